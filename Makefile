@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+KERNELS := $(shell find service/separatrix/learning -name '*.py')
+
+.PHONY: run test lint bench
+
+run: $(VENV)/.compiled
+	$(BIN)/separatrix serve $(ARGS)
+
+test: $(VENV)/.developing $(VENV)/.compiled
+	$(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/.developing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.developing $(VENV)/.compiled
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/.developing: $(VENV)/.installed
+	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+# numba sees a change to a kernel's own file, but not to the files that it inlines from.
+$(VENV)/.compiled: $(VENV)/.installed $(KERNELS)
+	find service -name '*.nb[ci]' -delete
+	$(BIN)/separatrix compile
+	touch $@

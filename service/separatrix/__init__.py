@@ -1,0 +1,1 @@
+"""Separatrix trains, serves and explains linear classifiers."""

@@ -1,0 +1,63 @@
+"""Failures that a user can act on: a stable code, and a detail with the cause, the place and the remedy."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+
+class Refusal(Exception):
+    status = 400
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(code, detail)
+        self.code = code
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class NotFound(Refusal):
+    status = 404
+
+
+class Conflict(Refusal):
+    status = 409
+
+
+class TooLarge(Refusal):
+    status = 413
+
+
+class Invalid(Refusal):
+    status = 422
+
+
+class Unsupported(Refusal):
+    status = 415
+
+
+class Unavailable(Refusal):
+    status = 503
+
+
+class StorageFull(Refusal):
+    status = 507
+
+    def __init__(self, code: str = "storage_full", detail: str = "") -> None:
+        remedy = "Nothing was stored or changed. Free some space or delete models, and send the request again."
+        super().__init__(code, detail or f"The server's disk is full. {remedy}")
+
+
+def quoted(value: object) -> str:
+    """A user's value, short and printable enough to stand in a message."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:58]}…{text[-1]}"
+
+
+def listed(values: Iterable[object], most: int = 30) -> str:
+    """
+    >>> listed(["a", "b", "c"], most=2)
+    "'a', 'b', …"
+    """
+    head = [quoted(value) for value in islice(values, most + 1)]
+    return ", ".join(head if len(head) <= most else [*head[:most], "…"])

@@ -1,0 +1,11 @@
+"""An algorithm is one file and one line here."""
+
+from separatrix.learning.algorithms import batch_perceptron, dual_perceptron, least_squares, perceptron
+from separatrix.learning.run import Algorithm
+
+ALGORITHMS: dict[str, Algorithm] = {
+    "perceptron": perceptron.ALGORITHM,
+    "dual_perceptron": dual_perceptron.ALGORITHM,
+    "batch_perceptron": batch_perceptron.ALGORITHM,
+    "least_squares": least_squares.ALGORITHM,
+}

@@ -1,0 +1,126 @@
+"""Gradient descent on the perceptron loss −Σ y·g(x).
+
+Each epoch finds the set M of all mistakes, and then makes one update:
+
+    w += ρₜ·Σ y·x        b += ρₜ·Σ y        summed over M
+
+Theodoridis and Koutroumbas, Pattern Recognition, chapter 3.
+"""
+
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from separatrix.learning.cycles import returned
+from separatrix.learning.options import Schedule, StartOptions, rate_at
+from separatrix.learning.problem import Data, Problem, is_mistake, sign
+from separatrix.learning.rows import WORK_PER_CALL, add, kernel
+from separatrix.learning.run import Algorithm, Budget, Run, Stop
+from separatrix.learning.trace import Chunk, Step
+from separatrix.packing import Arrays
+from separatrix.schema import Flags, Floats, Integers, Number
+
+
+class BatchOptions(StartOptions):
+    learning_rate: Annotated[Number, Field(gt=0)] = 1.0
+    schedule: Schedule = "constant"
+    """The rate in epoch t, from 0: ρ, ρ/(t+1) or ρ/√(t+1)."""
+
+
+class Descent(NamedTuple):
+    W: Floats
+    landmarks: Floats  # For cycles.returned; empty if the rate changes.
+    updates: Integers  # (K,)
+    cycled: Integers  # (K,)
+
+
+def train(problem: Problem, options: BatchOptions, budget: Budget) -> Run:
+    initial, K = options.start(problem), problem.K
+    landmarks = initial.copy() if options.schedule == "constant" else np.empty((0, 0))
+    descent = Descent(initial.copy(), landmarks, np.zeros(K, np.int64), np.zeros(K, np.int64))
+    W, updates = descent.W, descent.updates
+    pulls, wrong = np.empty_like(W), np.empty((K, problem.n), np.bool_)
+    traces: list[list[Chunk]] = [[] for _ in range(K)]
+    # Replay repeats the arithmetic from a checkpoint, so there is one for each call's worth of it.
+    stride = 1 + WORK_PER_CALL // (4 * K * (problem.n * problem.row_cost + problem.d))
+    epoch, interruption = 0, None
+    while epoch < options.epochs and not _finished(descent, epoch) and not interruption:
+        start = W.copy()
+        epochs = np.arange(epoch, min(epoch + stride, options.epochs))
+        rates = rate_at(options.learning_rate, options.schedule, epochs)
+        doubt = problem.doubt(W, float(rates.sum() * problem.weights.sum()))
+        done = _descend(problem.data, rates, epoch, doubt, descent, pulls, wrong)
+        for k in np.flatnonzero(updates > epoch).tolist():
+            chunk = Chunk.of(epoch + 1, np.ones(updates[k] - epoch, np.int64), {"w": start[k]})
+            traces[k].append(budget.keep(chunk))
+        epoch += done
+        interruption = budget.spent(epoch / options.epochs)
+    unsettled: Stop = interruption if interruption and epoch < options.epochs else "max_epochs"
+    stops: list[Stop] = [
+        "separated" if count < epoch else "cycle" if cycled else unsettled
+        for count, cycled in zip(updates, descent.cycled, strict=True)
+    ]
+    return Run(initial, W, traces, stops, np.minimum(updates + 1, epoch).tolist())
+
+
+@kernel
+def _descend(
+    data: Data, rates: Floats, before: int, doubt: float, descent: Descent, pulls: Floats, wrong: Flags
+) -> int:
+    """An epoch for each rate, unless it finishes sooner. Returns how many it ran."""
+    for t, rate in enumerate(rates):
+        _gather(data, doubt, descent.W, pulls, wrong)
+        _update(descent, before + t + 1, rate, pulls, wrong)
+        if _finished(descent, before + t + 1):
+            return t + 1
+    return len(rates)
+
+
+@kernel
+def _gather(data: Data, doubt: float, W: Floats, pulls: Floats, wrong: Flags) -> None:
+    """Mark each hyperplane's mistakes in `wrong`, and sum their y·x and y into `pulls`."""
+    pulls[:] = 0.0
+    for i in range(len(data.classes)):
+        for k in range(len(W)):
+            y = sign(data, i, k)
+            wrong[k, i] = is_mistake(data, i, y, W[k], doubt)
+            if wrong[k, i]:
+                add(data.X, i, y * data.weights[i], pulls[k])
+
+
+@kernel
+def _update(descent: Descent, epoch: int, rate: float, pulls: Floats, wrong: Flags) -> None:
+    for k in range(len(pulls)):
+        if wrong[k].any():
+            w = descent.W[k]
+            for j in range(len(w)):
+                w[j] += rate * pulls[k, j]
+            descent.updates[k] += 1
+            if len(descent.landmarks) and returned(w, descent.landmarks[k], epoch):
+                descent.cycled[k] = 1
+
+
+@kernel
+def _finished(descent: Descent, epoch: int) -> bool:
+    """A hyperplane with fewer updates than epochs has had a clean one."""
+    going = 0
+    for k in range(len(descent.W)):
+        going += descent.updates[k] == epoch and not descent.cycled[k]
+    return going == 0
+
+
+def replay(problem: Problem, options: BatchOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
+    rates = rate_at(options.learning_rate, options.schedule, log["epochs"] - 1)
+    data, W = problem.data._replace(owners=problem.owners[k : k + 1]), log["w"][None]
+    doubt = problem.doubt(W, float(rates.sum() * problem.weights.sum()))
+    descent = Descent(W, np.empty((0, 0)), np.zeros(1, np.int64), np.zeros(1, np.int64))
+    pulls, wrong = np.empty_like(W), np.empty((1, problem.n), np.bool_)
+    _descend(data, rates[:skip], 0, doubt, descent, pulls, wrong)
+    for at in range(skip, len(rates)):
+        _descend(data, rates[at : at + 1], at, doubt, descent, pulls, wrong)
+        yield Step(W[0].copy(), np.flatnonzero(wrong), float(rates[at]))
+
+
+ALGORITHM = Algorithm(BatchOptions, train, replay)

@@ -1,0 +1,22 @@
+"""Brent's cycle detection, in constant memory."""
+
+from separatrix.learning.rows import inline
+from separatrix.schema import Floats
+
+
+@inline
+def returned(state: Floats, landmark: Floats, epoch: int) -> bool:
+    """Whether the state after this epoch has been seen before.
+
+    The landmark begins as the starting state and moves up at every power of two, so a cycle is found
+    within three times the epochs that it takes to close.
+    """
+    for j in range(len(landmark)):
+        if state[j] != landmark[j]:
+            break
+    else:
+        return True
+    if epoch & (epoch - 1) == 0:
+        for j in range(len(landmark)):
+            landmark[j] = state[j]
+    return False

@@ -1,0 +1,50 @@
+"""The trace of a solver: no row explains its steps, so the weights of each are kept."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from separatrix.learning.problem import Problem
+from separatrix.learning.run import Budget, Run, Stop
+from separatrix.learning.trace import Chunk, Step
+from separatrix.packing import Arrays
+from separatrix.schema import Floats
+
+CHUNK_NUMBERS = 1 << 16
+
+
+class Iterations:
+    """Iterates that start from zero. Each counts as an epoch."""
+
+    def __init__(self, problem: Problem, budget: Budget) -> None:
+        self.budget = budget
+        self.W = np.zeros((problem.K, problem.d + 1))
+        self.traces: list[list[Chunk]] = [[] for _ in self.W]
+        self.pending: list[list[Floats]] = [[] for _ in self.W]
+        self.counts = [0] * problem.K
+
+    def add(self, W: Floats, first: int = 0) -> None:
+        """The next iterate of the hyperplanes from `first` on."""
+        for k, w in enumerate(W, first):
+            self.W[k] = w
+            self.pending[k].append(w.copy())
+            self.counts[k] += 1
+            if len(self.pending[k]) * len(w) >= CHUNK_NUMBERS:
+                self._cut(k)
+
+    def run(self, stops: list[Stop], **more: Any) -> Run:
+        for k in range(len(self.W)):
+            self._cut(k)
+        return Run(np.zeros_like(self.W), self.W, self.traces, stops, self.counts, **more)
+
+    def _cut(self, k: int) -> None:
+        if steps := len(self.pending[k]):
+            log = {"iterates": np.array(self.pending[k])}
+            chunk = Chunk.of(self.counts[k] - steps + 1, np.ones(steps, np.int64), log)
+            self.traces[k].append(self.budget.keep(chunk))
+            self.pending[k].clear()
+
+
+def replay_iterations(problem: Problem, options: object, k: int, log: Arrays, skip: int) -> Iterator[Step]:
+    return (Step(w) for w in log["iterates"][skip:])

@@ -1,0 +1,107 @@
+"""What an algorithm is given to learn from, and what counts as a mistake."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from separatrix.learning.rows import Rows, as_rows, inline, quick_score, score
+from separatrix.learning.scaling import Scaling
+from separatrix.packing import Arrays
+from separatrix.schema import Floats, Integers, Matrix
+
+
+class Data(NamedTuple):
+    """A problem as kernels see it."""
+
+    X: Rows
+    classes: Integers
+    owners: Integers
+    weights: Floats
+    slack: float
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    X: Matrix  # (n, d)
+    classes: Integers  # (n,) int32: the class of each row
+    owners: Integers  # (K,) int32: the class that is +1 for each hyperplane
+    weights: Floats  # (n,) positive: how much each row counts
+    roles: Integers  # (d,) a scaling.Role for each feature
+    scaling: Scaling | None = None  # Set once X has been standardised.
+    slack: float = 0.0  # Margins up to this are mistakes. Zero, but for fit's guard against rounding.
+    resume: Arrays | None = None  # The `state` of an earlier run to go on from.
+
+    @property
+    def n(self) -> int:
+        return len(self.classes)
+
+    @property
+    def d(self) -> int:
+        return len(self.roles)
+
+    @property
+    def K(self) -> int:
+        return len(self.owners)
+
+    @property
+    def row_cost(self) -> int:
+        """Multiply-adds to score one row, with a few more for the loop around them."""
+        return int(self.X.size // self.n) + 16
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.X.size * (8 if isinstance(self.X, np.ndarray) else 12) + 32 * self.n)
+
+    @cached_property
+    def data(self) -> Data:
+        return Data(as_rows(self.X), self.classes, self.owners, self.weights, self.slack)
+
+    @cached_property
+    def peak(self) -> float:
+        """The largest magnitude in any row, counting the 1 that the bias multiplies."""
+        values = self.X if isinstance(self.X, np.ndarray) else self.X.data
+        return float(max(values.max(initial=1), -values.min(initial=0)))
+
+    @property
+    def signs(self) -> Floats:
+        """y = ±1 of every row for every hyperplane, of shape (n, K)."""
+        return np.where(self.classes[:, None] == self.owners, 1.0, -1.0)
+
+    def signs_of(self, rows: Integers, k: int) -> Floats:
+        return np.where(self.classes[rows] == self.owners[k], 1.0, -1.0)
+
+    def doubt(self, W: Floats, growth: float) -> float:
+        """How far `quick_score` can be from `score` while rows are added to W with factors up to `growth` in all.
+
+        Either sum is within (d + 1)·ε/2·Σ|wⱼ·xⱼ| of the true value, and Σ|wⱼ·xⱼ| ≤ ‖w‖₁·peak. The last
+        term covers underflow. If the sums could overflow the result is infinite, and nothing is trusted.
+        """
+        with np.errstate(over="ignore"):
+            length = np.abs(W).sum(axis=1).max() + growth * (self.d + 1) * self.peak
+            return float(4 * length * self.peak * ((self.d + 2) * 2.0**-53) + 1e-300)
+
+
+@inline
+def sign(data: Data, i: int, k: int) -> float:
+    return 2.0 * bool(data.classes[i] == data.owners[k]) - 1.0  # Arithmetic: a branch would be a coin toss.
+
+
+@inline
+def finite(value: float) -> float:
+    # NaN <= 0 is false, so without this an overflow would pass for a clean epoch.
+    if not np.isfinite(value):
+        raise FloatingPointError
+    return value
+
+
+@inline
+def is_mistake(data: Data, i: int, y: float, w: Floats, doubt: float) -> bool:
+    """Whether y·g(xᵢ) ≤ 0 by the textbook's sum, which is only worked out when the quick one is too close."""
+    margin = y * quick_score(data.X, i, w) - data.slack
+    if margin > doubt:
+        return False
+    if margin < -doubt:
+        return True
+    return y * finite(score(data.X, i, w)) <= data.slack

@@ -1,0 +1,145 @@
+"""The operations on one row that every kernel is written against, for dense and for CSR rows."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import overload
+from scipy import sparse
+
+from separatrix.learning.prefetching import fetch_line
+from separatrix.schema import Floats, Integers, Matrix
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Kernels only fill arrays that they are handed. That lets numba drop its reference counts (`_nrt`), whose
+# atomic instructions would cost more than a short row does.
+_COMPILED: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+
+# Multiply-adds after which a kernel returns, so that Python can report progress and see a cancellation.
+WORK_PER_CALL = 40_000_000
+
+
+def kernel(function: F) -> F:
+    """Compile a loop that Python calls. It releases the GIL and is cached on disk."""
+    return cast(F, numba.njit(nogil=True, cache=True, **_COMPILED)(function))
+
+
+def inline(function: F) -> F:
+    """Compile a piece of a kernel."""
+    return cast(F, numba.njit(forceinline=True, **_COMPILED)(function))
+
+
+class Csr(NamedTuple):
+    values: Floats
+    columns: Integers
+    starts: Integers
+
+
+class Tabulated(NamedTuple):
+    """A few dense rows with their inner products. `w` is then followed by an estimate of every row's score."""
+
+    X: Floats
+    gram: Floats  # (n, n) xᵢ·xⱼ + 1
+
+
+Rows = Any  # What a kernel sees of a Matrix: the dense array itself, a Csr or a Tabulated.
+
+
+def as_rows(X: Matrix) -> Rows:
+    if isinstance(X, np.ndarray):
+        return X
+    columns = X.indices.astype(np.int32, copy=False).view(np.uint32)  # Unsigned: no test for negatives.
+    return Csr(X.data, columns, X.indptr.astype(np.uint64))
+
+
+def dense(X: Matrix) -> Floats:
+    return cast(Floats, X.toarray() if sparse.issparse(X) else X)
+
+
+def blocks(X: Matrix, cells: int = 1 << 20) -> Iterator[slice]:
+    """Runs of rows that store about `cells` values each."""
+    n = X.shape[0]
+    height = max(1, cells * n // max(1, X.size))
+    return (slice(start, min(start + height, n)) for start in range(0, n, height))
+
+
+def _by_layout(for_dense: F, for_csr: F, for_tabulated: F, **options: Any) -> F:
+    """One name for three functions, chosen at compile time by the type of the first argument."""
+
+    def operation(*arguments: Any) -> Any:
+        raise TypeError("row operations run inside kernels only")
+
+    def choose(*arguments: Any) -> F:
+        layouts: dict[object, F] = {Csr: for_csr, Tabulated: for_tabulated}
+        return layouts.get(getattr(arguments[0], "instance_class", None), for_dense)
+
+    overload(operation, jit_options={"forceinline": True, **_COMPILED, **options}, strict=False)(choose)
+    return cast(F, operation)
+
+
+def _dense_score(X: Rows, i: int, w: Floats) -> float:
+    total = 0.0
+    for j in range(X.shape[1]):
+        total += X[i, j] * w[j]
+    return total + w[X.shape[1]]  # type: ignore[no-any-return]
+
+
+def _csr_score(X: Rows, i: int, w: Floats) -> float:
+    total = 0.0
+    for at in range(X.starts[i], X.starts[i + 1]):
+        total += X.values[at] * w[X.columns[at]]
+    return total + w[-1]  # type: ignore[no-any-return]
+
+
+def _dense_add(X: Rows, i: int, factor: float, w: Floats) -> None:
+    for j in range(X.shape[1]):
+        w[j] += factor * X[i, j]
+    w[X.shape[1]] += factor
+
+
+def _csr_add(X: Rows, i: int, factor: float, w: Floats) -> None:
+    for at in range(X.starts[i], X.starts[i + 1]):
+        w[X.columns[at]] += factor * X.values[at]
+    w[-1] += factor
+
+
+def _tabulated_score(X: Rows, i: int, w: Floats) -> float:
+    return score(X.X, i, w)
+
+
+def _tabulated_estimate(X: Rows, i: int, w: Floats) -> float:
+    return w[X.X.shape[1] + 1 :][i]  # type: ignore[no-any-return]
+
+
+def _tabulated_add(X: Rows, i: int, factor: float, w: Floats) -> None:
+    add(X.X, i, factor, w)
+    estimates = w[X.X.shape[1] + 1 :]
+    for j in range(len(X.gram)):
+        estimates[j] += factor * X.gram[i, j]
+
+
+def _dense_prefetch(X: Rows, i: int) -> None:
+    for j in range(0, X.shape[1], 8):
+        fetch_line(X[i], j)
+
+
+def _no_prefetch(X: Rows, i: int) -> None:
+    """Short runs that are already in the cache, or scattered look-ups in w, gain nothing."""
+
+
+# g(xᵢ) as the textbook sums it: from left to right, then the bias. The same bits on every processor.
+score = _by_layout(_dense_score, _csr_score, _tabulated_score)
+# The same sum in whichever order suits the vector units. It may differ in its last bits.
+quick_score = _by_layout(_dense_score, _csr_score, _tabulated_estimate, fastmath={"reassoc", "contract"})
+# w += factor·xᵢ and b += factor, without fused multiply-add.
+add = _by_layout(_dense_add, _csr_add, _tabulated_add)
+# Start loading a row that is needed soon. Each mistake is a mispredicted branch, which stalls read-ahead.
+prefetch = _by_layout(_dense_prefetch, _no_prefetch, _no_prefetch)
+
+
+@kernel
+def add_rows(X: Rows, rows: Integers, factors: Floats, w: Floats) -> None:
+    for at in range(len(rows)):
+        add(X, rows[at], factors[at], w)

@@ -1,0 +1,30 @@
+"""The stated limits. Each is a setting, and each is checked before the memory is spent."""
+
+from pydantic import BaseModel, PositiveFloat, PositiveInt
+
+from separatrix.errors import TooLarge
+
+MB = 1 << 20
+
+
+class Limits(BaseModel):
+    max_json_bytes: PositiveInt = 32 * MB
+    max_file_bytes: PositiveInt = 1024 * MB
+    max_nesting: PositiveInt = 32
+    max_columns: PositiveInt = 20_000
+    max_cells: PositiveInt = 500_000_000
+    max_classes: PositiveInt = 1_000
+    max_sparse_index: PositiveInt = 5_000_000
+    max_kernel_rows: PositiveInt = 100_000
+    max_trace_bytes: PositiveInt = 1024 * MB
+    max_page_size: PositiveInt = 10_000
+    max_fit_seconds: PositiveFloat = 600
+
+    def check(self, name: str, amount: float, what: str, remedy: str = "Send less") -> None:
+        limit = getattr(self, name)
+        if amount > limit:
+            raise TooLarge(
+                "too_large",
+                f"{what}: {amount:,} is over the limit of {limit:,}. {remedy}, "
+                f"or raise SEPARATRIX_{name.upper()} on the server.",
+            )

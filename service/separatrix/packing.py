@@ -1,0 +1,44 @@
+"""Named arrays as bytes: a line of JSON with each one's name, type and shape, and then their values."""
+
+import math
+from typing import Any
+
+import numpy as np
+import orjson
+import zstandard
+from numpy.typing import NDArray
+
+from separatrix.schema import Integers
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def join(arrays: Arrays) -> bytes:
+    heading = orjson.dumps([(name, array.dtype.str, array.shape) for name, array in arrays.items()])
+    return b"".join([heading, b"\n", *(array.ravel().data for array in arrays.values())])
+
+
+def split(data: bytes) -> Arrays:
+    """Read-only views of `data`.
+
+    >>> split(join({"a": np.eye(1), "b": np.arange(2)}))
+    {'a': array([[1.]]), 'b': array([0, 1])}
+    """
+    arrays, offset = {}, data.index(b"\n") + 1
+    for name, kind, shape in orjson.loads(data[:offset]):
+        arrays[name] = np.frombuffer(data, kind, math.prod(shape), offset).reshape(shape)
+        offset += arrays[name].nbytes
+    return arrays
+
+
+def pack(arrays: Arrays) -> bytes:
+    return zstandard.compress(join(arrays), 1)
+
+
+def unpack(data: bytes) -> Arrays:
+    return {name: array.copy() for name, array in split(zstandard.decompress(data)).items()}
+
+
+def narrowed(counts: Integers) -> Integers:
+    """Non-negative integers in the smallest type that holds them."""
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
