@@ -1,0 +1,69 @@
+"""Datasets, and when they go."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, delete, insert, select, union_all
+
+from separatrix.errors import Conflict, NotFound, quoted
+from separatrix.store import pieces
+from separatrix.store.schema import datasets, models, segments
+
+
+@dataclass(frozen=True)
+class DatasetRecord:
+    id: str
+    kept: bool
+    summary: bytes
+
+
+def add(tx: Connection, record: DatasetRecord, description: bytes, rows: Iterable[bytes]) -> None:
+    tx.execute(insert(datasets), vars(record))
+    pieces.put(tx, record.id, "description", pieces.split(description))
+    pieces.put(tx, record.id, "rows", rows)
+
+
+def get(tx: Connection, id: str, *, lock: bool = False) -> DatasetRecord:
+    query = select(datasets).where(datasets.c.id == id)
+    row = tx.execute(query.with_for_update() if lock else query).first() if id.isalnum() else None
+    if row is None:
+        raise missing(id)
+    return DatasetRecord(*row)
+
+
+def missing(id: str) -> NotFound:
+    return NotFound("dataset_not_found", f"There is no dataset {quoted(id)}. GET /datasets lists them.")
+
+
+def page(tx: Connection, after: str | None, limit: int) -> list[DatasetRecord]:
+    """Newest first."""
+    query = select(datasets).order_by(datasets.c.id.desc()).limit(limit)
+    return [DatasetRecord(*row) for row in tx.execute(query.where(datasets.c.id < after) if after else query)]
+
+
+def remove(tx: Connection, id: str) -> None:
+    get(tx, id, lock=True)
+    if user := _a_user(tx, id):
+        raise Conflict("dataset_in_use", f"The model {user} needs this dataset for its trace. Delete the model first.")
+    _erase(tx, id)
+
+
+def release(tx: Connection, ids: Iterable[str]) -> list[str]:
+    """Remove those that came with a model and that no model uses any more."""
+    unused = [id for id in sorted(ids) if not get(tx, id, lock=True).kept and not _a_user(tx, id)]
+    for id in unused:
+        _erase(tx, id)
+    return unused
+
+
+def _a_user(tx: Connection, id: str) -> str | None:
+    users = union_all(
+        select(models.c.id).where(models.c.dataset_id == id),
+        select(segments.c.model_id).where(segments.c.dataset_id == id),
+    )
+    return tx.scalar(users.limit(1))
+
+
+def _erase(tx: Connection, id: str) -> None:
+    tx.execute(delete(datasets).where(datasets.c.id == id))
+    pieces.remove(tx, id)

@@ -1,0 +1,75 @@
+"""Models and their names."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, delete, insert, or_, select
+from sqlalchemy.exc import IntegrityError
+
+from separatrix.errors import Conflict, NotFound, quoted
+from separatrix.store import datasets, pieces
+from separatrix.store.schema import models, segments
+
+
+@dataclass(frozen=True)
+class ModelRecord:
+    id: str
+    name: str | None
+    version: int
+    dataset_id: str | None
+    summary: bytes
+
+
+_RECORD = select(*(models.c[name] for name in ModelRecord.__annotations__))
+
+
+def add(tx: Connection, record: ModelRecord) -> None:
+    if record.dataset_id:
+        datasets.get(tx, record.dataset_id, lock=True)
+    try:
+        tx.execute(insert(models), vars(record))
+    except IntegrityError as error:
+        raise name_in_use(record.name) from error
+
+
+def name_in_use(name: str | None) -> Conflict:
+    return Conflict(
+        "name_in_use",
+        f"Another model is named {quoted(name)}. Choose another name, or move this one with "
+        'PATCH /models/{id} and "replace": true.',
+    )
+
+
+def find(tx: Connection, reference: str, *, lock: bool = False) -> ModelRecord | None:
+    """By id or by name. No name looks like an id."""
+    query = _RECORD.where(or_(models.c.id == reference, models.c.name == reference))
+    row = tx.execute(query.with_for_update() if lock else query).first() if reference.isprintable() else None
+    return ModelRecord(*row) if row else None
+
+
+def get(tx: Connection, reference: str, *, lock: bool = False) -> ModelRecord:
+    record = find(tx, reference, lock=lock)
+    if record is None:
+        raise missing(reference)
+    return record
+
+
+def missing(reference: str) -> NotFound:
+    return NotFound("model_not_found", f"No model has the id or name {quoted(reference)}. GET /models lists them.")
+
+
+def page(tx: Connection, after: str | None, limit: int) -> list[ModelRecord]:
+    """Newest first."""
+    query = _RECORD.order_by(models.c.id.desc()).limit(limit)
+    return [ModelRecord(*row) for row in tx.execute(query.where(models.c.id < after) if after else query)]
+
+
+def remove(tx: Connection, reference: str) -> list[str]:
+    """Returns the ids of the model and of the datasets that went with it."""
+    record = get(tx, reference, lock=True)
+    used = {
+        record.dataset_id,
+        *tx.scalars(select(segments.c.dataset_id).where(segments.c.model_id == record.id)),
+    }
+    tx.execute(delete(models).where(models.c.id == record.id))
+    pieces.remove(tx, record.id)
+    return [record.id, *datasets.release(tx, filter(None, used))]

@@ -1,0 +1,31 @@
+"""Values of any size, as runs of rows."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from sqlalchemy import Connection, delete, insert, select
+
+from separatrix.store.schema import pieces
+
+Kind = Literal["rows", "description", "snapshot"]
+PIECE_BYTES = 4 << 20
+
+
+def split(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + PIECE_BYTES] for start in range(0, len(data), PIECE_BYTES))
+
+
+def put(tx: Connection, owner: str, kind: Kind, data: Iterable[bytes]) -> None:
+    for position, piece in enumerate(data):
+        tx.execute(insert(pieces), {"owner": owner, "kind": kind, "position": position, "data": piece})
+
+
+def get(tx: Connection, owner: str, kind: Kind) -> Iterator[bytes]:
+    """One statement, so the pieces are all of one moment. They are fetched as they are used."""
+    query = select(pieces.c.data).where(pieces.c.owner == owner, pieces.c.kind == kind).order_by(pieces.c.position)
+    with tx.execute(query.execution_options(yield_per=1)) as result:
+        yield from result.scalars()
+
+
+def remove(tx: Connection, owner: str) -> None:
+    tx.execute(delete(pieces).where(pieces.c.owner == owner))

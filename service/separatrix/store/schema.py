@@ -1,0 +1,83 @@
+"""The tables. Documents and arrays are opaque bytes here: their formats belong to those who write them."""
+
+import secrets
+import time
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+)
+
+metadata = MetaData()
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("kept", Boolean, nullable=False),  # False: it goes with the last model that uses it.
+    Column("summary", LargeBinary, nullable=False),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("name", String, unique=True),
+    Column("version", Integer, nullable=False),
+    Column("dataset_id", ForeignKey("datasets.id"), index=True),
+    Column("summary", LargeBinary, nullable=False),
+)
+
+# Large values, in order: a dataset's rows and description, and a model's snapshot.
+pieces = Table(
+    "pieces",
+    metadata,
+    Column("owner", String, primary_key=True),
+    Column("kind", String, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The part of a trace that one version of a model added.
+segments = Table(
+    "segments",
+    metadata,
+    Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("dataset_id", ForeignKey("datasets.id"), nullable=False, index=True),
+    Column("settings", LargeBinary, nullable=False),
+    Column("initial", LargeBinary),  # Only in a model's first segment.
+)
+
+chunks = Table(
+    "chunks",
+    metadata,
+    Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), primary_key=True),
+    Column("plane", Integer, primary_key=True),
+    Column("last_step", BigInteger, primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("steps", BigInteger, nullable=False),
+    Column("first_epoch", BigInteger, nullable=False),
+    Column("last_epoch", BigInteger, nullable=False),
+    Column("counts", LargeBinary, nullable=False),
+    Column("log", LargeBinary, nullable=False),
+    Index("ix_chunks_epoch", "model_id", "plane", "last_epoch"),
+)
+
+
+def new_id() -> str:
+    """32 hex digits: the time, so that ids sort by age, and then 64 random bits."""
+    return f"{time.time_ns():016x}{secrets.token_hex(8)}"
+
+
+def created_at(id: str) -> datetime:
+    return datetime.fromtimestamp(int(id[:16], 16) / 1e9, UTC)

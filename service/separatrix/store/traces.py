@@ -1,0 +1,76 @@
+"""Traces: a segment for each version of a model, and each hyperplane's chunks in order of steps."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, insert, select
+
+from separatrix.store.schema import chunks, segments
+
+
+@dataclass(frozen=True)
+class SegmentRecord:
+    model_id: str
+    version: int
+    dataset_id: str
+    settings: bytes
+    initial: bytes | None
+
+
+@dataclass(frozen=True)
+class ChunkRecord:
+    last_step: int
+    version: int
+    steps: int
+    first_epoch: int
+    last_epoch: int
+    counts: bytes
+    log: bytes
+
+
+def append(tx: Connection, segment: SegmentRecord, traces: Iterable[Iterable[Mapping[str, Any]]]) -> None:
+    """`traces` holds each hyperplane's new chunks, as the fields of a ChunkRecord from `steps` on."""
+    tx.execute(insert(segments), vars(segment))
+    rows = []
+    for plane, trace in enumerate(traces):
+        last_step = total(tx, segment.model_id, plane, segment.version)
+        for chunk in trace:
+            last_step += chunk["steps"]
+            place = {"model_id": segment.model_id, "plane": plane, "last_step": last_step}
+            rows.append({**place, "version": segment.version, **chunk})
+    if rows:
+        tx.execute(insert(chunks), rows)
+
+
+def segment(tx: Connection, model_id: str, version: int | None = None) -> SegmentRecord | None:
+    """By default the first."""
+    query = select(*(segments.c[name] for name in SegmentRecord.__annotations__)).where(segments.c.model_id == model_id)
+    query = query.order_by(segments.c.version) if version is None else query.where(segments.c.version == version)
+    row = tx.execute(query.limit(1)).first()
+    return SegmentRecord(*row) if row else None
+
+
+def total(tx: Connection, model_id: str, plane: int, version: int) -> int:
+    """The steps up to this version."""
+    query = select(chunks.c.last_step).where(_of(model_id, plane), chunks.c.version <= version)
+    return tx.scalar(query.order_by(chunks.c.last_step.desc()).limit(1)) or 0
+
+
+def chunk_with(tx: Connection, model_id: str, plane: int, step: int) -> ChunkRecord | None:
+    query = select(*(chunks.c[name] for name in ChunkRecord.__annotations__))
+    query = query.where(_of(model_id, plane), chunks.c.last_step >= step)
+    row = tx.execute(query.order_by(chunks.c.last_step).limit(1)).first()
+    return ChunkRecord(*row) if row else None
+
+
+def counts(tx: Connection, model_id: str, plane: int, first: int, last: int) -> list[tuple[int, bytes]]:
+    """The first epoch and the counts of each chunk that touches these epochs."""
+    query = select(chunks.c.first_epoch, chunks.c.counts).where(
+        _of(model_id, plane), chunks.c.last_epoch >= first, chunks.c.first_epoch <= last
+    )
+    return [(first_epoch, counts) for first_epoch, counts in tx.execute(query)]
+
+
+def _of(model_id: str, plane: int) -> ColumnElement[bool]:
+    return (chunks.c.model_id == model_id) & (chunks.c.plane == plane)

@@ -1,0 +1,1 @@
+"""Bytes to a typed table, and a table to a feature matrix."""

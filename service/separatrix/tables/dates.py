@@ -1,0 +1,89 @@
+"""Dates in their common spellings, as days since 1970."""
+
+import re
+
+import polars as pl
+
+from separatrix.tables.numbers import Parsed
+from separatrix.tables.table import DateOrder
+
+_MONTHS = {
+    name: str(number) for number, name in enumerate(re.findall("...", "janfebmaraprmayjunjulaugsepoctnovdec"), 1)
+}
+_NAME = rf"(?<month>{'|'.join(_MONTHS)})[a-z]*\.?"
+_DAY, _YEAR = r"(?<day>\d\d?)(?:st|nd|rd|th)?", r"(?<year>\d{4}|\d\d)"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_TIME = (
+    r"(?:[t ,]+(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:\.\d+)?))? ?(?<half>[ap]m)?"
+    r" ?(?:z|utc|gmt|(?<zone_sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?"
+)
+_CLEAR = [
+    r"(?<year>\d{4})[-/.年](?<month>\d\d?)[-/.月](?<day>\d\d?)日?",
+    rf"{_DAY}[-./ ]*{_NAME}[-,/ ]*{_YEAR}",
+    rf"{_NAME}[- ]{_DAY}[-, ]+{_YEAR}",
+]
+# With dots, a short year needs padded fields beside it: 1.2.10 is a version.
+_UNCLEAR = [
+    r"(?<{0}>\d\d?)[-/](?<{1}>\d\d?)[-/](?<year>\d{{4}}|\d\d)",
+    r"(?<{0}>\d\d?)\. ?(?<{1}>\d\d?)\. ?(?<year>\d{{4}})",
+    r"(?<{0}>\d\d)\.(?<{1}>\d\d)\.(?<year>\d\d)",
+]
+
+
+def parse_dates(cells: pl.Series, order: DateOrder | None) -> Parsed:
+    """01/02/2024 follows the other cells of its column, or else `order`. With neither, it is ambiguous.
+
+    >>> parse_dates(pl.Series(["1970-01-02 12:00", "3 Jan 1970", "01/02/1970", "13/01/70"]), None).values.to_list()
+    [1.5, 2.0, 31.0, 12.0]
+    """
+    day_first, month_first = _both_ways(cells)
+    order = _evident(day_first, month_first) or order
+    if order is None and cells.str.contains(r"^\d\d?\.").any():
+        order = "day_first"  # No country puts the month first and writes dots.
+    if order:
+        return Parsed(day_first if order == "day_first" else month_first, pl.repeat(False, len(cells), eager=True))
+    ambiguous = (day_first != month_first).fill_null(False)
+    return Parsed(day_first.fill_null(month_first).set(ambiguous, None), ambiguous)
+
+
+def evident_order(cells: pl.Series) -> DateOrder | None:
+    return _evident(*_both_ways(cells))
+
+
+def could_be_dates(cells: pl.Series) -> pl.Series:
+    """By their shape alone."""
+    shapes = "|".join(_CLEAR + [pattern.format("a", "b") for pattern in _UNCLEAR])
+    pattern = rf"(?i)^{_WEEKDAY}(?:{shapes}){_TIME}$"
+    return cells.str.contains(re.sub(r"\?<\w+>", "?:", pattern)).fill_null(False)
+
+
+def _evident(day_first: pl.Series, month_first: pl.Series) -> DateOrder | None:
+    difference = day_first.null_count() - month_first.null_count()
+    only_one = (day_first.is_null() != month_first.is_null()).sum() == abs(difference)
+    return None if not difference or not only_one else "day_first" if difference < 0 else "month_first"
+
+
+def _both_ways(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    text = cells.str.to_lowercase()
+    clear = _days(text, _CLEAR, pl.repeat(None, len(text), dtype=pl.Float64, eager=True))
+    day_first = _days(text, [pattern.format("day", "month") for pattern in _UNCLEAR], clear)
+    return day_first, _days(text, [pattern.format("month", "day") for pattern in _UNCLEAR], clear)
+
+
+def _days(text: pl.Series, patterns: list[str], found: pl.Series) -> pl.Series:
+    """Fill the gaps in `found` from the cells that match a pattern."""
+
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
+
+    year, half = pl.col("year").cast(pl.Int32, strict=False), pl.col("half")
+    year = pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
+    day = pl.format("{}-{}-{}", year, pl.col("month").replace(_MONTHS), "day").str.to_date("%Y-%m-%d", strict=False)
+    hour = pl.when(half.is_null()).then(number("hour")).otherwise(number("hour") % 12 + 12 * (half == "pm"))
+    zone = (number("zone_hour") * 60 + number("zone_minute")) * (1 - 2 * pl.col("zone_sign").eq_missing("-"))
+    days = day.cast(pl.Float64) + ((hour * 60 + number("minute") - zone) * 60 + number("second")) / 86_400
+    for pattern in patterns:
+        if found.null_count() > text.null_count():
+            fields = text.str.extract_groups(rf"^{_WEEKDAY}{pattern}{_TIME}$").struct.unnest()
+            found = found.fill_null(fields.select(days).to_series())
+    return found

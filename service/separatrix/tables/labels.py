@@ -1,0 +1,116 @@
+"""A target column as classes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from separatrix.errors import Invalid, listed, quoted
+from separatrix.schema import Integers, Label
+from separatrix.tables.cells import WHOLE, key, read_numbers
+from separatrix.tables.numbers import GAPS
+from separatrix.tables.table import Table
+
+# In a file, these mean "no label" even among words.
+_UNLABELLED = {"?", "#n/a", "nan"}
+
+
+@dataclass(frozen=True)
+class Labels:
+    values: list[Label]  # Distinct, in sort order.
+    codes: Integers  # (n,) into `values`; -1 for a row without a label
+    merged: list[str]  # Spellings that were taken for a more common one.
+
+
+def checked(labels: Sequence[object], place: str) -> list[Label]:
+    """JSON labels: all text, all booleans or all whole numbers."""
+    kinds = set(map(type, labels))
+    if len(kinds) <= 1 and kinds <= {str, bool}:
+        return list(labels)  # type: ignore[arg-type]
+    for at, label in enumerate(labels):
+        if isinstance(label, float) and not label.is_integer():
+            raise _fractional(f"{place}[{at}]", label)
+        if type(label) not in (int, float) or abs(label) > (2**53 if type(label) is float else 2**63 - 1):  # type: ignore[arg-type]
+            raise Invalid(
+                "invalid_label",
+                f"{place}[{at}] is {quoted(label)}. Labels must be all text, all booleans, or all whole numbers "
+                "of at most 18 digits; a mix of types is refused.",
+            )
+    return [int(label) for label in labels]  # type: ignore[call-overload]
+
+
+def from_text(texts: Sequence[str]) -> list[Label]:
+    """Whole numbers if all of them are, else text.
+
+    >>> from_text(["+1", "-1.0"]), from_text(["007", "1"])
+    ([1, -1], ['007', '1'])
+    """
+    return [int(key(text)) for text in texts] if all(map(WHOLE.fullmatch, texts)) else list(texts)
+
+
+def read_labels(table: Table, target: str) -> Labels:
+    cells = table.cells(target)
+    counts = Counter(dict(cells.drop_nulls().alias("label").value_counts().iter_rows()))
+    merged: list[str] = []
+    if cells.dtype.is_float():
+        _refuse_fractions(table, target, cells)
+        meaning: dict[object, Label] = {value: int(value) for value in counts}
+    elif cells.dtype != pl.String or table.reading.format in ("inline", "npz"):
+        meaning = {value: value for value in counts}
+    else:
+        present = [text for text in counts if text.lower() not in GAPS]
+        if all(re.search(r"\d", text) for text in present):
+            numeric = read_numbers(cells, table.reading).values
+            if numeric.count() == sum(counts[text] for text in present):
+                _refuse_fractions(table, target, numeric)
+        if present and all(map(WHOLE.fullmatch, present)):
+            meaning = dict(zip(present, from_text(present), strict=True))
+        else:
+            spelling = commonest_spellings(counts)
+            meaning = {text: spelling[key(text)] for text in counts if text.lower() not in _UNLABELLED}
+            merged = sorted(str(text) for text, label in meaning.items() if text != label)
+    values = sorted(set(meaning.values()))
+    positions = {label: position for position, label in enumerate(values)}
+    return Labels(values, coded(cells, {cell: positions[label] for cell, label in meaning.items()}), merged)
+
+
+def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
+    """By key. Row order never decides."""
+    return {key(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
+
+
+def coded(cells: pl.Series, codes: dict[object, int]) -> Integers:
+    """The code of each cell, or -1."""
+    old, new = pl.Series(list(codes), dtype=cells.dtype), pl.Series(list(codes.values()), dtype=pl.Int32)
+    return np.array(cells.replace_strict(old, new, default=-1, return_dtype=pl.Int32).fill_null(-1), np.int32)
+
+
+def positions_in(classes: list[Label], labels: Sequence[Label]) -> list[int]:
+    """Where each label stands among the classes, or -1. A form or a file may have spelt it as text."""
+    exact = {(type(label), label): at for at, label in enumerate(classes)}
+    loose = {key(label): at for at, label in enumerate(classes)}
+    return [exact.get((type(label), label), loose.get(key(label), -1)) for label in labels]
+
+
+def class_of(classes: list[Label], label: Label, role: str) -> int:
+    position = positions_in(classes, [label])[0]
+    if position < 0:
+        raise Invalid("unknown_label", f"{role} is {quoted(label)}, but the classes are {listed(classes)}.")
+    return position
+
+
+def _refuse_fractions(table: Table, target: str, values: pl.Series) -> None:
+    fractional = (values != values.floor()).arg_true()
+    if len(fractional):
+        raise _fractional(table.place(fractional[0], target), table.cells(target)[fractional[0]])
+
+
+def _fractional(place: str, label: object) -> Invalid:
+    return Invalid(
+        "fractional_label",
+        f"{place}: {quoted(label)} is fractional, so it looks like a measurement and not a class. "
+        "Choose another target, or group the values into classes.",
+    )

@@ -1,0 +1,182 @@
+"""Where the table starts in a grid of cells, and whether its first row is a header."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import polars as pl
+
+from separatrix.errors import Invalid, listed
+from separatrix.tables.cells import WHOLE, key
+from separatrix.tables.dates import could_be_dates
+from separatrix.tables.numbers import GAPS, parse_numbers
+from separatrix.tables.source import Source
+from separatrix.tables.table import folded, positional_names
+
+HEAD_ROWS = 200
+_MOST_TITLES = 30
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]  # Trimmed, and not all empty.
+
+    @cached_property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @cached_property
+    def extent(self) -> int:
+        """The width, less trailing separators."""
+        return max(at for at, cell in enumerate(self.cells, 1) if cell)
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    header: bool
+    skip_rows: int
+    body: list[Row]  # The rows of the head that are data.
+
+
+def find_layout(head: list[Row], source: Source) -> Layout:
+    """`head` is the first rows that are not blank, after any that `skip_rows` skips."""
+    if not head:
+        raise Invalid("no_rows", "The file is empty.")
+    source.limits.check("max_columns", max(row.extent for row in head), "Columns in the file", "Use .npz or LIBSVM")
+    grid = _Grid(head, source)
+    top = 0 if source.options.skip_rows is not None else grid.top()
+    first, header = head[top], source.options.header
+    if header is None:
+        header = grid.is_header(top)
+    body = head[top + header :]
+    length = Counter(len(row.cells) for row in body or [first]).most_common(1)[0][0]
+    width = max(row.extent for row in body or [first] if len(row.cells) == length)
+    if not header:
+        return Layout(positional_names(length if source.expected else width), False, first.line - 1, body)
+    titles = first.cells[: max(first.extent, width)]
+    if len(titles) == width - 1 == length - 1 and _are_row_names(body):
+        titles = ["", *titles]  # As R writes them.
+    names = [" ".join(title.split()) or f"Unnamed: {at}" for at, title in enumerate(titles)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise Invalid(
+            "duplicate_column",
+            f"Line {first.line}, the header, repeats {listed(repeated)}. Give each column its own name, "
+            "or send header=false if this line is data.",
+        )
+    return Layout(names, True, first.line - 1, body)
+
+
+def _are_row_names(body: list[Row]) -> bool:
+    return len(body) > 1 and [row.cells[0] for row in body] == [str(n) for n in range(1, len(body) + 1)]
+
+
+class _Grid:
+    def __init__(self, rows: list[Row], source: Source) -> None:
+        self.rows, self.source = rows, source
+        cells = pl.Series(list({cell for row in rows for cell in row.filled}), dtype=pl.String)
+        numeric = parse_numbers(cells, ".").values.is_not_null()
+        self.measures = set(cells.filter(numeric | could_be_dates(cells)))  # Numbers and dates.
+        later = rows[len(rows) // 2 :]
+        self.length = Counter(len(row.cells) for row in later).most_common(1)[0][0]
+        self.fullness = Counter(len(row.filled) for row in later).most_common(1)[0][0]
+
+    def top(self) -> int:
+        """The first row of the table. Rows are only passed over if they cannot be data."""
+        for at, row in enumerate(self.rows[: min(_MOST_TITLES, len(self.rows) - 1)]):
+            lone = len(row.filled) == 1 < self.fullness and not (self.length == 2 and not row.cells[0])
+            if lone and row.filled[0] not in self.measures and not self._recurring(at):
+                continue
+            if not self._header_follows(at):
+                return at
+        return min(_MOST_TITLES, len(self.rows) - 1)
+
+    def _header_follows(self, at: int) -> bool:
+        row = self.rows[at]
+        for later in range(at + 1, min(at + _MOST_TITLES, len(self.rows) - 1)):
+            other = self.rows[later]
+            if len(other.filled) >= max(2, self.fullness - 1) and len(other.cells) >= self.length - 1:
+                words = not self.measures.intersection(other.filled) and not self._recurring(later)
+                apart = other.line > self.rows[later - 1].line + 1
+                fuller = len(other.filled) - len(row.filled)
+                if not words:
+                    return False
+                if self._over_measures(later) or self._names_known(later):
+                    return fuller > 0 or apart or len(row.cells) != len(other.cells) or self._names_known(later)
+                return fuller >= len(row.filled)
+        return False
+
+    def is_header(self, at: int) -> bool:
+        row, expected = self.rows[at], self.source.expected
+        if self._names_known(at):
+            return True
+        words, numbers = self._over_measures(at), [cell for cell in row.filled if cell in self.measures]
+        if expected and not words:
+            known = any(key(cell) in expected.values for cell in row.filled)
+            return not (numbers or known or expected.only_text)
+        if not numbers:
+            return bool(words) or 2 * self._recurring(at) < max(1, len(self._repetitive(at)))
+        if self._recurring(at) and len(words) <= len(numbers):
+            return False
+        strangers = [j for j in self._repetitive(at) if row.cells[j] not in self.measures and self._is_closed(at, j)]
+        if not words and not strangers:
+            return self._counts_columns(at)
+        whole = all(map(WHOLE.fullmatch, numbers))
+        if whole and (len(words) > len(numbers) or _consecutive(numbers)):
+            return True
+        raise Invalid(
+            "ambiguous_header",
+            f"Line {row.line} could be a header or data: {listed(row.cells, 6)}. Send header=true or header=false.",
+        )
+
+    def _counts_columns(self, at: int) -> bool:
+        """pandas names columns 0, 1, 2, … by default."""
+        cells = self.rows[at].filled
+        fractions = any(not WHOLE.fullmatch(c) for row in self.rows[at + 1 :] for c in row.filled if c in self.measures)
+        return len(cells) > 2 and cells == [str(n) for n in range(len(cells))] and (fractions or len(cells) > 5)
+
+    def _names_known(self, at: int) -> bool:
+        """Whether the row names the request's target, or the model's columns."""
+        cells = {folded(cell) for cell in self.rows[at].filled}
+        if expected := self.source.expected:
+            named = cells & {folded(name) for name in expected.names}
+            enough = 2 * len(named) >= min(len(cells), expected.needed)
+            return enough and (len(named) >= expected.needed or not named <= self.measures) and bool(named)
+        target = self.source.target
+        return target is not None and target not in ("first", "last") and folded(target) in cells
+
+    def _below(self, at: int, j: int) -> list[str]:
+        row = self.rows[at]
+        cells = (other.cells[j] for other in self.rows[at + 1 :] if j < len(other.cells))
+        return [cell for cell in cells if cell and cell.lower() not in GAPS] if row.cells[j] else []
+
+    def _over_measures(self, at: int) -> list[str]:
+        """The row's words that stand over a column of numbers or dates."""
+        return [
+            cell
+            for j, cell in enumerate(self.rows[at].cells)
+            if cell not in self.measures and cell.lower() not in GAPS and (below := self._below(at, j))
+            if 2 * sum(other in self.measures for other in below) > len(below)
+            if 10 * below.count(cell) < len(below)
+        ]
+
+    def _repetitive(self, at: int) -> list[int]:
+        """The columns of words in which values repeat."""
+        columns = ((j, self._below(at, j)) for j in range(len(self.rows[at].cells)))
+        return [j for j, below in columns if len(set(below)) < len(below) and not self.measures.issuperset(below)]
+
+    def _is_closed(self, at: int, j: int) -> bool:
+        """Whether a value that never comes again would be a surprise in this column."""
+        counts = Counter(self._below(at, j))
+        return counts.total() >= 20 and min(counts.values()) > 2 and self.rows[at].cells[j].lower() not in GAPS
+
+    def _recurring(self, at: int) -> int:
+        """How many of the row's words come again in their columns."""
+        cells = enumerate(self.rows[at].cells)
+        return sum(cell not in self.measures and key(cell) in map(key, self._below(at, j)) for j, cell in cells)
+
+
+def _consecutive(wholes: list[str]) -> bool:
+    return len(wholes) > 1 and all(int(key(b)) - int(key(a)) == 1 for a, b in pairwise(wholes))

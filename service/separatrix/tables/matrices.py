@@ -1,0 +1,159 @@
+"""Data that is already a matrix: inline JSON and numpy's files."""
+
+import io
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from separatrix.errors import Invalid, listed, quoted
+from separatrix.limits import Limits
+from separatrix.schema import Floats, Integers, Matrix
+from separatrix.tables.labels import checked
+from separatrix.tables.source import Source
+from separatrix.tables.table import Column, Format, Reading, Table, positional_names
+
+
+def matrix_table(
+    format: Format,
+    X: Matrix,
+    y: pl.Series | None,
+    names: list[str] | None = None,
+    lines: Integers | None = None,
+) -> Table:
+    n, d = X.shape
+    if not n or not d:
+        raise Invalid("no_rows", f"x has {n} rows of {d} values. Send at least one row with one value.")
+    if y is not None and len(y) != n:
+        raise Invalid("shape_mismatch", f"x has {n} rows but y has {len(y)} labels. Give one label for each row.")
+    reading = Reading(format=format, header=names is not None and format == "inline")
+    names = names or positional_names(d)
+    frame, columns = pl.DataFrame(), []
+    if y is not None:
+        target = next(name for name in ("y", "label", "y" * (1 + max(map(len, names)))) if name not in names)
+        frame, columns = y.to_frame(target), [Column(name=target, type="category", missing=y.null_count())]
+    return Table(reading, frame, columns, np.arange(n) if lines is None else lines, X, names)
+
+
+def read_inline(x: Sequence[Any], y: Sequence[object], names: list[str] | None) -> Table:
+    X = numeric_rows(x, positional_names(len(x[0]) if x and isinstance(x[0], list) else 0), "dataset.x")
+    if names is not None and len(names) != X.shape[1]:
+        raise Invalid("shape_mismatch", f"feature_names has {len(names)} names, but rows have {X.shape[1]} values.")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise Invalid("duplicate_column", f"feature_names repeats {listed(repeated)}. Give each its own name.")
+    return matrix_table("inline", X, pl.Series(checked(y, "dataset.y")), names)
+
+
+def numeric_rows(rows: Sequence[Any], names: list[str], place: str, *, gaps: bool = False) -> Floats:
+    """JSON rows as a matrix. Booleans and text are not numbers. With `gaps`, null becomes NaN."""
+    width = len(names)
+    check_widths(rows, width, place)
+    allowed = {int, float, type(None)} if gaps else {int, float}
+    if not allowed.issuperset(map(type, chain.from_iterable(rows))):
+        i, j = next((i, j) for i, row in enumerate(rows) for j, v in enumerate(row) if type(v) not in allowed)
+        raise Invalid(
+            "not_a_number",
+            f"{place}[{i}][{j}], column {quoted(names[j])}, is {quoted(rows[i][j])}. It must be a JSON number.",
+        )
+    return np.fromiter(chain.from_iterable(rows), np.float64, len(rows) * width).reshape(len(rows), width)
+
+
+def check_widths(rows: Sequence[Any], width: int, place: str) -> None:
+    for i, row in enumerate(rows):
+        if type(row) is not list:
+            raise Invalid("shape_mismatch", f"{place}[{i}] is {quoted(row)}. Send a list of rows, as [[1, 2]].")
+        if len(row) != width:
+            raise Invalid("shape_mismatch", f"{place}[{i}] has {len(row)} values, but each row needs {width}.")
+
+
+def read_npy(data: bytes, source: Source) -> Table:
+    return matrix_table("npz", npy_matrix(data, source.limits), None)
+
+
+def npy_matrix(data: bytes, limits: Limits) -> Matrix:
+    return _finite(_floats(_load(io.BytesIO(data), "the .npy body"), 2, limits))
+
+
+def read_npz(data: bytes, source: Source) -> Table:
+    """`x` and `y`, or the arrays of scipy.sparse.save_npz for a CSR matrix and `y`."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
+
+        def load(name: str) -> Any:
+            with archive.open(members[name]) as member:
+                return _load(member, f"the array {name}")
+
+        if "x" in members:
+            X = _floats(load("x"), 2, source.limits)
+        elif {"data", "indices", "indptr", "shape"} <= members.keys():
+            if "format" in members and load("format").tolist() not in ("csr", b"csr"):
+                raise Invalid("unreadable_file", "The sparse matrix is not in CSR form. Save x.tocsr().")
+            X = _csr(_floats(load("data"), 1, source.limits), load("indices"), load("indptr"), load("shape"))
+            source.limits.check("max_sparse_index", X.shape[1], "Columns of the sparse matrix")
+        else:
+            raise Invalid("unreadable_file", f"An .npz needs the arrays x and y. It has {listed(members)}.")
+        return matrix_table("npz", _finite(X), _labels(load("y")) if "y" in members else None)
+
+
+def _load(file: Any, what: str) -> Any:
+    try:
+        return np.lib.format.read_array(file, allow_pickle=False)
+    except (
+        ValueError,
+        EOFError,
+        MemoryError,
+        OverflowError,
+        SyntaxError,
+        zlib.error,
+        zipfile.BadZipFile,
+    ) as error:
+        raise Invalid(
+            "unreadable_file",
+            f"Could not read {what}: it is damaged, or holds Python objects. Pickles are never loaded; "
+            "save plain arrays of numbers or text.",
+        ) from error
+
+
+def _floats(array: Any, dimensions: int, limits: Limits) -> Floats:
+    if array.dtype.kind not in "fiub" or array.ndim != dimensions:
+        found = f"{array.ndim} dimensions of {array.dtype.name}"
+        raise Invalid("shape_mismatch", f"x must be a matrix of real numbers, a row for each case. It has {found}.")
+    limits.check("max_cells", array.size, "Cells in x")
+    return np.require(array, np.float64, ["C", "A", "W"])
+
+
+def _csr(values: Floats, indices: Any, starts: Any, shape: Any) -> Matrix:
+    try:
+        X = sparse.csr_array((values, indices, starts), shape=tuple(shape.tolist()))
+        X.check_format(full_check=True)  # Kernels do not check bounds.
+        if X.ndim != 2 or (np.diff(X.indptr) < 0).any():
+            raise ValueError("indptr must not decrease, and the shape needs two numbers")
+    except (ValueError, TypeError, OverflowError) as error:
+        raise Invalid("unreadable_file", f"The sparse arrays do not form a CSR matrix: {error}.") from error
+    X.sum_duplicates()
+    return X
+
+
+def _finite(X: Matrix) -> Matrix:
+    values = X if isinstance(X, np.ndarray) else X.data
+    if not np.isfinite(values).all():
+        at = int(np.argmin(np.isfinite(values)))
+        i, j = divmod(at, X.shape[1]) if values is X else (np.searchsorted(X.indptr, at, "right") - 1, X.indices[at])
+        raise Invalid("not_a_number", f"x[{i}][{j}] is {X[i, j]}. Every value must be a finite number.")
+    return X
+
+
+def _labels(y: Any) -> pl.Series:
+    y = y[:, 0] if y.shape[1:] == (1,) else y
+    if y.ndim != 1 or y.dtype.kind not in "fiubUS" or not y.dtype.itemsize:
+        raise Invalid("shape_mismatch", f"y must be a list of labels. It is {y.dtype.name} of shape {y.shape}.")
+    try:
+        return pl.Series(checked((np.char.decode(y) if y.dtype.kind == "S" else y).tolist(), "y"))
+    except UnicodeError as error:
+        raise Invalid("invalid_label", "A label in y is not valid Unicode text.") from error

@@ -1,0 +1,81 @@
+"""Numbers as people write them: 1,234.5 or 1.234,5, with a currency sign or a per cent sign."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from separatrix.tables.table import Decimal
+
+# What stands for "no value" among numbers or dates. Among words, these are words.
+GAPS = ["na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "?", "-", "--", "–", "—", ".", r"\n"]
+
+_SPACE = r"[ \u00a0\u202f\u2009'’]"
+_CURRENCY = r"\s*(?:[$€£¥￥₹]|R\$|US\$)\s*"
+
+
+@dataclass(frozen=True)
+class Parsed:
+    values: pl.Series  # Float64; null where a cell is a gap, odd or ambiguous.
+    ambiguous: pl.Series  # Cells with two readings and nothing to choose between them.
+
+
+def is_gap(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells.is_null()
+    return cells.str.to_lowercase().is_in(GAPS).fill_null(True)
+
+
+def parse_numbers(cells: pl.Series, decimal: Decimal | None, *, suspect_points: bool = False) -> Parsed:
+    """Read each cell in the one way that it can be read.
+
+    A cell such as 1,234 follows the other cells of its column, or else `decimal`. With neither, it is
+    ambiguous; so is 1.234 if `suspect_points`.
+
+    >>> parse_numbers(pl.Series(["1,234", "0,5", "12 %", "(3)", "x"]), None).values.to_list()
+    [1.234, 0.5, 0.12, -3.0, None]
+    """
+    plain = _finite(cells.cast(pl.Float64, strict=False))
+    if decimal != "," and not suspect_points and plain.null_count() == is_gap(cells).sum():
+        return Parsed(plain, pl.repeat(False, len(cells), eager=True))
+    point, comma = _both_ways(cells)
+    decimal = _evident(point, comma) or decimal
+    ambiguous = (point != comma).fill_null(False) & (decimal is None)
+    if not suspect_points:
+        ambiguous &= plain.is_null()
+    values = comma.fill_null(point) if decimal == "," else point.fill_null(comma)
+    return Parsed(values.set(ambiguous, None), ambiguous)
+
+
+def evident_decimal(cells: pl.Series) -> Decimal | None:
+    """The decimal mark that these cells give away, if they agree on one."""
+    return _evident(*_both_ways(cells))
+
+
+def _evident(point: pl.Series, comma: pl.Series) -> Decimal | None:
+    for_point, for_comma = (
+        (point.is_not_null() & comma.is_null()).any(),
+        (comma.is_not_null() & point.is_null()).any(),
+    )
+    return None if for_point == for_comma else "." if for_point else ","
+
+
+def _both_ways(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    bare = (
+        cells.str.replace("−", "-", literal=True)
+        .str.replace(r"^\((.*)\)$", "-${1}")
+        .str.replace(rf"^([+-]?){_CURRENCY}|{_CURRENCY}$", "${1}")
+        .str.replace(r"\s*%$", "e-2")
+    )
+
+    def read(mark: str, group: str) -> pl.Series:
+        separator = rf"(?:[{group}]|{_SPACE})"
+        grouped = rf"[1-9]\d{{0,2}}(?:{separator}\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+        valid = bare.str.contains(rf"^[+-]?(?:{grouped}|\d*)(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$")
+        digits = bare.str.replace_all(separator, "").str.replace(mark, ".", literal=True)
+        return _finite(digits.cast(pl.Float64, strict=False).set(~valid.fill_null(False), None))
+
+    return read(".", ","), read(",", ".")
+
+
+def _finite(values: pl.Series) -> pl.Series:
+    return values.set(~values.is_finite().fill_null(False), None)

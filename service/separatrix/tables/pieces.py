@@ -1,0 +1,74 @@
+"""A table as pieces of a few megabytes, so that no limit on a database's values caps a dataset."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from separatrix.packing import Arrays, join, split
+from separatrix.schema import Matrix, Notice, Schema
+from separatrix.tables.table import Column, Reading, Table
+
+PIECE_BYTES = 4 << 20
+
+
+class _Heading(Schema):
+    reading: Reading
+    columns: list[Column]
+    matrix_names: list[str]
+    warnings: list[Notice]
+    rows: int
+    values: int | None
+    """Stored values, if the matrix is sparse."""
+
+
+def to_pieces(table: Table) -> Iterator[bytes]:
+    """A JSON heading, then bands of rows, each with its lines, its matrix, and its frame as Arrow IPC."""
+    X = table.matrix
+    yield _Heading(
+        reading=table.reading,
+        columns=table.columns,
+        matrix_names=table.matrix_names,
+        warnings=table.warnings,
+        rows=len(table),
+        values=X.nnz if X is not None and sparse.issparse(X) else None,
+    ).model_dump_json().encode()  # fmt: skip
+    height = max(64, PIECE_BYTES * len(table) // table.nbytes)
+    for start in range(0, len(table), height):
+        rows = slice(start, start + height)
+        # The oldest level copies out just this band's text, and is the one that every Arrow reader knows.
+        frame = table.frame[rows].write_ipc(None, compat_level=pl.CompatLevel.oldest())
+        arrays = {"lines": table.lines[rows], "frame": np.frombuffer(frame.getbuffer(), np.uint8)}
+        yield join(arrays if X is None else arrays | _arrays(X[rows]))
+
+
+def _arrays(band: Matrix) -> Arrays:
+    if sparse.issparse(band):
+        return {"values": band.data, "indices": band.indices.astype(np.int32), "starts": band.indptr}
+    return {"values": band}
+
+
+def from_pieces(pieces: Iterable[bytes]) -> Table:
+    stream = iter(pieces)
+    heading = _Heading.model_validate_json(next(stream))
+    n, d, frames, start = heading.rows, len(heading.matrix_names), [], 0
+    lines, starts = np.empty(n, np.int64), np.zeros(n + 1, np.int32)
+    values = np.empty((n, d) if heading.values is None else heading.values)
+    indices = np.empty(heading.values or 0, np.int32)
+    for band in map(split, stream):
+        stop = start + len(band["lines"])
+        lines[start:stop] = band["lines"]
+        if heading.values is not None:
+            stored = slice(starts[start], starts[start] + len(band["values"]))
+            values[stored], indices[stored] = band["values"], band["indices"]
+            starts[start : stop + 1] = band["starts"] + stored.start
+        elif d:
+            values[start:stop] = band["values"]
+        frames.append(pl.read_ipc(band["frame"].tobytes()))
+        start = stop
+    matrix = (
+        None if not d else values if heading.values is None else sparse.csr_array((values, indices, starts), (n, d))
+    )
+    frame = pl.concat(frames)
+    return Table(heading.reading, frame, heading.columns, lines, matrix, heading.matrix_names, heading.warnings)

@@ -1,0 +1,78 @@
+"""The one way in for files, for training, prediction and evaluation. Content decides the format, not a name."""
+
+import gzip
+import io
+import zipfile
+import zlib
+from dataclasses import replace
+
+import chardet
+
+from separatrix.errors import Invalid, quoted
+from separatrix.tables.delimited import read_delimited
+from separatrix.tables.matrices import read_npy, read_npz
+from separatrix.tables.source import Source
+from separatrix.tables.table import Table
+
+# What spreadsheets and editors save. Rarer code pages would only win by chance on a few accented letters.
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949"),
+]
+
+
+def read_table(data: bytes, source: Source) -> Table:
+    found: dict[str, object] = {}
+    if data.startswith(b"\x1f\x8b"):
+        data, found["gzip"] = _gunzip(data, source), True
+    if data.startswith(b"PK\x03\x04"):
+        table = _read_zip(data, source)
+    elif data.startswith(b"\x93NUMPY"):
+        table = read_npy(data, source)
+    else:
+        data, found["encoding"] = _as_utf8(data, source.options.encoding)
+        table = read_delimited(data, source)
+    return replace(table, reading=table.reading.model_copy(update=found))
+
+
+def _gunzip(data: bytes, source: Source) -> bytes:
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+            # Seeking inflates without keeping anything, so a bomb is refused before it takes memory.
+            size = file.seek(source.limits.max_file_bytes + 1)
+            source.limits.check("max_file_bytes", size, "Bytes in the file once unpacked")
+            file.seek(0)
+            return file.read(size)
+    except (OSError, EOFError, zlib.error) as error:
+        raise Invalid("unreadable_file", "The gzip file is damaged or cut short. Send it again.") from error
+
+
+def _read_zip(data: bytes, source: Source) -> Table:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = archive.infolist()
+        source.limits.check("max_file_bytes", sum(m.file_size for m in members), "Bytes in the file once unpacked")
+        if any(member.filename.endswith(".npy") for member in members):
+            return read_npz(data, source)
+    except (zipfile.BadZipFile, NotImplementedError, RuntimeError, ValueError, OSError, zlib.error) as error:
+        raise Invalid("unreadable_file", "The file is a damaged or encrypted zip archive. Save it again.") from error
+    raise Invalid("unreadable_file", "The file is a zip archive, but not .xlsx or .npz. Send the table inside it.")
+
+
+def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text in UTF-8 with \\n line ends, and the encoding that it came in."""
+    examined = 10_000 if data.isascii() else len(data)
+    encoding = encoding or chardet.detect(data, max_bytes=examined, include_encodings=_ENCODINGS)["encoding"]
+    try:
+        if encoding and encoding != "ascii":
+            data = data.decode(encoding).lstrip("\ufeff").encode()
+    except (LookupError, ValueError) as error:
+        raise Invalid("unreadable_text", f"The file is not {quoted(encoding)} text. Send its encoding.") from error
+    if not encoding or b"\0" in data:
+        raise Invalid(
+            "unreadable_file",
+            "The file is not text, nor xlsx, Parquet or .npz. If it is text after all, send its encoding.",
+        )
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.removesuffix(b"\x1a"), encoding.lower()

@@ -1,0 +1,227 @@
+"""Everything that turns a table into examples for one model, and does it the same way each time."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+from scipy import sparse
+
+from separatrix.errors import Invalid, listed, quoted
+from separatrix.limits import Limits
+from separatrix.schema import Floats, Integers, Label, Matrix, Notice, Schema
+from separatrix.tables import cells
+from separatrix.tables.encoding import Categories, Encoded, Encoding
+from separatrix.tables.labels import Labels, checked, class_of, positions_in, read_labels
+from separatrix.tables.selection import Selection, choose_columns, find_target
+from separatrix.tables.source import Expected
+from separatrix.tables.table import Table, positional_names
+
+
+@dataclass(frozen=True)
+class Examples:
+    X: Matrix
+    classes: Integers  # (n,) into the recipe's classes
+    weights: Floats  # (n,)
+    rows: Integers  # (n,) each example's row in the dataset
+    warnings: list[Notice]
+
+
+class Recipe(Schema):
+    encoding: Encoding
+    target: str
+    weight_column: str | None = None
+    layout: list[str] | None = None
+    """The training file's columns, if they are not simply those of the encoding and then the target."""
+    classes: list[Label] = Field(min_length=2)
+    positive: int = Field(1, ge=0, le=1)
+    """With two classes, the position of the positive one."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if len(set(self.classes)) < len(self.classes) or len(set(map(type, self.classes))) > 1:
+            raise ValueError("classes must be distinct, and of one type")
+        if self.layout and not {*self.encoding.columns, self.target} <= set(self.layout):
+            raise ValueError("layout must hold every column and the target")
+        return self
+
+    @cached_property
+    def owners(self) -> Integers:
+        """The class of each hyperplane."""
+        return np.array([self.positive] if len(self.classes) == 2 else range(len(self.classes)), np.int32)
+
+    @cached_property
+    def file_columns(self) -> list[str]:
+        return self.layout or [*self.encoding.columns, self.target]
+
+    @cached_property
+    def expected(self) -> Expected:
+        special, columns = self.encoding.special, self.encoding.columns
+        values = [key for column in special.values() if isinstance(column, Categories) for key in column.positions]
+        return Expected(
+            self.file_columns,
+            needed=len(columns),
+            values=frozenset([*values, *map(cells.key, self.classes)]),
+            has_words=bool(special),
+            only_text=all(self.encoding.type_of(name) == "text" for name in columns),
+        )
+
+    def encode(self, table: Table, limits: Limits) -> Encoded:
+        """The features of a table that need not have labels."""
+        table = self._aligned(table, self.encoding.columns)
+        encoded = self.encoding.encode(table, limits)
+        return Encoded(encoded.X, table.warnings + encoded.warnings)
+
+    def examples(self, table: Table, limits: Limits, target: str | None = None) -> Examples:
+        """The labelled rows of a table. `target` is for one whose labels stand under another name."""
+        if table.matrix is not None or (target and not table.is_headerless):
+            target = find_target(table, target)
+            table = self._aligned(table, self.encoding.columns)
+            target = table.fixed_target or target
+        else:
+            table, target = self._aligned(table, [*self.encoding.columns, self.target]), self.target
+        labels = read_labels(table, target)
+        weight_column = self.weight_column and table.find(self.weight_column)
+        rows, weights, warnings = _usable_rows(table, target, labels, weight_column)
+        return self._examples(table.take(rows), target, labels, rows, weights, warnings, limits)
+
+    def _examples(
+        self,
+        used: Table,
+        target: str,
+        labels: Labels,
+        rows: Integers,
+        weights: Floats,
+        warnings: list[Notice],
+        limits: Limits,
+    ) -> Examples:
+        classes = np.array(positions_in(self.classes, labels.values), np.int32)[labels.codes[rows]]
+        if (classes < 0).any():
+            row = int(np.argmin(classes))
+            raise Invalid(
+                "unknown_label",
+                f"{used.place(row, target)}: {quoted(labels.values[labels.codes[rows[row]]])} is not one of the "
+                f"classes {listed(self.classes)}. Declare every class in classes when the model is made.",
+            )
+        limits.check("max_cells", len(rows) * len(self.owners), "Rows times classes")
+        encoded = self.encoding.encode(used, limits)
+        return Examples(encoded.X, classes, weights, rows, used.warnings + warnings + encoded.warnings)
+
+    def _aligned(self, table: Table, needed: list[str]) -> Table:
+        """The table with its columns under the names that the model knows."""
+        inputs = [name for name in self.file_columns if name != self.target]
+        if table.reading.header is False:
+            table = self._by_position(table, inputs, needed)
+        if all(name in table.positions for name in needed):
+            return table
+        taken = set(needed)
+        found = {name: table.find(name) for name in needed}
+        if lacking := [name for name, match in found.items() if not match or (match != name and match in taken)]:
+            raise Invalid(
+                "missing_column",
+                f"The data lacks {listed(lacking)}, which the model needs. It has {listed(table.names)}. "
+                "Columns are matched by name; send header=false if the first line is data.",
+            )
+        known = {match: name for name, match in found.items()}
+        return table.renamed([known.get(name, name) for name in table.names])
+
+    def _by_position(self, table: Table, inputs: list[str], needed: list[str]) -> Table:
+        if table.reading.format == "libsvm":
+            table = _resized(table, inputs)
+        if table.matrix is not None:
+            width, labels = len(table.matrix_names), [self.target] * table.frame.width
+            choices = [[*names, *labels] for names in (inputs, self.encoding.columns) if len(names) == width]
+        else:
+            width = len(table.names)
+            layouts = [names for names in (self.file_columns, inputs, needed) if set(names).issuperset(needed)]
+            # Trailing separators leave empty columns beyond those that the model knows.
+            filled = max(j for j, column in enumerate(table.frame, 1) if j == 1 or column.count())
+            fitting = sorted((n for n in layouts if filled <= len(n) <= width), key=len, reverse=True)
+            choices = [[*names, *(f"\0{j}" for j in range(len(names), width))] for names in fitting]
+        if not choices:
+            raise Invalid(
+                "shape_mismatch",
+                f"The data has {width} columns and no header, so it is read by position. It needs the training "
+                f"file's {len(self.file_columns)} columns, or {len(inputs)} without the target: {listed(inputs)}.",
+            )
+        return table if choices[0] == table.names else table.renamed(choices[0])
+
+
+def prepare(table: Table, selection: Selection, limits: Limits) -> tuple[Recipe, Examples]:
+    """Fit a recipe on a training table."""
+    target = find_target(table, selection.target)
+    weight_column = selection.weight_column and table.require(selection.weight_column, "weight_column")
+    labels = read_labels(table, target)
+    rows, weights, warnings = _usable_rows(table, target, labels, weight_column)
+    present = [labels.values[code] for code in np.flatnonzero(np.bincount(labels.codes[rows]))]
+    classes = sorted(set(checked(selection.classes, "classes"))) if selection.classes else present
+    limits.check("max_classes", len(classes), f"Classes in {quoted(target)}", "Choose a target with fewer values")
+    if len(classes) < 2:
+        raise Invalid(
+            "one_class",
+            f"There is only one class, {quoted(classes[0])}, so there is nothing to separate. "
+            "Add rows of another class, or declare all of them in classes.",
+        )
+    positive = 1
+    if selection.positive_label is not None:
+        if len(classes) > 2:
+            raise Invalid("invalid_request", f"positive_label is for two classes, and there are {len(classes)}.")
+        positive = class_of(classes, selection.positive_label, "positive_label")
+    types = choose_columns(table, selection, {target, weight_column or target}, warnings)
+    used = table.take(rows)
+    encoding = Encoding.fit(used, types)
+    if not encoding.features:
+        raise Invalid("no_columns", f"The columns {listed(types)} hold nothing to learn from.")
+    limits.check("max_cells", len(encoding.features) * len(classes) * 10, "Ten times the weights of the model")
+    layout = None if table.names == [*types, target] else table.names
+    recipe = Recipe(
+        encoding=encoding,
+        target=target,
+        weight_column=weight_column,
+        layout=layout,
+        classes=classes,
+        positive=positive,
+    )
+    return recipe, recipe._examples(used, target, labels, rows, weights, warnings, limits)
+
+
+def _usable_rows(
+    table: Table, target: str, labels: Labels, weight_column: str | None
+) -> tuple[Integers, Floats, list[Notice]]:
+    usable, weights, warnings = labels.codes >= 0, np.ones(len(table)), []
+    if not usable.all():
+        message = (
+            f"Rows without a label were left out: {(~usable).sum()}. "
+            f"The first is at {table.place(int(np.argmin(usable)), target).lower()}."
+        )
+        warnings.append(Notice(code="unlabelled_rows", message=message))
+    if labels.merged:
+        message = f"The labels {listed(labels.merged)} were taken for other spellings of a more common one."
+        warnings.append(Notice(code="labels_merged", message=message))
+    if weight_column:
+        weights = cells.numbers(table, weight_column).fill_null(-1).to_numpy()
+        if (bad := usable & (weights < 0)).any():
+            place = table.place(int(np.argmax(bad)), weight_column)
+            raise Invalid("invalid_weight", f"{place}: a row's weight must be given, and not be negative.")
+        if zeros := (usable & (weights == 0)).sum():
+            warnings.append(Notice(code="weightless_rows", message=f"Rows of weight 0 were left out: {zeros}."))
+        usable &= weights > 0
+    if not usable.any():
+        raise Invalid("no_rows", f"No row has a label in {quoted(target)} and a weight above 0.")
+    rows = np.flatnonzero(usable)
+    return rows, weights[rows], warnings
+
+
+def _resized(table: Table, inputs: list[str]) -> Table:
+    """A LIBSVM file is as wide as its largest index. Features that the model does not have score zero."""
+    assert table.matrix is not None
+    X, width = table.matrix, len(inputs)
+    shift = (inputs[0] == "x0") - (table.matrix_names[0] == "x0")
+    if not shift and X.shape[1] == width:
+        return table
+    fitted = sparse.csr_array(X @ sparse.eye_array(X.shape[1], width, k=shift, format="csr")).sorted_indices()
+    message = "Values at indices that the model does not have were passed over"
+    lost = X.count_nonzero() - fitted.nnz
+    warnings = [Notice(code="unseen_features", message=f"{message}: {lost}.")] if lost else []
+    return replace(table, matrix=fitted, matrix_names=positional_names(width), warnings=warnings)

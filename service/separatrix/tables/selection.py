@@ -1,0 +1,100 @@
+"""Which columns of a table a model learns from, and as what."""
+
+import re
+
+import polars as pl
+from pydantic import Field
+
+from separatrix.errors import Invalid, listed, quoted
+from separatrix.schema import Label, Notice, Schema
+from separatrix.tables import cells
+from separatrix.tables.table import ColumnType, Table
+
+_ID = re.compile(r"(?i:^(id|uuid|guid|row ?id|序号|编号)$|[_ .-](id|uuid)$|^id[_ .-])|[a-z](Id|ID)$")
+# These are also the names of real measurements, so their values must be those of an index too.
+_INDEX = re.compile(r"(?i)^(index|idx|row|row[_ ]?(no|num|number)|no\.?|nr\.?|#|unnamed: \d+|__index_level_\d+__)$")
+
+
+class Selection(Schema):
+    target: str | None = None
+    """The column of labels: its name, `first` or `last`."""
+    columns: list[str] | None = Field(None, min_length=1)
+    """Learn from just these columns, in this order."""
+    ignore: list[str] = []
+    types: dict[str, ColumnType] = {}
+    weight_column: str | None = None
+    """How much each row counts. Rows of weight 0 are left out."""
+    classes: list[Label] | None = None
+    """Every class, if some are not in the data yet."""
+    positive_label: Label | None = None
+    """With two classes, the one on the positive side. By default the later in sort order."""
+
+
+def find_target(table: Table, name: str | None) -> str:
+    fixed = table.fixed_target
+    if table.matrix is not None:
+        if fixed is None:
+            raise Invalid("missing_target", "The file has no labels. Send an .npz with the arrays x and y.")
+        if name not in (None, "y", "last", fixed) and (name, table.reading.format) != ("first", "libsvm"):
+            raise Invalid("unknown_column", f"The target of this format is always y, not {quoted(name)}. Leave it out.")
+        return fixed
+    if name is None:
+        raise Invalid(
+            "missing_target",
+            f"Say which column holds the labels, as target. The columns are {listed(table.names, 200)}; "
+            "first and last work too.",
+        )
+    return table.require(name, "target")
+
+
+def choose_columns(
+    table: Table, selection: Selection, reserved: set[str], warnings: list[Notice]
+) -> dict[str, ColumnType]:
+    """The columns to learn from. `reserved` are the target and the weights."""
+    types = {table.require(name, "types"): kind for name, kind in selection.types.items()}
+    ignored = {table.require(name, "ignore") for name in selection.ignore}
+    if selection.columns is None:
+        names = [name for name in table.names if name not in reserved and name not in ignored]
+    else:
+        names = [table.require(name, "columns") for name in selection.columns]
+        if clash := reserved.intersection(names):
+            raise Invalid("invalid_columns", f"columns holds {listed(clash)}, the target or the weights. Remove it.")
+        names = [name for name in names if name not in ignored]
+    if table.matrix is None and selection.columns is None:
+        names = [name for name in names if name in types or _is_useful(table, name, warnings)]
+    if not names:
+        raise Invalid(
+            "no_columns",
+            f"No column is left to learn from, of {listed(table.names)}. Name some in columns, or send "
+            "delimiter if the file was split wrongly.",
+        )
+    return {name: types.get(name) or table.type_of(name) for name in names}
+
+
+def _is_useful(table: Table, name: str, warnings: list[Notice]) -> bool:
+    """An id says nothing about a new row, and in a file sorted by class it gives the label away."""
+    values, kind = table.cells(name), table.type_of(name)
+    counts_up = values.dtype.is_float() and len(values) > 2 and _counts_up(values)
+    if values.null_count() == len(values):
+        reason = "it is empty"
+    elif _ID.search(name) or (counts_up and name.lower().endswith("id")):
+        reason = "it is named as an id"
+    elif name == "Unnamed: 0" or (_INDEX.match(name) and _is_index(table, name)):
+        reason = "it is a row index"
+    else:
+        if counts_up or (kind == "category" and len(values) >= 20 and values.n_unique() > 0.9 * len(values)):
+            message = f"Column {quoted(name)} looks like a row number or an id. If it is one, leave it out with ignore."
+            warnings.append(Notice(code="looks_like_row_number", message=message))
+        return True
+    message = f"Column {quoted(name)} was left out, since {reason}. To use it, name it in columns or types."
+    warnings.append(Notice(code="column_left_out", message=message))
+    return False
+
+
+def _counts_up(values: pl.Series) -> bool:
+    return not values.has_nulls() and all((part.diff().drop_nulls() == 1).all() for part in (values.head(), values))
+
+
+def _is_index(table: Table, name: str) -> bool:
+    texts = cells.texts(table, name)
+    return texts.n_unique() == len(texts) and texts.str.contains(r"^\d+$").all()

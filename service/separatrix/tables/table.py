@@ -1,0 +1,148 @@
+"""A dataset as it was read: named, typed columns, and where each row stood in its file."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+from scipy import sparse
+
+from separatrix.errors import Invalid, listed, quoted
+from separatrix.schema import Integers, Matrix, Notice, Schema
+
+ColumnType = Literal["number", "category", "text", "date"]
+Decimal = Literal[".", ","]
+DateOrder = Literal["day_first", "month_first"]
+Format = Literal["inline", "delimited", "xlsx", "parquet", "json", "jsonl", "libsvm", "npz"]
+
+
+class ReadOptions(Schema):
+    """Each is worked out from the file unless it is given."""
+
+    delimiter: Annotated[str, Field(pattern=r"^([\t !#-~]|tab|whitespace|none)$")] | None = None
+    """One character, `tab`, `whitespace` for runs of spaces and tabs, or `none` for a single column."""
+    decimal: Decimal | None = None
+    date_order: DateOrder | None = None
+    """How to read 01/02/2024."""
+    header: bool | None = None
+    skip_rows: Annotated[int, Field(ge=0, le=10**6)] | None = None
+    """Lines above the header, or above the data if there is none."""
+    encoding: Annotated[str, Field(max_length=40)] | None = None
+    sheet: str | None = None
+    """A worksheet's name, or its number from 1."""
+
+
+class Reading(ReadOptions):
+    """How a file was read."""
+
+    format: Format
+    gzip: bool = False
+
+
+class Column(Schema):
+    name: str
+    type: ColumnType
+    missing: int = 0
+
+
+def folded(name: str) -> str:
+    """A name as people compare them.
+
+    >>> folded(" Sepal  Length") == folded("sepal_length")
+    True
+    """
+    return " ".join(name.casefold().replace("_", " ").split())
+
+
+def positional_names(count: int, first: int = 1) -> list[str]:
+    return [f"x{position}" for position in range(first, first + count)]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Formats that hold a matrix keep it whole, and have only their labels in `frame`."""
+
+    reading: Reading
+    frame: pl.DataFrame  # Float64 where that loses nothing, else String. Inline labels keep their type.
+    columns: list[Column]  # Of the frame.
+    lines: Integers  # (n,) each row's number in its source
+    matrix: Matrix | None = None
+    matrix_names: list[str] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.matrix_names + self.frame.columns
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, str]:
+        return {folded(name): name for name in self.names}
+
+    @property
+    def fixed_target(self) -> str | None:
+        return self.frame.columns[0] if self.matrix is not None and self.frame.width else None
+
+    @property
+    def nbytes(self) -> int:
+        stored = 0 if self.matrix is None else self.matrix.size * (12 if sparse.issparse(self.matrix) else 8)
+        return int(self.frame.estimated_size() + self.lines.nbytes + stored + 200 * len(self.names))
+
+    def find(self, name: str) -> str | None:
+        """The column of this name, or else the one that differs only in case and spacing."""
+        return name if name in self.positions else self._by_folded_name.get(folded(name))
+
+    def require(self, name: str, role: str) -> str:
+        """As `find`, and `first` and `last` work too."""
+        found = self.find(name) or {"first": self.names[0], "last": self.names[-1]}.get(name)
+        if found is None:
+            raise Invalid(
+                "unknown_column",
+                f"{role} names {quoted(name)}, which is not a column. The columns are {listed(self.names)}."
+                + (" No header was found; send header=true if there is one." if self.is_headerless else ""),
+            )
+        return found
+
+    @property
+    def is_headerless(self) -> bool:
+        return self.matrix is None and self.reading.header is False
+
+    def type_of(self, name: str) -> ColumnType:
+        position = self.positions[name] - len(self.matrix_names)
+        return "number" if position < 0 else self.columns[position].type
+
+    def cells(self, name: str) -> pl.Series:
+        position = self.positions[name]
+        if self.matrix is None or position >= len(self.matrix_names):
+            return self.frame.to_series(position - len(self.matrix_names))
+        column = self.matrix[:, [position]]
+        return pl.Series(name, (column.toarray() if sparse.issparse(column) else column).ravel())
+
+    def place(self, row: int, name: str) -> str:
+        units = {"delimited": "Line", "jsonl": "Line", "libsvm": "Line", "json": "Record"}
+        return f"{units.get(self.reading.format, 'Row')} {self.lines[row]}, column {quoted(name)}"
+
+    def take(self, rows: Integers) -> Self:
+        """Some rows, in ascending order."""
+        if len(rows) == len(self):
+            return self
+        matrix = None if self.matrix is None else self.matrix[rows]
+        frame = self.frame[np.asarray(rows)] if self.frame.width else self.frame
+        return replace(self, frame=frame, lines=self.lines[rows], matrix=matrix)
+
+    def renamed(self, names: list[str]) -> Self:
+        inside = names[len(self.matrix_names) :]
+        return replace(
+            self,
+            frame=self.frame.rename(dict(zip(self.frame.columns, inside, strict=True))),
+            columns=[c.model_copy(update={"name": name}) for c, name in zip(self.columns, inside, strict=True)],
+            matrix_names=names[: len(self.matrix_names)],
+        )
