@@ -1,0 +1,1 @@
+"""All HTTP. A route parses, makes one call and returns."""

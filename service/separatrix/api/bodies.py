@@ -1,0 +1,121 @@
+"""Request bodies: JSON or a multipart form, read under a limit and checked against a schema."""
+
+import errno
+from collections.abc import AsyncGenerator
+from typing import Any, TypeVar
+
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import FormData, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect
+
+from separatrix.api.problems import invalid
+from separatrix.documents import parse_json
+from separatrix.errors import Invalid, Refusal, StorageFull, Unsupported, quoted
+from separatrix.limits import Limits
+from separatrix.tables.labels import from_text
+from separatrix.tables.table import ReadOptions
+from separatrix.workflows.intake import Upload
+from separatrix.workflows.service import Service
+
+B = TypeVar("B", bound=BaseModel)
+
+JSON, FORM, NPY = "application/json", "multipart/form-data", "application/x-npy"
+# Work on a body up to this size takes about a millisecond, less than is lost by moving it off the event loop.
+SMALL_BYTES = 64 << 10
+_REPEATED, _NESTED = {"columns", "ignore", "classes"}, {"options", "types"}
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.scope["app"].state.service
+    return service
+
+
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def validated(schema: type[B], fields: Any) -> B:
+    try:
+        return schema.model_validate(fields)
+    except ValidationError as error:
+        raise invalid(error.errors(include_input=False, include_url=False)) from None
+
+
+async def submission(request: Request, schema: type[B]) -> tuple[B, Upload | None]:
+    """The fields of a JSON body or a form, and the form's file."""
+    if media_type(request) == FORM:
+        fields, upload = await read_form(request)
+        return validated(schema, fields), upload
+    return await document(request, schema), None
+
+
+async def document(request: Request, schema: type[B]) -> B:
+    body, limits = await json_bytes(request), service_of(request).settings
+    return await run_in_threadpool(lambda: validated(schema, parse_json(body, limits, "the body")))
+
+
+async def json_bytes(request: Request) -> bytes:
+    if (kind := media_type(request)) != JSON:
+        raise Unsupported(
+            "unsupported_media_type",
+            f"The body came as {quoted(kind) if kind else 'no type'}. For JSON, add the header "
+            "'Content-Type: application/json'. Send a file as a multipart form: curl -F file=@table.csv.",
+        )
+    return await read_bytes(request, "max_json_bytes")
+
+
+async def read_bytes(request: Request, limit: str) -> bytes:
+    return b"".join([part async for part in _stream(request, limit)])
+
+
+async def read_form(request: Request) -> tuple[dict[str, Any], Upload | None]:
+    limits = service_of(request).settings
+    parser = MultiPartParser(request.headers, _stream(request, "max_file_bytes"), max_files=1, max_fields=2_000)
+    try:
+        form = await parser.parse()
+    except (MultiPartException, ValueError) as error:
+        raise Refusal("invalid_form", f"Could not read the multipart form: {error}") from None
+    except OSError as error:
+        raise StorageFull() if error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT) else error from None
+    try:
+        fields, file = _fields(form, limits), form.get("file")
+        options = validated(
+            ReadOptions, {name: fields.pop(name) for name in ReadOptions.model_fields if name in fields}
+        )
+        return fields, Upload(await file.read(), options) if isinstance(file, UploadFile) else None
+    finally:
+        await form.close()
+
+
+def _fields(form: FormData, limits: Limits) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in form.multi_items():
+        if (name == "file") != isinstance(value, UploadFile) and value != "":
+            raise Invalid("invalid_request", "Send the file itself, in the field named file: curl -F file=@table.csv.")
+        if not isinstance(value, str) or not value:  # Browsers send the fields that were left empty too.
+            continue
+        if name in _REPEATED:
+            fields.setdefault(name, []).append(value)
+        elif name in fields:
+            raise Invalid("invalid_request", f"The field {quoted(name)} is given twice. Send it once.")
+        else:
+            fields[name] = parse_json(value.encode(), limits, f"the field {name}") if name in _NESTED else value
+    if "classes" in fields:
+        fields["classes"] = from_text(fields["classes"])
+    return fields
+
+
+async def _stream(request: Request, limit: str) -> AsyncGenerator[bytes, None]:
+    limits, size = service_of(request).settings, 0
+    remedy = "Upload large data as a file: curl -F file=@table.csv" if limit == "max_json_bytes" else "Send less"
+    limits.check(limit, int(request.headers.get("content-length", 0)), "Bytes in the body", remedy)
+    try:
+        async for part in request.stream():
+            size += len(part)
+            limits.check(limit, size, "Bytes in the body", remedy)
+            yield part
+    except ClientDisconnect:
+        raise Refusal("incomplete_body", "The connection closed before the body ended.") from None

@@ -1,0 +1,60 @@
+"""/datasets"""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from separatrix.api.bodies import FORM, document, media_type, read_form, validated
+from separatrix.api.openapi import THREE_POINTS, body
+from separatrix.api.parameters import After, Limit, Listing, TheService, next_after
+from separatrix.errors import Invalid
+from separatrix.schema import Schema
+from separatrix.tables.table import Table
+from separatrix.workflows import datasets
+from separatrix.workflows.datasets import Dataset, DatasetSummary
+from separatrix.workflows.intake import InlineDataset, Upload
+from separatrix.workflows.service import Service
+
+router = APIRouter(tags=["Datasets"])
+
+
+async def lone_file(request: Request) -> Upload:
+    """A form that holds a file, how to read it, and nothing else."""
+    fields, upload = await read_form(request)
+    validated(Schema, fields)
+    if upload is None:
+        raise Invalid("invalid_request", "The form has no file. Send one: curl -F file=@table.csv.")
+    return upload
+
+
+async def _table(request: Request, service: Service) -> Table:
+    if media_type(request) == FORM:
+        return await run_in_threadpool((await lone_file(request)).read, service)
+    return await run_in_threadpool((await document(request, InlineDataset)).read)
+
+
+@router.post(
+    "/datasets",
+    summary="Store a dataset",
+    status_code=201,
+    openapi_extra=body(InlineDataset, THREE_POINTS, []),
+)
+async def create_dataset(request: Request, response: Response, service: TheService) -> Dataset:
+    dataset = await run_in_threadpool(datasets.create, service, await _table(request, service))
+    response.headers["Location"] = f"/datasets/{dataset.id}"
+    return dataset
+
+
+@router.get("/datasets", summary="List datasets")
+def list_datasets(request: Request, service: TheService, limit: Limit, after: After = None) -> Listing[DatasetSummary]:
+    items = datasets.summaries(service, after, limit + 1)
+    return Listing[DatasetSummary](items=items[:limit], next=next_after(request, items, limit))
+
+
+@router.get("/datasets/{id}", summary="Describe a dataset, with a preview")
+def get_dataset(service: TheService, id: str) -> Dataset:
+    return datasets.describe(service, id)
+
+
+@router.delete("/datasets/{id}", summary="Delete a dataset that no model needs", status_code=204)
+def delete_dataset(service: TheService, id: str) -> None:
+    datasets.delete(service, id)

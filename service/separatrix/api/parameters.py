@@ -1,0 +1,82 @@
+"""Parameters that several routes take, and paging."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Generic, Protocol, TypeVar
+
+from fastapi import Depends, Path, Query, Request
+
+from separatrix.api.bodies import service_of
+from separatrix.schema import Schema
+from separatrix.workflows.model import Model
+from separatrix.workflows.service import Service
+
+LARGEST = 2**53
+
+
+async def _service(request: Request) -> Service:
+    return service_of(request)
+
+
+TheService = Annotated[Service, Depends(_service)]
+Reference = Annotated[str, Path(description="A model's id or name.", examples=["three-points"])]
+
+
+def _model(service: TheService, id: Reference) -> Model:
+    return service.models.get(id)
+
+
+TheModel = Annotated[Model, Depends(_model)]
+
+
+async def _plane(
+    model: TheModel,
+    label: Annotated[str | None, Query(description="Picks a hyperplane. By default the first.")] = None,
+) -> int:
+    return model.plane(label)
+
+
+async def _limit(service: TheService, limit: Annotated[int, Query(ge=1, le=LARGEST)] = 100) -> int:
+    service.settings.check("max_page_size", limit, "The page's limit", "Ask for less and follow next")
+    return limit
+
+
+Plane = Annotated[int, Depends(_plane)]
+Limit = Annotated[int, Depends(_limit)]
+After = Annotated[str | None, Query(pattern="^[0-9a-f]{32}$", description="Set by `next`.")]
+
+
+@dataclass
+class Window:
+    request: Request
+    limit: Limit
+    offset: Annotated[int, Query(ge=0, le=LARGEST)] = 0
+
+    def next(self, shown: int, total: int) -> str | None:
+        return _with(self.request, offset=self.offset + shown) if self.offset + shown < total else None
+
+
+Paging = Annotated[Window, Depends()]
+
+
+class Identified(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+T = TypeVar("T")
+
+
+class Listing(Schema, Generic[T]):
+    items: list[T]
+    """Newest first."""
+    next: str | None
+
+
+def next_after(request: Request, items: Sequence[Identified], limit: int) -> str | None:
+    """`items` were fetched with one to spare, which shows whether there are more."""
+    return _with(request, after=items[limit - 1].id) if len(items) > limit else None
+
+
+def _with(request: Request, **changes: object) -> str:
+    return str(request.url.include_query_params(**changes))

@@ -1,0 +1,114 @@
+"""/models/{id}/predict. It reads its own parameters: resolving dependencies costs more than a prediction."""
+
+import io
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import numpy as np
+import orjson
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field, Strict, WithJsonSchema
+
+from separatrix.api import bodies
+from separatrix.api.bodies import FORM, JSON, NPY, SMALL_BYTES, validated
+from separatrix.api.datasets import lone_file
+from separatrix.api.openapi import BINARY, TEXT, body
+from separatrix.api.tabular import as_csv
+from separatrix.documents import parse_json
+from separatrix.schema import Schema
+from separatrix.tables.encoding import Encoded
+from separatrix.tables.values import encode_array, encode_values
+from separatrix.workflows.model import Model
+from separatrix.workflows.prediction import Predictions, Scored, predictions, score
+from separatrix.workflows.service import Service
+from separatrix.workflows.tracing import boundary_at
+
+router = APIRouter(tags=["Predictions"])
+
+_VALUE = {"type": ["number", "string", "boolean", "null"]}
+_ROW = {"anyOf": [{"type": "array", "items": _VALUE}, {"type": "object", "additionalProperties": _VALUE}]}
+_SMALL_WORK = 200_000  # Multiply-adds that the event loop may spend on a prediction.
+
+
+class PredictRequest(Schema):
+    x: Annotated[
+        list[Any],
+        Strict(),
+        Field(min_length=1),
+        WithJsonSchema({"type": "array", "minItems": 1, "items": _ROW}),
+    ]
+    """Lists that follow the model's `columns`, or objects that name them. null is an empty cell."""
+
+
+class PredictQuery(Schema, extra="ignore"):
+    step: int | None = Field(None, ge=0, le=2**53)
+    """Predict with the weights after this step of the trace."""
+
+
+_PLAIN = PredictQuery()
+_PARAMETERS = [
+    {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}, "example": "three-points"},
+    *({"name": n, "in": "query", "schema": s} for n, s in PredictQuery.model_json_schema()["properties"].items()),
+]
+
+
+@router.post(
+    "/models/{id}/predict",
+    summary="Predict labels",
+    response_model=Predictions,
+    responses={200: {"content": {"text/csv": TEXT, NPY: BINARY}}},
+    openapi_extra=body(PredictRequest, {"x": [[4, 3], [1, 1]]}, [], **{NPY: BINARY}) | {"parameters": _PARAMETERS},
+)
+async def predict(request: Request) -> Response:
+    """`Accept: text/csv` gives a line for each row, and `application/x-npy` an array of indices into `classes`."""
+    service = bodies.service_of(request)
+    model = await find_model(service, request.path_params["id"])
+    query = validated(PredictQuery, dict(request.query_params)) if request.scope["query_string"] else _PLAIN
+    encode, size = await _rows(request, service, model)
+
+    def answer() -> Response:
+        boundary = None if query.step is None else boundary_at(service, model, query.step)
+        return _render(score(model, encode(), boundary), request.headers.get("accept", ""))
+
+    return answer() if query is _PLAIN and is_small(model, size) else await run_in_threadpool(answer)
+
+
+async def find_model(service: Service, reference: str) -> Model:
+    return service.models.peek(reference) or await run_in_threadpool(service.models.get, reference)
+
+
+def is_small(model: Model, size: float) -> bool:
+    """Whether to answer on the event loop."""
+    return size <= SMALL_BYTES and size * len(model.recipe.owners) <= _SMALL_WORK and not model.recipe.encoding.special
+
+
+async def _rows(request: Request, service: Service, model: Model) -> tuple[Callable[[], Encoded], float]:
+    """Read the body. Returns the work of encoding it, and how many bytes of JSON that work is like."""
+    kind, limits, recipe = bodies.media_type(request), service.settings, model.recipe
+    if kind == FORM:
+        upload = await lone_file(request)
+        return lambda: recipe.encode(upload.read(service, None, recipe.expected), limits), np.inf
+    if kind == NPY:
+        array = await bodies.read_bytes(request, "max_file_bytes")
+        return lambda: encode_array(recipe.encoding, array, limits), len(array) / 16
+    text = await bodies.json_bytes(request)
+
+    def encode() -> Encoded:
+        return encode_values(recipe.encoding, validated(PredictRequest, parse_json(text, limits, "the body")).x, limits)
+
+    return encode, len(text)
+
+
+def _render(scored: Scored, accept: str) -> Response:
+    if NPY not in accept and "text/csv" not in accept:
+        return Response(orjson.dumps(predictions(scored), default=dict), media_type=JSON)
+    # These formats have no place for anything but the rows.
+    headers = {"Separatrix-Model": scored.model.id, "Separatrix-Version": str(scored.model.version)}
+    if scored.encoded.warnings:
+        headers["Separatrix-Warnings"] = ", ".join(warning.code for warning in scored.encoded.warnings)
+    if NPY in accept:
+        np.save(array := io.BytesIO(), scored.decisions.classes)
+        return Response(array.getvalue(), headers=headers, media_type=NPY)
+    rows = predictions(scored)["predictions"]
+    return Response(as_csv(list(rows[0]), (row.values() for row in rows)), headers=headers, media_type="text/csv")

@@ -1,0 +1,64 @@
+"""Every failure as RFC 9457 problem details. None echoes a whole input, a traceback or a path."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from separatrix.errors import Invalid, Refusal
+from separatrix.schema import Schema
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class ProblemDetails(Schema):
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str
+    """Stable: programs may depend on it."""
+    detail: str
+    """The cause, the place and the remedy."""
+
+
+def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    body = ProblemDetails(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def invalid(errors: Sequence[Any]) -> Invalid:
+    """pydantic's errors in one sentence each."""
+    sentences = []
+    for error in errors[:5]:
+        # Unions add the name of each type that they tried, which is not part of the place.
+        path = [part for part in error["loc"] if part not in ("bool", "int", "str", "constrained-int", "Start")]
+        parts = [f"[{p}]" if isinstance(p, int) else f".{p[:60]}" for p in path if not str(p).startswith("literal[")]
+        message = (
+            "There is no such field here; /docs lists them" if error["type"] == "extra_forbidden" else error["msg"]
+        )
+        sentences.append(f"{''.join(parts).lstrip('.') or 'The body'}: {message[:300]}.")
+    return Invalid(
+        "invalid_options" if errors[0]["loc"][:1] == ("options",) else "invalid_request", " ".join(sentences)
+    )
+
+
+def explain_failures(app: FastAPI) -> None:
+    @app.exception_handler(Refusal)
+    async def refused(request: Request, error: Refusal) -> Response:
+        return problem(error.status, error.code, error.detail)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> Response:
+        return await refused(request, invalid(error.errors()))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(request: Request, error: HTTPException) -> Response:
+        code = HTTPStatus(error.status_code).name.lower()
+        return problem(error.status_code, code, f"{error.detail}. /docs lists the routes.", error.headers)
+
+    @app.exception_handler(Exception)
+    async def crashed(request: Request, error: Exception) -> Response:
+        return problem(500, "internal_error", "The server failed, and its log says why. Please report it.")

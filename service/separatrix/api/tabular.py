@@ -1,0 +1,53 @@
+"""Tables as CSV, Markdown and LaTeX. In each of them, users' text stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+
+from separatrix.tables.cells import text_of
+
+Rows = Iterable[Iterable[object]]
+
+_LATEX = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
+
+
+def as_csv(header: list[str], rows: Rows) -> str:
+    """
+    >>> as_csv(["label"], [["=1+1"], [-1]]).split()
+    ['label', "'=1+1", '-1']
+    """
+    output = io.StringIO()
+    writer = csv.writer(output)
+    writer.writerow(map(_inert, header))
+    writer.writerows(map(_inert, row) for row in rows)
+    return output.getvalue()
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe leads it.
+
+    One that splits on semicolons or tabs starts a cell after each of those too.
+    """
+    if isinstance(value, str):
+        return re.sub(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])", r"\1'", value)
+    return text_of(value) if isinstance(value, bool) else value
+
+
+def as_markdown(header: list[str], rows: Rows) -> str:
+    names = [re.sub(r"[\\`*_\[\]<>|&!~$:@]", r"\\\g<0>", " ".join(name.split())) for name in header]
+    lines = [names, ["---:"] * len(header), *(map(_short, row) for row in rows)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def as_latex(header: list[str], rows: Rows) -> str:
+    def escaped(name: str) -> str:
+        return re.sub(r"[\\^~<>|\[&%$#_{}]", lambda mark: _LATEX.get(mark[0], f"\\{mark[0]}"), " ".join(name.split()))
+
+    head, *body = (" & ".join(line) + r" \\" for line in (map(escaped, header), *(map(_short, row) for row in rows)))
+    return "\n".join([rf"\begin{{tabular}}{{{'r' * len(header)}}}", head, r"\hline", *body, r"\end{tabular}", ""])
+
+
+def _short(value: object) -> str:
+    return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)

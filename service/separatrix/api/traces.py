@@ -1,0 +1,86 @@
+"""A model's trace, learning curve, training rows and matrices."""
+
+from typing import Annotated, Literal
+
+import orjson
+from fastapi import APIRouter, Query, Response
+
+from separatrix.api.bodies import JSON
+from separatrix.api.openapi import TEXT
+from separatrix.api.parameters import Paging, Plane, TheModel, TheService
+from separatrix.api.tabular import as_csv, as_latex, as_markdown
+from separatrix.workflows import inspection, tracing
+from separatrix.workflows.inspection import Matrices, RowPage
+from separatrix.workflows.tracing import EpochPage, Space, TracePage, TraceStep
+
+router = APIRouter(tags=["Traces"])
+
+_TABLES = {
+    "csv": (as_csv, "text/csv"),
+    "markdown": (as_markdown, "text/markdown"),
+    "latex": (as_latex, "text/x-tex"),
+}
+Indices = Annotated[
+    list[Annotated[str, Query(pattern=r"^[0-9]{1,15}(,[0-9]{1,15})*$")]] | None,
+    Query(description="Just these rows: `0,2`, or the parameter repeated."),
+]
+
+
+@router.get(
+    "/models/{id}/trace",
+    summary="Read any updates of the training run",
+    response_model=TracePage,
+    responses={200: {"content": {kind: TEXT for _, kind in _TABLES.values()}}},
+)
+def get_trace(
+    service: TheService,
+    model: TheModel,
+    k: Plane,
+    window: Paging,
+    space: Annotated[Space, Query(description="`training`: the units that a standardised run ran in.")] = "user",
+    metrics: Annotated[bool, Query(description="Add the loss and mistakes after each step.")] = False,
+    format: Literal["json", "csv", "markdown", "latex"] = "json",
+) -> Response:
+    """A page of wide rows may be shorter than `limit`. Follow `next`, or a table's `Link` header."""
+    page = tracing.trace_page(service, model, k, window.offset, window.limit, space, metrics)
+    following = page["next"] = window.next(len(page["steps"]), page["total"])
+    if format == "json":
+        return Response(orjson.dumps(page, option=orjson.OPT_SERIALIZE_NUMPY), media_type=JSON)
+    write, kind = _TABLES[format]
+    rows = [_cells(step, model.recipe.encoding.features) for step in page["steps"]]
+    table = write(list(rows[0]) if rows else ["step"], (row.values() for row in rows))
+    return Response(table, headers={"Link": f'<{following}>; rel="next"'} if following else None, media_type=kind)
+
+
+def _cells(step: TraceStep, features: list[str]) -> dict[str, object]:
+    cells = {"step": step["step"], "epoch": step["epoch"], "rows": " ".join(map(str, step["rows"]))}
+    if step["weights"] is not None:
+        cells |= {f"w({name})": weight for name, weight in zip(features, step["weights"].tolist(), strict=True)}
+    cells["bias"] = step["bias"]
+    if "alpha" in step:
+        cells |= {f"alpha({row})": alpha for row, alpha in enumerate(step["alpha"].tolist())}
+    return cells | {name: value for name, value in step.items() if name in ("loss", "mistakes")}
+
+
+@router.get("/models/{id}/trace/epochs", summary="Count the updates in each epoch")
+def get_epochs(service: TheService, model: TheModel, k: Plane, window: Paging) -> EpochPage:
+    page = tracing.epoch_page(service, model, k, window.offset, window.limit)
+    return page.model_copy(update={"next": window.next(len(page.epochs), page.total)})
+
+
+@router.get("/models/{id}/rows", summary="Read the encoded training rows")
+def get_rows(
+    service: TheService,
+    model: TheModel,
+    window: Paging,
+    indices: Indices = None,
+    version: Annotated[int | None, Query(ge=1, le=2**30, description="The batch of this version.")] = None,
+) -> RowPage:
+    wanted = [int(index) for part in indices for index in part.split(",")] if indices else None
+    page = inspection.row_page(service, model, version, wanted, window.offset, window.limit)
+    return page.model_copy(update={"next": window.next(len(page.rows), page.total)})
+
+
+@router.get("/models/{id}/matrices", summary="Show the Gram matrix, or the correlations of least squares")
+def get_matrices(service: TheService, model: TheModel, k: Plane) -> Matrices:
+    return inspection.matrices(service, model, k)

@@ -1,0 +1,41 @@
+"""The `separatrix` command. Each subcommand imports what it needs, so that all of them start quickly."""
+
+import os
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="Train, serve and explain linear classifiers.", no_args_is_help=True, add_completion=False)
+
+
+@app.command()
+def serve(
+    host: Annotated[str | None, typer.Option(show_default="127.0.0.1")] = None,
+    port: Annotated[int | None, typer.Option(show_default="8000")] = None,
+    database: Annotated[str | None, typer.Option(help="A file, or :memory:.", show_default="separatrix.db")] = None,
+    workers: Annotated[int | None, typer.Option(show_default="1")] = None,
+) -> None:
+    """Run the service."""
+    import uvicorn
+
+    from separatrix.settings import Settings
+
+    # Worker processes read their settings from the environment.
+    given = {"HOST": host, "PORT": port, "DATABASE": database, "WORKERS": workers}
+    os.environ.update({f"SEPARATRIX_{name}": str(value) for name, value in given.items() if value is not None})
+    settings = Settings()
+    uvicorn.run(
+        "separatrix.app:create_app",
+        factory=True,
+        host=settings.host,
+        port=settings.port,
+        workers=settings.workers,
+    )
+
+
+@app.command("compile")
+def compile_kernels() -> None:
+    """Compile the kernels now, so that the first start need not."""
+    from separatrix.learning.warming import warm
+
+    warm()

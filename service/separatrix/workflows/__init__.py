@@ -1,0 +1,1 @@
+"""What the service does, without HTTP. Each workflow is a function of the Service and a request."""

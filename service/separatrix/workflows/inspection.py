@@ -1,0 +1,78 @@
+"""The rows that a model was trained on, and the matrices that the textbook forms from them."""
+
+import numpy as np
+
+from separatrix.errors import Invalid, TooLarge
+from separatrix.learning.algorithms.least_squares import correlations
+from separatrix.learning.fit import overflow_refused
+from separatrix.learning.gram import gram_matrix
+from separatrix.learning.rows import dense
+from separatrix.schema import Label, Omissible, Schema
+from separatrix.workflows.model import Model
+from separatrix.workflows.segments import load_segment
+from separatrix.workflows.service import Service
+from separatrix.workflows.tracing import PAGE_NUMBERS
+
+LONGEST_SIDE = 2_000
+
+
+class TrainingRow(Schema):
+    index: int
+    """Its row in the dataset, from 0."""
+    x: list[float]
+    label: Label
+
+
+class RowPage(Schema):
+    version: int
+    total: int
+    rows: list[TrainingRow]
+    next: str | None = None
+
+
+class Matrices(Schema):
+    """In the units that the rule ran in."""
+
+    gram: Omissible[list[list[float]]] = None
+    correlation: Omissible[list[list[float]]] = None
+    """E[x·xᵀ], with a 1 appended to each row."""
+    cross_correlation: Omissible[list[float]] = None
+    """E[x·y], the bias last."""
+    rank: Omissible[int] = None
+    """Of the centred data."""
+
+
+def row_page(
+    service: Service, model: Model, version: int | None, indices: list[int] | None, offset: int, limit: int
+) -> RowPage:
+    segment = load_segment(service, model, version)
+    examples = segment.prepared.examples
+    positions = np.arange(len(examples.rows))
+    if indices is not None:
+        positions = np.searchsorted(examples.rows, indices).clip(max=len(positions) - 1)
+        if absent := [index for index, row in zip(indices, examples.rows[positions], strict=True) if index != row]:
+            raise Invalid("unknown_row", f"Row {absent[0]} is not a training row of version {segment.version}.")
+    shown = positions[offset:][: min(limit, 1 + PAGE_NUMBERS // examples.X.shape[1])]
+    rows = [
+        TrainingRow(index=int(examples.rows[at]), x=x, label=model.recipe.classes[examples.classes[at]])
+        for at, x in zip(shown, dense(examples.X[shown]).tolist(), strict=True)
+    ]
+    return RowPage(version=segment.version, total=len(positions), rows=rows)
+
+
+@overflow_refused()
+def matrices(service: Service, model: Model, k: int) -> Matrices:
+    algorithm = model.snapshot.algorithm
+    if algorithm not in ("dual_perceptron", "least_squares"):
+        raise Invalid("no_matrices", f"{algorithm} forms no matrix. dual_perceptron and least_squares do.")
+    problem = load_segment(service, model).problem
+    side = problem.n if algorithm == "dual_perceptron" else problem.d + 1
+    if side > LONGEST_SIDE:
+        raise TooLarge(
+            "too_large",
+            f"The matrix is {side:,} a side, and up to {LONGEST_SIDE:,} are shown. Form it from /rows.",
+        )
+    if algorithm == "dual_perceptron":
+        return Matrices(gram=gram_matrix(problem.X).tolist())
+    R, p = correlations(problem)
+    return Matrices(correlation=R.tolist(), cross_correlation=p[k].tolist(), rank=model.snapshot.training.rank)

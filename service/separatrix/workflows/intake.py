@@ -1,0 +1,59 @@
+"""The three ways that data arrives: inline, as a file, or as the id of a stored dataset."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Strict, WithJsonSchema
+
+from separatrix.errors import Invalid
+from separatrix.schema import Schema
+from separatrix.tables.matrices import read_inline
+from separatrix.tables.reader import read_table
+from separatrix.tables.source import Expected, Source
+from separatrix.tables.table import ReadOptions, Table
+from separatrix.workflows.service import Service
+
+_ROWS = {
+    "type": "array",
+    "minItems": 1,
+    "items": {"type": "array", "minItems": 1, "items": {"type": "number"}},
+}
+_LABELS = {"type": "array", "minItems": 1, "items": {"type": ["integer", "string", "boolean"]}}
+
+
+class InlineDataset(Schema):
+    # The values are checked while they become arrays, which is several times faster than a schema.
+    x: Annotated[list[Any], Strict(), WithJsonSchema(_ROWS)]
+    y: Annotated[list[Any], Strict(), WithJsonSchema(_LABELS)]
+    feature_names: list[str] | None = None
+
+    def read(self) -> Table:
+        return read_inline(self.x, self.y, self.feature_names)
+
+
+@dataclass(frozen=True)
+class Upload:
+    data: bytes
+    options: ReadOptions
+
+    def read(self, service: Service, target: str | None = None, expected: Expected | None = None) -> Table:
+        return read_table(self.data, Source(self.options, service.settings, target, expected))
+
+
+class LabelledData(Schema):
+    dataset: InlineDataset | None = None
+    dataset_id: str | None = None
+    target: str | None = None
+    """The column of labels: its name, `first` or `last`."""
+
+    def sent(self, service: Service, upload: Upload | None, expected: Expected | None = None) -> Table | None:
+        """The table that came with the request; None if it names a stored one."""
+        if sum(part is not None for part in (self.dataset, self.dataset_id, upload)) != 1:
+            raise Invalid(
+                "invalid_request",
+                "Send the data in exactly one way: an inline dataset, a dataset_id, or a multipart file "
+                "(curl -F file=@table.csv).",
+            )
+        if upload:
+            return upload.read(service, self.target, expected)
+        return self.dataset.read() if self.dataset else None

@@ -1,0 +1,74 @@
+"""A stored model, ready to use."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from separatrix.errors import Invalid, listed, quoted
+from separatrix.learning.hyperplanes import Hyperplanes
+from separatrix.learning.problem import Problem
+from separatrix.learning.scaling import Role, Scaling
+from separatrix.schema import Label
+from separatrix.tables.labels import class_of
+from separatrix.tables.recipe import Examples, Recipe
+from separatrix.workflows.snapshot import Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    id: str
+    snapshot: Snapshot
+    stored_bytes: int
+
+    @property
+    def nbytes(self) -> int:
+        """Numbers and names take about six times as much room as objects as they do in JSON."""
+        return 6 * self.stored_bytes + 4096
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.snapshot.recipe
+
+    @property
+    def version(self) -> int:
+        return self.snapshot.version
+
+    @cached_property
+    def boundary(self) -> Hyperplanes:
+        return Hyperplanes(np.array([[*(plane.weights or []), plane.bias] for plane in self.snapshot.hyperplanes]))
+
+    @cached_property
+    def scaling(self) -> Scaling | None:
+        stored = self.snapshot.scaling
+        return Scaling(np.array(stored.mean), np.array(stored.scale)) if stored else None
+
+    def plane(self, label: Label | None) -> int:
+        """The hyperplane of a label, by default the first."""
+        if label is None:
+            return 0
+        owners = self.recipe.owners.tolist()
+        owner = class_of(self.recipe.classes, label, "label")
+        if owner not in owners:
+            own = listed(plane.label for plane in self.snapshot.hyperplanes)
+            raise Invalid("unknown_label", f"Two classes share one hyperplane, that of {own}, not of {quoted(label)}.")
+        return int(owners.index(owner))
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A dataset as one recipe encodes it."""
+
+    recipe: Recipe
+    examples: Examples
+
+    @cached_property
+    def problem(self) -> Problem:
+        encoding, examples = self.recipe.encoding, self.examples
+        role = Role.SCALE if encoding.came_sparse else Role.CENTRE_AND_SCALE
+        roles = np.where(encoding.is_measure, role, Role.LEAVE)
+        return Problem(examples.X, examples.classes, self.recipe.owners, examples.weights, roles)
+
+    @property
+    def nbytes(self) -> int:
+        return self.problem.nbytes + 200 * self.problem.d + 4096

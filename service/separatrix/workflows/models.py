@@ -1,0 +1,124 @@
+"""Showing, listing, storing and deleting models."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+from sqlalchemy import Connection
+
+from separatrix.schema import Label, Notice, Omissible, Schema
+from separatrix.store import models, pieces
+from separatrix.store.models import ModelRecord
+from separatrix.store.schema import created_at
+from separatrix.tables.table import ColumnType
+from separatrix.workflows.service import Service
+from separatrix.workflows.snapshot import (
+    AlgorithmName,
+    FeatureScaling,
+    Hyperplane,
+    Snapshot,
+    Training,
+    TypedOptions,
+)
+
+
+def _unlike_an_id(name: str) -> str:
+    if name == "import" or (len(name) == 32 and not name.strip("0123456789abcdef")):
+        raise ValueError("a name may not be 'import', nor look like an id")
+    return name
+
+
+Name = Annotated[str, Field(pattern=r"^\w[\w .-]{0,99}$"), AfterValidator(_unlike_an_id)]
+
+
+class Gist(Schema):
+    """What a list shows of a model, stored apart so that listing reads no weights."""
+
+    algorithm: AlgorithmName
+    target: str | None = None
+    training: Training | None = None
+
+
+class ModelSummary(Gist):
+    id: str
+    name: str | None
+    version: int
+    status: Literal["ready"]
+    created_at: datetime
+    dataset_id: str | None
+
+
+class Input(Schema):
+    name: str
+    type: ColumnType
+    categories: Omissible[list[str]] = None
+
+
+class ModelView(ModelSummary):
+    options: TypedOptions
+    """Every option, as resolved."""
+    classes: list[Label]
+    columns: list[Input]
+    """The values that a prediction needs, in order."""
+    features: list[str]
+    """The names of the weights."""
+    scaling: FeatureScaling | None
+    hyperplanes: list[Hyperplane]
+    warnings: list[Notice]
+
+
+def gist_of(snapshot: Snapshot) -> bytes:
+    gist = Gist(algorithm=snapshot.algorithm, target=snapshot.recipe.target, training=snapshot.training)
+    return gist.model_dump_json().encode()
+
+
+def store_snapshot(tx: Connection, id: str, snapshot: Snapshot) -> None:
+    pieces.remove(tx, id)
+    pieces.put(tx, id, "snapshot", pieces.split(snapshot.model_dump_json().encode()))
+
+
+def summary(record: ModelRecord) -> ModelSummary:
+    return ModelSummary(
+        **dict(Gist.model_validate_json(record.summary)),
+        id=record.id,
+        name=record.name,
+        version=record.version,
+        status="ready",
+        created_at=created_at(record.id),
+        dataset_id=record.dataset_id,
+    )
+
+
+def view(record: ModelRecord, snapshot: Snapshot) -> ModelView:
+    encoding = snapshot.recipe.encoding
+    categories = {name: kind.values for name, kind in encoding.special.items() if kind.type == "category"}
+    return ModelView(
+        **dict(summary(record)) | {"version": snapshot.version, "training": snapshot.training},
+        options=snapshot.options,
+        classes=snapshot.recipe.classes,
+        columns=[
+            Input(name=name, type=encoding.type_of(name), categories=categories.get(name)) for name in encoding.columns
+        ],
+        features=encoding.features,
+        scaling=snapshot.scaling,
+        hyperplanes=snapshot.hyperplanes,
+        warnings=snapshot.warnings,
+    )
+
+
+def show(service: Service, reference: str) -> ModelView:
+    with service.database.read() as tx:
+        record = models.get(tx, reference)
+    return view(record, service.models.load(record).snapshot)
+
+
+def summaries(service: Service, after: str | None, limit: int) -> list[ModelSummary]:
+    with service.database.read() as tx:
+        return [summary(record) for record in models.page(tx, after, limit)]
+
+
+def delete(service: Service, reference: str) -> None:
+    with service.database.write() as tx:
+        gone = models.remove(tx, reference)
+    service.models.changed(gone[0])
+    service.data.forget(gone)

@@ -1,0 +1,52 @@
+"""Finds models by id or name, mostly without SQL."""
+
+import time
+
+from separatrix.store import models, pieces
+from separatrix.store.database import Database
+from separatrix.store.models import ModelRecord
+from separatrix.workflows.cache import Cache
+from separatrix.workflows.model import Model
+from separatrix.workflows.snapshot import Snapshot
+
+# How long a reference is trusted. It bounds how late this process sees a change that another one made.
+FRESH_SECONDS = 0.5
+_MOST_REFERENCES = 10_000
+
+
+class Registry:
+    def __init__(self, database: Database, max_bytes: int) -> None:
+        self._database, self._models = database, Cache(max_bytes)
+        self._references: dict[str, tuple[str, float]] = {}
+
+    def peek(self, reference: str) -> Model | None:
+        """Never blocks, so it may run on the event loop."""
+        id, until = self._references.get(reference, ("", 0.0))
+        return self._models.peek((id,)) if time.monotonic() < until else None
+
+    def get(self, reference: str) -> Model:
+        # Taken before the look-up: if this process changes a model meanwhile, the result is not remembered.
+        references, now = self._references, time.monotonic()
+        with self._database.read() as tx:
+            record = models.get(tx, reference)
+        model = self.load(record)
+        if len(references) >= _MOST_REFERENCES:
+            references.clear()
+        references[reference] = (record.id, now + FRESH_SECONDS)
+        return model
+
+    def load(self, record: ModelRecord) -> Model:
+        model: Model | None = self._models.peek((record.id,))
+        if model is None or model.version < record.version:
+            with self._database.read() as tx:
+                stored = b"".join(pieces.get(tx, record.id, "snapshot"))
+            if not stored:
+                raise models.missing(record.id)
+            model = Model(record.id, Snapshot.model_validate_json(stored), len(stored))
+            self._models.put((record.id,), model)
+        return model
+
+    def changed(self, id: str) -> None:
+        """Call it once a change to a model or its name is stored."""
+        self._models.forget([id])
+        self._references = {}

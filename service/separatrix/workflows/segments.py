@@ -1,0 +1,115 @@
+"""A segment is one version's part of a trace: its data, its settings and its updates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+
+from sqlalchemy import Connection
+
+from separatrix.errors import Conflict, NotFound
+from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.fit import Fit, in_training_units
+from separatrix.learning.problem import Problem
+from separatrix.learning.trace import Chunk, Step
+from separatrix.packing import pack, unpack
+from separatrix.schema import Floats, Schema
+from separatrix.store import models, traces
+from separatrix.workflows import datasets
+from separatrix.workflows.model import Model, Prepared
+from separatrix.workflows.service import Service
+from separatrix.workflows.snapshot import AlgorithmName, TypedOptions
+
+
+class SegmentSettings(Schema):
+    algorithm: AlgorithmName
+    options: TypedOptions
+    slack: float
+    target: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    model: Model
+    version: int
+    settings: SegmentSettings
+    prepared: Prepared
+
+    @cached_property
+    def problem(self) -> Problem:
+        """As the rule saw it."""
+        return replace(in_training_units(self.prepared.problem, self.model.scaling), slack=self.settings.slack)
+
+    @property
+    def nbytes(self) -> int:
+        return self.prepared.nbytes * (2 if self.model.scaling else 1) + self.model.nbytes
+
+
+@dataclass(frozen=True)
+class Update:
+    number: int
+    epoch: int
+    segment: Segment
+    step: Step
+
+
+def store_segment(tx: Connection, model_id: str, version: int, dataset_id: str, fit: Fit) -> None:
+    settings = SegmentSettings(algorithm=fit.algorithm, options=fit.options, slack=fit.slack)
+    initial = None if traces.segment(tx, model_id) else pack({"initial": fit.run.initial})
+    record = traces.SegmentRecord(model_id, version, dataset_id, settings.model_dump_json().encode(), initial)
+    traces.append(tx, record, (map(vars, trace) for trace in fit.run.traces))
+
+
+def load_segment(service: Service, model: Model, version: int | None = None) -> Segment:
+    """By default the first."""
+    record = _record(service, model, version)
+
+    def load() -> Segment:
+        settings = SegmentSettings.model_validate_json(record.settings)
+        table = datasets.load(service, record.dataset_id)
+        examples = model.recipe.examples(table, service.settings, settings.target)
+        return Segment(model, record.version, settings, Prepared(model.recipe, examples))
+
+    return service.data.get((model.id, record.version), load)
+
+
+def initial_weights(service: Service, model: Model) -> Floats:
+    """(K, d + 1), in the units that the rule ran in."""
+    return unpack(_record(service, model, None).initial or b"")["initial"]
+
+
+def total_steps(service: Service, model: Model, k: int) -> int:
+    with service.database.read() as tx:
+        return traces.total(tx, model.id, k, model.version)
+
+
+def updates(service: Service, model: Model, k: int, offset: int) -> Iterator[Update]:
+    """Replay hyperplane k from just after step `offset` to the model's version."""
+    while True:
+        with service.database.read() as tx:
+            record = traces.chunk_with(tx, model.id, k, offset + 1)
+        if record is None or record.version > model.version:
+            return
+        segment, skip = (
+            load_segment(service, model, record.version),
+            offset - (record.last_step - record.steps),
+        )
+        log = Chunk(record.steps, record.first_epoch, record.last_epoch, record.counts, record.log).open()
+        steps = ALGORITHMS[segment.settings.algorithm].replay(segment.problem, segment.settings.options, k, log, skip)
+        for at, step in zip(count(skip), steps):
+            yield Update(offset + 1 + at - skip, int(log["epochs"][at]), segment, step)
+        offset = record.last_step
+
+
+def _record(service: Service, model: Model, version: int | None) -> traces.SegmentRecord:
+    with service.database.read() as tx:
+        if record := traces.segment(tx, model.id, version):
+            return record
+        models.get(tx, model.id)
+        if version is not None and traces.segment(tx, model.id):
+            raise NotFound("version_not_found", f"No rows belong to version {version}. The latest is {model.version}.")
+    raise Conflict(
+        "no_trace",
+        "This model was imported from a snapshot, so it has no trace and no training rows. "
+        "Train it here from its data to get them.",
+    )

@@ -1,0 +1,33 @@
+"""The parts that workflows share."""
+
+import gc
+import threading
+
+from separatrix.learning.warming import warm
+from separatrix.settings import Settings
+from separatrix.store.database import Database
+from separatrix.workflows.cache import Cache
+from separatrix.workflows.registry import Registry
+
+
+class Service:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self.settings = settings
+        self.database = database
+        self.models = Registry(database, settings.model_cache_bytes)
+        self.data = Cache(settings.data_cache_bytes)  # Tables, and what they encode to.
+        self.warm = threading.Event()
+        self._warming = threading.Thread(target=self._warm_up, name="warming")
+
+    def start(self) -> None:
+        self.database.migrate()
+        self._warming.start()
+
+    def stop(self) -> None:
+        self._warming.join()
+        self.database.close()
+
+    def _warm_up(self) -> None:
+        warm()
+        gc.freeze()  # Full collections would stall requests for 0.2 s, to walk what the libraries keep for good.
+        self.warm.set()

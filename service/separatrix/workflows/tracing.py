@@ -1,0 +1,167 @@
+"""Pages of a trace, and of its learning curve."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated, Literal, NotRequired
+
+import numpy as np
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from separatrix.errors import Invalid
+from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.fit import overflow_refused
+from separatrix.learning.hyperplanes import Hyperplanes
+from separatrix.learning.rows import dense
+from separatrix.learning.trace import read_counts
+from separatrix.schema import Floats, Label, Schema, Vector
+from separatrix.store import traces
+from separatrix.workflows.model import Model
+from separatrix.workflows.segments import Update, initial_weights, total_steps, updates
+from separatrix.workflows.service import Service
+
+Space = Literal["user", "training"]
+
+# A page ends early once it holds this many numbers, or has cost this many multiply-adds.
+PAGE_NUMBERS = 150_000
+PAGE_WORK = 300_000_000
+
+
+# Typed dictionaries, since making a model and a list of floats for each step costs five times its replay.
+class Weights(TypedDict):
+    weights: Vector | None
+    bias: float
+
+
+class TraceStep(TypedDict):
+    step: int
+    version: int
+    epoch: int
+    rows: Annotated[list[int], Field(description="The dataset's rows that caused the update.")]
+    x: NotRequired[Vector]
+    y: NotRequired[int]
+    learning_rate: float | None
+    weights: Vector | None
+    bias: float
+    alpha: NotRequired[Vector]
+    loss: NotRequired[float]
+    mistakes: NotRequired[int]
+
+
+class TracePage(TypedDict):
+    label: Label
+    total: int
+    initial: Weights
+    steps: list[TraceStep]
+    final: Weights
+    next: str | None
+
+
+class EpochCount(Schema):
+    epoch: int
+    updates: int
+
+
+class EpochPage(Schema):
+    label: Label
+    total: int
+    epochs: list[EpochCount]
+    next: str | None = None
+
+
+@overflow_refused()
+def trace_page(
+    service: Service, model: Model, k: int, offset: int, limit: int, space: Space, metrics: bool
+) -> TracePage:
+    initial, total = initial_weights(service, model)[k], total_steps(service, model, k)
+    plane = model.snapshot.hyperplanes[k]
+    final = Weights(weights=None if plane.weights is None else np.array(plane.weights), bias=plane.bias)
+    if space == "training" and model.scaling:
+        final = _weights(model, training_weights(service, model, k, total), space)
+    steps = list(_within_budget(islice(updates(service, model, k, offset), limit), k, space, metrics))
+    return TracePage(
+        label=plane.label, total=total, initial=_weights(model, initial, space), steps=steps, final=final, next=None
+    )
+
+
+def training_weights(service: Service, model: Model, k: int, step: int) -> Floats:
+    """The hyperplane after a step, in the units that the rule ran in."""
+    if step == 0:
+        return np.asarray(initial_weights(service, model)[k])
+    for update in updates(service, model, k, step - 1):
+        return update.step.w
+    initial_weights(service, model)  # A model without a trace says so.
+    raise Invalid("invalid_step", f"There is no step {step}: the trace has {total_steps(service, model, k)}.")
+
+
+@overflow_refused()
+def boundary_at(service: Service, model: Model, step: int) -> Hyperplanes:
+    if len(model.recipe.owners) > 1:
+        raise Invalid(
+            "invalid_step",
+            "step needs a model with one hyperplane, since each of several counts its own steps. "
+            "Read their weights from /trace?label=.",
+        )
+    return Hyperplanes(_in_space(model, training_weights(service, model, 0, step), "user")[None])
+
+
+def epoch_page(service: Service, model: Model, k: int, offset: int, limit: int) -> EpochPage:
+    initial_weights(service, model)  # A model without a trace says so.
+    plane = model.snapshot.hyperplanes[k]
+    counts = np.zeros(max(0, min(limit, plane.epochs - offset)), np.int64)
+    with service.database.read() as tx:
+        stored = traces.counts(tx, model.id, k, offset + 1, offset + len(counts))
+    for first_epoch, packed in stored:
+        start = first_epoch - 1 - offset
+        part = read_counts(packed)[max(0, -start) : len(counts) - start]
+        counts[max(0, start) :][: len(part)] += part
+    epochs = [EpochCount(epoch=epoch, updates=count) for epoch, count in enumerate(counts.tolist(), offset + 1)]
+    return EpochPage(label=plane.label, total=plane.epochs, epochs=epochs)
+
+
+def _within_budget(replayed: Iterator[Update], k: int, space: Space, metrics: bool) -> Iterator[TraceStep]:
+    numbers = work = 0
+    for update in replayed:
+        yield _step(update, k, space, metrics)
+        step, problem = update.step, update.segment.problem
+        numbers += 2 * problem.d + 16 + len(step.rows) + (0 if step.alpha is None else problem.n)
+        work += problem.n * problem.row_cost * (metrics + (len(step.rows) > 1 or step.alpha is not None))
+        if numbers >= PAGE_NUMBERS or work >= PAGE_WORK:
+            return
+
+
+def _step(update: Update, k: int, space: Space, metrics: bool) -> TraceStep:
+    segment, step = update.segment, update.step
+    given, weights = segment.prepared.problem, _weights(segment.model, step.w, space)
+    shown = TraceStep(
+        step=update.number,
+        version=segment.version,
+        epoch=update.epoch,
+        rows=segment.prepared.examples.rows[step.rows].tolist(),
+        learning_rate=step.rate,
+        weights=weights["weights"],
+        bias=weights["bias"],
+    )
+    if len(step.rows) == 1:
+        row = int(step.rows[0])
+        shown["x"] = dense((given if space == "user" else segment.problem).X[row : row + 1])[0]
+        shown["y"] = 1 if given.classes[row] == given.owners[k] else -1
+    if step.alpha is not None:
+        shown["alpha"] = step.alpha
+    if metrics:
+        boundary = Hyperplanes(_in_space(segment.model, step.w, "user")[None])
+        margins = boundary.scores(given.X) * given.signs_of(np.arange(given.n), k)[:, None]
+        if not np.isfinite(margins).all():
+            raise FloatingPointError
+        shown["loss"] = ALGORITHMS[segment.settings.algorithm].loss(margins, given.weights)
+        shown["mistakes"] = int((margins <= 0).sum())
+    return shown
+
+
+def _in_space(model: Model, w: Floats, space: Space) -> Floats:
+    return model.scaling.to_user(w) if model.scaling and space == "user" else w
+
+
+def _weights(model: Model, w: Floats, space: Space) -> Weights:
+    w = _in_space(model, w, space)
+    return Weights(weights=w[:-1], bias=float(w[-1]))

@@ -1,0 +1,68 @@
+"""From a request to a stored model."""
+
+from collections.abc import Callable
+
+from pydantic import Field
+
+from separatrix.learning.fit import Fit, fit
+from separatrix.learning.run import Budget
+from separatrix.store import models
+from separatrix.store.models import ModelRecord
+from separatrix.store.schema import new_id
+from separatrix.tables.recipe import prepare
+from separatrix.tables.selection import Selection
+from separatrix.workflows.advice import advise
+from separatrix.workflows.datasets import Batch
+from separatrix.workflows.intake import LabelledData, Upload
+from separatrix.workflows.model import Prepared
+from separatrix.workflows.models import ModelView, Name, gist_of, store_snapshot, view
+from separatrix.workflows.segments import store_segment
+from separatrix.workflows.service import Service
+from separatrix.workflows.snapshot import AlgorithmName, Snapshot, TypedOptions, snapshot_of
+
+Report = Callable[[float], None]
+
+
+class TrainRequest(Selection, LabelledData):
+    name: Name | None = None
+    """Works wherever the model's id does."""
+    algorithm: AlgorithmName
+    options: TypedOptions = Field(default_factory=dict, validate_default=True)
+
+
+def train(service: Service, request: TrainRequest, upload: Upload | None, report: Report) -> ModelView:
+    """The dataset, the model and its trace are stored together, or not at all."""
+    batch = _admit(service, request, upload)
+    result, snapshot = _fit(service, request, batch, report)
+    record = ModelRecord(new_id(), request.name, snapshot.version, batch.id, gist_of(snapshot))
+    with service.database.write() as tx:
+        batch.store(tx)
+        models.add(tx, record)
+        store_snapshot(tx, record.id, snapshot)
+        store_segment(tx, record.id, snapshot.version, batch.id, result)
+    return view(record, snapshot)
+
+
+def _admit(service: Service, request: TrainRequest, upload: Upload | None) -> Batch:
+    if request.name:  # Checked again when it is stored. This spares a long fit that is bound to be refused.
+        with service.database.read() as tx:
+            if models.find(tx, request.name):
+                raise models.name_in_use(request.name)
+    return Batch.of(service, request.sent(service, upload), request.dataset_id)
+
+
+def _prepare(service: Service, request: TrainRequest, batch: Batch) -> Prepared:
+    def encode() -> Prepared:
+        return Prepared(*prepare(batch.load(service), request, service.settings))
+
+    if batch.table is not None:
+        return encode()
+    return service.data.get((batch.id, request.model_dump_json(include=set(Selection.model_fields))), encode)
+
+
+def _fit(service: Service, request: TrainRequest, batch: Batch, report: Report) -> tuple[Fit, Snapshot]:
+    prepared, limits = _prepare(service, request, batch), service.settings
+    budget = Budget(limits.max_fit_seconds, limits.max_trace_bytes, report)
+    result = fit(request.algorithm, request.options, prepared.problem, budget)
+    warnings = advise(result, prepared.recipe, prepared.examples)
+    return result, snapshot_of(result, prepared.recipe, prepared.problem.n, warnings)

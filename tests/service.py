@@ -1,0 +1,86 @@
+"""The service in this process, with short ways to say what most tests say."""
+
+import io
+import json
+from contextlib import contextmanager
+
+import numpy as np
+from fastapi.testclient import TestClient
+
+from separatrix.app import create_app
+from separatrix.settings import Settings
+
+THREE_POINTS = {"x": [[3, 3], [4, 3], [1, 1]], "y": [1, 1, -1]}
+XOR = {"x": [[0, 0], [0, 1], [1, 0], [1, 1]], "y": [-1, 1, 1, -1]}
+
+
+class Api(TestClient):
+    def ask(self, dataset=THREE_POINTS, algorithm="perceptron", fields=None, **options):
+        dataset = {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in dataset.items()}
+        return self.post(
+            "/models", json={"algorithm": algorithm, "dataset": dataset, "options": options, **(fields or {})}
+        )
+
+    def train(self, *arguments, **options):
+        return ok(self.ask(*arguments, **options), 201)
+
+    def form(self, path, file, headers=None, **fields):
+        fields = {name: json.dumps(value) if isinstance(value, dict) else value for name, value in fields.items()}
+        content = file.encode() if isinstance(file, str) else file
+        return self.post(path, files={"file": ("table", content)}, data=fields, headers=headers)
+
+    def upload(self, file, target="last", algorithm="least_squares", **fields):
+        return self.form("/models", file, target=target, algorithm=algorithm, **fields)
+
+    def read(self, model, path="", **query):
+        return ok(self.get(f"/models/{model['id']}{path}", params=query))
+
+    def predict(self, model, x, **query):
+        return ok(self.post(f"/models/{model['id']}/predict", json={"x": x}, params=query))["predictions"]
+
+    def all(self, model, path, field, **query):
+        """Every item of a paged answer."""
+        page = self.read(model, path, **query)
+        items = page[field]
+        while page["next"]:
+            page = ok(self.get(page["next"]))
+            items += page[field]
+        assert len(items) == page["total"]
+        return items
+
+    def is_empty(self):
+        return not ok(self.get("/models"))["items"] and not ok(self.get("/datasets"))["items"]
+
+
+@contextmanager
+def running(database=":memory:", **settings):
+    with Api(create_app(Settings(database=database, **settings)), base_url="http://localhost") as api:
+        yield api
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json()
+
+
+def refused(response, code, *mentions, status=422):
+    problem = ok(response, status)
+    assert response.headers["content-type"] == "application/problem+json"
+    assert problem["code"] == code, problem
+    for mention in mentions:
+        assert mention in problem["detail"]
+
+
+def plane(document):
+    """(w; b) of a step, or of a model's first hyperplane, as one list."""
+    holder = document["hyperplanes"][0] if "hyperplanes" in document else document
+    return [*holder["weights"], holder["bias"]]
+
+
+def warned(document):
+    return {warning["code"]: warning["message"] for warning in document["warnings"]}
+
+
+def npz(**arrays):
+    np.savez(file := io.BytesIO(), **arrays)
+    return file.getvalue()
