@@ -1,0 +1,1 @@
+"""`make bench` runs them all, and `make bench ARGS=engine` one. docs/performance.md gives the method."""

@@ -1,0 +1,59 @@
+"""Timing, memory and printing."""
+
+import statistics
+import tempfile
+import threading
+import time
+from contextlib import contextmanager
+
+import psutil
+
+from tests.servers import Server
+
+
+def race(*contestants, rounds=5):
+    """The median seconds of each and what it last returned. They take turns, after a round of warming up."""
+    times, results = [[] for _ in contestants], [None] * len(contestants)
+    for _ in range(1 + rounds):
+        for at, contestant in enumerate(contestants):
+            start = time.perf_counter()
+            results[at] = contestant()
+            times[at].append(time.perf_counter() - start)
+    return [statistics.median(seconds[1:]) for seconds in times], results
+
+
+def table(title, *header):
+    print(f"\n{title}\n", flush=True)
+    row(*header)
+    row(*["---"] * len(header))
+
+
+def row(*cells):
+    print("|", " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+
+
+@contextmanager
+def fresh_server(**settings):
+    with tempfile.TemporaryDirectory() as folder, Server(folder, **settings) as server:
+        yield server
+
+
+def resident_mb(pid):
+    return psutil.Process(pid).memory_info().rss / 1e6
+
+
+@contextmanager
+def memory_of(pid):
+    """A list that fills with the process's resident megabytes, every 5 ms."""
+    samples, done = [resident_mb(pid)], threading.Event()
+
+    def sample():
+        while not done.wait(0.005):
+            samples.append(resident_mb(pid))
+
+    (thread := threading.Thread(target=sample)).start()
+    try:
+        yield samples
+    finally:
+        done.set()
+        thread.join()
