@@ -1,7 +1,7 @@
 import importlib
 import sys
 
-NAMES = ["engine", "trace"]
+NAMES = ["engine", "trace", "files"]
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

@@ -68,7 +68,7 @@ def refused(response, code, *mentions, status=422):
     assert response.headers["content-type"] == "application/problem+json"
     assert problem["code"] == code, problem
     for mention in mentions:
-        assert mention in problem["detail"]
+        assert mention in problem["detail"], problem
 
 
 def plane(document):

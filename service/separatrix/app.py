@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from separatrix.api import datasets, health, models, predictions, traces
+from separatrix.api import datasets, health, models, predictions, traces, understanding
 from separatrix.api.openapi import document
 from separatrix.api.problems import explain_failures
 from separatrix.settings import Settings
@@ -33,7 +33,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    for resource in predictions, models, traces, datasets, health:
+    for resource in predictions, models, traces, understanding, datasets, health:
         app.include_router(resource.router)
     explain_failures(app)
     document(app)

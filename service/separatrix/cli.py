@@ -5,7 +5,12 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer(help="Train, serve and explain linear classifiers.", no_args_is_help=True, add_completion=False)
+app = typer.Typer(
+    help="Train, serve and explain linear classifiers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
 
 
 @app.command()

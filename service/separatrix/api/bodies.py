@@ -1,8 +1,8 @@
 """Request bodies: JSON or a multipart form, read under a limit and checked against a schema."""
 
-import errno
+import io
 from collections.abc import AsyncGenerator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from separatrix.api.problems import invalid
 from separatrix.documents import parse_json
-from separatrix.errors import Invalid, Refusal, StorageFull, Unsupported, quoted
+from separatrix.errors import Invalid, Refusal, Unsupported, quoted
 from separatrix.limits import Limits
 from separatrix.tables.labels import from_text
 from separatrix.tables.table import ReadOptions
@@ -74,20 +74,24 @@ async def read_bytes(request: Request, limit: str) -> bytes:
 async def read_form(request: Request) -> tuple[dict[str, Any], Upload | None]:
     limits = service_of(request).settings
     parser = MultiPartParser(request.headers, _stream(request, "max_file_bytes"), max_files=1, max_fields=2_000)
+    parser.spool_max_size = 0  # No limit: readers need the file in memory, so it never goes by way of the disk.
     try:
         form = await parser.parse()
     except (MultiPartException, ValueError) as error:
         raise Refusal("invalid_form", f"Could not read the multipart form: {error}") from None
-    except OSError as error:
-        raise StorageFull() if error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT) else error from None
     try:
         fields, file = _fields(form, limits), form.get("file")
         options = validated(
             ReadOptions, {name: fields.pop(name) for name in ReadOptions.model_fields if name in fields}
         )
-        return fields, Upload(await file.read(), options) if isinstance(file, UploadFile) else None
+        return fields, Upload(_content(file), options) if isinstance(file, UploadFile) else None
     finally:
         await form.close()
+
+
+def _content(upload: UploadFile) -> bytes:
+    """Without the copy that `read` makes. `_file` is a spooled file's documented name for its buffer."""
+    return cast(io.BytesIO, cast(Any, upload.file)._file).getvalue()
 
 
 def _fields(form: FormData, limits: Limits) -> dict[str, Any]:

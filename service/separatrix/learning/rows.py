@@ -125,8 +125,14 @@ def _dense_prefetch(X: Rows, i: int) -> None:
         fetch_line(X[i], j)
 
 
+def _csr_prefetch(X: Rows, i: int) -> None:
+    for at in range(np.int64(X.starts[i]), np.int64(X.starts[i + 1]), 8):
+        fetch_line(X.values, at)
+        fetch_line(X.columns, at)
+
+
 def _no_prefetch(X: Rows, i: int) -> None:
-    """Short runs that are already in the cache, or scattered look-ups in w, gain nothing."""
+    """A few rows stay in the cache."""
 
 
 # g(xᵢ) as the textbook sums it: from left to right, then the bias. The same bits on every processor.
@@ -136,7 +142,7 @@ quick_score = _by_layout(_dense_score, _csr_score, _tabulated_estimate, fastmath
 # w += factor·xᵢ and b += factor, without fused multiply-add.
 add = _by_layout(_dense_add, _csr_add, _tabulated_add)
 # Start loading a row that is needed soon. Each mistake is a mispredicted branch, which stalls read-ahead.
-prefetch = _by_layout(_dense_prefetch, _no_prefetch, _no_prefetch)
+prefetch = _by_layout(_dense_prefetch, _csr_prefetch, _no_prefetch)
 
 
 @kernel

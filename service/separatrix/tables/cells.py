@@ -1,6 +1,7 @@
 """A table's cells as the values that a model needs. An odd cell is an error that says where it is."""
 
 import re
+import unicodedata
 
 import polars as pl
 
@@ -25,13 +26,13 @@ def text_of(value: object) -> str:
 def key(value: object) -> str:
     """What spellings of one category or label share. Single letters keep their case: they are codes.
 
-    >>> [key(value) for value in ("Yes ", "YES", "+1.0", 1, "007", "A")]
+    >>> [key(value) for value in ("Yes ", "YES.", "+1.0", 1, "007", "A")]
     ['yes', 'yes', '1', '1', '007', 'A']
     """
-    text = " ".join(text_of(value).split())
+    text = " ".join(unicodedata.normalize("NFKC", text_of(value)).split())
     if whole := WHOLE.fullmatch(text):
         return str(int(whole[1]))
-    return text.casefold() if len(text) > 1 else text
+    return text.casefold().removesuffix(".") if len(text) > 1 else text
 
 
 def read_numbers(cells: pl.Series, reading: Reading) -> Parsed:

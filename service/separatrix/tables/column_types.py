@@ -1,9 +1,11 @@
 """Whether a column holds numbers, dates, categories or free text."""
 
+import re
+
 import polars as pl
 
 from separatrix.errors import Invalid
-from separatrix.schema import Integers
+from separatrix.schema import Integers, Notice
 from separatrix.tables.cells import read_numbers
 from separatrix.tables.dates import could_be_dates, evident_order
 from separatrix.tables.numbers import evident_decimal, is_gap
@@ -12,6 +14,7 @@ from separatrix.tables.table import Column, ColumnType, Reading, Table
 from separatrix.tables.words import word_counts
 
 SAMPLE = 2_000
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计|合計):?")
 # Digits that a float would lose: a leading zero, or more than it can hold.
 LEADING_ZERO, LONG_WHOLE = r"^[+-]?0\d+$", r"^[+-]?\d{16,}$"
 
@@ -22,6 +25,11 @@ def typed_table(columns: list[pl.Series], lines: Integers, reading: Reading, sou
         raise Invalid("no_rows", "The file has no rows of data. If its only line is data, send header=false.")
     columns = [tidy(cells) for cells in columns]
     columns = [c for c in columns if c.null_count() < len(c) or not c.name.startswith("Unnamed: ")]
+    warnings = []
+    if reading.format in ("delimited", "xlsx") and _ends_with_totals(columns):
+        message = f"The last row, number {lines[-1]} in the file, holds totals and was left out."
+        warnings.append(Notice(code="totals_left_out", message=message))
+        columns, lines = [cells[:-1] for cells in columns], lines[:-1]
     written = [_sample(cells) for cells in columns if cells.dtype == pl.String]
     evidence = pl.concat([pl.Series(dtype=pl.String), *written])
     update = {
@@ -31,11 +39,28 @@ def typed_table(columns: list[pl.Series], lines: Integers, reading: Reading, sou
     reading = reading.model_copy(update=update)
     if source.expected:  # The model has the types.
         typed = [
-            (cells, Column(name=cells.name, type="text" if cells.dtype == pl.String else "number")) for cells in columns
+            (
+                cells,
+                Column(
+                    name=cells.name, type="text" if cells.dtype == pl.String else "number", missing=cells.null_count()
+                ),
+            )
+            for cells in columns
         ]
     else:
         typed = [_typed(cells, reading) for cells in columns]
-    return Table(reading, pl.DataFrame([cells for cells, _ in typed]), [column for _, column in typed], lines)
+    frame = pl.DataFrame([cells for cells, _ in typed])
+    return Table(reading, frame, [column for _, column in typed], lines, warnings=warnings)
+
+
+def _ends_with_totals(columns: list[pl.Series]) -> bool:
+    """Whether the last row has numbers, and no word but one such as Total that no other row has."""
+    last = [(cells, cells[-1]) for cells in columns if len(cells) > 2 and cells[-1] is not None]
+    words = [(cells, cell) for cells, cell in last if isinstance(cell, str) and re.search(r"[^\W\deE]", cell)]
+    if len(words) != 1 or len(last) == 1:
+        return False
+    cells, word = words[0]
+    return bool(_TOTAL.fullmatch(word)) and (cells == word).sum() == 1
 
 
 def tidy(cells: pl.Series) -> pl.Series:

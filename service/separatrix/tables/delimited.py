@@ -11,13 +11,12 @@ import polars as pl
 from separatrix.errors import Invalid
 from separatrix.schema import Integers
 from separatrix.tables.column_types import typed_table
-from separatrix.tables.layout import HEAD_ROWS, Layout, Row, find_layout
+from separatrix.tables.layout import Layout, Row, find_layout, head_of
 from separatrix.tables.numbers import evident_decimal
 from separatrix.tables.records import Records, as_records, find_delimiter
 from separatrix.tables.source import Source
 from separatrix.tables.table import Reading, Table
 
-_HEAD_CELLS = 20_000
 _QUOTED = r'^\s*"((?:[^"]|"")*)"\s*$'
 _PLAIN = re.compile(r"-?(0|[1-9]\d{0,14}|\d*\.\d+)([eE][+-]?\d+)?")
 
@@ -26,10 +25,7 @@ def read_delimited(data: bytes, source: Source) -> Table:
     """`data` is UTF-8 with \\n line ends."""
     delimiter = find_delimiter(data, source)
     records = as_records(data, delimiter)
-    rows = _rows(records, source.options.skip_rows or 0)
-    head = list(islice(rows, 40))
-    head += islice(rows, min(HEAD_ROWS, _HEAD_CELLS // len(head[-1].cells)) if head else 0)
-    layout = find_layout(head, source)
+    layout = find_layout(head_of(_rows(records, source.options.skip_rows or 0)), source)
     sample = pl.Series([cell for row in layout.body for cell in row.filled], dtype=pl.String)
     reading = Reading(
         format="delimited",
@@ -63,20 +59,19 @@ def _rows(records: Records, skip_rows: int) -> Iterator[Row]:
 
 
 def _shapes(records: Records, skip: int) -> pl.DataFrame:
-    """For each record: its `fields`, its `extent` less empty ones at the end, and more."""
+    """For each record: its `fields`, the empty `trailing` ones, and whether it is `filled` or has a `leading_zero`."""
     line, separator = pl.col("line"), records.separator
-    fields = line.str.count_matches(separator, literal=True) + 1
+    mark = pl.escape_regex(separator)
     trimmed = line.str.strip_chars_end(separator + " \t\u00a0\u3000" + '"' * records.quoted)
     tail = line.str.strip_prefix(trimmed)
-    padded = [f"{separator}0{digit}" for digit in range(10)]
     return (
         pl.scan_lines(records.data)
         .slice(skip)
         .select(
-            fields=fields,
-            trailing=tail.str.count_matches(separator, literal=True),
+            fields=line.str.count_matches(mark) + 1,
+            trailing=tail.str.count_matches(mark),
             filled=trimmed != "",
-            leading_zero=line.str.contains_any(padded) | line.str.contains(r"^0\d"),
+            leading_zero=line.str.contains(f"{mark}0[0-9]") | line.str.contains("^0[0-9]"),
         )
         .collect(engine="streaming")
     )

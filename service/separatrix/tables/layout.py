@@ -1,9 +1,11 @@
 """Where the table starts in a grid of cells, and whether its first row is a header."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
+from statistics import median_low
 
 import polars as pl
 
@@ -14,7 +16,7 @@ from separatrix.tables.numbers import GAPS, parse_numbers
 from separatrix.tables.source import Source
 from separatrix.tables.table import folded, positional_names
 
-HEAD_ROWS = 200
+_HEAD_ROWS, _HEAD_CELLS = 200, 10_000
 _MOST_TITLES = 30
 
 
@@ -41,6 +43,12 @@ class Layout:
     body: list[Row]  # The rows of the head that are data.
 
 
+def head_of(rows: Iterator[Row]) -> list[Row]:
+    """Enough of the first rows to judge the layout by."""
+    head = list(islice(rows, _MOST_TITLES + 10))
+    return head + list(islice(rows, min(_HEAD_ROWS, _HEAD_CELLS // len(head[-1].cells)) if head else 0))
+
+
 def find_layout(head: list[Row], source: Source) -> Layout:
     """`head` is the first rows that are not blank, after any that `skip_rows` skips."""
     if not head:
@@ -53,9 +61,11 @@ def find_layout(head: list[Row], source: Source) -> Layout:
         header = grid.is_header(top)
     body = head[top + header :]
     length = Counter(len(row.cells) for row in body or [first]).most_common(1)[0][0]
-    width = max(row.extent for row in body or [first] if len(row.cells) == length)
     if not header:
+        width = max(row.extent for row in body if len(row.cells) == length)
         return Layout(positional_names(length if source.expected else width), False, first.line - 1, body)
+    # A last column without a name must be a real one: a stray cell there makes its row ragged.
+    width = median_low(row.extent for row in body or [first])
     titles = first.cells[: max(first.extent, width)]
     if len(titles) == width - 1 == length - 1 and _are_row_names(body):
         titles = ["", *titles]  # As R writes them.

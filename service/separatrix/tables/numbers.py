@@ -61,8 +61,8 @@ def _evident(point: pl.Series, comma: pl.Series) -> Decimal | None:
 
 def _both_ways(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     bare = (
-        cells.str.replace("−", "-", literal=True)
-        .str.replace(r"^\((.*)\)$", "-${1}")
+        cells.str.replace_many(list("０１２３４５６７８９．，％＋－−"), list("0123456789.,%+--"))
+        .str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")  # As accountants write a loss.
         .str.replace(rf"^([+-]?){_CURRENCY}|{_CURRENCY}$", "${1}")
         .str.replace(r"\s*%$", "e-2")
     )

@@ -10,9 +10,13 @@ import chardet
 
 from separatrix.errors import Invalid, quoted
 from separatrix.tables.delimited import read_delimited
+from separatrix.tables.json_records import LOOKS_LIKE_JSON, read_json
+from separatrix.tables.libsvm import LOOKS_LIKE_LIBSVM, read_libsvm
 from separatrix.tables.matrices import read_npy, read_npz
+from separatrix.tables.parquet import read_parquet
 from separatrix.tables.source import Source
 from separatrix.tables.table import Table
+from separatrix.tables.xlsx import read_xlsx
 
 # What spreadsheets and editors save. Rarer code pages would only win by chance on a few accented letters.
 _ENCODINGS = [
@@ -27,12 +31,23 @@ def read_table(data: bytes, source: Source) -> Table:
         data, found["gzip"] = _gunzip(data, source), True
     if data.startswith(b"PK\x03\x04"):
         table = _read_zip(data, source)
+    elif data.startswith(b"PAR1"):
+        table = read_parquet(data, source)
     elif data.startswith(b"\x93NUMPY"):
         table = read_npy(data, source)
     else:
         data, found["encoding"] = _as_utf8(data, source.options.encoding)
-        table = read_delimited(data, source)
+        table = _read_text(data, source)
     return replace(table, reading=table.reading.model_copy(update=found))
+
+
+def _read_text(data: bytes, source: Source) -> Table:
+    if not source.options.delimiter:
+        if LOOKS_LIKE_JSON.match(data):
+            return read_json(data, source)
+        if LOOKS_LIKE_LIBSVM.match(data):
+            return read_libsvm(data, source)
+    return read_delimited(data, source)
 
 
 def _gunzip(data: bytes, source: Source) -> bytes:
@@ -54,6 +69,8 @@ def _read_zip(data: bytes, source: Source) -> Table:
         source.limits.check("max_file_bytes", sum(m.file_size for m in members), "Bytes in the file once unpacked")
         if any(member.filename.endswith(".npy") for member in members):
             return read_npz(data, source)
+        if any(member.filename == "xl/workbook.xml" for member in members):
+            return read_xlsx(data, source)
     except (zipfile.BadZipFile, NotImplementedError, RuntimeError, ValueError, OSError, zlib.error) as error:
         raise Invalid("unreadable_file", "The file is a damaged or encrypted zip archive. Save it again.") from error
     raise Invalid("unreadable_file", "The file is a zip archive, but not .xlsx or .npz. Send the table inside it.")
@@ -71,7 +88,8 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     if not encoding or b"\0" in data:
         raise Invalid(
             "unreadable_file",
-            "The file is not text, nor xlsx, Parquet or .npz. If it is text after all, send its encoding.",
+            "The file is not text, nor xlsx, Parquet or .npz. Save an old .xls as .xlsx. "
+            "If it is text after all, send its encoding.",
         )
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

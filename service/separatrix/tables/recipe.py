@@ -1,22 +1,22 @@
 """Everything that turns a table into examples for one model, and does it the same way each time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
-from scipy import sparse
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.limits import Limits
 from separatrix.schema import Floats, Integers, Label, Matrix, Notice, Schema
 from separatrix.tables import cells
+from separatrix.tables.alignment import by_name, by_position
 from separatrix.tables.encoding import Categories, Encoded, Encoding
 from separatrix.tables.labels import Labels, checked, class_of, positions_in, read_labels
 from separatrix.tables.selection import Selection, choose_columns, find_target
 from separatrix.tables.source import Expected
-from separatrix.tables.table import Table, positional_names
+from separatrix.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Recipe(Schema):
         encoded = self.encoding.encode(table, limits)
         return Encoded(encoded.X, table.warnings + encoded.warnings)
 
-    def examples(self, table: Table, limits: Limits, target: str | None = None) -> Examples:
+    def examples(self, table: Table, limits: Limits, target: str | None = None, *, weighted: bool = True) -> Examples:
         """The labelled rows of a table. `target` is for one whose labels stand under another name."""
         if table.matrix is not None or (target and not table.is_headerless):
             target = find_target(table, target)
@@ -82,7 +82,7 @@ class Recipe(Schema):
         else:
             table, target = self._aligned(table, [*self.encoding.columns, self.target]), self.target
         labels = read_labels(table, target)
-        weight_column = self.weight_column and table.find(self.weight_column)
+        weight_column = table.find(self.weight_column) if self.weight_column and weighted else None
         rows, weights, warnings = _usable_rows(table, target, labels, weight_column)
         return self._examples(table.take(rows), target, labels, rows, weights, warnings, limits)
 
@@ -109,43 +109,9 @@ class Recipe(Schema):
         return Examples(encoded.X, classes, weights, rows, used.warnings + warnings + encoded.warnings)
 
     def _aligned(self, table: Table, needed: list[str]) -> Table:
-        """The table with its columns under the names that the model knows."""
-        inputs = [name for name in self.file_columns if name != self.target]
         if table.reading.header is False:
-            table = self._by_position(table, inputs, needed)
-        if all(name in table.positions for name in needed):
-            return table
-        taken = set(needed)
-        found = {name: table.find(name) for name in needed}
-        if lacking := [name for name, match in found.items() if not match or (match != name and match in taken)]:
-            raise Invalid(
-                "missing_column",
-                f"The data lacks {listed(lacking)}, which the model needs. It has {listed(table.names)}. "
-                "Columns are matched by name; send header=false if the first line is data.",
-            )
-        known = {match: name for name, match in found.items()}
-        return table.renamed([known.get(name, name) for name in table.names])
-
-    def _by_position(self, table: Table, inputs: list[str], needed: list[str]) -> Table:
-        if table.reading.format == "libsvm":
-            table = _resized(table, inputs)
-        if table.matrix is not None:
-            width, labels = len(table.matrix_names), [self.target] * table.frame.width
-            choices = [[*names, *labels] for names in (inputs, self.encoding.columns) if len(names) == width]
-        else:
-            width = len(table.names)
-            layouts = [names for names in (self.file_columns, inputs, needed) if set(names).issuperset(needed)]
-            # Trailing separators leave empty columns beyond those that the model knows.
-            filled = max(j for j, column in enumerate(table.frame, 1) if j == 1 or column.count())
-            fitting = sorted((n for n in layouts if filled <= len(n) <= width), key=len, reverse=True)
-            choices = [[*names, *(f"\0{j}" for j in range(len(names), width))] for names in fitting]
-        if not choices:
-            raise Invalid(
-                "shape_mismatch",
-                f"The data has {width} columns and no header, so it is read by position. It needs the training "
-                f"file's {len(self.file_columns)} columns, or {len(inputs)} without the target: {listed(inputs)}.",
-            )
-        return table if choices[0] == table.names else table.renamed(choices[0])
+            table = by_position(table, self.file_columns, self.target, needed)
+        return by_name(table, needed)
 
 
 def prepare(table: Table, selection: Selection, limits: Limits) -> tuple[Recipe, Examples]:
@@ -211,17 +177,3 @@ def _usable_rows(
         raise Invalid("no_rows", f"No row has a label in {quoted(target)} and a weight above 0.")
     rows = np.flatnonzero(usable)
     return rows, weights[rows], warnings
-
-
-def _resized(table: Table, inputs: list[str]) -> Table:
-    """A LIBSVM file is as wide as its largest index. Features that the model does not have score zero."""
-    assert table.matrix is not None
-    X, width = table.matrix, len(inputs)
-    shift = (inputs[0] == "x0") - (table.matrix_names[0] == "x0")
-    if not shift and X.shape[1] == width:
-        return table
-    fitted = sparse.csr_array(X @ sparse.eye_array(X.shape[1], width, k=shift, format="csr")).sorted_indices()
-    message = "Values at indices that the model does not have were passed over"
-    lost = X.count_nonzero() - fitted.nnz
-    warnings = [Notice(code="unseen_features", message=f"{message}: {lost}.")] if lost else []
-    return replace(table, matrix=fitted, matrix_names=positional_names(width), warnings=warnings)

@@ -1,5 +1,6 @@
 """A dataset as it was read: named, typed columns, and where each row stood in its file."""
 
+import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Literal, Self
@@ -8,6 +9,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 from scipy import sparse
+from typing_extensions import TypedDict
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.schema import Integers, Matrix, Notice, Schema
@@ -41,10 +43,10 @@ class Reading(ReadOptions):
     gzip: bool = False
 
 
-class Column(Schema):
+class Column(TypedDict):  # Not a model, since sparse data has a hundred thousand of them.
     name: str
     type: ColumnType
-    missing: int = 0
+    missing: int
 
 
 def folded(name: str) -> str:
@@ -53,7 +55,7 @@ def folded(name: str) -> str:
     >>> folded(" Sepal  Length") == folded("sepal_length")
     True
     """
-    return " ".join(name.casefold().replace("_", " ").split())
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def positional_names(count: int, first: int = 1) -> list[str]:
@@ -84,8 +86,11 @@ class Table:
         return {name: position for position, name in enumerate(self.names)}
 
     @cached_property
-    def _by_folded_name(self) -> dict[str, str]:
-        return {folded(name): name for name in self.names}
+    def _by_folded_name(self) -> dict[str, str | None]:
+        found: dict[str, str | None] = {}
+        for name in self.names:
+            found[folded(name)] = None if folded(name) in found else name
+        return found
 
     @property
     def fixed_target(self) -> str | None:
@@ -117,7 +122,7 @@ class Table:
 
     def type_of(self, name: str) -> ColumnType:
         position = self.positions[name] - len(self.matrix_names)
-        return "number" if position < 0 else self.columns[position].type
+        return "number" if position < 0 else self.columns[position]["type"]
 
     def cells(self, name: str) -> pl.Series:
         position = self.positions[name]
@@ -143,6 +148,6 @@ class Table:
         return replace(
             self,
             frame=self.frame.rename(dict(zip(self.frame.columns, inside, strict=True))),
-            columns=[c.model_copy(update={"name": name}) for c, name in zip(self.columns, inside, strict=True)],
+            columns=[c | {"name": name} for c, name in zip(self.columns, inside, strict=True)],
             matrix_names=names[: len(self.matrix_names)],
         )

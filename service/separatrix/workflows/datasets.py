@@ -99,7 +99,7 @@ def _add(tx: Connection, id: str, table: Table, *, kept: bool) -> Dataset:
     dataset = Dataset(
         **dict(summary),
         target=table.fixed_target,
-        columns=[Column(name=name, type="number") for name in table.matrix_names] + table.columns,
+        columns=[Column(name=name, type="number", missing=0) for name in table.matrix_names] + table.columns,
         preview=_preview(table),
         warnings=table.warnings,
     )

@@ -1,12 +1,13 @@
 """Showing, listing, storing and deleting models."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import AfterValidator, Field
 from sqlalchemy import Connection
+from typing_extensions import TypedDict
 
-from separatrix.schema import Label, Notice, Omissible, Schema
+from separatrix.schema import Label, Notice, Schema
 from separatrix.store import models, pieces
 from separatrix.store.models import ModelRecord
 from separatrix.store.schema import created_at
@@ -48,10 +49,10 @@ class ModelSummary(Gist):
     dataset_id: str | None
 
 
-class Input(Schema):
+class Input(TypedDict):
     name: str
     type: ColumnType
-    categories: Omissible[list[str]] = None
+    categories: NotRequired[list[str]]
 
 
 class ModelView(ModelSummary):
@@ -91,14 +92,16 @@ def summary(record: ModelRecord) -> ModelSummary:
 
 def view(record: ModelRecord, snapshot: Snapshot) -> ModelView:
     encoding = snapshot.recipe.encoding
-    categories = {name: kind.values for name, kind in encoding.special.items() if kind.type == "category"}
+    columns = {name: Input(name=name, type="number") for name in encoding.columns}
+    for name, special in encoding.special.items():
+        columns[name]["type"] = special.type
+        if special.type == "category":
+            columns[name]["categories"] = special.values
     return ModelView(
         **dict(summary(record)) | {"version": snapshot.version, "training": snapshot.training},
         options=snapshot.options,
         classes=snapshot.recipe.classes,
-        columns=[
-            Input(name=name, type=encoding.type_of(name), categories=categories.get(name)) for name in encoding.columns
-        ],
+        columns=list(columns.values()),
         features=encoding.features,
         scaling=snapshot.scaling,
         hyperplanes=snapshot.hyperplanes,

@@ -1,0 +1,97 @@
+"""JSON files: an array of records, or one record on each line. Nested objects become dotted columns."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import orjson
+import polars as pl
+
+from separatrix.documents import parse_json
+from separatrix.errors import Invalid, quoted
+from separatrix.tables.cells import text_of
+from separatrix.tables.column_types import typed_table
+from separatrix.tables.matrices import read_inline
+from separatrix.tables.source import Source
+from separatrix.tables.table import Format, Reading, Table, folded
+
+LOOKS_LIKE_JSON = re.compile(rb'\s*(?:(?://|#|```)[^\n]*\n\s*)?(\[\s*[\[\]{]|\{\s*["}])')
+# Inside one document, objects have a comma between them.
+_LINES = re.compile(rb"\s*\{[^\n]*\}[ \t]*\n\s*(\{|$)")
+
+
+def read_json(data: bytes, source: Source) -> Table:
+    limits = source.limits
+    if b"NaN" in data:  # Not JSON, but it is how Python writes an empty cell.
+        data = re.sub(rb'("(?:[^"\\]++|\\.)*+"?)|NaN', lambda match: match[1] or b"null", data)
+    if _LINES.match(data) and b"\n" in data.strip():
+        lines = ((number, line) for number, line in enumerate(io.BytesIO(data), 1) if not line.isspace())
+        return _table("jsonl", ((n, parse_json(line.rstrip(), limits, "the file", n)) for n, line in lines), source)
+    # A document is parsed whole, into objects ten times its size.
+    limits.check("max_file_bytes", 4 * len(data), "Four times the bytes in the JSON file", "Use JSON Lines")
+    document = parse_json(data, limits, "the file")
+    if isinstance(document, dict):
+        if all(isinstance(document.get(name), list) for name in "xy") and document.keys() <= {
+            "x",
+            "y",
+            "feature_names",
+        }:
+            return read_inline(document["x"], document["y"], _names(document.get("feature_names")))
+        lists = [
+            value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)
+        ]
+        document = lists[0] if len(lists) == 1 else [document]
+    return _table("json", enumerate(document, 1), source)
+
+
+def _names(names: Any) -> list[str] | None:
+    return list(map(str, names)) if isinstance(names, list) else None
+
+
+def _table(format: Format, records: Iterable[tuple[int, Any]], source: Source) -> Table:
+    columns: dict[str, list[Any]] = {}
+    spellings: dict[str, str] = {}
+    lines: list[int] = []
+    for number, record in records:
+        if not isinstance(record, dict):
+            place = "Line" if format == "jsonl" else "Record"
+            raise Invalid(
+                "unreadable_file", f'{place} {number} is {quoted(record)}. Each must be an object: {{"a": 1}}.'
+            )
+        fields = dict(_flattened(record))
+        for name, value in fields.items():
+            if name not in columns:
+                # The same key in another case is the same column, unless one record has both.
+                usual = spellings.setdefault(folded(name), name)
+                name = name if usual in fields else usual
+            cells = columns.setdefault(name, [])
+            cells += [None] * (len(lines) - len(cells))
+            cells[len(lines) :] = [value]
+        if fields:
+            lines.append(number)
+        source.limits.check("max_columns", len(columns), "Columns in the file", "Use .npz or LIBSVM")
+        source.limits.check("max_cells", len(columns) * len(lines), "Cells in the file")
+    series = [_cells(cells + [None] * (len(lines) - len(cells))).alias(name) for name, cells in columns.items()]
+    return typed_table(series, np.array(lines), Reading(format=format, header=True), source)
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + (name.strip() or "Unnamed: 0"), value
+
+
+def _cells(values: list[Any]) -> pl.Series:
+    if {int, float, type(None)}.issuperset(map(type, values)):
+        numbers = pl.Series(np.array(values, np.float64), nan_to_null=True)
+        if (numbers.abs() < 2**53).all():
+            return numbers
+    return pl.Series([_text(value) for value in values], dtype=pl.String)
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else orjson.dumps(value).decode() if isinstance(value, list) else text_of(value)

@@ -1,0 +1,79 @@
+"""LIBSVM: a label and then index:value pairs on each line. It is read in bands, and never made dense."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from separatrix.errors import Invalid, quoted
+from separatrix.schema import Integers
+from separatrix.tables.matrices import matrix_table
+from separatrix.tables.source import Source
+from separatrix.tables.table import Table, positional_names
+
+# Up to the end of a first pair, after any comments and rows of zeros. A time of day in a table has more after it.
+LOOKS_LIKE_LIBSVM = re.compile(
+    rb"(?:[ \t]*+(?:#[^\n]*+|[+-]?[\d.]++)?[ \t]*+\n)*+[ \t]*+(?:[^\s,;:]++[ \t]++)?(?:qid:\d++[ \t]++)?"
+    rb"(?:\d++:[^\s,;:]++[ \t]*+)++(?:#|\n|$)"
+)
+_BAND_BYTES = 4 << 20
+
+
+def read_libsvm(data: bytes, source: Source) -> Table:
+    most = data.count(b":")
+    source.limits.check("max_cells", most, "Values in the file")
+    values, indices, filled = np.empty(most), np.empty(most, np.int32), 0
+    bands = []
+    for rows in _bands(data):
+        pairs = _pairs(rows)
+        source.limits.check("max_sparse_index", pairs["index"].to_numpy().max(initial=0), "The largest index")
+        stored = slice(filled, filled := filled + len(pairs))
+        values[stored], indices[stored] = pairs["value"], pairs["index"]
+        bands.append(rows.select("line", "label", count=pl.col("pairs").list.len()))
+    rows, values, indices = pl.concat(bands), values[:filled], indices[:filled]
+    first = min(1, int(indices.min(initial=1)))  # Some writers count from 0.
+    indices -= first
+    starts = np.append(0, np.cumsum(rows["count"].to_numpy())).astype(np.int32)
+    X = sparse.csr_array((values, indices, starts), shape=(len(rows), indices.max(initial=0) + 1))
+    X.sort_indices()
+    lines = rows["line"].to_numpy().astype(np.int64)
+    if not X.has_canonical_format:
+        raise _repeated_index(X, lines, first)
+    labels = rows["label"] if rows["label"].count() else None
+    return matrix_table("libsvm", X, labels, positional_names(X.shape[1], first), lines)
+
+
+def _bands(data: bytes) -> Iterator[pl.DataFrame]:
+    """Rows as `line`, `label` and `pairs`."""
+    start, line = 0, 1
+    text = pl.col("text").str.replace(r"#.*|\bqid:\d+", "").str.replace("#.*", "").str.strip_chars()
+    label = text.str.extract(r"^([^\s:]+)(?:\s|$)")
+    pairs = text.str.strip_prefix(label.fill_null("")).str.extract_all(r"\S+")
+    while start < len(data):
+        stop = data.find(b"\n", start + _BAND_BYTES) + 1 or len(data)
+        band = pl.read_lines(data[start:stop], name="text").with_row_index("line", line)
+        yield band.filter(text != "").select("line", label=label, pairs=pairs)
+        start, line = stop, line + len(band)
+
+
+def _pairs(rows: pl.DataFrame) -> pl.DataFrame:
+    halves = pl.col("pairs").str.splitn(":", 2).struct
+    pairs = (
+        rows.lazy()
+        .explode("pairs")
+        .drop_nulls("pairs")
+        .with_columns(index=halves[0].cast(pl.UInt64, strict=False), value=halves[1].cast(pl.Float64, strict=False))
+        .collect()
+    )
+    odd = pairs.filter(pl.col("index").is_null() | ~pl.col("value").is_finite().fill_null(False))
+    if len(odd):
+        raise Invalid("odd_cell", f"Line {odd['line'][0]}: {quoted(odd['pairs'][0])} is not index:number, as in 3:0.5.")
+    return pairs
+
+
+def _repeated_index(X: sparse.csr_array, lines: Integers, first: int) -> Invalid:
+    at = np.setdiff1d(np.flatnonzero(np.diff(X.indices) == 0) + 1, X.indptr)[0]
+    line = lines[np.searchsorted(X.indptr, at, "right") - 1]
+    return Invalid("odd_cell", f"Line {line} gives the index {X.indices[at] + first} twice. Give it once.")

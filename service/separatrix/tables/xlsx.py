@@ -1,0 +1,104 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+from dataclasses import replace
+
+import fastexcel
+import numpy as np
+import polars as pl
+
+from separatrix.errors import Invalid, listed, quoted
+from separatrix.limits import Limits
+from separatrix.schema import Notice
+from separatrix.tables.column_types import tidy, typed_table
+from separatrix.tables.layout import Row, find_layout, head_of
+from separatrix.tables.source import Source
+from separatrix.tables.table import Reading, Table, folded
+
+# How fastexcel writes a number when asked for text: to nine places, so the value must come from a second read.
+_WRITTEN_NUMBER = r"^-?(0|[1-9]\d*)(\.\d*[1-9])?$"
+
+
+def read_xlsx(data: bytes, source: Source) -> Table:
+    _check_extents(data, source.limits)
+    try:
+        book = fastexcel.read_excel(data)
+        name, text, others = _choose_sheet(book, source)
+        floats = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    except fastexcel.FastExcelError as error:
+        raise Invalid("unreadable_file", "The workbook is damaged or encrypted. Save it again as .xlsx.") from error
+    filled = text.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    numbers = np.flatnonzero(filled[source.options.skip_rows or 0 :]) + (source.options.skip_rows or 0)
+    rows = (Row(at + 1, [cell or "" for cell in text.row(at)]) for at in map(int, numbers))
+    layout = find_layout(head_of(rows), source)
+    body = numbers[numbers >= layout.body[0].line - 1] if layout.body else numbers[:0]
+    text, floats = text[body], floats[body]
+    for beyond in text.get_columns()[len(layout.names) :]:
+        if beyond.count():
+            row = beyond.is_not_null().arg_true()[0]
+            raise Invalid(
+                "ragged_row",
+                f"Row {body[row] + 1} has {quoted(beyond[row])} to the right of the table's {len(layout.names)} "
+                "columns. Give its column a header, or clear the cell.",
+            )
+    columns = [_cells(text.to_series(j), floats.to_series(j)).alias(name) for j, name in enumerate(layout.names)]
+    reading = Reading(format="xlsx", header=layout.header, skip_rows=layout.skip_rows, sheet=name)
+    table = typed_table(columns, body + 1, reading, source)
+    message = f"The sheet {quoted(name)} was read. To read {listed(others)} instead, send sheet."
+    return replace(table, warnings=[Notice(code="other_sheets", message=message)]) if others else table
+
+
+def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, pl.DataFrame, list[str]]:
+    """The sheet to read, its cells as text, and the other sheets that could have been meant."""
+    names = book.sheet_names
+    if wanted := source.options.sheet:
+        known = {str(number): name for number, name in enumerate(names, 1)} | {folded(name): name for name in names}
+        if folded(wanted) not in known:
+            raise Invalid("unknown_sheet", f"There is no sheet {quoted(wanted)}. The sheets are {listed(names)}.")
+        names = [known[folded(wanted)]]
+    sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names]
+    grids = {
+        s.name: pl.DataFrame(map(tidy, s.to_polars()))
+        for s in sheets
+        if s.height and (wanted or s.visible == "visible")
+    }
+    if not grids:
+        raise Invalid("no_rows", "The workbook is empty.")
+    sought = {folded(name) for name in (source.expected.names if source.expected else [source.target or ""])}
+
+    def promise(name: str) -> tuple[int, bool]:
+        """How many of the names that are sought stand in one row, and whether it is a table at all."""
+        grid = grids[name]
+        named = max(len(sought & {folded(cell) for cell in row if cell}) for row in grid.head(30).rows())
+        return named, min(grid.shape) > 1
+
+    best = max(map(promise, grids))
+    candidates = [name for name in grids if promise(name) == best]
+    # A cover sheet or a key to the columns is far smaller than the data.
+    largest = max(grids[name].height * grids[name].width for name in candidates)
+    name = next(name for name in candidates if 10 * grids[name].height * grids[name].width > largest)
+    return name, grids[name], [other for other in candidates if other != name]
+
+
+def _cells(text: pl.Series, floats: pl.Series) -> pl.Series:
+    exact = text.str.contains(_WRITTEN_NUMBER) & (floats.abs() < 2**53)
+    if exact.sum() == text.count():
+        return floats.set(text.is_null(), None)
+    return floats.cast(pl.String).str.strip_suffix(".0").zip_with(exact.fill_null(False), text)
+
+
+def _check_extents(data: bytes, limits: Limits) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell in a tiny file could take all memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for member in archive.namelist():
+            width = height = 0
+            with archive.open(member) as file:
+                while block := file.read(1 << 22):
+                    places = re.findall(rb"""r=["']([A-Za-z]{1,3})(\d{1,9})["']""", block)
+                    height = max([height, *{int(row) for _, row in places}])
+                    for letters in {column.upper() for column, _ in places}:
+                        width = max(width, sum((c - 64) * 26**at for at, c in enumerate(reversed(letters))))
+            remedy = "Delete any stray cells far from the table"
+            limits.check("max_cells", 10 * width * height, "Ten times the cells that a sheet spans", remedy)

@@ -1,0 +1,64 @@
+"""A model's predictions against known labels."""
+
+from separatrix.learning.metrics import confusion, roc_auc
+from separatrix.schema import Label, Notice, Schema
+from separatrix.tables.encoding import Encoded
+from separatrix.workflows.datasets import Batch
+from separatrix.workflows.intake import LabelledData, Upload
+from separatrix.workflows.model import Model
+from separatrix.workflows.prediction import score
+from separatrix.workflows.service import Service
+
+
+class ClassReport(Schema):
+    label: Label
+    rows: int
+    precision: float | None
+    """Null if the class was never predicted."""
+    recall: float | None
+    """Null if the data has no row of the class."""
+    f1: float | None
+
+
+class Evaluation(Schema):
+    model_id: str
+    version: int
+    rows: int
+    accuracy: float
+    baseline: float
+    """The accuracy of always answering this data's most common class."""
+    roc_auc: float | None
+    """For two classes, if both are in the data."""
+    classes: list[Label]
+    confusion: list[list[int]]
+    """A row for each true class, and a column for each predicted one."""
+    per_class: list[ClassReport]
+    warnings: list[Notice]
+
+
+def evaluate(service: Service, model: Model, request: LabelledData, upload: Upload | None) -> Evaluation:
+    recipe = model.recipe
+    batch = Batch.of(service, request.sent(service, upload, recipe.expected), request.dataset_id)
+    examples = recipe.examples(batch.load(service), service.settings, request.target, weighted=False)
+    decisions = score(model, Encoded(examples.X, [])).decisions
+    counts = confusion(examples.classes, decisions.classes, len(recipe.classes))
+    right, actual, predicted = counts.diagonal().tolist(), counts.sum(axis=1).tolist(), counts.sum(axis=0).tolist()
+    return Evaluation(
+        model_id=model.id,
+        version=model.version,
+        rows=sum(actual),
+        accuracy=sum(right) / sum(actual),
+        baseline=max(actual) / sum(actual),
+        roc_auc=roc_auc(examples.classes == recipe.positive, decisions.scores) if len(right) == 2 else None,
+        classes=recipe.classes,
+        confusion=counts.tolist(),
+        per_class=[
+            ClassReport(label=label, rows=a, precision=_share(r, p), recall=_share(r, a), f1=_share(2 * r, a + p))
+            for label, r, a, p in zip(recipe.classes, right, actual, predicted, strict=True)
+        ],
+        warnings=examples.warnings,
+    )
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
