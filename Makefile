@@ -10,7 +10,7 @@ run: $(VENV)/.compiled
 	$(BIN)/separatrix serve $(ARGS)
 
 test: $(VENV)/.developing $(VENV)/.compiled
-	$(BIN)/pytest $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest $(ARGS)
 
 lint: $(VENV)/.developing
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 import importlib
 import sys
 
-NAMES = ["engine", "trace", "files"]
+NAMES = ["engine", "trace", "files", "solvers", "accuracy"]
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

@@ -1,6 +1,7 @@
-"""Generated data. Each function returns X and y."""
+"""Data to measure on. The generators return X and y."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -25,9 +26,15 @@ def scattered(n, d, per_row):
     return labelled(sparse.csr_array((rng.uniform(0.1, 1, n * per_row).round(3), columns, starts), shape=(n, d)))
 
 
+def real(name):
+    """The path of a public file, if it is in the folder that DATA names."""
+    path = Path(os.environ.get("DATA", "")) / name
+    return path if path.exists() else None
+
+
 def sonar():
-    """UCI's sonar.all-data if SONAR names it. Otherwise 208 × 60 rows that are as narrowly separable."""
-    if path := os.environ.get("SONAR"):
+    """UCI's sonar.all-data if it is in the folder that DATA names. Otherwise 208 × 60 rows that are as narrowly separable."""
+    if path := real("sonar.all-data"):
         cells = np.loadtxt(path, delimiter=",", dtype=str)
         return cells[:, :-1].astype(float), (cells[:, -1] == "R").astype(int)
     rng = np.random.default_rng(0)

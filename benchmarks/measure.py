@@ -6,9 +6,11 @@ import threading
 import time
 from contextlib import contextmanager
 
+import numpy as np
 import psutil
 
 from tests.servers import Server
+from tests.service import npz, ok, plane
 
 
 def race(*contestants, rounds=5):
@@ -57,3 +59,23 @@ def memory_of(pid):
     finally:
         done.set()
         thread.join()
+
+
+def stored(server, X, y):
+    """The id of a new dataset."""
+    arrays = (
+        {"x": X}
+        if isinstance(X, np.ndarray)
+        else {name: getattr(X, name) for name in ("data", "indices", "indptr", "shape")}
+    )
+    return ok(server.http.post("/datasets", files={"file": npz(**arrays, y=y)}), 201)["id"]
+
+
+def train(server, dataset_id, algorithm, **options):
+    return ok(
+        server.http.post("/models", json={"dataset_id": dataset_id, "algorithm": algorithm, "options": options}), 201
+    )
+
+
+def weights(model):
+    return np.array([plane(hyperplane) for hyperplane in model["hyperplanes"]])

@@ -21,6 +21,8 @@ def serve(
     workers: Annotated[int | None, typer.Option(show_default="1")] = None,
 ) -> None:
     """Run the service."""
+    # Training spreads its own work over the cores. Threads inside BLAS would only fight it for them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import uvicorn
 
     from separatrix.settings import Settings

@@ -18,7 +18,9 @@ class Limits(BaseModel):
     max_kernel_rows: PositiveInt = 100_000
     max_trace_bytes: PositiveInt = 1024 * MB
     max_page_size: PositiveInt = 10_000
+    max_explained_terms: PositiveInt = 2_000_000
     max_fit_seconds: PositiveFloat = 600
+    max_proof_seconds: PositiveFloat = 30
 
     def check(self, name: str, amount: float, what: str, remedy: str = "Send less") -> None:
         limit = getattr(self, name)

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.learning.fit import fit, in_training_units
+from separatrix.learning.fit import as_the_rule_sees, fit
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
 from separatrix.learning.scaling import Role
@@ -16,7 +16,9 @@ def problem_of(X, y, weights=None):
     labels, classes = np.unique(y, return_inverse=True)
     owners = np.array([1] if len(labels) == 2 else range(len(labels)), np.int32)
     weights = np.ones(len(y)) if weights is None else weights
-    return Problem(X, classes.astype(np.int32), owners, weights, np.full(X.shape[1], Role.CENTRE_AND_SCALE))
+    return Problem(
+        X, classes.astype(np.int32), owners, list(map(str, labels)), weights, np.full(X.shape[1], Role.CENTRE_AND_SCALE)
+    )
 
 
 def trained(algorithm, X, y, weights=None, budget=None, **options):
@@ -24,7 +26,7 @@ def trained(algorithm, X, y, weights=None, budget=None, **options):
 
 
 def steps_of(result, X, y, k=0, weights=None):
-    problem = in_training_units(problem_of(X, y, weights), result.scaling)
+    problem = as_the_rule_sees(problem_of(X, y, weights), result.options, result.scaling)
     replay = ALGORITHMS[result.algorithm].replay
     return [step for chunk in result.run.traces[k] for step in replay(problem, result.options, k, chunk.open(), 0)]
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.run import Budget
 from tests.learning.problems import noisy, seeds, steps_of, trained
 from tests.service import plane, running
 
@@ -16,13 +17,17 @@ classes = st.integers(2, 3)
 
 # For each option, a value other than its default.
 OTHER_VALUES = {
-    "standardize": True,
     "max_epochs": 1,
     "seed": 1,
-    "order": "shuffled",
     "initial": "random",
     "learning_rate": 0.003,
-    "schedule": "inverse_sqrt",
+    "schedule": "inverse",
+    "class_weight": {"1": 5.0},
+    "multiclass": "joint",
+    "kernel": {"name": "rbf"},
+    "check": "epoch",
+    "c": 0.01,
+    "tolerance": 0.5,
     "ridge": 10.0,
 }
 
@@ -55,9 +60,9 @@ def test_dense_and_sparse_agree(algorithm, seed, classes):
     X, y = noisy(seed, classes=classes)
     X[X < -0.3] = 0
     options = own(algorithm, standardize=False, max_epochs=5)
-    assert np.array_equal(
-        trained(algorithm, X, y, **options).model.W, trained(algorithm, sparse.csr_array(X), y, **options).model.W
-    )
+    dense, scattered = (trained(algorithm, rows, y, **options).model.W for rows in (X, sparse.csr_array(X)))
+    # A solver's sums have no fixed order. A rule's do.
+    assert np.allclose(dense, scattered, rtol=0, atol=1e-8 if "c" in ALGORITHMS[algorithm].options.model_fields else 0)
 
 
 @pytest.mark.parametrize("standardize", [False, True])
@@ -72,7 +77,13 @@ def test_the_trace_ends_at_the_model(api, algorithm, standardize, classes):
         assert [step["step"] for step in steps] == list(range(1, len(steps) + 1))
         assert [step["epoch"] for step in steps] == [e["epoch"] for e in epochs for _ in range(e["updates"])]
         final = api.read(model, "/trace", label=hyperplane["label"])["final"]
-        assert plane(steps[-1].get("kept", steps[-1])) == plane(final) == plane(hyperplane)
+        assert plane(final) == plane(hyperplane)
+        # The mean goes on moving towards the last weights, for the visits that follow the last update.
+        last = np.array([plane(steps[-1].get("kept", steps[-1])), plane(steps[-1])])
+        if algorithm == "averaged_perceptron":
+            assert np.array_equal(np.clip(plane(final), last.min(axis=0) - 1e-9, last.max(axis=0) + 1e-9), plane(final))
+        else:
+            assert last[0].tolist() == plane(final)
         total += len(steps)
     assert total == model["training"]["updates"]
 
@@ -103,13 +114,31 @@ def test_resolved_options_can_be_sent_again(api, algorithm):
 def test_every_option_has_an_effect(algorithm):
     X, y = noisy(0, classes=3, noise=0.4)
     X = X * [1, 2, 3, 4, 5] + 1
-    for name in ALGORITHMS[algorithm].options.model_fields.keys() - {"kernel"}:
+    defaults = ALGORITHMS[algorithm].options().model_dump()
+    flipped = {
+        "standardize": not defaults["standardize"],
+        "order": "cyclic" if defaults.get("order") == "shuffled" else "shuffled",
+    }
+    for name in defaults:
         # Each in a setting where it can matter: a seed needs something random, and scale needs a penalty.
-        setting = own(
-            algorithm,
-            max_epochs=20,
-            ridge=1.0,
-            **({"order": "shuffled", "initial": "random"} if name == "seed" else {}),
-        )
-        before, after = (trained(algorithm, X, y, **setting | change) for change in ({}, {name: OTHER_VALUES[name]}))
+        random = {"order": "shuffled", "initial": "random"} if name == "seed" else {}
+        setting = own(algorithm, max_epochs=20, ridge=1.0, **random)
+        change = {name: (OTHER_VALUES | flipped)[name]}
+        before, after = (trained(algorithm, X, y, **options) for options in (setting, setting | change))
         assert not np.allclose(before.model.scores(X), after.model.scores(X), rtol=1e-9, atol=0), name
+
+
+def test_class_weights_are_row_weights_and_the_trace_knows_them(api, algorithm):
+    X, y = noisy(0)
+    options = own(algorithm, max_epochs=5)
+    by_class = api.train({"x": X, "y": y}, algorithm, class_weight={"1": 3}, **options)
+    by_row = trained(algorithm, X, y, np.where(y == 1, 3.0, 1.0), **options)
+    assert plane(by_class) == by_row.model.W[0].tolist()
+    last = steps_of(by_row, X, y, weights=np.where(y == 1, 3.0, 1.0))[-1].w
+    assert plane(api.all(by_class, "/trace", "steps", space="training")[-1]) == last.tolist()
+
+
+def test_the_time_limit_stops_a_run_honestly(algorithm):
+    X, y = noisy(0, 3000, 30, noise=0.9)
+    result = trained(algorithm, X, y, budget=Budget(seconds=0))
+    assert result.stop == ("time_limit" if "max_epochs" in type(result.options).model_fields else "solved")

@@ -41,6 +41,7 @@ async def _limit(service: TheService, limit: Annotated[int, Query(ge=1, le=LARGE
     return limit
 
 
+Version = Annotated[int | None, Query(ge=1, le=2**30, description="The batch of this version. By default the first.")]
 Plane = Annotated[int, Depends(_plane)]
 Limit = Annotated[int, Depends(_limit)]
 After = Annotated[str | None, Query(pattern="^[0-9a-f]{32}$", description="Set by `next`.")]

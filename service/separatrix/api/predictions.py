@@ -20,7 +20,7 @@ from separatrix.schema import Schema
 from separatrix.tables.encoding import Encoded
 from separatrix.tables.values import encode_array, encode_values
 from separatrix.workflows.model import Model
-from separatrix.workflows.prediction import Predictions, Scored, predictions, score
+from separatrix.workflows.prediction import Predictions, Scored, explained, predictions, score
 from separatrix.workflows.service import Service
 from separatrix.workflows.tracing import boundary_at
 
@@ -44,6 +44,8 @@ class PredictRequest(Schema):
 class PredictQuery(Schema, extra="ignore"):
     step: int | None = Field(None, ge=0, le=2**53)
     """Predict with the weights after this step of the trace."""
+    explain: bool = False
+    """Add every class's score, and each feature's term of the score. The answer is then always JSON."""
 
 
 _PLAIN = PredictQuery()
@@ -69,7 +71,10 @@ async def predict(request: Request) -> Response:
 
     def answer() -> Response:
         boundary = None if query.step is None else boundary_at(service, model, query.step)
-        return _render(score(model, encode(), boundary), request.headers.get("accept", ""))
+        scored = score(model, encode(), boundary)
+        if query.explain:
+            return _json(explained(scored, service.settings))
+        return _render(scored, request.headers.get("accept", ""))
 
     return answer() if query is _PLAIN and is_small(model, size) else await run_in_threadpool(answer)
 
@@ -80,7 +85,8 @@ async def find_model(service: Service, reference: str) -> Model:
 
 def is_small(model: Model, size: float) -> bool:
     """Whether to answer on the event loop."""
-    return size <= SMALL_BYTES and size * len(model.recipe.owners) <= _SMALL_WORK and not model.recipe.encoding.special
+    is_plain = not (model.recipe.encoding.special or model.snapshot.kernel_sum)
+    return is_plain and size <= SMALL_BYTES and size * len(model.recipe.owners) <= _SMALL_WORK
 
 
 async def _rows(request: Request, service: Service, model: Model) -> tuple[Callable[[], Encoded], float]:
@@ -100,9 +106,13 @@ async def _rows(request: Request, service: Service, model: Model) -> tuple[Calla
     return encode, len(text)
 
 
+def _json(answer: Predictions) -> Response:
+    return Response(orjson.dumps(answer, default=dict), media_type=JSON)
+
+
 def _render(scored: Scored, accept: str) -> Response:
     if NPY not in accept and "text/csv" not in accept:
-        return Response(orjson.dumps(predictions(scored), default=dict), media_type=JSON)
+        return _json(predictions(scored))
     # These formats have no place for anything but the rows.
     headers = {"Separatrix-Model": scored.model.id, "Separatrix-Version": str(scored.model.version)}
     if scored.encoded.warnings:

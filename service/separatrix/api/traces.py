@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 
 from separatrix.api.bodies import JSON
 from separatrix.api.openapi import TEXT
-from separatrix.api.parameters import Paging, Plane, TheModel, TheService
+from separatrix.api.parameters import Paging, Plane, TheModel, TheService, Version
 from separatrix.api.tabular import as_csv, as_latex, as_markdown
 from separatrix.workflows import inspection, tracing
 from separatrix.workflows.inspection import Matrices, RowPage
@@ -57,6 +57,9 @@ def _cells(step: TraceStep, features: list[str]) -> dict[str, object]:
     if step["weights"] is not None:
         cells |= {f"w({name})": weight for name, weight in zip(features, step["weights"].tolist(), strict=True)}
     cells["bias"] = step["bias"]
+    if "kept" in step and (kept := step["kept"]["weights"]) is not None:
+        cells |= {f"kept w({name})": weight for name, weight in zip(features, kept.tolist(), strict=True)}
+        cells["kept bias"] = step["kept"]["bias"]
     if "alpha" in step:
         cells |= {f"alpha({row})": alpha for row, alpha in enumerate(step["alpha"].tolist())}
     return cells | {name: value for name, value in step.items() if name in ("loss", "mistakes")}
@@ -74,7 +77,7 @@ def get_rows(
     model: TheModel,
     window: Paging,
     indices: Indices = None,
-    version: Annotated[int | None, Query(ge=1, le=2**30, description="The batch of this version.")] = None,
+    version: Version = None,
 ) -> RowPage:
     wanted = [int(index) for part in indices for index in part.split(",")] if indices else None
     page = inspection.row_page(service, model, version, wanted, window.offset, window.limit)

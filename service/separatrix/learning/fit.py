@@ -10,11 +10,13 @@ import numpy as np
 
 from separatrix.errors import Invalid
 from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes, decide
+from separatrix.learning.joint import leads
 from separatrix.learning.options import Options
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget, Run, Stop
-from separatrix.learning.scaling import Scaling, moments
+from separatrix.learning.scaling import Scaling
 from separatrix.schema import Integers
 
 
@@ -23,7 +25,7 @@ class Fit:
     algorithm: str
     options: Options  # Resolved.
     scaling: Scaling | None
-    model: Hyperplanes  # In the user's units.
+    model: Boundary  # In the user's units.
     run: Run
     stops: list[Stop]  # By hyperplane.
     slack: float
@@ -50,7 +52,8 @@ def overflow_refused() -> Iterator[None]:
         ) from None
 
 
-def in_training_units(problem: Problem, scaling: Scaling | None) -> Problem:
+def as_the_rule_sees(given: Problem, options: Options, scaling: Scaling | None) -> Problem:
+    problem = options.weigh(given)
     return replace(problem, X=scaling.apply(problem.X), scaling=scaling) if scaling else problem
 
 
@@ -59,17 +62,19 @@ def fit(name: str, options: Options, given: Problem, budget: Budget, scaling: Sc
     """Train on `given`, which is in the user's units. `scaling` is that of a run that is being resumed."""
     algorithm, started = ALGORITHMS[name], time.perf_counter()
     if options.standardize and not scaling:
-        scaling = moments(given.X).scaling(given.roles)
-    problem = in_training_units(given, scaling)
-    options = options.resolve(problem)
+        scaling = given.moments.scaling(given.roles)
+    problem = as_the_rule_sees(given, options, scaling)
+    options = options.balanced(given).resolve(problem)
     while True:
         run = algorithm.train(problem, options, replace(budget))
-        model = Hyperplanes(scaling.to_user(run.W) if scaling else run.W)
+        model = run.expansion or Hyperplanes(scaling.to_user(run.W) if scaling else run.W)
         scores = model.scores(given.X)
-        if not (np.isfinite(scores).all() and np.isfinite(model.W).all()):
+        if not (np.isfinite(scores).all() and np.isfinite(run.W).all() and np.isfinite(model.norms).all()):
             raise FloatingPointError
-        margins = scores * given.signs
-        clean = margins.min(axis=0) > 0
+        margins = leads(scores, given.classes) if run.joint else scores * given.signs
+        if run.joint and algorithm.separates:
+            margins = margins.min(axis=1, keepdims=True)
+        clean = np.broadcast_to(margins.min(axis=0) > 0, given.K)
         if all(ok for ok, stop in zip(clean, run.stops, strict=True) if stop == "separated"):
             break
         # The rule saw a clean pass, but a row was so near the boundary that it changed sides on the way to

@@ -1,18 +1,33 @@
 """Options that several algorithms share."""
 
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
-from separatrix.errors import Invalid
+from separatrix.errors import Invalid, listed
 from separatrix.learning.problem import Problem
 from separatrix.schema import Flag, Floats, Integers, Number, Schema, Whole
 
 DEFAULT_VISITS = 10**8
 
 Seed = Annotated[Whole, Field(ge=0, le=2**53)]
-Schedule = Literal["constant", "inverse", "inverse_sqrt"]
+Weight = Annotated[Number, Field(gt=0)]
+Tolerance = Annotated[Number, Field(gt=0, lt=1)]
+Standardize = Annotated[
+    Flag, Field(description="Centre and scale numeric columns first. Weights are still reported in your units.")
+]
+Rate = Annotated[Number, Field(gt=0, le=1, description="η, the size of an update.")]
+Order = Annotated[Literal["cyclic", "shuffled"], Field(description="The rows as given, or in a new order each epoch.")]
+Schedule = Annotated[
+    Literal["constant", "inverse", "inverse_sqrt"],
+    Field(description="The rate in epoch t, from 0: ρ, ρ/(t+1) or ρ/√(t+1)."),
+]
+Multiclass = Annotated[
+    Literal["one_vs_rest", "joint"],
+    Field(description="With three classes or more: train each hyperplane alone, or each against its closest rival."),
+]
 
 
 def rate_at(rate: float, schedule: Schedule, t: Integers) -> Floats:
@@ -27,12 +42,43 @@ def rate_at(rate: float, schedule: Schedule, t: Integers) -> Floats:
 
 
 class Options(Schema):
-    standardize: Flag = False
-    """Centre and scale numeric columns first. Weights are still reported in your units."""
+    standardize: Standardize = False
+    class_weight: Literal["balanced"] | dict[str, Weight] | None = None
+    """How much the rows of each class count. `balanced` gives every class the same total."""
 
     def resolve(self, problem: Problem) -> Self:
         """Fill in the defaults that depend on the data."""
         return self
+
+    def balanced(self, problem: Problem) -> Self:
+        """Spell `balanced` out as a map, which then also holds for later batches."""
+        if self.class_weight != "balanced":
+            return self
+        totals = np.bincount(problem.classes, problem.weights, len(problem.labels))
+        factors = np.divide(totals.sum() / np.count_nonzero(totals), totals, out=np.ones(len(totals)), where=totals > 0)
+        return self.model_copy(update={"class_weight": dict(zip(problem.labels, factors.tolist(), strict=True))})
+
+    def weigh(self, problem: Problem) -> Problem:
+        factors = self.balanced(problem).class_weight
+        if not isinstance(factors, dict):
+            return problem
+        if unknown := factors.keys() - set(problem.labels):
+            raise Invalid(
+                "invalid_options",
+                f"options.class_weight names {listed(sorted(unknown))}. The classes are {listed(problem.labels)}.",
+            )
+        by_class = np.array([factors.get(label, 1.0) for label in problem.labels])
+        return replace(problem, weights=problem.weights * by_class[problem.classes])
+
+
+class PenaltyOptions(Options):
+    """For solvers that minimise ½‖w‖² + c·Σ loss."""
+
+    standardize: Standardize = True
+    c: Annotated[Number, Field(ge=1e-12, le=1e12)] = 1.0
+    """How much the loss counts against the size of the weights. Smaller values give smoother models."""
+    max_epochs: Annotated[Whole, Field(ge=0, le=10**9)] = 1000
+    """The most iterations of the solver."""
 
 
 class EpochOptions(Options):
@@ -55,8 +101,7 @@ class EpochOptions(Options):
 class WalkOptions(EpochOptions):
     """For rules that visit one row at a time."""
 
-    order: Literal["cyclic", "shuffled"] = "cyclic"
-    """The rows as given, or in a new order each epoch."""
+    order: Order = "cyclic"
 
 
 class Start(Schema):

@@ -1,13 +1,13 @@
 """What an algorithm is given to learn from, and what counts as a mistake."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.learning.rows import Rows, as_rows, inline, quick_score, score
-from separatrix.learning.scaling import Scaling
+from separatrix.learning.rows import Rows, as_rows, band, blocks, inline, quick_score, score
+from separatrix.learning.scaling import Moments, Scaling, moments
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers, Matrix
 
@@ -27,6 +27,7 @@ class Problem:
     X: Matrix  # (n, d)
     classes: Integers  # (n,) int32: the class of each row
     owners: Integers  # (K,) int32: the class that is +1 for each hyperplane
+    labels: list[str]  # Each class as options name it.
     weights: Floats  # (n,) positive: how much each row counts
     roles: Integers  # (d,) a scaling.Role for each feature
     scaling: Scaling | None = None  # Set once X has been standardised.
@@ -64,7 +65,19 @@ class Problem:
         values = self.X if isinstance(self.X, np.ndarray) else self.X.data
         return float(max(values.max(initial=1), -values.min(initial=0)))
 
-    @property
+    @cached_property
+    def moments(self) -> Moments:
+        return moments(self.X)
+
+    @cached_property
+    def blocks(self) -> list["Problem"]:
+        """Runs of rows for threads to share out."""
+        return [
+            replace(self, X=band(self.X, rows), classes=self.classes[rows], weights=self.weights[rows])
+            for rows in blocks(self.X)
+        ]
+
+    @cached_property
     def signs(self) -> Floats:
         """y = ±1 of every row for every hyperplane, of shape (n, K)."""
         return np.where(self.classes[:, None] == self.owners, 1.0, -1.0)

@@ -58,21 +58,39 @@ def dense(X: Matrix) -> Floats:
     return cast(Floats, X.toarray() if sparse.issparse(X) else X)
 
 
-def blocks(X: Matrix, cells: int = 1 << 20) -> Iterator[slice]:
-    """Runs of rows that store about `cells` values each."""
-    n = X.shape[0]
-    height = max(1, cells * n // max(1, X.size))
+def blocks(X: Matrix, cells: int = 1 << 19) -> Iterator[slice]:
+    """Runs of rows that store about `cells` values each, and no fewer than a few full rows would."""
+    n, d = X.shape
+    height = max(1, max(cells, 16 * d) * n // max(1, X.size))
     return (slice(start, min(start + height, n)) for start in range(0, n, height))
 
 
-def _by_layout(for_dense: F, for_csr: F, for_tabulated: F, **options: Any) -> F:
+def band(X: Matrix, rows: slice) -> Matrix:
+    """X[rows] without a copy, which scipy would make."""
+    if isinstance(X, np.ndarray):
+        return X[rows]
+    starts, view = X.indptr[rows.start : rows.stop + 1], sparse.csr_array((rows.stop - rows.start, X.shape[1]))
+    view.data, view.indices, view.indptr = (
+        X.data[starts[0] : starts[-1]],
+        X.indices[starts[0] : starts[-1]],
+        starts - starts[0],
+    )
+    return view
+
+
+def squared_lengths(X: Matrix) -> Floats:
+    """‖x‖² + 1 of every row."""
+    return np.asarray(1 + (np.einsum("ij,ij->i", X, X) if isinstance(X, np.ndarray) else X.power(2).sum(axis=1)))
+
+
+def _by_layout(for_dense: F, for_csr: F, for_tabulated: F | None = None, **options: Any) -> F:
     """One name for three functions, chosen at compile time by the type of the first argument."""
 
     def operation(*arguments: Any) -> Any:
         raise TypeError("row operations run inside kernels only")
 
-    def choose(*arguments: Any) -> F:
-        layouts: dict[object, F] = {Csr: for_csr, Tabulated: for_tabulated}
+    def choose(*arguments: Any) -> F | None:
+        layouts: dict[object, F | None] = {Csr: for_csr, Tabulated: for_tabulated}
         return layouts.get(getattr(arguments[0], "instance_class", None), for_dense)
 
     overload(operation, jit_options={"forceinline": True, **_COMPILED, **options}, strict=False)(choose)
@@ -120,6 +138,21 @@ def _tabulated_add(X: Rows, i: int, factor: float, w: Floats) -> None:
         estimates[j] += factor * X.gram[i, j]
 
 
+def _dense_gap(X: Rows, i: int, z: Floats, zz: float) -> float:
+    total = 0.0
+    for j in range(X.shape[1]):
+        total += (X[i, j] - z[j]) ** 2
+    return total
+
+
+def _csr_gap(X: Rows, i: int, z: Floats, zz: float) -> float:
+    shared = total = 0.0
+    for at in range(X.starts[i], X.starts[i + 1]):
+        shared += z[X.columns[at]] ** 2
+        total += (X.values[at] - z[X.columns[at]]) ** 2
+    return total + max(zz - shared, 0.0)
+
+
 def _dense_prefetch(X: Rows, i: int) -> None:
     for j in range(0, X.shape[1], 8):
         fetch_line(X[i], j)
@@ -141,6 +174,8 @@ score = _by_layout(_dense_score, _csr_score, _tabulated_score)
 quick_score = _by_layout(_dense_score, _csr_score, _tabulated_estimate, fastmath={"reassoc", "contract"})
 # w += factor·xᵢ and b += factor, without fused multiply-add.
 add = _by_layout(_dense_add, _csr_add, _tabulated_add)
+# ‖xᵢ − z‖², given zz = ‖z‖². From the differences, so that it is accurate far from the origin too.
+squared_gap = _by_layout(_dense_gap, _csr_gap)
 # Start loading a row that is needed soon. Each mistake is a mispredicted branch, which stalls read-ahead.
 prefetch = _by_layout(_dense_prefetch, _csr_prefetch, _no_prefetch)
 

@@ -3,16 +3,17 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from separatrix.learning.expansion import Expansion
 from separatrix.learning.options import Options
 from separatrix.learning.problem import Problem
 from separatrix.learning.trace import Chunk, Step
 from separatrix.packing import Arrays
-from separatrix.schema import Floats
+from separatrix.schema import Floats, Integers
 
 # From best to worst. A model's reason is that of its worst hyperplane.
 Stop = Literal["separated", "solved", "cycle", "max_epochs", "time_limit", "trace_limit"]
@@ -26,6 +27,10 @@ class Budget:
     trace_bytes: float = math.inf
     report: Callable[[float], None] = lambda progress: None
     started: float = field(default_factory=time.monotonic)
+
+    def share(self, start: float, end: float) -> "Budget":
+        """For the part of the work between these two points of its progress."""
+        return replace(self, seconds=end * self.seconds, report=lambda done: self.report(start + done * (end - start)))
 
     def keep(self, chunk: Chunk) -> Chunk:
         self.trace_bytes -= len(chunk.log) + len(chunk.counts)
@@ -50,11 +55,16 @@ class Run:
     epochs: list[int]
     state: Arrays = field(default_factory=dict)  # What an online algorithm needs to go on.
     alpha: Floats | None = None  # (K, n)
+    expansion: Expansion | None = None  # With a nonlinear kernel. Only the biases in W then mean anything.
+    support: list[Integers] | None = None  # The rows that hold each hyperplane in place.
     rank: int | None = None
+    objective: float | None = None
+    joint: bool = False  # Whether scores only mean something against each other.
+    steps_per_update: int = 1  # An update of the joint rule is a step in the traces of two hyperplanes.
 
     @property
     def updates(self) -> int:
-        return sum(chunk.steps for trace in self.traces for chunk in trace)
+        return sum(chunk.steps for trace in self.traces for chunk in trace) // self.steps_per_update
 
 
 def perceptron_loss(margins: Floats, weights: Floats) -> float:
@@ -69,9 +79,12 @@ def squared_loss(margins: Floats, weights: Floats) -> float:
 
 @dataclass(frozen=True)
 class Algorithm:
+    summary: str
     options: type[Options]
     train: Callable[[Problem, Any, Budget], Run]
     # (problem, options, hyperplane, opened chunk, steps to skip) → the chunk's remaining steps
     replay: Callable[[Problem, Any, int, Arrays, int], Iterator[Step]]
     loss: Callable[[Floats, Floats], float] = perceptron_loss
     separates: bool = True  # Whether it aims at making no mistake, or at the minimum of an objective.
+    converges: bool = True  # False if it is meant to be stopped by max_epochs.
+    online: bool = False  # Whether it can go on from its `state` with new rows.

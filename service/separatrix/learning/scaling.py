@@ -6,7 +6,8 @@ from enum import IntEnum
 import numpy as np
 from scipy import sparse
 
-from separatrix.learning.rows import blocks
+from separatrix.learning.parallel import in_parallel
+from separatrix.learning.rows import Rows, as_rows, band, blocks, dense, kernel
 from separatrix.schema import Floats, Integers, Matrix
 
 
@@ -78,19 +79,44 @@ def moments(X: Matrix) -> Moments:
     >>> moments(np.array([[0.1, 1], [0.1, 1], [0.1, 4]])).deviation.round(3).tolist()
     [0.0, 1.414]
     """
-    first, *rest = (_block_moments(X[block]) for block in blocks(X))
+    first, *rest = in_parallel(lambda rows: _block_moments(band(X, rows)), blocks(X))
     return sum(rest, first)
 
 
 def _block_moments(X: Matrix) -> Moments:
     # Measuring from the first row makes a constant column's spread exactly zero, whatever its value.
-    n, d = X.shape
+    origin, (mean, squares, stored) = dense(X[:1])[0], np.zeros((3, X.shape[1]))
     if isinstance(X, np.ndarray):
-        shifted = X - X[0]
-        offset = shifted.mean(axis=0)
-        shifted -= offset
-        return Moments(n, X[0] + offset, np.square(shifted, out=shifted).sum(axis=0))
-    origin = X[:1].toarray()[0]
-    zeros = n - np.bincount(X.indices, minlength=d)
-    mean = origin + (np.bincount(X.indices, X.data - origin[X.indices], d) - zeros * origin) / n
-    return Moments(n, mean, np.bincount(X.indices, (X.data - mean[X.indices]) ** 2, d) + zeros * mean**2)
+        _dense_moments(X, origin, mean, squares)
+    else:
+        _csr_moments(as_rows(X), origin, mean, squares, stored)
+    if not np.isfinite(squares).all():
+        raise FloatingPointError
+    return Moments(X.shape[0], mean, squares)
+
+
+@kernel
+def _dense_moments(X: Floats, origin: Floats, mean: Floats, squares: Floats) -> None:
+    n, d = X.shape
+    for i in range(n):
+        for j in range(d):
+            mean[j] += X[i, j] - origin[j]
+    for j in range(d):
+        mean[j] = origin[j] + mean[j] / n
+    for i in range(n):
+        for j in range(d):
+            squares[j] += (X[i, j] - mean[j]) ** 2
+
+
+@kernel
+def _csr_moments(X: Rows, origin: Floats, mean: Floats, squares: Floats, stored: Floats) -> None:
+    n = len(X.starts) - 1
+    for at, j in enumerate(X.columns):
+        mean[j] += X.values[at] - origin[j]
+        stored[j] += 1
+    for column in range(len(mean)):
+        zeros = n - stored[column]
+        mean[column] = origin[column] + (mean[column] - zeros * origin[column]) / n
+        squares[column] = zeros * mean[column] ** 2
+    for at, j in enumerate(X.columns):
+        squares[j] += (X.values[at] - mean[j]) ** 2

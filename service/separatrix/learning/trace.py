@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from separatrix.learning.expansion import Expansion
 from separatrix.packing import Arrays, narrowed, pack, unpack
 from separatrix.schema import Floats, Integers
 
@@ -41,3 +42,5 @@ class Step:
     rows: Integers = field(default_factory=lambda: np.empty(0, np.int64))  # The rows that caused it.
     rate: float | None = None
     alpha: Floats | None = None
+    kept: Floats | None = None  # What the model would be if training ended here, where that is not `w`.
+    expansion: Expansion | None = None  # With a nonlinear kernel. Only the bias in `w` then means anything.

@@ -15,7 +15,7 @@ Its driver calls it once for each turn of `for walk in Walker(...)`. Between tur
 logs into chunks, reports progress and minds the budget.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ import numpy as np
 from separatrix.learning.cycles import returned
 from separatrix.learning.options import WalkOptions
 from separatrix.learning.problem import Problem
-from separatrix.learning.rows import WORK_PER_CALL, Rows, inline, kernel, prefetch
+from separatrix.learning.rows import WORK_PER_CALL, Rows, add_rows, inline, kernel, prefetch
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.trace import Chunk
 from separatrix.packing import Arrays, narrowed
@@ -54,6 +54,11 @@ class Walk(NamedTuple):
     update_cost: int
 
 
+def log_capacity(checkpoint: Arrays) -> int:
+    """A log is cut once it is half full."""
+    return 2 * max(CHUNK_STEPS, sum(array[0].size for array in checkpoint.values()))
+
+
 class Walker:
     def __init__(
         self,
@@ -73,7 +78,7 @@ class Walker:
         K, shuffled = problem.K, options.order == "shuffled"
         self.problem, self.budget, self.checkpoint, self.notes = problem, budget, checkpoint, notes
         self.epochs_before = int(problem.resume["epochs"][0]) if problem.resume else 0
-        self.capacity = 2 * max(CHUNK_STEPS, sum(array[0].size for array in checkpoint.values()))
+        self.capacity = log_capacity(checkpoint)
         self.walk = Walk(
             order=np.arange(problem.n, dtype=np.uint32),
             clock=np.array([(0, 0, problem.n, 0, options.seed + (self.epochs_before << 32))], _CLOCK),
@@ -154,6 +159,16 @@ def logged_rows(log: Arrays, n: int) -> Integers:
     return np.asarray((log["first_row"] + np.cumsum(log["gaps"], dtype=np.int64)) % n)
 
 
+def retrace(problem: Problem, rate: float, k: int, log: Arrays, stops: Iterable[int]) -> Iterator[Floats]:
+    """A perceptron's weights once each of these numbers of a chunk's updates has been made."""
+    rows, w, done = logged_rows(log, problem.n), log["w"].copy(), 0
+    factors = rate * problem.signs_of(rows, k) * problem.weights[rows]
+    for stop in stops:
+        add_rows(problem.data.X, rows[done:stop], factors[done:stop], w)
+        done = stop
+        yield w.copy()
+
+
 @inline
 def next_stretch(walk: Walk) -> bool:
     """Choose the next rows to visit, few enough for every log to have room. False: return to the driver."""
@@ -218,6 +233,25 @@ def judge_epoch(walk: Walk, state: Floats) -> None:
             plane.settled_in = plane.changed_in + 1
         elif len(walk.landmarks) and returned(state[k], walk.landmarks[k], epoch):
             plane.cycled = 1
+
+
+@inline
+def judge_together(walk: Walk, state: Floats) -> None:
+    """As `judge_epoch`, for hyperplanes that change each other. `state` is all of them, in one row."""
+    epoch, changed_in = walk.clock[0].epoch, 0
+    for plane in walk.planes:
+        changed_in = max(changed_in, plane.changed_in)
+    if changed_in < epoch:
+        settle(walk)
+    elif len(walk.landmarks) and returned(state[0], walk.landmarks[0], epoch):
+        for plane in walk.planes:
+            plane.cycled = 1
+
+
+@inline
+def settle(walk: Walk) -> None:
+    for plane in walk.planes:
+        plane.settled_in = walk.clock[0].epoch
 
 
 @inline

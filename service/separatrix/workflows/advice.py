@@ -1,15 +1,20 @@
 """What to tell the user about a fit, and what to do next."""
 
 from separatrix.errors import listed
+from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit
+from separatrix.learning.run import squared_loss
 from separatrix.schema import Notice
 from separatrix.tables.recipe import Examples, Recipe
 
+TOO_FEW_ROWS = Notice(
+    code="too_few_rows",
+    message="There are too few rows to cross-validate, so this is a logistic model with a light penalty, and its "
+    "accuracy on new rows is unknown. Send at least two rows of each class.",
+)
 _WHY = {
-    "cycle": "The weights came back to an earlier value, so more epochs cannot help: "
-    "no hyperplane separates this data, or only within rounding.",
-    "max_epochs": "Training used all of its epochs, which does not show that the data is inseparable. "
-    "Raise options.max_epochs to go on.",
+    "cycle": "The weights came back to an earlier value, so more epochs cannot help.",
+    "max_epochs": "Training used all of its epochs. Raise options.max_epochs to go on.",
     "time_limit": "Training ran out of time. Use fewer rows, or raise SEPARATRIX_MAX_FIT_SECONDS on the server.",
     "trace_limit": "Training stopped when its trace, which is complete up to here, reached the size limit. "
     "Raise SEPARATRIX_MAX_TRACE_BYTES on the server to go on.",
@@ -17,16 +22,26 @@ _WHY = {
 
 
 def advise(fit: Fit, recipe: Recipe, examples: Examples) -> list[Notice]:
-    warnings = list(examples.warnings)
+    warnings, algorithm = list(examples.warnings), ALGORITHMS[fit.algorithm]
     if not any(fit.run.epochs) and fit.stop == "max_epochs":
         return [*warnings, Notice(code="untrained", message="max_epochs is 0, so the model is untrained.")]
-    if fit.stop in _WHY:
+    if fit.stop in _WHY and (algorithm.converges or fit.stop not in ("cycle", "max_epochs")):
         message = _WHY[fit.stop]
         if fit.stop != "cycle" and not fit.options.standardize:
             message += " Standardising often converges far sooner: set options.standardize to true."
+        if algorithm.separates:
+            message += (
+                " GET /models/{id}/separability proves whether any hyperplane separates this data. "
+                "If none does, use the algorithm auto."
+            )
         warnings.append(Notice(code="not_converged", message=f"Not converged. {message}"))
+    if algorithm.loss is squared_loss and fit.loss > 2:  # Weights of zero have a loss of 1.
+        message = "The loss is far above that of no model at all. Lower options.learning_rate, or leave it out."
+        warnings.append(Notice(code="diverged", message=message))
     if absent := sorted(set(range(len(recipe.classes))) - set(fit.predicted.tolist())):
-        names = listed(recipe.classes[at] for at in absent)
-        message = f"No training row is predicted to be {names}. Try another algorithm, or more rows of it."
+        message = (
+            f"No training row is predicted to be {listed(recipe.classes[at] for at in absent)}. "
+            'Try options.class_weight "balanced", another algorithm, or more rows of it.'
+        )
         warnings.append(Notice(code="class_never_predicted", message=message))
     return warnings

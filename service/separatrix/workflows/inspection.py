@@ -73,6 +73,6 @@ def matrices(service: Service, model: Model, k: int) -> Matrices:
             f"The matrix is {side:,} a side, and up to {LONGEST_SIDE:,} are shown. Form it from /rows.",
         )
     if algorithm == "dual_perceptron":
-        return Matrices(gram=gram_matrix(problem.X).tolist())
+        return Matrices(gram=gram_matrix(problem.X, model.snapshot.kernel).tolist())
     R, p = correlations(problem)
     return Matrices(correlation=R.tolist(), cross_correlation=p[k].tolist(), rank=model.snapshot.training.rank)

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
+from scipy import sparse
 
 from separatrix.errors import Invalid, listed, quoted
+from separatrix.learning.expansion import Boundary, Expansion
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.problem import Problem
 from separatrix.learning.scaling import Role, Scaling
 from separatrix.schema import Label
+from separatrix.tables.cells import text_of
 from separatrix.tables.labels import class_of
 from separatrix.tables.recipe import Examples, Recipe
 from separatrix.workflows.snapshot import Snapshot
@@ -35,8 +39,18 @@ class Model:
         return self.snapshot.version
 
     @cached_property
-    def boundary(self) -> Hyperplanes:
-        return Hyperplanes(np.array([[*(plane.weights or []), plane.bias] for plane in self.snapshot.hyperplanes]))
+    def boundary(self) -> Boundary:
+        planes, curved = self.snapshot.hyperplanes, self.snapshot.kernel_sum
+        if curved is None:
+            return Hyperplanes(np.array([[*(plane.weights or []), plane.bias] for plane in planes]))
+        C = np.array([[*row, plane.bias] for row, plane in zip(curved.coefficients, planes, strict=True)])
+        values, shape = np.array(curved.values), (C.shape[1] - 1, len(self.recipe.encoding.features))
+        if curved.columns is None:
+            support = values.reshape(shape)
+        else:
+            columns = np.fromiter(chain.from_iterable(curved.columns), np.int32)
+            support = sparse.csr_array((values, columns, np.cumsum([0, *map(len, curved.columns)])), shape)
+        return Expansion(self.snapshot.kernel, support, C, self.scaling, curved.norms)
 
     @cached_property
     def scaling(self) -> Scaling | None:
@@ -67,7 +81,8 @@ class Prepared:
         encoding, examples = self.recipe.encoding, self.examples
         role = Role.SCALE if encoding.came_sparse else Role.CENTRE_AND_SCALE
         roles = np.where(encoding.is_measure, role, Role.LEAVE)
-        return Problem(examples.X, examples.classes, self.recipe.owners, examples.weights, roles)
+        labels = list(map(text_of, self.recipe.classes))
+        return Problem(examples.X, examples.classes, self.recipe.owners, labels, examples.weights, roles)
 
     @property
     def nbytes(self) -> int:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
-from separatrix.schema import Label, Notice, Schema
+from separatrix.schema import Label, Notice, Omissible, Schema
 from separatrix.store import models, pieces
 from separatrix.store.models import ModelRecord
 from separatrix.store.schema import created_at
@@ -15,10 +15,12 @@ from separatrix.tables.table import ColumnType
 from separatrix.workflows.service import Service
 from separatrix.workflows.snapshot import (
     AlgorithmName,
+    CrossValidation,
     FeatureScaling,
     Hyperplane,
     Snapshot,
     Training,
+    Trial,
     TypedOptions,
 )
 
@@ -65,6 +67,10 @@ class ModelView(ModelSummary):
     """The names of the weights."""
     scaling: FeatureScaling | None
     hyperplanes: list[Hyperplane]
+    selection: Omissible[list[Trial]] = None
+    """The candidates, if `auto` chose the algorithm."""
+    cross_validation: Omissible[CrossValidation] = None
+    """How accurate `auto` expects the model to be on new rows."""
     warnings: list[Notice]
 
 
@@ -105,6 +111,8 @@ def view(record: ModelRecord, snapshot: Snapshot) -> ModelView:
         features=encoding.features,
         scaling=snapshot.scaling,
         hyperplanes=snapshot.hyperplanes,
+        selection=snapshot.selection,
+        cross_validation=snapshot.cross_validation,
         warnings=snapshot.warnings,
     )
 

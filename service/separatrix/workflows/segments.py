@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from separatrix.errors import Conflict, NotFound
 from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.learning.fit import Fit, in_training_units
+from separatrix.learning.fit import Fit, as_the_rule_sees
 from separatrix.learning.problem import Problem
 from separatrix.learning.trace import Chunk, Step
 from separatrix.packing import pack, unpack
@@ -38,7 +38,8 @@ class Segment:
     @cached_property
     def problem(self) -> Problem:
         """As the rule saw it."""
-        return replace(in_training_units(self.prepared.problem, self.model.scaling), slack=self.settings.slack)
+        problem = as_the_rule_sees(self.prepared.problem, self.settings.options, self.model.scaling)
+        return replace(problem, slack=self.settings.slack)
 
     @property
     def nbytes(self) -> int:

@@ -1,32 +1,36 @@
 """The versioned document that holds a whole model. It is what is stored, exported and imported."""
 
 from functools import reduce
+from itertools import pairwise
 from operator import or_
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import Field, ValidationInfo, WrapValidator, model_validator
 
 from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.learning.fit import Fit
-from separatrix.learning.hyperplanes import distance
+from separatrix.learning.algorithms.dual_perceptron import DualOptions
+from separatrix.learning.gram import Kernel, Linear, Rbf
 from separatrix.learning.options import Options
 from separatrix.learning.run import Stop
+from separatrix.learning.selection import AutoOptions
 from separatrix.schema import Label, Notice, Omissible, Schema
 from separatrix.tables.recipe import Recipe
 
+OPTIONS: dict[str, type[Options]] = {"auto": AutoOptions} | {name: each.options for name, each in ALGORITHMS.items()}
+
 
 def _options_of_algorithm(value: Any, handler: object, info: ValidationInfo) -> Any:
-    algorithm = ALGORITHMS.get(info.data.get("algorithm", ""))
-    return algorithm.options.model_validate(value) if algorithm else value
+    options = OPTIONS.get(info.data.get("algorithm", ""))
+    return options.model_validate(value) if options else value
 
 
 if TYPE_CHECKING:
     AlgorithmName = str
+    AlgorithmOrAuto = str
     AnyOptions = Options
 else:
-    AlgorithmName = Literal[tuple(ALGORITHMS)]
-    AnyOptions = reduce(or_, (algorithm.options for algorithm in ALGORITHMS.values()))
+    AlgorithmName, AlgorithmOrAuto = Literal[tuple(ALGORITHMS)], Literal[tuple(OPTIONS)]
+    AnyOptions = reduce(or_, OPTIONS.values())
 # Checked against the `algorithm` field, which must come before it.
 TypedOptions = Annotated[AnyOptions, WrapValidator(_options_of_algorithm)]
 
@@ -41,6 +45,10 @@ class Hyperplane(Schema):
     epochs: int = Field(ge=0, le=2**53)
     alpha: Omissible[list[float]] = None
     """The dual form's coefficient of each training row."""
+    margin: Omissible[float] = None
+    """Of a support vector machine: the distance from the hyperplane to where g(x) = ±1."""
+    support: Omissible[list[int]] = None
+    """Its support vectors, as rows of the dataset."""
 
 
 class Training(Schema):
@@ -53,6 +61,46 @@ class Training(Schema):
     loss: float
     seconds: float
     rank: Omissible[int] = None
+    objective: Omissible[float] = None
+    """½‖w‖² + c·Σ loss, in the units that the rule ran in."""
+
+
+class Trial(Schema):
+    """One of the candidates of `auto`."""
+
+    algorithm: AlgorithmName
+    options: dict[str, Any]
+    accuracy: float | None = None
+    """Cross-validated. Null if there are too few rows for that."""
+    chosen: bool
+
+
+class CrossValidation(Schema):
+    accuracy: float
+    standard_error: float
+    folds: int
+    rows: int
+    """Fewer than the training rows if it ran on a sample."""
+
+
+class KernelSum(Schema):
+    """g(x) = Σ cⱼ·K(xⱼ, x) + b. The rows xⱼ are in the units that the rule ran in, one after another."""
+
+    values: list[float]
+    columns: list[list[Annotated[int, Field(ge=0)]]] | None
+    """For sparse rows, the features that each has values in."""
+    coefficients: list[list[float]]
+    """By hyperplane."""
+    norms: list[Annotated[float, Field(ge=0)]]
+
+    def fits(self, K: int, d: int) -> bool:
+        if not len(self.coefficients) == len(self.norms) == K or len(set(map(len, self.coefficients))) != 1:
+            return False
+        m = len(self.coefficients[0])
+        if self.columns is None:
+            return len(self.values) == m * d
+        ascending = all(a < b for row in self.columns for a, b in pairwise([*row, d]))
+        return ascending and len(self.columns) == m and len(self.values) == sum(map(len, self.columns))
 
 
 class FeatureScaling(Schema):
@@ -73,6 +121,13 @@ class Snapshot(Schema):
     hyperplanes: list[Hyperplane]
     training: Training
     warnings: list[Notice]
+    selection: Omissible[list[Trial]] = None
+    cross_validation: Omissible[CrossValidation] = None
+    kernel_sum: Omissible[KernelSum] = None
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.options.kernel if isinstance(self.options, DualOptions) else Linear()
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
@@ -80,44 +135,13 @@ class Snapshot(Schema):
         d, recipe = len(self.recipe.encoding.features), self.recipe
         if [plane.label for plane in self.hyperplanes] != [recipe.classes[owner] for owner in recipe.owners]:
             raise ValueError("the hyperplanes do not match the classes")
-        vectors = [plane.weights for plane in self.hyperplanes]
+        kernel, curved = self.kernel, self.kernel_sum
+        if isinstance(kernel, Linear) != (curved is None) or (isinstance(kernel, Rbf) and not kernel.gamma):
+            raise ValueError("a nonlinear kernel, and no other, needs kernel_sum and resolved options")
+        if curved and not curved.fits(len(self.hyperplanes), d):
+            raise ValueError("kernel_sum does not match the features and hyperplanes")
+        vectors = [] if curved else [plane.weights for plane in self.hyperplanes]
         vectors += [self.scaling.mean, self.scaling.scale] if self.scaling else []
         if any(vector is None or len(vector) != d for vector in vectors):
             raise ValueError(f"weights and scaling need one number for each of the {d} features")
         return self
-
-
-def snapshot_of(fit: Fit, recipe: Recipe, rows: int, warnings: list[Notice]) -> Snapshot:
-    run, scaling = fit.run, fit.scaling
-    hyperplanes = [
-        Hyperplane(
-            label=recipe.classes[owner],
-            weights=fit.model.W[k, :-1].tolist(),
-            bias=fit.model.W[k, -1],
-            origin_distance=distance(float(fit.model.W[k, -1]), fit.model.norms[k]),
-            stop_reason=fit.stops[k],
-            epochs=run.epochs[k],
-            alpha=None if run.alpha is None else run.alpha[k].tolist(),
-        )
-        for k, owner in enumerate(recipe.owners)
-    ]
-    training = Training(
-        rows=rows,
-        converged=fit.stop in ("separated", "solved"),
-        stop_reason=fit.stop,
-        epochs=int(np.max(run.epochs)),
-        updates=run.updates,
-        accuracy=fit.accuracy,
-        loss=fit.loss,
-        seconds=fit.seconds,
-        rank=run.rank,
-    )
-    return Snapshot(
-        algorithm=fit.algorithm,
-        options=fit.options,
-        recipe=recipe,
-        scaling=FeatureScaling(mean=scaling.mean.tolist(), scale=scaling.scale.tolist()) if scaling else None,
-        hyperplanes=hyperplanes,
-        training=training,
-        warnings=warnings,
-    )

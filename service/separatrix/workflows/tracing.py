@@ -10,10 +10,11 @@ from typing_extensions import TypedDict
 
 from separatrix.errors import Invalid
 from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.expansion import Boundary
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.rows import dense
-from separatrix.learning.trace import read_counts
+from separatrix.learning.trace import Step, read_counts
 from separatrix.schema import Floats, Label, Schema, Vector
 from separatrix.store import traces
 from separatrix.workflows.model import Model
@@ -44,6 +45,7 @@ class TraceStep(TypedDict):
     weights: Vector | None
     bias: float
     alpha: NotRequired[Vector]
+    kept: NotRequired[Annotated[Weights, Field(description="What the model would be, had training ended here.")]]
     loss: NotRequired[float]
     mistakes: NotRequired[int]
 
@@ -77,32 +79,33 @@ def trace_page(
     plane = model.snapshot.hyperplanes[k]
     final = Weights(weights=None if plane.weights is None else np.array(plane.weights), bias=plane.bias)
     if space == "training" and model.scaling:
-        final = _weights(model, training_weights(service, model, k, total), space)
+        last = _step_at(service, model, k, total)
+        ended = last.w if last.kept is None else model.scaling.to_training(np.append(plane.weights or [], plane.bias))
+        final = _weights(model, ended, space)
     steps = list(_within_budget(islice(updates(service, model, k, offset), limit), k, space, metrics))
     return TracePage(
         label=plane.label, total=total, initial=_weights(model, initial, space), steps=steps, final=final, next=None
     )
 
 
-def training_weights(service: Service, model: Model, k: int, step: int) -> Floats:
-    """The hyperplane after a step, in the units that the rule ran in."""
+def _step_at(service: Service, model: Model, k: int, step: int) -> Step:
     if step == 0:
-        return np.asarray(initial_weights(service, model)[k])
+        return Step(initial_weights(service, model)[k])
     for update in updates(service, model, k, step - 1):
-        return update.step.w
+        return update.step
     initial_weights(service, model)  # A model without a trace says so.
     raise Invalid("invalid_step", f"There is no step {step}: the trace has {total_steps(service, model, k)}.")
 
 
 @overflow_refused()
-def boundary_at(service: Service, model: Model, step: int) -> Hyperplanes:
+def boundary_at(service: Service, model: Model, step: int) -> Boundary:
     if len(model.recipe.owners) > 1:
         raise Invalid(
             "invalid_step",
             "step needs a model with one hyperplane, since each of several counts its own steps. "
             "Read their weights from /trace?label=.",
         )
-    return Hyperplanes(_in_space(model, training_weights(service, model, 0, step), "user")[None])
+    return _boundary(model, _step_at(service, model, 0, step))
 
 
 def epoch_page(service: Service, model: Model, k: int, offset: int, limit: int) -> EpochPage:
@@ -124,8 +127,9 @@ def _within_budget(replayed: Iterator[Update], k: int, space: Space, metrics: bo
     for update in replayed:
         yield _step(update, k, space, metrics)
         step, problem = update.step, update.segment.problem
-        numbers += 2 * problem.d + 16 + len(step.rows) + (0 if step.alpha is None else problem.n)
-        work += problem.n * problem.row_cost * (metrics + (len(step.rows) > 1 or step.alpha is not None))
+        numbers += 3 * problem.d + 16 + len(step.rows) + (0 if step.alpha is None else problem.n)
+        passes = metrics * (step.expansion.support.shape[0] if step.expansion else 1)
+        work += problem.n * problem.row_cost * (passes + (len(step.rows) > 1 or step.alpha is not None))
         if numbers >= PAGE_NUMBERS or work >= PAGE_WORK:
             return
 
@@ -148,14 +152,19 @@ def _step(update: Update, k: int, space: Space, metrics: bool) -> TraceStep:
         shown["y"] = 1 if given.classes[row] == given.owners[k] else -1
     if step.alpha is not None:
         shown["alpha"] = step.alpha
+    if step.kept is not None:
+        shown["kept"] = _weights(segment.model, step.kept, space)
     if metrics:
-        boundary = Hyperplanes(_in_space(segment.model, step.w, "user")[None])
-        margins = boundary.scores(given.X) * given.signs_of(np.arange(given.n), k)[:, None]
+        margins = _boundary(segment.model, step).scores(given.X) * given.signs[:, k : k + 1]
         if not np.isfinite(margins).all():
             raise FloatingPointError
-        shown["loss"] = ALGORITHMS[segment.settings.algorithm].loss(margins, given.weights)
+        shown["loss"] = ALGORITHMS[segment.settings.algorithm].loss(margins, segment.problem.weights)
         shown["mistakes"] = int((margins <= 0).sum())
     return shown
+
+
+def _boundary(model: Model, step: Step) -> Boundary:
+    return step.expansion or Hyperplanes(_in_space(model, step.w, "user")[None])
 
 
 def _in_space(model: Model, w: Floats, space: Space) -> Floats:
@@ -164,4 +173,4 @@ def _in_space(model: Model, w: Floats, space: Space) -> Floats:
 
 def _weights(model: Model, w: Floats, space: Space) -> Weights:
     w = _in_space(model, w, space)
-    return Weights(weights=w[:-1], bias=float(w[-1]))
+    return Weights(weights=None if model.snapshot.kernel_sum else w[:-1], bias=float(w[-1]))

@@ -6,19 +6,22 @@ from pydantic import Field
 
 from separatrix.learning.fit import Fit, fit
 from separatrix.learning.run import Budget
+from separatrix.learning.selection import AutoOptions
 from separatrix.store import models
 from separatrix.store.models import ModelRecord
 from separatrix.store.schema import new_id
 from separatrix.tables.recipe import prepare
 from separatrix.tables.selection import Selection
-from separatrix.workflows.advice import advise
+from separatrix.workflows.advice import TOO_FEW_ROWS
+from separatrix.workflows.choosing import choose
 from separatrix.workflows.datasets import Batch
 from separatrix.workflows.intake import LabelledData, Upload
 from separatrix.workflows.model import Prepared
 from separatrix.workflows.models import ModelView, Name, gist_of, store_snapshot, view
+from separatrix.workflows.results import snapshot_of
 from separatrix.workflows.segments import store_segment
 from separatrix.workflows.service import Service
-from separatrix.workflows.snapshot import AlgorithmName, Snapshot, TypedOptions, snapshot_of
+from separatrix.workflows.snapshot import AlgorithmOrAuto, Snapshot, TypedOptions
 
 Report = Callable[[float], None]
 
@@ -26,7 +29,7 @@ Report = Callable[[float], None]
 class TrainRequest(Selection, LabelledData):
     name: Name | None = None
     """Works wherever the model's id does."""
-    algorithm: AlgorithmName
+    algorithm: AlgorithmOrAuto = "auto"
     options: TypedOptions = Field(default_factory=dict, validate_default=True)
 
 
@@ -63,6 +66,15 @@ def _prepare(service: Service, request: TrainRequest, batch: Batch) -> Prepared:
 def _fit(service: Service, request: TrainRequest, batch: Batch, report: Report) -> tuple[Fit, Snapshot]:
     prepared, limits = _prepare(service, request, batch), service.settings
     budget = Budget(limits.max_fit_seconds, limits.max_trace_bytes, report)
-    result = fit(request.algorithm, request.options, prepared.problem, budget)
-    warnings = advise(result, prepared.recipe, prepared.examples)
-    return result, snapshot_of(result, prepared.recipe, prepared.problem.n, warnings)
+    if request.algorithm == "dual_perceptron":
+        limits.check("max_kernel_rows", prepared.problem.n, "Rows for the dual form", "Use perceptron, or fewer rows")
+    if not isinstance(request.options, AutoOptions):
+        result = fit(request.algorithm, request.options, prepared.problem, budget)
+        return result, snapshot_of(result, prepared)
+    choice = choose(batch.load(service), prepared, request.options, limits, budget.share(0, 0.7))
+    result = fit(choice.winner.algorithm, choice.winner.options(), prepared.problem, budget.share(0.7, 1))
+    snapshot = snapshot_of(result, prepared)
+    warnings = snapshot.warnings if choice.validation else [*snapshot.warnings, TOO_FEW_ROWS]
+    return result, snapshot.model_copy(
+        update={"selection": choice.trials, "cross_validation": choice.validation, "warnings": warnings}
+    )

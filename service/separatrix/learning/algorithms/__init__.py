@@ -1,6 +1,16 @@
 """An algorithm is one file and one line here."""
 
-from separatrix.learning.algorithms import batch_perceptron, dual_perceptron, least_squares, perceptron
+from separatrix.learning.algorithms import (
+    averaged_perceptron,
+    batch_perceptron,
+    dual_perceptron,
+    least_squares,
+    lms,
+    logistic,
+    perceptron,
+    pocket,
+    svm,
+)
 from separatrix.learning.run import Algorithm
 
 ALGORITHMS: dict[str, Algorithm] = {
@@ -8,4 +18,9 @@ ALGORITHMS: dict[str, Algorithm] = {
     "dual_perceptron": dual_perceptron.ALGORITHM,
     "batch_perceptron": batch_perceptron.ALGORITHM,
     "least_squares": least_squares.ALGORITHM,
+    "pocket": pocket.ALGORITHM,
+    "averaged_perceptron": averaged_perceptron.ALGORITHM,
+    "lms": lms.ALGORITHM,
+    "logistic": logistic.ALGORITHM,
+    "svm": svm.ALGORITHM,
 }

@@ -26,7 +26,6 @@ from separatrix.schema import Flags, Floats, Integers, Number
 class BatchOptions(StartOptions):
     learning_rate: Annotated[Number, Field(gt=0)] = 1.0
     schedule: Schedule = "constant"
-    """The rate in epoch t, from 0: ρ, ρ/(t+1) or ρ/√(t+1)."""
 
 
 class Descent(NamedTuple):
@@ -123,4 +122,4 @@ def replay(problem: Problem, options: BatchOptions, k: int, log: Arrays, skip: i
         yield Step(W[0].copy(), np.flatnonzero(wrong), float(rates[at]))
 
 
-ALGORITHM = Algorithm(BatchOptions, train, replay)
+ALGORITHM = Algorithm("Gradient descent: one update from all the mistakes of an epoch.", BatchOptions, train, replay)

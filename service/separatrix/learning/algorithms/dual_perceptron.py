@@ -9,14 +9,14 @@ Visit the rows in order. When yᵢ·g(xᵢ) ≤ 0:
 Li Hang, Statistical Learning Methods, chapter 2.
 """
 
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Iterable, Iterator
+from typing import Self
 
 import numpy as np
-from pydantic import Field
 
-from separatrix.learning.gram import Gram, Kernel, Linear, gram_cache, gram_slot
-from separatrix.learning.options import WalkOptions
+from separatrix.learning.expansion import Expansion
+from separatrix.learning.gram import Gram, Kernel, Linear, Rbf, gram_cache, gram_slot
+from separatrix.learning.options import Rate, WalkOptions
 from separatrix.learning.problem import Data, Problem, finite, sign
 from separatrix.learning.rows import add_rows, kernel
 from separatrix.learning.run import Algorithm, Budget, Run
@@ -32,23 +32,30 @@ from separatrix.learning.walk import (
     stretch,
 )
 from separatrix.packing import Arrays
-from separatrix.schema import Floats, Number
+from separatrix.schema import Floats
 
 
 class DualOptions(WalkOptions):
-    learning_rate: Annotated[Number, Field(gt=0, le=1)] = 1.0
+    learning_rate: Rate = 1.0
     kernel: Kernel = Linear()
+
+    def resolve(self, problem: Problem) -> Self:
+        options = super().resolve(problem)
+        if isinstance(self.kernel, Rbf) and self.kernel.gamma is None:
+            variance = float(problem.moments.squares.sum() / problem.n)
+            return options.model_copy(update={"kernel": Rbf(name="rbf", gamma=1 / max(variance, 1e-300))})
+        return options
 
 
 def train(problem: Problem, options: DualOptions, budget: Budget) -> Run:
     # G[k, i] is Σ αⱼ·yⱼ·K(xⱼ, xᵢ), kept current so that a visit is one look-up. Both end with the bias.
     A, G = np.zeros((2, problem.K, problem.n + 1))
-    gram = gram_cache(problem.X)
-    walker = Walker(problem, options, budget, {"a": A}, cycles_in=G, update_cost=problem.n * problem.row_cost)
+    gram, cycles_in = gram_cache(problem.X, options.kernel), G if isinstance(options.kernel, Linear) else None
+    walker = Walker(problem, options, budget, {"a": A}, cycles_in=cycles_in, update_cost=problem.n * problem.row_cost)
     for walk in walker:
         _sweep(problem.data, options.learning_rate, gram, A, G, walk)
-    W = np.array([_hyperplane(problem, k, a) for k, a in enumerate(A)])
-    return walker.run(np.zeros_like(W), W, alpha=A[:, :-1])
+    W, expansion = _model(problem, options.kernel, A, range(problem.K))
+    return walker.run(np.zeros_like(W), W, alpha=A[:, :-1], expansion=expansion)
 
 
 @kernel
@@ -70,12 +77,16 @@ def _sweep(data: Data, rate: float, gram: Gram, A: Floats, G: Floats, walk: Walk
             judge_epoch(walk, G)
 
 
-def _hyperplane(problem: Problem, k: int, a: Floats) -> Floats:
-    """w = Σ αⱼ·yⱼ·xⱼ, and the bias."""
-    support, w = np.flatnonzero(a[:-1]), np.zeros(problem.d + 1)
-    add_rows(problem.data.X, support, a[support] * problem.signs_of(support, k), w)
-    w[-1] = a[-1]
-    return w
+def _model(problem: Problem, K: Kernel, A: Floats, planes: Iterable[int]) -> tuple[Floats, Expansion | None]:
+    """w = Σ αⱼ·yⱼ·xⱼ with the linear kernel. With another, the sum has to stay a sum."""
+    support, W = np.flatnonzero(A[:, :-1].any(axis=0)), np.zeros((len(A), problem.d + 1))
+    C = A.take(np.append(support, -1), axis=1)
+    C[:, :-1] *= [problem.signs_of(support, k) for k in planes]
+    if isinstance(K, Linear):
+        for w, c in zip(W, C, strict=True):
+            add_rows(problem.data.X, support, c, w)
+    W[:, -1] = A[:, -1]
+    return W, None if isinstance(K, Linear) else Expansion(K, problem.X[support], C, problem.scaling)
 
 
 def replay(problem: Problem, options: DualOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
@@ -86,7 +97,10 @@ def replay(problem: Problem, options: DualOptions, k: int, log: Arrays, skip: in
     for at in range(skip, len(rows)):
         a[rows[at]] += steps[at]
         a[-1] = biases[at]
-        yield Step(_hyperplane(problem, k, a), rows[at : at + 1], options.learning_rate, alpha=a[:-1].copy())
+        W, expansion = _model(problem, options.kernel, a[None], [k])
+        yield Step(W[0], rows[at : at + 1], options.learning_rate, alpha=a[:-1].copy(), expansion=expansion)
 
 
-ALGORITHM = Algorithm(DualOptions, train, replay)
+ALGORITHM = Algorithm(
+    "The perceptron through inner products of rows. With a kernel its boundary curves.", DualOptions, train, replay
+)

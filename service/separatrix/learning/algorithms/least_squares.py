@@ -20,7 +20,6 @@ from separatrix.learning.options import Options
 from separatrix.learning.problem import Problem
 from separatrix.learning.rows import blocks, dense
 from separatrix.learning.run import Algorithm, Budget, Run, Stop, squared_loss
-from separatrix.learning.scaling import moments
 from separatrix.schema import Floats, Number
 
 WIDEST_SPARSE, WIDEST_DENSE = 2_000, 5_000
@@ -118,7 +117,7 @@ def _lsmr(problem: Problem, ridge: float, budget: Budget) -> Solution:
 
     X, n, d = problem.X, problem.n, problem.d
     root, share = np.sqrt(problem.weights), problem.weights / problem.weights.sum()
-    mean, spread = X.T @ share, moments(X).squares
+    mean, spread = X.T @ share, problem.moments.squares
     inverse_scale = np.divide(1, np.sqrt(spread + ridge), out=np.zeros(d), where=spread > 0)
     W, exhausted = np.zeros((problem.K, d + 1)), False
 
@@ -157,4 +156,11 @@ def correlations(problem: Problem) -> tuple[Floats, Floats]:
     return R, p
 
 
-ALGORITHM = Algorithm(LeastSquaresOptions, train, replay_iterations, squared_loss, separates=False)
+ALGORITHM = Algorithm(
+    "Fits the labels ±1 as numbers, in one step.",
+    LeastSquaresOptions,
+    train,
+    replay_iterations,
+    squared_loss,
+    separates=False,
+)

@@ -4,17 +4,18 @@ Visit the rows in order. When y·(w·x + b) ≤ 0:
 
     w += η·y·x        b += η·y
 
-Li Hang, Statistical Learning Methods, chapter 2.
+With `multiclass: "joint"`, when the best other class scores at least as high as the true one, the row is
+added to the true class and subtracted from that rival.
+
+Li Hang, Statistical Learning Methods, chapter 2; Crammer and Singer (2003) for the joint rule.
 """
 
 from collections.abc import Iterator
-from typing import Annotated
 
-from pydantic import Field
-
-from separatrix.learning.options import StartOptions, WalkOptions
+from separatrix.learning.joint import both, rival
+from separatrix.learning.options import Multiclass, Rate, StartOptions, WalkOptions
 from separatrix.learning.problem import Data, Problem, is_mistake, sign
-from separatrix.learning.rows import add, add_rows, kernel
+from separatrix.learning.rows import add, kernel
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.screen import Screen
 from separatrix.learning.trace import Step
@@ -23,21 +24,26 @@ from separatrix.learning.walk import (
     Walker,
     ends_epoch,
     judge_epoch,
+    judge_together,
     logged_rows,
     next_stretch,
     record,
+    retrace,
     row_at,
     stretch,
 )
 from separatrix.packing import Arrays
-from separatrix.schema import Floats, Number
+from separatrix.schema import Floats
 
 
 class PerceptronOptions(StartOptions, WalkOptions):
-    learning_rate: Annotated[Number, Field(gt=0, le=1)] = 1.0
+    learning_rate: Rate = 1.0
+    multiclass: Multiclass = "one_vs_rest"
 
 
 def train(problem: Problem, options: PerceptronOptions, budget: Budget) -> Run:
+    if options.multiclass == "joint" and problem.K > 1:
+        return _train_jointly(problem, options, budget)
     initial = options.start(problem)
     screen, rate = Screen(problem, initial, options.epochs), options.learning_rate
     W = screen.W
@@ -63,13 +69,35 @@ def _sweep(data: Data, rate: float, doubt: float, W: Floats, walk: Walk) -> None
             judge_epoch(walk, W)
 
 
+def _train_jointly(problem: Problem, options: PerceptronOptions, budget: Budget) -> Run:
+    initial, rate = options.start(problem), options.learning_rate
+    W = initial.copy()
+    walker = Walker(problem, options, budget, {"w": W}, cycles_in=W.reshape(1, -1))
+    for walk in walker:
+        _joint_sweep(problem.data, rate, problem.doubt(W, walker.growth(rate)), W, W.reshape(1, -1), walk)
+    return walker.run(initial, W, joint=True, steps_per_update=2)
+
+
+@kernel
+def _joint_sweep(data: Data, rate: float, doubt: float, W: Floats, state: Floats, walk: Walk) -> None:
+    while next_stretch(walk):
+        for position in stretch(walk, 0):
+            i = row_at(walk, data.X, position)
+            other = rival(data, i, W, doubt)
+            if other >= 0:
+                for k in both(data, i, other):
+                    add(data.X, i, rate * sign(data, i, k) * data.weights[i], W[k])
+                    record(walk, k, position)
+        if ends_epoch(walk):
+            judge_together(walk, state)
+
+
 def replay(problem: Problem, options: PerceptronOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
-    rows, w, rate = logged_rows(log, problem.n), log["w"], options.learning_rate
-    factors = rate * problem.signs_of(rows, k) * problem.weights[rows]
-    add_rows(problem.data.X, rows[:skip], factors[:skip], w)
-    for at in range(skip, len(rows)):
-        add_rows(problem.data.X, rows[at : at + 1], factors[at : at + 1], w)
-        yield Step(w.copy(), rows[at : at + 1], rate)
+    rows, rate = logged_rows(log, problem.n), options.learning_rate
+    for at, w in enumerate(retrace(problem, rate, k, log, range(skip + 1, len(rows) + 1)), skip):
+        yield Step(w, rows[at : at + 1], rate)
 
 
-ALGORITHM = Algorithm(PerceptronOptions, train, replay)
+ALGORITHM = Algorithm(
+    "The textbook's rule: correct the weights at each mistake.", PerceptronOptions, train, replay, online=True
+)

@@ -1,0 +1,134 @@
+"""Logistic regression: minimise ½‖w‖² + c·Σ −log P(y | x), with the bias free.
+
+With two classes P(+1 | x) = 1 / (1 + exp(−g(x))). With more, P(k | x) is proportional to exp(gₖ(x)).
+
+scipy's L-BFGS minimises it, in coordinates where the features are centred and the curvature is near 1.
+That changes the path and not the minimum, and spares most of the iterations on unevenly scaled data.
+
+Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, section 4.4.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from separatrix.learning.iterations import Iterations, replay_iterations
+from separatrix.learning.options import PenaltyOptions, Tolerance
+from separatrix.learning.parallel import in_parallel
+from separatrix.learning.problem import Data, Problem, finite, sign
+from separatrix.learning.rows import add, kernel, prefetch, quick_score
+from separatrix.learning.run import Algorithm, Budget, Run, Stop
+from separatrix.schema import Floats
+
+
+class LogisticOptions(PenaltyOptions):
+    tolerance: Tolerance = 1e-6
+    """Solved when no entry of the mean gradient is larger."""
+
+
+@dataclass(frozen=True)
+class Slope:
+    loss: float
+    gradient: Floats  # (K, d + 1)
+
+    def __add__(self, other: "Slope") -> "Slope":
+        return Slope(self.loss + other.loss, self.gradient + other.gradient)
+
+
+def train(problem: Problem, options: LogisticOptions, budget: Budget) -> Run:
+    from scipy.optimize import minimize
+
+    total, spread = float(problem.weights.sum()), problem.moments
+    penalty = 1 / (options.c * total)
+    scale = np.append(np.sqrt(spread.squares / spread.rows + 16 * len(problem.labels) * penalty), 1.0)
+    iterations, interruption = Iterations(problem, budget), None
+
+    def weights_at(v: Floats) -> Floats:
+        W: Floats = v.reshape(problem.K, -1) / scale
+        W[:, -1] -= W[:, :-1] @ spread.mean
+        return W
+
+    def objective(v: Floats) -> tuple[float, Floats]:
+        W = weights_at(v)
+        slope = _slope(problem, W)
+        w, gradient = W[:, :-1], slope.gradient / total
+        gradient[:, :-1] += penalty * w - gradient[:, -1:] * spread.mean
+        return slope.loss / total + penalty * float(np.vdot(w, w)) / 2, (gradient / scale).ravel()
+
+    def note(v: Floats) -> None:
+        nonlocal interruption
+        iterations.add(weights_at(v))
+        if interruption := budget.spent(iterations.counts[0] / options.max_epochs):
+            raise StopIteration
+
+    if not options.max_epochs:
+        return iterations.run(["max_epochs"] * problem.K)
+    limits = {"maxiter": options.max_epochs, "maxfun": 2**31 - 1, "maxls": 50, "gtol": options.tolerance, "ftol": 0}
+    result: Any = minimize(objective, iterations.W.ravel(), jac=True, method="L-BFGS-B", callback=note, options=limits)
+    # Besides the tolerance and the budgets, only the precision of float64 ends the search.
+    stop: Stop = interruption or ("max_epochs" if result.status == 1 else "solved")
+    return iterations.run([stop] * problem.K, objective=result.fun / penalty, joint=problem.K > 1)
+
+
+def _slope(problem: Problem, W: Floats) -> Slope:
+    slope = _binary_slope if problem.K == 1 else _multinomial_slope
+    first, *rest = in_parallel(lambda block: slope(block, W), problem.blocks)
+    return sum(rest, first)
+
+
+def _binary_slope(block: Problem, W: Floats) -> Slope:
+    gradient = np.zeros_like(W)
+    return Slope(_accumulate(block.data, W[0], gradient[0]), gradient)
+
+
+@kernel
+def _accumulate(data: Data, w: Floats, gradient: Floats) -> float:
+    loss, n = 0.0, len(data.classes)
+    for i in range(n):
+        prefetch(data.X, min(i + 16, n - 1))
+        y = sign(data, i, 0)
+        margin = y * quick_score(data.X, i, w)
+        odds = math.exp(-abs(margin))  # Of the less likely class, so it cannot overflow.
+        loss += data.weights[i] * (math.log1p(odds) - min(margin, 0.0))
+        add(data.X, i, -y * data.weights[i] * (odds if margin > 0 else 1.0) / (1 + odds), gradient)
+    return finite(loss)
+
+
+def _multinomial_slope(block: Problem, W: Floats) -> Slope:
+    scores, own = W[:, :-1] @ block.X.T + W[:, -1:], (block.classes, np.arange(block.n))
+    scores -= scores.max(axis=0)
+    errors = np.exp(scores)
+    sums = errors.sum(axis=0)
+    errors *= block.weights / sums
+    errors[own] -= block.weights
+    loss = (np.log(sums) - scores[own]) @ block.weights
+    return Slope(float(loss), np.column_stack([errors @ block.X, errors.sum(axis=1)]))
+
+
+def log_loss(margins: Floats, weights: Floats) -> float:
+    """The mean of −log P(y | x). With several classes, `margins` are the true class's leads."""
+    return float(np.average(np.logaddexp.reduce(-margins, axis=1, initial=0.0), weights=weights))
+
+
+def probabilities(scores: Floats) -> Floats:
+    """Of each row's predicted label.
+
+    >>> probabilities(np.zeros((1, 1))).tolist(), probabilities(np.zeros((1, 4))).tolist()
+    ([0.5], [0.25])
+    """
+    if scores.shape[1] == 1:
+        return np.asarray(1 / (1 + np.exp(-np.abs(scores[:, 0]))))
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / np.exp(scores - scores.max(axis=1, keepdims=True)).sum(axis=1))
+
+
+ALGORITHM = Algorithm(
+    "Logistic regression: accurate on noisy data, and the one that gives probabilities.",
+    LogisticOptions,
+    train,
+    replay_iterations,
+    log_loss,
+    separates=False,
+)

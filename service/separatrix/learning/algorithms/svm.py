@@ -1,0 +1,65 @@
+"""The soft-margin support vector machine: minimise ½‖w‖² + c·Σ max(0, 1 − y·g(x)), with the bias free.
+
+Newton's method solves it while a matrix of features by features is cheap, and coordinate ascent beyond that.
+Either way it is `solved` only once the dual proves the objective to be within `tolerance` of its minimum.
+
+Cortes and Vapnik, Support-vector networks (1995).
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from separatrix.learning.hinge import Iterate, coordinates, newton
+from separatrix.learning.iterations import Iterations, replay_iterations
+from separatrix.learning.options import PenaltyOptions, Tolerance
+from separatrix.learning.problem import Problem
+from separatrix.learning.run import Algorithm, Budget, Run, Stop
+from separatrix.schema import Floats, Matrix
+
+WIDEST_SPARSE, WIDEST_DENSE = 200, 1_000
+
+
+class SvmOptions(PenaltyOptions):
+    tolerance: Tolerance = 1e-6
+    """Solved when the objective is provably within this share of its minimum."""
+
+
+def train(problem: Problem, options: SvmOptions, budget: Budget) -> Run:
+    iterations, support, objective = Iterations(problem, budget), [], 0.0
+    stops: list[Stop] = []
+    for k, y in enumerate(problem.signs.T):
+        bound, interruption = 0.0, None
+        for count, iterate in enumerate(iterates(problem.X, y.copy(), options.c * problem.weights)):
+            if count:
+                iterations.add(iterate.w[None], k)
+            bound = max(bound, iterate.bound)
+            if iterate.objective - bound <= options.tolerance * iterate.objective:
+                break
+            if interruption := "max_epochs" if count == options.max_epochs else budget.spent(k / problem.K):
+                break
+        stops.append(interruption or "solved")
+        support.append(np.flatnonzero(iterate.pulls))
+        objective += iterate.objective
+    return iterations.run(stops, support=support, objective=objective)
+
+
+def iterates(X: Matrix, y: Floats, c: Floats) -> Iterator[Iterate]:
+    is_narrow = X.shape[1] <= (WIDEST_SPARSE if sparse.issparse(X) else WIDEST_DENSE)
+    return (newton if is_narrow else coordinates).iterates(X, y, c)  # type: ignore[no-any-return]
+
+
+def hinge_loss(margins: Floats, weights: Floats) -> float:
+    """The mean of max(0, 1 − y·g(x))."""
+    return float(np.average((1 - margins).clip(min=0).mean(axis=1), weights=weights))
+
+
+ALGORITHM = Algorithm(
+    "The support vector machine: the widest margin, at a price for each row inside it.",
+    SvmOptions,
+    train,
+    replay_iterations,
+    hinge_loss,
+    separates=False,
+)

@@ -1,0 +1,52 @@
+"""The model of a nonlinear kernel: g(x) = Σ cⱼ·K(xⱼ, x) + b, over the rows with cⱼ = αⱼ·yⱼ ≠ 0."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from separatrix.learning.gram import Formula, Kernel, formula_of, products
+from separatrix.learning.hyperplanes import Hyperplanes
+from separatrix.learning.rows import Rows, as_rows, kernel
+from separatrix.learning.scaling import Scaling
+from separatrix.schema import Floats, Matrix
+
+
+@dataclass(frozen=True)
+class Expansion:
+    kernel: Kernel
+    support: Matrix  # (m, d), in the units that the rule ran in
+    C: Floats  # (K, m + 1), the bias last
+    scaling: Scaling | None
+    known_norms: list[float] | None = None
+
+    def scores(self, X: Matrix) -> Floats:
+        """g(x) of every row under every hyperplane, of shape (n, K)."""
+        with np.errstate(over="ignore"):  # The caller sees it in the scores.
+            rows = as_rows(sparse.csr_array(self.scaling.apply(X) if self.scaling else X))
+        scores, z, values = np.empty((X.shape[0], len(self.C))), np.zeros(X.shape[1] + 1), np.empty(len(self.C.T) - 1)
+        _expand(formula_of(self.kernel), rows, as_rows(self.support), self.C, z, values, scores)
+        return scores
+
+    @cached_property
+    def norms(self) -> list[float]:
+        """‖w‖ in the kernel's space: ‖w‖² = Σ cᵢ·(g(xᵢ) − b)."""
+        if self.known_norms is not None:
+            return self.known_norms
+        squares = (self.C[:, :-1].T * (replace(self, scaling=None).scores(self.support) - self.C[:, -1])).sum(axis=0)
+        return list(map(float, np.sqrt(squares.clip(min=0))))
+
+
+Boundary = Hyperplanes | Expansion
+
+
+@kernel
+def _expand(formula: Formula, X: Rows, support: Rows, C: Floats, z: Floats, values: Floats, scores: Floats) -> None:
+    for i in range(len(scores)):
+        products(formula, X, i, support, z, values)
+        for k in range(len(C)):
+            total = 0.0
+            for j in range(len(values)):
+                total += C[k, j] * values[j]
+            scores[i, k] = total + C[k, -1]

@@ -1,0 +1,52 @@
+"""Dual coordinate ascent, for many features: set one row's pull at a time to its best value.
+
+The bias acts as the weight of a feature that is 1 in every row. After each pass it is moved by the imbalance
+Σ a·y, as a Lagrange multiplier, so that in the end it is not penalised.
+
+Hsieh and others, A dual coordinate descent method for large-scale linear SVM (2008).
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from separatrix.learning.hinge import Iterate, assess
+from separatrix.learning.rows import Rows, add, as_rows, kernel, prefetch, quick_score, squared_lengths
+from separatrix.schema import Floats, Integers, Matrix
+
+_ROUND = 6  # A round visits as many rows as this many full passes.
+
+
+class Dual(NamedTuple):
+    y: Floats
+    c: Floats
+    curvatures: Floats
+    pulls: Floats
+
+
+def iterates(X: Matrix, y: Floats, c: Floats) -> Iterator[Iterate]:
+    """The start, and then each round."""
+    n, rows, random = len(y), as_rows(X), np.random.default_rng(0)
+    dual, w = Dual(y, c, squared_lengths(X), np.zeros(n)), np.zeros(X.shape[1] + 1)
+    while True:
+        slack, pulls = 1 - y * (X @ w[:-1] + w[-1]), dual.pulls.copy()
+        yield assess(X, y, c, w.copy(), slack, pulls)
+        # Rows that are pressed against a bound, harder than any row is out of place, sit this round out.
+        pressed = np.where(pulls == 0, -slack, np.where(pulls == c, slack, -np.abs(slack)))
+        active = np.flatnonzero(pressed <= max(0, -pressed.min()))
+        for _ in range(min(100, _ROUND * n // max(1, len(active)))):
+            random.shuffle(active)
+            _ascend(rows, active, dual, w)
+            w[-1] += dual.pulls @ y
+
+
+@kernel
+def _ascend(X: Rows, order: Integers, dual: Dual, w: Floats) -> None:
+    for at in range(len(order)):
+        prefetch(X, order[min(at + 8, len(order) - 1)])
+        i = order[at]
+        y, before = dual.y[i], dual.pulls[i]
+        dual.pulls[i] = min(max(before + (1 - y * quick_score(X, i, w)) / dual.curvatures[i], 0.0), dual.c[i])
+        if dual.pulls[i] != before:
+            add(X, i, y * (dual.pulls[i] - before), w)

@@ -1,0 +1,38 @@
+"""Work that is spread over the cores. Results come back in order, so they do not depend on how many there are."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_spread = ContextVar("spread", default=False)
+
+
+def in_parallel(function: Callable[[A], B], items: Iterable[A]) -> list[B]:
+    """As `map`. Work that is itself part of spread work stays on its thread."""
+    items = list(items)
+    if len(items) < 2 or _spread.get():
+        return list(map(function, items))
+    context, turns = copy_context(), iter(enumerate(items))  # The context carries numpy's treatment of overflow.
+    context.run(_spread.set, True)
+    results: dict[int, B] = {}
+
+    def work() -> None:
+        try:
+            for at, item in turns:
+                results[at] = function(item)
+        finally:
+            deque(turns, maxlen=0)  # After a failure, leave nothing for the others.
+
+    with ThreadPoolExecutor(CORES) as pool:
+        helpers = [pool.submit(context.copy().run, work) for _ in range(min(CORES, len(items)) - 1)]
+        context.run(work)
+    for helper in helpers:
+        helper.result()
+    return [results[at] for at in range(len(items))]

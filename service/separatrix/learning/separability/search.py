@@ -1,0 +1,88 @@
+"""Look for either proof with a linear program, on a set of rows that grows by those that it gets wrong.
+
+With each row written as a = y·(z, 1), for z standardised, and scaled to length 1:
+
+    maximise t        such that a·v ≥ t for every row, and −1 ≤ v ≤ 1
+
+If t > 0, v separates these rows. If not, some of them mix to zero. A solver's tolerance blurs that line, so when
+the nearest mix is a short vector and not zero, space is stretched along it and the program is solved again
+(Dunagan and Vempala, 2008).
+"""
+
+import time
+
+import numpy as np
+from scipy import sparse
+
+from separatrix.learning.rows import dense
+from separatrix.learning.scaling import Role, moments
+from separatrix.learning.separability.proofs import Separator, Witness, compact, nonnegative_fit, separator, witness
+from separatrix.learning.separability.widening import WIDEST, by_svm, widened
+from separatrix.schema import Floats, Integers, Matrix
+
+CLEARLY_POSITIVE = 1e-6
+STRETCH, MOST_STRETCHES = 1e3, 40
+MOST_DENSE_CELLS = 10_000_000
+
+
+def prove(X: Matrix, y: Floats, seconds: float) -> Separator | Witness | None:
+    """None if neither proof is found in time."""
+    d, deadline = X.shape[1], time.monotonic() + seconds
+    if (y == y[0]).all():
+        return Separator(np.append(np.zeros(d), y[0]), 1.0)
+    if d > WIDEST and (found := by_svm(X, y, deadline - seconds * 2 / 3)):
+        return found
+    scaling = moments(X).scaling(np.full(d, Role.SCALE if sparse.issparse(X) else Role.CENTRE_AND_SCALE))
+    batch, stretches = 2 * d + 50, list[Floats]()
+    working = np.concatenate([side[:: 1 + len(side) // batch] for side in map(np.flatnonzero, (y > 0, y < 0))])
+    while time.monotonic() < deadline and len(stretches) <= MOST_STRETCHES:
+        A = _constraints(scaling.apply(X[working]), y[working], stretches)
+        v, t, binding = _solve(A, deadline)
+        if t > CLEARLY_POSITIVE:
+            for u in reversed(stretches):
+                v = v + STRETCH * u * (u @ v)
+            w = scaling.to_user(v)
+            if found := separator(X, y, w[:-1]):
+                return widened(X, y, found, deadline)
+            margins = y * (X @ w[:-1] + w[-1])
+            worse = np.flatnonzero(margins < margins[working].min())
+            if len(worse):
+                working = np.append(working, worse[np.argsort(margins[worse])[:batch]])
+                continue
+        fits = len(working) * d <= MOST_DENSE_CELLS
+        rows = np.arange(len(working)) if fits and d <= WIDEST else binding
+        if not 0 < len(rows) * min(d, A[rows].size) <= MOST_DENSE_CELLS:
+            break
+        mix = nonnegative_fit(np.vstack([compact(A[rows])[0].T, np.ones(len(rows))]), 1)
+        if refuted := witness(X, y, np.sort(working[rows[mix > 0]])):
+            return refuted
+        if not fits or not (nearest := mix @ A[rows]).any():
+            break
+        stretches.append(nearest / np.linalg.norm(nearest))
+    return None
+
+
+def _constraints(Z: Matrix, y: Floats, stretches: list[Floats]) -> Matrix:
+    A = sparse.hstack([sparse.csr_array(Z), np.ones((len(y), 1))], format="csr")
+    if stretches:
+        A = dense(A)
+        for u in stretches:
+            A += STRETCH * np.outer(A @ u, u)
+    return sparse.csr_array(sparse.diags_array(y / np.sqrt((A**2).sum(axis=1))) @ A)
+
+
+def _solve(A: Matrix, deadline: float) -> tuple[Floats, float, Integers]:
+    """v, t, and the rows that keep t from growing. If the solver gives up, t is 0 and no row is named."""
+    from scipy.optimize import linprog
+
+    m, width = A.shape
+    result = linprog(
+        np.append(np.zeros(width), -1),
+        sparse.hstack([-A, np.ones((m, 1))]),
+        np.zeros(m),
+        bounds=[(-1, 1)] * width + [(None, None)],
+        options={"time_limit": max(0.0, deadline - time.monotonic())},
+    )
+    if not result.success:
+        return np.zeros(width), 0.0, np.empty(0, np.int64)
+    return result.x[:-1], result.x[-1], np.flatnonzero(result.ineqlin.marginals)

@@ -1,0 +1,65 @@
+"""From a fit to the snapshot that records it."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from separatrix.learning.expansion import Expansion
+from separatrix.learning.fit import Fit
+from separatrix.learning.hyperplanes import distance
+from separatrix.schema import Integers, Label
+from separatrix.workflows.advice import advise
+from separatrix.workflows.model import Prepared
+from separatrix.workflows.snapshot import FeatureScaling, Hyperplane, KernelSum, Snapshot, Training
+
+
+def snapshot_of(fit: Fit, prepared: Prepared) -> Snapshot:
+    run, scaling, recipe, rows = fit.run, fit.scaling, prepared.recipe, prepared.examples.rows
+    training = Training(
+        rows=len(rows),
+        converged=fit.stop in ("separated", "solved"),
+        stop_reason=fit.stop,
+        epochs=max(run.epochs),
+        updates=run.updates,
+        accuracy=fit.accuracy,
+        loss=fit.loss,
+        seconds=fit.seconds,
+        rank=run.rank,
+        objective=run.objective,
+    )
+    return Snapshot(
+        algorithm=fit.algorithm,
+        options=fit.options,
+        recipe=recipe,
+        scaling=FeatureScaling(mean=scaling.mean.tolist(), scale=scaling.scale.tolist()) if scaling else None,
+        hyperplanes=[_hyperplane(fit, k, recipe.classes[owner], rows) for k, owner in enumerate(recipe.owners)],
+        training=training,
+        warnings=advise(fit, recipe, prepared.examples),
+        kernel_sum=_kernel_sum(run.expansion) if run.expansion else None,
+    )
+
+
+def _hyperplane(fit: Fit, k: int, label: Label, rows: Integers) -> Hyperplane:
+    run, model, norm = fit.run, fit.model, fit.model.norms[k]
+    weights, bias = (None, run.W[k, -1]) if isinstance(model, Expansion) else (model.W[k, :-1], model.W[k, -1])
+    return Hyperplane(
+        label=label,
+        weights=None if weights is None else weights.tolist(),
+        bias=bias,
+        origin_distance=None if weights is None else distance(float(bias), norm),
+        stop_reason=fit.stops[k],
+        epochs=run.epochs[k],
+        alpha=None if run.alpha is None else run.alpha[k].tolist(),
+        margin=distance(1.0, norm) if run.support else None,
+        support=rows[run.support[k]].tolist() if run.support else None,
+    )
+
+
+def _kernel_sum(expansion: Expansion) -> KernelSum:
+    X = expansion.support
+    if isinstance(X, np.ndarray):
+        values, columns = X.ravel(), None
+    else:
+        values, columns = X.data, [X.indices[a:b].tolist() for a, b in pairwise(X.indptr)]
+    coefficients = expansion.C[:, :-1].tolist()
+    return KernelSum(values=values.tolist(), columns=columns, coefficients=coefficients, norms=expansion.norms)

@@ -1,0 +1,95 @@
+"""Whether a model's training rows can be separated, with the proof."""
+
+import math
+
+from separatrix.learning.fit import overflow_refused
+from separatrix.learning.rows import squared_lengths
+from separatrix.learning.separability.proofs import Separator, Witness
+from separatrix.learning.separability.search import prove
+from separatrix.schema import Label, Omissible, Schema
+from separatrix.workflows.model import Model
+from separatrix.workflows.segments import load_segment
+from separatrix.workflows.service import Service
+
+
+class SeparatingHyperplane(Schema):
+    weights: list[float]
+    bias: float
+
+
+class WitnessRows(Schema):
+    rows: list[int]
+    labels: list[Label]
+    coefficients: list[float]
+    """They sum to 1 on each side, and both sides mix to the same point."""
+    residual: float
+    """How far apart rounding leaves the two mixes. No gap between the sides is wider."""
+
+
+class Separability(Schema):
+    label: Label
+    version: int
+    separable: bool | None
+    """Null if neither proof was found."""
+    message: str
+    hyperplane: Omissible[SeparatingHyperplane] = None
+    margin: Omissible[float] = None
+    radius: Omissible[float] = None
+    """R: the longest row, with a 1 appended."""
+    augmented_margin: Omissible[float] = None
+    """γ: the least y·g(x) over the length of (w, b)."""
+    mistake_bound: Omissible[float] = None
+    """Novikoff's (R/γ)², on the updates of a perceptron that starts from zero, without scaling or weights."""
+    witness: Omissible[WitnessRows] = None
+
+    @property
+    def nbytes(self) -> int:
+        return 6 * len(self.model_dump_json())
+
+
+@overflow_refused()
+def separability(service: Service, model: Model, k: int, version: int | None) -> Separability:
+    segment = load_segment(service, model, version)
+    key = (model.id, segment.version, "separability", k)
+    if known := service.data.peek(key):
+        return known  # type: ignore[no-any-return]
+    problem, examples = segment.prepared.problem, segment.prepared.examples
+    proof = prove(problem.X, problem.signs[:, k].copy(), service.settings.max_proof_seconds)
+    about = {"label": model.snapshot.hyperplanes[k].label, "version": segment.version}
+    if isinstance(proof, Separator):
+        radius = math.sqrt(squared_lengths(problem.X).max())
+        ratio = radius / proof.augmented_margin
+        answer = Separability(
+            **about,
+            separable=True,
+            message="This hyperplane has every row on its own side, so a perceptron converges if it has enough epochs.",
+            hyperplane=SeparatingHyperplane(weights=proof.w[:-1].tolist(), bias=proof.w[-1]),
+            margin=_if_finite(proof.margin),
+            radius=_if_finite(radius),
+            augmented_margin=proof.augmented_margin,
+            mistake_bound=_if_finite(ratio * ratio),
+        )
+    elif isinstance(proof, Witness):
+        answer = Separability(
+            **about,
+            separable=False,
+            message="The two sides overlap, so a linear perceptron cannot converge. Check the labels of the witness "
+            "rows, or use the algorithm auto, or dual_perceptron with a kernel.",
+            witness=WitnessRows(
+                rows=examples.rows[proof.rows].tolist(),
+                labels=[model.recipe.classes[at] for at in examples.classes[proof.rows]],
+                coefficients=proof.coefficients.tolist(),
+                residual=proof.residual,
+            ),
+        )
+    else:
+        message = (
+            "Neither proof was found within the time limit (SEPARATRIX_MAX_PROOF_SECONDS) and float64's precision."
+        )
+        return Separability(**about, separable=None, message=message)
+    service.data.put(key, answer)
+    return answer
+
+
+def _if_finite(number: float) -> float | None:
+    return number if math.isfinite(number) else None
