@@ -23,7 +23,7 @@ bench: $(VENV)/.developing $(VENV)/.compiled
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[onnx,postgres,cluster]'
 	touch $@
 
 $(VENV)/.developing: $(VENV)/.installed

@@ -1,9 +1,10 @@
 import importlib
 import sys
 
-NAMES = ["engine", "trace", "files", "solvers", "accuracy"]
+NAMES = ["engine", "trace", "files", "solvers", "accuracy", "steadiness"]
+ON_REQUEST = ["faults"]
 
 for name in sys.argv[1:] or NAMES:
-    if name not in NAMES:
-        sys.exit(f"There is no benchmark {name}. Choose from {', '.join(NAMES)}.")
+    if name not in NAMES + ON_REQUEST:
+        sys.exit(f"There is no benchmark {name}. Choose from {', '.join(NAMES + ON_REQUEST)}.")
     importlib.import_module(f"benchmarks.{name}").run()

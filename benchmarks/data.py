@@ -33,7 +33,7 @@ def real(name):
 
 
 def sonar():
-    """UCI's sonar.all-data if it is in the folder that DATA names. Otherwise 208 × 60 rows that are as narrowly separable."""
+    """UCI's sonar.all-data if it is in the folder that DATA names. Else 208 × 60 rows as narrowly separable."""
     if path := real("sonar.all-data"):
         cells = np.loadtxt(path, delimiter=",", dtype=str)
         return cells[:, :-1].astype(float), (cells[:, -1] == "R").astype(int)

@@ -1,6 +1,7 @@
 """logistic and svm beside scikit-learn, proofs of separability, and the memory of a kernel model."""
 
 import warnings
+from itertools import count
 
 import numpy as np
 from scipy.special import logsumexp
@@ -33,8 +34,15 @@ def compare(server, algorithm, name, X, y):
         lambda: PEERS[algorithm]().fit(X, y),
         rounds=1 if algorithm == "svm" else 5,
     )
-    reached = (objective(algorithm, W, X, y) for W in (weights(model), np.column_stack([peer.coef_, peer.intercept_])))
-    row(algorithm, name, *(f"{value:.8g}" for value in reached), ours, theirs, theirs / ours)
+    reached, target = (
+        objective(algorithm, W, X, y) for W in (weights(model), np.column_stack([peer.coef_, peer.intercept_]))
+    )
+    tries = (train(server, dataset, algorithm, standardize=False, max_epochs=epochs) for epochs in count(1))
+    matched = ours
+    if ours > theirs and reached <= target:  # The peer may have stopped well short of the minimum.
+        enough = next(model for model in tries if model["training"]["objective"] <= target)["options"]
+        [matched], _ = race(lambda: train(server, dataset, algorithm, **enough))
+    row(algorithm, name, f"{reached:.8g}", f"{target:.8g}", ours, matched, theirs)
 
 
 def prove(server, name, X, y):
@@ -50,7 +58,7 @@ def prove(server, name, X, y):
 def run():
     warnings.simplefilter("ignore", ConvergenceWarning)
     with fresh_server() as server:
-        table("Solvers, c = 1", "Algorithm", "Rows", "Our objective", "Peer's", "Ours, s", "Peer, s", "Ratio")
+        table("Solvers, c = 1", "Algorithm", "Rows", "Our objective", "Peer's", "Ours, s", "To match it, s", "Peer, s")
         scattered = data.scattered(30_000, 20_000, 50)
         compare(server, "logistic", "200,000 × 100", *data.gaussian(200_000, 100))
         compare(server, "logistic", "20,000 × 200, 10 classes", *data.gaussian(20_000, 200, 10))

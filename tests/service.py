@@ -9,16 +9,26 @@ from fastapi.testclient import TestClient
 
 from separatrix.app import create_app
 from separatrix.settings import Settings
+from tests.learning.problems import noisy
 
 THREE_POINTS = {"x": [[3, 3], [4, 3], [1, 1]], "y": [1, 1, -1]}
 XOR = {"x": [[0, 0], [0, 1], [1, 0], [1, 1]], "y": [-1, 1, 1, -1]}
+_X, _y = noisy(0, 300, 40, noise=0.9)
+ENDLESS = {
+    "algorithm": "batch_perceptron",
+    "options": {"max_epochs": 10**9, "schedule": "inverse_sqrt"},
+    "dataset": {"x": _X.tolist(), "y": _y.tolist()},
+}
+
+
+def listed(dataset):
+    return {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in dataset.items()}
 
 
 class Api(TestClient):
     def ask(self, dataset=THREE_POINTS, algorithm="perceptron", fields=None, **options):
-        dataset = {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in dataset.items()}
         return self.post(
-            "/models", json={"algorithm": algorithm, "dataset": dataset, "options": options, **(fields or {})}
+            "/models", json={"algorithm": algorithm, "dataset": listed(dataset), "options": options, **(fields or {})}
         )
 
     def train(self, *arguments, **options):
@@ -38,6 +48,10 @@ class Api(TestClient):
     def predict(self, model, x, **query):
         return ok(self.post(f"/models/{model['id']}/predict", json={"x": x}, params=query))["predictions"]
 
+    def learn(self, model, dataset=THREE_POINTS, key=None):
+        headers = {"Idempotency-Key": key} if key else {}
+        return self.post(f"/models/{model['id']}/learn", json={"dataset": listed(dataset)}, headers=headers)
+
     def all(self, model, path, field, **query):
         """Every item of a paged answer."""
         page = self.read(model, path, **query)
@@ -54,7 +68,9 @@ class Api(TestClient):
 
 @contextmanager
 def running(database=":memory:", **settings):
-    with Api(create_app(Settings(database=database, **settings)), base_url="http://localhost") as api:
+    with Api(
+        create_app(Settings(database=database, **{"access_log": False} | settings)), base_url="http://localhost"
+    ) as api:
         yield api
 
 

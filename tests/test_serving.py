@@ -1,33 +1,70 @@
-"""A real process on a real socket."""
+"""A real process on a real socket, and what can happen to one."""
 
+import resource
+import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import httpx
+import psutil
 import pytest
 
+from tests.crashes import survive
 from tests.learning.problems import noisy
-from tests.servers import Server
-from tests.service import THREE_POINTS, ok
+from tests.servers import Server, until
+from tests.service import ENDLESS, THREE_POINTS, npz, ok, refused
 
-X, y = noisy(0, 300, 40, noise=0.9)
-ENDLESS = {
-    "algorithm": "batch_perceptron",
-    "options": {"max_epochs": 10**9, "schedule": "inverse_sqrt"},
-    "dataset": {"x": X.tolist(), "y": y.tolist()},
-}
+QUICK = {"algorithm": "perceptron", "dataset": THREE_POINTS}
 
 
-def test_a_long_fit_blocks_nothing_and_a_restart_loses_nothing(tmp_path):
-    with Server(tmp_path) as server, ThreadPoolExecutor() as pool:
-        endless = pool.submit(httpx.post, f"{server.url}/models", json=ENDLESS, timeout=60, trust_env=False)
+def endless_job(server):
+    url = server.http.post("/models", json=ENDLESS, headers={"prefer": "respond-async"}).headers["location"]
+    until(lambda: ok(server.http.get(url))["progress"])
+    return url
+
+
+def test_a_long_fit_blocks_nothing_and_stops_when_its_client_leaves(server):
+    with ThreadPoolExecutor() as pool:
+        endless = pool.submit(httpx.post, f"{server.url}/models", json=ENDLESS, timeout=2, trust_env=False)
         for _ in range(20):
-            model = ok(server.http.post("/models", json={"algorithm": "perceptron", "dataset": THREE_POINTS}), 201)
-            ok(server.http.get("/health"))
-        assert not endless.done()
-        server.kill()
-        with pytest.raises(httpx.TransportError):
-            endless.result()
+            ok(server.http.post("/models", json=QUICK), 201)
+        assert isinstance(endless.exception(), httpx.ReadTimeout)
+    until(lambda: psutil.Process(server.process.pid).cpu_percent(0.2) < 20)
+    assert len(ok(server.http.get("/models"))["items"]) == 20
+
+
+def test_what_was_acknowledged_survives_kill_9(tmp_path):
+    with Server(tmp_path, job_lease_seconds=1) as server:
+        assert survive(server, rounds=3) > 0
+
+
+def test_sigterm_hands_a_job_back_and_crashes_use_up_its_attempts(tmp_path):
+    with Server(tmp_path, job_lease_seconds=1, job_attempts=1, drain_seconds=1) as server, ThreadPoolExecutor() as pool:
+        waiting = pool.submit(server.http.post, "/models", json=ENDLESS)
+        url = endless_job(server)
+        server.process.terminate()
+        refused(waiting.result(), "shutting_down", status=503)
+        server.process.wait(30)
+        assert "shutdown complete" in server.log.read_text()
         server.start()
-        answer = ok(server.http.post(f"/models/{model['id']}/predict", json={"x": [[4, 3]]}))
-        assert answer["predictions"][0]["score"] == 4
-        assert ok(server.http.get(f"/models/{model['id']}/trace"))["total"] == 7
+        until(lambda: ok(server.http.get(url))["status"] == "training")
+        server.kill()
+        server.start()
+        assert until(lambda: ok(server.http.get(url)).get("error"))["code"] == "interrupted"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit the file size of another process")
+def test_a_full_disk_gives_a_clear_error_and_damages_nothing(tmp_path):
+    X, y = noisy(0, 20_000, 20)
+    with Server(tmp_path) as server:
+        model = ok(server.http.post("/models", json=QUICK), 201)
+        upload = {"files": {"file": npz(x=X, y=y)}, "data": {"algorithm": "least_squares"}}
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (2_000_000, resource.RLIM_INFINITY))
+        refused(server.http.post("/models", **upload), "storage_full", status=507)
+        ok(server.http.post(f"/models/{model['id']}/predict", json={"x": [[1, 1]]}))
+        assert len(ok(server.http.get("/datasets"))["items"]) == 1
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        ok(server.http.post("/models", **upload), 201)
+    with closing(sqlite3.connect(tmp_path / "separatrix.db")) as store:
+        assert store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

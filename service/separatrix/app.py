@@ -7,22 +7,31 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from separatrix.api import datasets, health, models, predictions, traces, understanding
+from separatrix import logs
+from separatrix.api import datasets, exchange, health, inference, models, predictions, traces, understanding
+from separatrix.api.gate import Gate
 from separatrix.api.openapi import document
 from separatrix.api.problems import explain_failures
+from separatrix.keys import required_key
 from separatrix.settings import Settings
 from separatrix.store.database import Database
+from separatrix.workflows.jobs import Runner
 from separatrix.workflows.service import Service
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings()
+    key = required_key(settings)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         service = app.state.service = Service(settings, Database(settings.database))
         service.start()
+        (runner := Runner(service)).start()
+        if key and not settings.api_key:
+            logs.event("key_required", message="Requests need an API key. `separatrix key` shows it.")
         yield
+        await asyncio.to_thread(runner.stop)
         await asyncio.to_thread(service.stop)
 
     app = FastAPI(
@@ -33,8 +42,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    for resource in predictions, models, traces, understanding, datasets, health:
+    for resource in predictions, models, traces, understanding, exchange, datasets, inference, health:
         app.include_router(resource.router)
     explain_failures(app)
     document(app)
+    app.add_middleware(Gate, key=key, access_log=settings.access_log)
     return app

@@ -25,6 +25,7 @@ def serve(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import uvicorn
 
+    from separatrix import logs
     from separatrix.settings import Settings
 
     # Worker processes read their settings from the environment.
@@ -37,7 +38,27 @@ def serve(
         host=settings.host,
         port=settings.port,
         workers=settings.workers,
+        log_config=logs.CONFIGURATION,
+        access_log=False,  # uvicorn's would hold names and queries.
+        server_header=False,
+        timeout_graceful_shutdown=settings.drain_seconds,
     )
+
+
+@app.command()
+def key(database: Annotated[str | None, typer.Option(show_default="separatrix.db")] = None) -> None:
+    """Show the API key of the service that runs here."""
+    from separatrix.keys import key_file
+    from separatrix.settings import Settings
+
+    settings = Settings(database=database) if database else Settings()
+    if settings.api_key:
+        typer.echo(settings.api_key.get_secret_value())
+    elif key_file(settings).exists():
+        typer.echo(key_file(settings).read_text().strip())
+    else:
+        typer.echo("There is no key here. One is made when the service is first bound beyond loopback.", err=True)
+        raise typer.Exit(1)
 
 
 @app.command("compile")

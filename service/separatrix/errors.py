@@ -6,6 +6,7 @@ from itertools import islice
 
 class Refusal(Exception):
     status = 400
+    headers: dict[str, str] = {}
 
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(code, detail)
@@ -14,6 +15,15 @@ class Refusal(Exception):
 
     def __str__(self) -> str:
         return self.detail
+
+
+class Unauthorized(Refusal):
+    status = 401
+    headers = {"WWW-Authenticate": "Bearer"}
+
+
+class Forbidden(Refusal):
+    status = 403
 
 
 class NotFound(Refusal):
@@ -36,6 +46,19 @@ class Unsupported(Refusal):
     status = 415
 
 
+class Busy(Refusal):
+    status = 429
+    headers = {"Retry-After": "5"}
+
+
+class NotInstalled(Refusal):
+    status = 501
+
+    @classmethod
+    def extra(cls, name: str) -> "NotInstalled":
+        return cls("not_installed", f"The server lacks a package for this. Install separatrix[{name}] on it.")
+
+
 class Unavailable(Refusal):
     status = 503
 
@@ -46,6 +69,10 @@ class StorageFull(Refusal):
     def __init__(self, code: str = "storage_full", detail: str = "") -> None:
         remedy = "Nothing was stored or changed. Free some space or delete models, and send the request again."
         super().__init__(code, detail or f"The server's disk is full. {remedy}")
+
+
+class Cancelled(Exception):
+    """Nobody wants the result any more."""
 
 
 def quoted(value: object) -> str:

@@ -14,11 +14,13 @@ class Limits(BaseModel):
     max_columns: PositiveInt = 20_000
     max_cells: PositiveInt = 500_000_000
     max_classes: PositiveInt = 1_000
+    max_weights: PositiveInt = 10_000_000
     max_sparse_index: PositiveInt = 5_000_000
     max_kernel_rows: PositiveInt = 100_000
     max_trace_bytes: PositiveInt = 1024 * MB
     max_page_size: PositiveInt = 10_000
     max_explained_terms: PositiveInt = 2_000_000
+    max_queued_jobs: PositiveInt = 64
     max_fit_seconds: PositiveFloat = 600
     max_proof_seconds: PositiveFloat = 30
 

@@ -1,11 +1,13 @@
 """Request bodies: JSON or a multipart form, read under a limit and checked against a schema."""
 
 import io
-from collections.abc import AsyncGenerator
+import zlib
+from collections.abc import AsyncGenerator, Iterator
+from itertools import accumulate
 from typing import Any, TypeVar, cast
 
 from fastapi import Request
-from fastapi.concurrency import run_in_threadpool
+from fastapi.concurrency import iterate_in_threadpool, run_in_threadpool
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -114,12 +116,41 @@ def _fields(form: FormData, limits: Limits) -> dict[str, Any]:
 
 async def _stream(request: Request, limit: str) -> AsyncGenerator[bytes, None]:
     limits, size = service_of(request).settings, 0
+    coding, packed = request.headers.get("content-encoding", "identity").lower(), []
+    if coding not in ("identity", "gzip", "deflate"):
+        raise Unsupported("unsupported_encoding", f"The body is compressed as {quoted(coding)}. Use gzip or deflate.")
     remedy = "Upload large data as a file: curl -F file=@table.csv" if limit == "max_json_bytes" else "Send less"
     limits.check(limit, int(request.headers.get("content-length", 0)), "Bytes in the body", remedy)
     try:
         async for part in request.stream():
             size += len(part)
             limits.check(limit, size, "Bytes in the body", remedy)
-            yield part
+            if coding == "identity":
+                yield part
+            else:
+                packed.append(part)
     except ClientDisconnect:
         raise Refusal("incomplete_body", "The connection closed before the body ended.") from None
+
+    def measure() -> None:
+        """Without keeping anything, so that a bomb is refused before it takes memory."""
+        for total in accumulate(map(len, _inflated(packed))):
+            limits.check(limit, total, "Bytes in the body once unpacked", remedy)
+
+    if packed:
+        await run_in_threadpool(measure)
+        async for part in iterate_in_threadpool(_inflated(packed)):
+            yield part
+
+
+def _inflated(packed: list[bytes]) -> Iterator[bytes]:
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # Either gzip or zlib.
+    try:
+        for part in packed:
+            while piece := inflater.decompress(part, 1 << 20):
+                yield piece
+                part = inflater.unconsumed_tail
+    except zlib.error:
+        pass
+    if not inflater.eof or inflater.unused_data:
+        raise Refusal("invalid_encoding", "The body is not one whole gzip or deflate stream. Check Content-Encoding.")

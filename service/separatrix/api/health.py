@@ -1,10 +1,14 @@
-"""Liveness and readiness."""
+"""Liveness, readiness and metrics."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from separatrix.api.parameters import TheService
 from separatrix.errors import Unavailable
+from separatrix.monitoring import JOBS
 from separatrix.schema import Schema
+from separatrix.workflows import jobs
 
 router = APIRouter(tags=["Operations"])
 
@@ -24,3 +28,9 @@ def ready(service: TheService) -> Status:
         raise Unavailable("not_ready", "The kernels are being compiled, which takes a minute on the first start.")
     service.database.ping()
     return Status(status="ready")
+
+
+@router.get("/metrics", summary="Metrics for Prometheus", response_class=PlainTextResponse)
+def metrics(service: TheService) -> Response:
+    JOBS.set(jobs.pending(service))
+    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)

@@ -10,6 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from separatrix.api.access import OPEN
 from separatrix.api.bodies import FORM, JSON
 from separatrix.api.problems import MEDIA_TYPE, ProblemDetails
 from separatrix.tables.table import ReadOptions
@@ -63,10 +64,16 @@ def _complete(spec: dict[str, Any]) -> dict[str, Any]:
     for unused in "HTTPValidationError", "ValidationError":
         schemas.pop(unused, None)
     failure = {"description": "A problem", "content": {MEDIA_TYPE: {"schema": reference(ProblemDetails)}}}
-    for operation in (operation for path in spec["paths"].values() for operation in path.values()):
+    error = {"type": "object", "required": ["error"], "properties": {"error": {"type": "string"}}}
+    protocol_failure = {"description": "An error", "content": {JSON: {"schema": error}}}
+    spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for path, operation in ((path, each) for path, methods in spec["paths"].items() for each in methods.values()):
+        if path not in OPEN:
+            operation["security"] = [{"key": []}, {}]  # Whether a key is needed is up to the server's settings.
         operation["responses"].pop("422", None)
-        operation["responses"] = {"4XX": failure, "503": failure, "507": failure} | operation["responses"]
-        if form := operation.get("requestBody", {}).get("content", {}).get(FORM):
+        failures = dict.fromkeys(["4XX", "501", "503", "507"], protocol_failure if path.startswith("/v2") else failure)
+        operation["responses"] |= failures
+        if "x-fields" in (form := operation.get("requestBody", {}).get("content", {}).get(FORM, {})):
             name, fields = form.pop("x-fields")
             own = {field: schemas[name]["properties"][field] for field in fields}
             properties = {"file": BINARY["schema"], **own, **schemas["ReadOptions"]["properties"]}

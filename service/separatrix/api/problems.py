@@ -6,7 +6,9 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
 from separatrix.errors import Invalid, Refusal
 from separatrix.schema import Schema
@@ -24,9 +26,15 @@ class ProblemDetails(Schema):
     """The cause, the place and the remedy."""
 
 
-def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+def problem(scope: Scope, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    if f"{scope['path']}/".startswith("/v2/"):
+        return JSONResponse({"error": detail}, 400 if status == 422 else status, headers)  # That protocol's own form.
     body = ProblemDetails(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
     return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def refusal(scope: Scope, error: Refusal) -> Response:
+    return problem(scope, error.status, error.code, error.detail, error.headers)
 
 
 def invalid(errors: Sequence[Any]) -> Invalid:
@@ -48,7 +56,7 @@ def invalid(errors: Sequence[Any]) -> Invalid:
 def explain_failures(app: FastAPI) -> None:
     @app.exception_handler(Refusal)
     async def refused(request: Request, error: Refusal) -> Response:
-        return problem(error.status, error.code, error.detail)
+        return refusal(request.scope, error)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:
@@ -57,8 +65,6 @@ def explain_failures(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
         code = HTTPStatus(error.status_code).name.lower()
-        return problem(error.status_code, code, f"{error.detail}. /docs lists the routes.", error.headers)
-
-    @app.exception_handler(Exception)
-    async def crashed(request: Request, error: Exception) -> Response:
-        return problem(500, "internal_error", "The server failed, and its log says why. Please report it.")
+        return problem(
+            request.scope, error.status_code, code, f"{error.detail}. /docs lists the routes.", error.headers
+        )

@@ -15,6 +15,7 @@ from separatrix.learning.trace import Chunk, Step
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers
 
+Report = Callable[[float], None]
 # From best to worst. A model's reason is that of its worst hyperplane.
 Stop = Literal["separated", "solved", "cycle", "max_epochs", "time_limit", "trace_limit"]
 
@@ -25,7 +26,7 @@ class Budget:
 
     seconds: float = math.inf
     trace_bytes: float = math.inf
-    report: Callable[[float], None] = lambda progress: None
+    report: Report = lambda progress: None
     started: float = field(default_factory=time.monotonic)
 
     def share(self, start: float, end: float) -> "Budget":

@@ -77,11 +77,11 @@ class Walker:
         """
         K, shuffled = problem.K, options.order == "shuffled"
         self.problem, self.budget, self.checkpoint, self.notes = problem, budget, checkpoint, notes
-        self.epochs_before = int(problem.resume["epochs"][0]) if problem.resume else 0
+        self.epochs_before = int(problem.resume["epochs"]) if problem.resume else 0
         self.capacity = log_capacity(checkpoint)
         self.walk = Walk(
             order=np.arange(problem.n, dtype=np.uint32),
-            clock=np.array([(0, 0, problem.n, 0, options.seed + (self.epochs_before << 32))], _CLOCK),
+            clock=np.array([(0, 0, problem.n, 0, (options.seed + (self.epochs_before << 32)) % 2**64)], _CLOCK),
             planes=np.zeros(K, _PLANE),
             visits=np.empty((K, self.capacity), np.int64),
             rows=np.empty((K, self.capacity), np.uint32),
@@ -119,7 +119,7 @@ class Walker:
         unsettled: Stop = "max_epochs" if self._finished() else self.interruption or "max_epochs"
         planes = self.walk.planes
         stops = [settled if p["settled_in"] else "cycle" if p["cycled"] else unsettled for p in planes]
-        state = self.checkpoint | {"epochs": np.array([self.epochs_before + epoch], np.float64)}
+        state = self.checkpoint | {"epochs": np.array(self.epochs_before + epoch)}
         return Run(initial, W, self.traces, stops, [int(p["settled_in"]) or epoch for p in planes], state, **more)
 
     def _finished(self) -> bool:

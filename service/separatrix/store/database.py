@@ -1,6 +1,5 @@
 """Connections, transactions and migrations."""
 
-import logging
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -13,9 +12,8 @@ from alembic.config import Config
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, select
 from sqlalchemy.exc import OperationalError
 
+from separatrix import logs
 from separatrix.errors import StorageFull, Unavailable
-
-log = logging.getLogger(__name__)
 
 _PATIENCE = 120  # Seconds to wait for another writer, which may be storing a large dataset.
 _PRAGMAS = [
@@ -90,7 +88,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except OperationalError as error:
-        log.error("The database failed: %s", error.orig)
+        logs.event("database_failed", "error", cause=str(error.orig))
         if getattr(error.orig, "sqlite_errorname", None) in (
             "SQLITE_FULL",
             "SQLITE_IOERR_WRITE",

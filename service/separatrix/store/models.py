@@ -1,13 +1,16 @@
 """Models and their names."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from sqlalchemy import Connection, delete, insert, or_, select
+from sqlalchemy import Connection, delete, insert, or_, select, update
 from sqlalchemy.exc import IntegrityError
 
 from separatrix.errors import Conflict, NotFound, quoted
 from separatrix.store import datasets, pieces
 from separatrix.store.schema import models, segments
+
+Status = Literal["queued", "training", "ready", "failed"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,8 @@ class ModelRecord:
     version: int
     dataset_id: str | None
     summary: bytes
+    status: Status = "ready"
+    progress: float = 1.0
 
 
 _RECORD = select(*(models.c[name] for name in ModelRecord.__annotations__))
@@ -29,6 +34,17 @@ def add(tx: Connection, record: ModelRecord) -> None:
         tx.execute(insert(models), vars(record))
     except IntegrityError as error:
         raise name_in_use(record.name) from error
+
+
+def change(tx: Connection, id: str, **fields: object) -> None:
+    tx.execute(update(models).where(models.c.id == id).values(fields))
+
+
+def rename(tx: Connection, id: str, name: str | None) -> None:
+    try:
+        change(tx, id, name=name)
+    except IntegrityError as error:
+        raise name_in_use(name) from error
 
 
 def name_in_use(name: str | None) -> Conflict:

@@ -8,6 +8,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Float,
     ForeignKey,
     Index,
     Integer,
@@ -33,8 +34,21 @@ models = Table(
     Column("id", String, primary_key=True),
     Column("name", String, unique=True),
     Column("version", Integer, nullable=False),
+    Column("status", String, nullable=False),
+    Column("progress", Float, nullable=False),
     Column("dataset_id", ForeignKey("datasets.id"), index=True),
     Column("summary", LargeBinary, nullable=False),
+)
+
+# The training that a queued model is waiting for.
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), primary_key=True),
+    Column("request", LargeBinary, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("holder", String),
+    Column("held_until", Float, nullable=False),  # Seconds since 1970.
 )
 
 # Large values, in order: a dataset's rows and description, and a model's snapshot.
@@ -56,6 +70,9 @@ segments = Table(
     Column("dataset_id", ForeignKey("datasets.id"), nullable=False, index=True),
     Column("settings", LargeBinary, nullable=False),
     Column("initial", LargeBinary),  # Only in a model's first segment.
+    Column("key", String),  # The request's Idempotency-Key,
+    Column("digest", String),  # and a hash of its data.
+    Index("ix_segments_key", "model_id", "key", unique=True),
 )
 
 chunks = Table(

@@ -16,6 +16,8 @@ class SegmentRecord:
     dataset_id: str
     settings: bytes
     initial: bytes | None
+    key: str | None
+    digest: str | None
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,14 @@ def segment(tx: Connection, model_id: str, version: int | None = None) -> Segmen
     query = query.order_by(segments.c.version) if version is None else query.where(segments.c.version == version)
     row = tx.execute(query.limit(1)).first()
     return SegmentRecord(*row) if row else None
+
+
+def digest_of(tx: Connection, model_id: str, key: str) -> str | None:
+    """Of the data that was learned under this key, if any was."""
+    digest: str | None = tx.scalar(
+        select(segments.c.digest).where(segments.c.model_id == model_id, segments.c.key == key)
+    )
+    return digest
 
 
 def total(tx: Connection, model_id: str, plane: int, version: int) -> int:

@@ -67,6 +67,10 @@ class Recipe(Schema):
             only_text=all(self.encoding.type_of(name) == "text" for name in columns),
         )
 
+    def check_size(self, limits: Limits) -> None:
+        weights = len(self.encoding.features) * len(self.owners)
+        limits.check("max_weights", weights, "Weights in the model", "Use fewer columns or classes")
+
     def encode(self, table: Table, limits: Limits) -> Encoded:
         """The features of a table that need not have labels."""
         table = self._aligned(table, self.encoding.columns)
@@ -139,7 +143,6 @@ def prepare(table: Table, selection: Selection, limits: Limits) -> tuple[Recipe,
     encoding = Encoding.fit(used, types)
     if not encoding.features:
         raise Invalid("no_columns", f"The columns {listed(types)} hold nothing to learn from.")
-    limits.check("max_cells", len(encoding.features) * len(classes) * 10, "Ten times the weights of the model")
     layout = None if table.names == [*types, target] else table.names
     recipe = Recipe(
         encoding=encoding,
@@ -149,6 +152,7 @@ def prepare(table: Table, selection: Selection, limits: Limits) -> tuple[Recipe,
         classes=classes,
         positive=positive,
     )
+    recipe.check_size(limits)
     return recipe, recipe._examples(used, target, labels, rows, weights, warnings, limits)
 
 

@@ -31,6 +31,15 @@ def encode_values(encoding: Encoding, x: Sequence[Any], limits: Limits) -> Encod
     return Encoded(np.where(gaps, encoding.fills, X), gap_warnings(missing, Counter()))
 
 
+def encode_texts(encoding: Encoding, rows: list[list[Any]], limits: Limits) -> Encoded:
+    """Rows that follow the model's columns, with every value written as in a file."""
+    if not all(type(value) is str for row in rows for value in row):
+        raise Invalid("odd_cell", "Every value of x must be a string.")
+    columns = zip(encoding.columns, zip(*rows, strict=True), strict=True)
+    frame = pl.DataFrame([tidy(pl.Series(name, values, pl.String)) for name, values in columns])
+    return encoding.encode(Table(Reading(format="inline", decimal="."), frame, [], np.arange(len(rows))), limits)
+
+
 def encode_array(encoding: Encoding, data: bytes, limits: Limits) -> Encoded:
     """An .npy matrix whose columns are the model's."""
     X = npy_matrix(data, limits)

@@ -1,20 +1,21 @@
 """Showing, listing, storing and deleting models."""
 
 from datetime import datetime
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, NotRequired
 
 from pydantic import AfterValidator, Field
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
-from separatrix.schema import Label, Notice, Omissible, Schema
+from separatrix.schema import Flag, Label, Notice, Omissible, Schema
 from separatrix.store import models, pieces
-from separatrix.store.models import ModelRecord
+from separatrix.store.models import ModelRecord, Status
 from separatrix.store.schema import created_at
 from separatrix.tables.table import ColumnType
+from separatrix.workflows.registry import not_ready
 from separatrix.workflows.service import Service
 from separatrix.workflows.snapshot import (
-    AlgorithmName,
+    AlgorithmOrAuto,
     CrossValidation,
     FeatureScaling,
     Hyperplane,
@@ -22,6 +23,10 @@ from separatrix.workflows.snapshot import (
     Training,
     Trial,
     TypedOptions,
+)
+
+_IMPORTED = Notice(
+    code="imported", message="This model came from a snapshot, which holds no trace and no training rows."
 )
 
 
@@ -34,19 +39,27 @@ def _unlike_an_id(name: str) -> str:
 Name = Annotated[str, Field(pattern=r"^\w[\w .-]{0,99}$"), AfterValidator(_unlike_an_id)]
 
 
+class Failure(Schema):
+    code: str
+    detail: str
+
+
 class Gist(Schema):
     """What a list shows of a model, stored apart so that listing reads no weights."""
 
-    algorithm: AlgorithmName
+    algorithm: AlgorithmOrAuto
     target: str | None = None
     training: Training | None = None
+    error: Omissible[Failure] = None
 
 
 class ModelSummary(Gist):
     id: str
     name: str | None
     version: int
-    status: Literal["ready"]
+    status: Status
+    progress: float
+    """From 0 to 1, as a share of the most that the fit may do. It can end sooner."""
     created_at: datetime
     dataset_id: str | None
 
@@ -74,6 +87,13 @@ class ModelView(ModelSummary):
     warnings: list[Notice]
 
 
+class Renaming(Schema):
+    name: Name | None
+    """null removes the name."""
+    replace: Flag = False
+    """Take the name from the model that has it."""
+
+
 def gist_of(snapshot: Snapshot) -> bytes:
     gist = Gist(algorithm=snapshot.algorithm, target=snapshot.recipe.target, training=snapshot.training)
     return gist.model_dump_json().encode()
@@ -90,7 +110,8 @@ def summary(record: ModelRecord) -> ModelSummary:
         id=record.id,
         name=record.name,
         version=record.version,
-        status="ready",
+        status=record.status,
+        progress=record.progress,
         created_at=created_at(record.id),
         dataset_id=record.dataset_id,
     )
@@ -113,14 +134,28 @@ def view(record: ModelRecord, snapshot: Snapshot) -> ModelView:
         hyperplanes=snapshot.hyperplanes,
         selection=snapshot.selection,
         cross_validation=snapshot.cross_validation,
-        warnings=snapshot.warnings,
+        warnings=snapshot.warnings if record.dataset_id else [*snapshot.warnings, _IMPORTED],
     )
 
 
-def show(service: Service, reference: str) -> ModelView:
+def show(service: Service, reference: str) -> ModelView | ModelSummary:
     with service.database.read() as tx:
         record = models.get(tx, reference)
-    return view(record, service.models.load(record).snapshot)
+    return view(record, service.models.load(record).snapshot) if record.status == "ready" else summary(record)
+
+
+def rename(service: Service, reference: str, change: Renaming) -> ModelView | ModelSummary:
+    """Whoever asks for the name meanwhile gets the one model or the other."""
+    with service.database.write() as tx:
+        record = models.get(tx, reference, lock=True)
+        holder = models.find(tx, change.name, lock=True) if change.name and change.replace else None
+        if holder and holder.id != record.id:
+            if record.status != "ready":
+                raise not_ready(record)
+            models.rename(tx, holder.id, None)
+        models.rename(tx, record.id, change.name)
+    service.models.changed(record.id)
+    return show(service, record.id)
 
 
 def summaries(service: Service, after: str | None, limit: int) -> list[ModelSummary]:
@@ -133,3 +168,4 @@ def delete(service: Service, reference: str) -> None:
         gone = models.remove(tx, reference)
     service.models.changed(gone[0])
     service.data.forget(gone)
+    service.job_news.set()

@@ -10,6 +10,7 @@ from separatrix.learning.algorithms.logistic import probabilities
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Decisions, Hyperplanes, decide, distance
 from separatrix.limits import Limits
+from separatrix.monitoring import PREDICTIONS
 from separatrix.schema import Floats, Label, Notice
 from separatrix.tables.cells import text_of
 from separatrix.tables.encoding import Encoded
@@ -45,6 +46,7 @@ class Scored:
 def score(model: Model, encoded: Encoded, boundary: Boundary | None = None) -> Scored:
     boundary = boundary or model.boundary
     scores = boundary.scores(encoded.X)
+    PREDICTIONS.inc(len(scores))
     return Scored(model, boundary, encoded, scores, decide(scores, model.recipe.owners))
 
 

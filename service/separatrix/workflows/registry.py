@@ -2,6 +2,7 @@
 
 import time
 
+from separatrix.errors import Conflict
 from separatrix.store import models, pieces
 from separatrix.store.database import Database
 from separatrix.store.models import ModelRecord
@@ -12,6 +13,11 @@ from separatrix.workflows.snapshot import Snapshot
 # How long a reference is trusted. It bounds how late this process sees a change that another one made.
 FRESH_SECONDS = 0.5
 _MOST_REFERENCES = 10_000
+
+
+def not_ready(record: ModelRecord) -> Conflict:
+    remedy = "GET it to see the error" if record.status == "failed" else "GET it until its status is ready"
+    return Conflict("model_not_ready", f"The status of model {record.id} is {record.status}. {remedy}.")
 
 
 class Registry:
@@ -36,6 +42,8 @@ class Registry:
         return model
 
     def load(self, record: ModelRecord) -> Model:
+        if record.status != "ready":
+            raise not_ready(record)
         model: Model | None = self._models.peek((record.id,))
         if model is None or model.version < record.version:
             with self._database.read() as tx:

@@ -4,13 +4,14 @@ from itertools import pairwise
 
 import numpy as np
 
+from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.expansion import Expansion
 from separatrix.learning.fit import Fit
 from separatrix.learning.hyperplanes import distance
 from separatrix.schema import Integers, Label
 from separatrix.workflows.advice import advise
 from separatrix.workflows.model import Prepared
-from separatrix.workflows.snapshot import FeatureScaling, Hyperplane, KernelSum, Snapshot, Training
+from separatrix.workflows.snapshot import FeatureScaling, Hyperplane, KernelSum, Snapshot, State, Training
 
 
 def snapshot_of(fit: Fit, prepared: Prepared) -> Snapshot:
@@ -36,7 +37,15 @@ def snapshot_of(fit: Fit, prepared: Prepared) -> Snapshot:
         training=training,
         warnings=advise(fit, recipe, prepared.examples),
         kernel_sum=_kernel_sum(run.expansion) if run.expansion else None,
+        state=_state(fit) if ALGORITHMS[fit.algorithm].online else None,
     )
+
+
+def _state(fit: Fit) -> State:
+    arrays = dict(fit.run.state)
+    if not fit.scaling and np.array_equal(arrays["w"], fit.run.W):
+        del arrays["w"]
+    return State(**{name: array.tolist() for name, array in arrays.items()})
 
 
 def _hyperplane(fit: Fit, k: int, label: Label, rows: Integers) -> Hyperplane:

@@ -12,6 +12,7 @@ from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, as_the_rule_sees
 from separatrix.learning.problem import Problem
 from separatrix.learning.trace import Chunk, Step
+from separatrix.monitoring import FITS
 from separatrix.packing import pack, unpack
 from separatrix.schema import Floats, Schema
 from separatrix.store import models, traces
@@ -54,11 +55,26 @@ class Update:
     step: Step
 
 
-def store_segment(tx: Connection, model_id: str, version: int, dataset_id: str, fit: Fit) -> None:
-    settings = SegmentSettings(algorithm=fit.algorithm, options=fit.options, slack=fit.slack)
+@dataclass(frozen=True)
+class Origin:
+    """What is known of the request that a later batch came in."""
+
+    target: str | None = None
+    key: str | None = None
+    digest: str | None = None
+
+
+def store_segment(
+    tx: Connection, model_id: str, version: int, dataset_id: str, fit: Fit, origin: Origin | None = None
+) -> None:
+    origin = origin or Origin()
+    settings = SegmentSettings(algorithm=fit.algorithm, options=fit.options, slack=fit.slack, target=origin.target)
     initial = None if traces.segment(tx, model_id) else pack({"initial": fit.run.initial})
-    record = traces.SegmentRecord(model_id, version, dataset_id, settings.model_dump_json().encode(), initial)
+    record = traces.SegmentRecord(
+        model_id, version, dataset_id, settings.model_dump_json().encode(), initial, origin.key, origin.digest
+    )
     traces.append(tx, record, (map(vars, trace) for trace in fit.run.traces))
+    FITS.labels(fit.algorithm, fit.stop).observe(fit.seconds)
 
 
 def load_segment(service: Service, model: Model, version: int | None = None) -> Segment:

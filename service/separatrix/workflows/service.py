@@ -7,6 +7,7 @@ from separatrix.learning.warming import warm
 from separatrix.settings import Settings
 from separatrix.store.database import Database
 from separatrix.workflows.cache import Cache
+from separatrix.workflows.pool import Pool
 from separatrix.workflows.registry import Registry
 
 
@@ -16,6 +17,8 @@ class Service:
         self.database = database
         self.models = Registry(database, settings.model_cache_bytes)
         self.data = Cache(settings.data_cache_bytes)  # Tables, and what they encode to.
+        self.fits = Pool(settings.max_queued_jobs)
+        self.job_news = threading.Event()  # Wakes this process's job runner early.
         self.warm = threading.Event()
         self._warming = threading.Thread(target=self._warm_up, name="warming")
 
@@ -24,6 +27,7 @@ class Service:
         self._warming.start()
 
     def stop(self) -> None:
+        self.fits.close()
         self._warming.join()
         self.database.close()
 

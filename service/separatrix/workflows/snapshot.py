@@ -103,6 +103,19 @@ class KernelSum(Schema):
         return ascending and len(self.columns) == m and len(self.values) == sum(map(len, self.columns))
 
 
+class State(Schema):
+    """What an online algorithm goes on from, in the units that the rule runs in."""
+
+    epochs: int = Field(ge=0, le=2**52)
+    w: Omissible[list[list[float]]] = None
+    """The running weights, bias last, unless they are the hyperplanes themselves."""
+    u: Omissible[list[list[float]]] = None
+    """The averaged perceptron's Σ t·Δ, over so many `visits`."""
+    visits: int = Field(0, ge=0, le=2**52)
+    automatic: bool = False
+    """Whether the rate of `lms` came from the data, and so is lowered when longer rows arrive."""
+
+
 class FeatureScaling(Schema):
     """The rule ran on (x − mean) / scale."""
 
@@ -117,13 +130,14 @@ class Snapshot(Schema):
     algorithm: AlgorithmName
     options: TypedOptions
     recipe: Recipe
-    scaling: FeatureScaling | None
+    scaling: FeatureScaling | None = None
     hyperplanes: list[Hyperplane]
     training: Training
     warnings: list[Notice]
     selection: Omissible[list[Trial]] = None
     cross_validation: Omissible[CrossValidation] = None
     kernel_sum: Omissible[KernelSum] = None
+    state: Omissible[State] = None
 
     @property
     def kernel(self) -> Kernel:
@@ -144,4 +158,11 @@ class Snapshot(Schema):
         vectors += [self.scaling.mean, self.scaling.scale] if self.scaling else []
         if any(vector is None or len(vector) != d for vector in vectors):
             raise ValueError(f"weights and scaling need one number for each of the {d} features")
+        if ALGORITHMS[self.algorithm].online != (self.state is not None):
+            raise ValueError("an online algorithm, and no other, needs state")
+        for rows in (self.state.w, self.state.u) if self.state else ():
+            if rows is not None and list(map(len, rows)) != [d + 1] * len(self.hyperplanes):
+                raise ValueError(f"state needs {d + 1} numbers for each hyperplane")
+        if not d or self.options.standardize != bool(self.scaling):
+            raise ValueError("a model needs features, and scaling just if it is standardised")
         return self

@@ -1,11 +1,9 @@
 """From a request to a stored model."""
 
-from collections.abc import Callable
-
 from pydantic import Field
 
 from separatrix.learning.fit import Fit, fit
-from separatrix.learning.run import Budget
+from separatrix.learning.run import Budget, Report
 from separatrix.learning.selection import AutoOptions
 from separatrix.store import models
 from separatrix.store.models import ModelRecord
@@ -23,8 +21,6 @@ from separatrix.workflows.segments import store_segment
 from separatrix.workflows.service import Service
 from separatrix.workflows.snapshot import AlgorithmOrAuto, Snapshot, TypedOptions
 
-Report = Callable[[float], None]
-
 
 class TrainRequest(Selection, LabelledData):
     name: Name | None = None
@@ -35,8 +31,9 @@ class TrainRequest(Selection, LabelledData):
 
 def train(service: Service, request: TrainRequest, upload: Upload | None, report: Report) -> ModelView:
     """The dataset, the model and its trace are stored together, or not at all."""
-    batch = _admit(service, request, upload)
-    result, snapshot = _fit(service, request, batch, report)
+    batch = admit(service, request, upload)
+    result, snapshot = fitted(service, request, batch, report)
+    report(1.0)
     record = ModelRecord(new_id(), request.name, snapshot.version, batch.id, gist_of(snapshot))
     with service.database.write() as tx:
         batch.store(tx)
@@ -46,7 +43,7 @@ def train(service: Service, request: TrainRequest, upload: Upload | None, report
     return view(record, snapshot)
 
 
-def _admit(service: Service, request: TrainRequest, upload: Upload | None) -> Batch:
+def admit(service: Service, request: TrainRequest, upload: Upload | None) -> Batch:
     if request.name:  # Checked again when it is stored. This spares a long fit that is bound to be refused.
         with service.database.read() as tx:
             if models.find(tx, request.name):
@@ -54,7 +51,7 @@ def _admit(service: Service, request: TrainRequest, upload: Upload | None) -> Ba
     return Batch.of(service, request.sent(service, upload), request.dataset_id)
 
 
-def _prepare(service: Service, request: TrainRequest, batch: Batch) -> Prepared:
+def prepared(service: Service, request: TrainRequest, batch: Batch) -> Prepared:
     def encode() -> Prepared:
         return Prepared(*prepare(batch.load(service), request, service.settings))
 
@@ -63,17 +60,17 @@ def _prepare(service: Service, request: TrainRequest, batch: Batch) -> Prepared:
     return service.data.get((batch.id, request.model_dump_json(include=set(Selection.model_fields))), encode)
 
 
-def _fit(service: Service, request: TrainRequest, batch: Batch, report: Report) -> tuple[Fit, Snapshot]:
-    prepared, limits = _prepare(service, request, batch), service.settings
+def fitted(service: Service, request: TrainRequest, batch: Batch, report: Report) -> tuple[Fit, Snapshot]:
+    data, limits = prepared(service, request, batch), service.settings
     budget = Budget(limits.max_fit_seconds, limits.max_trace_bytes, report)
     if request.algorithm == "dual_perceptron":
-        limits.check("max_kernel_rows", prepared.problem.n, "Rows for the dual form", "Use perceptron, or fewer rows")
+        limits.check("max_kernel_rows", data.problem.n, "Rows for the dual form", "Use perceptron, or fewer rows")
     if not isinstance(request.options, AutoOptions):
-        result = fit(request.algorithm, request.options, prepared.problem, budget)
-        return result, snapshot_of(result, prepared)
-    choice = choose(batch.load(service), prepared, request.options, limits, budget.share(0, 0.7))
-    result = fit(choice.winner.algorithm, choice.winner.options(), prepared.problem, budget.share(0.7, 1))
-    snapshot = snapshot_of(result, prepared)
+        result = fit(request.algorithm, request.options, data.problem, budget)
+        return result, snapshot_of(result, data)
+    choice = choose(batch.load(service), data, request.options, limits, budget.share(0, 0.7))
+    result = fit(choice.winner.algorithm, choice.winner.options(), data.problem, budget.share(0.7, 1))
+    snapshot = snapshot_of(result, data)
     warnings = snapshot.warnings if choice.validation else [*snapshot.warnings, TOO_FEW_ROWS]
     return result, snapshot.model_copy(
         update={"selection": choice.trials, "cross_validation": choice.validation, "warnings": warnings}

@@ -56,7 +56,7 @@ class Sums(NamedTuple):
 def train(problem: Problem, options: AveragedOptions, budget: Budget) -> Run:
     initial, resume = options.start(problem), problem.resume or {}
     W, U = initial.copy(), resume.get("u", np.zeros_like(initial)).copy()
-    before, joint = float(resume.get("visits", [0])[0]), options.multiclass == "joint" and problem.K > 1
+    before, joint = float(resume.get("visits", 0)), options.multiclass == "joint" and problem.K > 1
     sums = Sums(W, U, W.copy(), before, options.learning_rate)
     sweep = _joint_sweep if joint else _sweep
 
@@ -71,7 +71,7 @@ def train(problem: Problem, options: AveragedOptions, budget: Budget) -> Run:
         # Every mean in this turn lies between the present one and weights that the turn can reach.
         sweep(problem.data, problem.doubt(np.vstack([W, mean()]), walker.growth(sums.rate)), sums, walk)
     run = walker.run(initial, mean(), joint=joint, steps_per_update=1 + joint)
-    return replace(run, state=run.state | {"visits": np.array([before + walker.visits])})
+    return replace(run, state=run.state | {"visits": np.array(int(before) + walker.visits)})
 
 
 @kernel

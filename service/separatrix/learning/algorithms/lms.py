@@ -31,7 +31,7 @@ class LmsOptions(StartOptions, WalkOptions):
 
     def resolve(self, problem: Problem) -> Self:
         rate = self.learning_rate or 1.0
-        if self.learning_rate is None or (problem.resume and problem.resume["automatic"][0]):
+        if self.learning_rate is None or (problem.resume and problem.resume["automatic"]):
             rate = min(rate, _steady_rate(problem))
         return super().resolve(problem).model_copy(update={"learning_rate": rate})
 
@@ -64,8 +64,8 @@ def train(problem: Problem, options: LmsOptions, budget: Budget) -> Run:
         rates = options.rates(walker.epochs_before + first + np.arange(walker.capacity // problem.n + 2))
         _sweep(problem.data, rates, first + 1, descent, walk)
     run = walker.run(initial, descent.W, "solved")
-    automatic = problem.resume["automatic"][0] if problem.resume else options.learning_rate == _steady_rate(problem)
-    return replace(run, state=run.state | {"automatic": np.array([automatic], np.float64)})
+    automatic = problem.resume["automatic"] if problem.resume else options.learning_rate == _steady_rate(problem)
+    return replace(run, state=run.state | {"automatic": np.array(automatic)})
 
 
 @kernel

@@ -1,7 +1,7 @@
-"""Datasets, models and their traces."""
+"""Datasets, models, their traces and their jobs."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Integer, LargeBinary, String
+from sqlalchemy import BigInteger, Boolean, Column, Float, ForeignKey, Integer, LargeBinary, String
 
 revision = "0001"
 down_revision = None
@@ -19,6 +19,8 @@ def upgrade() -> None:
         Column("id", String, primary_key=True),
         Column("name", String, unique=True),
         Column("version", Integer, nullable=False),
+        Column("status", String, nullable=False),
+        Column("progress", Float, nullable=False),
         Column("dataset_id", String, ForeignKey("datasets.id"), index=True),
         Column("summary", LargeBinary, nullable=False),
     )
@@ -36,6 +38,17 @@ def upgrade() -> None:
         Column("dataset_id", String, ForeignKey("datasets.id"), nullable=False, index=True),
         Column("settings", LargeBinary, nullable=False),
         Column("initial", LargeBinary),
+        Column("key", String),
+        Column("digest", String),
+    )
+    op.create_index("ix_segments_key", "segments", ["model_id", "key"], unique=True)
+    op.create_table(
+        "jobs",
+        Column("model_id", String, ForeignKey("models.id", ondelete="CASCADE"), primary_key=True),
+        Column("request", LargeBinary, nullable=False),
+        Column("attempts", Integer, nullable=False),
+        Column("holder", String),
+        Column("held_until", Float, nullable=False),
     )
     op.create_table(
         "chunks",

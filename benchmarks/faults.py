@@ -1,0 +1,14 @@
+"""The long forms of two tests: 100 rounds of kill -9, and schemathesis. `make bench ARGS=faults` runs them."""
+
+from benchmarks.measure import fresh_server
+from tests.crashes import survive
+from tests.test_contract import fuzz
+
+
+def run():
+    with fresh_server(max_fit_seconds=2) as server:
+        result = fuzz(server, examples=150, seed=2)
+        print(result.stdout[-3000:], flush=True)
+        result.check_returncode()
+    with fresh_server(job_lease_seconds=1) as server:
+        print(f"After 100 rounds of kill -9, all {survive(server, 100):,} acknowledged writes were there, whole.")

@@ -1,0 +1,70 @@
+"""Taking a model away, and bringing one in."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from separatrix.api.bodies import FORM, JSON, json_bytes, media_type, validated
+from separatrix.api.datasets import lone_file
+from separatrix.api.models import located
+from separatrix.api.openapi import BINARY, body
+from separatrix.api.parameters import TheModel, TheService
+from separatrix.documents import parse_json
+from separatrix.errors import NotInstalled
+from separatrix.workflows.importing import import_model
+from separatrix.workflows.models import ModelView, Name
+from separatrix.workflows.snapshot import Snapshot
+
+router = APIRouter(tags=["Export and import"])
+
+_STOP = {"stop_reason": "solved", "epochs": 1}
+_EXAMPLE = {
+    "algorithm": "least_squares",
+    "options": {},
+    "recipe": {"encoding": {"columns": ["x1", "x2"], "fills": [2.7, 2.3]}, "target": "y", "classes": [-1, 1]},
+    "hyperplanes": [{"label": 1, "weights": [0, 1], "bias": -2, "origin_distance": 2, **_STOP}],
+    "training": {"rows": 3, "converged": True, "updates": 1, "accuracy": 1, "loss": 0, "seconds": 0.001, **_STOP},
+    "warnings": [],
+}
+_AS_FILE = {"schema": {"type": "object", "required": ["file"], "properties": {"file": BINARY["schema"]}}}
+
+
+@router.get("/models/{id}/snapshot", summary="Export a model as one JSON document", response_model=Snapshot)
+def get_snapshot(model: TheModel) -> Response:
+    return Response(model.snapshot.model_dump_json(), media_type=JSON)
+
+
+@router.post(
+    "/models/import",
+    summary="Load a snapshot",
+    status_code=201,
+    response_model=ModelView,
+    openapi_extra=body(Snapshot, _EXAMPLE, None, **{FORM: _AS_FILE}),
+)
+async def load_snapshot(
+    request: Request, service: TheService, name: Annotated[Name | None, Query()] = None
+) -> Response:
+    """One that is too large for a JSON body can be sent as a file."""
+    text = (await lone_file(request)).data if media_type(request) == FORM else await json_bytes(request)
+
+    def load() -> Response:
+        snapshot = validated(Snapshot, parse_json(text, service.settings, "the snapshot"))
+        return located(import_model(service, snapshot, name), 201)
+
+    return await run_in_threadpool(load)
+
+
+@router.get(
+    "/models/{id}/onnx",
+    summary="Export a model for onnxruntime",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": BINARY}}},
+)
+def get_onnx(model: TheModel) -> Response:
+    try:
+        from separatrix.workflows.onnx_export import to_onnx
+    except ImportError as error:
+        raise NotInstalled.extra("onnx") from error
+    headers = {"Content-Disposition": f'attachment; filename="{model.id}.onnx"'}
+    return Response(to_onnx(model), headers=headers, media_type="application/octet-stream")

@@ -1,0 +1,46 @@
+"""The API key: the one that is set, or else one that is made and kept when others can reach the service."""
+
+import ipaddress
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from separatrix.settings import Settings
+
+
+@lru_cache(256)
+def is_loopback(host: str) -> bool:
+    """
+    >>> [is_loopback(host) for host in ("localhost", "127.0.0.1", "::1", "0.0.0.0", "localhost.example.org")]
+    [True, True, True, False, False]
+    """
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+def key_file(settings: Settings) -> Path:
+    """Beside the database file, or else in the working directory."""
+    return (Path() if "://" in settings.database else Path(settings.database).parent) / "separatrix.key"
+
+
+def required_key(settings: Settings) -> str | None:
+    if settings.api_key:
+        return settings.api_key.get_secret_value()
+    if settings.local_only or is_loopback(settings.host):
+        return None
+    path = key_file(settings)
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # The draft is private. Linking it is atomic, so workers that start together end up with one key.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+            print(secrets.token_urlsafe(32), file=draft, flush=True)
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+    if not (key := path.read_text().strip()):
+        raise ValueError(f"{path} is empty. Delete it to get a new key.")
+    return key

@@ -1,0 +1,38 @@
+"""The log: a line of JSON for each event, on standard error. It never holds names, labels or values from users."""
+
+import logging
+import sys
+import traceback
+from datetime import UTC, datetime
+
+import orjson
+
+
+def event(name: str, level: str = "info", **fields: object) -> None:
+    line = orjson.dumps({"time": datetime.now(UTC), "level": level, "event": name, **fields})
+    try:  # noqa: SIM105 - this runs for every request, and `suppress` is slow
+        sys.stderr.write(f"{line.decode()}\n")
+    except OSError:
+        pass  # A log on a full disk must not take the service with it.
+
+
+def failure(name: str, error: BaseException, **fields: object) -> None:
+    """The exception's type and stack. Its message may quote the data, and is left out."""
+    stack = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in traceback.extract_tb(error.__traceback__)]
+    event(name, "error", error=type(error).__qualname__, stack=stack, **fields)
+
+
+class Bridge(logging.Handler):
+    """Brings what libraries log into the same form."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        event(record.name, record.levelname.lower(), message=record.getMessage())
+
+
+CONFIGURATION = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"bridge": {"()": "separatrix.logs.Bridge"}},
+    "root": {"handlers": ["bridge"], "level": "WARNING"},
+    "loggers": {"uvicorn.error": {"level": "INFO"}},
+}

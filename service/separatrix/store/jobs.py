@@ -1,0 +1,69 @@
+"""The queue. A process holds a job by a lease that it keeps renewing; when that runs out, anyone may take it."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, update
+
+from separatrix.store import models
+from separatrix.store.schema import jobs, new_id
+
+
+@dataclass(frozen=True)
+class Job:
+    model_id: str
+    request: bytes
+    attempts: int  # This one included.
+    holder: str  # New for each attempt, so that one that lost its lease can change nothing.
+
+
+def add(tx: Connection, model_id: str, request: bytes) -> None:
+    tx.execute(insert(jobs), {"model_id": model_id, "request": request, "attempts": 0, "held_until": 0})
+
+
+def count(tx: Connection) -> int:
+    return tx.scalar(select(func.count()).select_from(jobs)) or 0
+
+
+def any_free(tx: Connection, own: Collection[str]) -> bool:
+    return tx.execute(_oldest_free(own).with_only_columns(jobs.c.model_id)).first() is not None
+
+
+def claim(tx: Connection, own: Collection[str], seconds: float) -> Job | None:
+    """`own` are those that this process is running, whose leases it is merely late to renew."""
+    row = tx.execute(_oldest_free(own).with_for_update(skip_locked=True)).first()
+    if row is None:
+        return None
+    job = Job(row.model_id, row.request, row.attempts + 1, new_id())
+    lease = {"attempts": job.attempts, "holder": job.holder, "held_until": time.time() + seconds}
+    tx.execute(update(jobs).where(jobs.c.model_id == job.model_id).values(lease))
+    models.change(tx, job.model_id, status="training", progress=0.0)
+    return job
+
+
+def renew(tx: Connection, job: Job, seconds: float, progress: float) -> bool:
+    """False if the model was deleted, or the job taken over."""
+    if held := bool(tx.execute(update(jobs).where(_held(job)).values(held_until=time.time() + seconds)).rowcount):
+        models.change(tx, job.model_id, progress=progress)
+    return held
+
+
+def hand_back(tx: Connection, job: Job) -> None:
+    """It was stopped on purpose, so the attempt does not count."""
+    if tx.execute(update(jobs).where(_held(job)).values(attempts=job.attempts - 1, holder=None, held_until=0)).rowcount:
+        models.change(tx, job.model_id, status="queued", progress=0.0)
+
+
+def finish(tx: Connection, job: Job) -> bool:
+    """Whether this attempt may store its outcome, in the same transaction."""
+    return bool(tx.execute(delete(jobs).where(_held(job))).rowcount)
+
+
+def _oldest_free(own: Collection[str]) -> Select[str, bytes, int]:
+    free = (jobs.c.held_until < time.time()) & jobs.c.model_id.not_in(own)
+    return select(jobs.c.model_id, jobs.c.request, jobs.c.attempts).where(free).order_by(jobs.c.model_id).limit(1)
+
+
+def _held(job: Job) -> ColumnElement[bool]:
+    return (jobs.c.model_id == job.model_id) & (jobs.c.holder == job.holder)

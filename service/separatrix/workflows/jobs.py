@@ -1,0 +1,162 @@
+"""Fits that run in the background. They wait in the store, so they outlive the process that accepted them."""
+
+import threading
+from dataclasses import dataclass, field
+
+from separatrix import logs
+from separatrix.errors import Cancelled, Refusal, Unavailable
+from separatrix.monitoring import FAILED_JOBS
+from separatrix.store import jobs, models
+from separatrix.store.jobs import Job
+from separatrix.store.models import ModelRecord
+from separatrix.store.schema import new_id
+from separatrix.workflows import training
+from separatrix.workflows.datasets import Batch
+from separatrix.workflows.intake import Upload
+from separatrix.workflows.models import Failure, Gist, ModelSummary, gist_of, store_snapshot, summary
+from separatrix.workflows.pool import queue_full
+from separatrix.workflows.segments import store_segment
+from separatrix.workflows.service import Service
+from separatrix.workflows.training import TrainRequest
+
+TICK = 0.4  # Seconds between renewals. It bounds how late a fit hears that its model was deleted.
+
+
+def pending(service: Service) -> int:
+    with service.database.read() as tx:
+        return jobs.count(tx)
+
+
+def enqueue(service: Service, request: TrainRequest, upload: Upload | None) -> ModelSummary:
+    """Bad data is refused here and now. Only what goes wrong in the fit itself makes a failed model."""
+    batch = training.admit(service, request, upload)
+    target = training.prepared(service, request, batch).recipe.target
+    gist = Gist(algorithm=request.algorithm, target=target).model_dump_json().encode()
+    record = ModelRecord(new_id(), request.name, 1, batch.id, gist, "queued", 0.0)
+    stored = request.model_copy(update={"dataset": None, "dataset_id": batch.id})
+    with service.database.write() as tx:
+        if jobs.count(tx) >= service.settings.max_queued_jobs:
+            raise queue_full()
+        batch.store(tx)
+        models.add(tx, record)
+        jobs.add(tx, record.id, stored.model_dump_json().encode())
+    service.job_news.set()
+    return summary(record)
+
+
+@dataclass
+class Attempt:
+    job: Job
+    progress: float = 0.0
+    unwanted: threading.Event = field(default_factory=threading.Event)
+    ended: bool = False
+
+    def report(self, progress: float) -> None:
+        if self.unwanted.is_set():
+            raise Cancelled
+        self.progress = max(self.progress, min(progress, 0.99))
+
+
+class Runner:
+    """Claims jobs for this process, gives each a thread, and keeps their leases."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._stopping = service, False
+        self._running: dict[threading.Thread, Attempt] = {}
+        self._keeper = threading.Thread(target=self._keep, name="jobs")
+
+    def start(self) -> None:
+        self._keeper.start()
+
+    def stop(self) -> None:
+        """Running jobs go back to the queue, for the next process."""
+        self._stopping = True
+        self._service.job_news.set()
+        self._keeper.join()
+        for attempt in self._running.values():
+            attempt.unwanted.set()
+        for thread in self._running:
+            thread.join()
+
+    def _keep(self) -> None:
+        while not self._stopping:
+            self._running = {thread: attempt for thread, attempt in self._running.items() if not attempt.ended}
+            try:
+                self._renew()
+                self._claim()
+            except Exception as error:  # The store may be back by the next tick.
+                logs.failure("queue_failed", error)
+            self._service.job_news.wait(TICK)
+            self._service.job_news.clear()
+
+    def _renew(self) -> None:
+        for attempt in self._running.values():
+            with self._service.database.write() as tx:
+                if not jobs.renew(tx, attempt.job, self._service.settings.job_lease_seconds, attempt.progress):
+                    attempt.unwanted.set()
+
+    def _claim(self) -> None:
+        database, settings = self._service.database, self._service.settings
+        while len(self._running) < settings.job_threads:
+            own = [attempt.job.model_id for attempt in self._running.values()]
+            with database.read() as tx:
+                if not jobs.any_free(tx, own):
+                    return
+            with database.write() as tx:
+                job = jobs.claim(tx, own, settings.job_lease_seconds)
+            if job is None:
+                return
+            thread = threading.Thread(target=self._run, args=[attempt := Attempt(job)], name="job")
+            thread.start()
+            self._running[thread] = attempt
+
+    def _run(self, attempt: Attempt) -> None:
+        logs.event("job_started", model=attempt.job.model_id, attempt=attempt.job.attempts)
+        try:
+            _settle(self._service, attempt)
+        except Exception as error:  # Its lease runs out, and it is tried again.
+            logs.failure("job_unsettled", error, model=attempt.job.model_id)
+        attempt.ended = True
+        self._service.job_news.set()
+
+
+def _settle(service: Service, attempt: Attempt) -> None:
+    job = attempt.job
+    try:
+        _train(service, attempt)
+    except Cancelled:
+        with service.database.write() as tx:
+            jobs.hand_back(tx, job)
+    except Unavailable:
+        raise
+    except Refusal as refusal:
+        _fail(service, job, Failure(code=refusal.code, detail=refusal.detail))
+    except Exception as error:
+        logs.failure("job_crashed", error, model=job.model_id)
+        _fail(service, job, Failure(code="internal_error", detail="Training failed, and the server's log says why."))
+
+
+def _train(service: Service, attempt: Attempt) -> None:
+    job = attempt.job
+    if job.attempts > service.settings.job_attempts:
+        raise Refusal(
+            "interrupted",
+            f"The server went down during each of {job.attempts - 1} attempts at this fit. It may need more memory.",
+        )
+    request = TrainRequest.model_validate_json(job.request)
+    batch = Batch.of(service, None, request.dataset_id)
+    result, snapshot = training.fitted(service, request, batch, attempt.report)
+    with service.database.write() as tx:
+        if jobs.finish(tx, job):
+            models.change(tx, job.model_id, status="ready", progress=1.0, summary=gist_of(snapshot))
+            store_snapshot(tx, job.model_id, snapshot)
+            store_segment(tx, job.model_id, snapshot.version, batch.id, result)
+
+
+def _fail(service: Service, job: Job, failure: Failure) -> None:
+    with service.database.write() as tx:
+        if jobs.finish(tx, job):
+            gist = Gist.model_validate_json(models.get(tx, job.model_id).summary).model_copy(update={"error": failure})
+            models.change(tx, job.model_id, status="failed", summary=gist.model_dump_json().encode())
+            logs.event("job_failed", "warning", model=job.model_id, code=failure.code)
+            FAILED_JOBS.inc()

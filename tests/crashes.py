@@ -1,0 +1,82 @@
+"""Rounds of kill -9 under load. After each, all that the server acknowledged must be there, whole."""
+
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+
+from tests.learning.problems import noisy
+from tests.servers import until
+from tests.service import listed, ok, plane
+
+DATA = listed(dict(zip("xy", noisy(0, 400, 10, noise=0.5), strict=True)))
+REQUEST = {"algorithm": "perceptron", "options": {"max_epochs": 300}, "dataset": DATA}
+
+
+class Ledger:
+    def __init__(self, server):
+        self.http, self.server = server.http, server
+        self.stream = ok(self.http.post("/models", json=REQUEST), 201)
+        self.made, self.deleted, self.learned, self.acknowledged = [], [], 0, 0
+
+    def train(self, **headers):
+        self.made.append(self.http.post("/models", json=REQUEST, headers=headers).raise_for_status().json()["id"])
+
+    def queue(self):
+        self.train(prefer="respond-async")
+        time.sleep(0.02)
+
+    def learn(self):
+        """A call that was cut off is sent again, under the same key."""
+        url, headers = f"/models/{self.stream['id']}/learn", {"Idempotency-Key": str(self.learned)}
+        assert ok(self.http.post(url, json={"dataset": DATA}, headers=headers))["version"] == self.learned + 2
+        self.learned += 1
+
+    def delete(self):
+        id = ok(self.http.post("/models", json=REQUEST), 201)["id"]
+        self.http.delete(f"/models/{id}").raise_for_status()
+        self.deleted.append(id)
+
+    def crash(self, seed):
+        def repeat(action):
+            with suppress(httpx.TransportError):
+                while True:
+                    action()
+
+        with ThreadPoolExecutor(4) as pool:
+            loads = pool.map(repeat, [self.train, self.queue, self.learn, self.delete])
+            time.sleep(random.Random(seed).uniform(0.2, 0.6))
+            self.server.kill()
+            list(loads)
+        self.server.start()
+
+    def audit(self):
+        def listing():
+            return {model["id"]: model for model in ok(self.http.get("/models?limit=10000"))["items"]}
+
+        until(lambda: all(model["status"] == "ready" for model in listing().values()))
+        stored = listing()
+        assert stored.keys() >= set(self.made)
+        assert stored.keys().isdisjoint(self.deleted)
+        assert stored[self.stream["id"]]["version"] - 1 in (self.learned, self.learned + 1)
+        for id, model in stored.items():
+            last = model["training"]["updates"] - 1
+            trace = ok(self.http.get(f"/models/{id}/trace?offset={last}"))
+            assert (trace["total"], plane(trace["steps"][0])) == (last + 1, plane(trace["final"]))
+            if id != self.stream["id"]:
+                assert plane(trace["final"]) == plane(self.stream)
+                self.http.delete(f"/models/{id}").raise_for_status()
+        assert len(ok(self.http.get("/datasets?limit=10000"))["items"]) == stored[self.stream["id"]]["version"]
+        self.acknowledged += len(self.made) + len(self.deleted)
+        self.made, self.deleted = [], []
+
+
+def survive(server, rounds):
+    """Returns how many writes were acknowledged."""
+    ledger = Ledger(server)
+    for seed in range(rounds):
+        ledger.crash(seed)
+        ledger.audit()
+    return ledger.acknowledged + ledger.learned
