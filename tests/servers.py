@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import httpx
+import pytest
 
 
 def free_port():
@@ -60,3 +61,10 @@ class Server:
     def __exit__(self, *error):
         self.kill()
         self.http.close()
+
+
+def require(found, what):
+    """A user's machine may lack it. CI may not."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+    return found

@@ -1,1 +1,16 @@
 """Separatrix trains, serves and explains linear classifiers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from separatrix.client import Client, ServiceError, Unreachable
+
+__all__ = ["Client", "ServiceError", "Unreachable"]
+
+
+def __getattr__(name: str) -> Any:
+    """The client loads on first use, so that the server starts without it."""
+    if name not in __all__:
+        raise AttributeError(f"module 'separatrix' has no attribute {name!r}")
+    return getattr(import_module("separatrix.client"), name)

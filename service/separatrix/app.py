@@ -8,9 +8,10 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from separatrix import logs
-from separatrix.api import datasets, exchange, health, inference, models, predictions, traces, understanding
+from separatrix.api import catalogue, datasets, exchange, health, inference, models, predictions, traces, understanding
 from separatrix.api.gate import Gate
 from separatrix.api.openapi import document
+from separatrix.api.page import serve_playground
 from separatrix.api.problems import explain_failures
 from separatrix.keys import required_key
 from separatrix.settings import Settings
@@ -42,9 +43,10 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    for resource in predictions, models, traces, understanding, exchange, datasets, inference, health:
+    for resource in predictions, models, traces, understanding, exchange, datasets, catalogue, inference, health:
         app.include_router(resource.router)
     explain_failures(app)
     document(app)
+    serve_playground(app)
     app.add_middleware(Gate, key=key, access_log=settings.access_log)
     return app

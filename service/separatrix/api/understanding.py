@@ -1,11 +1,13 @@
 """What a model is worth, and why."""
 
-from fastapi import APIRouter, Request
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from separatrix.api.bodies import submission
-from separatrix.api.openapi import THREE_POINTS, body
-from separatrix.api.parameters import Plane, TheModel, TheService, Version
+from separatrix.api.openapi import BINARY, TEXT, THREE_POINTS, body
+from separatrix.api.parameters import LARGEST, Plane, TheModel, TheService, Version
 from separatrix.workflows.evaluation import Evaluation, evaluate
 from separatrix.workflows.intake import LabelledData
 from separatrix.workflows.separability import Separability, separability
@@ -25,3 +27,23 @@ async def evaluate_model(request: Request, service: TheService, model: TheModel)
 @router.get("/models/{id}/separability", summary="Prove whether a hyperplane can separate the training rows")
 def get_separability(service: TheService, model: TheModel, k: Plane, version: Version = None) -> Separability:
     return separability(service, model, k, version)
+
+
+@router.get(
+    "/models/{id}/plot",
+    summary="Draw the boundary, the learning curve or the weights",
+    response_class=Response,
+    responses={200: {"content": {"image/svg+xml": TEXT, "image/png": BINARY}}},
+)
+def get_plot(
+    service: TheService,
+    model: TheModel,
+    kind: Literal["boundary", "learning", "weights"] = "boundary",
+    format: Literal["svg", "png"] = "svg",
+    label: Annotated[str | None, Query(description="Picks a hyperplane. By default the first.")] = None,
+    step: Annotated[int | None, Query(ge=0, le=LARGEST, description="As it was after this step.")] = None,
+) -> Response:
+    from separatrix.workflows.plots import plot
+
+    image = plot(service, model, kind, format, None if label is None else model.plane(label), step)
+    return Response(image, media_type="image/svg+xml" if format == "svg" else "image/png")

@@ -62,7 +62,7 @@ def separability(service: Service, model: Model, k: int, version: int | None) ->
         answer = Separability(
             **about,
             separable=True,
-            message="This hyperplane has every row on its own side, so a perceptron converges if it has enough epochs.",
+            message="A hyperplane has every row on its own side, so a perceptron converges if it has enough epochs.",
             hyperplane=SeparatingHyperplane(weights=proof.w[:-1].tolist(), bias=proof.w[-1]),
             margin=_if_finite(proof.margin),
             radius=_if_finite(radius),

@@ -15,7 +15,7 @@ from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.rows import dense
 from separatrix.learning.trace import Step, read_counts
-from separatrix.schema import Floats, Label, Schema, Vector
+from separatrix.schema import Floats, Integers, Label, Schema, Vector
 from separatrix.store import traces
 from separatrix.workflows.model import Model
 from separatrix.workflows.segments import Update, initial_weights, total_steps, updates
@@ -79,7 +79,7 @@ def trace_page(
     plane = model.snapshot.hyperplanes[k]
     final = Weights(weights=None if plane.weights is None else np.array(plane.weights), bias=plane.bias)
     if space == "training" and model.scaling:
-        last = _step_at(service, model, k, total)
+        last = step_at(service, model, k, total)
         ended = last.w if last.kept is None else model.scaling.to_training(np.append(plane.weights or [], plane.bias))
         final = _weights(model, ended, space)
     steps = list(_within_budget(islice(updates(service, model, k, offset), limit), k, space, metrics))
@@ -88,7 +88,7 @@ def trace_page(
     )
 
 
-def _step_at(service: Service, model: Model, k: int, step: int) -> Step:
+def step_at(service: Service, model: Model, k: int, step: int) -> Step:
     if step == 0:
         return Step(initial_weights(service, model)[k])
     for update in updates(service, model, k, step - 1):
@@ -105,10 +105,16 @@ def boundary_at(service: Service, model: Model, step: int) -> Boundary:
             "step needs a model with one hyperplane, since each of several counts its own steps. "
             "Read their weights from /trace?label=.",
         )
-    return _boundary(model, _step_at(service, model, 0, step))
+    return boundary_of(model, step_at(service, model, 0, step))
 
 
 def epoch_page(service: Service, model: Model, k: int, offset: int, limit: int) -> EpochPage:
+    plane, counts = model.snapshot.hyperplanes[k], epoch_counts(service, model, k, offset, limit).tolist()
+    epochs = [EpochCount(epoch=epoch, updates=count) for epoch, count in enumerate(counts, offset + 1)]
+    return EpochPage(label=plane.label, total=plane.epochs, epochs=epochs)
+
+
+def epoch_counts(service: Service, model: Model, k: int, offset: int, limit: int) -> Integers:
     initial_weights(service, model)  # A model without a trace says so.
     plane = model.snapshot.hyperplanes[k]
     counts = np.zeros(max(0, min(limit, plane.epochs - offset)), np.int64)
@@ -118,8 +124,7 @@ def epoch_page(service: Service, model: Model, k: int, offset: int, limit: int) 
         start = first_epoch - 1 - offset
         part = read_counts(packed)[max(0, -start) : len(counts) - start]
         counts[max(0, start) :][: len(part)] += part
-    epochs = [EpochCount(epoch=epoch, updates=count) for epoch, count in enumerate(counts.tolist(), offset + 1)]
-    return EpochPage(label=plane.label, total=plane.epochs, epochs=epochs)
+    return counts
 
 
 def _within_budget(replayed: Iterator[Update], k: int, space: Space, metrics: bool) -> Iterator[TraceStep]:
@@ -155,7 +160,7 @@ def _step(update: Update, k: int, space: Space, metrics: bool) -> TraceStep:
     if step.kept is not None:
         shown["kept"] = _weights(segment.model, step.kept, space)
     if metrics:
-        margins = _boundary(segment.model, step).scores(given.X) * given.signs[:, k : k + 1]
+        margins = boundary_of(segment.model, step).scores(given.X) * given.signs[:, k : k + 1]
         if not np.isfinite(margins).all():
             raise FloatingPointError
         shown["loss"] = ALGORITHMS[segment.settings.algorithm].loss(margins, segment.problem.weights)
@@ -163,7 +168,7 @@ def _step(update: Update, k: int, space: Space, metrics: bool) -> TraceStep:
     return shown
 
 
-def _boundary(model: Model, step: Step) -> Boundary:
+def boundary_of(model: Model, step: Step) -> Boundary:
     return step.expansion or Hyperplanes(_in_space(model, step.w, "user")[None])
 
 

@@ -1,16 +1,11 @@
-"""The `separatrix` command. Each subcommand imports what it needs, so that all of them start quickly."""
+"""Commands that act on this machine. Each imports what it needs, so that all of them start quickly."""
 
 import os
 from typing import Annotated
 
 import typer
 
-app = typer.Typer(
-    help="Train, serve and explain linear classifiers.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+app = typer.Typer()
 
 
 @app.command()

@@ -1,0 +1,15 @@
+"""The `separatrix` command."""
+
+import typer
+
+from separatrix.cli import remote, serving
+
+app = typer.Typer(
+    help="Train, serve and explain linear classifiers.",
+    epilog="Exit codes: 0 done, 1 refused by the service, 2 wrong usage, 3 no server.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(serving.app)
+app.add_typer(remote.app)

@@ -1,0 +1,143 @@
+"""Answers as text for a terminal. Results go to standard output, and everything else to standard error."""
+
+from __future__ import annotations
+
+import json
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from separatrix.client.answers import Evaluation, ModelSummary, ModelView, Notice, Predictions
+
+LARGEST_WEIGHTS, LONGEST_VECTOR = 10, 6
+
+
+def raw(answer: object) -> None:
+    print(json.dumps(answer, indent=2))
+
+
+def complain(message: str) -> None:
+    print(_text(message), file=sys.stderr)
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[float], None]]:
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
+
+    console, columns = Console(stderr=True), (*Progress.get_default_columns()[:3], TimeElapsedColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done: bar.update(task, completed=done, total=1 if done else None)
+
+
+def model(answer: ModelView) -> None:
+    training, planes, features = answer["training"], answer["hyperplanes"], answer["features"]
+    assert training
+    print(_text(f"Model {answer['name'] or answer['id']}: {answer['algorithm']} on {training['rows']:,} rows"))
+    print(
+        f"Stopped as {training['stop_reason']} after {training['epochs']:,} epochs and {training['updates']:,} updates"
+    )
+    print(f"Accuracy on the training rows: {training['accuracy']:.1%}")
+    if validation := answer.get("cross_validation"):
+        print(f"Cross-validated accuracy: {validation['accuracy']:.1%} ± {validation['standard_error']:.1%}")
+        _table(
+            ["Candidate", "Penalty", "Accuracy", ""],
+            (
+                [
+                    t["algorithm"],
+                    t["options"].get("c", t["options"].get("ridge")),
+                    t["accuracy"],
+                    "chosen" * t["chosen"],
+                ]
+                for t in answer["selection"]
+            ),
+        )
+    if weights := [plane["weights"] for plane in planes if plane["weights"]]:
+        scales = answer["scaling"]["scale"] if answer["scaling"] else [1.0] * len(features)
+        pairs = zip(scales, zip(features, *weights, strict=True), strict=True)
+        rows = [row for scale, row in sorted(pairs, key=lambda pair: -pair[0] * max(map(abs, pair[1][1:])))]
+        title = "Feature" if len(rows) <= LARGEST_WEIGHTS else f"Strongest {LARGEST_WEIGHTS} of {len(rows):,} features"
+        bias = ["(bias)", *(plane["bias"] for plane in planes)]
+        _table([title, *(plane["label"] for plane in planes)], [*rows[:LARGEST_WEIGHTS], bias])
+    _warn(answer["warnings"])
+
+
+def predictions(answer: Predictions) -> None:
+    rows: list[Any] = answer["predictions"]
+    names = [name for name in ("label", "score", "probability") if name in rows[0]]
+    _table(["Row", *map(str.title, names)], ([at, *(row[name] for name in names)] for at, row in enumerate(rows)))
+    _warn(answer["warnings"])
+
+
+def trace(page: dict[str, Any]) -> None:
+    steps = page["steps"]
+    shown = f"Steps {steps[0]['step']:,} to {steps[-1]['step']:,}" if steps else "No steps here,"
+    print(_text(f"{shown} of {page['total']:,}, for the hyperplane of {page['label']}"))
+    names = ["step", "epoch", "rows", "weights", "bias", "alpha", "loss", "mistakes"]
+    if names := [name for name in names if any(step.get(name) not in (None, []) for step in steps)]:
+        _table([name.title() for name in names], ([step[name] for name in names] for step in steps))
+
+
+def evaluation(report: Evaluation) -> None:
+    print(
+        f"Accuracy {report['accuracy']:.1%} on {report['rows']:,} rows; the commonest class is {report['baseline']:.1%}"
+    )
+    if report["roc_auc"] is not None:
+        print(f"ROC AUC {report['roc_auc']:.3f}")
+    _table(
+        ["Class", "Rows", "Precision", "Recall", "F1"],
+        ([each["label"], each["rows"], each["precision"], each["recall"], each["f1"]] for each in report["per_class"]),
+    )
+    rows = ([label, *counts] for label, counts in zip(report["classes"], report["confusion"], strict=True))
+    _table(["True \\ predicted", *report["classes"]], rows)
+    _warn(report["warnings"])
+
+
+def models(items: list[ModelSummary]) -> None:
+    _table(
+        ["Id", "Name", "Algorithm", "Status", "Training accuracy", "Created (UTC)"],
+        (
+            [
+                m["id"],
+                m["name"],
+                m["algorithm"],
+                m["status"],
+                m["training"] and m["training"]["accuracy"],
+                m["created_at"][:16].replace("T", " "),
+            ]
+            for m in items
+        ),
+    )
+
+
+def _warn(warnings: list[Notice]) -> None:
+    for warning in warnings:
+        complain(f"Warning: {warning['message']}")
+
+
+def _table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
+    """Plain padding: nothing is cut or wrapped to fit, and a hundred thousand rows print at once."""
+    from rich.cells import cell_len
+
+    for column in (columns := list(map(list, zip(header, *rows, strict=True)))):
+        is_numeric = any(type(value) in (int, float) for value in column[1:])
+        texts = list(map(_text, column))
+        width = max(map(cell_len, texts))
+        padded = [" " * (width - cell_len(t)) + t if is_numeric else t + " " * (width - cell_len(t)) for t in texts]
+        column[:] = [padded[0], "-" * width * bool(texts[0]) or " " * width, *padded[1:]]
+    print("", *("  ".join(line).rstrip() for line in zip(*columns, strict=True)), sep="\n")
+
+
+def _text(value: object) -> str:
+    """
+    >>> _text([0.123456, 2.0]), _text("a\\x1b[2J")
+    ('0.1235, 2', 'a\ufffd[2J')
+    """
+    if isinstance(value, list):
+        return ", ".join(map(_text, value[:LONGEST_VECTOR])) + ", …" * (len(value) > LONGEST_VECTOR)
+    text = "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+    return text if text.isprintable() else "".join("\ufffd" if unicodedata.category(c) == "Cc" else c for c in text)

@@ -1,0 +1,161 @@
+"""A client for the HTTP API. It does not load the engine."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self, cast
+from urllib.parse import quote
+
+import httpx
+
+from separatrix.client.answers import Evaluation, Label, ModelSummary, ModelView, Predictions, Separability, TraceStep
+from separatrix.client.payloads import Data, as_json, labelled, unlabelled
+
+DEFAULT_URL = "http://localhost:8000"
+
+Reference = str | ModelSummary  # A model's id or name, or the model itself.
+
+
+class ServiceError(Exception):
+    """The service refused, or a fit failed."""
+
+    def __init__(self, code: str, message: str, status: int | None = None) -> None:
+        super().__init__(code, message, status)
+        self.code, self.message, self.status = code, message, status
+
+    def __str__(self) -> str:
+        return f"{self.message} ({self.code})"
+
+
+class Unreachable(ServiceError):
+    """No answer came."""
+
+
+class Client:
+    """`url` and `api_key` default to SEPARATRIX_URL and SEPARATRIX_API_KEY.
+
+    Data is a path, a data frame, a numpy array, a sparse matrix, or a list of lists or of dictionaries. Other keyword
+    arguments are the API's own fields, such as `target`, `name`, `ignore` or `delimiter`.
+    """
+
+    def __init__(self, url: str | None = None, api_key: str | None = None, timeout: float | None = None) -> None:
+        url = url or os.environ.get("SEPARATRIX_URL") or DEFAULT_URL
+        base, key = httpx.URL(url if "://" in url else f"http://{url}"), api_key or os.environ.get("SEPARATRIX_API_KEY")
+        self._http = httpx.Client(
+            base_url=base,
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx.Timeout(timeout, connect=5),
+            trust_env=base.host not in ("localhost", "127.0.0.1", "::1"),  # A proxy has no business with these.
+        )
+
+    def train(
+        self,
+        data: Data = None,
+        y: Any = None,
+        *,
+        algorithm: str | None = None,
+        options: Mapping[str, Any] | None = None,
+        progress: Callable[[float], object] | None = None,
+        **fields: Any,
+    ) -> ModelView:
+        """With `progress`, the fit runs as a job and that function hears how far it is, from 0 to 1."""
+        with labelled(data, y, {"algorithm": algorithm, "options": options, **fields}) as body:
+            body["headers"] |= {"Prefer": "respond-async"} if progress else {}
+            model: ModelView = self.request("POST", "/models", **body).json()
+        return self._wait(model, progress) if progress else model
+
+    def predict(
+        self, model: Reference, data: Data, *, explain: bool = False, step: int | None = None, **fields: Any
+    ) -> Predictions:
+        with unlabelled(data, fields) as body:
+            params = {"explain": explain or None, "step": step}
+            return cast(Predictions, self.request("POST", path_of(model, "/predict"), params, **body).json())
+
+    def evaluate(self, model: Reference, data: Data = None, y: Any = None, **fields: Any) -> Evaluation:
+        with labelled(data, y, fields) as body:
+            return cast(Evaluation, self.request("POST", path_of(model, "/evaluate"), **body).json())
+
+    def learn(
+        self, model: Reference, data: Data = None, y: Any = None, *, key: str | None = None, **fields: Any
+    ) -> ModelView:
+        """A call that repeats a `key` changes nothing, so it is safe to retry."""
+        with labelled(data, y, fields) as body:
+            body["headers"] |= {"Idempotency-Key": key} if key else {}
+            return cast(ModelView, self.request("POST", path_of(model, "/learn"), **body).json())
+
+    def trace(
+        self, model: Reference, *, offset: int = 0, label: Label | None = None, **query: Any
+    ) -> Iterator[TraceStep]:
+        """Every step from `offset` on, fetched page by page."""
+        return self._pages(
+            path_of(model, "/trace"), "steps", {"limit": 1000, "offset": offset, "label": label, **query}
+        )
+
+    def separability(self, model: Reference, label: Label | None = None) -> Separability:
+        return cast(Separability, self.request("GET", path_of(model, "/separability"), {"label": label}).json())
+
+    def model(self, model: Reference) -> ModelView:
+        """Until its status is `ready`, only the fields of a summary are there."""
+        return cast(ModelView, self.request("GET", path_of(model)).json())
+
+    def models(self) -> Iterator[ModelSummary]:
+        return self._pages("/models", "items", {})
+
+    def rename(self, model: Reference, name: str | None, *, replace: bool = False) -> ModelView:
+        return cast(
+            ModelView, self.request("PATCH", path_of(model), **as_json({"name": name, "replace": replace})).json()
+        )
+
+    def delete(self, model: Reference) -> None:
+        self.request("DELETE", path_of(model))
+
+    def request(self, method: str, path: str, params: Mapping[str, Any] | None = None, **body: Any) -> httpx.Response:
+        """Any route, with errors raised as for the others."""
+        query = {name: value for name, value in (params or {}).items() if value is not None}
+        try:
+            response = self._http.request(method, path, params=query or None, **body)
+        except httpx.TransportError as error:
+            message = f"No server answers at {self._http.base_url}: {error}. `separatrix serve` starts one."
+            raise Unreachable("unreachable", message) from error
+        if response.is_success:
+            return response
+        if response.headers.get("content-type") != "application/problem+json":
+            raise ServiceError("http_error", f"{response.url} answered {response.status_code}.", response.status_code)
+        raise ServiceError(response.json()["code"], response.json()["detail"], response.status_code)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _wait(self, model: ModelView, progress: Callable[[float], object]) -> ModelView:
+        """As with a plain request, a fit that fails or is interrupted leaves no model."""
+        pause = 0.02
+        try:
+            while model["status"] in ("queued", "training"):
+                time.sleep(pause := min(1.5 * pause, 0.4))
+                model = self.model(model)
+                progress(model["progress"])
+        except KeyboardInterrupt:
+            self.delete(model)
+            raise
+        if error := model.get("error"):
+            self.delete(model)
+            raise ServiceError(error["code"], error["detail"])
+        return model
+
+    def _pages(self, path: str, field: str, query: Mapping[str, Any]) -> Iterator[Any]:
+        while True:
+            page = self.request("GET", path, query).json()
+            yield from page[field]
+            if not page["next"]:
+                return
+            query = httpx.URL(page["next"]).params  # Not its host, which a proxy may have changed.
+
+
+def path_of(model: Reference, route: str = "") -> str:
+    return f"/models/{quote(model if isinstance(model, str) else model['id'], safe='')}{route}"

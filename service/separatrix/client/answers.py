@@ -1,0 +1,133 @@
+"""The types of the service's answers. They are plain dictionaries, exactly as the API sends them."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+Label = bool | int | str
+
+
+class Notice(TypedDict):
+    code: str
+    message: str
+
+
+class Hyperplane(TypedDict):
+    label: Label
+    weights: list[float] | None
+    bias: float
+    origin_distance: float | None
+    alpha: NotRequired[list[float]]
+    margin: NotRequired[float]
+    support: NotRequired[list[int]]
+
+
+class Training(TypedDict):
+    rows: int
+    converged: bool
+    stop_reason: str
+    epochs: int
+    updates: int
+    accuracy: float
+    loss: float
+    seconds: float
+
+
+class Trial(TypedDict):
+    algorithm: str
+    options: dict[str, Any]
+    accuracy: float | None
+    chosen: bool
+
+
+class CrossValidation(TypedDict):
+    accuracy: float
+    standard_error: float
+    folds: int
+    rows: int
+
+
+class ModelSummary(TypedDict):
+    id: str
+    name: str | None
+    version: int
+    status: Literal["queued", "training", "ready", "failed"]
+    progress: float
+    created_at: str
+    algorithm: str
+    target: str | None
+    dataset_id: str | None
+    training: Training | None
+    error: NotRequired[dict[str, str]]
+
+
+class ModelView(ModelSummary):
+    options: dict[str, Any]
+    classes: list[Label]
+    columns: list[dict[str, Any]]
+    features: list[str]
+    scaling: dict[str, list[float]] | None
+    hyperplanes: list[Hyperplane]
+    selection: NotRequired[list[Trial]]
+    cross_validation: NotRequired[CrossValidation]
+    warnings: list[Notice]
+
+
+class Prediction(TypedDict):
+    label: Label
+    score: float
+    distance: float | None
+    probability: NotRequired[float]
+    scores: NotRequired[dict[str, float]]
+    contributions: NotRequired[dict[str, float] | None]
+    bias: NotRequired[float]
+
+
+class Predictions(TypedDict):
+    predictions: list[Prediction]
+    model_id: str
+    version: int
+    warnings: list[Notice]
+
+
+class TraceStep(TypedDict):
+    step: int
+    version: int
+    epoch: int
+    rows: list[int]
+    x: NotRequired[list[float]]
+    y: NotRequired[int]
+    learning_rate: float | None
+    weights: list[float] | None
+    bias: float
+    alpha: NotRequired[list[float]]
+    kept: NotRequired[dict[str, Any]]
+    loss: NotRequired[float]
+    mistakes: NotRequired[int]
+
+
+class ClassReport(TypedDict):
+    label: Label
+    rows: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class Evaluation(TypedDict):
+    rows: int
+    accuracy: float
+    baseline: float
+    roc_auc: float | None
+    classes: list[Label]
+    confusion: list[list[int]]
+    per_class: list[ClassReport]
+    warnings: list[Notice]
+
+
+class Separability(TypedDict):
+    label: Label
+    separable: bool | None
+    message: str
+    hyperplane: NotRequired[dict[str, Any]]
+    margin: NotRequired[float]
+    mistake_bound: NotRequired[float]
+    witness: NotRequired[dict[str, Any]]

@@ -1,0 +1,123 @@
+"""Lists, arrays, data frames and paths, each as the body that carries it best. Libraries load only when needed."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import count
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+# A path; rows as lists or dictionaries; a numpy array; a scipy sparse matrix; or a pandas or polars data frame.
+Data = Any
+Body = dict[str, Any]  # Arguments for httpx.
+
+
+@contextmanager
+def labelled(data: Data, y: Any, fields: Mapping[str, Any]) -> Iterator[Body]:
+    """The labels are `y`, or else the column that the field `target` names. Without data, a dataset_id is meant."""
+    fields = {name: value for name, value in fields.items() if value is not None}
+    if isinstance(data, str | PathLike):
+        if y is not None:
+            raise TypeError("A file holds its own labels. Name their column with target=, and leave y out.")
+        with Path(data).open("rb") as file:
+            yield _form(file, fields)
+    elif data is None:
+        yield as_json(fields)
+    elif hasattr(data, "columns") or _are_records(data):
+        frame = _frame(data)
+        if y is not None:
+            fields = {
+                "target": next(name for name in ("y" + "_" * n for n in count()) if name not in frame.columns)
+            } | fields
+            frame = frame.with_columns(**{fields["target"]: _series("", y)})
+        yield _form(_parquet(frame), fields)
+    elif y is None:
+        raise TypeError("Rows without column names need their labels as y.")
+    elif hasattr(data, "shape") and "feature_names" not in fields:
+        yield _form(_npz(data, y=_plain(y)), fields)
+    else:
+        names = fields.pop("feature_names", None)
+        yield as_json({"dataset": {"x": data, "y": y, "feature_names": names}, **fields})
+
+
+@contextmanager
+def unlabelled(data: Data, fields: Mapping[str, Any]) -> Iterator[Body]:
+    if isinstance(data, str | PathLike) or hasattr(data, "columns"):
+        with labelled(data, None, fields) as body:
+            yield body
+    elif hasattr(data, "tocsr"):
+        yield _form(_npz(data), fields)
+    elif hasattr(data, "dtype") and data.dtype.kind in "fiub" and (data == data).all():
+        import numpy as np
+
+        np.save(file := io.BytesIO(), data)
+        yield {"content": file.getvalue(), "headers": {"Content-Type": "application/x-npy"}}
+    else:
+        yield as_json({"x": data})
+
+
+def as_json(document: Any) -> Body:
+    """NaN becomes null, which is an empty cell."""
+    import orjson
+
+    return {"content": orjson.dumps(document, default=_plain), "headers": {"Content-Type": "application/json"}}
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else list(value)
+
+
+def _are_records(data: Data) -> bool:
+    return isinstance(data, list | tuple) and bool(data) and isinstance(data[0], Mapping)
+
+
+def _form(file: Any, fields: Mapping[str, Any]) -> Body:
+    text = {
+        name: json.dumps(value, default=_plain) if isinstance(value, Mapping) else value
+        for name, value in fields.items()
+    }
+    return {"files": {"file": ("data", file)}, "data": text, "headers": {}}
+
+
+def _frame(data: Data) -> Any:
+    import polars as pl
+
+    if isinstance(data, pl.DataFrame):
+        return data
+    if _are_records(data):
+        return pl.DataFrame(data, infer_schema_length=None, strict=False)
+    return pl.DataFrame([_series(str(name), column) for name, column in data.items()])
+
+
+def _series(name: str, values: Any) -> Any:
+    import polars as pl
+
+    if not hasattr(values, "notna"):
+        return pl.Series(name, _plain(values))
+    array = values.to_numpy()  # polars converts pandas only with pyarrow, which may not be there.
+    if array.dtype.kind in "fiubM":
+        return pl.Series(name, array, nan_to_null=True)
+    return pl.Series(
+        name, [str(value) if present else None for value, present in zip(array, values.notna(), strict=True)], pl.String
+    )
+
+
+def _parquet(frame: Any) -> bytes:
+    frame.write_parquet(file := io.BytesIO())
+    return file.getvalue()
+
+
+def _npz(X: Any, **arrays: Any) -> bytes:
+    import numpy as np
+
+    if hasattr(X, "tocsr"):
+        X = X.tocsr()
+        arrays |= {"data": X.data, "indices": X.indices, "indptr": X.indptr, "shape": X.shape}
+    else:
+        arrays["x"] = X
+    if len(set(map(type, arrays.get("y", [])))) > 1:
+        raise TypeError("The labels in y must all be of one type.")  # numpy would merge 1 and "1".
+    np.savez(file := io.BytesIO(), **arrays)
+    return file.getvalue()

@@ -1,0 +1,91 @@
+"""The training rows and the boundary: as they are with two features, and otherwise against the score."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from separatrix.learning.expansion import Boundary
+from separatrix.learning.hyperplanes import Hyperplanes
+from separatrix.learning.projection import remaining_direction
+from separatrix.learning.rows import dense
+from separatrix.schema import Floats, Matrix
+from separatrix.workflows.model import Model
+from separatrix.workflows.plots.style import COLOURS, INK, MARKERS, caption
+from separatrix.workflows.segments import load_segment
+from separatrix.workflows.service import Service
+from separatrix.workflows.tracing import boundary_of, step_at
+
+MOST_POINTS, MOST_IN_LEGEND, GRID = 2_000, 15, 160
+
+
+def draw(axes: Axes, service: Service, model: Model, k: int | None, step: int | None) -> None:
+    problem, features = load_segment(service, model).prepared.problem, model.recipe.encoding.features
+    rows = np.unique(np.linspace(0, problem.n - 1, MOST_POINTS).astype(int))
+    X, classes = problem.X[rows], problem.classes[rows]
+    if step is None and k is None and problem.d == 2:
+        boundary, column, title = model.boundary, None, "Decision boundary"
+    else:
+        k = k or 0
+        boundary, column = (
+            (model.boundary, k) if step is None else (boundary_of(model, step_at(service, model, k, step)), 0)
+        )
+        title = f"Hyperplane of {caption(model.snapshot.hyperplanes[k].label)}"
+    if problem.d == 2:
+        points = dense(X)
+        _regions(axes, model, points, boundary, column, k or 0)
+        axes.set(xlabel=caption(features[0]), ylabel=caption(features[1]))
+    else:
+        points = _against_score(axes, model, X, boundary, column or 0)
+    shown, size = np.unique(classes).tolist(), 36 if len(rows) < 100 else 14
+    marks = [
+        axes.scatter(
+            points[classes == c, 0],
+            points[classes == c, 1],
+            size,
+            COLOURS[c % len(COLOURS)],
+            marker=MARKERS[c % len(MARKERS)],
+            edgecolors="white",
+            linewidths=0.4,
+            zorder=3,
+        )
+        for c in shown
+    ]
+    names = [caption(model.recipe.classes[c]) for c in shown[:MOST_IN_LEGEND]]
+    axes.legend(
+        marks[:MOST_IN_LEGEND], names, title=caption(model.recipe.target), loc="upper left", bbox_to_anchor=(1, 1)
+    )
+    title += "" if step is None else f" after step {step:,}"
+    axes.set_title(title + ("" if len(rows) == problem.n else f" ({len(rows):,} of {problem.n:,} rows)"))
+
+
+def _regions(axes: Axes, model: Model, points: Floats, boundary: Boundary, column: int | None, k: int) -> None:
+    low, high = points.min(axis=0), points.max(axis=0)
+    padding = np.where(high > low, (high - low) * 0.15, 1 + np.abs(high) / 10)
+    xs, ys = np.meshgrid(*np.linspace(low - padding, high + padding, GRID).T)
+    scores = boundary.scores(np.column_stack([xs.ravel(), ys.ravel()]))
+    if not np.isfinite(scores).all():
+        raise FloatingPointError
+    if column is not None or scores.shape[1] == 1:
+        leads = {int(model.recipe.owners[k]): scores[:, column or 0]}
+    else:  # Each class's lead over the best other is zero on its border.
+        second, best = np.sort(scores, axis=1)[:, -2:].T
+        leads = {c: np.where(g == best, g - second, g - best) for c, g in enumerate(scores.T)}
+    for c, lead in leads.items():
+        if lead.max() > 0:
+            axes.contourf(xs, ys, lead.reshape(xs.shape), [0, lead.max()], colors=COLOURS[c % len(COLOURS)], alpha=0.1)
+        if lead.min() < 0 < lead.max():
+            axes.contour(xs, ys, lead.reshape(xs.shape), [0], colors=INK, linewidths=1.2)
+    axes.set(xlim=(xs.min(), xs.max()), ylim=(ys.min(), ys.max()))
+
+
+def _against_score(axes: Axes, model: Model, X: Matrix, boundary: Boundary, column: int) -> Floats:
+    """Every row is on its true side of the line, which no projection onto two features can promise."""
+    normal = boundary.W[column, :-1] if isinstance(boundary, Hyperplanes) else np.zeros(X.shape[1])
+    axes.axvline(0, color=INK, linewidth=1.2)
+    axes.set(xlabel="Score g(x)", ylabel="Main remaining direction" if X.shape[1] > 1 else "Row")
+    if X.shape[1] == 1:
+        places = np.arange(X.shape[0], dtype=float)
+    elif model.scaling:
+        places = remaining_direction(model.scaling.apply(X), normal * model.scaling.scale)
+    else:
+        places = remaining_direction(X, normal)
+    return np.column_stack([boundary.scores(X)[:, column], places])
