@@ -1,1 +1,1 @@
-"""`make bench` runs them all, and `make bench ARGS=engine` one. docs/performance.md gives the method."""
+"""`make bench` runs them all, and `make bench ARGS=training` one. docs/performance.md gives the method."""

@@ -1,7 +1,7 @@
 import importlib
 import sys
 
-NAMES = ["engine", "trace", "files", "solvers", "accuracy", "steadiness"]
+NAMES = ["training", "serving", "trace", "files", "solvers", "accuracy", "steadiness"]
 ON_REQUEST = ["faults"]
 
 for name in sys.argv[1:] or NAMES:

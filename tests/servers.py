@@ -27,7 +27,8 @@ def until(condition, seconds=60, pause=0.02):
 
 
 class Server:
-    def __init__(self, folder, command=(sys.executable, "-m", "separatrix", "serve"), **settings):
+    def __init__(self, folder, command=(sys.executable, "-m", "separatrix", "serve"), ready="/ready", **settings):
+        self.ready = ready
         self.folder, self.command, self.port = Path(folder), command, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = self.folder / f"server-{self.port}.log"
@@ -35,12 +36,12 @@ class Server:
         self.environment = os.environ | {f"SEPARATRIX_{name.upper()}": str(value) for name, value in settings.items()}
         self.http = httpx.Client(base_url=self.url, timeout=600, trust_env=False)
 
-    def start(self, wait_for="/ready"):
+    def start(self, wait_for=None):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 self.command, cwd=self.folder, env=self.environment, stdout=log, stderr=log, start_new_session=True
             )
-        until(lambda: self._answers(wait_for), seconds=300)
+        until(lambda: self._answers(wait_for or self.ready), seconds=300)
         return self
 
     def _answers(self, path):

@@ -1,5 +1,6 @@
 """Commands that act on this machine. Each imports what it needs, so that all of them start quickly."""
 
+import gc
 import os
 from typing import Annotated
 
@@ -18,6 +19,7 @@ def serve(
     """Run the service."""
     # Training spreads its own work over the cores. Threads inside BLAS would only fight it for them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()  # Until the service has started: collecting while libraries load takes a quarter of that time.
     import uvicorn
 
     from separatrix import logs

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import linalg
 
 from separatrix.errors import Invalid
-from separatrix.learning.rows import Rows, as_rows, kernel, score
+from separatrix.learning.parallel import WORTH_THREADS, in_parallel
+from separatrix.learning.rows import Rows, as_rows, blocks, four_scores, kernel, score
 from separatrix.schema import Floats, Integers, Matrix
 
 
@@ -18,8 +19,11 @@ class Hyperplanes:
 
     def scores(self, X: Matrix) -> Floats:
         """g(x) of every row under every hyperplane, of shape (n, K)."""
-        scores = np.empty((X.shape[0], len(self.W)))
-        _score_all(as_rows(X), self.W, scores)
+        rows, scores = as_rows(X), np.empty((X.shape[0], len(self.W)))
+        if X.size * len(self.W) < WORTH_THREADS:
+            _score_all(rows, self.W, scores, 0, len(scores))
+        else:
+            in_parallel(lambda block: _score_all(rows, self.W, scores, block.start, block.stop), blocks(X))
         return scores
 
     @cached_property
@@ -64,8 +68,12 @@ def distance(score: float, norm: float) -> float | None:
 
 
 @kernel
-def _score_all(X: Rows, W: Floats, scores: Floats) -> None:
-    for i in range(len(scores)):
+def _score_all(X: Rows, W: Floats, scores: Floats, start: int, stop: int) -> None:
+    fours = start + (stop - start) // 4 * 4
+    for i in range(start, fours, 4):
+        for k in range(len(W)):
+            scores[i, k], scores[i + 1, k], scores[i + 2, k], scores[i + 3, k] = four_scores(X, i, W[k])
+    for i in range(fours, stop):
         for k in range(len(W)):
             scores[i, k] = score(X, i, W[k])
 

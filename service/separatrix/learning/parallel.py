@@ -11,6 +11,7 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+WORTH_THREADS = 2_000_000  # Multiply-adds that outweigh starting one.
 _spread = ContextVar("spread", default=False)
 
 

@@ -111,6 +111,21 @@ def _csr_score(X: Rows, i: int, w: Floats) -> float:
     return total + w[-1]  # type: ignore[no-any-return]
 
 
+def _dense_four_scores(X: Rows, i: int, w: Floats) -> tuple[float, float, float, float]:
+    a = b = c = d = 0.0
+    for j in range(X.shape[1]):
+        a += X[i, j] * w[j]
+        b += X[i + 1, j] * w[j]
+        c += X[i + 2, j] * w[j]
+        d += X[i + 3, j] * w[j]
+    bias = w[X.shape[1]]
+    return a + bias, b + bias, c + bias, d + bias
+
+
+def _csr_four_scores(X: Rows, i: int, w: Floats) -> tuple[float, float, float, float]:
+    return score(X, i, w), score(X, i + 1, w), score(X, i + 2, w), score(X, i + 3, w)
+
+
 def _dense_add(X: Rows, i: int, factor: float, w: Floats) -> None:
     for j in range(X.shape[1]):
         w[j] += factor * X[i, j]
@@ -170,6 +185,8 @@ def _no_prefetch(X: Rows, i: int) -> None:
 
 # g(xᵢ) as the textbook sums it: from left to right, then the bias. The same bits on every processor.
 score = _by_layout(_dense_score, _csr_score, _tabulated_score)
+# The same for rows i to i + 3. Each addition waits for the one before it, so four sums take no longer than one.
+four_scores = _by_layout(_dense_four_scores, _csr_four_scores)
 # The same sum in whichever order suits the vector units. It may differ in its last bits.
 quick_score = _by_layout(_dense_score, _csr_score, _tabulated_estimate, fastmath={"reassoc", "contract"})
 # w += factor·xᵢ and b += factor, without fused multiply-add.

@@ -7,30 +7,38 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.algorithms.logistic import binary_slope
 from separatrix.learning.fit import fit
 from separatrix.learning.gram import Linear, gram_matrix
 from separatrix.learning.hinge import coordinates
+from separatrix.learning.hyperplanes import Hyperplanes, decide
+from separatrix.learning.options import EpochOptions
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
 
-_VARIANTS: list[tuple[str, dict[str, object]]] = [
-    *((name, {}) for name in ALGORITHMS),
+# scipy's optimiser is large, and no kernel, so the solvers' kernels are called without it.
+_RULES: list[tuple[str, dict[str, object]]] = [
+    *((name, {}) for name, each in ALGORITHMS.items() if issubclass(each.options, EpochOptions)),
     ("perceptron", {"multiclass": "joint"}),
     ("averaged_perceptron", {"multiclass": "joint"}),
     ("dual_perceptron", {"kernel": {"name": "rbf"}}),
 ]
 
 
+def warm_prediction() -> None:
+    decide(Hyperplanes(np.zeros((1, 2))).scores(np.zeros((1, 1))), np.ones(1, np.int32))
+
+
 @cache
 def warm() -> None:
-    """Run each algorithm on each layout of rows: tabulated, dense and CSR."""
+    """Run each kernel on each layout of rows: tabulated, dense and CSR."""
     for n, layout in (6, np.asarray), (9, np.asarray), (6, sparse.csr_array):
         X, classes = layout(np.linspace(-1, 1, n)[:, None]), np.arange(n, dtype=np.int32) % 3
         problem = Problem(X, classes, np.arange(3, dtype=np.int32), list("abc"), np.ones(n), np.zeros(1, np.int8))
-        for name, settings in _VARIANTS:
+        for name, settings in _RULES:
             algorithm = ALGORITHMS[name]
-            brief = {"max_epochs": 8} if "max_epochs" in algorithm.options.model_fields else {}
-            result = fit(name, algorithm.options.model_validate(settings | brief), problem, Budget())
+            result = fit(name, algorithm.options.model_validate(settings | {"max_epochs": 8}), problem, Budget())
             next(algorithm.replay(problem, result.options, 0, result.run.traces[0][0].open(), 0))
         gram_matrix(X, Linear())
+        binary_slope(problem, np.zeros((1, 2)))
         list(islice(coordinates.iterates(X, problem.signs[:, 0].copy(), problem.weights), 2))

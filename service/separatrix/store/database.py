@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, select
+from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, inspect, select, text
 from sqlalchemy.exc import OperationalError
 
 from separatrix import logs
 from separatrix.errors import StorageFull, Unavailable
 
+_MIGRATIONS = Path(__file__).with_name("migrations")
 _PATIENCE = 120  # Seconds to wait for another writer, which may be storing a large dataset.
 _PRAGMAS = [
     "page_size = 16384",
@@ -44,11 +43,16 @@ class Database:
             yield connection
 
     def migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", "separatrix.store:migrations")
+        newest = max(path.name for path in (_MIGRATIONS / "versions").glob("[0-9]*.py")).partition("_")[0]
         with self.write() as connection:
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            is_versioned = inspect(connection).has_table("alembic_version")
+            if is_versioned and connection.scalar(text("SELECT version_num FROM alembic_version")) == newest:
+                return  # Importing Alembic would add a fifth to the time of a start.
+            from alembic import command, config
+
+            settings = config.Config(attributes={"connection": connection})
+            settings.set_main_option("script_location", "separatrix.store:migrations")
+            command.upgrade(settings, "head")
 
     def ping(self) -> None:
         with self.read() as connection:

@@ -1,12 +1,13 @@
 """A table's cells as the values that a model needs. An odd cell is an error that says where it is."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 
-import polars as pl
-
 from separatrix.errors import Invalid, quoted
 from separatrix.tables.dates import parse_dates
+from separatrix.tables.libraries import pl
 from separatrix.tables.numbers import Parsed, is_gap, parse_numbers
 from separatrix.tables.table import DateOrder, Reading, Table
 

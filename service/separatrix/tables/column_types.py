@@ -1,13 +1,14 @@
 """Whether a column holds numbers, dates, categories or free text."""
 
-import re
+from __future__ import annotations
 
-import polars as pl
+import re
 
 from separatrix.errors import Invalid
 from separatrix.schema import Integers, Notice
 from separatrix.tables.cells import read_numbers
 from separatrix.tables.dates import could_be_dates, evident_order
+from separatrix.tables.libraries import pl
 from separatrix.tables.numbers import evident_decimal, is_gap
 from separatrix.tables.source import Source
 from separatrix.tables.table import Column, ColumnType, Reading, Table

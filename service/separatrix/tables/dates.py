@@ -1,9 +1,10 @@
 """Dates in their common spellings, as days since 1970."""
 
+from __future__ import annotations
+
 import re
 
-import polars as pl
-
+from separatrix.tables.libraries import pl
 from separatrix.tables.numbers import Parsed
 from separatrix.tables.table import DateOrder
 

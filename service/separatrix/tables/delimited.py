@@ -1,17 +1,19 @@
 """Delimited text. No row is ever dropped silently: one that does not fit is an error with its line."""
 
+from __future__ import annotations
+
 import io
 import re
 from collections.abc import Iterator
 from itertools import count, islice
 
 import numpy as np
-import polars as pl
 
 from separatrix.errors import Invalid
 from separatrix.schema import Integers
 from separatrix.tables.column_types import typed_table
 from separatrix.tables.layout import Layout, Row, find_layout, head_of
+from separatrix.tables.libraries import pl
 from separatrix.tables.numbers import evident_decimal
 from separatrix.tables.records import Records, as_records, find_delimiter
 from separatrix.tables.source import Source

@@ -1,12 +1,13 @@
 """Columns to features: fitted on the training rows, stored with the model, and applied to every later table."""
 
+from __future__ import annotations
+
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
-import polars as pl
 from pydantic import Field, model_validator
 from scipy import sparse
 
@@ -15,6 +16,7 @@ from separatrix.limits import Limits
 from separatrix.schema import Floats, Integers, Matrix, Notice, Schema
 from separatrix.tables import cells
 from separatrix.tables.labels import coded, commonest_spellings
+from separatrix.tables.libraries import pl
 from separatrix.tables.table import ColumnType, DateOrder, Table
 from separatrix.tables.words import words
 

@@ -1,5 +1,7 @@
 """JSON files: an array of records, or one record on each line. Nested objects become dotted columns."""
 
+from __future__ import annotations
+
 import io
 import re
 from collections.abc import Iterable, Iterator
@@ -7,12 +9,12 @@ from typing import Any
 
 import numpy as np
 import orjson
-import polars as pl
 
 from separatrix.documents import parse_json
 from separatrix.errors import Invalid, quoted
 from separatrix.tables.cells import text_of
 from separatrix.tables.column_types import typed_table
+from separatrix.tables.libraries import pl
 from separatrix.tables.matrices import read_inline
 from separatrix.tables.source import Source
 from separatrix.tables.table import Format, Reading, Table, folded

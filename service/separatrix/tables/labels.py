@@ -1,16 +1,18 @@
 """A target column as classes."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.schema import Integers, Label
 from separatrix.tables.cells import WHOLE, key, read_numbers
+from separatrix.tables.libraries import pl
 from separatrix.tables.numbers import GAPS
 from separatrix.tables.table import Table
 

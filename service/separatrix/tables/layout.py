@@ -1,5 +1,7 @@
 """Where the table starts in a grid of cells, and whether its first row is a header."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,11 +9,10 @@ from functools import cached_property
 from itertools import islice, pairwise
 from statistics import median_low
 
-import polars as pl
-
 from separatrix.errors import Invalid, listed
 from separatrix.tables.cells import WHOLE, key
 from separatrix.tables.dates import could_be_dates
+from separatrix.tables.libraries import pl
 from separatrix.tables.numbers import GAPS, parse_numbers
 from separatrix.tables.source import Source
 from separatrix.tables.table import folded, positional_names

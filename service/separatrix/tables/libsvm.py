@@ -1,14 +1,16 @@
 """LIBSVM: a label and then index:value pairs on each line. It is read in bands, and never made dense."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
 from separatrix.errors import Invalid, quoted
 from separatrix.schema import Integers
+from separatrix.tables.libraries import pl
 from separatrix.tables.matrices import matrix_table
 from separatrix.tables.source import Source
 from separatrix.tables.table import Table, positional_names

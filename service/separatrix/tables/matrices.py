@@ -1,5 +1,7 @@
 """Data that is already a matrix: inline JSON and numpy's files."""
 
+from __future__ import annotations
+
 import io
 import zipfile
 import zlib
@@ -9,13 +11,13 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.limits import Limits
 from separatrix.schema import Floats, Integers, Matrix
 from separatrix.tables.labels import checked
+from separatrix.tables.libraries import pl
 from separatrix.tables.source import Source
 from separatrix.tables.table import Column, Format, Reading, Table, positional_names
 

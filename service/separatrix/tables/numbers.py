@@ -1,9 +1,10 @@
 """Numbers as people write them: 1,234.5 or 1.234,5, with a currency sign or a per cent sign."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
-import polars as pl
-
+from separatrix.tables.libraries import pl
 from separatrix.tables.table import Decimal
 
 # What stands for "no value" among numbers or dates. Among words, these are words.

@@ -1,10 +1,12 @@
 """Parquet. Its types are passed over in favour of the rules for text, so that every format gives one model."""
 
+from __future__ import annotations
+
 import numpy as np
-import polars as pl
 
 from separatrix.errors import Invalid, quoted
 from separatrix.tables.column_types import typed_table
+from separatrix.tables.libraries import pl
 from separatrix.tables.source import Source
 from separatrix.tables.table import Reading, Table
 

@@ -1,13 +1,15 @@
 """A table as pieces of a few megabytes, so that no limit on a database's values caps a dataset."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
 from separatrix.packing import Arrays, join, split
 from separatrix.schema import Matrix, Notice, Schema
+from separatrix.tables.libraries import pl
 from separatrix.tables.table import Column, Reading, Table
 
 PIECE_BYTES = 4 << 20

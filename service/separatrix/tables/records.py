@@ -1,18 +1,19 @@
 """Delimited text as records: which delimiter, and whether quotes mean anything."""
 
+from __future__ import annotations
+
 import csv
 import io
 import re
 from collections import Counter
 from dataclasses import dataclass
 
-import clevercsv
 import numpy as np
-import polars as pl
 
 from separatrix.errors import Invalid
 from separatrix.schema import Integers
 from separatrix.tables.cells import key
+from separatrix.tables.libraries import clevercsv, pl
 from separatrix.tables.source import Source
 from separatrix.tables.table import folded
 

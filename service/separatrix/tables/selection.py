@@ -1,13 +1,15 @@
 """Which columns of a table a model learns from, and as what."""
 
+from __future__ import annotations
+
 import re
 
-import polars as pl
 from pydantic import Field
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.schema import Label, Notice, Schema
 from separatrix.tables import cells
+from separatrix.tables.libraries import pl
 from separatrix.tables.table import ColumnType, Table
 
 _ID = re.compile(r"(?i:^(id|uuid|guid|row ?id|序号|编号)$|[_ .-](id|uuid)$|^id[_ .-])|[a-z](Id|ID)$")

@@ -1,18 +1,20 @@
 """A dataset as it was read: named, typed columns, and where each row stood in its file."""
 
+from __future__ import annotations
+
 import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
-import polars as pl
 from pydantic import Field
 from scipy import sparse
 from typing_extensions import TypedDict
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.schema import Integers, Matrix, Notice, Schema
+from separatrix.tables.libraries import pl
 
 ColumnType = Literal["number", "category", "text", "date"]
 Decimal = Literal[".", ","]

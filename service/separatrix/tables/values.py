@@ -1,17 +1,19 @@
 """Rows to predict that come in a body: lists that follow the model's columns, objects that name them, or .npy."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.limits import Limits
 from separatrix.tables.cells import text_of
 from separatrix.tables.column_types import tidy
 from separatrix.tables.encoding import Encoded, Encoding, gap_warnings
+from separatrix.tables.libraries import pl
 from separatrix.tables.matrices import check_widths, matrix_table, npy_matrix, numeric_rows
 from separatrix.tables.table import Reading, Table, folded
 

@@ -1,6 +1,8 @@
 """Free text as words. Chinese and Japanese have no spaces, so characters and their pairs stand in."""
 
-import polars as pl
+from __future__ import annotations
+
+from separatrix.tables.libraries import pl
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 

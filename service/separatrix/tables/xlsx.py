@@ -1,19 +1,20 @@
 """Excel workbooks."""
 
+from __future__ import annotations
+
 import io
 import re
 import zipfile
 from dataclasses import replace
 
-import fastexcel
 import numpy as np
-import polars as pl
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.limits import Limits
 from separatrix.schema import Notice
 from separatrix.tables.column_types import tidy, typed_table
 from separatrix.tables.layout import Row, find_layout, head_of
+from separatrix.tables.libraries import fastexcel, pl
 from separatrix.tables.source import Source
 from separatrix.tables.table import Reading, Table, folded
 

@@ -3,7 +3,7 @@
 import gc
 import threading
 
-from separatrix.learning.warming import warm
+from separatrix.learning.warming import warm, warm_prediction
 from separatrix.settings import Settings
 from separatrix.store.database import Database
 from separatrix.workflows.cache import Cache
@@ -24,6 +24,9 @@ class Service:
 
     def start(self) -> None:
         self.database.migrate()
+        warm_prediction()  # Beside the other kernels, a first prediction would wait its turn for the compiler.
+        gc.freeze()  # Full collections would stall requests for 0.2 s, to walk what the libraries keep for good.
+        gc.enable()
         self._warming.start()
 
     def stop(self) -> None:
@@ -33,5 +36,6 @@ class Service:
 
     def _warm_up(self) -> None:
         warm()
-        gc.freeze()  # Full collections would stall requests for 0.2 s, to walk what the libraries keep for good.
+        gc.collect()
+        gc.freeze()
         self.warm.set()

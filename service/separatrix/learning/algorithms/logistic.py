@@ -73,12 +73,12 @@ def train(problem: Problem, options: LogisticOptions, budget: Budget) -> Run:
 
 
 def _slope(problem: Problem, W: Floats) -> Slope:
-    slope = _binary_slope if problem.K == 1 else _multinomial_slope
+    slope = binary_slope if problem.K == 1 else _multinomial_slope
     first, *rest = in_parallel(lambda block: slope(block, W), problem.blocks)
     return sum(rest, first)
 
 
-def _binary_slope(block: Problem, W: Floats) -> Slope:
+def binary_slope(block: Problem, W: Floats) -> Slope:
     gradient = np.zeros_like(W)
     return Slope(_accumulate(block.data, W[0], gradient[0]), gradient)
 

@@ -1,0 +1,129 @@
+"""Predictions a second from one worker, by wrk, and the time from start to the first one."""
+
+import io
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import joblib
+import numpy as np
+
+from benchmarks import data, peer
+from benchmarks.measure import fresh_server, resident_mb, row, stored, table, train
+from tests.servers import Server, free_port, until
+from tests.service import ok
+
+JSON, NPY = "application/json", "application/x-npy"
+SECONDS, ROUNDS = 2, 5
+
+
+def load(server, path, body, kind=JSON):
+    """Returns a function that measures requests a second."""
+    body, name = (
+        body if isinstance(body, bytes) else json.dumps(body).encode(),
+        server.folder / str(time.monotonic_ns()),
+    )
+    name.write_bytes(body)
+    script = f'wrk.method = "POST"\nwrk.body = io.open([[{name}]], "rb"):read("*a")\n'
+    name.with_suffix(".lua").write_text(
+        f'{script}wrk.headers["Content-Type"] = "{kind}"\nwrk.headers["Accept"] = "{kind}"\n'
+    )
+
+    def measure():
+        command = ["wrk", "-t1", "-c16", f"-d{SECONDS}s", "-s", name.with_suffix(".lua"), server.url + path]
+        report = subprocess.check_output(command, text=True)
+        assert "Non-2xx" not in report, report
+        server.http.post(path, content=body, headers={"content-type": kind})  # Lets it finish what wrk left behind.
+        return float(re.search(r"Requests/sec:\s+(\S+)", report)[1])
+
+    return measure
+
+
+def plain_server(folder):
+    server = Server(folder)
+    server.command = [
+        sys.executable,
+        "-m",
+        "uvicorn",
+        "benchmarks.peer:app",
+        "--no-access-log",
+        "--port",
+        str(server.port),
+    ]
+    server.environment["PYTHONPATH"] = str(Path(__file__).parent.parent)
+    return server
+
+
+def mlserver(folder, command):
+    server = Server(folder, [command, "start", "."], ready="/v2/models/peer/ready")
+    joblib.dump(peer.model, folder / "model.joblib")
+    ports = {"http_port": server.port, "grpc_port": free_port(), "metrics_port": free_port()}
+    (folder / "settings.json").write_text(
+        json.dumps({"host": "127.0.0.1", "parallel_workers": 0, "debug": False, **ports})
+    )
+    (folder / "model-settings.json").write_text('{"name": "peer", "implementation": "mlserver_sklearn.SKLearnModel"}')
+    return server
+
+
+def throughput(server, path, X):
+    one, many = {"x": X[:1].tolist()}, {"x": X[:1000].tolist()}
+    np.save(array := io.BytesIO(), X[:1000])
+    with ExitStack() as servers:
+        plain = servers.enter_context(plain_server(server.folder))
+        loads = {
+            "Separatrix, one row": load(server, path, one),
+            "FastAPI and scikit-learn, one row": load(plain, "/predict", one),
+            "An empty FastAPI route": load(plain, "/empty", one),
+            "Separatrix, 1,000 rows as JSON": load(server, path, many),
+            "Separatrix, 1,000 rows as .npy": load(server, path, array.getvalue(), NPY),
+            "FastAPI and scikit-learn, 1,000 rows": load(plain, "/predict", many),
+        }
+        if command := os.environ.get("MLSERVER"):
+            other = servers.enter_context(mlserver(server.folder, command))
+            for name, n in ("one row", 1), ("1,000 rows", 1000):
+                tensor = {"name": "x", "shape": [n, 30], "datatype": "FP64", "data": X[:n].ravel().tolist()}
+                loads[f"MLServer, {name}"] = load(other, "/v2/models/peer/infer", {"inputs": [tensor]})
+        rounds = [[measure() for measure in loads.values()] for _ in range(ROUNDS)]
+    rates = dict(zip(loads, np.median(rounds, axis=0).tolist(), strict=True))
+    table("One worker, 30 features, 16 connections", "Route", "Requests a second", "Against FastAPI and scikit-learn")
+    for name, rate in rates.items():
+        row(
+            name,
+            f"{rate:,.0f}",
+            rate / rates[f"FastAPI and scikit-learn, {'1,000 rows' if '1,000' in name else 'one row'}"],
+        )
+
+
+def first_prediction(server, path, X):
+    server.kill()
+    start = time.perf_counter()
+    server.start("/health")
+    ok(server.http.post(path, json={"x": X[:1].tolist()}))
+    seconds, megabytes = time.perf_counter() - start, resident_mb(server.process.pid)
+    until(lambda: server.http.get("/ready").is_success)
+    return seconds, megabytes, time.perf_counter() - start, resident_mb(server.process.pid)
+
+
+def run():
+    X, y = data.gaussian(2000, 30)
+    with fresh_server() as server:
+        path = f"/models/{train(server, stored(server, X, y), 'perceptron')['id']}/predict"
+        table(
+            "Starting, with kernels cached",
+            "To the first prediction, s",
+            "Resident, MB",
+            "To /ready, s",
+            "Resident, MB",
+        )
+        row(*map(statistics.median, zip(*(first_prediction(server, path, X) for _ in range(ROUNDS)), strict=True)))
+        if shutil.which("wrk"):
+            throughput(server, path, X.round(4))
+        else:
+            print("\nThroughput is not measured: install wrk.")

@@ -1,0 +1,26 @@
+"""The libraries that read files, imported on first use: a process that only predicts numbers never needs them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__all__ = ["clevercsv", "fastexcel", "pl"]
+
+
+class _Deferred:
+    """importlib's own LazyLoader is not safe across threads before Python 3.12."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("_"):
+            raise AttributeError(attribute)
+        return getattr(import_module(self._name), attribute)
+
+
+if TYPE_CHECKING:
+    import clevercsv
+    import fastexcel
+    import polars as pl
+else:
+    clevercsv, fastexcel, pl = map(_Deferred, ("clevercsv", "fastexcel", "polars"))
