@@ -13,11 +13,12 @@ from tests.servers import Server
 from tests.service import npz, ok, plane
 
 
-def race(*contestants, rounds=5):
+def race(*contestants, rounds=7):
     """The median seconds of each and what it last returned. They take turns, after a round of warming up."""
     times, results = [[] for _ in contestants], [None] * len(contestants)
     for _ in range(1 + rounds):
         for at, contestant in enumerate(contestants):
+            time.sleep(0.2)  # The threads of BLAS spin on after their work, and would take a core from the next.
             start = time.perf_counter()
             results[at] = contestant()
             times[at].append(time.perf_counter() - start)
@@ -71,10 +72,12 @@ def stored(server, X, y):
     return ok(server.http.post("/datasets", files={"file": npz(**arrays, y=y)}), 201)["id"]
 
 
-def train(server, dataset_id, algorithm, **options):
-    return ok(
-        server.http.post("/models", json={"dataset_id": dataset_id, "algorithm": algorithm, "options": options}), 201
-    )
+def ask(server, dataset_id, algorithm, **options):
+    return server.http.post("/models", json={"dataset_id": dataset_id, "algorithm": algorithm, "options": options})
+
+
+def train(*arguments, **options):
+    return ok(ask(*arguments, **options), 201)
 
 
 def weights(model):

@@ -5,10 +5,11 @@ import numpy as np
 from sklearn.linear_model import Perceptron, RidgeClassifier
 
 from benchmarks import data
-from benchmarks.measure import fresh_server, race, row, stored, table, train, weights
+from benchmarks.measure import ask, fresh_server, race, row, stored, table, weights
 from separatrix.learning.algorithms import perceptron
 from separatrix.learning.run import Budget
 from tests.learning.problems import problem_of
+from tests.service import ok
 
 
 @numba.njit(fastmath=True)
@@ -26,24 +27,26 @@ def perceptrons(name, X, y, max_epochs, **peer_options):
     epochs = max(perceptron.train(problem, options, Budget()).epochs)
     with fresh_server() as server:
         dataset = stored(server, X, y)
-        (ours, theirs, engine, reading), (model, peer, run, _) = race(
-            lambda: train(server, dataset, "perceptron", max_epochs=max_epochs),
+        (ours, theirs, engine, reading), (answer, peer, run, _) = race(
+            lambda: ask(server, dataset, "perceptron", max_epochs=max_epochs),
             lambda: Perceptron(shuffle=False, tol=None, max_iter=epochs, **peer_options).fit(X, y),
             lambda: perceptron.train(problem, options, Budget()),
             lambda: read(values, epochs),
         )
     # On sparse rows scikit-learn damps its bias, and so is another rule.
-    assert np.array_equal(weights(model), np.column_stack([peer.coef_, peer.intercept_]) if is_dense else run.W)
+    assert np.array_equal(
+        weights(ok(answer, 201)), np.column_stack([peer.coef_, peer.intercept_]) if is_dense else run.W
+    )
     row(name, epochs, ours, theirs, theirs / ours, engine, reading, f"{reading / engine:.0%}")
 
 
 def least_squares(name, X, y):
     with fresh_server() as server:
         dataset = stored(server, X, y)
-        (ours, theirs), (model, peer) = race(
-            lambda: train(server, dataset, "least_squares", ridge=1), lambda: RidgeClassifier().fit(X, y)
+        (ours, theirs), (answer, peer) = race(
+            lambda: ask(server, dataset, "least_squares", ridge=1), lambda: RidgeClassifier().fit(X, y)
         )
-    assert np.allclose(weights(model)[0], np.append(peer.coef_, peer.intercept_), rtol=0, atol=1e-10)
+    assert np.allclose(weights(ok(answer, 201))[0], np.append(peer.coef_, peer.intercept_), rtol=0, atol=1e-10)
     row(name, ours, theirs, theirs / ours)
 
 

@@ -42,11 +42,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # It would carry users' names and values.
     )
     for resource in predictions, models, traces, understanding, exchange, datasets, catalogue, inference, health:
         app.include_router(resource.router)
     explain_failures(app)
     document(app)
     serve_playground(app)
+    app.add_middleware(predictions.Shortcut)
     app.add_middleware(Gate, key=key, access_log=settings.access_log)
     return app

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.linear_model import Perceptron
 
-from separatrix.learning import gram
+from separatrix.learning import gram, teams
 from separatrix.learning.run import Budget
 from tests.learning.problems import g, noisy, plain_perceptron, seeds, steps_of, tie_heavy, trained
 
@@ -101,3 +103,16 @@ def test_a_spent_budget_stops_the_run_with_its_trace_whole(algorithm, limit, sto
 def test_default_epochs_shrink_for_many_rows():
     X = np.linspace(-1, 1, 400_000)[:, None]
     assert trained("perceptron", X + np.sign(X), X[:, 0] > 0).options.max_epochs == 250
+
+
+@pytest.mark.parametrize("order", ["cyclic", "shuffled"])
+@given(seed=seeds, cores=st.integers(2, 4))
+def test_the_number_of_cores_changes_nothing(order, seed, cores):
+    X, y = tie_heavy(seed, classes=4)
+    X, options = X[:, :3].round(1) * 10, {"max_epochs": 40, "order": order}  # Narrow and whole, so that some cycle.
+    alone = trained("perceptron", X, y, **options)
+    with patch.multiple(teams, CORES=cores, WORTH_THREADS=0):
+        shared = trained("perceptron", X, y, **options)
+    assert (shared.stops, shared.run.epochs, shared.run.updates) == (alone.stops, alone.run.epochs, alone.run.updates)
+    assert all(np.array_equal(shared.run.state[name], value) for name, value in alone.run.state.items())
+    assert np.array_equal([step.w for step in steps_of(shared, X, y, 3)], [step.w for step in steps_of(alone, X, y, 3)])

@@ -25,18 +25,24 @@ from separatrix.workflows.service import Service
 B = TypeVar("B", bound=BaseModel)
 
 JSON, FORM, NPY = "application/json", "multipart/form-data", "application/x-npy"
-# Work on a body up to this size takes about a millisecond, less than is lost by moving it off the event loop.
-SMALL_BYTES = 64 << 10
 _REPEATED, _NESTED = {"columns", "ignore", "classes"}, {"options", "types"}
 
 
 def service_of(request: Request) -> Service:
-    service: Service = request.scope["app"].state.service
+    service: Service = request.scope["app"].state["service"]
     return service
 
 
+def header(request: Request, name: bytes, default: str = "") -> str:
+    """Quicker than `request.headers.get`, which shows in a small prediction."""
+    for given, value in request.scope["headers"]:
+        if given == name:
+            return cast(bytes, value).decode("latin-1")
+    return default
+
+
 def media_type(request: Request) -> str:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    return header(request, b"content-type").partition(";")[0].strip().lower()
 
 
 def validated(schema: type[B], fields: Any) -> B:
@@ -116,13 +122,15 @@ def _fields(form: FormData, limits: Limits) -> dict[str, Any]:
 
 async def _stream(request: Request, limit: str) -> AsyncGenerator[bytes, None]:
     limits, size = service_of(request).settings, 0
-    coding, packed = request.headers.get("content-encoding", "identity").lower(), []
+    coding, packed = header(request, b"content-encoding", "identity").lower(), []
     if coding not in ("identity", "gzip", "deflate"):
         raise Unsupported("unsupported_encoding", f"The body is compressed as {quoted(coding)}. Use gzip or deflate.")
     remedy = "Upload large data as a file: curl -F file=@table.csv" if limit == "max_json_bytes" else "Send less"
-    limits.check(limit, int(request.headers.get("content-length", 0)), "Bytes in the body", remedy)
+    limits.check(limit, int(header(request, b"content-length", "0")), "Bytes in the body", remedy)
     try:
         async for part in request.stream():
+            if not part:
+                continue
             size += len(part)
             limits.check(limit, size, "Bytes in the body", remedy)
             if coding == "identity":

@@ -1,7 +1,7 @@
 """What every request passes: it gets an id, its access is checked, and it is timed and logged."""
 
+import random
 import re
-import secrets
 import time
 from functools import cache
 from typing import Any
@@ -29,7 +29,7 @@ class Gate:
             return
         started, headers, status = time.perf_counter(), dict(scope["headers"]), 0
         given = headers.get(b"x-request-id")
-        id = given.decode() if given and _REQUEST_ID.fullmatch(given) else secrets.token_hex(8)
+        id = given.decode() if given and _REQUEST_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
 
         async def stamped(message: Message) -> None:
             nonlocal status

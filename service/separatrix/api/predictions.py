@@ -2,16 +2,18 @@
 
 import io
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
 from pydantic import Field, Strict, WithJsonSchema
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from separatrix.api import bodies
-from separatrix.api.bodies import FORM, JSON, NPY, SMALL_BYTES, validated
+from separatrix.api.bodies import FORM, JSON, NPY, validated
 from separatrix.api.datasets import lone_file
 from separatrix.api.openapi import BINARY, TEXT, body
 from separatrix.api.tabular import as_csv
@@ -28,7 +30,8 @@ router = APIRouter(tags=["Predictions"])
 
 _VALUE = {"type": ["number", "string", "boolean", "null"]}
 _ROW = {"anyOf": [{"type": "array", "items": _VALUE}, {"type": "object", "additionalProperties": _VALUE}]}
-_SMALL_WORK = 200_000  # Multiply-adds that the event loop may spend on a prediction.
+# The event loop spends a few milliseconds on a prediction of this size. A thread would hold the GIL for as long.
+_SMALL_BYTES, _SMALL_ROWS, _SMALL_WORK = 400_000, 10_000, 4_000_000
 
 
 class PredictRequest(Schema):
@@ -74,7 +77,7 @@ async def predict(request: Request) -> Response:
         scored = score(model, encode(), boundary)
         if query.explain:
             return _json(explained(scored, service.settings))
-        return _render(scored, request.headers.get("accept", ""))
+        return _render(scored, bodies.header(request, b"accept"))
 
     return answer() if query is _PLAIN and is_small(model, size) else await run_in_threadpool(answer)
 
@@ -85,8 +88,9 @@ async def find_model(service: Service, reference: str) -> Model:
 
 def is_small(model: Model, size: float) -> bool:
     """Whether to answer on the event loop."""
-    is_plain = not (model.recipe.encoding.special or model.snapshot.kernel_sum)
-    return is_plain and size <= SMALL_BYTES and size * len(model.recipe.owners) <= _SMALL_WORK
+    encoding = model.recipe.encoding
+    most = min(_SMALL_BYTES, _SMALL_ROWS * 2 * len(encoding.columns), _SMALL_WORK / len(model.recipe.owners))
+    return size <= most and not (encoding.special or model.snapshot.kernel_sum)
 
 
 async def _rows(request: Request, service: Service, model: Model) -> tuple[Callable[[], Encoded], float]:
@@ -122,3 +126,17 @@ def _render(scored: Scored, accept: str) -> Response:
         return Response(array.getvalue(), headers=headers, media_type=NPY)
     rows = predictions(scored)["predictions"]
     return Response(as_csv(list(rows[0]), (row.values() for row in rows)), headers=headers, media_type="text/csv")
+
+
+class Shortcut:
+    """Takes predictions straight to their route. FastAPI's way there is as long as a small prediction."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app, self.route = app, cast(APIRoute, router.routes[0])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") == "POST" and (match := self.route.path_regex.fullmatch(scope["path"])):
+            scope["route"], scope["path_params"] = self.route, match.groupdict()
+            await (await predict(Request(scope, receive)))(scope, receive, send)
+        else:
+            await self.app(scope, receive, send)

@@ -9,7 +9,7 @@ from fastapi import Request
 
 from separatrix.api.bodies import service_of
 from separatrix.errors import Cancelled, Refusal, Unavailable
-from separatrix.learning.run import Report
+from separatrix.learning.problem import Report
 
 T = TypeVar("T")
 

@@ -4,20 +4,24 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import get_args
+from functools import partial
+from typing import TypeVar, get_args
 
 import numpy as np
 
 from separatrix.errors import Invalid
 from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.assessment import assess
 from separatrix.learning.expansion import Boundary
-from separatrix.learning.hyperplanes import Hyperplanes, decide
-from separatrix.learning.joint import leads
+from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.options import Options
+from separatrix.learning.parts import AnyProblem, Parts
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.scaling import Scaling
 from separatrix.schema import Integers
+
+P = TypeVar("P", Problem, Parts)
 
 
 @dataclass(frozen=True)
@@ -52,38 +56,40 @@ def overflow_refused() -> Iterator[None]:
         ) from None
 
 
-def as_the_rule_sees(given: Problem, options: Options, scaling: Scaling | None) -> Problem:
+def as_the_rule_sees(given: P, options: Options, scaling: Scaling | None, slack: float = 0.0) -> P:
+    if isinstance(given, Parts):
+        change = partial(as_the_rule_sees, options=options.balanced(given), scaling=scaling, slack=slack)
+        return replace(given, shelf=given.shelf.then(change), scaling=scaling, slack=slack)
     problem = options.weigh(given)
-    return replace(problem, X=scaling.apply(problem.X), scaling=scaling) if scaling else problem
+    if not scaling and not slack:
+        return problem  # With what it has cached.
+    return replace(problem, X=scaling.apply(problem.X) if scaling else problem.X, scaling=scaling, slack=slack)
 
 
 @overflow_refused()
-def fit(name: str, options: Options, given: Problem, budget: Budget, scaling: Scaling | None = None) -> Fit:
+def fit(name: str, options: Options, given: AnyProblem, budget: Budget, scaling: Scaling | None = None) -> Fit:
     """Train on `given`, which is in the user's units. `scaling` is that of a run that is being resumed."""
-    algorithm, started = ALGORITHMS[name], time.perf_counter()
+    algorithm, started, slack = ALGORITHMS[name], time.perf_counter(), 0.0
     if options.standardize and not scaling:
         scaling = given.moments.scaling(given.roles)
-    problem = as_the_rule_sees(given, options, scaling)
-    options = options.balanced(given).resolve(problem)
+    options = options.balanced(given)
     while True:
+        problem: AnyProblem = as_the_rule_sees(given, options, scaling, slack)  # type: ignore[type-var]
+        options = options.resolve(problem)
         run = algorithm.train(problem, options, replace(budget))
         model = run.expansion or Hyperplanes(scaling.to_user(run.W) if scaling else run.W)
-        scores = model.scores(given.X)
-        if not (np.isfinite(scores).all() and np.isfinite(run.W).all() and np.isfinite(model.norms).all()):
+        if not (np.isfinite(run.W).all() and np.isfinite(model.norms).all()):
             raise FloatingPointError
-        margins = leads(scores, given.classes) if run.joint else scores * given.signs
-        if run.joint and algorithm.separates:
-            margins = margins.min(axis=1, keepdims=True)
-        clean = np.broadcast_to(margins.min(axis=0) > 0, given.K)
+        assessment = assess(given, model, algorithm, options, run.joint)
+        clean = np.broadcast_to(assessment.mistakes == 0, given.K)
         if all(ok for ok, stop in zip(clean, run.stops, strict=True) if stop == "separated"):
             break
         # The rule saw a clean pass, but a row was so near the boundary that it changed sides on the way to
         # the user's units, or from α to w. Train again, and take margins of that size for mistakes.
-        problem = replace(problem, slack=max(1e3 * problem.slack, 1e-13 * np.abs(scores).max(), 1e-300))
+        slack = max(1e3 * slack, 1e-13 * assessment.largest_score, 1e-300)
     stops: list[Stop] = [
         "separated" if ok and algorithm.separates else stop for ok, stop in zip(clean, run.stops, strict=True)
     ]
-    predictions = decide(scores, given.owners).classes
     return Fit(
         name,
         options,
@@ -91,9 +97,9 @@ def fit(name: str, options: Options, given: Problem, budget: Budget, scaling: Sc
         model,
         run,
         stops=stops,
-        slack=problem.slack,
-        accuracy=float(np.mean(predictions == given.classes)),
-        loss=algorithm.loss(margins, problem.weights),
-        predicted=np.flatnonzero(np.bincount(predictions)),
+        slack=slack,
+        accuracy=assessment.right / given.n,
+        loss=assessment.loss,
+        predicted=np.flatnonzero(assessment.predicted),
         seconds=time.perf_counter() - started,
     )

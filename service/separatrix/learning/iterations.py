@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.learning.problem import Problem
+from separatrix.learning.parts import AnyProblem
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.trace import Chunk, Step
 from separatrix.packing import Arrays
@@ -17,7 +17,7 @@ CHUNK_NUMBERS = 1 << 16
 class Iterations:
     """Iterates that start from zero. Each counts as an epoch."""
 
-    def __init__(self, problem: Problem, budget: Budget) -> None:
+    def __init__(self, problem: AnyProblem, budget: Budget) -> None:
         self.budget = budget
         self.W = np.zeros((problem.K, problem.d + 1))
         self.traces: list[list[Chunk]] = [[] for _ in self.W]
@@ -46,5 +46,5 @@ class Iterations:
             self.pending[k].clear()
 
 
-def replay_iterations(problem: Problem, options: object, k: int, log: Arrays, skip: int) -> Iterator[Step]:
+def replay_iterations(problem: AnyProblem, options: object, k: int, log: Arrays, skip: int) -> Iterator[Step]:
     return (Step(w) for w in log["iterates"][skip:])

@@ -1,12 +1,13 @@
 """Options that several algorithms share."""
 
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
 from separatrix.errors import Invalid, listed
+from separatrix.learning.parts import AnyProblem
 from separatrix.learning.problem import Problem
 from separatrix.schema import Flag, Floats, Integers, Number, Schema, Whole
 
@@ -46,15 +47,15 @@ class Options(Schema):
     class_weight: Literal["balanced"] | dict[str, Weight] | None = None
     """How much the rows of each class count. `balanced` gives every class the same total."""
 
-    def resolve(self, problem: Problem) -> Self:
+    def resolve(self, problem: Any) -> Self:
         """Fill in the defaults that depend on the data."""
         return self
 
-    def balanced(self, problem: Problem) -> Self:
+    def balanced(self, problem: AnyProblem) -> Self:
         """Spell `balanced` out as a map, which then also holds for later batches."""
         if self.class_weight != "balanced":
             return self
-        totals = np.bincount(problem.classes, problem.weights, len(problem.labels))
+        totals = problem.class_totals
         factors = np.divide(totals.sum() / np.count_nonzero(totals), totals, out=np.ones(len(totals)), where=totals > 0)
         return self.model_copy(update={"class_weight": dict(zip(problem.labels, factors.tolist(), strict=True))})
 
@@ -87,7 +88,7 @@ class EpochOptions(Options):
     seed: Seed = 0
     """Decides a shuffled order and random initial weights."""
 
-    def resolve(self, problem: Problem) -> Self:
+    def resolve(self, problem: Any) -> Self:
         if self.max_epochs is not None:
             return self
         return self.model_copy(update={"max_epochs": min(1000, max(5, DEFAULT_VISITS // problem.n))})
@@ -115,7 +116,7 @@ class StartOptions(EpochOptions):
     initial: Literal["zeros", "random"] | Start = "zeros"
     """Where every hyperplane starts. Random weights are uniform in [-1, 1)."""
 
-    def start(self, problem: Problem) -> Floats:
+    def start(self, problem: AnyProblem) -> Floats:
         shape = (problem.K, problem.d + 1)
         if problem.resume:
             return problem.resume["w"].copy()

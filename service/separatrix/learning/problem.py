@@ -1,15 +1,25 @@
 """What an algorithm is given to learn from, and what counts as a mistake."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, reduce
+from operator import add
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from separatrix.learning.rows import Rows, as_rows, band, blocks, inline, quick_score, score
+from separatrix.learning.parallel import in_parallel
+from separatrix.learning.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, dense, inline, quick_score, score
 from separatrix.learning.scaling import Moments, Scaling, moments
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers, Matrix
+
+T = TypeVar("T")
+Report = Callable[[float], None]  # Hears the share of some work that is done. It stops the work by raising.
+
+
+def unheard(progress: float) -> None:
+    pass
 
 
 class Data(NamedTuple):
@@ -69,13 +79,55 @@ class Problem:
     def moments(self) -> Moments:
         return moments(self.X)
 
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.X, np.ndarray)
+
+    @property
+    def class_totals(self) -> Floats:
+        """The weight of each class's rows."""
+        return np.bincount(self.classes, self.weights, len(self.labels))  # type: ignore[return-value]
+
+    @property
+    def typical_row(self) -> Floats:
+        return np.asarray(np.median(dense(self.X[:: 1 + self.n // 64]), axis=0))
+
+    def total(
+        self,
+        function: Callable[..., T],
+        report: Report = unheard,
+        cells: int = BLOCK_CELLS,
+        along: Floats | None = None,
+    ) -> T:
+        """The sum of `function` over blocks of rows, which the cores share out.
+
+        `along` has an entry for each row. A block's entries are the function's second argument.
+        """
+        if self.X.size < cells:
+            return function(self) if along is None else function(self, along)
+        if cells not in self._blocks:
+            self._blocks[cells] = [(rows, self._band(rows)) for rows in blocks(self.X, cells)]
+
+        def term(rows: slice, block: Problem) -> T:
+            report(rows.start / self.n)
+            return function(block) if along is None else function(block, along[rows])
+
+        return reduce(add, in_parallel(lambda each: term(*each), self._blocks[cells]))
+
+    def held(self) -> Self:
+        """For many passes. It is all in memory already."""
+        return self
+
     @cached_property
-    def blocks(self) -> list["Problem"]:
-        """Runs of rows for threads to share out."""
-        return [
-            replace(self, X=band(self.X, rows), classes=self.classes[rows], weights=self.weights[rows])
-            for rows in blocks(self.X)
-        ]
+    def _blocks(self) -> dict[int, list[tuple[slice, Self]]]:
+        return {}
+
+    def _band(self, rows: slice) -> Self:
+        return replace(self, X=band(self.X, rows), classes=self.classes[rows], weights=self.weights[rows])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is cached would travel to a cluster as copies of X."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def signs(self) -> Floats:

@@ -19,6 +19,7 @@ _COMPILED: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
 # Multiply-adds after which a kernel returns, so that Python can report progress and see a cancellation.
 WORK_PER_CALL = 40_000_000
+BLOCK_CELLS = 1 << 19
 
 
 def kernel(function: F) -> F:
@@ -58,11 +59,15 @@ def dense(X: Matrix) -> Floats:
     return cast(Floats, X.toarray() if sparse.issparse(X) else X)
 
 
-def blocks(X: Matrix, cells: int = 1 << 19) -> Iterator[slice]:
-    """Runs of rows that store about `cells` values each, and no fewer than a few full rows would."""
+def blocks(X: Matrix, cells: int = BLOCK_CELLS) -> Iterator[slice]:
+    """Equal runs of rows that store up to about `cells` values each, or as many as a few full rows would."""
     n, d = X.shape
-    height = max(1, max(cells, 16 * d) * n // max(1, X.size))
-    return (slice(start, min(start + height, n)) for start in range(0, n, height))
+    count = min(n, 1 + X.size // max(cells, 16 * d))
+    return (slice(n * at // count, n * (at + 1) // count) for at in range(count))
+
+
+def stacked(bands: list[Matrix]) -> Matrix:
+    return np.vstack(bands) if isinstance(bands[0], np.ndarray) else sparse.vstack(bands, format="csr")
 
 
 def band(X: Matrix, rows: slice) -> Matrix:
@@ -169,8 +174,9 @@ def _csr_gap(X: Rows, i: int, z: Floats, zz: float) -> float:
 
 
 def _dense_prefetch(X: Rows, i: int) -> None:
-    for j in range(0, X.shape[1], 8):
-        fetch_line(X[i], j)
+    if X.shape[1] <= 256:  # The processor finds its own way along a longer row.
+        for j in range(0, X.shape[1], 8):
+            fetch_line(X[i], j)
 
 
 def _csr_prefetch(X: Rows, i: int) -> None:

@@ -10,12 +10,11 @@ import numpy as np
 
 from separatrix.learning.expansion import Expansion
 from separatrix.learning.options import Options
-from separatrix.learning.problem import Problem
+from separatrix.learning.problem import Report, unheard
 from separatrix.learning.trace import Chunk, Step
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers
 
-Report = Callable[[float], None]
 # From best to worst. A model's reason is that of its worst hyperplane.
 Stop = Literal["separated", "solved", "cycle", "max_epochs", "time_limit", "trace_limit"]
 
@@ -26,7 +25,7 @@ class Budget:
 
     seconds: float = math.inf
     trace_bytes: float = math.inf
-    report: Report = lambda progress: None
+    report: Report = unheard
     started: float = field(default_factory=time.monotonic)
 
     def share(self, start: float, end: float) -> "Budget":
@@ -82,10 +81,11 @@ def squared_loss(margins: Floats, weights: Floats) -> float:
 class Algorithm:
     summary: str
     options: type[Options]
-    train: Callable[[Problem, Any, Budget], Run]
+    train: Callable[[Any, Any, Budget], Run]  # Of a problem, its options and a budget.
     # (problem, options, hyperplane, opened chunk, steps to skip) → the chunk's remaining steps
-    replay: Callable[[Problem, Any, int, Arrays, int], Iterator[Step]]
+    replay: Callable[[Any, Any, int, Arrays, int], Iterator[Step]]
     loss: Callable[[Floats, Floats], float] = perceptron_loss
     separates: bool = True  # Whether it aims at making no mistake, or at the minimum of an objective.
     converges: bool = True  # False if it is meant to be stopped by max_epochs.
     online: bool = False  # Whether it can go on from its `state` with new rows.
+    summable: bool = False  # Whether it only needs sums over rows, and so takes `Parts` as well as a `Problem`.

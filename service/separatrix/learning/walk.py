@@ -5,7 +5,7 @@ A kernel asks for stretches of rows and records its updates:
     while next_stretch(walk):
         for k in range(len(W)):
             for position in stretch(walk, k):
-                i = row_at(walk, data.X, position)
+                i = row_at(walk, data, position)
                 ...
                 record(walk, k, position)
         if ends_epoch(walk):
@@ -22,8 +22,9 @@ import numpy as np
 
 from separatrix.learning.cycles import returned
 from separatrix.learning.options import WalkOptions
-from separatrix.learning.problem import Problem
-from separatrix.learning.rows import WORK_PER_CALL, Rows, add_rows, inline, kernel, prefetch
+from separatrix.learning.prefetching import fetch_line
+from separatrix.learning.problem import Data, Problem
+from separatrix.learning.rows import WORK_PER_CALL, add_rows, inline, kernel, prefetch
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.trace import Chunk
 from separatrix.packing import Arrays, narrowed
@@ -75,7 +76,7 @@ class Walker:
         `checkpoint` names the arrays, a row per hyperplane, that replay starts from. `cycles_in` is the
         state whose return to an earlier value is a cycle. `notes(k, visits)` adds to a finished chunk.
         """
-        K, shuffled = problem.K, options.order == "shuffled"
+        K, shuffled = len(next(iter(checkpoint.values()))), options.order == "shuffled"
         self.problem, self.budget, self.checkpoint, self.notes = problem, budget, checkpoint, notes
         self.epochs_before = int(problem.resume["epochs"]) if problem.resume else 0
         self.capacity = log_capacity(checkpoint)
@@ -198,9 +199,12 @@ def stretch(walk: Walk, k: int) -> range:
 
 
 @inline
-def row_at(walk: Walk, X: Rows, position: int) -> int:
+def row_at(walk: Walk, data: Data, position: int) -> int:
     """The row to visit now. One of those to come starts on its way from memory."""
-    prefetch(X, walk.order[min(position + np.uint64(16), np.uint64(len(walk.order) - 1))])
+    if len(walk.order) > 1024:  # Fewer stay in the cache.
+        soon = walk.order[min(position + np.uint64(16), np.uint64(len(walk.order) - 1))]
+        prefetch(data.X, soon)
+        fetch_line(data.weights, soon)
     return walk.order[position]  # type: ignore[no-any-return]
 
 

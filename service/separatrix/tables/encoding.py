@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NotRequired, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 from scipy import sparse
+from typing_extensions import TypedDict
 
 from separatrix.errors import listed
 from separatrix.limits import Limits
@@ -73,6 +74,12 @@ class Days(Schema):
 Special = Annotated[Categories | Vocabulary | Days, Field(discriminator="type")]
 
 
+class Input(TypedDict):
+    name: str
+    type: ColumnType
+    categories: NotRequired[list[str]]
+
+
 @dataclass(frozen=True)
 class Encoded:
     X: Matrix
@@ -126,6 +133,15 @@ class Encoding(Schema):
     @cached_property
     def features(self) -> list[str]:
         return [f for name in self.columns for f in self.features_of(name)] if self.special else self.columns
+
+    @cached_property
+    def inputs(self) -> list[Input]:
+        inputs: dict[str, Input] = {name: {"name": name, "type": "number"} for name in self.columns}
+        for name, special in self.special.items():
+            inputs[name]["type"] = special.type
+            if special.type == "category":
+                inputs[name]["categories"] = special.values
+        return list(inputs.values())
 
     @cached_property
     def is_measure(self) -> np.ndarray:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import io
+import struct
 import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
@@ -56,6 +58,11 @@ def numeric_rows(rows: Sequence[Any], names: list[str], place: str, *, gaps: boo
     """JSON rows as a matrix. Booleans and text are not numbers. With `gaps`, null becomes NaN."""
     width = len(names)
     check_widths(rows, width, place)
+    with suppress(struct.error):  # Much the quickest way in, and it takes only numbers and booleans.
+        X = np.ndarray((len(rows), width), buffer=bytearray().join(starmap(struct.Struct(f"{width}d").pack, rows)))
+        suspects = np.flatnonzero(((X == 0) | (X == 1)).any(axis=1)).tolist() if len(rows) > 8 else range(len(rows))
+        if not any(bool in map(type, rows[i]) for i in suspects):
+            return X
     allowed = {int, float, type(None)} if gaps else {int, float}
     if not allowed.issuperset(map(type, chain.from_iterable(rows))):
         i, j = next((i, j) for i, row in enumerate(rows) for j, v in enumerate(row) if type(v) not in allowed)

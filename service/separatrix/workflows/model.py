@@ -86,4 +86,4 @@ class Prepared:
 
     @property
     def nbytes(self) -> int:
-        return self.problem.nbytes + 200 * self.problem.d + 4096
+        return self.problem.nbytes + 400 * self.problem.d + 4096

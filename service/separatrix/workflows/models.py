@@ -1,17 +1,16 @@
 """Showing, listing, storing and deleting models."""
 
 from datetime import datetime
-from typing import Annotated, NotRequired
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 from sqlalchemy import Connection
-from typing_extensions import TypedDict
 
 from separatrix.schema import Flag, Label, Notice, Omissible, Schema
 from separatrix.store import models, pieces
 from separatrix.store.models import ModelRecord, Status
 from separatrix.store.schema import created_at
-from separatrix.tables.table import ColumnType
+from separatrix.tables.encoding import Input
 from separatrix.workflows.registry import not_ready
 from separatrix.workflows.service import Service
 from separatrix.workflows.snapshot import (
@@ -64,12 +63,6 @@ class ModelSummary(Gist):
     dataset_id: str | None
 
 
-class Input(TypedDict):
-    name: str
-    type: ColumnType
-    categories: NotRequired[list[str]]
-
-
 class ModelView(ModelSummary):
     options: TypedOptions
     """Every option, as resolved."""
@@ -119,16 +112,12 @@ def summary(record: ModelRecord) -> ModelSummary:
 
 def view(record: ModelRecord, snapshot: Snapshot) -> ModelView:
     encoding = snapshot.recipe.encoding
-    columns = {name: Input(name=name, type="number") for name in encoding.columns}
-    for name, special in encoding.special.items():
-        columns[name]["type"] = special.type
-        if special.type == "category":
-            columns[name]["categories"] = special.values
-    return ModelView(
-        **dict(summary(record)) | {"version": snapshot.version, "training": snapshot.training},
+    fields: dict[str, Any] = dict(summary(record)) | {"version": snapshot.version, "training": snapshot.training}
+    return ModelView.model_construct(  # Its parts have been checked, and may have a million entries.
+        **fields,
         options=snapshot.options,
         classes=snapshot.recipe.classes,
-        columns=list(columns.values()),
+        columns=encoding.inputs,
         features=encoding.features,
         scaling=snapshot.scaling,
         hyperplanes=snapshot.hyperplanes,

@@ -12,7 +12,8 @@ from separatrix.errors import Invalid, TooLarge, listed
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, fit
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.learning.run import Budget, Report
+from separatrix.learning.problem import Report
+from separatrix.learning.run import Budget
 from separatrix.store import models, traces
 from separatrix.workflows.datasets import Batch
 from separatrix.workflows.intake import LabelledData, Upload
@@ -90,7 +91,7 @@ def _go_on(service: Service, model: Model, prepared: Prepared, report: Report) -
         Budget(limits.max_fit_seconds, limits.max_trace_bytes, report),
     )
     result = fit(before.algorithm, one_pass, replace(prepared.problem, resume=resume), budget, model.scaling)
-    if result.run.stops[0] in ("time_limit", "trace_limit"):
+    if {"time_limit", "trace_limit"} & set(result.run.stops):
         raise TooLarge(
             "too_large", f"The pass reached its {result.stop}, so nothing was learned. Send smaller batches."
         )

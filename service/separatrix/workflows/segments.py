@@ -1,7 +1,7 @@
 """A segment is one version's part of a trace: its data, its settings and its updates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 
@@ -39,8 +39,7 @@ class Segment:
     @cached_property
     def problem(self) -> Problem:
         """As the rule saw it."""
-        problem = as_the_rule_sees(self.prepared.problem, self.settings.options, self.model.scaling)
-        return replace(problem, slack=self.settings.slack)
+        return as_the_rule_sees(self.prepared.problem, self.settings.options, self.model.scaling, self.settings.slack)
 
     @property
     def nbytes(self) -> int:

@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from separatrix.errors import Invalid
 from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.assessment import assess
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes
@@ -160,11 +161,9 @@ def _step(update: Update, k: int, space: Space, metrics: bool) -> TraceStep:
     if step.kept is not None:
         shown["kept"] = _weights(segment.model, step.kept, space)
     if metrics:
-        margins = boundary_of(segment.model, step).scores(given.X) * given.signs[:, k : k + 1]
-        if not np.isfinite(margins).all():
-            raise FloatingPointError
-        shown["loss"] = ALGORITHMS[segment.settings.algorithm].loss(margins, segment.problem.weights)
-        shown["mistakes"] = int((margins <= 0).sum())
+        settings, boundary = segment.settings, boundary_of(segment.model, step)
+        assessment = assess(given, boundary, ALGORITHMS[settings.algorithm], settings.options, k=k)
+        shown["loss"], shown["mistakes"] = assessment.loss, int(assessment.mistakes[0])
     return shown
 
 

@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from separatrix.learning.fit import Fit, fit
-from separatrix.learning.run import Budget, Report
+from separatrix.learning.problem import Report
+from separatrix.learning.run import Budget
 from separatrix.learning.selection import AutoOptions
 from separatrix.store import models
 from separatrix.store.models import ModelRecord

@@ -79,7 +79,7 @@ def _sweep(data: Data, doubt: float, sums: Sums, walk: Walk) -> None:
     while next_stretch(walk):
         for k in range(len(sums.W)):
             for position in stretch(walk, k):
-                i = row_at(walk, data.X, position)
+                i = row_at(walk, data, position)
                 if is_mistake(data, i, sign(data, i, k), sums.W[k], doubt):
                     _update(data, i, k, sums, walk, position)
         if ends_epoch(walk):
@@ -92,7 +92,7 @@ def _sweep(data: Data, doubt: float, sums: Sums, walk: Walk) -> None:
 def _joint_sweep(data: Data, doubt: float, sums: Sums, walk: Walk) -> None:
     while next_stretch(walk):
         for position in stretch(walk, 0):
-            i = row_at(walk, data.X, position)
+            i = row_at(walk, data, position)
             other = rival(data, i, sums.W, doubt)
             if other >= 0:
                 for k in both(data, i, other):

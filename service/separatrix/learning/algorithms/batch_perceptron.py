@@ -8,6 +8,7 @@ Theodoridis and Koutroumbas, Pattern Recognition, chapter 3.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from pydantic import Field
 
 from separatrix.learning.cycles import returned
 from separatrix.learning.options import Schedule, StartOptions, rate_at
+from separatrix.learning.parts import AnyProblem
 from separatrix.learning.problem import Data, Problem, is_mistake, sign
 from separatrix.learning.rows import WORK_PER_CALL, add, kernel
 from separatrix.learning.run import Algorithm, Budget, Run, Stop
@@ -35,12 +37,11 @@ class Descent(NamedTuple):
     cycled: Integers  # (K,)
 
 
-def train(problem: Problem, options: BatchOptions, budget: Budget) -> Run:
-    initial, K = options.start(problem), problem.K
+def train(problem: AnyProblem, options: BatchOptions, budget: Budget) -> Run:
+    problem, initial, K = problem.held(), options.start(problem), problem.K
     landmarks = initial.copy() if options.schedule == "constant" else np.empty((0, 0))
     descent = Descent(initial.copy(), landmarks, np.zeros(K, np.int64), np.zeros(K, np.int64))
     W, updates = descent.W, descent.updates
-    pulls, wrong = np.empty_like(W), np.empty((K, problem.n), np.bool_)
     traces: list[list[Chunk]] = [[] for _ in range(K)]
     # Replay repeats the arithmetic from a checkpoint, so there is one for each call's worth of it.
     stride = 1 + WORK_PER_CALL // (4 * K * (problem.n * problem.row_cost + problem.d))
@@ -49,8 +50,7 @@ def train(problem: Problem, options: BatchOptions, budget: Budget) -> Run:
         start = W.copy()
         epochs = np.arange(epoch, min(epoch + stride, options.epochs))
         rates = rate_at(options.learning_rate, options.schedule, epochs)
-        doubt = problem.doubt(W, float(rates.sum() * problem.weights.sum()))
-        done = _descend(problem.data, rates, epoch, doubt, descent, pulls, wrong)
+        done, _ = _epochs(problem, problem.owners, rates, epoch, descent)
         for k in np.flatnonzero(updates > epoch).tolist():
             chunk = Chunk.of(epoch + 1, np.ones(updates[k] - epoch, np.int64), {"w": start[k]})
             traces[k].append(budget.keep(chunk))
@@ -64,12 +64,45 @@ def train(problem: Problem, options: BatchOptions, budget: Budget) -> Run:
     return Run(initial, W, traces, stops, np.minimum(updates + 1, epoch).tolist())
 
 
+def _epochs(
+    problem: AnyProblem, owners: Integers, rates: Floats, before: int, descent: Descent, naming: bool = False
+) -> tuple[int, Integers]:
+    """Returns how many ran and, if `naming`, the mistakes in the last. `owners` are those of the hyperplanes."""
+    W = descent.W
+    if isinstance(problem, Problem):
+        pulls, wrong = np.empty_like(W), np.empty((len(W), problem.n), np.bool_)
+        doubt = problem.doubt(W, float(rates.sum() * problem.weights.sum()))
+        done = _descend(problem.data._replace(owners=owners), rates, before, doubt, descent, pulls, wrong)
+        return done, np.flatnonzero(wrong if naming else [])
+    done, rows = 0, np.empty(0, np.int64)
+    while done < len(rates) and not _finished(descent, before + done):
+        # Each part adds to the sum of those before it. Adding up their own sums would round differently, and one
+        # row that changed sides through that would change every later update.
+        pulls, found, named = np.zeros_like(W), np.zeros((len(W), 1), np.bool_), []
+        for at, start in enumerate(np.cumsum([0, *problem.sizes[:-1]])):
+            pulls, any_wrong, mistakes = problem.of_part(at, partial(_gather_part, owners, W, pulls, naming))
+            found |= any_wrong
+            named.append(start + mistakes)
+        _update(descent, before + done + 1, rates[done], pulls, found)
+        done, rows = done + 1, np.concatenate(named)
+    return done, rows
+
+
+def _gather_part(
+    owners: Integers, W: Floats, pulls: Floats, naming: bool, part: Problem
+) -> tuple[Floats, Flags, Integers]:
+    pulls, wrong = pulls.copy(), np.empty((len(W), part.n), np.bool_)
+    _gather(part.data._replace(owners=owners), part.doubt(W, 0), W, pulls, wrong)
+    return pulls, np.asarray(wrong.any(axis=1, keepdims=True)), np.flatnonzero(wrong if naming else [])
+
+
 @kernel
 def _descend(
     data: Data, rates: Floats, before: int, doubt: float, descent: Descent, pulls: Floats, wrong: Flags
 ) -> int:
     """An epoch for each rate, unless it finishes sooner. Returns how many it ran."""
     for t, rate in enumerate(rates):
+        pulls[:] = 0.0
         _gather(data, doubt, descent.W, pulls, wrong)
         _update(descent, before + t + 1, rate, pulls, wrong)
         if _finished(descent, before + t + 1):
@@ -79,8 +112,7 @@ def _descend(
 
 @kernel
 def _gather(data: Data, doubt: float, W: Floats, pulls: Floats, wrong: Flags) -> None:
-    """Mark each hyperplane's mistakes in `wrong`, and sum their y·x and y into `pulls`."""
-    pulls[:] = 0.0
+    """Mark each hyperplane's mistakes in `wrong`, and add their y·x and y to `pulls`."""
     for i in range(len(data.classes)):
         for k in range(len(W)):
             y = sign(data, i, k)
@@ -110,16 +142,16 @@ def _finished(descent: Descent, epoch: int) -> bool:
     return going == 0
 
 
-def replay(problem: Problem, options: BatchOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
+def replay(problem: AnyProblem, options: BatchOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
     rates = rate_at(options.learning_rate, options.schedule, log["epochs"] - 1)
-    data, W = problem.data._replace(owners=problem.owners[k : k + 1]), log["w"][None]
-    doubt = problem.doubt(W, float(rates.sum() * problem.weights.sum()))
+    owners, W = problem.owners[k : k + 1], log["w"][None]
     descent = Descent(W, np.empty((0, 0)), np.zeros(1, np.int64), np.zeros(1, np.int64))
-    pulls, wrong = np.empty_like(W), np.empty((1, problem.n), np.bool_)
-    _descend(data, rates[:skip], 0, doubt, descent, pulls, wrong)
+    _epochs(problem, owners, rates[:skip], 0, descent)
     for at in range(skip, len(rates)):
-        _descend(data, rates[at : at + 1], at, doubt, descent, pulls, wrong)
-        yield Step(W[0].copy(), np.flatnonzero(wrong), float(rates[at]))
+        _, rows = _epochs(problem, owners, rates[at : at + 1], at, descent, naming=True)
+        yield Step(W[0].copy(), rows, float(rates[at]))
 
 
-ALGORITHM = Algorithm("Gradient descent: one update from all the mistakes of an epoch.", BatchOptions, train, replay)
+ALGORITHM = Algorithm(
+    "Gradient descent: one update from all the mistakes of an epoch.", BatchOptions, train, replay, summable=True
+)

@@ -9,16 +9,19 @@ Theodoridis and Koutroumbas, Pattern Recognition, chapter 3.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial, reduce
+from operator import iadd
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from scipy import linalg, sparse
+from scipy import linalg
 
 from separatrix.learning.iterations import Iterations, replay_iterations
 from separatrix.learning.options import Options
+from separatrix.learning.parts import AnyProblem
 from separatrix.learning.problem import Problem
-from separatrix.learning.rows import blocks, dense
+from separatrix.learning.rows import BLOCK_CELLS, dense
 from separatrix.learning.run import Algorithm, Budget, Run, Stop, squared_loss
 from separatrix.schema import Floats, Number
 
@@ -39,29 +42,50 @@ class Solution:
     stop: Stop = "solved"
 
 
-def train(problem: Problem, options: LeastSquaresOptions, budget: Budget) -> Run:
-    if problem.d > (WIDEST_SPARSE if sparse.issparse(problem.X) else WIDEST_DENSE):
-        solution = _lsmr(problem, options.ridge, budget)
+def train(problem: AnyProblem, options: LeastSquaresOptions, budget: Budget) -> Run:
+    if problem.d > (WIDEST_SPARSE if problem.is_sparse else WIDEST_DENSE):
+        solution = _lsmr(problem.held(), options.ridge, budget)
     else:
-        # A typical row. Measuring from it avoids cancellation, and makes constant columns exactly zero.
-        origin = np.median(dense(problem.X[:: 1 + problem.n // 64]), axis=0)
+        origin = problem.typical_row  # Measuring from it avoids cancellation, and makes constant columns exactly zero.
         solution = _cholesky(problem, origin, options.ridge, budget) or _qr(problem, origin, options.ridge, budget)
     iterations = Iterations(problem, budget)
     iterations.add(solution.W)
     return iterations.run([solution.stop] * problem.K, rank=solution.rank)
 
 
-def _system(problem: Problem, origin: Floats, budget: Budget) -> Iterator[Floats]:
-    """Blocks of the rows √weight·[1, x − origin, y]."""
-    signs, d = problem.signs, problem.d
-    height, weighted = max(4 * d, (1 << 17) // d), (problem.weights != 1).any()
-    for start in range(0, problem.n, height):
-        budget.report(start / problem.n)
+def _system(origin: Floats, block: Problem) -> Iterator[Floats]:
+    """Bands of the rows √weight·[1, x − origin, y]."""
+    d, weighted = block.d, (block.weights != 1).any()
+    height = max(4 * d, (1 << 16) // d)
+    for start in range(0, block.n, height):
         rows = slice(start, start + height)
-        Z = np.empty((len(signs[rows]), 1 + d + problem.K))
-        Z[:, 0], Z[:, d + 1 :] = 1, signs[rows]
-        np.subtract(dense(problem.X[rows]), origin, out=Z[:, 1 : d + 1])
-        yield Z * np.sqrt(problem.weights[rows, None]) if weighted else Z
+        Z = np.empty((len(block.classes[rows]), 1 + d + block.K))
+        Z[:, 0], Z[:, d + 1 :] = 1, block.signs[rows]
+        np.subtract(dense(block.X[rows]), origin, out=Z[:, 1 : d + 1])
+        yield Z * np.sqrt(block.weights[rows, None]) if weighted else Z
+
+
+def _products(origin: Floats, block: Problem) -> Floats:
+    return reduce(iadd, (Z.T @ Z for Z in _system(origin, block)))
+
+
+@dataclass(frozen=True)
+class Triangle:
+    """R of the QR decomposition of some rows. Stacking two and decomposing again gives that of all their rows."""
+
+    R: Floats
+
+    def __add__(self, other: "Triangle") -> "Triangle":
+        return Triangle(np.asarray(np.linalg.qr(np.vstack([self.R, other.R]), mode="r")))
+
+
+def _triangle(origin: Floats, block: Problem) -> Triangle:
+    return sum(map(Triangle, _system(origin, block)), Triangle(np.empty((0, 1 + block.d + block.K))))
+
+
+def _block_cells(problem: AnyProblem) -> int:
+    """A block's square matrix must be small beside its rows."""
+    return max(BLOCK_CELLS, 4 * (problem.d + problem.K) ** 2)
 
 
 def _with_bias(weights: Floats, origin: Floats, means: Floats) -> Floats:
@@ -70,10 +94,10 @@ def _with_bias(weights: Floats, origin: Floats, means: Floats) -> Floats:
     return np.ascontiguousarray(np.vstack([weights, means[d:] - (origin + means[:d]) @ weights]).T)
 
 
-def _cholesky(problem: Problem, origin: Floats, ridge: float, budget: Budget) -> Solution | None:
+def _cholesky(problem: AnyProblem, origin: Floats, ridge: float, budget: Budget) -> Solution | None:
     if problem.d >= problem.n:
         return None
-    sums = np.asarray(sum(Z.T @ Z for Z in _system(problem, origin, budget)))
+    sums = problem.total(partial(_products, origin), budget.report, _block_cells(problem))
     means = sums[0, 1:] / sums[0, 0]
     centred = sums[1:, 1:] - np.outer(sums[0, 1:], means)
     used = np.flatnonzero(np.diag(centred)[: problem.d] > 0)
@@ -90,11 +114,8 @@ def _cholesky(problem: Problem, origin: Floats, ridge: float, budget: Budget) ->
     return Solution(_with_bias(weights, origin, means), len(used))
 
 
-def _qr(problem: Problem, origin: Floats, ridge: float, budget: Budget) -> Solution:
-    d = problem.d
-    R = np.empty((0, 1 + d + problem.K))
-    for Z in _system(problem, origin, budget):
-        R = np.asarray(np.linalg.qr(np.vstack([R, Z]), mode="r"))
+def _qr(problem: AnyProblem, origin: Floats, ridge: float, budget: Budget) -> Solution:
+    d, R = problem.d, problem.total(partial(_triangle, origin), budget.report, _block_cells(problem)).R
     # The column of ones came first, so what is left below its row is the centred data.
     A, Y = R[1:, 1 : d + 1], R[1:, d + 1 :]
     scale = np.linalg.norm(A, axis=0)
@@ -112,12 +133,12 @@ class _Interrupted(Exception):
     pass
 
 
-def _lsmr(problem: Problem, ridge: float, budget: Budget) -> Solution:
+def _lsmr(problem: AnyProblem, ridge: float, budget: Budget) -> Solution:
     from scipy.sparse.linalg import LinearOperator, lsmr
 
-    X, n, d = problem.X, problem.n, problem.d
-    root, share = np.sqrt(problem.weights), problem.weights / problem.weights.sum()
-    mean, spread = X.T @ share, problem.moments.squares
+    n, d, weights = problem.n, problem.d, np.concatenate(problem.total(lambda block: [block.weights]))
+    root, share = np.sqrt(weights), weights / weights.sum()
+    mean, spread = problem.total(_combination, along=share), problem.moments.squares
     inverse_scale = np.divide(1, np.sqrt(spread + ridge), out=np.zeros(d), where=spread > 0)
     W, exhausted = np.zeros((problem.K, d + 1)), False
 
@@ -126,17 +147,21 @@ def _lsmr(problem: Problem, ridge: float, budget: Budget) -> Solution:
         if reason := budget.spent(k / problem.K):
             raise _Interrupted(reason)
         w = v * inverse_scale
-        return np.concatenate([root * (X @ w - mean @ w), np.sqrt(ridge) * w])
+        scores = np.concatenate(problem.total(lambda block: [block.X @ w]))
+        return np.concatenate([root * (scores - mean @ w), np.sqrt(ridge) * w])
 
     def backward(u: Floats) -> Floats:
         top = root * u[:n]
-        return np.asarray((X.T @ top - mean * top.sum() + np.sqrt(ridge) * u[n:]) * inverse_scale)
+        centred = problem.total(_combination, along=top) - mean * top.sum()
+        return np.asarray((centred + np.sqrt(ridge) * u[n:]) * inverse_scale)
 
     operator = LinearOperator((n + d, d), forward, backward, dtype=float)
-    for k, y in enumerate(problem.signs.T):
+    classes = np.concatenate(problem.total(lambda block: [block.classes]))
+    for k, owner in enumerate(problem.owners):
+        y = np.where(classes == owner, 1.0, -1.0)
         target = np.concatenate([root * (y - y @ share), np.zeros(d)])
         try:
-            v, status, *_ = lsmr(operator, target, atol=1e-10, btol=1e-10, conlim=0, maxiter=10_000)
+            v, status, *_ = lsmr(operator, target, atol=1e-13, btol=1e-13, conlim=0, maxiter=10_000)
         except _Interrupted as interruption:
             return Solution(W, None, interruption.args[0])
         W[k, :-1] = v * inverse_scale
@@ -145,15 +170,16 @@ def _lsmr(problem: Problem, ridge: float, budget: Budget) -> Solution:
     return Solution(W, None, "max_epochs" if exhausted else "solved")
 
 
-def correlations(problem: Problem) -> tuple[Floats, Floats]:
+def _combination(block: Problem, factors: Floats) -> Floats:
+    return np.asarray(factors @ block.X)
+
+
+def correlations(problem: AnyProblem) -> tuple[Floats, Floats]:
     """R = E[x·xᵀ] and p = E[x·y], with a 1 appended to each row. p has a row per hyperplane."""
-    R, p = np.zeros((problem.d + 1, problem.d + 1)), np.zeros((problem.K, problem.d + 1))
-    signs, share = problem.signs, problem.weights / problem.weights.sum()
-    for rows in blocks(problem.X, 1 << 16):
-        Z = np.column_stack([dense(problem.X[rows]), np.ones(len(share[rows]))])
-        R += Z.T @ (Z * share[rows, None])
-        p += signs[rows].T @ (Z * share[rows, None])
-    return R, p
+    d = problem.d
+    sums, bias_last = problem.total(partial(_products, np.zeros(d)), cells=_block_cells(problem)), [*range(1, d + 1), 0]
+    means = sums[:, bias_last] / sums[0, 0]
+    return means[bias_last], means[d + 1 :]
 
 
 ALGORITHM = Algorithm(
@@ -163,4 +189,5 @@ ALGORITHM = Algorithm(
     replay_iterations,
     squared_loss,
     separates=False,
+    summable=True,
 )

@@ -75,7 +75,7 @@ def _sweep(data: Data, rates: Floats, first_epoch: int, descent: Descent, walk: 
         for k in range(len(descent.W)):
             w, plane = descent.W[k], walk.planes[k]
             for position in stretch(walk, k):
-                _update(data, row_at(walk, data.X, position), k, rates[epoch - first_epoch], w)
+                _update(data, row_at(walk, data, position), k, rates[epoch - first_epoch], w)
                 record(walk, k, position)
             if ends_epoch(walk) and not plane.settled_in and _is_solved(data, k, descent):
                 plane.settled_in = epoch

@@ -10,13 +10,14 @@ Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, section 4
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from separatrix.learning.iterations import Iterations, replay_iterations
 from separatrix.learning.options import PenaltyOptions, Tolerance
-from separatrix.learning.parallel import in_parallel
+from separatrix.learning.parts import AnyProblem
 from separatrix.learning.problem import Data, Problem, finite, sign
 from separatrix.learning.rows import add, kernel, prefetch, quick_score
 from separatrix.learning.run import Algorithm, Budget, Run, Stop
@@ -37,10 +38,11 @@ class Slope:
         return Slope(self.loss + other.loss, self.gradient + other.gradient)
 
 
-def train(problem: Problem, options: LogisticOptions, budget: Budget) -> Run:
+def train(problem: AnyProblem, options: LogisticOptions, budget: Budget) -> Run:
     from scipy.optimize import minimize
 
-    total, spread = float(problem.weights.sum()), problem.moments
+    problem, slope_at = problem.held(), binary_slope if problem.K == 1 else _multinomial_slope
+    total, spread = float(problem.class_totals.sum()), problem.moments
     penalty = 1 / (options.c * total)
     scale = np.append(np.sqrt(spread.squares / spread.rows + 16 * len(problem.labels) * penalty), 1.0)
     iterations, interruption = Iterations(problem, budget), None
@@ -52,7 +54,7 @@ def train(problem: Problem, options: LogisticOptions, budget: Budget) -> Run:
 
     def objective(v: Floats) -> tuple[float, Floats]:
         W = weights_at(v)
-        slope = _slope(problem, W)
+        slope = problem.total(partial(slope_at, W=W))
         w, gradient = W[:, :-1], slope.gradient / total
         gradient[:, :-1] += penalty * w - gradient[:, -1:] * spread.mean
         return slope.loss / total + penalty * float(np.vdot(w, w)) / 2, (gradient / scale).ravel()
@@ -70,12 +72,6 @@ def train(problem: Problem, options: LogisticOptions, budget: Budget) -> Run:
     # Besides the tolerance and the budgets, only the precision of float64 ends the search.
     stop: Stop = interruption or ("max_epochs" if result.status == 1 else "solved")
     return iterations.run([stop] * problem.K, objective=result.fun / penalty, joint=problem.K > 1)
-
-
-def _slope(problem: Problem, W: Floats) -> Slope:
-    slope = binary_slope if problem.K == 1 else _multinomial_slope
-    first, *rest = in_parallel(lambda block: slope(block, W), problem.blocks)
-    return sum(rest, first)
 
 
 def binary_slope(block: Problem, W: Floats) -> Slope:
@@ -131,4 +127,5 @@ ALGORITHM = Algorithm(
     replay_iterations,
     log_loss,
     separates=False,
+    summable=True,
 )

@@ -11,6 +11,7 @@ Li Hang, Statistical Learning Methods, chapter 2; Crammer and Singer (2003) for 
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 from separatrix.learning.joint import both, rival
 from separatrix.learning.options import Multiclass, Rate, StartOptions, WalkOptions
@@ -18,6 +19,7 @@ from separatrix.learning.problem import Data, Problem, is_mistake, sign
 from separatrix.learning.rows import add, kernel
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.screen import Screen
+from separatrix.learning.teams import in_teams
 from separatrix.learning.trace import Step
 from separatrix.learning.walk import (
     Walk,
@@ -44,14 +46,19 @@ class PerceptronOptions(StartOptions, WalkOptions):
 def train(problem: Problem, options: PerceptronOptions, budget: Budget) -> Run:
     if options.multiclass == "joint" and problem.K > 1:
         return _train_jointly(problem, options, budget)
-    initial = options.start(problem)
-    screen, rate = Screen(problem, initial, options.epochs), options.learning_rate
-    W = screen.W
+    return in_teams(problem, budget, partial(_train_against_rest, problem, options, options.start(problem)))
+
+
+def _train_against_rest(
+    problem: Problem, options: PerceptronOptions, initial: Floats, team: slice, budget: Budget
+) -> Run:
+    screen, rate = Screen(problem, initial[team], options.epochs), options.learning_rate
+    data, W = screen.data._replace(owners=problem.owners[team]), screen.W
     walker = Walker(problem, options, budget, {"w": W}, cycles_in=W)
     growth = walker.growth(rate)
     for walk in walker:
-        _sweep(screen.data, rate, screen.refresh(growth, walker.capacity), screen.extended, walk)
-    return walker.run(initial, W.copy())
+        _sweep(data, rate, screen.refresh(growth, walker.capacity), screen.extended, walk)
+    return walker.run(initial[team], W.copy())
 
 
 @kernel
@@ -60,7 +67,7 @@ def _sweep(data: Data, rate: float, doubt: float, W: Floats, walk: Walk) -> None
         for k in range(len(W)):
             w = W[k]
             for position in stretch(walk, k):
-                i = row_at(walk, data.X, position)
+                i = row_at(walk, data, position)
                 y = sign(data, i, k)
                 if is_mistake(data, i, y, w, doubt):
                     add(data.X, i, rate * y * data.weights[i], w)
@@ -82,7 +89,7 @@ def _train_jointly(problem: Problem, options: PerceptronOptions, budget: Budget)
 def _joint_sweep(data: Data, rate: float, doubt: float, W: Floats, state: Floats, walk: Walk) -> None:
     while next_stretch(walk):
         for position in stretch(walk, 0):
-            i = row_at(walk, data.X, position)
+            i = row_at(walk, data, position)
             other = rival(data, i, W, doubt)
             if other >= 0:
                 for k in both(data, i, other):

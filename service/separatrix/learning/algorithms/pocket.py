@@ -79,7 +79,7 @@ def _sweep(data: Data, rate: float, doubt: float, W: Floats, pocket: Pocket, wal
         for k in range(len(W)):
             plane = walk.planes[k]
             for position in stretch(walk, k):
-                i = row_at(walk, data.X, position)
+                i = row_at(walk, data, position)
                 y = sign(data, i, k)
                 if is_mistake(data, i, y, W[k], doubt):
                     add(data.X, i, rate * y * data.weights[i], W[k])

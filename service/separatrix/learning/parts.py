@@ -1,0 +1,101 @@
+"""A problem whose rows are in parts, which no process need hold together. It offers sums over them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from operator import add
+from typing import Any, Protocol, Self, TypeVar
+
+import numpy as np
+
+from separatrix.learning.problem import Problem, Report, unheard
+from separatrix.learning.rows import BLOCK_CELLS
+from separatrix.learning.scaling import Moments, Scaling
+from separatrix.schema import Floats, Integers
+
+T = TypeVar("T")
+
+
+class Shelf(Protocol):
+    """Where parts are: in a store, or on a cluster. The functions that it is given must pickle."""
+
+    def then(self, change: Callable[[Any], Any]) -> "Shelf":
+        """The parts as `change` leaves them. Nothing is done until they are used."""
+
+    def held(self) -> "Shelf":
+        """The same parts, kept ready between uses as far as there is room."""
+
+    def run(self, work: Mapping[int, Callable[[Any], T]]) -> Iterator[T]:
+        """Apply each function to the part at its position. The results come in the same order."""
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """Its members mean what they do in a Problem."""
+
+    shelf: Shelf  # Of problems.
+    sizes: list[int]  # The rows in each.
+    row_cost: int
+    is_sparse: bool
+    owners: Integers
+    labels: list[str]
+    roles: Integers
+    scaling: Scaling | None = None
+    slack: float = 0.0
+    resume: None = None
+
+    @property
+    def n(self) -> int:
+        return sum(self.sizes)
+
+    @property
+    def d(self) -> int:
+        return len(self.roles)
+
+    @property
+    def K(self) -> int:
+        return len(self.owners)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return self._sum(lambda part: part.moments)
+
+    @cached_property
+    def class_totals(self) -> Floats:
+        return self._sum(lambda part: part.class_totals)
+
+    @property
+    def typical_row(self) -> Floats:
+        return self.of_part(int(np.argmax(self.sizes)), lambda part: part.typical_row)
+
+    def total(
+        self,
+        function: Callable[..., T],
+        report: Report = unheard,
+        cells: int = BLOCK_CELLS,
+        along: Floats | None = None,
+    ) -> T:
+        shares = [None] * len(self.sizes) if along is None else np.split(along, np.cumsum(self.sizes)[:-1])
+        work = {
+            at: partial(Problem.total, function=function, cells=cells, along=each) for at, each in enumerate(shares)
+        }
+
+        def terms() -> Iterator[T]:
+            for done, term in enumerate(self.shelf.run(work), 1):
+                report(done / len(work))
+                yield term
+
+        return reduce(add, terms())
+
+    def held(self) -> Self:
+        return replace(self, shelf=self.shelf.held())
+
+    def of_part(self, at: int, function: Callable[[Problem], T]) -> T:
+        [result] = self.shelf.run({at: function})
+        return result
+
+    def _sum(self, function: Callable[[Problem], T]) -> T:
+        return reduce(add, self.shelf.run(dict.fromkeys(range(len(self.sizes)), function)))
+
+
+AnyProblem = Problem | Parts
