@@ -5,10 +5,16 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import distributed
 import httpx
 import pytest
+
+from tests.service import ASYNC, ENDLESS, ok
+
+LOOPBACK = "127.0.0.1:0"
 
 
 def free_port():
@@ -52,9 +58,7 @@ class Server:
             return False
 
     def kill(self):
-        if self.process.poll() is None:
-            os.killpg(self.process.pid, 9)
-        self.process.wait()
+        kill(self.process)
 
     def __enter__(self):
         return self.start()
@@ -67,5 +71,56 @@ class Server:
 def require(found, what):
     """A user's machine may lack it. CI may not."""
     if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
     return found
+
+
+class Dask:
+    """A scheduler and its workers, each a process, started as users start them."""
+
+    def __init__(self, folder, workers=2, *options):
+        self.folder, self.options, self.address = Path(folder), options, f"tcp://127.0.0.1:{free_port()}"
+        self.processes, self.log = [], self.folder / "dask.log"
+        self.scheduler = self._start(
+            "scheduler", "--host", self.address, "--no-dashboard", "--dashboard-address", LOOPBACK
+        )
+        self.workers = [self.add_worker() for _ in range(workers)]
+        self.client = distributed.Client(self.address, timeout=60, set_as_default=False)
+        self.client.wait_for_workers(workers)
+
+    def add_worker(self):
+        places = ["--host", "127.0.0.1", "--dashboard-address", LOOPBACK, "--local-directory", self.folder]
+        return self._start("worker", self.address, "--nthreads=1", "--no-dashboard", *places, *self.options)
+
+    def _start(self, *arguments):
+        with self.log.open("a") as log:
+            environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+            command = [sys.executable, "-m", "dask", *arguments]
+            self.processes.append(subprocess.Popen(command, env=environment, stderr=log, start_new_session=True))
+        return self.processes[-1]
+
+    def running(self):
+        """The keys of the tasks that each worker is running or holds the result of, by process id."""
+        answers = self.client.run(lambda dask_worker: (os.getpid(), [*dask_worker.active_keys, *dask_worker.data]))
+        return {pid: keys for pid, keys in answers.values() if keys}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.client.close()
+        for process in self.processes:
+            kill(process)
+
+
+def kill(process):
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, 9)
+    process.wait()
+
+
+def endless_job(server, request=ENDLESS):
+    """Its URL, once it is under way."""
+    url = server.http.post("/models", json=request, headers=ASYNC).headers["location"]
+    until(lambda: ok(server.http.get(url))["progress"])
+    return url

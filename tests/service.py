@@ -13,6 +13,8 @@ from tests.learning.problems import noisy
 
 THREE_POINTS = {"x": [[3, 3], [4, 3], [1, 1]], "y": [1, 1, -1]}
 XOR = {"x": [[0, 0], [0, 1], [1, 0], [1, 1]], "y": [-1, 1, 1, -1]}
+QUICK = {"algorithm": "perceptron", "dataset": THREE_POINTS}
+ASYNC = {"Prefer": "respond-async"}
 _X, _y = noisy(0, 300, 40, noise=0.9)
 ENDLESS = {
     "algorithm": "batch_perceptron",
@@ -72,6 +74,15 @@ def running(database=":memory:", **settings):
         create_app(Settings(database=database, **{"access_log": False} | settings)), base_url="http://localhost"
     ) as api:
         yield api
+
+
+def in_parts(http, files):
+    """The datasets of the first file, of the first two, and so on."""
+    datasets = []
+    for file in files:
+        path = f"/datasets/{datasets[-1]['id']}/parts" if datasets else "/datasets"
+        datasets.append(ok(http.post(path, files={"file": file.encode() if isinstance(file, str) else file}), 201))
+    return datasets
 
 
 def ok(response, status=200):

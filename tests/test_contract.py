@@ -33,5 +33,6 @@ def test_every_documented_example_works(api):
         operation = paths[path][method]
         assert operation["summary"]
         if content := operation.get("requestBody", {}).get("content", {}).get("application/json"):
-            response = api.request(method, path.format(id="three-points", version=2), json=content["example"])
+            id = ok(api.get("/datasets"))["items"][0]["id"] if path.endswith("/parts") else "three-points"
+            response = api.request(method, path.format(id=id, version=2), json=content["example"])
             assert response.is_success, (path, response.text)

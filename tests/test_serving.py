@@ -12,16 +12,8 @@ import pytest
 
 from tests.crashes import survive
 from tests.learning.problems import noisy
-from tests.servers import Server, until
-from tests.service import ENDLESS, THREE_POINTS, npz, ok, refused
-
-QUICK = {"algorithm": "perceptron", "dataset": THREE_POINTS}
-
-
-def endless_job(server):
-    url = server.http.post("/models", json=ENDLESS, headers={"prefer": "respond-async"}).headers["location"]
-    until(lambda: ok(server.http.get(url))["progress"])
-    return url
+from tests.servers import Server, endless_job, until
+from tests.service import ENDLESS, QUICK, npz, ok, refused
 
 
 def test_a_long_fit_blocks_nothing_and_stops_when_its_client_leaves(server):

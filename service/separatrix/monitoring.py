@@ -1,6 +1,8 @@
 """Prometheus metrics. Every label comes from a fixed set: routes are templates, and no model is named."""
 
-from prometheus_client import Counter, Gauge, Histogram
+import os
+
+from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
 
 REQUESTS = Histogram(
     "separatrix_request_seconds",
@@ -17,3 +19,11 @@ FITS = Histogram(
 PREDICTIONS = Counter("separatrix_predicted_rows", "Rows predicted.")
 FAILED_JOBS = Counter("separatrix_failed_jobs", "Background fits that ended without a model.")
 JOBS = Gauge("separatrix_jobs", "Background fits that are queued or running.", multiprocess_mode="mostrecent")
+
+
+def exposition() -> bytes:
+    """Of all workers, if there are several: `separatrix serve` then gives them a folder to count in."""
+    registry = REGISTRY
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        multiprocess.MultiProcessCollector(registry := CollectorRegistry())
+    return generate_latest(registry)

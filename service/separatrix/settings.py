@@ -13,6 +13,7 @@ class Settings(BaseSettings, Limits):
     port: int = Field(8000, ge=0, le=65535)
     database: str = "separatrix.db"
     workers: PositiveInt = 1
+    dask_scheduler: str | None = None
     api_key: SecretStr | None = None
     local_only: bool = False
     """A promise that only this machine can reach the port, though it is bound more widely, as in a container."""
@@ -23,3 +24,8 @@ class Settings(BaseSettings, Limits):
     access_log: bool = True
     model_cache_bytes: PositiveInt = 256 * MB
     data_cache_bytes: PositiveInt = 1024 * MB
+
+    @property
+    def limits(self) -> Limits:
+        """Without the key, for work that is sent to a cluster."""
+        return Limits.model_construct(**{name: getattr(self, name) for name in Limits.model_fields})

@@ -2,10 +2,7 @@ import threading
 
 from separatrix.workflows import training
 from tests.servers import until
-from tests.service import ENDLESS, THREE_POINTS, ok, plane, refused, running, warned
-
-ASYNC = {"Prefer": "respond-async"}
-QUICK = {"algorithm": "perceptron", "dataset": THREE_POINTS}
+from tests.service import ASYNC, ENDLESS, QUICK, THREE_POINTS, ok, plane, refused, running, warned
 
 
 def queued(api, request):

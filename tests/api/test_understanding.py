@@ -134,6 +134,6 @@ def test_auto_selects_on_a_sample_and_refits_on_everything(api):
 
 def test_each_fold_fits_its_own_encoding(api, monkeypatch):
     sizes, fit = [], Encoding.fit
-    monkeypatch.setattr(Encoding, "fit", lambda table, types: sizes.append(len(table)) or fit(table, types))
+    monkeypatch.setattr(Encoding, "fit", lambda tally: sizes.append(tally.filled[0]) or fit(tally))
     ok(api.upload(as_csv(customers()), "bought", "auto"), 201)
     assert sizes == [30, 24, 24, 24, 24, 24]

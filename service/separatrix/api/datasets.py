@@ -44,6 +44,20 @@ async def create_dataset(request: Request, response: Response, service: TheServi
     return dataset
 
 
+@router.post(
+    "/datasets/{id}/parts",
+    summary="Append rows, giving a new dataset",
+    status_code=201,
+    openapi_extra=body(InlineDataset, THREE_POINTS, []),
+)
+async def append_part(request: Request, response: Response, service: TheService, id: str) -> Dataset:
+    """The two share the earlier rows in the store. Deleting either leaves the other whole."""
+    await run_in_threadpool(datasets.describe, service, id)  # Before the upload.
+    dataset = await run_in_threadpool(datasets.append, service, id, await _table(request, service))
+    response.headers["Location"] = f"/datasets/{dataset.id}"
+    return dataset
+
+
 @router.get("/datasets", summary="List datasets")
 def list_datasets(request: Request, service: TheService, limit: Limit, after: After = None) -> Listing[DatasetSummary]:
     items = datasets.summaries(service, after, limit + 1)

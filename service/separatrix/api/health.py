@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST
 
 from separatrix.api.parameters import TheService
 from separatrix.errors import Unavailable
-from separatrix.monitoring import JOBS
+from separatrix.monitoring import JOBS, exposition
 from separatrix.schema import Schema
 from separatrix.workflows import jobs
 
@@ -33,4 +33,4 @@ def ready(service: TheService) -> Status:
 @router.get("/metrics", summary="Metrics for Prometheus", response_class=PlainTextResponse)
 def metrics(service: TheService) -> Response:
     JOBS.set(jobs.pending(service))
-    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+    return Response(exposition(), media_type=CONTENT_TYPE_LATEST)

@@ -2,9 +2,14 @@
 
 import gc
 import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from typing import Annotated
 
 import typer
+
+from separatrix.errors import Refusal
 
 app = typer.Typer()
 
@@ -13,7 +18,9 @@ app = typer.Typer()
 def serve(
     host: Annotated[str | None, typer.Option(show_default="127.0.0.1")] = None,
     port: Annotated[int | None, typer.Option(show_default="8000")] = None,
-    database: Annotated[str | None, typer.Option(help="A file, or :memory:.", show_default="separatrix.db")] = None,
+    database: Annotated[
+        str | None, typer.Option(help="A file, :memory:, or a PostgreSQL URL.", show_default="separatrix.db")
+    ] = None,
     workers: Annotated[int | None, typer.Option(show_default="1")] = None,
 ) -> None:
     """Run the service."""
@@ -24,22 +31,48 @@ def serve(
 
     from separatrix import logs
     from separatrix.settings import Settings
+    from separatrix.store.database import Database
 
     # Worker processes read their settings from the environment.
     given = {"HOST": host, "PORT": port, "DATABASE": database, "WORKERS": workers}
     os.environ.update({f"SEPARATRIX_{name}": str(value) for name, value in given.items() if value is not None})
-    settings = Settings()
-    uvicorn.run(
-        "separatrix.app:create_app",
-        factory=True,
-        host=settings.host,
-        port=settings.port,
-        workers=settings.workers,
-        log_config=logs.CONFIGURATION,
-        access_log=False,  # uvicorn's would hold names and queries.
-        server_header=False,
-        timeout_graceful_shutdown=settings.drain_seconds,
-    )
+    with _refusals_shown():
+        settings = Settings()
+        with closing(Database(settings.database)) as store:
+            if store.is_shared:
+                store.migrate()  # Once, and so that a wrong address stops the command.
+            elif settings.workers > 1:
+                raise Refusal("invalid_database", "Workers cannot share :memory:. Use a file, or one worker.")
+    with tempfile.TemporaryDirectory(prefix="separatrix-") if settings.workers > 1 else nullcontext() as folder:
+        if folder:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+            gc.enable()
+        uvicorn.run(
+            "separatrix.app:create_app",
+            factory=True,
+            host=settings.host,
+            port=settings.port,
+            workers=settings.workers,
+            log_config=logs.CONFIGURATION,
+            access_log=False,  # uvicorn's would hold names and queries.
+            server_header=False,
+            timeout_graceful_shutdown=settings.drain_seconds,
+            timeout_worker_healthcheck=60,  # A busy worker is not a dead one.
+        )
+
+
+@app.command("copy-store")
+def copy(
+    source: Annotated[str, typer.Argument(metavar="FROM", help="A file, or a PostgreSQL URL.")],
+    target: Annotated[str, typer.Argument(metavar="TO", help="The same. It must be new or empty.")],
+) -> None:
+    """Copy every model, trace, dataset and job to another database."""
+    from separatrix.store.copying import copy_store
+    from separatrix.store.database import Database
+
+    with _refusals_shown(), closing(Database(source)) as old, closing(Database(target)) as new:
+        counts = copy_store(old, new)
+    typer.echo(f"Copied. Models: {counts['models']:,}. Datasets: {counts['datasets']:,}.")
 
 
 @app.command()
@@ -64,3 +97,18 @@ def compile_kernels() -> None:
     from separatrix.learning.warming import warm
 
     warm()
+
+
+@contextmanager
+def _refusals_shown() -> Iterator[None]:
+    from pydantic import ValidationError
+
+    try:
+        yield
+    except Refusal as refusal:
+        typer.echo(refusal.detail, err=True)
+        raise typer.Exit(1) from None
+    except ValidationError as error:
+        for each in error.errors():
+            typer.echo(f"SEPARATRIX_{str(each['loc'][0]).upper()}: {each['msg']}.", err=True)
+        raise typer.Exit(2) from None

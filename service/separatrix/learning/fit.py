@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -16,12 +16,9 @@ from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.options import Options
 from separatrix.learning.parts import AnyProblem, Parts
-from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.scaling import Scaling
 from separatrix.schema import Integers
-
-P = TypeVar("P", Problem, Parts)
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,7 @@ class Fit:
     run: Run
     stops: list[Stop]  # By hyperplane.
     slack: float
+    rows: int
     accuracy: float
     loss: float
     predicted: Integers  # The classes that some training row is predicted to be.
@@ -56,7 +54,7 @@ def overflow_refused() -> Iterator[None]:
         ) from None
 
 
-def as_the_rule_sees(given: P, options: Options, scaling: Scaling | None, slack: float = 0.0) -> P:
+def as_the_rule_sees(given: AnyProblem, options: Options, scaling: Scaling | None, slack: float = 0.0) -> AnyProblem:
     if isinstance(given, Parts):
         change = partial(as_the_rule_sees, options=options.balanced(given), scaling=scaling, slack=slack)
         return replace(given, shelf=given.shelf.then(change), scaling=scaling, slack=slack)
@@ -74,7 +72,7 @@ def fit(name: str, options: Options, given: AnyProblem, budget: Budget, scaling:
         scaling = given.moments.scaling(given.roles)
     options = options.balanced(given)
     while True:
-        problem: AnyProblem = as_the_rule_sees(given, options, scaling, slack)  # type: ignore[type-var]
+        problem = as_the_rule_sees(given, options, scaling, slack)
         options = options.resolve(problem)
         run = algorithm.train(problem, options, replace(budget))
         model = run.expansion or Hyperplanes(scaling.to_user(run.W) if scaling else run.W)
@@ -98,6 +96,7 @@ def fit(name: str, options: Options, given: AnyProblem, budget: Budget, scaling:
         run,
         stops=stops,
         slack=slack,
+        rows=given.n,
         accuracy=assessment.right / given.n,
         loss=assessment.loss,
         predicted=np.flatnonzero(assessment.predicted),

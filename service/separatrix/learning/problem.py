@@ -125,6 +125,10 @@ class Problem:
     def _band(self, rows: slice) -> Self:
         return replace(self, X=band(self.X, rows), classes=self.classes[rows], weights=self.weights[rows])
 
+    def __sizeof__(self) -> int:
+        """A cluster's worker decides by this what to move to its disk."""
+        return self.nbytes
+
     def __getstate__(self) -> dict[str, Any]:
         """What is cached would travel to a cluster as copies of X."""
         return {field.name: getattr(self, field.name) for field in fields(self)}

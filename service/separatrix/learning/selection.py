@@ -1,5 +1,6 @@
 """`auto`: which candidates to try, on which folds, and which one wins. Work is bounded by counts, not by time."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ from separatrix.learning.fit import fit, overflow_refused
 from separatrix.learning.hyperplanes import decide
 from separatrix.learning.joint import leads
 from separatrix.learning.options import Options, Seed, Standardize
+from separatrix.learning.parts import AnyProblem
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
 from separatrix.schema import Floats, Integers, Whole
@@ -58,17 +60,19 @@ class Score:
     log_loss: float  # Infinite unless the candidate gives probabilities.
 
 
-def plan(problem: Problem, options: AutoOptions) -> Plan:
+def plan(problem: AnyProblem, options: AutoOptions, algorithms: Collection[str]) -> Plan:
     options, cost = options.balanced(problem), problem.row_cost * problem.K
-    rows, folds = _stratify(problem.classes, min(MOST_ROWS, max(FEWEST_ROWS, WORK // cost)), options)
-    weights = options.weigh(problem).weights[rows]
+    by_block = problem.total(lambda block: [(block.classes, options.weigh(block).weights)])
+    classes, weights = map(np.concatenate, zip(*by_block, strict=True))
+    rows, folds = _stratify(classes, min(MOST_ROWS, max(FEWEST_ROWS, WORK // cost)), options)
+    weights = weights[rows]
 
     def penalty(c: float) -> float:
         """Heavier rows have the effect of a larger c."""
         return float(f"{np.clip(c / weights.mean(), 1e-12, 1e12):.2g}")
 
     grid: list[tuple[str, dict[str, Any]]]
-    if len(np.unique(problem.classes[rows[folds >= 0]])) < 2:
+    if len(np.unique(classes[rows[folds >= 0]])) < 2:
         grid, folds = [("logistic", {"c": penalty(10)})], np.full(len(rows), -1)
     elif len(rows) * cost > WORK:
         grid = [("logistic", {"c": penalty(c)}) for c in (0.01, 0.1, 1, 10)]
@@ -82,7 +86,9 @@ def plan(problem: Problem, options: AutoOptions) -> Plan:
             ("lms", {"max_epochs": 20, "order": "shuffled", "seed": options.seed}),
         ]
     shared = {"standardize": options.standardize, "class_weight": options.class_weight}
-    return Plan([Candidate(name, shared | settings) for name, settings in grid], rows, folds, weights)
+    return Plan(
+        [Candidate(name, shared | settings) for name, settings in grid if name in algorithms], rows, folds, weights
+    )
 
 
 def _stratify(classes: Integers, most: int, options: AutoOptions) -> tuple[Integers, Integers]:
@@ -100,9 +106,10 @@ def _stratify(classes: Integers, most: int, options: AutoOptions) -> tuple[Integ
 def try_fold(candidates: list[Candidate], training: Problem, held_out: Problem, budget: Budget) -> Floats:
     """For each candidate, the weight of the held-out rows that it gets right, and their summed log loss."""
     results, weights = np.full((len(candidates), 2), np.inf), candidates[0].options().weigh(held_out).weights
-    for result, candidate in zip(results, candidates, strict=True):
+    for at, (result, candidate) in enumerate(zip(results, candidates, strict=True)):
+        share = replace(budget.share(at / len(candidates), (at + 1) / len(candidates)), seconds=budget.seconds)
         options = candidate.options(**_ROUGHLY.get(candidate.algorithm, {}))
-        scores = fit(candidate.algorithm, options, training, replace(budget)).model.scores(held_out.X)
+        scores = fit(candidate.algorithm, options, training, share).model.scores(held_out.X)
         result[0] = weights @ (decide(scores, held_out.owners).classes == held_out.classes)
         if candidate.algorithm == "logistic":
             margins = leads(scores, held_out.classes) if held_out.K > 1 else scores * held_out.signs

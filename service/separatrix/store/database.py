@@ -1,32 +1,30 @@
 """Connections, transactions and migrations."""
 
-import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, inspect, select, text
-from sqlalchemy.exc import OperationalError
+from sqlalchemy import Connection, inspect, select, text
+from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
 
 from separatrix import logs
 from separatrix.errors import StorageFull, Unavailable
+from separatrix.store.engines import MEMORY, engine_for, is_url
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
-_PATIENCE = 120  # Seconds to wait for another writer, which may be storing a large dataset.
-_PRAGMAS = [
-    "page_size = 16384",
-    "journal_mode = WAL",
-    "synchronous = FULL",  # What has been acknowledged survives a power cut.
-    "foreign_keys = ON",
-    "journal_size_limit = 67108864",
-]
+_FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "53100")
 
 
 class Database:
     def __init__(self, location: str) -> None:
-        self.engine = _sqlite(location)
+        """A file, `:memory:` or a PostgreSQL URL. Nothing is opened or made yet."""
+        self.is_sqlite, self.is_shared = not is_url(location), location != MEMORY
+        self.file = Path(location).absolute() if self.is_sqlite and self.is_shared else None
+        self._location = str(self.file or location)
+        self.engine = engine_for(self._location)
         # SQLite has one writer. Queueing here is fair and immediate, where its own waiting polls.
         self._writer = threading.Lock()
 
@@ -36,15 +34,34 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """One transaction: all of it is stored when the block ends, or none of it."""
-        with _explained(), self._writer, self.engine.connect() as connection, connection.begin():
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+    def read_at_one_moment(self) -> Iterator[Connection]:
+        with self.read() as connection:
+            connection.exec_driver_sql("BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield connection
 
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction: all of it is stored when the block ends, or none of it.
+
+        On PostgreSQL several run at once. Each locks the rows that it depends on: a model before its job or dataset.
+        """
+        if self.is_sqlite:
+            with _explained(), self._writer, self.engine.begin() as connection:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+        else:
+            with _explained(), self.engine.begin() as connection:
+                yield connection
+
     def migrate(self) -> None:
+        """Make the store, or bring it up to date."""
+        if self.file and not self.file.exists():  # Opening and closing a live file would drop this process's locks.
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            self.file.touch(mode=0o600)
         newest = max(path.name for path in (_MIGRATIONS / "versions").glob("[0-9]*.py")).partition("_")[0]
         with self.write() as connection:
+            if not self.is_sqlite:  # Replicas that start together take turns.
+                connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('separatrix migrations'))"))
             is_versioned = inspect(connection).has_table("alembic_version")
             if is_versioned and connection.scalar(text("SELECT version_num FROM alembic_version")) == newest:
                 return  # Importing Alembic would add a fifth to the time of a start.
@@ -61,42 +78,23 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _of_this_process, (self._location,)
 
-def _sqlite(location: str) -> Engine:
-    in_memory = location == ":memory:"
-    if not in_memory:
-        Path(location).parent.mkdir(parents=True, exist_ok=True)
-        if not Path(location).exists():  # Opening and closing a live file would drop this process's locks.
-            Path(location).touch(mode=0o600)
-    engine = create_engine(
-        URL.create("sqlite", database=location),
-        connect_args={"check_same_thread": False, "isolation_level": None, "timeout": _PATIENCE},
-        # A database in memory is its one connection, so its users take turns.
-        poolclass=QueuePool,
-        pool_size=1 if in_memory else 8,
-        max_overflow=0 if in_memory else -1,
-        pool_timeout=_PATIENCE,
-        hide_parameters=True,
-    )
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, record: Any) -> None:
-        for pragma in _PRAGMAS:
-            connection.execute(f"PRAGMA {pragma}")
-
-    return engine
+@cache
+def _of_this_process(location: str) -> Database:
+    """The tasks on a cluster's worker share one pool of connections."""
+    return Database(location)
 
 
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
         yield
-    except OperationalError as error:
-        logs.event("database_failed", "error", cause=str(error.orig))
-        if getattr(error.orig, "sqlite_errorname", None) in (
-            "SQLITE_FULL",
-            "SQLITE_IOERR_WRITE",
-            "SQLITE_IOERR_SHMSIZE",
-        ):
+    except (OperationalError, InterfaceError, TimeoutError) as error:
+        cause = getattr(error, "orig", error)
+        logs.event("database_failed", "error", cause=str(cause))
+        if getattr(cause, "sqlite_errorname", getattr(cause, "sqlstate", None)) in _FULL:
             raise StorageFull from error
         raise Unavailable("store_unavailable", "The database is not answering. Try again shortly.") from error

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, insert, select, union_all
+from sqlalchemy import Connection, delete, insert, select, union, union_all
 
 from separatrix.errors import Conflict, NotFound, quoted
 from separatrix.store import pieces
-from separatrix.store.schema import datasets, models, segments
+from separatrix.store.schema import datasets, models, parts, segments
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,26 @@ class DatasetRecord:
     summary: bytes
 
 
+@dataclass(frozen=True)
+class PartRecord:
+    owner: str
+    rows: int
+
+
 def add(tx: Connection, record: DatasetRecord, description: bytes, rows: Iterable[bytes]) -> None:
     tx.execute(insert(datasets), vars(record))
     pieces.put(tx, record.id, "description", pieces.split(description))
     pieces.put(tx, record.id, "rows", rows)
+
+
+def add_parts(tx: Connection, id: str, records: list[PartRecord]) -> None:
+    tx.execute(insert(parts), [{"dataset_id": id, "position": at, **vars(each)} for at, each in enumerate(records)])
+
+
+def parts_of(tx: Connection, id: str) -> list[PartRecord]:
+    """None, unless it was made by appending."""
+    query = select(parts.c.owner, parts.c.rows).where(parts.c.dataset_id == id).order_by(parts.c.position)
+    return [PartRecord(*row) for row in tx.execute(query)]
 
 
 def get(tx: Connection, id: str, *, lock: bool = False) -> DatasetRecord:
@@ -65,5 +81,14 @@ def _a_user(tx: Connection, id: str) -> str | None:
 
 
 def _erase(tx: Connection, id: str) -> None:
+    """A part's rows go with the last dataset that has them."""
+    owners = [part.owner for part in parts_of(tx, id)] or [id]
+    # Datasets that share parts share the first. Were two to go at once, each would leave the rows to the other.
+    tx.execute(select(parts.c.dataset_id).where(parts.c.owner == owners[0]).order_by("dataset_id").with_for_update())
     tx.execute(delete(datasets).where(datasets.c.id == id))
-    pieces.remove(tx, id)
+    pieces.remove(tx, id, "description")
+    used = union(
+        select(parts.c.owner).where(parts.c.owner.in_(owners)), select(datasets.c.id).where(datasets.c.id.in_(owners))
+    )
+    for owner in set(owners) - set(tx.scalars(used)):
+        pieces.remove(tx, owner, "rows")

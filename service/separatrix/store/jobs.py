@@ -3,11 +3,13 @@
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, update
 
 from separatrix.store import models
 from separatrix.store.schema import jobs, new_id
+from separatrix.store.schema import models as model_rows
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,16 @@ def count(tx: Connection) -> int:
 
 
 def any_free(tx: Connection, own: Collection[str]) -> bool:
-    return tx.execute(_oldest_free(own).with_only_columns(jobs.c.model_id)).first() is not None
+    return tx.execute(_oldest_free(tx, own).with_only_columns(jobs.c.model_id)).first() is not None
 
 
 def claim(tx: Connection, own: Collection[str], seconds: float) -> Job | None:
     """`own` are those that this process is running, whose leases it is merely late to renew."""
-    row = tx.execute(_oldest_free(own).with_for_update(skip_locked=True)).first()
+    row = tx.execute(_oldest_free(tx, own).join(model_rows).with_for_update(skip_locked=True)).first()
     if row is None:
         return None
     job = Job(row.model_id, row.request, row.attempts + 1, new_id())
-    lease = {"attempts": job.attempts, "holder": job.holder, "held_until": time.time() + seconds}
+    lease = {"attempts": job.attempts, "holder": job.holder, "held_until": _now(tx) + seconds}
     tx.execute(update(jobs).where(jobs.c.model_id == job.model_id).values(lease))
     models.change(tx, job.model_id, status="training", progress=0.0)
     return job
@@ -44,26 +46,34 @@ def claim(tx: Connection, own: Collection[str], seconds: float) -> Job | None:
 
 def renew(tx: Connection, job: Job, seconds: float, progress: float) -> bool:
     """False if the model was deleted, or the job taken over."""
-    if held := bool(tx.execute(update(jobs).where(_held(job)).values(held_until=time.time() + seconds)).rowcount):
+    if held := bool(tx.execute(update(jobs).where(_held(tx, job)).values(held_until=_now(tx) + seconds)).rowcount):
         models.change(tx, job.model_id, progress=progress)
     return held
 
 
 def hand_back(tx: Connection, job: Job) -> None:
     """It was stopped on purpose, so the attempt does not count."""
-    if tx.execute(update(jobs).where(_held(job)).values(attempts=job.attempts - 1, holder=None, held_until=0)).rowcount:
+    if tx.execute(
+        update(jobs).where(_held(tx, job)).values(attempts=job.attempts - 1, holder=None, held_until=0)
+    ).rowcount:
         models.change(tx, job.model_id, status="queued", progress=0.0)
 
 
 def finish(tx: Connection, job: Job) -> bool:
     """Whether this attempt may store its outcome, in the same transaction."""
-    return bool(tx.execute(delete(jobs).where(_held(job))).rowcount)
+    return bool(tx.execute(delete(jobs).where(_held(tx, job))).rowcount)
 
 
-def _oldest_free(own: Collection[str]) -> Select[str, bytes, int]:
-    free = (jobs.c.held_until < time.time()) & jobs.c.model_id.not_in(own)
+def _oldest_free(tx: Connection, own: Collection[str]) -> Select[str, bytes, int]:
+    free = (jobs.c.held_until < _now(tx)) & jobs.c.model_id.not_in(own)
     return select(jobs.c.model_id, jobs.c.request, jobs.c.attempts).where(free).order_by(jobs.c.model_id).limit(1)
 
 
-def _held(job: Job) -> ColumnElement[bool]:
+def _now(tx: Connection) -> Any:
+    """By the database's clock, since those of replicas may differ."""
+    return time.time() if tx.dialect.name == "sqlite" else func.date_part("epoch", func.clock_timestamp())
+
+
+def _held(tx: Connection, job: Job) -> ColumnElement[bool]:
+    models.find(tx, job.model_id, lock=True)  # First, as in deleting it, or the two would wait for each other.
     return (jobs.c.model_id == job.model_id) & (jobs.c.holder == job.holder)

@@ -87,5 +87,5 @@ def remove(tx: Connection, reference: str) -> list[str]:
         *tx.scalars(select(segments.c.dataset_id).where(segments.c.model_id == record.id)),
     }
     tx.execute(delete(models).where(models.c.id == record.id))
-    pieces.remove(tx, record.id)
+    pieces.remove(tx, record.id, "snapshot")
     return [record.id, *datasets.release(tx, filter(None, used))]

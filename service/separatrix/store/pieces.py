@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from separatrix.store.schema import pieces
 
@@ -22,10 +22,19 @@ def put(tx: Connection, owner: str, kind: Kind, data: Iterable[bytes]) -> None:
 
 def get(tx: Connection, owner: str, kind: Kind) -> Iterator[bytes]:
     """One statement, so the pieces are all of one moment. They are fetched as they are used."""
-    query = select(pieces.c.data).where(pieces.c.owner == owner, pieces.c.kind == kind).order_by(pieces.c.position)
+    query = select(pieces.c.data).where(_of(owner, kind)).order_by(pieces.c.position)
     with tx.execute(query.execution_options(yield_per=1)) as result:
         yield from result.scalars()
 
 
-def remove(tx: Connection, owner: str) -> None:
-    tx.execute(delete(pieces).where(pieces.c.owner == owner))
+def first(tx: Connection, owner: str, kind: Kind) -> bytes | None:
+    piece: bytes | None = tx.scalar(select(pieces.c.data).where(_of(owner, kind), pieces.c.position == 0))
+    return piece
+
+
+def remove(tx: Connection, owner: str, kind: Kind) -> None:
+    tx.execute(delete(pieces).where(_of(owner, kind)))
+
+
+def _of(owner: str, kind: Kind) -> ColumnElement[bool]:
+    return (pieces.c.owner == owner) & (pieces.c.kind == kind)

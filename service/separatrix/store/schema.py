@@ -28,6 +28,16 @@ datasets = Table(
     Column("summary", LargeBinary, nullable=False),
 )
 
+# The files that an appended dataset consists of. A dataset that is not listed here is its own only part.
+parts = Table(
+    "parts",
+    metadata,
+    Column("dataset_id", ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("owner", String, nullable=False, index=True),  # Of its pieces: the dataset that it first came with.
+    Column("rows", BigInteger, nullable=False),
+)
+
 models = Table(
     "models",
     metadata,

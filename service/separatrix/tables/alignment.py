@@ -6,7 +6,7 @@ from scipy import sparse
 
 from separatrix.errors import Invalid, listed
 from separatrix.schema import Notice
-from separatrix.tables.table import Table, positional_names
+from separatrix.tables.table import Table
 
 
 def by_name(table: Table, needed: list[str]) -> Table:
@@ -27,7 +27,7 @@ def by_position(table: Table, layout: list[str], target: str, needed: list[str])
     """Without a header, a table has the training file's `layout`, or that less the target, or just what is needed."""
     inputs = [name for name in layout if name != target]
     if table.reading.format == "libsvm":
-        table = _resized(table, inputs)
+        table = resized(table, inputs)
     if table.matrix is not None:
         width, labels = len(table.matrix_names), [target] * table.frame.width
         choices = [[*names, *labels] for names in (inputs, needed) if len(names) == width]
@@ -49,7 +49,7 @@ def by_position(table: Table, layout: list[str], target: str, needed: list[str])
     return table if choices[0] == table.names else table.renamed(choices[0])
 
 
-def _resized(table: Table, inputs: list[str]) -> Table:
+def resized(table: Table, inputs: list[str]) -> Table:
     """A LIBSVM file is as wide as its largest index. Features that the model does not have score zero."""
     assert table.matrix is not None
     X, width = table.matrix, len(inputs)
@@ -60,4 +60,4 @@ def _resized(table: Table, inputs: list[str]) -> Table:
     message = "Values at indices that the model does not have were passed over"
     lost = X.count_nonzero() - fitted.nnz
     warnings = [Notice(code="unseen_features", message=f"{message}: {lost}.")] if lost else []
-    return replace(table, matrix=fitted, matrix_names=positional_names(width), warnings=warnings)
+    return replace(table, matrix=fitted, matrix_names=inputs, warnings=warnings)

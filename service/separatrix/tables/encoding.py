@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,7 @@ from separatrix.tables import cells
 from separatrix.tables.labels import coded, commonest_spellings
 from separatrix.tables.libraries import pl
 from separatrix.tables.table import ColumnType, DateOrder, Table
+from separatrix.tables.tally import Tally
 from separatrix.tables.words import words
 
 MOST_CATEGORIES = 10_000
@@ -32,13 +34,11 @@ class Categories(Schema):
     values: list[str]
 
     @classmethod
-    def fit(cls, texts: pl.Series) -> Self:
-        counts = Counter(dict(texts.drop_nulls().alias("value").value_counts().iter_rows()))
+    def fit(cls, counts: Counter[str]) -> Self:
         spelling, totals = commonest_spellings(counts), Counter[str]()
         for text, count in counts.items():
             totals[cells.key(text)] += count
-        kept = sorted(totals, key=lambda key: (-totals[key], key))[:MOST_CATEGORIES]
-        return cls(values=[spelling[key] for key in sorted(kept)])
+        return cls(values=[spelling[key] for key in _commonest(totals, MOST_CATEGORIES)])
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -55,9 +55,8 @@ class Vocabulary(Schema):
     values: list[str]
 
     @classmethod
-    def fit(cls, texts: pl.Series) -> Self:
-        spread = words(texts).unique()["word"].value_counts().sort("count", "word", descending=[True, False])
-        return cls(values=spread["word"].head(MOST_WORDS).sort().to_list())
+    def fit(cls, counts: Counter[str]) -> Self:
+        return cls(values=_commonest(counts, MOST_WORDS))
 
     @cached_property
     def positions(self) -> dict[object, int]:
@@ -102,24 +101,14 @@ class Encoding(Schema):
         return self
 
     @classmethod
-    def fit(cls, table: Table, types: dict[str, ColumnType]) -> Self:
+    def fit(cls, tally: Tally) -> Self:
         special: dict[str, Special] = {}
-        if table.matrix is not None:
-            means = (table.matrix.T @ np.full(len(table), 1 / len(table))).tolist()
-        fills = []
-        for name, kind in types.items():
-            if kind == "number" and table.matrix is not None:
-                fills.append(means[table.positions[name]])
-            elif kind in ("number", "date"):
-                values = cells.numbers(table, name) if kind == "number" else cells.days(table, name, None)
-                present = values.drop_nulls().to_numpy()  # numpy's sum does not depend on how polars chunked it.
-                fills.append(float((present / max(1, len(present))).sum()))
-                if kind == "date":
-                    special[name] = Days(order=table.reading.date_order)
-            else:
-                fills.append(0.0)
-                special[name] = (Categories if kind == "category" else Vocabulary).fit(cells.texts(table, name))
-        return cls(columns=list(types), fills=fills, special=special, came_sparse=sparse.issparse(table.matrix))
+        for name, kind in tally.types.items():
+            if kind == "date":
+                special[name] = Days(order=tally.date_order)
+            elif kind != "number":
+                special[name] = (Categories if kind == "category" else Vocabulary).fit(tally.counts[name])
+        return cls(columns=list(tally.types), fills=tally.means.tolist(), special=special, came_sparse=tally.is_sparse)
 
     def type_of(self, name: str) -> ColumnType:
         return self.special[name].type if name in self.special else "number"
@@ -207,6 +196,11 @@ def gap_warnings(missing: Counter[str], unseen: Counter[str]) -> list[Notice]:
         for code, (counts, what, effect) in messages.items()
         if counts.total()
     ]
+
+
+def _commonest(counts: Counter[str], most: int) -> list[str]:
+    """In sort order, which also settles ties."""
+    return sorted(heapq.nsmallest(most, counts, key=lambda value: (-counts[value], value)))
 
 
 def _c_order(X: Matrix) -> Matrix:

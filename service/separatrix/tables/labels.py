@@ -11,13 +11,16 @@ import numpy as np
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.schema import Integers, Label
-from separatrix.tables.cells import WHOLE, key, read_numbers
+from separatrix.tables.cells import WHOLE, key, read_numbers, text_of
 from separatrix.tables.libraries import pl
 from separatrix.tables.numbers import GAPS
 from separatrix.tables.table import Table
+from separatrix.tables.tally import counted
 
 # In a file, these mean "no label" even among words.
 _UNLABELLED = {"?", "#n/a", "nan"}
+# Programs write these formats, so labels that are spelt differently are meant to differ.
+EXACT_LABELS = ("inline", "npz")
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,12 @@ def from_text(texts: Sequence[str]) -> list[Label]:
 
 def read_labels(table: Table, target: str) -> Labels:
     cells = table.cells(target)
-    counts = Counter(dict(cells.drop_nulls().alias("label").value_counts().iter_rows()))
+    counts = counted(cells)
     merged: list[str] = []
     if cells.dtype.is_float():
         _refuse_fractions(table, target, cells)
         meaning: dict[object, Label] = {value: int(value) for value in counts}
-    elif cells.dtype != pl.String or table.reading.format in ("inline", "npz"):
+    elif cells.dtype != pl.String or table.reading.format in EXACT_LABELS:
         meaning = {value: value for value in counts}
     else:
         present = [text for text in counts if text.lower() not in GAPS]
@@ -77,6 +80,20 @@ def read_labels(table: Table, target: str) -> Labels:
     values = sorted(set(meaning.values()))
     positions = {label: position for position, label in enumerate(values)}
     return Labels(values, coded(cells, {cell: positions[label] for cell, label in meaning.items()}), merged)
+
+
+def common_classes(counts: Counter[Label], exact: bool) -> list[Label]:
+    """The classes of labels that several files have, which may differ in type and spelling.
+
+    >>> common_classes(Counter([1, 2, "Yes", "yes", "yes"]), False), common_classes(Counter([1, "NA"]), False)
+    (['1', '2', 'yes'], [1])
+    """
+    if (others := [label for label in counts if type(label) is not str]) and all(
+        label.lower() in GAPS for label in counts if isinstance(label, str)
+    ):
+        return sorted(checked(others, "labels"))
+    texts = Counter({text_of(label): count for label, count in counts.items()})
+    return sorted(texts if exact else commonest_spellings(texts).values())
 
 
 def commonest_spellings(counts: Counter[str]) -> dict[str, str]:

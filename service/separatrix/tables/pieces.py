@@ -15,7 +15,7 @@ from separatrix.tables.table import Column, Reading, Table
 PIECE_BYTES = 4 << 20
 
 
-class _Heading(Schema):
+class Heading(Schema):
     reading: Reading
     columns: list[Column]
     matrix_names: list[str]
@@ -28,7 +28,7 @@ class _Heading(Schema):
 def to_pieces(table: Table) -> Iterator[bytes]:
     """A JSON heading, then bands of rows, each with its lines, its matrix, and its frame as Arrow IPC."""
     X = table.matrix
-    yield _Heading(
+    yield Heading(
         reading=table.reading,
         columns=table.columns,
         matrix_names=table.matrix_names,
@@ -53,7 +53,7 @@ def _arrays(band: Matrix) -> Arrays:
 
 def from_pieces(pieces: Iterable[bytes]) -> Table:
     stream = iter(pieces)
-    heading = _Heading.model_validate_json(next(stream))
+    heading = Heading.model_validate_json(next(stream))
     n, d, frames, start = heading.rows, len(heading.matrix_names), [], 0
     lines, starts = np.empty(n, np.int64), np.zeros(n + 1, np.int32)
     values = np.empty((n, d) if heading.values is None else heading.values)

@@ -13,8 +13,8 @@ from separatrix.schema import Floats, Integers, Label, Matrix, Notice, Schema
 from separatrix.tables import cells
 from separatrix.tables.alignment import by_name, by_position
 from separatrix.tables.encoding import Categories, Encoded, Encoding
-from separatrix.tables.labels import Labels, checked, class_of, positions_in, read_labels
-from separatrix.tables.selection import Selection, choose_columns, find_target
+from separatrix.tables.labels import Labels, positions_in, read_labels
+from separatrix.tables.selection import find_target
 from separatrix.tables.source import Expected
 from separatrix.tables.table import Table
 
@@ -26,6 +26,9 @@ class Examples:
     weights: Floats  # (n,)
     rows: Integers  # (n,) each example's row in the dataset
     warnings: list[Notice]
+
+    def at(self, positions: Integers) -> "Examples":
+        return Examples(self.X[positions], self.classes[positions], self.weights[positions], self.rows[positions], [])
 
 
 class Recipe(Schema):
@@ -87,19 +90,12 @@ class Recipe(Schema):
             table, target = self._aligned(table, [*self.encoding.columns, self.target]), self.target
         labels = read_labels(table, target)
         weight_column = table.find(self.weight_column) if self.weight_column and weighted else None
-        rows, weights, warnings = _usable_rows(table, target, labels, weight_column)
-        return self._examples(table.take(rows), target, labels, rows, weights, warnings, limits)
-
-    def _examples(
-        self,
-        used: Table,
-        target: str,
-        labels: Labels,
-        rows: Integers,
-        weights: Floats,
-        warnings: list[Notice],
-        limits: Limits,
-    ) -> Examples:
+        rows, weights, warnings = usable_rows(table, target, labels, weight_column)
+        if not len(rows):
+            if not table.part:
+                raise no_rows(target)
+            return Examples(np.empty((0, len(self.encoding.features))), np.empty(0, np.int32), weights, rows, warnings)
+        used = table.take(rows)
         classes = np.array(positions_in(self.classes, labels.values), np.int32)[labels.codes[rows]]
         if (classes < 0).any():
             row = int(np.argmin(classes))
@@ -110,6 +106,7 @@ class Recipe(Schema):
             )
         limits.check("max_cells", len(rows) * len(self.owners), "Rows times classes")
         encoded = self.encoding.encode(used, limits)
+        rows = rows + table.part.first_row if table.part else rows
         return Examples(encoded.X, classes, weights, rows, used.warnings + warnings + encoded.warnings)
 
     def _aligned(self, table: Table, needed: list[str]) -> Table:
@@ -118,45 +115,11 @@ class Recipe(Schema):
         return by_name(table, needed)
 
 
-def prepare(table: Table, selection: Selection, limits: Limits) -> tuple[Recipe, Examples]:
-    """Fit a recipe on a training table."""
-    target = find_target(table, selection.target)
-    weight_column = selection.weight_column and table.require(selection.weight_column, "weight_column")
-    labels = read_labels(table, target)
-    rows, weights, warnings = _usable_rows(table, target, labels, weight_column)
-    present = [labels.values[code] for code in np.flatnonzero(np.bincount(labels.codes[rows]))]
-    classes = sorted(set(checked(selection.classes, "classes"))) if selection.classes else present
-    limits.check("max_classes", len(classes), f"Classes in {quoted(target)}", "Choose a target with fewer values")
-    if len(classes) < 2:
-        raise Invalid(
-            "one_class",
-            f"There is only one class, {quoted(classes[0])}, so there is nothing to separate. "
-            "Add rows of another class, or declare all of them in classes.",
-        )
-    positive = 1
-    if selection.positive_label is not None:
-        if len(classes) > 2:
-            raise Invalid("invalid_request", f"positive_label is for two classes, and there are {len(classes)}.")
-        positive = class_of(classes, selection.positive_label, "positive_label")
-    types = choose_columns(table, selection, {target, weight_column or target}, warnings)
-    used = table.take(rows)
-    encoding = Encoding.fit(used, types)
-    if not encoding.features:
-        raise Invalid("no_columns", f"The columns {listed(types)} hold nothing to learn from.")
-    layout = None if table.names == [*types, target] else table.names
-    recipe = Recipe(
-        encoding=encoding,
-        target=target,
-        weight_column=weight_column,
-        layout=layout,
-        classes=classes,
-        positive=positive,
-    )
-    recipe.check_size(limits)
-    return recipe, recipe._examples(used, target, labels, rows, weights, warnings, limits)
+def no_rows(target: str) -> Invalid:
+    return Invalid("no_rows", f"No row has a label in {quoted(target)} and a weight above 0.")
 
 
-def _usable_rows(
+def usable_rows(
     table: Table, target: str, labels: Labels, weight_column: str | None
 ) -> tuple[Integers, Floats, list[Notice]]:
     usable, weights, warnings = labels.codes >= 0, np.ones(len(table)), []
@@ -177,7 +140,5 @@ def _usable_rows(
         if zeros := (usable & (weights == 0)).sum():
             warnings.append(Notice(code="weightless_rows", message=f"Rows of weight 0 were left out: {zeros}."))
         usable &= weights > 0
-    if not usable.any():
-        raise Invalid("no_rows", f"No row has a label in {quoted(target)} and a weight above 0.")
     rows = np.flatnonzero(usable)
     return rows, weights[rows], warnings

@@ -77,7 +77,7 @@ def _is_useful(table: Table, name: str, warnings: list[Notice]) -> bool:
     """An id says nothing about a new row, and in a file sorted by class it gives the label away."""
     values, kind = table.cells(name), table.type_of(name)
     counts_up = values.dtype.is_float() and len(values) > 2 and _counts_up(values)
-    if values.null_count() == len(values):
+    if table.is_empty(name):
         reason = "it is empty"
     elif _ID.search(name) or (counts_up and name.lower().endswith("id")):
         reason = "it is named as an id"

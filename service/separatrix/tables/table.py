@@ -64,6 +64,15 @@ def positional_names(count: int, first: int = 1) -> list[str]:
     return [f"x{position}" for position in range(first, first + count)]
 
 
+@dataclass(frozen=True)
+class Part:
+    """Where a table stands in a dataset of several files."""
+
+    number: int  # From 1.
+    first_row: int
+    types: dict[str, ColumnType]  # The dataset's, for the columns that have a value in any part.
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Formats that hold a matrix keep it whole, and have only their labels in `frame`."""
@@ -75,6 +84,7 @@ class Table:
     matrix: Matrix | None = None
     matrix_names: list[str] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
+    part: Part | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -123,8 +133,13 @@ class Table:
         return self.matrix is None and self.reading.header is False
 
     def type_of(self, name: str) -> ColumnType:
+        if self.part and name in self.part.types:
+            return self.part.types[name]
         position = self.positions[name] - len(self.matrix_names)
         return "number" if position < 0 else self.columns[position]["type"]
+
+    def is_empty(self, name: str) -> bool:
+        return name not in self.part.types if self.part else self.cells(name).null_count() == len(self)
 
     def cells(self, name: str) -> pl.Series:
         position = self.positions[name]
@@ -135,7 +150,9 @@ class Table:
 
     def place(self, row: int, name: str) -> str:
         units = {"delimited": "Line", "jsonl": "Line", "libsvm": "Line", "json": "Record"}
-        return f"{units.get(self.reading.format, 'Row')} {self.lines[row]}, column {quoted(name)}"
+        unit = units.get(self.reading.format, "Row")
+        start = f"Part {self.part.number}, {unit.lower()}" if self.part else unit
+        return f"{start} {self.lines[row]}, column {quoted(name)}"
 
     def take(self, rows: Integers) -> Self:
         """Some rows, in ascending order."""

@@ -5,7 +5,7 @@ from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit
 from separatrix.learning.run import squared_loss
 from separatrix.schema import Notice
-from separatrix.tables.recipe import Examples, Recipe
+from separatrix.tables.recipe import Recipe
 
 TOO_FEW_ROWS = Notice(
     code="too_few_rows",
@@ -21,8 +21,8 @@ _WHY = {
 }
 
 
-def advise(fit: Fit, recipe: Recipe, examples: Examples) -> list[Notice]:
-    warnings, algorithm = list(examples.warnings), ALGORITHMS[fit.algorithm]
+def advise(fit: Fit, recipe: Recipe, earlier: list[Notice]) -> list[Notice]:
+    warnings, algorithm = list(earlier), ALGORITHMS[fit.algorithm]
     if not any(fit.run.epochs) and fit.stop == "max_epochs":
         return [*warnings, Notice(code="untrained", message="max_epochs is 0, so the model is untrained.")]
     if fit.stop in _WHY and (algorithm.converges or fit.stop not in ("cycle", "max_epochs")):

@@ -1,16 +1,16 @@
-"""Storing, describing and loading datasets."""
+"""Storing, extending and describing datasets."""
 
-from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain
 
 from sqlalchemy import Connection
 
 from separatrix.learning.rows import dense
 from separatrix.schema import Label, Notice, Schema
 from separatrix.store import datasets, pieces
+from separatrix.store.datasets import DatasetRecord, PartRecord
 from separatrix.store.schema import created_at, new_id
-from separatrix.tables.pieces import from_pieces, to_pieces
+from separatrix.tables.appending import as_part, joined_columns, of_parts
+from separatrix.tables.pieces import Heading, to_pieces
 from separatrix.tables.table import Column, Reading, Table
 from separatrix.workflows.service import Service
 
@@ -21,9 +21,12 @@ class DatasetSummary(Schema):
     id: str
     created_at: datetime
     rows: int
+    parts: int = 1
+    """The files that it consists of."""
     kept: bool
     """False if it came with a model, and goes with the last model that uses it."""
     reading: Reading
+    """Of its first part."""
 
 
 class Dataset(DatasetSummary):
@@ -35,33 +38,36 @@ class Dataset(DatasetSummary):
     warnings: list[Notice]
 
 
-@dataclass(frozen=True)
-class Batch:
-    """The dataset that a request trains on. `table` is set if it has yet to be stored."""
-
-    id: str
-    table: Table | None
-
-    @classmethod
-    def of(cls, service: Service, sent: Table | None, stored_id: str | None) -> "Batch":
-        if sent is not None:
-            return cls(new_id(), sent)
-        with service.database.read() as tx:
-            return cls(datasets.get(tx, stored_id or "").id, None)
-
-    def load(self, service: Service) -> Table:
-        return load(service, self.id) if self.table is None else self.table
-
-    def store(self, tx: Connection) -> None:
-        if self.table is None:
-            datasets.get(tx, self.id, lock=True)
-        else:
-            _add(tx, self.id, self.table, kept=False)
-
-
 def create(service: Service, table: Table) -> Dataset:
     with service.database.write() as tx:
-        return _add(tx, new_id(), table, kept=True)
+        return store(tx, new_id(), table, kept=True)
+
+
+def append(service: Service, id: str, table: Table) -> Dataset:
+    """A new dataset, of the rows of that one and then these. Only these are written."""
+    base = describe(service, id)
+    service.settings.check("max_parts", base.parts + 1, "Parts in the dataset", "Send fewer and larger ones")
+    with service.database.read() as tx:
+        earlier = datasets.parts_of(tx, id) or [PartRecord(id, base.rows)]
+        heading = pieces.first(tx, earlier[0].owner, "rows")
+    if heading is None:
+        raise datasets.missing(id)
+    table, new = as_part(table, Heading.model_validate_json(heading)), new_id()
+    changes = {
+        "id": new,
+        "created_at": created_at(new),
+        "rows": base.rows + len(table),
+        "parts": base.parts + 1,
+        "kept": True,
+        "columns": joined_columns(base.columns, base.rows, table),
+        "warnings": base.warnings + of_parts([table.warnings], base.parts + 1),
+    }
+    dataset = base.model_copy(update=changes)
+    with service.database.write() as tx:
+        _add(tx, dataset, table)
+        datasets.get(tx, id, lock=True)  # It may have been deleted meanwhile, and its rows with it.
+        datasets.add_parts(tx, new, [*earlier, PartRecord(new, len(table))])
+    return dataset
 
 
 def describe(service: Service, id: str) -> Dataset:
@@ -83,29 +89,26 @@ def delete(service: Service, id: str) -> None:
     service.data.forget([id])
 
 
-def load(service: Service, id: str) -> Table:
-    def read() -> Table:
-        with service.database.read() as tx:
-            stream = pieces.get(tx, id, "rows")
-            if heading := next(stream, None):
-                return from_pieces(chain([heading], stream))
-        raise datasets.missing(id)
-
-    return service.data.get((id,), read)
-
-
-def _add(tx: Connection, id: str, table: Table, *, kept: bool) -> Dataset:
-    summary = DatasetSummary(id=id, created_at=created_at(id), rows=len(table), kept=kept, reading=table.reading)
+def store(tx: Connection, id: str, table: Table, *, kept: bool) -> Dataset:
     dataset = Dataset(
-        **dict(summary),
+        id=id,
+        created_at=created_at(id),
+        rows=len(table),
+        kept=kept,
+        reading=table.reading,
         target=table.fixed_target,
         columns=[Column(name=name, type="number", missing=0) for name in table.matrix_names] + table.columns,
         preview=_preview(table),
         warnings=table.warnings,
     )
-    record = datasets.DatasetRecord(id, kept, summary.model_dump_json().encode())
-    datasets.add(tx, record, dataset.model_dump_json().encode(), to_pieces(table))
+    _add(tx, dataset, table)
     return dataset
+
+
+def _add(tx: Connection, dataset: Dataset, table: Table) -> None:
+    summary = dataset.model_dump_json(include=set(DatasetSummary.model_fields)).encode()
+    record = DatasetRecord(dataset.id, dataset.kept, summary)
+    datasets.add(tx, record, dataset.model_dump_json().encode(), to_pieces(table))
 
 
 def _preview(table: Table) -> list[list[Label | float | None]]:

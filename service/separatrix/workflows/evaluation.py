@@ -1,9 +1,13 @@
 """A model's predictions against known labels."""
 
+import numpy as np
+
 from separatrix.learning.metrics import confusion, roc_auc
 from separatrix.schema import Label, Notice, Schema
+from separatrix.tables.appending import of_parts
 from separatrix.tables.encoding import Encoded
-from separatrix.workflows.datasets import Batch
+from separatrix.tables.recipe import no_rows
+from separatrix.workflows.batch import Batch
 from separatrix.workflows.intake import LabelledData, Upload
 from separatrix.workflows.model import Model
 from separatrix.workflows.prediction import score
@@ -39,9 +43,16 @@ class Evaluation(Schema):
 def evaluate(service: Service, model: Model, request: LabelledData, upload: Upload | None) -> Evaluation:
     recipe = model.recipe
     batch = Batch.of(service, request.sent(service, upload, recipe.expected), request.dataset_id)
-    examples = recipe.examples(batch.load(service), service.settings, request.target, weighted=False)
-    decisions = score(model, Encoded(examples.X, [])).decisions
-    counts = confusion(examples.classes, decisions.classes, len(recipe.classes))
+    by_part, warnings = [], []
+    for table in batch.tables(service):
+        examples = recipe.examples(table, service.settings, request.target, weighted=False)
+        decisions = score(model, Encoded(examples.X, [])).decisions
+        by_part.append((examples.classes, decisions.classes, decisions.scores))
+        warnings.append(examples.warnings)
+    classes, predictions, scores = map(np.concatenate, zip(*by_part, strict=True))
+    if not len(classes):
+        raise no_rows(recipe.target)
+    counts = confusion(classes, predictions, len(recipe.classes))
     right, actual, predicted = counts.diagonal().tolist(), counts.sum(axis=1).tolist(), counts.sum(axis=0).tolist()
     return Evaluation(
         model_id=model.id,
@@ -49,14 +60,14 @@ def evaluate(service: Service, model: Model, request: LabelledData, upload: Uplo
         rows=sum(actual),
         accuracy=sum(right) / sum(actual),
         baseline=max(actual) / sum(actual),
-        roc_auc=roc_auc(examples.classes == recipe.positive, decisions.scores) if len(right) == 2 else None,
+        roc_auc=roc_auc(classes == recipe.positive, scores) if len(right) == 2 else None,
         classes=recipe.classes,
         confusion=counts.tolist(),
         per_class=[
             ClassReport(label=label, rows=a, precision=_share(r, p), recall=_share(r, a), f1=_share(2 * r, a + p))
             for label, r, a, p in zip(recipe.classes, right, actual, predicted, strict=True)
         ],
-        warnings=examples.warnings,
+        warnings=of_parts(warnings) if batch.parts else warnings[0],
     )
 
 

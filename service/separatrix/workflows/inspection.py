@@ -1,11 +1,14 @@
 """The rows that a model was trained on, and the matrices that the textbook forms from them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from separatrix.errors import Invalid, TooLarge
 from separatrix.learning.algorithms.least_squares import correlations
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.gram import gram_matrix
+from separatrix.learning.problem import Problem
 from separatrix.learning.rows import dense
 from separatrix.schema import Label, Omissible, Schema
 from separatrix.workflows.model import Model
@@ -46,17 +49,17 @@ def row_page(
     service: Service, model: Model, version: int | None, indices: list[int] | None, offset: int, limit: int
 ) -> RowPage:
     segment = load_segment(service, model, version)
-    examples = segment.prepared.examples
-    positions = np.arange(len(examples.rows))
+    prepared, problem = segment.prepared, segment.prepared.problem
+    positions: Sequence[int] = range(problem.n)
     if indices is not None:
-        positions = np.searchsorted(examples.rows, indices).clip(max=len(positions) - 1)
-        if absent := [index for index, row in zip(indices, examples.rows[positions], strict=True) if index != row]:
-            raise Invalid("unknown_row", f"Row {absent[0]} is not a training row of version {segment.version}.")
-    shown = positions[offset:][: min(limit, 1 + PAGE_NUMBERS // examples.X.shape[1])]
-    rows = [
-        TrainingRow(index=int(examples.rows[at]), x=x, label=model.recipe.classes[examples.classes[at]])
-        for at, x in zip(shown, dense(examples.X[shown]).tolist(), strict=True)
-    ]
+        positions = prepared.positions_near(np.array(indices)).clip(max=problem.n - 1).tolist()
+        if absent := set(indices).difference(prepared.rows_at(np.unique(positions)).tolist()):
+            raise Invalid("unknown_row", f"Row {min(absent)} is not a training row of version {segment.version}.")
+    rows = []
+    if shown := positions[offset:][: min(limit, 1 + PAGE_NUMBERS // problem.d)]:
+        examples = prepared.at(np.array(shown))
+        for index, x, at in zip(examples.rows.tolist(), dense(examples.X).tolist(), examples.classes, strict=True):
+            rows.append(TrainingRow(index=index, x=x, label=model.recipe.classes[at]))
     return RowPage(version=segment.version, total=len(positions), rows=rows)
 
 
@@ -72,7 +75,7 @@ def matrices(service: Service, model: Model, k: int) -> Matrices:
             "too_large",
             f"The matrix is {side:,} a side, and up to {LONGEST_SIDE:,} are shown. Form it from /rows.",
         )
-    if algorithm == "dual_perceptron":
+    if algorithm == "dual_perceptron" and isinstance(problem, Problem):
         return Matrices(gram=gram_matrix(problem.X, model.snapshot.kernel).tolist())
     R, p = correlations(problem)
     return Matrices(correlation=R.tolist(), cross_correlation=p[k].tolist(), rank=model.snapshot.training.rank)

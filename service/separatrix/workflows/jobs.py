@@ -5,17 +5,19 @@ from dataclasses import dataclass, field
 
 from separatrix import logs
 from separatrix.errors import Cancelled, Refusal, Unavailable
+from separatrix.learning.problem import unheard
 from separatrix.monitoring import FAILED_JOBS
 from separatrix.store import jobs, models
 from separatrix.store.jobs import Job
 from separatrix.store.models import ModelRecord
 from separatrix.store.schema import new_id
+from separatrix.tables.survey import Draft
 from separatrix.workflows import training
-from separatrix.workflows.datasets import Batch
+from separatrix.workflows.batch import Batch
 from separatrix.workflows.intake import Upload
-from separatrix.workflows.models import Failure, Gist, ModelSummary, gist_of, store_snapshot, summary
+from separatrix.workflows.models import Failure, Gist, ModelSummary, gist_of, summary
 from separatrix.workflows.pool import queue_full
-from separatrix.workflows.segments import store_segment
+from separatrix.workflows.preparation import prepare
 from separatrix.workflows.service import Service
 from separatrix.workflows.training import TrainRequest
 
@@ -28,9 +30,12 @@ def pending(service: Service) -> int:
 
 
 def enqueue(service: Service, request: TrainRequest, upload: Upload | None) -> ModelSummary:
-    """Bad data is refused here and now. Only what goes wrong in the fit itself makes a failed model."""
+    """Bad data is refused here and now, unless it is in parts: reading them all is itself long work."""
     batch = training.admit(service, request, upload)
-    target = training.prepared(service, request, batch).recipe.target
+    if batch.parts:
+        target = Draft.of(request, batch.first_table(service)).target
+    else:
+        target = prepare(service, batch, request, unheard).recipe.target
     gist = Gist(algorithm=request.algorithm, target=target).model_dump_json().encode()
     record = ModelRecord(new_id(), request.name, 1, batch.id, gist, "queued", 0.0)
     stored = request.model_copy(update={"dataset": None, "dataset_id": batch.id})
@@ -145,12 +150,11 @@ def _train(service: Service, attempt: Attempt) -> None:
         )
     request = TrainRequest.model_validate_json(job.request)
     batch = Batch.of(service, None, request.dataset_id)
-    result, snapshot = training.fitted(service, request, batch, attempt.report)
+    trained = training.fitted(service, request, batch, attempt.report)
     with service.database.write() as tx:
         if jobs.finish(tx, job):
-            models.change(tx, job.model_id, status="ready", progress=1.0, summary=gist_of(snapshot))
-            store_snapshot(tx, job.model_id, snapshot)
-            store_segment(tx, job.model_id, snapshot.version, batch.id, result)
+            models.change(tx, job.model_id, status="ready", progress=1.0, summary=gist_of(trained.snapshot))
+            trained.store(tx, job.model_id, batch.id)
 
 
 def _fail(service: Service, job: Job, failure: Failure) -> None:

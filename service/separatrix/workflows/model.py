@@ -10,12 +10,10 @@ from scipy import sparse
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.learning.expansion import Boundary, Expansion
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.learning.problem import Problem
-from separatrix.learning.scaling import Role, Scaling
+from separatrix.learning.scaling import Scaling
 from separatrix.schema import Label
-from separatrix.tables.cells import text_of
 from separatrix.tables.labels import class_of
-from separatrix.tables.recipe import Examples, Recipe
+from separatrix.tables.recipe import Recipe
 from separatrix.workflows.snapshot import Snapshot
 
 
@@ -67,23 +65,3 @@ class Model:
             own = listed(plane.label for plane in self.snapshot.hyperplanes)
             raise Invalid("unknown_label", f"Two classes share one hyperplane, that of {own}, not of {quoted(label)}.")
         return int(owners.index(owner))
-
-
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """A dataset as one recipe encodes it."""
-
-    recipe: Recipe
-    examples: Examples
-
-    @cached_property
-    def problem(self) -> Problem:
-        encoding, examples = self.recipe.encoding, self.examples
-        role = Role.SCALE if encoding.came_sparse else Role.CENTRE_AND_SCALE
-        roles = np.where(encoding.is_measure, role, Role.LEAVE)
-        labels = list(map(text_of, self.recipe.classes))
-        return Problem(examples.X, examples.classes, self.recipe.owners, labels, examples.weights, roles)
-
-    @property
-    def nbytes(self) -> int:
-        return self.problem.nbytes + 400 * self.problem.d + 4096

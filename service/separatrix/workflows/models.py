@@ -93,7 +93,7 @@ def gist_of(snapshot: Snapshot) -> bytes:
 
 
 def store_snapshot(tx: Connection, id: str, snapshot: Snapshot) -> None:
-    pieces.remove(tx, id)
+    pieces.remove(tx, id, "snapshot")
     pieces.put(tx, id, "snapshot", pieces.split(snapshot.model_dump_json().encode()))
 
 

@@ -15,12 +15,14 @@ from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.problem import Report
 from separatrix.learning.run import Budget
 from separatrix.store import models, traces
-from separatrix.workflows.datasets import Batch
+from separatrix.workflows.batch import Batch
 from separatrix.workflows.intake import LabelledData, Upload
-from separatrix.workflows.model import Model, Prepared
-from separatrix.workflows.models import ModelView, gist_of, store_snapshot, view
+from separatrix.workflows.model import Model
+from separatrix.workflows.models import ModelView, gist_of, view
+from separatrix.workflows.preparation import encode
+from separatrix.workflows.prepared import Divided, Prepared
 from separatrix.workflows.results import snapshot_of
-from separatrix.workflows.segments import Origin, store_segment
+from separatrix.workflows.segments import Origin, Trained
 from separatrix.workflows.service import Service
 from separatrix.workflows.snapshot import Snapshot
 
@@ -36,8 +38,9 @@ def learn(
         online = listed(name for name, algorithm in ALGORITHMS.items() if algorithm.online)
         raise Invalid("not_online", f"{model.snapshot.algorithm} cannot go on with new rows. These can: {online}.")
     batch = Batch.of(service, request.sent(service, upload, model.recipe.expected), request.dataset_id)
-    prepared = Prepared(model.recipe, model.recipe.examples(batch.load(service), service.settings, request.target))
-    origin = Origin(request.target, key, _digest(prepared) if key else None)
+    data = encode(service, batch, model.recipe, request.target)
+    prepared, census = data.whole(report), data.census if isinstance(data, Divided) else None
+    origin = Origin(request.target, key, _digest(prepared) if key else None, census)
     with _turns_guard:
         turn = _turns.setdefault(model.id, threading.Lock())
     with turn:
@@ -53,8 +56,7 @@ def learn(
                     continue
                 batch.store(tx)
                 models.change(tx, model.id, version=snapshot.version, summary=gist_of(snapshot))
-                store_snapshot(tx, model.id, snapshot)
-                store_segment(tx, model.id, snapshot.version, batch.id, result, origin)
+                Trained(result, snapshot, origin).store(tx, model.id, batch.id)
             service.models.changed(model.id)
             return view(record, snapshot)
 

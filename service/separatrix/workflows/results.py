@@ -8,16 +8,16 @@ from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.expansion import Expansion
 from separatrix.learning.fit import Fit
 from separatrix.learning.hyperplanes import distance
-from separatrix.schema import Integers, Label
+from separatrix.schema import Label
 from separatrix.workflows.advice import advise
-from separatrix.workflows.model import Prepared
+from separatrix.workflows.prepared import Divided, Prepared
 from separatrix.workflows.snapshot import FeatureScaling, Hyperplane, KernelSum, Snapshot, State, Training
 
 
-def snapshot_of(fit: Fit, prepared: Prepared) -> Snapshot:
-    run, scaling, recipe, rows = fit.run, fit.scaling, prepared.recipe, prepared.examples.rows
+def snapshot_of(fit: Fit, prepared: Prepared | Divided) -> Snapshot:
+    run, scaling, recipe = fit.run, fit.scaling, prepared.recipe
     training = Training(
-        rows=len(rows),
+        rows=fit.rows,
         converged=fit.stop in ("separated", "solved"),
         stop_reason=fit.stop,
         epochs=max(run.epochs),
@@ -33,9 +33,9 @@ def snapshot_of(fit: Fit, prepared: Prepared) -> Snapshot:
         options=fit.options,
         recipe=recipe,
         scaling=FeatureScaling(mean=scaling.mean.tolist(), scale=scaling.scale.tolist()) if scaling else None,
-        hyperplanes=[_hyperplane(fit, k, recipe.classes[owner], rows) for k, owner in enumerate(recipe.owners)],
+        hyperplanes=[_hyperplane(fit, k, recipe.classes[owner], prepared) for k, owner in enumerate(recipe.owners)],
         training=training,
-        warnings=advise(fit, recipe, prepared.examples),
+        warnings=advise(fit, recipe, prepared.warnings),
         kernel_sum=_kernel_sum(run.expansion) if run.expansion else None,
         state=_state(fit) if ALGORITHMS[fit.algorithm].online else None,
     )
@@ -48,7 +48,7 @@ def _state(fit: Fit) -> State:
     return State(**{name: array.tolist() for name, array in arrays.items()})
 
 
-def _hyperplane(fit: Fit, k: int, label: Label, rows: Integers) -> Hyperplane:
+def _hyperplane(fit: Fit, k: int, label: Label, prepared: Prepared | Divided) -> Hyperplane:
     run, model, norm = fit.run, fit.model, fit.model.norms[k]
     weights, bias = (None, run.W[k, -1]) if isinstance(model, Expansion) else (model.W[k, :-1], model.W[k, -1])
     return Hyperplane(
@@ -60,7 +60,7 @@ def _hyperplane(fit: Fit, k: int, label: Label, rows: Integers) -> Hyperplane:
         epochs=run.epochs[k],
         alpha=None if run.alpha is None else run.alpha[k].tolist(),
         margin=distance(1.0, norm) if run.support else None,
-        support=rows[run.support[k]].tolist() if run.support else None,
+        support=prepared.rows_at(run.support[k]).tolist() if run.support else None,
     )
 
 

@@ -10,16 +10,19 @@ from sqlalchemy import Connection
 from separatrix.errors import Conflict, NotFound
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, as_the_rule_sees
-from separatrix.learning.problem import Problem
+from separatrix.learning.parts import AnyProblem
 from separatrix.learning.trace import Chunk, Step
 from separatrix.monitoring import FITS
 from separatrix.packing import pack, unpack
-from separatrix.schema import Floats, Schema
+from separatrix.schema import Floats, Omissible, Schema
 from separatrix.store import models, traces
-from separatrix.workflows import datasets
-from separatrix.workflows.model import Model, Prepared
+from separatrix.workflows.batch import Batch
+from separatrix.workflows.model import Model
+from separatrix.workflows.models import store_snapshot
+from separatrix.workflows.preparation import encode
+from separatrix.workflows.prepared import Census, Divided, Prepared
 from separatrix.workflows.service import Service
-from separatrix.workflows.snapshot import AlgorithmName, TypedOptions
+from separatrix.workflows.snapshot import AlgorithmName, Snapshot, TypedOptions
 
 
 class SegmentSettings(Schema):
@@ -27,6 +30,7 @@ class SegmentSettings(Schema):
     options: TypedOptions
     slack: float
     target: str | None = None
+    census: Omissible[Census] = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +38,10 @@ class Segment:
     model: Model
     version: int
     settings: SegmentSettings
-    prepared: Prepared
+    prepared: Prepared | Divided
 
     @cached_property
-    def problem(self) -> Problem:
+    def problem(self) -> AnyProblem:
         """As the rule saw it."""
         return as_the_rule_sees(self.prepared.problem, self.settings.options, self.model.scaling, self.settings.slack)
 
@@ -56,24 +60,34 @@ class Update:
 
 @dataclass(frozen=True)
 class Origin:
-    """What is known of the request that a later batch came in."""
+    """What is known of a batch, and of the request that it came in."""
 
     target: str | None = None
     key: str | None = None
     digest: str | None = None
+    census: Census | None = None
 
 
-def store_segment(
-    tx: Connection, model_id: str, version: int, dataset_id: str, fit: Fit, origin: Origin | None = None
-) -> None:
-    origin = origin or Origin()
-    settings = SegmentSettings(algorithm=fit.algorithm, options=fit.options, slack=fit.slack, target=origin.target)
-    initial = None if traces.segment(tx, model_id) else pack({"initial": fit.run.initial})
-    record = traces.SegmentRecord(
-        model_id, version, dataset_id, settings.model_dump_json().encode(), initial, origin.key, origin.digest
-    )
-    traces.append(tx, record, (map(vars, trace) for trace in fit.run.traces))
-    FITS.labels(fit.algorithm, fit.stop).observe(fit.seconds)
+@dataclass(frozen=True)
+class Trained:
+    """A version of a model, ready to be stored."""
+
+    fit: Fit
+    snapshot: Snapshot
+    origin: Origin
+
+    def store(self, tx: Connection, model_id: str, dataset_id: str) -> None:
+        fit, origin = self.fit, self.origin
+        store_snapshot(tx, model_id, self.snapshot)
+        settings = SegmentSettings(
+            algorithm=fit.algorithm, options=fit.options, slack=fit.slack, target=origin.target, census=origin.census
+        ).model_dump_json()
+        initial = None if traces.segment(tx, model_id) else pack({"initial": fit.run.initial})
+        record = traces.SegmentRecord(
+            model_id, self.snapshot.version, dataset_id, settings.encode(), initial, origin.key, origin.digest
+        )
+        traces.append(tx, record, (map(vars, trace) for trace in fit.run.traces))
+        FITS.labels(fit.algorithm, fit.stop).observe(fit.seconds)
 
 
 def load_segment(service: Service, model: Model, version: int | None = None) -> Segment:
@@ -81,10 +95,13 @@ def load_segment(service: Service, model: Model, version: int | None = None) -> 
     record = _record(service, model, version)
 
     def load() -> Segment:
-        settings = SegmentSettings.model_validate_json(record.settings)
-        table = datasets.load(service, record.dataset_id)
-        examples = model.recipe.examples(table, service.settings, settings.target)
-        return Segment(model, record.version, settings, Prepared(model.recipe, examples))
+        settings, batch = (
+            SegmentSettings.model_validate_json(record.settings),
+            Batch.of(service, None, record.dataset_id),
+        )
+        prepared = encode(service, batch, model.recipe, settings.target, settings.census)
+        is_summable = ALGORITHMS[settings.algorithm].summable
+        return Segment(model, record.version, settings, prepared if is_summable else prepared.whole())
 
     return service.data.get((model.id, record.version), load)
 

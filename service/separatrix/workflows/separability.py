@@ -53,7 +53,8 @@ def separability(service: Service, model: Model, k: int, version: int | None) ->
     key = (model.id, segment.version, "separability", k)
     if known := service.data.peek(key):
         return known  # type: ignore[no-any-return]
-    problem, examples = segment.prepared.problem, segment.prepared.examples
+    whole = segment.prepared.whole()
+    problem, examples = whole.problem, whole.examples
     proof = prove(problem.X, problem.signs[:, k].copy(), service.settings.max_proof_seconds)
     about = {"label": model.snapshot.hyperplanes[k].label, "version": segment.version}
     if isinstance(proof, Separator):

@@ -3,10 +3,12 @@
 import gc
 import threading
 
+from separatrix.errors import NotInstalled
 from separatrix.learning.warming import warm, warm_prediction
 from separatrix.settings import Settings
 from separatrix.store.database import Database
 from separatrix.workflows.cache import Cache
+from separatrix.workflows.executor import Executor, Local
 from separatrix.workflows.pool import Pool
 from separatrix.workflows.registry import Registry
 
@@ -18,6 +20,8 @@ class Service:
         self.models = Registry(database, settings.model_cache_bytes)
         self.data = Cache(settings.data_cache_bytes)  # Tables, and what they encode to.
         self.fits = Pool(settings.max_queued_jobs)
+        self.local = Local(settings.data_cache_bytes)
+        self.executor = _cluster(settings.dask_scheduler) if settings.dask_scheduler else self.local
         self.job_news = threading.Event()  # Wakes this process's job runner early.
         self.warm = threading.Event()
         self._warming = threading.Thread(target=self._warm_up, name="warming")
@@ -31,6 +35,7 @@ class Service:
 
     def stop(self) -> None:
         self.fits.close()
+        self.executor.close()
         self._warming.join()
         self.database.close()
 
@@ -39,3 +44,11 @@ class Service:
         gc.collect()
         gc.freeze()
         self.warm.set()
+
+
+def _cluster(address: str) -> Executor:
+    try:
+        from separatrix.workflows.cluster import Cluster
+    except ImportError:
+        raise NotInstalled.extra("cluster") from None
+    return Cluster(address)

@@ -147,15 +147,15 @@ def _step(update: Update, k: int, space: Space, metrics: bool) -> TraceStep:
         step=update.number,
         version=segment.version,
         epoch=update.epoch,
-        rows=segment.prepared.examples.rows[step.rows].tolist(),
+        rows=segment.prepared.rows_at(step.rows).tolist(),
         learning_rate=step.rate,
         weights=weights["weights"],
         bias=weights["bias"],
     )
     if len(step.rows) == 1:
-        row = int(step.rows[0])
-        shown["x"] = dense((given if space == "user" else segment.problem).X[row : row + 1])[0]
-        shown["y"] = 1 if given.classes[row] == given.owners[k] else -1
+        example, scaling = segment.prepared.at(step.rows), segment.model.scaling
+        shown["x"] = dense(scaling.apply(example.X) if scaling and space == "training" else example.X)[0]
+        shown["y"] = 1 if example.classes[0] == given.owners[k] else -1
     if step.alpha is not None:
         shown["alpha"] = step.alpha
     if step.kept is not None:

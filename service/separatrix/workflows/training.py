@@ -1,24 +1,29 @@
 """From a request to a stored model."""
 
+from dataclasses import replace
+from functools import partial
+
 from pydantic import Field
 
+from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, fit
-from separatrix.learning.problem import Report
+from separatrix.learning.options import Options
+from separatrix.learning.problem import Report, unheard
 from separatrix.learning.run import Budget
 from separatrix.learning.selection import AutoOptions
 from separatrix.store import models
 from separatrix.store.models import ModelRecord
 from separatrix.store.schema import new_id
-from separatrix.tables.recipe import prepare
 from separatrix.tables.selection import Selection
 from separatrix.workflows.advice import TOO_FEW_ROWS
+from separatrix.workflows.batch import Batch
 from separatrix.workflows.choosing import choose
-from separatrix.workflows.datasets import Batch
 from separatrix.workflows.intake import LabelledData, Upload
-from separatrix.workflows.model import Prepared
-from separatrix.workflows.models import ModelView, Name, gist_of, store_snapshot, view
+from separatrix.workflows.models import ModelView, Name, gist_of, view
+from separatrix.workflows.preparation import prepare
+from separatrix.workflows.prepared import Divided, Prepared
 from separatrix.workflows.results import snapshot_of
-from separatrix.workflows.segments import store_segment
+from separatrix.workflows.segments import Origin, Trained
 from separatrix.workflows.service import Service
 from separatrix.workflows.snapshot import AlgorithmOrAuto, Snapshot, TypedOptions
 
@@ -33,14 +38,14 @@ class TrainRequest(Selection, LabelledData):
 def train(service: Service, request: TrainRequest, upload: Upload | None, report: Report) -> ModelView:
     """The dataset, the model and its trace are stored together, or not at all."""
     batch = admit(service, request, upload)
-    result, snapshot = fitted(service, request, batch, report)
+    trained = fitted(service, request, batch, report)
     report(1.0)
+    snapshot = trained.snapshot
     record = ModelRecord(new_id(), request.name, snapshot.version, batch.id, gist_of(snapshot))
     with service.database.write() as tx:
         batch.store(tx)
         models.add(tx, record)
-        store_snapshot(tx, record.id, snapshot)
-        store_segment(tx, record.id, snapshot.version, batch.id, result)
+        trained.store(tx, record.id, batch.id)
     return view(record, snapshot)
 
 
@@ -52,27 +57,39 @@ def admit(service: Service, request: TrainRequest, upload: Upload | None) -> Bat
     return Batch.of(service, request.sent(service, upload), request.dataset_id)
 
 
-def prepared(service: Service, request: TrainRequest, batch: Batch) -> Prepared:
-    def encode() -> Prepared:
-        return Prepared(*prepare(batch.load(service), request, service.settings))
-
-    if batch.table is not None:
-        return encode()
-    return service.data.get((batch.id, request.model_dump_json(include=set(Selection.model_fields))), encode)
-
-
-def fitted(service: Service, request: TrainRequest, batch: Batch, report: Report) -> tuple[Fit, Snapshot]:
-    data, limits = prepared(service, request, batch), service.settings
+def fitted(service: Service, request: TrainRequest, batch: Batch, report: Report) -> Trained:
+    limits = service.settings
+    data = prepare(service, batch, request, report)
     budget = Budget(limits.max_fit_seconds, limits.max_trace_bytes, report)
-    if request.algorithm == "dual_perceptron":
-        limits.check("max_kernel_rows", data.problem.n, "Rows for the dual form", "Use perceptron, or fewer rows")
     if not isinstance(request.options, AutoOptions):
-        result = fit(request.algorithm, request.options, data.problem, budget)
-        return result, snapshot_of(result, data)
-    choice = choose(batch.load(service), data, request.options, limits, budget.share(0, 0.7))
-    result = fit(choice.winner.algorithm, choice.winner.options(), data.problem, budget.share(0.7, 1))
-    snapshot = snapshot_of(result, data)
-    warnings = snapshot.warnings if choice.validation else [*snapshot.warnings, TOO_FEW_ROWS]
-    return result, snapshot.model_copy(
-        update={"selection": choice.trials, "cross_validation": choice.validation, "warnings": warnings}
-    )
+        return _fitted(service, request.algorithm, request.options, data, budget)
+    choice = choose(service, batch, data, request.options, budget.share(0, 0.7))
+    trained = _fitted(service, choice.winner.algorithm, choice.winner.options(), data, budget.share(0.7, 1))
+    warnings = trained.snapshot.warnings + ([] if choice.validation else [TOO_FEW_ROWS])
+    chosen = {"selection": choice.trials, "cross_validation": choice.validation, "warnings": warnings}
+    return replace(trained, snapshot=trained.snapshot.model_copy(update=chosen))
+
+
+def _fitted(service: Service, algorithm: str, options: Options, data: Prepared | Divided, budget: Budget) -> Trained:
+    if algorithm == "dual_perceptron":
+        service.settings.check(
+            "max_kernel_rows", data.problem.n, "Rows for the dual form", "Use perceptron, or fewer rows"
+        )
+    if isinstance(data, Prepared):
+        executor, origin = service.executor, Origin()
+    else:
+        executor, origin = data.executor, Origin(census=data.census)
+        if ALGORITHMS[algorithm].summable:
+            result = fit(algorithm, options, data.problem, budget)
+            return Trained(result, snapshot_of(result, data), origin)
+        data = replace(data, executor=service.local, report=unheard)  # These cannot travel.
+    if objection := data.objection(algorithm, executor.room()):
+        raise objection
+    [(result, snapshot)] = executor.run([partial(_fit_whole, algorithm, options, data)], budget)
+    return Trained(result, snapshot, origin)
+
+
+def _fit_whole(algorithm: str, options: Options, data: Prepared | Divided, budget: Budget) -> tuple[Fit, Snapshot]:
+    whole = data.whole(budget.report)
+    result = fit(algorithm, options, whole.problem, budget)
+    return result, snapshot_of(result, whole)

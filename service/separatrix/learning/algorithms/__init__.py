@@ -24,3 +24,4 @@ ALGORITHMS: dict[str, Algorithm] = {
     "logistic": logistic.ALGORITHM,
     "svm": svm.ALGORITHM,
 }
+SUMMABLE = [name for name, algorithm in ALGORITHMS.items() if algorithm.summable]

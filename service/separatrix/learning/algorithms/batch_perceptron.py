@@ -45,6 +45,7 @@ def train(problem: AnyProblem, options: BatchOptions, budget: Budget) -> Run:
     traces: list[list[Chunk]] = [[] for _ in range(K)]
     # Replay repeats the arithmetic from a checkpoint, so there is one for each call's worth of it.
     stride = 1 + WORK_PER_CALL // (4 * K * (problem.n * problem.row_cost + problem.d))
+    stride = stride if isinstance(problem, Problem) else 1  # An epoch over parts is long, however few the rows.
     epoch, interruption = 0, None
     while epoch < options.epochs and not _finished(descent, epoch) and not interruption:
         start = W.copy()
@@ -144,7 +145,7 @@ def _finished(descent: Descent, epoch: int) -> bool:
 
 def replay(problem: AnyProblem, options: BatchOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
     rates = rate_at(options.learning_rate, options.schedule, log["epochs"] - 1)
-    owners, W = problem.owners[k : k + 1], log["w"][None]
+    problem, owners, W = problem.held(), problem.owners[k : k + 1], log["w"][None]
     descent = Descent(W, np.empty((0, 0)), np.zeros(1, np.int64), np.zeros(1, np.int64))
     _epochs(problem, owners, rates[:skip], 0, descent)
     for at in range(skip, len(rates)):

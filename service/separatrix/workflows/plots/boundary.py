@@ -18,9 +18,11 @@ MOST_POINTS, MOST_IN_LEGEND, GRID = 2_000, 15, 160
 
 
 def draw(axes: Axes, service: Service, model: Model, k: int | None, step: int | None) -> None:
-    problem, features = load_segment(service, model).prepared.problem, model.recipe.encoding.features
+    prepared, features = load_segment(service, model).prepared, model.recipe.encoding.features
+    problem = prepared.problem
     rows = np.unique(np.linspace(0, problem.n - 1, MOST_POINTS).astype(int))
-    X, classes = problem.X[rows], problem.classes[rows]
+    sample = prepared.at(rows)
+    X, classes = sample.X, sample.classes
     if step is None and k is None and problem.d == 2:
         boundary, column, title = model.boundary, None, "Decision boundary"
     else:

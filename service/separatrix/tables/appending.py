@@ -1,0 +1,99 @@
+"""Whether a file can be a further part of a dataset, and what columns they then have together."""
+
+from dataclasses import replace
+
+from scipy import sparse
+
+from separatrix.errors import Invalid, listed
+from separatrix.schema import Notice
+from separatrix.tables.alignment import resized
+from separatrix.tables.pieces import Heading
+from separatrix.tables.table import Column, Table, positional_names
+
+_TABLE, _DENSE = "a table", "a dense matrix"
+
+
+def as_part(table: Table, first: Heading) -> Table:
+    """The table under the names of the first part, and with its conventions where it shows none itself."""
+    wanted = _kind(first.reading.format, bool(first.matrix_names), first.values is not None)
+    given = _kind(table.reading.format, table.matrix is not None, sparse.issparse(table.matrix))
+    if given != wanted and (wanted, given) != (_DENSE, _TABLE):
+        raise Invalid("part_mismatch", f"The dataset is {wanted}, and this part is {given}. Send it in the same form.")
+    if table.matrix is not None and bool(table.columns) != bool(first.columns):
+        raise Invalid("part_mismatch", "Either every part has labels, or none has.")
+    if table.reading.format == "libsvm":
+        return table
+    reading = table.reading.model_copy(
+        update={
+            "header": True,
+            "decimal": table.reading.decimal or first.reading.decimal,
+            "date_order": table.reading.date_order or first.reading.date_order,
+        }
+    )
+    names = [*first.matrix_names, *(column["name"] for column in first.columns)]
+    return replace(table.renamed(_matched(table, names)), reading=reading)
+
+
+def _kind(format: str, is_matrix: bool, is_sparse: bool) -> str:
+    return "LIBSVM" if format == "libsvm" else "a sparse matrix" if is_sparse else _DENSE if is_matrix else _TABLE
+
+
+def _matched(table: Table, names: list[str]) -> list[str]:
+    if table.reading.header is False:
+        if len(table.names) != len(names):
+            raise Invalid(
+                "part_mismatch",
+                f"The part has {len(table.names)} columns and no header, and the dataset has {len(names)}: "
+                f"{listed(names)}.",
+            )
+        return names
+    known = {table.find(name): name for name in names}
+    lacking = [name for name in names if known[found := table.find(name)] != name or not found]
+    extra = [name for name in table.names if name not in known]
+    if lacking or extra:
+        faults = [f"{verb} {listed(which)}" for verb, which in (("lacks", lacking), ("adds", extra)) if which]
+        raise Invalid(
+            "part_mismatch",
+            f"The part {' and '.join(faults)}. It needs the dataset's columns, in any order. "
+            "Send header=false if its first line is data.",
+        )
+    if table.fixed_target and known[table.fixed_target] != names[-1]:
+        raise Invalid("part_mismatch", f"The part has a feature under the name of the labels, {listed(names[-1:])}.")
+    return [known[name] for name in table.names]
+
+
+def joined_columns(columns: list[Column], rows: int, part: Table) -> list[Column]:
+    """Of a dataset of so many rows, once `part` is added. A column's type is that in the first part that fills it."""
+    if part.reading.format == "libsvm":  # Each file is as wide as its largest index.
+        labels = columns[len(columns) - len(part.columns) :]
+        indices = [int(name[1:]) for name in part.matrix_names]
+        indices += [int(column["name"][1:]) for column in columns[: len(columns) - len(labels)]]
+        names = positional_names(max(indices) - min(indices) + 1, min(indices))
+        columns = [*(Column(name=name, type="number", missing=0) for name in names), *labels]
+    joined = {column["name"]: column for column in columns}
+    for new in part.columns:
+        old = joined[new["name"]]
+        joined[new["name"]] = (new if old["missing"] == rows else old) | {"missing": old["missing"] + new["missing"]}
+    return list(joined.values())
+
+
+def widened(table: Table, names: list[str]) -> Table:
+    """A stored part, with all of its dataset's columns."""
+    return resized(table, names[: len(names) - len(table.columns)]) if table.reading.format == "libsvm" else table
+
+
+def of_parts(warnings: list[list[Notice]], first: int = 1) -> list[Notice]:
+    """One warning of each kind, from those of each part.
+
+    >>> [each.message for each in of_parts([[], *[[Notice(code="a", message="Odd.")]] * 3])]
+    ['Part 2: Odd. Later parts with such a warning: 2.']
+    """
+    found: dict[str, dict[int, str]] = {}
+    for number, notices in enumerate(warnings, first):
+        for notice in notices:
+            found.setdefault(notice.code, {}).setdefault(number, notice.message)
+    merged = []
+    for code, messages in found.items():
+        others = f" Later parts with such a warning: {len(messages) - 1}." if len(messages) > 1 else ""
+        merged.append(Notice(code=code, message=f"Part {min(messages)}: {messages[min(messages)]}{others}"))
+    return merged

@@ -1,0 +1,84 @@
+"""Fitting a recipe: choose the columns on one table, survey the rows of every table, and add the surveys up."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from separatrix.errors import Invalid, listed, quoted
+from separatrix.limits import Limits
+from separatrix.schema import Label, Notice
+from separatrix.tables.encoding import Encoding
+from separatrix.tables.labels import EXACT_LABELS, checked, class_of, common_classes, read_labels
+from separatrix.tables.recipe import Recipe, no_rows, usable_rows
+from separatrix.tables.selection import Selection, choose_columns, find_target
+from separatrix.tables.table import ColumnType, Table
+from separatrix.tables.tally import Tally
+
+
+@dataclass(frozen=True)
+class Survey:
+    labels: Counter[Label]
+    tally: Tally
+
+    def __add__(self, other: "Survey") -> "Survey":
+        return Survey(self.labels + other.labels, self.tally + other.tally)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A recipe, as far as the first table settles it."""
+
+    selection: Selection
+    target: str
+    weight_column: str | None
+    types: dict[str, ColumnType]
+    layout: list[str] | None
+    exact_labels: bool
+    warnings: list[Notice]
+
+    @classmethod
+    def of(cls, selection: Selection, table: Table) -> "Draft":
+        target, warnings = find_target(table, selection.target), list[Notice]()
+        weight_column = selection.weight_column and table.require(selection.weight_column, "weight_column")
+        types = choose_columns(table, selection, {target, weight_column or target}, warnings)
+        layout = None if table.names == [*types, target] else table.names
+        return cls(selection, target, weight_column, types, layout, table.reading.format in EXACT_LABELS, warnings)
+
+    def survey(self, table: Table) -> Survey:
+        labels = read_labels(table, self.target)
+        rows, _, _ = usable_rows(table, self.target, labels, self.weight_column)
+        counts = np.bincount(labels.codes[rows], minlength=len(labels.values)).tolist()
+        return Survey(+Counter(dict(zip(labels.values, counts, strict=True))), Tally.of(table.take(rows), self.types))
+
+    def recipe(self, survey: Survey, limits: Limits) -> Recipe:
+        if not survey.labels:
+            raise no_rows(self.target)
+        declared, positive_label = self.selection.classes, self.selection.positive_label
+        classes = (
+            sorted(set(checked(declared, "classes"))) if declared else common_classes(survey.labels, self.exact_labels)
+        )
+        limits.check(
+            "max_classes", len(classes), f"Classes in {quoted(self.target)}", "Choose a target with fewer values"
+        )
+        if len(classes) < 2:
+            raise Invalid(
+                "one_class",
+                f"There is only one class, {quoted(classes[0])}, so there is nothing to separate. "
+                "Add rows of another class, or declare all of them in classes.",
+            )
+        if positive_label is not None and len(classes) > 2:
+            raise Invalid("invalid_request", f"positive_label is for two classes, and there are {len(classes)}.")
+        encoding = Encoding.fit(survey.tally)
+        if not encoding.features:
+            raise Invalid("no_columns", f"The columns {listed(self.types)} hold nothing to learn from.")
+        recipe = Recipe(
+            encoding=encoding,
+            target=self.target,
+            weight_column=self.weight_column,
+            layout=self.layout,
+            classes=classes,
+            positive=1 if positive_label is None else class_of(classes, positive_label, "positive_label"),
+        )
+        recipe.check_size(limits)
+        return recipe

@@ -1,0 +1,77 @@
+"""From a dataset to its examples, by a new recipe or by a model's."""
+
+from dataclasses import replace
+from functools import partial, reduce
+from operator import add
+
+import numpy as np
+
+from separatrix.learning.problem import Report
+from separatrix.schema import Notice
+from separatrix.tables.appending import of_parts
+from separatrix.tables.recipe import Examples, Recipe, no_rows
+from separatrix.tables.selection import Selection
+from separatrix.tables.survey import Draft
+from separatrix.workflows.batch import Batch
+from separatrix.workflows.executor import Executor
+from separatrix.workflows.prepared import Census, Divided, Encoder, Prepared
+from separatrix.workflows.service import Service
+
+
+def prepare(service: Service, batch: Batch, request: Selection, report: Report) -> Prepared | Divided:
+    """Fit a recipe. Work on parts, now and later, runs on the service's executor and can be cancelled by `report`."""
+    selection = Selection.model_construct(**{name: getattr(request, name) for name in Selection.model_fields})
+    key = (batch.id, selection.model_dump_json())
+    if batch.parts:
+        divided = service.data.get(key, partial(_prepare_parts, service, batch, selection, report))
+        return replace(divided, executor=_executor(service), report=report)
+    if batch.sent is None:
+        return service.data.get(key, partial(_prepare_file, service, batch, selection))
+    return _prepare_file(service, batch, selection)
+
+
+def encode(
+    service: Service, batch: Batch, recipe: Recipe, target: str | None, census: Census | None = None
+) -> Prepared | Divided:
+    """By a model's recipe. With the `census` of an earlier call, no part is read yet."""
+    encoder = Encoder(recipe, service.settings.limits, target)
+    if not batch.parts:
+        return Prepared(recipe, encoder(batch.first_table(service)))
+    if census:
+        return Divided(encoder, batch.parts, census, [], service.local)
+    return _counted(service, batch, encoder, service.local, lambda _: None)
+
+
+def _executor(service: Service) -> Executor:
+    """No cluster can read a store that is in this process's memory."""
+    return service.executor if service.database.is_shared else service.local
+
+
+def _prepare_file(service: Service, batch: Batch, selection: Selection) -> Prepared:
+    table = batch.first_table(service)
+    draft = Draft.of(selection, table)
+    recipe = draft.recipe(draft.survey(table), service.settings)
+    examples = recipe.examples(table, service.settings)
+    return Prepared(recipe, replace(examples, warnings=draft.warnings + examples.warnings))
+
+
+def _prepare_parts(service: Service, batch: Batch, selection: Selection, report: Report) -> Divided:
+    tables = _executor(service).shelf(batch.parts, report)
+    [draft] = tables.run({0: partial(Draft.of, selection)})
+    survey = reduce(add, tables.run(dict.fromkeys(range(len(batch.parts)), draft.survey)))
+    encoder = Encoder(draft.recipe(survey, service.settings), service.settings.limits)
+    divided = _counted(service, batch, encoder, _executor(service), report)
+    return replace(divided, warnings=draft.warnings + divided.warnings)
+
+
+def _counted(service: Service, batch: Batch, encoder: Encoder, executor: Executor, report: Report) -> Divided:
+    examples = executor.shelf(batch.parts, report).then(encoder)
+    sizes, values, layouts, warnings = zip(*examples.run(dict.fromkeys(range(len(batch.parts)), _count)), strict=True)
+    if not any(sizes):
+        raise no_rows(encoder.recipe.target)
+    census = Census(sizes=list(sizes), values=sum(values), is_sparse=any(layouts))
+    return Divided(encoder, batch.parts, census, of_parts(list(warnings)), service.local)
+
+
+def _count(examples: Examples) -> tuple[int, int, bool, list[Notice]]:
+    return len(examples.rows), examples.X.size, not isinstance(examples.X, np.ndarray), examples.warnings
