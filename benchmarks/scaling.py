@@ -65,6 +65,5 @@ def run():
             for id in datasets:
                 server.http.delete(f"/datasets/{id}")
     assert all(map(np.array_equal, alone, spread))
-    print(
-        f"Both give the same bits. Least squares is within {np.abs(alone[0] - normal_equations()).max():.0e} of numpy's."
-    )
+    gap = np.abs(alone[0] - normal_equations()).max()
+    print(f"Both give the same bits. Least squares is within {gap:.0e} of numpy's.")

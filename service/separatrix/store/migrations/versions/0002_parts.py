@@ -15,3 +15,5 @@ def upgrade() -> None:
         Column("owner", String, nullable=False, index=True),
         Column("rows", BigInteger, nullable=False),
     )
+    if op.get_bind().dialect.name == "postgresql":  # Its compression would make storing a dataset four times as slow.
+        op.execute("ALTER TABLE pieces ALTER COLUMN data SET STORAGE EXTERNAL")
