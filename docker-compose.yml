@@ -1,7 +1,28 @@
+# `docker compose up` runs one container on SQLite. docs/scaling.md shows how to start the profile `cluster`.
+
+x-image: &image
+  build: .
+  image: separatrix
+  restart: unless-stopped
+
+x-replica: &replica
+  <<: *image
+  profiles: [cluster]
+  environment:
+    SEPARATRIX_DATABASE: postgresql://separatrix@postgres/separatrix
+    SEPARATRIX_DASK_SCHEDULER: tcp://scheduler:8786
+    SEPARATRIX_API_KEY: ${SEPARATRIX_API_KEY:-}
+    PGPASSWORD: ${POSTGRES_PASSWORD:-}
+  networks: [default, private]
+  volumes:
+    - key:/data  # Without SEPARATRIX_API_KEY, the replicas share the key that one of them makes.
+  depends_on:
+    postgres: {condition: service_healthy}
+    worker: {condition: service_started}
+
 services:
   separatrix:
-    build: .
-    image: separatrix
+    <<: *image
     environment:
       # The port is published on loopback only, so no key is needed. Remove this line if you publish it more widely.
       SEPARATRIX_LOCAL_ONLY: "true"
@@ -9,7 +30,55 @@ services:
       - "127.0.0.1:8000:8000"
     volumes:
       - data:/data
+
+  replica-1:
+    <<: *replica
+    ports:
+      - "127.0.0.1:8001:8000"
+
+  replica-2:
+    <<: *replica
+    ports:
+      - "127.0.0.1:8002:8000"
+
+  postgres:
+    image: postgres:17
+    profiles: [cluster]
     restart: unless-stopped
+    environment:
+      POSTGRES_USER: separatrix
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}  # It refuses to start without one.
+    networks: [private]
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, separatrix]
+      interval: 2s
+      retries: 30
+
+  # Whoever can reach Dask can run code on it, so it has no port and no way out.
+  scheduler:
+    <<: *image
+    profiles: [cluster]
+    command: [dask, scheduler, --no-dashboard]
+    networks: [private]
+    healthcheck: {disable: true}
+
+  worker:
+    <<: *image
+    profiles: [cluster]
+    command: [dask, worker, "tcp://scheduler:8786", --nthreads, "1", --memory-limit, "${WORKER_MEMORY:-4GB}", --no-dashboard]
+    environment:
+      PGPASSWORD: ${POSTGRES_PASSWORD:-}
+    networks: [private]
+    depends_on: [scheduler]
+    deploy: {replicas: 2}
+    healthcheck: {disable: true}
+
+networks:
+  private: {internal: true}
 
 volumes:
   data:
+  key:
+  postgres:

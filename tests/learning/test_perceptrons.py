@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.linear_model import Perceptron
 
 from separatrix.learning import gram, teams
+from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.run import Budget
 from tests.learning.problems import g, noisy, plain_perceptron, seeds, steps_of, tie_heavy, trained
 
@@ -116,3 +117,9 @@ def test_the_number_of_cores_changes_nothing(order, seed, cores):
     assert (shared.stops, shared.run.epochs, shared.run.updates) == (alone.stops, alone.run.epochs, alone.run.updates)
     assert all(np.array_equal(shared.run.state[name], value) for name, value in alone.run.state.items())
     assert np.array_equal([step.w for step in steps_of(shared, X, y, 3)], [step.w for step in steps_of(alone, X, y, 3)])
+
+
+@pytest.mark.parametrize(("n", "d"), [(5, 9), (33, 3), (300, 22), (3_000, 181)])
+def test_scores_of_many_classes_are_the_textbook_sums(n, d):
+    X, W = noisy(0, n, d)[0], noisy(1, 7, d + 1)[0]
+    assert Hyperplanes(W).scores(X)[::-23].tolist() == [[g(w, x) for w in W.tolist()] for x in X[::-23].tolist()]

@@ -9,7 +9,7 @@ from scipy import linalg
 
 from separatrix.errors import Invalid
 from separatrix.learning.parallel import WORTH_THREADS, in_parallel
-from separatrix.learning.rows import Rows, as_rows, blocks, four_scores, kernel, score
+from separatrix.learning.rows import Rows, as_rows, band, blocks, four_scores, kernel, score
 from separatrix.schema import Floats, Integers, Matrix
 
 
@@ -19,12 +19,18 @@ class Hyperplanes:
 
     def scores(self, X: Matrix) -> Floats:
         """g(x) of every row under every hyperplane, of shape (n, K)."""
-        rows, scores = as_rows(X), np.empty((X.shape[0], len(self.W)))
+        scores = np.empty((X.shape[0], len(self.W)))
         if X.size * len(self.W) < WORTH_THREADS:
-            _score_all(rows, self.W, scores, 0, len(scores))
+            self._fill(X, scores)
         else:
-            in_parallel(lambda block: _score_all(rows, self.W, scores, block.start, block.stop), blocks(X))
+            in_parallel(lambda rows: self._fill(band(X, rows), scores[rows]), blocks(X))
         return scores
+
+    def _fill(self, X: Matrix, scores: Floats) -> None:
+        if len(self.W) > 5 and len(scores) > 32 and isinstance(X, np.ndarray):
+            _score_many(X, self.W, scores, np.empty((4, 128)), np.empty((len(self.W), 128)))
+        else:
+            _score_all(as_rows(X), self.W, scores)
 
     @cached_property
     def norms(self) -> list[float]:
@@ -68,14 +74,37 @@ def distance(score: float, norm: float) -> float | None:
 
 
 @kernel
-def _score_all(X: Rows, W: Floats, scores: Floats, start: int, stop: int) -> None:
-    fours = start + (stop - start) // 4 * 4
-    for i in range(start, fours, 4):
+def _score_all(X: Rows, W: Floats, scores: Floats) -> None:
+    fours = len(scores) // 4 * 4
+    for i in range(0, fours, 4):
         for k in range(len(W)):
             scores[i, k], scores[i + 1, k], scores[i + 2, k], scores[i + 3, k] = four_scores(X, i, W[k])
-    for i in range(fours, stop):
+    for i in range(fours, len(scores)):
         for k in range(len(W)):
             scores[i, k] = score(X, i, W[k])
+
+
+@kernel
+def _score_many(X: Floats, W: Floats, scores: Floats, columns: Floats, sums: Floats) -> None:
+    """The same sums, with a row in each lane of the vector units. Turning the rows pays for many hyperplanes."""
+    d, fours = X.shape[1], X.shape[1] // 4 * 4
+    for start in range(0, len(X), sums.shape[1]):
+        rows, sums[:] = X[start : start + sums.shape[1]], 0.0
+        for j in range(0, fours, 4):
+            for i in range(len(rows)):
+                for c in range(4):
+                    columns[c, i] = rows[i, j + c]
+            for k in range(len(W)):
+                p, q, r, s = W[k, j], W[k, j + 1], W[k, j + 2], W[k, j + 3]
+                for i in range(len(rows)):
+                    sums[k, i] = (
+                        sums[k, i] + columns[0, i] * p + columns[1, i] * q + columns[2, i] * r + columns[3, i] * s
+                    )
+        for i in range(len(rows)):
+            for k in range(len(W)):
+                for j in range(fours, d):
+                    sums[k, i] += rows[i, j] * W[k, j]
+                scores[start + i, k] = sums[k, i] + W[k, d]
 
 
 @kernel

@@ -5,7 +5,7 @@ A kernel asks for stretches of rows and records its updates:
     while next_stretch(walk):
         for k in range(len(W)):
             for position in stretch(walk, k):
-                i = row_at(walk, data, position)
+                i = row_at(walk, data.X, position)
                 ...
                 record(walk, k, position)
         if ends_epoch(walk):
@@ -15,19 +15,18 @@ Its driver calls it once for each turn of `for walk in Walker(...)`. Between tur
 logs into chunks, reports progress and minds the budget.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from separatrix.learning.cycles import returned
+from separatrix.learning.logbook import Logbook
 from separatrix.learning.options import WalkOptions
-from separatrix.learning.prefetching import fetch_line
-from separatrix.learning.problem import Data, Problem
-from separatrix.learning.rows import WORK_PER_CALL, add_rows, inline, kernel, prefetch
+from separatrix.learning.problem import Problem
+from separatrix.learning.rows import WORK_PER_CALL, Rows, inline, prefetch
 from separatrix.learning.run import Budget, Run, Stop
-from separatrix.learning.trace import Chunk
-from separatrix.packing import Arrays, narrowed
+from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers
 
 # Replaying this many updates takes a few milliseconds, and a checkpoint adds little to their size.
@@ -94,7 +93,7 @@ class Walker:
             update_cost=update_cost,
         )
         self.starts = [self._checkpoint(k) for k in range(K)]
-        self.traces: list[list[Chunk]] = [[] for _ in range(K)]
+        self.logbook = Logbook(K, problem.n, self.epochs_before, budget)
         self.interruption: Stop | None = None
 
     def __iter__(self) -> Iterator[Walk]:
@@ -105,6 +104,7 @@ class Walker:
             self._cut(self.capacity // 2)
             self.interruption = self.budget.spent(self.visits / total)
         self._cut(1)
+        self.logbook.collect()
 
     @property
     def visits(self) -> int:
@@ -121,7 +121,8 @@ class Walker:
         planes = self.walk.planes
         stops = [settled if p["settled_in"] else "cycle" if p["cycled"] else unsettled for p in planes]
         state = self.checkpoint | {"epochs": np.array(self.epochs_before + epoch)}
-        return Run(initial, W, self.traces, stops, [int(p["settled_in"]) or epoch for p in planes], state, **more)
+        epochs = [int(p["settled_in"]) or epoch for p in planes]
+        return Run(initial, W, self.logbook.traces, stops, epochs, state, **more)
 
     def _finished(self) -> bool:
         planes = self.walk.planes
@@ -132,42 +133,13 @@ class Walker:
         return {name: array[k].copy() for name, array in self.checkpoint.items()}
 
     def _cut(self, least: int) -> None:
-        """Turn each log of at least `least` updates into a chunk."""
-        logged, n = self.walk.planes["logged"], self.problem.n
+        """Start on a chunk of each log of at least `least` updates."""
+        self.logbook.collect()
+        logged = self.walk.planes["logged"]
         for k in np.flatnonzero(logged >= least).tolist():
             visits, rows = self.walk.visits[k, : logged[k]], self.walk.rows[k, : logged[k]]
-            first, last = int(visits[0]) // n, int(visits[-1]) // n
-            counts = np.diff(np.searchsorted(visits, np.arange(first, last + 2) * n))
-            gaps = np.empty_like(rows)
-            _gaps(rows, n, gaps)
-            log = self.starts[k] | self.notes(k, visits) | {"first_row": rows[:1], "gaps": narrowed(gaps)}
-            chunk = Chunk.of(self.epochs_before + first + 1, counts, log)
-            self.traces[k].append(self.budget.keep(chunk))
+            self.logbook.add(k, visits, rows, self.starts[k] | self.notes(k, visits))
             self.starts[k], logged[k] = self._checkpoint(k), 0
-
-
-@kernel
-def _gaps(rows: Integers, n: int, gaps: Integers) -> None:
-    """How far on each row is from the one before, going round. Small in cyclic order, so they pack well."""
-    gaps[0] = 0
-    for at in range(1, len(rows)):
-        gap = np.int64(rows[at]) - np.int64(rows[at - 1])
-        gaps[at] = gap + n * (gap < 0)
-
-
-def logged_rows(log: Arrays, n: int) -> Integers:
-    """The row behind each update in a walker's chunk."""
-    return np.asarray((log["first_row"] + np.cumsum(log["gaps"], dtype=np.int64)) % n)
-
-
-def retrace(problem: Problem, rate: float, k: int, log: Arrays, stops: Iterable[int]) -> Iterator[Floats]:
-    """A perceptron's weights once each of these numbers of a chunk's updates has been made."""
-    rows, w, done = logged_rows(log, problem.n), log["w"].copy(), 0
-    factors = rate * problem.signs_of(rows, k) * problem.weights[rows]
-    for stop in stops:
-        add_rows(problem.data.X, rows[done:stop], factors[done:stop], w)
-        done = stop
-        yield w.copy()
 
 
 @inline
@@ -199,12 +171,9 @@ def stretch(walk: Walk, k: int) -> range:
 
 
 @inline
-def row_at(walk: Walk, data: Data, position: int) -> int:
+def row_at(walk: Walk, X: Rows, position: int) -> int:
     """The row to visit now. One of those to come starts on its way from memory."""
-    if len(walk.order) > 1024:  # Fewer stay in the cache.
-        soon = walk.order[min(position + np.uint64(16), np.uint64(len(walk.order) - 1))]
-        prefetch(data.X, soon)
-        fetch_line(data.weights, soon)
+    prefetch(X, walk.order[min(position + np.uint64(16), np.uint64(len(walk.order) - 1))])
     return walk.order[position]  # type: ignore[no-any-return]
 
 

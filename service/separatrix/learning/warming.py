@@ -32,6 +32,7 @@ def warm_prediction() -> None:
 @cache
 def warm() -> None:
     """Run each kernel on each layout of rows: tabulated, dense and CSR."""
+    Hyperplanes(np.zeros((8, 2))).scores(np.zeros((64, 1)))
     for n, layout in (6, np.asarray), (9, np.asarray), (6, sparse.csr_array):
         X, classes = layout(np.linspace(-1, 1, n)[:, None]), np.arange(n, dtype=np.int32) % 3
         problem = Problem(X, classes, np.arange(3, dtype=np.int32), list("abc"), np.ones(n), np.zeros(1, np.int8))

@@ -16,24 +16,13 @@ from typing import NamedTuple
 import numpy as np
 
 from separatrix.learning.joint import both, rival
+from separatrix.learning.logbook import logged_rows, retrace
 from separatrix.learning.options import Multiclass, Order, Rate, Standardize, StartOptions, WalkOptions
 from separatrix.learning.problem import Data, Problem, is_mistake, sign
 from separatrix.learning.rows import add, add_rows, inline, kernel
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.trace import Step
-from separatrix.learning.walk import (
-    Walk,
-    Walker,
-    ends_epoch,
-    logged_rows,
-    next_stretch,
-    record,
-    retrace,
-    row_at,
-    settle,
-    stretch,
-    visit,
-)
+from separatrix.learning.walk import Walk, Walker, ends_epoch, next_stretch, record, row_at, settle, stretch, visit
 from separatrix.packing import Arrays, narrowed
 from separatrix.schema import Floats, Integers
 
@@ -79,7 +68,7 @@ def _sweep(data: Data, doubt: float, sums: Sums, walk: Walk) -> None:
     while next_stretch(walk):
         for k in range(len(sums.W)):
             for position in stretch(walk, k):
-                i = row_at(walk, data, position)
+                i = row_at(walk, data.X, position)
                 if is_mistake(data, i, sign(data, i, k), sums.W[k], doubt):
                     _update(data, i, k, sums, walk, position)
         if ends_epoch(walk):
@@ -92,7 +81,7 @@ def _sweep(data: Data, doubt: float, sums: Sums, walk: Walk) -> None:
 def _joint_sweep(data: Data, doubt: float, sums: Sums, walk: Walk) -> None:
     while next_stretch(walk):
         for position in stretch(walk, 0):
-            i = row_at(walk, data, position)
+            i = row_at(walk, data.X, position)
             other = rival(data, i, sums.W, doubt)
             if other >= 0:
                 for k in both(data, i, other):

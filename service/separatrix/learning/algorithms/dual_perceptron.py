@@ -16,21 +16,13 @@ import numpy as np
 
 from separatrix.learning.expansion import Expansion
 from separatrix.learning.gram import Gram, Kernel, Linear, Rbf, gram_cache, gram_slot
+from separatrix.learning.logbook import logged_rows
 from separatrix.learning.options import Rate, WalkOptions
 from separatrix.learning.problem import Data, Problem, finite, sign
 from separatrix.learning.rows import add_rows, kernel
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.trace import Step
-from separatrix.learning.walk import (
-    Walk,
-    Walker,
-    ends_epoch,
-    judge_epoch,
-    logged_rows,
-    next_stretch,
-    record,
-    stretch,
-)
+from separatrix.learning.walk import Walk, Walker, ends_epoch, judge_epoch, next_stretch, record, stretch
 from separatrix.packing import Arrays
 from separatrix.schema import Floats
 

@@ -12,12 +12,13 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
+from separatrix.learning.logbook import logged_rows
 from separatrix.learning.options import Rate, Schedule, Standardize, StartOptions, Tolerance, WalkOptions, rate_at
 from separatrix.learning.problem import Data, Problem, finite, sign
 from separatrix.learning.rows import add, inline, kernel, quick_score, score, squared_lengths
 from separatrix.learning.run import Algorithm, Budget, Run, squared_loss
 from separatrix.learning.trace import Step
-from separatrix.learning.walk import Walk, Walker, ends_epoch, logged_rows, next_stretch, record, row_at, stretch
+from separatrix.learning.walk import Walk, Walker, ends_epoch, next_stretch, record, row_at, stretch
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers
 
@@ -75,7 +76,7 @@ def _sweep(data: Data, rates: Floats, first_epoch: int, descent: Descent, walk: 
         for k in range(len(descent.W)):
             w, plane = descent.W[k], walk.planes[k]
             for position in stretch(walk, k):
-                _update(data, row_at(walk, data, position), k, rates[epoch - first_epoch], w)
+                _update(data, row_at(walk, data.X, position), k, rates[epoch - first_epoch], w)
                 record(walk, k, position)
             if ends_epoch(walk) and not plane.settled_in and _is_solved(data, k, descent):
                 plane.settled_in = epoch

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from separatrix.learning.joint import both, rival
+from separatrix.learning.logbook import logged_rows, retrace
 from separatrix.learning.options import Multiclass, Rate, StartOptions, WalkOptions
 from separatrix.learning.problem import Data, Problem, is_mistake, sign
 from separatrix.learning.rows import add, kernel
@@ -27,10 +28,8 @@ from separatrix.learning.walk import (
     ends_epoch,
     judge_epoch,
     judge_together,
-    logged_rows,
     next_stretch,
     record,
-    retrace,
     row_at,
     stretch,
 )
@@ -67,7 +66,7 @@ def _sweep(data: Data, rate: float, doubt: float, W: Floats, walk: Walk) -> None
         for k in range(len(W)):
             w = W[k]
             for position in stretch(walk, k):
-                i = row_at(walk, data, position)
+                i = row_at(walk, data.X, position)
                 y = sign(data, i, k)
                 if is_mistake(data, i, y, w, doubt):
                     add(data.X, i, rate * y * data.weights[i], w)
@@ -89,7 +88,7 @@ def _train_jointly(problem: Problem, options: PerceptronOptions, budget: Budget)
 def _joint_sweep(data: Data, rate: float, doubt: float, W: Floats, state: Floats, walk: Walk) -> None:
     while next_stretch(walk):
         for position in stretch(walk, 0):
-            i = row_at(walk, data, position)
+            i = row_at(walk, data.X, position)
             other = rival(data, i, W, doubt)
             if other >= 0:
                 for k in both(data, i, other):

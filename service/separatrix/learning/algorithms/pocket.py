@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
+from separatrix.learning.logbook import logged_rows, retrace
 from separatrix.learning.options import Rate, Standardize, StartOptions, WalkOptions
 from separatrix.learning.problem import Data, Problem, is_mistake, sign
 from separatrix.learning.rows import add, kernel
@@ -19,10 +20,8 @@ from separatrix.learning.walk import (
     ends_epoch,
     judge_epoch,
     log_capacity,
-    logged_rows,
     next_stretch,
     record,
-    retrace,
     row_at,
     stretch,
 )
@@ -79,7 +78,7 @@ def _sweep(data: Data, rate: float, doubt: float, W: Floats, pocket: Pocket, wal
         for k in range(len(W)):
             plane = walk.planes[k]
             for position in stretch(walk, k):
-                i = row_at(walk, data, position)
+                i = row_at(walk, data.X, position)
                 y = sign(data, i, k)
                 if is_mistake(data, i, y, W[k], doubt):
                     add(data.X, i, rate * y * data.weights[i], W[k])

@@ -1,0 +1,64 @@
+"""The trace of a rule that visits one row at a time: the rows behind its updates, packed and read back."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from separatrix.learning.parallel import CORES
+from separatrix.learning.problem import Problem
+from separatrix.learning.rows import add_rows, kernel
+from separatrix.learning.run import Budget
+from separatrix.learning.trace import Chunk
+from separatrix.packing import Arrays, narrowed
+from separatrix.schema import Floats, Integers
+
+_PACKERS = ThreadPoolExecutor(CORES, "packing")
+
+
+class Logbook:
+    """Packs logs on another core while the rule goes on."""
+
+    def __init__(self, K: int, n: int, epochs_before: int, budget: Budget) -> None:
+        self.n, self.epochs_before, self.budget = n, epochs_before, budget
+        self.traces: list[list[Chunk]] = [[] for _ in range(K)]
+        self._packing: list[tuple[int, Future[Chunk]]] = []
+
+    def add(self, k: int, visits: Integers, rows: Integers, start: Arrays) -> None:
+        """Hyperplane k's next updates: the visits before each, their rows, and what their replay starts from."""
+        self._packing.append((k, _PACKERS.submit(self._chunk, visits.copy(), rows.copy(), start)))
+
+    def collect(self) -> None:
+        for k, chunk in self._packing:
+            self.traces[k].append(self.budget.keep(chunk.result()))
+        self._packing.clear()
+
+    def _chunk(self, visits: Integers, rows: Integers, start: Arrays) -> Chunk:
+        first, last, gaps = int(visits[0]) // self.n, int(visits[-1]) // self.n, np.empty_like(rows)
+        counts = np.diff(np.searchsorted(visits, np.arange(first, last + 2) * self.n))
+        _gaps(rows, self.n, gaps)
+        return Chunk.of(self.epochs_before + first + 1, counts, start | {"first_row": rows[:1], "gaps": narrowed(gaps)})
+
+
+@kernel
+def _gaps(rows: Integers, n: int, gaps: Integers) -> None:
+    """How far on each row is from the one before, going round. Small in cyclic order, so they pack well."""
+    gaps[0] = 0
+    for at in range(1, len(rows)):
+        gap = np.int64(rows[at]) - np.int64(rows[at - 1])
+        gaps[at] = gap + n * (gap < 0)
+
+
+def logged_rows(log: Arrays, n: int) -> Integers:
+    """The row behind each update in a walker's chunk."""
+    return np.asarray((log["first_row"] + np.cumsum(log["gaps"], dtype=np.int64)) % n)
+
+
+def retrace(problem: Problem, rate: float, k: int, log: Arrays, stops: Iterable[int]) -> Iterator[Floats]:
+    """A perceptron's weights once each of these numbers of a chunk's updates has been made."""
+    rows, w, done = logged_rows(log, problem.n), log["w"].copy(), 0
+    factors = rate * problem.signs_of(rows, k) * problem.weights[rows]
+    for stop in stops:
+        add_rows(problem.data.X, rows[done:stop], factors[done:stop], w)
+        done = stop
+        yield w.copy()
