@@ -8,7 +8,7 @@ import orjson
 import zstandard
 from numpy.typing import NDArray
 
-from separatrix.schema import Integers
+from separatrix.schema import Floats, Integers
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -42,3 +42,13 @@ def unpack(data: bytes) -> Arrays:
 def narrowed(counts: Integers) -> Integers:
     """Non-negative integers in the smallest type that holds them."""
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+
+
+def aligned(shape: tuple[int, ...]) -> Floats:
+    """Zeros that begin on a cache line. numpy's own arrays do not, and half of all vector loads then straddle two.
+
+    >>> aligned((2, 3)).ctypes.data % 64
+    0
+    """
+    spare = np.zeros(math.prod(shape) + 8)
+    return spare[-spare.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)

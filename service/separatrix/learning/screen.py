@@ -4,6 +4,7 @@ import numpy as np
 
 from separatrix.learning.problem import Problem
 from separatrix.learning.rows import Tabulated
+from separatrix.packing import aligned
 from separatrix.schema import Floats
 
 
@@ -20,8 +21,10 @@ class Screen:
         self.tabulated = isinstance(X, np.ndarray) and n <= min(8 * d, 1024, epochs) and problem.peak < 1e100
         if self.tabulated:
             self.data = problem.data._replace(X=Tabulated(X, X @ X.T + 1))
-        self.extended = np.hstack([W, np.empty((len(W), n if self.tabulated else 0))])
+        spare = n if self.tabulated else 0 if problem.is_sparse else -(d + 1) % 8  # To the end of a cache line.
+        self.extended = aligned((len(W), d + 1 + spare))
         self.W = self.extended[:, : d + 1]
+        self.W[:] = W
 
     def refresh(self, growth: float, updates: int) -> float:
         """Get ready for up to `updates` updates, and return how far an estimate can be out during them."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from scipy import sparse
 
-from separatrix.packing import Arrays, join, split
+from separatrix.packing import Arrays, aligned, join, split
 from separatrix.schema import Matrix, Notice, Schema
 from separatrix.tables.libraries import pl
 from separatrix.tables.table import Column, Reading, Table
@@ -56,7 +56,7 @@ def from_pieces(pieces: Iterable[bytes]) -> Table:
     heading = Heading.model_validate_json(next(stream))
     n, d, frames, start = heading.rows, len(heading.matrix_names), [], 0
     lines, starts = np.empty(n, np.int64), np.zeros(n + 1, np.int32)
-    values = np.empty((n, d) if heading.values is None else heading.values)
+    values = aligned((n, d) if heading.values is None else (heading.values,))
     indices = np.empty(heading.values or 0, np.int32)
     for band in map(split, stream):
         stop = start + len(band["lines"])
