@@ -19,12 +19,12 @@ def run():
         updates, size = model["training"]["updates"], (server.folder / "separatrix.db").stat().st_size
         server.start()
         title = f"A trace of {updates:,} updates; the whole store is {size / updates:.2f} bytes for each"
-        table(title, "Steps in a page", "Median, ms", "Slowest of 100, ms")
-        for limit in 100, 1000:
+        table(title, "Steps in a page", "First, ms", "Median, ms", "Slowest of the next 99, ms")
+        for limit in 100, 750:  # Of rows this wide, a page holds little more.
             times = []
             for offset in np.random.default_rng(limit).integers(updates - limit, size=100):
                 start = time.perf_counter()
                 response = server.http.get(f"/models/{model['id']}/trace?offset={offset}&limit={limit}")
                 times.append(1000 * (time.perf_counter() - start))
                 assert len(ok(response)["steps"]) == limit
-            row(limit, float(np.median(times)), max(times))
+            row(limit, times[0], float(np.median(times)), max(times[1:]))

@@ -18,7 +18,10 @@ def test_every_setting_is_documented():
     assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in page] == []
 
 
-@pytest.mark.parametrize(("page", "mention"), [("README.md", "label,score"), ("docs/tutorial.md", "Cross-validated")])
+@pytest.mark.parametrize(
+    ("page", "mention"),
+    [("README.md", "label,score"), ("docs/tutorial.md", "Cross-validated"), ("docs/scaling.md", '"rows":4')],
+)
 def test_the_examples_run(server, tmp_path, page, mention):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

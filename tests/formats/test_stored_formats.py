@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.formats.write import MODELS, TABLE, answers
+from tests.formats.write import FILES, TABLE, answers
 from tests.service import ok, running
 
 pytestmark = pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
@@ -34,5 +34,5 @@ def test_the_store_predicts_traces_and_learns(folder, tmp_path):
 def test_the_snapshots_predict(folder, api):
     for name, snapshot in json.loads((folder / "snapshots.json").read_text()).items():
         ok(api.post(f"/models/import?name={name}", json=snapshot), 201)
-        predictions = ok(api.form(f"/models/{name}/predict", MODELS[name][0]))["predictions"]
+        predictions = ok(api.form(f"/models/{name}/predict", FILES[name]))["predictions"]
         assert same(predictions, expected(folder)[name]["predictions"])

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.service import ok, running
+from tests.service import in_parts, ok, running
 from tests.tables.samples import as_csv, customers
 
 TABLE, SPARSE = as_csv(customers(12)), "1 1:3 2:3\n1 1:4 2:3\n-1 1:1 5:1\n"
@@ -24,9 +24,12 @@ MODELS = {
 }
 
 
+FILES = {name: file for name, (file, _, _) in MODELS.items()} | {"parts": TABLE}
+
+
 def answers(api, name):
     return {
-        "predictions": ok(api.form(f"/models/{name}/predict", MODELS[name][0]))["predictions"],
+        "predictions": ok(api.form(f"/models/{name}/predict", FILES[name]))["predictions"],
         "steps": ok(api.get(f"/models/{name}/trace?limit=20"))["steps"],
     }
 
@@ -38,8 +41,11 @@ def write(folder):
             for name, (file, target, options) in MODELS.items():
                 ok(api.upload(file, target, name, name=name, options=options), 201)
             ok(api.form("/models/lms/learn", TABLE))
-            snapshots = {name: ok(api.get(f"/models/{name}/snapshot")) for name in MODELS}
-            expected = {name: answers(api, name) for name in MODELS}
+            dataset = in_parts(api, [TABLE, TABLE])[-1]["id"]
+            request = {"name": "parts", "algorithm": "batch_perceptron", "dataset_id": dataset, "target": "bought"}
+            ok(api.post("/models", json=request | {"options": {"max_epochs": 3}}), 201)
+            snapshots = {name: ok(api.get(f"/models/{name}/snapshot")) for name in FILES}
+            expected = {name: answers(api, name) for name in FILES}
         (folder / "store.db.gz").write_bytes(gzip.compress(Path(scratch, "store.db").read_bytes()))
     (folder / "snapshots.json").write_text(json.dumps(snapshots) + "\n")
     (folder / "answers.json.gz").write_bytes(gzip.compress(json.dumps(expected).encode()))

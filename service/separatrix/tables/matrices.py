@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import struct
 import zipfile
 import zlib
@@ -22,6 +23,11 @@ from separatrix.tables.labels import checked
 from separatrix.tables.libraries import pl
 from separatrix.tables.source import Source
 from separatrix.tables.table import Column, Format, Reading, Table, positional_names
+
+_PLAIN_NPY = re.compile(
+    rb"\x93NUMPY\x01\x00..\{'descr': '<f8', 'fortran_order': False, 'shape': \((\d{1,9}), (\d{1,9})\), \} *\n",
+    re.DOTALL,
+)
 
 
 def matrix_table(
@@ -86,6 +92,11 @@ def read_npy(data: bytes, source: Source) -> Table:
 
 
 def npy_matrix(data: bytes, limits: Limits) -> Matrix:
+    # numpy parses a header as Python, which takes longer than predicting a thousand rows. This is the usual one.
+    if (header := _PLAIN_NPY.match(data)) and header.end() == 10 + int.from_bytes(data[8:10], "little"):
+        n, d = map(int, header.groups())
+        if 8 * n * d == len(data) - header.end():
+            return _finite(_floats(np.frombuffer(data, "<f8", offset=header.end()).reshape(n, d), 2, limits))
     return _finite(_floats(_load(io.BytesIO(data), "the .npy body"), 2, limits))
 
 
