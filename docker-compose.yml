@@ -2,7 +2,6 @@
 
 x-image: &image
   build: .
-  image: separatrix
   restart: unless-stopped
 
 x-replica: &replica
