@@ -18,7 +18,8 @@ from separatrix.tables.recipe import Examples, Recipe
 from separatrix.tables.table import Table
 from separatrix.tables.tally import Tally
 from separatrix.workflows.batch import Batch
-from separatrix.workflows.prepared import Divided, Prepared
+from separatrix.workflows.divided import Divided
+from separatrix.workflows.prepared import Prepared
 from separatrix.workflows.service import Service
 from separatrix.workflows.snapshot import CrossValidation, Trial
 

@@ -16,11 +16,12 @@ from separatrix.learning.problem import Report
 from separatrix.learning.run import Budget
 from separatrix.store import models, traces
 from separatrix.workflows.batch import Batch
+from separatrix.workflows.divided import Divided
 from separatrix.workflows.intake import LabelledData, Upload
 from separatrix.workflows.model import Model
 from separatrix.workflows.models import ModelView, gist_of, view
 from separatrix.workflows.preparation import encode
-from separatrix.workflows.prepared import Divided, Prepared
+from separatrix.workflows.prepared import Prepared
 from separatrix.workflows.results import snapshot_of
 from separatrix.workflows.segments import Origin, Trained
 from separatrix.workflows.service import Service

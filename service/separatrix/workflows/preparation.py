@@ -13,8 +13,9 @@ from separatrix.tables.recipe import Examples, Recipe, no_rows
 from separatrix.tables.selection import Selection
 from separatrix.tables.survey import Draft
 from separatrix.workflows.batch import Batch
+from separatrix.workflows.divided import Census, Divided, Encoder
 from separatrix.workflows.executor import Executor
-from separatrix.workflows.prepared import Census, Divided, Encoder, Prepared
+from separatrix.workflows.prepared import Prepared
 from separatrix.workflows.service import Service
 
 

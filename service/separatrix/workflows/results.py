@@ -10,7 +10,8 @@ from separatrix.learning.fit import Fit
 from separatrix.learning.hyperplanes import distance
 from separatrix.schema import Label
 from separatrix.workflows.advice import advise
-from separatrix.workflows.prepared import Divided, Prepared
+from separatrix.workflows.divided import Divided
+from separatrix.workflows.prepared import Prepared
 from separatrix.workflows.snapshot import FeatureScaling, Hyperplane, KernelSum, Snapshot, State, Training
 
 

@@ -17,10 +17,11 @@ from separatrix.packing import pack, unpack
 from separatrix.schema import Floats, Omissible, Schema
 from separatrix.store import models, traces
 from separatrix.workflows.batch import Batch
+from separatrix.workflows.divided import Census, Divided
 from separatrix.workflows.model import Model
 from separatrix.workflows.models import store_snapshot
 from separatrix.workflows.preparation import encode
-from separatrix.workflows.prepared import Census, Divided, Prepared
+from separatrix.workflows.prepared import Prepared
 from separatrix.workflows.service import Service
 from separatrix.workflows.snapshot import AlgorithmName, Snapshot, TypedOptions
 

@@ -18,10 +18,11 @@ from separatrix.tables.selection import Selection
 from separatrix.workflows.advice import TOO_FEW_ROWS
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.choosing import choose
+from separatrix.workflows.divided import Divided
 from separatrix.workflows.intake import LabelledData, Upload
 from separatrix.workflows.models import ModelView, Name, gist_of, view
 from separatrix.workflows.preparation import prepare
-from separatrix.workflows.prepared import Divided, Prepared
+from separatrix.workflows.prepared import Prepared
 from separatrix.workflows.results import snapshot_of
 from separatrix.workflows.segments import Origin, Trained
 from separatrix.workflows.service import Service

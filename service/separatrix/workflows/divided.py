@@ -1,0 +1,137 @@
+"""A dataset in parts as one recipe encodes it. It answers the calls of `Prepared`, and reads only the parts needed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from separatrix.errors import TooLarge
+from separatrix.learning.parts import Parts, Shelf
+from separatrix.learning.problem import Problem, Report, unheard
+from separatrix.learning.rows import stacked
+from separatrix.limits import Limits
+from separatrix.schema import Integers, Notice, Schema
+from separatrix.tables.recipe import Examples, Recipe
+from separatrix.tables.table import Table
+from separatrix.workflows.batch import StoredPart
+from separatrix.workflows.executor import Executor
+from separatrix.workflows.prepared import USE_PARTS, Prepared, labels_of, lack_of_room, roles_of
+
+
+class Census(Schema):
+    """What is known of a dataset's examples without reading them."""
+
+    sizes: list[int]
+    """By part."""
+    values: int
+    is_sparse: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    recipe: Recipe
+    limits: Limits
+    target: str | None = None
+
+    def __call__(self, table: Table) -> Examples:
+        return self.recipe.examples(table, self.limits, self.target)
+
+    def problem(self, table: Table) -> Problem:
+        return Prepared(self.recipe, self(table)).problem
+
+
+@dataclass(frozen=True, eq=False)
+class Divided:
+    encoder: Encoder
+    stored: list[StoredPart]
+    census: Census
+    warnings: list[Notice]
+    executor: Executor
+    report: Report = unheard
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.encoder.recipe
+
+    @cached_property
+    def problem(self) -> Parts:
+        recipe, census, sizes = self.recipe, self.census, [size for _, size in self._used]
+        shelf, row_cost = self._tables.then(self.encoder.problem), census.values // sum(sizes) + 16
+        return Parts(shelf, sizes, row_cost, census.is_sparse, recipe.owners, labels_of(recipe), roles_of(recipe))
+
+    @property
+    def nbytes(self) -> int:
+        return 400 * len(self.recipe.encoding.features) + 4096
+
+    def whole(self, report: Report = unheard) -> Prepared:
+        if objection := self.objection("This", np.inf):
+            raise objection
+        examples = []
+        for part, _ in self._used:
+            report(0.0)
+            examples.append(self.encoder(part()))
+        return Prepared(self.recipe, replace(_joined(examples), warnings=self.warnings))
+
+    def at(self, positions: Integers) -> Examples:
+        wanted, order = np.unique(positions, return_inverse=True)
+        work = {at: partial(Examples.at, positions=local) for at, local in self._by_part(wanted)}
+        return _joined(list(self._tables.then(self.encoder).run(work))).at(order)
+
+    def tables_at(self, rows: Integers) -> list[Table]:
+        """These rows of the dataset, which ascend, as they were read."""
+        shares = np.split(rows, np.searchsorted(rows, [part.place.first_row for part, _ in self._used[1:]]))
+        work = {
+            at: partial(Table.take, rows=share - part.place.first_row)
+            for at, ((part, _), share) in enumerate(zip(self._used, shares, strict=True))
+        }
+        return list(self._tables.run(work))
+
+    def rows_at(self, positions: Integers) -> Integers:
+        """`positions` ascend."""
+        return np.concatenate([positions[:0], *(self._rows(at)[local] for at, local in self._by_part(positions))])
+
+    def positions_near(self, rows: Integers) -> Integers:
+        holders = np.searchsorted([part.place.first_row for part, _ in self._used[1:]], rows, "right")
+        positions = self._starts[holders]
+        for at in np.unique(holders).tolist():
+            positions[holders == at] += np.searchsorted(self._rows(at), rows[holders == at])
+        return positions
+
+    def objection(self, need: str, room: float) -> TooLarge | None:
+        census, most, n = self.census, self.encoder.limits.max_cells, self.problem.n
+        if (cells := max(census.values, n * self.problem.K)) > most:
+            return TooLarge(
+                "too_large",
+                f"{need} needs all rows in one process, and their {cells:,} values are over the limit of {most:,} "
+                f"(SEPARATRIX_MAX_CELLS). {USE_PARTS}.",
+            )
+        return lack_of_room(need, census.values * (12 if census.is_sparse else 8) + 32 * n, room)
+
+    @cached_property
+    def _used(self) -> list[tuple[StoredPart, int]]:
+        """The parts that have examples, and how many."""
+        return [(part, size) for part, size in zip(self.stored, self.census.sizes, strict=True) if size]
+
+    @property
+    def _tables(self) -> Shelf:
+        return self.executor.shelf([part for part, _ in self._used], self.report)
+
+    @property
+    def _starts(self) -> Integers:
+        return np.cumsum([0, *(size for _, size in self._used)])
+
+    def _by_part(self, positions: Integers) -> Iterator[tuple[int, Integers]]:
+        starts = self._starts
+        for at, share in enumerate(np.split(positions, np.searchsorted(positions, starts[1:-1]))):
+            if len(share):
+                yield at, share - starts[at]
+
+    def _rows(self, at: int) -> Integers:
+        part, size = self._used[at]
+        return part.place.first_row + np.arange(size) if size == part.rows else self.encoder(part()).rows
+
+
+def _joined(examples: list[Examples]) -> Examples:
+    columns = (np.concatenate([getattr(each, name) for each in examples]) for name in ("classes", "weights", "rows"))
+    return Examples(stacked([each.X for each in examples]), next(columns), next(columns), next(columns), [])
