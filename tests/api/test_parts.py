@@ -165,3 +165,53 @@ def test_a_model_learns_from_parts(api):
     for model, files in zip(models, ([whole], parts), strict=True):
         ok(api.post(f"/models/{model['id']}/learn", json={"dataset_id": in_parts(api, files)[-1]["id"]}))
     assert api.read(models[0], "/trace") == api.read(models[1], "/trace")
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("0,1,2,label\n", "1.5,2.5,3.5,a\n2.5,0.5,1.5,b\n", "3,1,2,a\n"),
+        ("v\tk\n", "1,5\ta\n2.000,5\tb\n", "1.234\ta\n2.500\tb\n"),
+        ("v,k\n", "low,a\nhigh,b\nmid,a\n10%,b\n", "10%,b\n"),
+        ("v,k\n", "low,a\nhigh,b\nmid,b\n3.10,a\n", "3.10,b\n"),
+        ("v,k\n", "None,0\nlow,1\nhigh,0\n", "None,1\nNone,0\n"),
+        ("v,k\n", "None,b\nNone,a\n", "None,a\nlow,b\nhigh,a\n"),
+        ("v,k\n", "1,None\n2,1\n3,2+\n", "4,None\n5,1\n6,None\n"),
+        ("zip,k\n", "10001,a\n10002,b\n", "02134,a\n10001,b\n"),
+        ("t,v,k\n", "x,1,a\ny,2,b\n", ",,b\nx,3,a\ny,4,a\n"),
+        ("v,k,w\n", "1,a,2\n2,b,3\n", "3,a,\n4,b,\n"),
+        ("", "p,x,s,a\ne,x,s,b\np,b,s,a\np,x,y,b\n", "p,x,x,a\n"),
+        ("", "see you at home\tham\nwin a prize now\tspam\nsee it at noon\tham\n", "call me, at home\tham\n"),
+    ],
+)
+@pytest.mark.parametrize("repeated", [True, False])
+def test_a_part_is_read_in_the_light_of_its_dataset(api, header, first, second, repeated):
+    def rows(*later):
+        dataset = ok(api.form("/datasets", header + first + "".join(later[:1]), header=bool(header)), 201)
+        for part in later[1:]:
+            dataset = ok(api.form(f"/datasets/{dataset['id']}/parts", part), 201)
+        model = trained(api, dataset, "least_squares", "k" if "k" in header else "last")
+        return model["features"], api.read(model, "/rows")["rows"]
+
+    assert rows("", header * repeated + second) == rows(second)
+
+
+def test_a_part_inherits_a_code_page_but_not_the_decimal_mark_of_another_dialect(api):
+    polish = "city,v,k\nŁódź,1.5,a\nKraków,2.5,b\n".encode("cp1250")
+    path = f"/datasets/{ok(api.form('/datasets', polish, encoding='cp1250'), 201)['id']}/parts"
+    assert len(trained(api, ok(api.form(path, polish), 201), "logistic", "k")["features"]) == 3
+    other = ok(api.form(path, "city;v;k\nKraków;1,234;a\nKraków;2,125;b\n"), 201)
+    refused(trained(api, other, "logistic", "k", 422), "ambiguous_number", "Part 2")
+
+
+def test_parts_without_a_header_are_matched_to_a_model_by_position(api):
+    model = ok(api.upload("x2,x1,x3\n1,9,a\n2,8,a\n8,1,b\n9,2,b\n"), 201)
+    dataset = in_parts(api, ["1,9,a\n8,1,b\n", "2,8,a\n9,2,b\n"])[-1]
+    assert ok(api.post(f"/models/{model['id']}/evaluate", json={"dataset_id": dataset["id"]}))["accuracy"] == 1
+
+
+def test_a_table_may_follow_inline_rows(api):
+    base = ok(api.post("/datasets", json={"x": [[1], [2]], "y": [True, False]}), 201)
+    dataset = ok(api.form(f"/datasets/{base['id']}/parts", "x1,y\n3,True\n4,False\n"), 201)
+    model = trained(api, dataset, "least_squares")
+    assert (len(model["classes"]), model["training"]["rows"]) == (2, 4)

@@ -8,11 +8,9 @@ from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import After, Limit, Listing, TheService, next_after
 from separatrix.errors import Invalid
 from separatrix.schema import Schema
-from separatrix.tables.table import Table
 from separatrix.workflows import datasets
 from separatrix.workflows.datasets import Dataset, DatasetSummary
 from separatrix.workflows.intake import InlineDataset, Upload
-from separatrix.workflows.service import Service
 
 router = APIRouter(tags=["Datasets"])
 
@@ -26,10 +24,8 @@ async def lone_file(request: Request) -> Upload:
     return upload
 
 
-async def _table(request: Request, service: Service) -> Table:
-    if media_type(request) == FORM:
-        return await run_in_threadpool((await lone_file(request)).read, service)
-    return await run_in_threadpool((await document(request, InlineDataset)).read)
+async def _data(request: Request) -> Upload | InlineDataset:
+    return await lone_file(request) if media_type(request) == FORM else await document(request, InlineDataset)
 
 
 @router.post(
@@ -39,7 +35,7 @@ async def _table(request: Request, service: Service) -> Table:
     openapi_extra=body(InlineDataset, THREE_POINTS, []),
 )
 async def create_dataset(request: Request, response: Response, service: TheService) -> Dataset:
-    dataset = await run_in_threadpool(datasets.create, service, await _table(request, service))
+    dataset = await run_in_threadpool(datasets.create, service, await _data(request))
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
 
@@ -52,8 +48,8 @@ async def create_dataset(request: Request, response: Response, service: TheServi
 )
 async def append_part(request: Request, response: Response, service: TheService, id: str) -> Dataset:
     """The two share the earlier rows in the store. Deleting either leaves the other whole."""
-    await run_in_threadpool(datasets.describe, service, id)  # Before the upload.
-    dataset = await run_in_threadpool(datasets.append, service, id, await _table(request, service))
+    base = await run_in_threadpool(datasets.describe, service, id)
+    dataset = await run_in_threadpool(datasets.append, service, base, await _data(request))
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
 

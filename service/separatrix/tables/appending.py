@@ -1,12 +1,15 @@
 """Whether a file can be a further part of a dataset, and what columns they then have together."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from scipy import sparse
 
 from separatrix.errors import Invalid, listed
 from separatrix.schema import Notice
+from separatrix.tables import cells
 from separatrix.tables.alignment import resized
+from separatrix.tables.column_types import LEADING_ZERO
 from separatrix.tables.pieces import Heading
 from separatrix.tables.table import Column, Table, positional_names
 
@@ -23,15 +26,14 @@ def as_part(table: Table, first: Heading) -> Table:
         raise Invalid("part_mismatch", "Either every part has labels, or none has.")
     if table.reading.format == "libsvm":
         return table
-    reading = table.reading.model_copy(
-        update={
-            "header": True,
-            "decimal": table.reading.decimal or first.reading.decimal,
-            "date_order": table.reading.date_order or first.reading.date_order,
-        }
-    )
     names = [*first.matrix_names, *(column["name"] for column in first.columns)]
-    return replace(table.renamed(_matched(table, names)), reading=reading)
+    table = table.renamed(_matched(table, names))
+    # A model matches the columns of a dataset without a header by position, in every part.
+    update = {
+        "header": first.reading.header if table.names == names else True,
+        "date_order": table.reading.date_order or first.reading.date_order,
+    }
+    return replace(table, reading=table.reading.model_copy(update=update))
 
 
 def _kind(format: str, is_matrix: bool, is_sparse: bool) -> str:
@@ -62,8 +64,8 @@ def _matched(table: Table, names: list[str]) -> list[str]:
     return [known[name] for name in table.names]
 
 
-def joined_columns(columns: list[Column], rows: int, part: Table) -> list[Column]:
-    """Of a dataset of so many rows, once `part` is added. A column's type is that in the first part that fills it."""
+def joined_columns(columns: list[Column], rows: int, preview: Sequence[Sequence[object]], part: Table) -> list[Column]:
+    """Those of a dataset once `part` is added. A column keeps the type that it has in the first part that fills it."""
     if part.reading.format == "libsvm":  # Each file is as wide as its largest index.
         labels = columns[len(columns) - len(part.columns) :]
         indices = [int(name[1:]) for name in part.matrix_names]
@@ -71,10 +73,20 @@ def joined_columns(columns: list[Column], rows: int, part: Table) -> list[Column
         names = positional_names(max(indices) - min(indices) + 1, min(indices))
         columns = [*(Column(name=name, type="number", missing=0) for name in names), *labels]
     joined = {column["name"]: column for column in columns}
+    samples = dict(zip(joined, zip(*preview, strict=True), strict=False))
     for new in part.columns:
-        old = joined[new["name"]]
-        joined[new["name"]] = (new if old["missing"] == rows else old) | {"missing": old["missing"] + new["missing"]}
+        old = joined[name := new["name"]]
+        changes = old["missing"] == rows or (
+            (old["type"], new["type"]) == ("number", "category") and _are_codes(samples.get(name, ()), part, name)
+        )
+        joined[name] = (new if changes else old) | {"missing": old["missing"] + new["missing"]}
     return list(joined.values())
+
+
+def _are_codes(earlier: Sequence[object], part: Table, name: str) -> bool:
+    """02134 shows that the whole numbers before it were postcodes too."""
+    are_whole = not any(isinstance(cell, float) and not cell.is_integer() for cell in earlier)
+    return are_whole and bool(cells.texts(part, name).str.contains(LEADING_ZERO).any())
 
 
 def widened(table: Table, names: list[str]) -> Table:

@@ -46,14 +46,16 @@ def numbers(table: Table, name: str) -> pl.Series:
     if cells.dtype != pl.String:
         return cells if cells.dtype.is_float() else cells.cast(pl.Float64)
     parsed = read_numbers(cells, table.reading)
-    _refuse(table, name, parsed.ambiguous, "ambiguous_number", "has two readings. Send decimal=. or decimal=,")
+    _refuse(
+        table, name, parsed.ambiguous, "ambiguous_number", "has two readings. Send decimal=. or decimal=, with the file"
+    )
     _refuse_odd(table, name, parsed, "a number")
     return parsed.values
 
 
 def days(table: Table, name: str, usual_order: DateOrder | None) -> pl.Series:
     parsed = parse_dates(texts(table, name), table.reading.date_order or usual_order)
-    remedy = "has two readings. Send date_order=day_first or date_order=month_first"
+    remedy = "has two readings. Send date_order=day_first or date_order=month_first with the file"
     _refuse(table, name, parsed.ambiguous, "ambiguous_date", remedy)
     _refuse_odd(table, name, parsed, "a date")
     return parsed.values

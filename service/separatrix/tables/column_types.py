@@ -49,7 +49,7 @@ def typed_table(columns: list[pl.Series], lines: Integers, reading: Reading, sou
             for cells in columns
         ]
     else:
-        typed = [_typed(cells, reading) for cells in columns]
+        typed = [_typed(cells, reading, source) for cells in columns]
     frame = pl.DataFrame([cells for cells, _ in typed])
     return Table(reading, frame, [column for _, column in typed], lines, warnings=warnings)
 
@@ -76,13 +76,15 @@ def _sample(cells: pl.Series) -> pl.Series:
     return present.gather_every(1 + len(present) // SAMPLE)
 
 
-def _typed(cells: pl.Series, reading: Reading) -> tuple[pl.Series, Column]:
+def _typed(cells: pl.Series, reading: Reading, source: Source) -> tuple[pl.Series, Column]:
     if cells.dtype != pl.String:
         return cells, Column(name=cells.name, type="number", missing=cells.null_count())
     gaps = is_gap(cells)
     kind = _kind(_sample(cells.filter(~gaps)), reading)
     missing = int(gaps.sum()) if kind in ("number", "date") else cells.null_count()
-    if kind == "number" and not cells.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}").any():
+    # Beside other parts, these cells may turn out to be words: 10% and None can be categories.
+    is_unsettled = source.stays_text(cells.name) or (missing > cells.null_count() and (source.earlier or gaps.all()))
+    if kind == "number" and not is_unsettled and not cells.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}").any():
         values = read_numbers(cells, reading).values
         if values.null_count() == missing:  # Otherwise the text stays, for the message about the odd cell.
             cells = values.alias(cells.name)

@@ -29,10 +29,11 @@ def read_delimited(data: bytes, source: Source) -> Table:
     records = as_records(data, delimiter)
     layout = find_layout(head_of(_rows(records, source.options.skip_rows or 0)), source)
     sample = pl.Series([cell for row in layout.body for cell in row.filled], dtype=pl.String)
+    usual = source.earlier.reading.decimal if source.earlier and source.earlier.reading.delimiter == delimiter else None
     reading = Reading(
         format="delimited",
         delimiter=delimiter,
-        decimal=source.options.decimal or evident_decimal(sample),
+        decimal=source.options.decimal or evident_decimal(sample) or usual,
         header=layout.header,
         skip_rows=layout.skip_rows,
     )
@@ -101,6 +102,7 @@ def _plain_numbers(layout: Layout, reading: Reading, source: Source, *, zeros: b
         j
         for j, cells in islice(columns, len(layout.names))
         if all(map(_PLAIN.fullmatch, cells)) and (not zeros or "." in "".join(cells))
+        if not source.stays_text(layout.names[j])
     }
 
 

@@ -56,7 +56,8 @@ def from_text(texts: Sequence[str]) -> list[Label]:
     return [int(key(text)) for text in texts] if all(map(WHOLE.fullmatch, texts)) else list(texts)
 
 
-def read_labels(table: Table, target: str) -> Labels:
+def read_labels(table: Table, target: str, classes: Sequence[Label] = ()) -> Labels:
+    """Among numbers, a word such as None is an empty cell, unless it is one of the known `classes`."""
     cells = table.cells(target)
     counts = counted(cells)
     merged: list[str] = []
@@ -66,7 +67,8 @@ def read_labels(table: Table, target: str) -> Labels:
     elif cells.dtype != pl.String or table.reading.format in EXACT_LABELS:
         meaning = {value: value for value in counts}
     else:
-        present = [text for text in counts if text.lower() not in GAPS]
+        gaps = set(GAPS).difference(map(key, classes))
+        present = [text for text in counts if text.lower() not in gaps]
         if all(re.search(r"\d", text) for text in present):
             numeric = read_numbers(cells, table.reading).values
             if numeric.count() == sum(counts[text] for text in present):

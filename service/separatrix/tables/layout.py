@@ -14,7 +14,7 @@ from separatrix.tables.cells import WHOLE, key
 from separatrix.tables.dates import could_be_dates
 from separatrix.tables.libraries import pl
 from separatrix.tables.numbers import GAPS, parse_numbers
-from separatrix.tables.source import Source
+from separatrix.tables.source import Earlier, Source
 from separatrix.tables.table import folded, positional_names
 
 _HEAD_ROWS, _HEAD_CELLS = 200, 10_000
@@ -56,14 +56,14 @@ def find_layout(head: list[Row], source: Source) -> Layout:
         raise Invalid("no_rows", "The file is empty.")
     source.limits.check("max_columns", max(row.extent for row in head), "Columns in the file", "Use .npz or LIBSVM")
     grid = _Grid(head, source)
-    top = 0 if source.options.skip_rows is not None else grid.top()
-    first, header = head[top], source.options.header
-    if header is None:
-        header = grid.is_header(top)
+    top, header = grid.start_of_part(source.earlier) if source.earlier else grid.start()
+    first = head[top]
     body = head[top + header :]
     length = Counter(len(row.cells) for row in body or [first]).most_common(1)[0][0]
     if not header:
         width = max(row.extent for row in body if len(row.cells) == length)
+        if source.earlier and width <= len(source.earlier.names) <= length:
+            return Layout(source.earlier.names, False, first.line - 1, body)
         return Layout(positional_names(length if source.expected else width), False, first.line - 1, body)
     # A last column without a name must be a real one: a stray cell there makes its row ragged.
     width = median_low(row.extent for row in body or [first])
@@ -94,8 +94,30 @@ class _Grid:
         self.length = Counter(len(row.cells) for row in later).most_common(1)[0][0]
         self.fullness = Counter(len(row.filled) for row in later).most_common(1)[0][0]
 
-    def top(self) -> int:
-        """The first row of the table. Rows are only passed over if they cannot be data."""
+    def start(self) -> tuple[int, bool]:
+        """The first row of the table, and whether it is a header."""
+        top, header = self._top(), self.source.options.header
+        return top, self._is_header(top) if header is None else header
+
+    def start_of_part(self, earlier: Earlier) -> tuple[int, bool]:
+        """A part may repeat its dataset's header. If it does not, a row with every field is no title."""
+        names, header = [folded(name) for name in earlier.names], self.source.options.header
+        full = next((at for at, row in enumerate(self.rows) if len(row.cells) >= len(names)), 0)
+        top = self._top() if earlier.reading.skip_rows or header else min(full, self._top())
+        for at in (top, self._top()) if earlier.reading.header and header is None else ():
+            filled = self.rows[at].filled
+            named = sum(folded(cell) in names for cell in filled if cell not in self.measures)
+            if 2 * named >= len(filled) or list(map(folded, filled)) == names:
+                return at, True
+        if header is None:
+            is_unclear = earlier.reading.header and not self.measures  # Other names would look like data.
+            header = self._is_header(top) if is_unclear else bool(self._over_measures(top))
+        return top, header
+
+    def _top(self) -> int:
+        """Rows are only passed over if they cannot be data."""
+        if self.source.options.skip_rows is not None:
+            return 0
         for at, row in enumerate(self.rows[: min(_MOST_TITLES, len(self.rows) - 1)]):
             lone = len(row.filled) == 1 < self.fullness and not (self.length == 2 and not row.cells[0])
             if lone and row.filled[0] not in self.measures and not self._recurring(at):
@@ -119,7 +141,7 @@ class _Grid:
                 return fuller >= len(row.filled)
         return False
 
-    def is_header(self, at: int) -> bool:
+    def _is_header(self, at: int) -> bool:
         row, expected = self.rows[at], self.source.expected
         if self._names_known(at):
             return True

@@ -36,7 +36,7 @@ def read_table(data: bytes, source: Source) -> Table:
     elif data.startswith(b"\x93NUMPY"):
         table = read_npy(data, source)
     else:
-        data, found["encoding"] = _as_utf8(data, source.options.encoding)
+        data, found["encoding"] = _as_utf8(data, source)
         table = _read_text(data, source)
     return replace(table, reading=table.reading.model_copy(update=found))
 
@@ -76,10 +76,18 @@ def _read_zip(data: bytes, source: Source) -> Table:
     raise Invalid("unreadable_file", "The file is a zip archive, but not .xlsx or .npz. Send the table inside it.")
 
 
-def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+def _as_utf8(data: bytes, source: Source) -> tuple[bytes, str]:
     """The text in UTF-8 with \\n line ends, and the encoding that it came in."""
     examined = 10_000 if data.isascii() else len(data)
-    encoding = encoding or chardet.detect(data, max_bytes=examined, include_encodings=_ENCODINGS)["encoding"]
+    given, usual = source.options.encoding, source.earlier and source.earlier.reading.encoding
+    encoding = given or chardet.detect(data, max_bytes=examined, include_encodings=_ENCODINGS)["encoding"]
+    if (
+        not given
+        and encoding
+        and usual
+        and not any(name.lower().startswith(("ascii", "utf")) for name in (encoding, usual))
+    ):
+        encoding = usual  # The parts of a dataset share a code page.
     try:
         if encoding and encoding != "ascii":
             data = data.decode(encoding).lstrip("\ufeff").encode()

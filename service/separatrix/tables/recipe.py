@@ -88,7 +88,7 @@ class Recipe(Schema):
             target = table.fixed_target or target
         else:
             table, target = self._aligned(table, [*self.encoding.columns, self.target]), self.target
-        labels = read_labels(table, target)
+        labels = read_labels(table, target, self.classes)
         weight_column = table.find(self.weight_column) if self.weight_column and weighted else None
         rows, weights, warnings = usable_rows(table, target, labels, weight_column)
         if not len(rows):

@@ -39,6 +39,10 @@ def find_delimiter(data: bytes, source: Source) -> str:
     head = data[: _SAMPLE_BYTES * 10].decode(errors="ignore").split("\n")
     lines = [line for line in head[: -1 if len(data) > _SAMPLE_BYTES * 10 else None] if line.strip()] or head
     lines = lines[source.options.skip_rows or 0 :] or lines
+    if (earlier := source.earlier) and (usual := earlier.reading.delimiter):
+        widths = (len(line.split(None if usual == "whitespace" else usual)) for line in lines[:30])
+        if min(widths) >= len(earlier.names):
+            return usual
     # Titles come first, and have delimiters of their own.
     sample = [line[:_SAMPLE_BYTES] for line in (lines[min(30, len(lines) // 2) :][:60] if len(lines) > 12 else lines)]
     text = "\n".join(sample[: 1 + _SAMPLE_BYTES // max(1, *map(len, sample))]) + "\n"

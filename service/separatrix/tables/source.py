@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from separatrix.limits import Limits
-from separatrix.tables.table import ReadOptions
+from separatrix.tables.table import Reading, ReadOptions, folded
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,21 @@ class Expected:
 
 
 @dataclass(frozen=True)
+class Earlier:
+    """What a dataset knows about a part that is appended to it. A few rows say little about themselves."""
+
+    names: list[str]
+    reading: Reading  # Of the first part.
+    worded: frozenset[str]  # The folded names of the columns that are not numbers.
+
+
+@dataclass(frozen=True)
 class Source:
     options: ReadOptions = field(default_factory=ReadOptions)
     limits: Limits = field(default_factory=Limits)
     target: str | None = None
     expected: Expected | None = None
+    earlier: Earlier | None = None
+
+    def stays_text(self, name: str) -> bool:
+        return self.earlier is not None and folded(name) in self.earlier.worded

@@ -19,10 +19,11 @@ from separatrix.tables.tally import Tally
 @dataclass(frozen=True)
 class Survey:
     labels: Counter[Label]
+    exact_labels: bool
     tally: Tally
 
     def __add__(self, other: "Survey") -> "Survey":
-        return Survey(self.labels + other.labels, self.tally + other.tally)
+        return Survey(self.labels + other.labels, self.exact_labels and other.exact_labels, self.tally + other.tally)
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,6 @@ class Draft:
     weight_column: str | None
     types: dict[str, ColumnType]
     layout: list[str] | None
-    exact_labels: bool
     warnings: list[Notice]
 
     @classmethod
@@ -43,20 +43,23 @@ class Draft:
         weight_column = selection.weight_column and table.require(selection.weight_column, "weight_column")
         types = choose_columns(table, selection, {target, weight_column or target}, warnings)
         layout = None if table.names == [*types, target] else table.names
-        return cls(selection, target, weight_column, types, layout, table.reading.format in EXACT_LABELS, warnings)
+        return cls(selection, target, weight_column, types, layout, warnings)
 
     def survey(self, table: Table) -> Survey:
         labels = read_labels(table, self.target)
         rows, _, _ = usable_rows(table, self.target, labels, self.weight_column)
         counts = np.bincount(labels.codes[rows], minlength=len(labels.values)).tolist()
-        return Survey(+Counter(dict(zip(labels.values, counts, strict=True))), Tally.of(table.take(rows), self.types))
+        present = +Counter(dict(zip(labels.values, counts, strict=True)))
+        return Survey(present, table.reading.format in EXACT_LABELS, Tally.of(table.take(rows), self.types))
 
     def recipe(self, survey: Survey, limits: Limits) -> Recipe:
         if not survey.labels:
             raise no_rows(self.target)
         declared, positive_label = self.selection.classes, self.selection.positive_label
         classes = (
-            sorted(set(checked(declared, "classes"))) if declared else common_classes(survey.labels, self.exact_labels)
+            sorted(set(checked(declared, "classes")))
+            if declared
+            else common_classes(survey.labels, survey.exact_labels)
         )
         limits.check(
             "max_classes", len(classes), f"Classes in {quoted(self.target)}", "Choose a target with fewer values"

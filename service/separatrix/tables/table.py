@@ -139,7 +139,9 @@ class Table:
         return "number" if position < 0 else self.columns[position]["type"]
 
     def is_empty(self, name: str) -> bool:
-        return name not in self.part.types if self.part else self.cells(name).null_count() == len(self)
+        if self.part:
+            return name not in self.part.types
+        return self.columns[self.positions[name] - len(self.matrix_names)]["missing"] == len(self)
 
     def cells(self, name: str) -> pl.Series:
         position = self.positions[name]

@@ -11,7 +11,10 @@ from separatrix.store.datasets import DatasetRecord, PartRecord
 from separatrix.store.schema import created_at, new_id
 from separatrix.tables.appending import as_part, joined_columns, of_parts
 from separatrix.tables.pieces import Heading, to_pieces
-from separatrix.tables.table import Column, Reading, Table
+from separatrix.tables.reader import read_table
+from separatrix.tables.source import Earlier, Source
+from separatrix.tables.table import Column, Reading, Table, folded
+from separatrix.workflows.intake import InlineDataset, Upload
 from separatrix.workflows.service import Service
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 10, 1_000
@@ -38,28 +41,31 @@ class Dataset(DatasetSummary):
     warnings: list[Notice]
 
 
-def create(service: Service, table: Table) -> Dataset:
+def create(service: Service, sent: Upload | InlineDataset) -> Dataset:
+    table = _read(service, sent)
     with service.database.write() as tx:
         return store(tx, new_id(), table, kept=True)
 
 
-def append(service: Service, id: str, table: Table) -> Dataset:
-    """A new dataset, of the rows of that one and then these. Only these are written."""
-    base = describe(service, id)
+def append(service: Service, base: Dataset, sent: Upload | InlineDataset) -> Dataset:
+    """A new dataset, of the rows of `base` and then these. Only these are written."""
+    id, filled = base.id, (column for column in base.columns if column["missing"] < base.rows)
+    worded = frozenset(folded(column["name"]) for column in filled if column["type"] != "number")
+    known = Earlier([column["name"] for column in base.columns], base.reading, worded)
     service.settings.check("max_parts", base.parts + 1, "Parts in the dataset", "Send fewer and larger ones")
     with service.database.read() as tx:
         earlier = datasets.parts_of(tx, id) or [PartRecord(id, base.rows)]
         heading = pieces.first(tx, earlier[0].owner, "rows")
     if heading is None:
         raise datasets.missing(id)
-    table, new = as_part(table, Heading.model_validate_json(heading)), new_id()
+    table, new = as_part(_read(service, sent, known), Heading.model_validate_json(heading)), new_id()
     changes = {
         "id": new,
         "created_at": created_at(new),
         "rows": base.rows + len(table),
         "parts": base.parts + 1,
         "kept": True,
-        "columns": joined_columns(base.columns, base.rows, table),
+        "columns": joined_columns(base.columns, base.rows, base.preview, table),
         "warnings": base.warnings + of_parts([table.warnings], base.parts + 1),
     }
     dataset = base.model_copy(update=changes)
@@ -103,6 +109,12 @@ def store(tx: Connection, id: str, table: Table, *, kept: bool) -> Dataset:
     )
     _add(tx, dataset, table)
     return dataset
+
+
+def _read(service: Service, sent: Upload | InlineDataset, earlier: Earlier | None = None) -> Table:
+    if isinstance(sent, InlineDataset):
+        return sent.read()
+    return read_table(sent.data, Source(sent.options, service.settings, earlier=earlier))
 
 
 def _add(tx: Connection, dataset: Dataset, table: Table) -> None:
