@@ -1,10 +1,12 @@
 """Training on a real Dask scheduler and workers."""
 
 import os
+import signal
 
 import numpy as np
 import pytest
 
+from separatrix.learning.problem import unheard
 from separatrix.workflows import cluster
 from tests.learning.problems import noisy
 from tests.servers import Dask, Server, endless_job, free_port, until
@@ -62,7 +64,10 @@ def test_the_cluster_gives_the_model_that_one_process_does(dask, service, api, f
     assert tasks_done(dask) - before >= least_tasks
 
 
-def test_a_refusal_comes_back_from_a_worker(service):
+def test_a_refusal_comes_back_from_a_worker_and_not_into_its_log(dask, service):
+    dataset = in_parts(service.http, ["a,y\n1,p\n2,q\n", "a,y\n3,p\n4,q\nsecret,q\n"])[-1]
+    refused(service.http.post("/models", json={"dataset_id": dataset["id"], "target": "y"}), "odd_cell", "secret")
+    assert "secret" not in dask.log.read_text()
     huge = {"x": [[1e200, 1e200], [1e200, -1e200], [-1e200, 1e200]], "y": [1, -1, -1]}
     refused(service.http.post("/models", json=QUICK | {"dataset": huge}), "numeric_overflow")
 
@@ -95,15 +100,24 @@ def test_fits_finish_after_their_worker_is_killed(dask, service, api):
 
 def test_a_row_by_row_algorithm_says_when_no_worker_has_room(dask, tmp_path, monkeypatch):
     with running(str(tmp_path / "store.db"), dask_scheduler=dask.address) as api:
-        assert api.app.state.service.executor.room() == 2e9
-        monkeypatch.setattr(cluster.Cluster, "room", lambda self: 300e6)
+        assert api.app.state.service.executor.room(unheard) == 2e9
+        monkeypatch.setattr(cluster.Cluster, "room", lambda *_: 300e6)
         request = {"dataset_id": in_parts(api, PARTS)[-1]["id"], "algorithm": "svm"}
         refused(api.post("/models", json=request), "too_large", "one worker", "least_squares", status=413)
 
 
+def test_a_frozen_scheduler_fails_a_fit_and_does_not_hold_up_a_shutdown(dask, monkeypatch):
+    with running(dask_scheduler=dask.address) as api:
+        api.train()
+        monkeypatch.setattr(cluster, "PATIENCE", 0.3)
+        dask.scheduler.send_signal(signal.SIGSTOP)
+        refused(api.post("/models", json=QUICK), "cluster_unavailable", status=503)
+    dask.scheduler.send_signal(signal.SIGCONT)
+
+
 def test_without_a_scheduler_fits_fail_and_say_so(monkeypatch):
     monkeypatch.setattr(cluster, "PATIENCE", 0.2)
-    with running(dask_scheduler=f"tcp://127.0.0.1:{free_port()}") as api:
+    with running(dask_scheduler=f"tcp://127.0.0.1:{free_port()}", job_attempts=2, job_lease_seconds=1) as api:
         refused(api.post("/models", json=QUICK), "cluster_unavailable", status=503)
         job = ok(api.post("/models", json=QUICK, headers=ASYNC), 202)
         assert until(lambda: api.read(job).get("error"))["code"] == "cluster_unavailable"

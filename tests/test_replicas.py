@@ -53,6 +53,18 @@ def test_replicas_agree_and_take_over_from_each_other(replicas):
     second = ok(one.post("/models", json=QUICK), 201)
     ok(one.patch(f"/models/{second['id']}", json={"name": "spam", "replace": True}))
     assert ok(a_second_later())["model_id"] == second["id"]
+
+    def move_the_name(at):
+        ok(
+            (one, other)[at % 2].patch(
+                f"/models/{(first, second)[at % 2]['id']}", json={"name": "spam", "replace": True}
+            )
+        )
+        ok(other.patch("/models/spam", json={"name": "spam"}))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(move_the_name, range(40)))
+    ok(a_second_later())
     one.delete("/models/spam")
     assert a_second_later().status_code == 404
 
@@ -94,6 +106,7 @@ def test_a_store_is_copied_there_and_back(tmp_path, postgresql):
         models = [api.read(model) for model in ok(api.get("/models"))["items"]]
         return models, [api.read(model, "/trace") for model in models], ok(api.get("/datasets"))
 
+    assert "not one of Separatrix" in separatrix("copy-store", postgresql, tmp_path / "none.db").stderr
     first, last = tmp_path / "first.db", tmp_path / "last.db"
     with running(str(first)) as api:
         ok(api.learn(api.train(fields={"name": "spam"}), key="once"))
@@ -113,6 +126,7 @@ def test_a_store_is_copied_there_and_back(tmp_path, postgresql):
     [
         (["serve", "--database", ":memory:", "--workers", "2"], "cannot share"),
         (["serve", "--database", "mysql://user:secret@localhost/db"], "postgresql://"),
+        (["serve", "--database", "postgresql://user:top@secret@localhost/db"], "%40"),
         (["serve", "--workers", "0"], "SEPARATRIX_WORKERS"),
         (["copy-store", "absent.db", "new.db"], "no database file"),
     ],

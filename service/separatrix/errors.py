@@ -63,10 +63,6 @@ class Unavailable(Refusal):
     status = 503
 
 
-class ClusterFailed(Refusal):
-    status = 503
-
-
 class StorageFull(Refusal):
     status = 507
 

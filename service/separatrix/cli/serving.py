@@ -1,6 +1,7 @@
 """Commands that act on this machine. Each imports what it needs, so that all of them start quickly."""
 
 import gc
+import logging
 import os
 import tempfile
 from collections.abc import Iterator
@@ -47,6 +48,7 @@ def serve(
         if folder:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
             gc.enable()
+        logging.captureWarnings(True)
         uvicorn.run(
             "separatrix.app:create_app",
             factory=True,

@@ -3,7 +3,7 @@
 from sqlalchemy import insert, select
 
 from separatrix.errors import Conflict, Invalid, NotFound
-from separatrix.store.database import Database
+from separatrix.store.database import Database, version_of
 from separatrix.store.schema import metadata, pieces
 
 
@@ -11,6 +11,9 @@ def copy_store(source: Database, target: Database) -> dict[str, int]:
     """The source as of one moment, in one transaction. Returns the rows of each table."""
     if source.is_sqlite and not (source.file and source.file.is_file()):
         raise NotFound("store_not_found", "There is no database file to copy from.")
+    with source.read() as reader:
+        if not version_of(reader):
+            raise NotFound("store_not_found", "The database to copy from is not one of Separatrix.")
     if not target.is_shared:
         raise Invalid("invalid_database", "A copy in :memory: would be gone at once. Name a file or a URL.")
     source.migrate()

@@ -7,11 +7,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, inspect, select, text
-from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
+from sqlalchemy import Connection, func, inspect, select, text
+from sqlalchemy.exc import InterfaceError, OperationalError, ProgrammingError, TimeoutError
 
 from separatrix import logs
-from separatrix.errors import StorageFull, Unavailable
+from separatrix.errors import Conflict, StorageFull, Unavailable
 from separatrix.store.engines import MEMORY, engine_for, is_url
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
@@ -58,18 +58,21 @@ class Database:
         if self.file and not self.file.exists():  # Opening and closing a live file would drop this process's locks.
             self.file.parent.mkdir(parents=True, exist_ok=True)
             self.file.touch(mode=0o600)
-        newest = max(path.name for path in (_MIGRATIONS / "versions").glob("[0-9]*.py")).partition("_")[0]
+        versions = sorted(path.name.partition("_")[0] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
         with self.write() as connection:
-            if not self.is_sqlite:  # Replicas that start together take turns.
-                connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('separatrix migrations'))"))
-            is_versioned = inspect(connection).has_table("alembic_version")
-            if is_versioned and connection.scalar(text("SELECT version_num FROM alembic_version")) == newest:
+            take_turn(connection, "migrations")
+            if (version := version_of(connection)) == versions[-1]:
                 return  # Importing Alembic would add a fifth to the time of a start.
+            if version not in (None, *versions):
+                raise Conflict("foreign_store", "The database is that of a later Separatrix, or of another program.")
             from alembic import command, config
 
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", "separatrix.store:migrations")
-            command.upgrade(settings, "head")
+            try:
+                command.upgrade(settings, "head")
+            except ProgrammingError as error:  # No right to make tables, or another program's are in the way.
+                raise Conflict("foreign_store", f"The tables could not be made: {error.orig}") from error
 
     def ping(self) -> None:
         with self.read() as connection:
@@ -80,6 +83,17 @@ class Database:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _of_this_process, (self._location,)
+
+
+def take_turn(tx: Connection, at: str) -> None:
+    """Wait for other transactions that do the same. SQLite's have taken turns already."""
+    if tx.dialect.name != "sqlite":
+        tx.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"separatrix {at}"))))
+
+
+def version_of(tx: Connection) -> str | None:
+    is_versioned = inspect(tx).has_table("alembic_version")
+    return tx.scalar(text("SELECT version_num FROM alembic_version")) if is_versioned else None
 
 
 @cache

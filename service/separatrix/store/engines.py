@@ -60,6 +60,8 @@ def _postgresql(location: str) -> Engine:
         raise wrong from None  # The cause may quote the password.
     if url.get_backend_name() not in ("postgresql", "postgres"):
         raise wrong
+    if "@" in (url.host or ""):  # The rest of the password would be taken for the host, and logged.
+        raise Invalid("invalid_database", "In the database's URL, write an @ in the password as %40.")
     try:
         engine = create_engine(
             url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query}),

@@ -8,6 +8,7 @@ from sqlalchemy.exc import IntegrityError
 
 from separatrix.errors import Conflict, NotFound, quoted
 from separatrix.store import datasets, pieces
+from separatrix.store.database import take_turn
 from separatrix.store.schema import models, segments
 
 Status = Literal["queued", "training", "ready", "failed"]
@@ -47,6 +48,11 @@ def rename(tx: Connection, id: str, name: str | None) -> None:
         raise name_in_use(name) from error
 
 
+def hold_names(tx: Connection) -> None:
+    """No name moves until this transaction ends. A look-up that waited for one that did would find nothing."""
+    take_turn(tx, "names")
+
+
 def name_in_use(name: str | None) -> Conflict:
     return Conflict(
         "name_in_use",
@@ -81,6 +87,7 @@ def page(tx: Connection, after: str | None, limit: int) -> list[ModelRecord]:
 
 def remove(tx: Connection, reference: str) -> list[str]:
     """Returns the ids of the model and of the datasets that went with it."""
+    hold_names(tx)
     record = get(tx, reference, lock=True)
     used = {
         record.dataset_id,

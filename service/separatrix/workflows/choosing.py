@@ -43,7 +43,7 @@ class Sample:
 
 
 def choose(service: Service, batch: Batch, data: Prepared | Divided, options: AutoOptions, budget: Budget) -> Choice:
-    is_too_large = isinstance(data, Divided) and data.objection("auto", data.executor.room())
+    is_too_large = isinstance(data, Divided) and data.objection("auto", data.executor.room(budget.report))
     plan = selection.plan(data.problem, options, SUMMABLE if is_too_large else ALGORITHMS)
     if not plan.count:
         only = plan.candidates[0]

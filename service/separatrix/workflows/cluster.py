@@ -7,28 +7,33 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
+import dask
 import numpy as np
 from distributed import Client, Future, KilledWorker, get_worker
 from distributed.client import FutureCancelledError
 
 from separatrix import logs
-from separatrix.errors import Cancelled, ClusterFailed, Unavailable
+from separatrix.errors import Cancelled, Refusal, TooLarge, Unavailable
 from separatrix.learning.parts import Shelf
-from separatrix.learning.problem import Report
+from separatrix.learning.problem import Report, unheard
 from separatrix.learning.run import Budget
 from separatrix.store.schema import new_id
+from separatrix.workflows.calls import TICK, Call
 from separatrix.workflows.executor import Loader, after
 
 T = TypeVar("T")
 
 TOPIC = "separatrix-progress"
-TICK = 0.1  # Seconds between reports of progress, and between looks for a cancellation.
 PATIENCE = 20  # Seconds to wait for the scheduler, or for a first worker.
+
+dask.config.set(
+    {"distributed.admin.large-graph-warning-threshold": "1TB"}
+)  # A dataset of one file travels in its task.
 
 
 class Task:
@@ -37,26 +42,36 @@ class Task:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function, self.errors = function, np.geterr()
 
-    def __call__(self, *arguments: Any) -> Any:
-        with np.errstate(**self.errors):
-            return self.function(*arguments)
+    def __call__(self, *part: Any) -> Any:
+        """A refusal is returned. It may quote a cell, and Dask logs what is raised."""
+        if part and isinstance(part[0], Refusal):
+            return part[0]
+        try:
+            with np.errstate(**self.errors):
+                return self.function(*part)
+        except Refusal as refusal:
+            return refusal
 
 
 class Cluster:
     def __init__(self, address: str) -> None:
         self._address, self._lock = address, threading.Lock()
-        self._client: Client | None = None
+        self._connection: Call[Client] | None = None
         self._progress: dict[str, float] = {}  # Of this process's running tasks.
 
     def run(self, tasks: Sequence[Callable[[Budget], T]], budget: Budget) -> list[T]:
         keys, seconds = [f"fit-{new_id()}" for _ in tasks], budget.seconds - (time.monotonic() - budget.started)
         self._progress |= dict.fromkeys(keys, 0.0)
+
+        def report(_: float) -> None:
+            budget.report(sum(self._progress[key] for key in keys) / len(keys))
+
         try:
             futures = [
-                self.submit(partial(_on_worker, task, key, seconds, budget.trace_bytes), key=key)
+                self.submit(report, key, partial(_on_worker, task, key, seconds, budget.trace_bytes))
                 for task, key in zip(tasks, keys, strict=True)
             ]
-            return list(self.results(futures, lambda: budget.report(sum(self._progress[k] for k in keys) / len(keys))))
+            return list(self.results(futures, report))
         finally:
             for key in keys:
                 del self._progress[key]
@@ -64,53 +79,55 @@ class Cluster:
     def shelf(self, loaders: Sequence[Loader], report: Report) -> Shelf:
         return ClusterShelf(self, loaders, report)
 
-    def room(self) -> float:
+    def room(self, report: Report) -> float:
         """Any worker may get the task, so that of the smallest."""
-        return min((worker["memory_limit"] or math.inf for worker in self._workers()), default=math.inf)
+        return min((worker["memory_limit"] or math.inf for worker in self._workers(report)), default=math.inf)
 
     def close(self) -> None:
-        if self._client:
-            self._client.close()
+        if self._connection:
+            outcome = self._connection.outcome
+            Call(lambda: outcome.result().close()).ends(unheard, 1)
 
-    def submit(self, function: Callable[..., Any], *arguments: Future[Any], key: str) -> Future[Any]:
+    def submit(self, report: Report, key: str, function: Callable[..., Any], *part: Future[Any]) -> Future[Any]:
         with _explained():
-            return self._connected().submit(Task(function), *arguments, key=key)
+            return self._client(report).submit(Task(function), *part, key=key)
 
-    def results(self, futures: list[Future[Any]], report: Callable[[], None]) -> Iterator[Any]:
+    def results(self, futures: list[Future[Any]], report: Report) -> Iterator[Any]:
         """In order. Whatever is left when the caller stops is cancelled."""
         try:
             for future in futures:
-                self._wait(future, report)
+                call = Call(future.result)
+                while not call.ends(report, PATIENCE):
+                    if not self._workers(report):
+                        raise Unavailable("no_workers", "The Dask cluster has no workers. Start one, and train again.")
                 with _explained():
-                    yield future.result()
+                    result = call.outcome.result()
+                if isinstance(result, Refusal):
+                    raise _no_store() if isinstance(result, Unavailable) else result
+                yield result
         finally:
             for future in futures:
                 future.release()
 
-    def _wait(self, future: Future[Any], report: Callable[[], None]) -> None:
-        attended = time.monotonic()
-        while True:
-            report()
-            with _explained(), suppress(TimeoutError):
-                future.exception(TICK)
-                return
-            if time.monotonic() - attended > PATIENCE:
-                if not self._workers():
-                    raise ClusterFailed("no_workers", "The Dask cluster has no workers. Start one, and train again.")
-                attended = time.monotonic()
-
-    def _workers(self) -> list[dict[str, Any]]:
+    def _workers(self, report: Report) -> list[dict[str, Any]]:
         with _explained():
-            return list(self._connected().scheduler_info(n_workers=-1)["workers"].values())
+            call = Call(partial(self._client(report).scheduler_info, n_workers=-1))
+            return list(call.result(report, PATIENCE)["workers"].values())
 
-    def _connected(self) -> Client:
-        """On first use, so that predictions are served whether or not the cluster is up."""
+    def _client(self, report: Report) -> Client:
+        """It connects on first use, so that predictions are served whether or not the cluster is up."""
         with self._lock:
-            if self._client is None or self._client.status != "running":
+            last = self._connection and self._connection.outcome
+            if last and last.done() and (last.exception() or last.result().status != "running"):
                 self.close()
-                self._client = Client(self._address, timeout=PATIENCE, set_as_default=False)
-                self._client.subscribe_topic(TOPIC, self._hear)
-            return self._client
+                self._connection = None
+            connection = self._connection = self._connection or Call(self._connect)
+        return connection.result(report, PATIENCE)
+
+    def _connect(self) -> Client:
+        client = Client(self._address, timeout=PATIENCE, set_as_default=False)
+        client.subscribe_topic(TOPIC, self._hear)
+        return client
 
     def _hear(self, event: tuple[float, dict[str, Any]]) -> None:
         if (key := event[1]["key"]) in self._progress:
@@ -130,16 +147,16 @@ class ClusterShelf:
         return replace(self, loaders=[partial(after, change, load) for load in self.loaders], kept=None)
 
     def held(self) -> Shelf:
-        return replace(self, kept=[self.cluster.submit(load, key=f"part-{new_id()}") for load in self.loaders])
+        return replace(self, kept=[self.cluster.submit(self.report, f"part-{new_id()}", load) for load in self.loaders])
 
     def run(self, work: Mapping[int, Callable[[Any], T]]) -> Iterator[T]:
         futures = [
-            self.cluster.submit(function, self.kept[at], key=f"pass-{new_id()}")
+            self.cluster.submit(self.report, f"pass-{new_id()}", function, self.kept[at])
             if self.kept
-            else self.cluster.submit(partial(after, function, self.loaders[at]), key=f"pass-{new_id()}")
+            else self.cluster.submit(self.report, f"pass-{new_id()}", partial(after, function, self.loaders[at]))
             for at, function in work.items()
         ]
-        return self.cluster.results(futures, lambda: self.report(0.0))
+        return self.cluster.results(futures, self.report)
 
 
 def _on_worker(task: Callable[[Budget], T], key: str, seconds: float, trace_bytes: float) -> T:
@@ -162,13 +179,13 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except KilledWorker as error:
-        detail = (
-            "Dask workers died at each attempt at this fit. Give them more memory, or send the data in smaller parts."
-        )
-        raise ClusterFailed("workers_died", detail) from error
-    except Unavailable as error:
-        detail = "A Dask worker could not read the database. It needs the same address or file as the server."
-        raise ClusterFailed("cluster_unavailable", detail) from error
+        remedy = "Give them more memory, or send the data in smaller parts."
+        raise TooLarge("workers_died", f"Dask workers died at each attempt at this fit. {remedy}") from error
     except (OSError, CancelledError, FutureCancelledError) as error:
         logs.failure("cluster_failed", error)
-        raise ClusterFailed("cluster_unavailable", "The Dask scheduler is not answering. Try again shortly.") from error
+        raise Unavailable("cluster_unavailable", "The Dask scheduler is not answering. Try again shortly.") from error
+
+
+def _no_store() -> Unavailable:
+    remedy = "Try again. If it recurs, check that workers can reach it at the server's address or path."
+    return Unavailable("store_unavailable", f"A Dask worker could not read the database. {remedy}")

@@ -22,7 +22,7 @@ class Executor(Protocol):
     def shelf(self, loaders: Sequence[Loader], report: Report) -> Shelf:
         """`report` hears no progress, but is called often enough to cancel the work."""
 
-    def room(self) -> float:
+    def room(self, report: Report) -> float:
         """The bytes that one task may use."""
 
     def close(self) -> None: ...
@@ -45,7 +45,7 @@ class Local:
     def shelf(self, loaders: Sequence[Loader], report: Report) -> Shelf:
         return LocalShelf(loaders, report, self.held_bytes)
 
-    def room(self) -> float:
+    def room(self, report: Report) -> float:
         return math.inf  # The limit on cells stands in for it.
 
     def close(self) -> None:

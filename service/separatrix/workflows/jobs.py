@@ -132,9 +132,9 @@ def _settle(service: Service, attempt: Attempt) -> None:
     except Cancelled:
         with service.database.write() as tx:
             jobs.hand_back(tx, job)
-    except Unavailable:
-        raise
     except Refusal as refusal:
+        if isinstance(refusal, Unavailable) and job.attempts < service.settings.job_attempts:
+            raise
         _fail(service, job, Failure(code=refusal.code, detail=refusal.detail))
     except Exception as error:
         logs.failure("job_crashed", error, model=job.model_id)

@@ -136,6 +136,7 @@ def show(service: Service, reference: str) -> ModelView | ModelSummary:
 def rename(service: Service, reference: str, change: Renaming) -> ModelView | ModelSummary:
     """Whoever asks for the name meanwhile gets the one model or the other."""
     with service.database.write() as tx:
+        models.hold_names(tx)
         record = models.get(tx, reference, lock=True)
         holder = models.find(tx, change.name, lock=True) if change.name and change.replace else None
         if holder and holder.id != record.id:

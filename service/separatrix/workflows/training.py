@@ -84,7 +84,7 @@ def _fitted(service: Service, algorithm: str, options: Options, data: Prepared |
             result = fit(algorithm, options, data.problem, budget)
             return Trained(result, snapshot_of(result, data), origin)
         data = replace(data, executor=service.local, report=unheard)  # These cannot travel.
-    if objection := data.objection(algorithm, executor.room()):
+    if objection := data.objection(algorithm, executor.room(budget.report)):
         raise objection
     [(result, snapshot)] = executor.run([partial(_fit_whole, algorithm, options, data)], budget)
     return Trained(result, snapshot, origin)
