@@ -3,17 +3,23 @@
 import logging
 import sys
 import traceback
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import orjson
 
 
 def event(name: str, level: str = "info", **fields: object) -> None:
-    line = orjson.dumps({"time": datetime.now(UTC), "level": level, "event": name, **fields})
-    try:  # noqa: SIM105 - this runs for every request, and `suppress` is slow
-        sys.stderr.write(f"{line.decode()}\n")
-    except OSError:
-        pass  # A log on a full disk must not take the service with it.
+    write(line(name, level, **fields))
+
+
+def line(name: str, level: str = "info", **fields: object) -> bytes:
+    return orjson.dumps({"time": datetime.now(UTC), "level": level, "event": name, **fields}) + b"\n"
+
+
+def write(lines: bytes) -> None:
+    with suppress(OSError):  # A log on a full disk must not take the service with it.
+        sys.stderr.write(lines.decode())
 
 
 def failure(name: str, error: BaseException, **fields: object) -> None:

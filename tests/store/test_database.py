@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -5,6 +7,7 @@ from alembic.migration import MigrationContext
 from separatrix.store import pieces
 from separatrix.store.database import Database
 from separatrix.store.schema import metadata
+from tests.servers import until
 
 
 @pytest.fixture
@@ -39,3 +42,11 @@ def test_large_values_are_stored_in_pieces(store):
     with store.read() as tx:
         stored = list(pieces.get(tx, "owner", "snapshot"))
     assert (len(stored), b"".join(stored)) == (3, value)
+
+
+def test_what_sqlite_has_logged_reaches_its_file(tmp_path):
+    with closing(Database(str(file := tmp_path / "store.db"))) as store:
+        store.migrate()
+        with store.write() as tx:
+            pieces.put(tx, "owner", "rows", [bytes(1 << 20)])
+        assert until(lambda: file.stat().st_size > 1 << 20)

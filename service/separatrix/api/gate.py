@@ -1,5 +1,6 @@
 """What every request passes: it gets an id, its access is checked, and it is timed and logged."""
 
+import asyncio
 import random
 import re
 import time
@@ -22,6 +23,7 @@ _REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 class Gate:
     def __init__(self, app: ASGIApp, key: str | None, access_log: bool) -> None:
         self.app, self.key, self.access_log = app, key.encode() if key else None, access_log
+        self._unwritten: list[bytes] = []
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -55,7 +57,17 @@ class Gate:
         route = getattr(scope.get("route"), "path", "other")
         _timer(method, route, status).observe(seconds)
         if self.access_log:
-            logs.event("request", request_id=id, method=method, route=route, status=status, ms=round(1e3 * seconds, 2))
+            self._log(request_id=id, method=method, route=route, status=status, ms=round(1e3 * seconds, 2))
+
+    def _log(self, **fields: Any) -> None:
+        """One write for each turn of the event loop. One for each request would cost a sixth of a prediction."""
+        if not self._unwritten:
+            asyncio.get_running_loop().call_soon(self._write)
+        self._unwritten.append(logs.line("request", **fields))
+
+    def _write(self) -> None:
+        logs.write(b"".join(self._unwritten))
+        self._unwritten.clear()
 
 
 @cache

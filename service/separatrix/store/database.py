@@ -12,6 +12,7 @@ from sqlalchemy.exc import InterfaceError, OperationalError, ProgrammingError, T
 
 from separatrix import logs
 from separatrix.errors import Conflict, StorageFull, Unavailable
+from separatrix.store.checkpoints import Checkpoints
 from separatrix.store.engines import MEMORY, engine_for, is_url
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
@@ -27,6 +28,7 @@ class Database:
         self.engine = engine_for(self._location)
         # SQLite has one writer. Queueing here is fair and immediate, where its own waiting polls.
         self._writer = threading.Lock()
+        self._checkpoints = Checkpoints(self.engine) if self.file else None
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -49,6 +51,8 @@ class Database:
             with _explained(), self._writer, self.engine.begin() as connection:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
+            if self._checkpoints:
+                self._checkpoints.request()
         else:
             with _explained(), self.engine.begin() as connection:
                 yield connection
@@ -79,6 +83,8 @@ class Database:
             connection.execute(select(1))
 
     def close(self) -> None:
+        if self._checkpoints:
+            self._checkpoints.stop()
         self.engine.dispose()
 
     def __reduce__(self) -> tuple[Any, ...]:

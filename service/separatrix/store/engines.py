@@ -16,6 +16,7 @@ _PRAGMAS = [
     "journal_mode = WAL",
     "synchronous = FULL",  # What has been acknowledged survives a power cut.
     "foreign_keys = ON",
+    "wal_autocheckpoint = 16384",  # Pages. Only if `Checkpoints` falls this far behind does a write do its work.
     "journal_size_limit = 67108864",
 ]
 
