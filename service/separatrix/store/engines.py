@@ -65,7 +65,9 @@ def _postgresql(location: str) -> Engine:
         raise Invalid("invalid_database", "In the database's URL, write an @ in the password as %40.")
     try:
         engine = create_engine(
-            url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query}),
+            url.set(
+                drivername="postgresql+psycopg", query={"connect_timeout": "10", "client_encoding": "utf8", **url.query}
+            ),
             pool_size=5,
             max_overflow=15,
             pool_timeout=_PATIENCE,
