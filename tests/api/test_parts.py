@@ -215,3 +215,8 @@ def test_a_table_may_follow_inline_rows(api):
     dataset = ok(api.form(f"/datasets/{base['id']}/parts", "x1,y\n3,True\n4,False\n"), 201)
     model = trained(api, dataset, "least_squares")
     assert (len(model["classes"]), model["training"]["rows"]) == (2, 4)
+
+
+def test_decimal_commas_in_a_later_part_cast_doubt_on_the_first(api):
+    [base] = in_parts(api, ["v\tk\n1.234\ta\n2.500\tb\n"])
+    refused(api.form(f"/datasets/{base['id']}/parts", "v\tk\n1,5\ta\n"), "ambiguous_number", "first part")

@@ -11,7 +11,7 @@ from separatrix.tables import cells
 from separatrix.tables.alignment import resized
 from separatrix.tables.column_types import LEADING_ZERO
 from separatrix.tables.pieces import Heading
-from separatrix.tables.table import Column, Table, positional_names
+from separatrix.tables.table import Column, Reading, Table, positional_names
 
 _TABLE, _DENSE = "a table", "a dense matrix"
 
@@ -34,6 +34,17 @@ def as_part(table: Table, first: Heading) -> Table:
         "date_order": table.reading.date_order or first.reading.date_order,
     }
     return replace(table, reading=table.reading.model_copy(update=update))
+
+
+def check_decimal(first: Reading, preview: Sequence[Sequence[object]], part: Reading) -> None:
+    """With nothing against it, 1.234 was taken for a fraction. A later part may show that it was a thousand."""
+    had_points = any(isinstance(cell, float) and not cell.is_integer() for row in preview for cell in row)
+    if had_points and first.delimiter and (first.delimiter, first.decimal, ",") == (part.delimiter, None, part.decimal):
+        raise Invalid(
+            "ambiguous_number",
+            "This part has decimal commas, so a cell such as 1.234 in the first part has two readings. "
+            "Upload the first part again, with decimal=. or decimal=,",
+        )
 
 
 def _kind(format: str, is_matrix: bool, is_sparse: bool) -> str:

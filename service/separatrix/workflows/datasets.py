@@ -9,7 +9,7 @@ from separatrix.schema import Label, Notice, Schema
 from separatrix.store import datasets, pieces
 from separatrix.store.datasets import DatasetRecord, PartRecord
 from separatrix.store.schema import created_at, new_id
-from separatrix.tables.appending import as_part, joined_columns, of_parts
+from separatrix.tables.appending import as_part, check_decimal, joined_columns, of_parts
 from separatrix.tables.pieces import Heading, to_pieces
 from separatrix.tables.reader import read_table
 from separatrix.tables.source import Earlier, Source
@@ -59,6 +59,7 @@ def append(service: Service, base: Dataset, sent: Upload | InlineDataset) -> Dat
     if heading is None:
         raise datasets.missing(id)
     table, new = as_part(_read(service, sent, known), Heading.model_validate_json(heading)), new_id()
+    check_decimal(base.reading, base.preview, table.reading)
     changes = {
         "id": new,
         "created_at": created_at(new),
