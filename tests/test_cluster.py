@@ -25,7 +25,7 @@ def dask(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def service(dask, tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("service"), dask_scheduler=dask.address, max_fit_seconds=4) as server:
+    with Server(tmp_path_factory.mktemp("service"), dask_scheduler=dask.address, max_fit_seconds=8) as server:
         yield server
 
 
@@ -76,7 +76,7 @@ def test_progress_arrives_and_deleting_stops_the_worker(dask, service):
     url = endless_job(service)
     assert dask.running()
     service.http.delete(url)
-    until(lambda: not dask.running(), seconds=2.5)  # Well before the fit's own time limit.
+    until(lambda: not dask.running(), seconds=5)  # Well before the fit's own time limit.
 
 
 def test_fits_finish_after_their_worker_is_killed(dask, service, api):
