@@ -5,13 +5,11 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 from separatrix.settings import Settings
 
 
-@lru_cache(256)
 def is_loopback(host: str) -> bool:
     """
     >>> [is_loopback(host) for host in ("localhost", "127.0.0.1", "::1", "0.0.0.0", "localhost.example.org")]

@@ -54,13 +54,11 @@ def invalid(errors: Sequence[Any]) -> Invalid:
 
 
 def explain_failures(app: FastAPI) -> None:
-    @app.exception_handler(Refusal)
-    async def refused(request: Request, error: Refusal) -> Response:
-        return refusal(request.scope, error)
+    """Those that FastAPI raises itself. The Gate answers our own refusals."""
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:
-        return await refused(request, invalid(error.errors()))
+        return refusal(request.scope, invalid(error.errors()))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:

@@ -9,9 +9,9 @@ from pydantic import Field
 
 from separatrix.errors import Invalid
 from separatrix.limits import Limits
-from separatrix.schema import Floats, Schema, Whole
+from separatrix.schema import Matrix, Schema, Whole
 from separatrix.tables.encoding import Encoded, Encoding
-from separatrix.tables.matrices import numeric_rows
+from separatrix.tables.matrices import all_finite, numeric_rows
 from separatrix.tables.values import encode_texts
 
 Datatype = Literal[
@@ -48,15 +48,11 @@ def encode_tensor(encoding: Encoding, tensor: InputTensor, raw: bytes, limits: L
     )
 
 
-def _unpacked(tensor: InputTensor, raw: bytes) -> Floats:
+def _unpacked(tensor: InputTensor, raw: bytes) -> Matrix:
     kind = np.dtype(tensor.datatype.lower().replace("fp", "float")).newbyteorder("<")
     if len(raw) != math.prod(tensor.shape) * kind.itemsize:
         raise Invalid("shape_mismatch", f"{len(raw)} bytes do not fill {tensor.datatype} of shape {tensor.shape}.")
-    X = np.frombuffer(raw, kind).reshape(tensor.shape).astype(np.float64)
-    if not np.isfinite(X).all():
-        i, j = np.argwhere(~np.isfinite(X))[0]
-        raise Invalid("not_a_number", f"x[{i}][{j}] is {X[i, j]}. Every value must be a finite number.")
-    return X
+    return all_finite(np.frombuffer(raw, kind).reshape(tensor.shape).astype(np.float64))
 
 
 def _strings(raw: bytes) -> list[Any]:

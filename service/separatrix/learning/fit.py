@@ -30,7 +30,6 @@ class Fit:
     run: Run
     stops: list[Stop]  # By hyperplane.
     slack: float
-    rows: int
     accuracy: float
     loss: float
     predicted: Integers  # The classes that some training row is predicted to be.
@@ -96,7 +95,6 @@ def fit(name: str, options: Options, given: AnyProblem, budget: Budget, scaling:
         run,
         stops=stops,
         slack=slack,
-        rows=given.n,
         accuracy=assessment.right / given.n,
         loss=assessment.loss,
         predicted=np.flatnonzero(assessment.predicted),

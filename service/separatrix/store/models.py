@@ -29,8 +29,7 @@ _RECORD = select(*(models.c[name] for name in ModelRecord.__annotations__))
 
 
 def add(tx: Connection, record: ModelRecord) -> None:
-    if record.dataset_id:
-        datasets.get(tx, record.dataset_id, lock=True)
+    """Its dataset, if it has one, was added or locked earlier in this transaction."""
     try:
         tx.execute(insert(models), vars(record))
     except IntegrityError as error:

@@ -38,7 +38,7 @@ def as_part(table: Table, first: Heading) -> Table:
 
 def check_decimal(first: Reading, preview: Sequence[Sequence[object]], part: Reading) -> None:
     """With nothing against it, 1.234 was taken for a fraction. A later part may show that it was a thousand."""
-    had_points = any(isinstance(cell, float) and not cell.is_integer() for row in preview for cell in row)
+    had_points = any(map(_has_fractions, preview))
     if had_points and first.delimiter and (first.delimiter, first.decimal, ",") == (part.delimiter, None, part.decimal):
         raise Invalid(
             "ambiguous_number",
@@ -96,8 +96,11 @@ def joined_columns(columns: list[Column], rows: int, preview: Sequence[Sequence[
 
 def _are_codes(earlier: Sequence[object], part: Table, name: str) -> bool:
     """02134 shows that the whole numbers before it were postcodes too."""
-    are_whole = not any(isinstance(cell, float) and not cell.is_integer() for cell in earlier)
-    return are_whole and bool(cells.texts(part, name).str.contains(LEADING_ZERO).any())
+    return not _has_fractions(earlier) and bool(cells.texts(part, name).str.contains(LEADING_ZERO).any())
+
+
+def _has_fractions(values: Sequence[object]) -> bool:
+    return any(isinstance(value, float) and not value.is_integer() for value in values)
 
 
 def widened(table: Table, names: list[str]) -> Table:

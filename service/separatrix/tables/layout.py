@@ -103,8 +103,9 @@ class _Grid:
         """A part may repeat its dataset's header. If it does not, a row with every field is no title."""
         names, header = [folded(name) for name in earlier.names], self.source.options.header
         full = next((at for at, row in enumerate(self.rows) if len(row.cells) >= len(names)), 0)
-        top = self._top() if earlier.reading.skip_rows or header else min(full, self._top())
-        for at in (top, self._top()) if earlier.reading.header and header is None else ():
+        below_titles = self._top()
+        top = below_titles if earlier.reading.skip_rows or header else min(full, below_titles)
+        for at in (top, below_titles) if earlier.reading.header and header is None else ():
             filled = self.rows[at].filled
             named = sum(folded(cell) in names for cell in filled if cell not in self.measures)
             if 2 * named >= len(filled) or list(map(folded, filled)) == names:

@@ -96,8 +96,8 @@ def npy_matrix(data: bytes, limits: Limits) -> Matrix:
     if (header := _PLAIN_NPY.match(data)) and header.end() == 10 + int.from_bytes(data[8:10], "little"):
         n, d = map(int, header.groups())
         if 8 * n * d == len(data) - header.end():
-            return _finite(_floats(np.frombuffer(data, "<f8", offset=header.end()).reshape(n, d), 2, limits))
-    return _finite(_floats(_load(io.BytesIO(data), "the .npy body"), 2, limits))
+            return all_finite(_floats(np.frombuffer(data, "<f8", offset=header.end()).reshape(n, d), 2, limits))
+    return all_finite(_floats(_load(io.BytesIO(data), "the .npy body"), 2, limits))
 
 
 def read_npz(data: bytes, source: Source) -> Table:
@@ -118,7 +118,7 @@ def read_npz(data: bytes, source: Source) -> Table:
             source.limits.check("max_sparse_index", X.shape[1], "Columns of the sparse matrix")
         else:
             raise Invalid("unreadable_file", f"An .npz needs the arrays x and y. It has {listed(members)}.")
-        return matrix_table("npz", _finite(X), _labels(load("y")) if "y" in members else None)
+        return matrix_table("npz", all_finite(X), _labels(load("y")) if "y" in members else None)
 
 
 def _load(file: Any, what: str) -> Any:
@@ -160,7 +160,7 @@ def _csr(values: Floats, indices: Any, starts: Any, shape: Any) -> Matrix:
     return X
 
 
-def _finite(X: Matrix) -> Matrix:
+def all_finite(X: Matrix) -> Matrix:
     values = X if isinstance(X, np.ndarray) else X.data
     if not np.isfinite(values).all():
         at = int(np.argmin(np.isfinite(values)))

@@ -24,7 +24,7 @@ def encode_values(encoding: Encoding, x: Sequence[Any], limits: Limits) -> Encod
     if encoding.special:
         check_widths(rows, len(names), "x")
         frame = pl.DataFrame([_column(encoding, rows, j) for j in range(len(names))])
-        return encoding.encode(Table(Reading(format="inline", decimal="."), frame, [], np.arange(len(rows))), limits)
+        return _encode_frame(encoding, frame, limits)
     X = numeric_rows(rows, names, "x", gaps=True)
     gaps = np.isnan(X)
     if not gaps.any():
@@ -39,7 +39,7 @@ def encode_texts(encoding: Encoding, rows: list[list[Any]], limits: Limits) -> E
         raise Invalid("odd_cell", "Every value of x must be a string.")
     columns = zip(encoding.columns, zip(*rows, strict=True), strict=True)
     frame = pl.DataFrame([tidy(pl.Series(name, values, pl.String)) for name, values in columns])
-    return encoding.encode(Table(Reading(format="inline", decimal="."), frame, [], np.arange(len(rows))), limits)
+    return _encode_frame(encoding, frame, limits)
 
 
 def encode_array(encoding: Encoding, data: bytes, limits: Limits) -> Encoded:
@@ -50,6 +50,10 @@ def encode_array(encoding: Encoding, data: bytes, limits: Limits) -> Encoded:
     return (
         encoding.encode(matrix_table("npz", X, None, encoding.columns), limits) if encoding.special else Encoded(X, [])
     )
+
+
+def _encode_frame(encoding: Encoding, frame: pl.DataFrame, limits: Limits) -> Encoded:
+    return encoding.encode(Table(Reading(format="inline", decimal="."), frame, [], np.arange(frame.height)), limits)
 
 
 def _in_order(record: dict[str, Any], names: list[str], i: int) -> list[Any]:

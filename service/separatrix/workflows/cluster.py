@@ -31,9 +31,8 @@ T = TypeVar("T")
 TOPIC = "separatrix-progress"
 PATIENCE = 20  # Seconds to wait for the scheduler, or for a first worker.
 
-dask.config.set(
-    {"distributed.admin.large-graph-warning-threshold": "1TB"}
-)  # A dataset of one file travels in its task.
+# A dataset of one file travels in its task.
+dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
 
 
 class Task:

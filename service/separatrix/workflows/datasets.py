@@ -11,8 +11,7 @@ from separatrix.store.datasets import DatasetRecord, PartRecord
 from separatrix.store.schema import created_at, new_id
 from separatrix.tables.appending import as_part, check_decimal, joined_columns, of_parts
 from separatrix.tables.pieces import Heading, to_pieces
-from separatrix.tables.reader import read_table
-from separatrix.tables.source import Earlier, Source
+from separatrix.tables.source import Earlier
 from separatrix.tables.table import Column, Reading, Table, folded
 from separatrix.workflows.intake import InlineDataset, Upload
 from separatrix.workflows.service import Service
@@ -113,9 +112,7 @@ def store(tx: Connection, id: str, table: Table, *, kept: bool) -> Dataset:
 
 
 def _read(service: Service, sent: Upload | InlineDataset, earlier: Earlier | None = None) -> Table:
-    if isinstance(sent, InlineDataset):
-        return sent.read()
-    return read_table(sent.data, Source(sent.options, service.settings, earlier=earlier))
+    return sent.read() if isinstance(sent, InlineDataset) else sent.read(service, earlier=earlier)
 
 
 def _add(tx: Connection, dataset: Dataset, table: Table) -> None:

@@ -9,7 +9,7 @@ from separatrix.errors import Invalid
 from separatrix.schema import Schema
 from separatrix.tables.matrices import read_inline
 from separatrix.tables.reader import read_table
-from separatrix.tables.source import Expected, Source
+from separatrix.tables.source import Earlier, Expected, Source
 from separatrix.tables.table import ReadOptions, Table
 from separatrix.workflows.service import Service
 
@@ -36,8 +36,14 @@ class Upload:
     data: bytes
     options: ReadOptions
 
-    def read(self, service: Service, target: str | None = None, expected: Expected | None = None) -> Table:
-        return read_table(self.data, Source(self.options, service.settings, target, expected))
+    def read(
+        self,
+        service: Service,
+        target: str | None = None,
+        expected: Expected | None = None,
+        earlier: Earlier | None = None,
+    ) -> Table:
+        return read_table(self.data, Source(self.options, service.settings, target, expected, earlier))
 
 
 class LabelledData(Schema):

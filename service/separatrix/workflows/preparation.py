@@ -6,7 +6,7 @@ from operator import add
 
 import numpy as np
 
-from separatrix.learning.problem import Report
+from separatrix.learning.problem import Report, unheard
 from separatrix.schema import Notice
 from separatrix.tables.appending import of_parts
 from separatrix.tables.recipe import Examples, Recipe, no_rows
@@ -40,7 +40,7 @@ def encode(
         return Prepared(recipe, encoder(batch.first_table(service)))
     if census:
         return Divided(encoder, batch.parts, census, [], service.local)
-    return _counted(service, batch, encoder, service.local, lambda _: None)
+    return _counted(service, batch, encoder, service.local, unheard)
 
 
 def _executor(service: Service) -> Executor:

@@ -18,7 +18,7 @@ from separatrix.workflows.snapshot import FeatureScaling, Hyperplane, KernelSum,
 def snapshot_of(fit: Fit, prepared: Prepared | Divided) -> Snapshot:
     run, scaling, recipe = fit.run, fit.scaling, prepared.recipe
     training = Training(
-        rows=fit.rows,
+        rows=prepared.problem.n,
         converged=fit.stop in ("separated", "solved"),
         stop_reason=fit.stop,
         epochs=max(run.epochs),
