@@ -9,15 +9,14 @@ from typing import Any, TypeVar, cast
 from fastapi import Request
 from fastapi.concurrency import iterate_in_threadpool, run_in_threadpool
 from pydantic import BaseModel, ValidationError
-from starlette.datastructures import FormData, UploadFile
+from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
+from separatrix.api.forms import form_fields
 from separatrix.api.problems import invalid
 from separatrix.documents import parse_json
-from separatrix.errors import Invalid, Refusal, Unsupported, quoted
-from separatrix.limits import Limits
-from separatrix.tables.labels import from_text
+from separatrix.errors import Refusal, Unsupported, quoted
 from separatrix.tables.table import ReadOptions
 from separatrix.workflows.intake import Upload
 from separatrix.workflows.service import Service
@@ -25,7 +24,6 @@ from separatrix.workflows.service import Service
 B = TypeVar("B", bound=BaseModel)
 
 JSON, FORM, NPY = "application/json", "multipart/form-data", "application/x-npy"
-_REPEATED, _NESTED = {"columns", "ignore", "classes"}, {"options", "types"}
 
 
 def service_of(request: Request) -> Service:
@@ -88,7 +86,7 @@ async def read_form(request: Request) -> tuple[dict[str, Any], Upload | None]:
     except (MultiPartException, ValueError) as error:
         raise Refusal("invalid_form", f"Could not read the multipart form: {error}") from None
     try:
-        fields, file = _fields(form, limits), form.get("file")
+        fields, file = form_fields(form, limits), form.get("file")
         options = validated(
             ReadOptions, {name: fields.pop(name) for name in ReadOptions.model_fields if name in fields}
         )
@@ -100,24 +98,6 @@ async def read_form(request: Request) -> tuple[dict[str, Any], Upload | None]:
 def _content(upload: UploadFile) -> bytes:
     """Without the copy that `read` makes. `_file` is a spooled file's documented name for its buffer."""
     return cast(io.BytesIO, cast(Any, upload.file)._file).getvalue()
-
-
-def _fields(form: FormData, limits: Limits) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for name, value in form.multi_items():
-        if (name == "file") != isinstance(value, UploadFile) and value != "":
-            raise Invalid("invalid_request", "Send the file itself, in the field named file: curl -F file=@table.csv.")
-        if not isinstance(value, str) or not value:  # Browsers send the fields that were left empty too.
-            continue
-        if name in _REPEATED:
-            fields.setdefault(name, []).append(value)
-        elif name in fields:
-            raise Invalid("invalid_request", f"The field {quoted(name)} is given twice. Send it once.")
-        else:
-            fields[name] = parse_json(value.encode(), limits, f"the field {name}") if name in _NESTED else value
-    if "classes" in fields:
-        fields["classes"] = from_text(fields["classes"])
-    return fields
 
 
 async def _stream(request: Request, limit: str) -> AsyncGenerator[bytes, None]:
