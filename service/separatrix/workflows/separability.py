@@ -3,6 +3,7 @@
 import math
 
 from separatrix.learning.fit import overflow_refused
+from separatrix.learning.problem import Report, unheard
 from separatrix.learning.rows import squared_lengths
 from separatrix.learning.separability.proofs import Separator, Witness
 from separatrix.learning.separability.search import prove
@@ -48,12 +49,12 @@ class Separability(Schema):
 
 
 @overflow_refused()
-def separability(service: Service, model: Model, k: int, version: int | None) -> Separability:
+def separability(service: Service, model: Model, k: int, version: int | None, report: Report = unheard) -> Separability:
     segment = load_segment(service, model, version)
     key = (model.id, segment.version, "separability", k)
     if known := service.data.peek(key):
         return known  # type: ignore[no-any-return]
-    whole = segment.prepared.whole()
+    whole = segment.prepared.whole(report)
     problem, examples = whole.problem, whole.examples
     proof = prove(problem.X, problem.signs[:, k].copy(), service.settings.max_proof_seconds)
     about = {"label": model.snapshot.hyperplanes[k].label, "version": segment.version}
