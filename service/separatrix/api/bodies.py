@@ -1,6 +1,5 @@
 """Request bodies: JSON or a multipart form, read under a limit and checked against a schema."""
 
-import io
 import zlib
 from collections.abc import AsyncGenerator, Iterator
 from itertools import accumulate
@@ -9,11 +8,10 @@ from typing import Any, TypeVar, cast
 from fastapi import Request
 from fastapi.concurrency import iterate_in_threadpool, run_in_threadpool
 from pydantic import BaseModel, ValidationError
-from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
-from separatrix.api.forms import form_fields
+from separatrix.api.forms import MAX_PARTS, fields_and_file
 from separatrix.api.problems import invalid
 from separatrix.documents import parse_json
 from separatrix.errors import Refusal, Unsupported, quoted
@@ -79,25 +77,22 @@ async def read_bytes(request: Request, limit: str) -> bytes:
 
 async def read_form(request: Request) -> tuple[dict[str, Any], Upload | None]:
     limits = service_of(request).settings
-    parser = MultiPartParser(request.headers, _stream(request, "max_file_bytes"), max_files=1, max_fields=2_000)
+    parser = MultiPartParser(
+        request.headers, _stream(request, "max_file_bytes"), max_files=MAX_PARTS, max_fields=MAX_PARTS
+    )
     parser.spool_max_size = 0  # No limit: readers need the file in memory, so it never goes by way of the disk.
     try:
         form = await parser.parse()
     except (MultiPartException, ValueError) as error:
         raise Refusal("invalid_form", f"Could not read the multipart form: {error}") from None
     try:
-        fields, file = form_fields(form, limits), form.get("file")
+        fields, file = fields_and_file(form, limits)
         options = validated(
             ReadOptions, {name: fields.pop(name) for name in ReadOptions.model_fields if name in fields}
         )
-        return fields, Upload(_content(file), options) if isinstance(file, UploadFile) else None
+        return fields, None if file is None else Upload(file, options)
     finally:
         await form.close()
-
-
-def _content(upload: UploadFile) -> bytes:
-    """Without the copy that `read` makes. `_file` is a spooled file's documented name for its buffer."""
-    return cast(io.BytesIO, cast(Any, upload.file)._file).getvalue()
 
 
 async def _stream(request: Request, limit: str) -> AsyncGenerator[bytes, None]:

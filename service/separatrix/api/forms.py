@@ -1,6 +1,7 @@
-"""The fields of a multipart form, as the values that a JSON body would hold."""
+"""A multipart form as its file, and as the fields that a JSON body would hold."""
 
-from typing import Any
+import io
+from typing import Any, cast
 
 from starlette.datastructures import FormData, UploadFile
 
@@ -9,23 +10,42 @@ from separatrix.errors import Invalid, quoted
 from separatrix.limits import Limits
 from separatrix.tables.labels import from_text
 
+MAX_PARTS = 2_000
+JSON_FIELDS = ("options", "types")
 _REPEATED = {"columns", "ignore", "classes"}
-_NESTED = {"options", "types"}
 
 
-def form_fields(form: FormData, limits: Limits) -> dict[str, Any]:
+def fields_and_file(form: FormData, limits: Limits) -> tuple[dict[str, Any], bytes | None]:
     fields: dict[str, Any] = {}
-    for name, value in form.multi_items():
-        if (name == "file") != isinstance(value, UploadFile) and value != "":
-            raise Invalid("invalid_request", "Send the file itself, in the field named file: curl -F file=@table.csv.")
-        if not isinstance(value, str) or not value:  # Browsers send the fields that were left empty too.
+    for name, part in form.multi_items():
+        value = _value(name, part, limits)
+        if value is None:
             continue
         if name in _REPEATED:
             fields.setdefault(name, []).append(value)
         elif name in fields:
             raise Invalid("invalid_request", f"The field {quoted(name)} is given twice. Send it once.")
         else:
-            fields[name] = parse_json(value.encode(), limits, f"the field {name}") if name in _NESTED else value
+            fields[name] = value
     if "classes" in fields:
         fields["classes"] = from_text(fields["classes"])
-    return fields
+    file = fields.pop("file", None)
+    return fields, file
+
+
+def _value(name: str, part: str | UploadFile, limits: Limits) -> Any:
+    if part == "":  # Browsers send the fields that were left empty too.
+        return None
+    if name in JSON_FIELDS:  # A browser can give a part a media type only by sending it as a file.
+        return parse_json(part.encode() if isinstance(part, str) else _content(part), limits, f"the field {name}")
+    if (name == "file") != isinstance(part, UploadFile):
+        raise Invalid(
+            "invalid_request",
+            "Send the file itself, with a file name, in the field named file: curl -F file=@table.csv.",
+        )
+    return part if isinstance(part, str) else _content(part)
+
+
+def _content(upload: UploadFile) -> bytes:
+    """Without the copy that `read` makes. `_file` is a spooled file's documented name for its buffer."""
+    return cast(io.BytesIO, cast(Any, upload.file)._file).getvalue()
