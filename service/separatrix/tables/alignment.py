@@ -1,16 +1,16 @@
 """Gives a new table's columns the names that a model knows them by."""
 
-from dataclasses import replace
-
+import numpy as np
 from scipy import sparse
 
 from separatrix.errors import Invalid, listed
-from separatrix.schema import Notice
+from separatrix.schema import Integers
+from separatrix.tables.sparse_columns import at_indices, table_indices, width_of
 from separatrix.tables.table import Table
 
 
 def by_name(table: Table, needed: list[str]) -> Table:
-    if all(name in table.positions for name in needed):
+    if needed == table.matrix_names or all(name in table.positions for name in needed):
         return table
     taken, found = set(needed), {name: table.find(name) for name in needed}
     if lacking := [name for name, match in found.items() if not match or (match != name and match in taken)]:
@@ -26,38 +26,37 @@ def by_name(table: Table, needed: list[str]) -> Table:
 def by_position(table: Table, layout: list[str], target: str, needed: list[str]) -> Table:
     """Without a header, a table has the training file's `layout`, or that less the target, or just what is needed."""
     inputs = [name for name in layout if name != target]
-    if table.reading.format == "libsvm":
-        table = resized(table, inputs)
-    if table.matrix is not None:
-        width, labels = len(table.matrix_names), [target] * table.frame.width
-        choices = [[*names, *labels] for names in (inputs, needed) if len(names) == width]
-    else:
-        width = len(table.names)
-        # Trailing separators leave empty columns beyond those that the model knows.
-        filled = max(j for j, column in enumerate(table.frame, 1) if j == 1 or column.count())
-        choices = [
-            [*names, *(f"\0{j}" for j in range(len(names), width))]
-            for names in (layout, inputs, needed)
-            if filled <= len(names) <= width and set(names).issuperset(needed)
-        ]
+    width = len(table.names)
+    # Trailing separators leave empty columns beyond those that the model knows.
+    filled = max(j for j, column in enumerate(table.frame, 1) if j == 1 or column.count())
+    choices = [
+        [*names, *(f"\0{j}" for j in range(len(names), width))]
+        for names in (layout, inputs, needed)
+        if filled <= len(names) <= width and set(names).issuperset(needed)
+    ]
     if not choices:
-        raise Invalid(
-            "shape_mismatch",
-            f"The data has {width} columns and no header, so it is read by position. It needs the training "
-            f"file's {len(layout)} columns, or {len(inputs)} without the target: {listed(inputs)}.",
-        )
+        raise _wrong_width(width, len(inputs), inputs)
     return table if choices[0] == table.names else table.renamed(choices[0])
 
 
-def resized(table: Table, inputs: list[str]) -> Table:
-    """A LIBSVM file is as wide as its largest index. Features that the model does not have score zero."""
-    assert table.matrix is not None
-    X, width = table.matrix, len(inputs)
-    shift = (inputs[0] == "x0") - (table.matrix_names[0] == "x0")
-    if not shift and X.shape[1] == width:
-        return table
-    fitted = sparse.csr_array(X @ sparse.eye_array(X.shape[1], width, k=shift, format="csr")).sorted_indices()
-    message = "Values at indices that the model does not have were passed over"
-    lost = X.count_nonzero() - fitted.nnz
-    warnings = [Notice(code="unseen_features", message=f"{message}: {lost}.")] if lost else []
-    return replace(table, matrix=fitted, matrix_names=inputs, warnings=warnings)
+def by_index(table: Table, inputs: list[str], indices: Integers, target: str, needed: list[str]) -> Table:
+    """A matrix without names. The training file had the columns `inputs` at these `indices`, and then the target."""
+    width = width_of(table_indices(table))
+    if table.reading.format == "libsvm":  # Such a file is only as wide as its largest index.
+        table = at_indices(table, indices, inputs)
+    elif width == width_of(indices):
+        table = at_indices(table, indices - indices[0] + 1, inputs)
+    # A sparse matrix that happens to be as wide as the columns that a model kept does not consist of those columns.
+    elif width == len(needed) and not (needed == inputs and sparse.issparse(table.matrix)):
+        table = at_indices(table, np.arange(1, width + 1), needed)
+    else:
+        raise _wrong_width(width, width_of(indices), inputs)
+    return table.renamed([*table.matrix_names, *[target] * table.frame.width])
+
+
+def _wrong_width(width: int, wanted: int, inputs: list[str]) -> Invalid:
+    return Invalid(
+        "shape_mismatch",
+        f"The data has {width} columns and no header, so it is read by position. It needs the training "
+        f"file's {wanted + 1} columns, or {wanted} without the target: {listed(inputs)}.",
+    )

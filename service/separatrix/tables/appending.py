@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 from scipy import sparse
 
 from separatrix.errors import Invalid, listed
-from separatrix.schema import Notice
+from separatrix.schema import Label, Notice
 from separatrix.tables import cells
-from separatrix.tables.alignment import resized
 from separatrix.tables.column_types import LEADING_ZERO
 from separatrix.tables.pieces import Heading
-from separatrix.tables.table import Column, Reading, Table, positional_names
+from separatrix.tables.sparse_columns import at_indices, indices_of, names_of, table_indices, width_of
+from separatrix.tables.table import Column, Reading, Table
 
 _TABLE, _DENSE = "a table", "a dense matrix"
 
@@ -25,6 +26,11 @@ def as_part(table: Table, first: Heading) -> Table:
     if table.matrix is not None and bool(table.columns) != bool(first.columns):
         raise Invalid("part_mismatch", "Either every part has labels, or none has.")
     if table.reading.format == "libsvm":
+        return table
+    if sparse.issparse(table.matrix):
+        width = width_of(table_indices(table))
+        if width != (usual := width_of(indices_of(first.matrix_names))):
+            raise Invalid("part_mismatch", f"The part has {width} columns, and the dataset has {usual}. Send as many.")
         return table
     names = [*first.matrix_names, *(column["name"] for column in first.columns)]
     table = table.renamed(_matched(table, names))
@@ -77,11 +83,10 @@ def _matched(table: Table, names: list[str]) -> list[str]:
 
 def joined_columns(columns: list[Column], rows: int, preview: Sequence[Sequence[object]], part: Table) -> list[Column]:
     """Those of a dataset once `part` is added. A column keeps the type that it has in the first part that fills it."""
-    if part.reading.format == "libsvm":  # Each file is as wide as its largest index.
+    if sparse.issparse(part.matrix):  # Each part may have columns that the others lack.
         labels = columns[len(columns) - len(part.columns) :]
-        indices = [int(name[1:]) for name in part.matrix_names]
-        indices += [int(column["name"][1:]) for column in columns[: len(columns) - len(labels)]]
-        names = positional_names(max(indices) - min(indices) + 1, min(indices))
+        earlier = indices_of([column["name"] for column in columns[: len(columns) - len(labels)]])
+        names = names_of(np.union1d(earlier, table_indices(part)).tolist())
         columns = [*(Column(name=name, type="number", missing=0) for name in names), *labels]
     joined = {column["name"]: column for column in columns}
     samples = dict(zip(joined, zip(*preview, strict=True), strict=False))
@@ -92,6 +97,14 @@ def joined_columns(columns: list[Column], rows: int, preview: Sequence[Sequence[
         )
         joined[name] = (new if changes else old) | {"missing": old["missing"] + new["missing"]}
     return list(joined.values())
+
+
+def joined_preview(
+    preview: list[list[Label | float | None]], before: list[Column], after: list[Column]
+) -> list[list[Label | float | None]]:
+    """The first rows under the columns `after`. Only a sparse part adds columns, and these rows are zero in them."""
+    rows = (dict(zip((column["name"] for column in before), row, strict=False)) for row in preview)
+    return [[row.get(column["name"], 0.0) for column in after] for row in rows]
 
 
 def _are_codes(earlier: Sequence[object], part: Table, name: str) -> bool:
@@ -105,7 +118,10 @@ def _has_fractions(values: Sequence[object]) -> bool:
 
 def widened(table: Table, names: list[str]) -> Table:
     """A stored part, with all of its dataset's columns."""
-    return resized(table, names[: len(names) - len(table.columns)]) if table.reading.format == "libsvm" else table
+    if not sparse.issparse(table.matrix):
+        return table
+    inputs = names[: len(names) - len(table.columns)]
+    return at_indices(table, indices_of(inputs), inputs)
 
 
 def of_parts(warnings: list[list[Notice]], first: int = 1) -> list[Notice]:

@@ -19,6 +19,7 @@ from separatrix.schema import Floats, Integers, Matrix, Notice, Schema
 from separatrix.tables import cells
 from separatrix.tables.labels import coded, commonest_spellings
 from separatrix.tables.libraries import pl
+from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, DateOrder, Table
 from separatrix.tables.tally import Tally
 from separatrix.tables.words import words
@@ -142,6 +143,8 @@ class Encoding(Schema):
 
     def encode(self, table: Table, limits: Limits) -> Encoded:
         """`table` has every column, under its exact name."""
+        if table.matrix_names != self.columns:
+            table = including(table, self.columns)
         if table.matrix is not None and not self.special:
             same = table.matrix_names == self.columns
             X = table.matrix if same else table.matrix[:, [table.positions[name] for name in self.columns]]

@@ -9,11 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.errors import Invalid, quoted
+from separatrix.memory import reserve
 from separatrix.schema import Integers
 from separatrix.tables.libraries import pl
 from separatrix.tables.matrices import matrix_table
 from separatrix.tables.source import Source
-from separatrix.tables.table import Table, positional_names
+from separatrix.tables.sparse_columns import compacted
+from separatrix.tables.table import Table
 
 # Up to the end of a first pair, after any comments and rows of zeros. A time of day in a table has more after it.
 LOOKS_LIKE_LIBSVM = re.compile(
@@ -26,6 +28,8 @@ _BAND_BYTES = 4 << 20
 def read_libsvm(data: bytes, source: Source) -> Table:
     most = data.count(b":")
     source.limits.check("max_cells", most, "Values in the file")
+    # Values and lines are kept. The text of a band is there several times over while it is parsed.
+    reserve("Reading the file", 12 * most + 64 * data.count(b"\n") + 40 * min(len(data), _BAND_BYTES))
     values, indices, filled = np.empty(most), np.empty(most, np.int32), 0
     bands = []
     for rows in _bands(data):
@@ -44,7 +48,8 @@ def read_libsvm(data: bytes, source: Source) -> Table:
     if not X.has_canonical_format:
         raise _repeated_index(X, lines, first)
     labels = rows["label"] if rows["label"].count() else None
-    return matrix_table("libsvm", X, labels, positional_names(X.shape[1], first), lines)
+    X, names = compacted(X, first)
+    return matrix_table("libsvm", X, labels, names, lines)
 
 
 def _bands(data: bytes) -> Iterator[pl.DataFrame]:
@@ -55,6 +60,7 @@ def _bands(data: bytes) -> Iterator[pl.DataFrame]:
     pairs = text.str.strip_prefix(label.fill_null("")).str.extract_all(r"\S+")
     while start < len(data):
         stop = data.find(b"\n", start + _BAND_BYTES) + 1 or len(data)
+        reserve("Reading the file", 40 * (stop - start))  # One line may be far longer than a band.
         band = pl.read_lines(data[start:stop], name="text").with_row_index("line", line)
         yield band.filter(text != "").select("line", label=label, pairs=pairs)
         start, line = stop, line + len(band)

@@ -10,6 +10,7 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, starmap
 from typing import Any
 
@@ -22,6 +23,7 @@ from separatrix.schema import Floats, Integers, Matrix
 from separatrix.tables.labels import checked
 from separatrix.tables.libraries import pl
 from separatrix.tables.source import Source
+from separatrix.tables.sparse_columns import compacted, left_out_warnings
 from separatrix.tables.table import Column, Format, Reading, Table, positional_names
 
 _PLAIN_NPY = re.compile(
@@ -43,12 +45,14 @@ def matrix_table(
     if y is not None and len(y) != n:
         raise Invalid("shape_mismatch", f"x has {n} rows but y has {len(y)} labels. Give one label for each row.")
     reading = Reading(format=format, header=names is not None and format == "inline")
-    names = names or positional_names(d)
+    if not names:
+        X, names = compacted(X)
     frame, columns = pl.DataFrame(), []
     if y is not None:
         target = next(name for name in ("y", "label", "y" * (1 + max(map(len, names)))) if name not in names)
         frame, columns = y.to_frame(target), [Column(name=target, type="category", missing=y.null_count())]
-    return Table(reading, frame, columns, np.arange(n) if lines is None else lines, X, names)
+    table = Table(reading, frame, columns, np.arange(n) if lines is None else lines, X, names)
+    return replace(table, warnings=left_out_warnings(table)) if sparse.issparse(X) else table
 
 
 def read_inline(x: Sequence[Any], y: Sequence[object], names: list[str] | None) -> Table:

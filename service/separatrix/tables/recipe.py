@@ -11,11 +11,12 @@ from separatrix.errors import Invalid, listed, quoted
 from separatrix.limits import Limits
 from separatrix.schema import Floats, Integers, Label, Matrix, Notice, Schema
 from separatrix.tables import cells
-from separatrix.tables.alignment import by_name, by_position
+from separatrix.tables.alignment import by_index, by_name, by_position
 from separatrix.tables.encoding import Categories, Encoded, Encoding
 from separatrix.tables.labels import Labels, positions_in, read_labels
 from separatrix.tables.selection import find_target
 from separatrix.tables.source import Expected
+from separatrix.tables.sparse_columns import counted_indices, indices_of
 from separatrix.tables.table import Table
 
 
@@ -57,6 +58,15 @@ class Recipe(Schema):
     @cached_property
     def file_columns(self) -> list[str]:
         return self.layout or [*self.encoding.columns, self.target]
+
+    @cached_property
+    def file_inputs(self) -> list[str]:
+        return [name for name in self.file_columns if name != self.target]
+
+    @cached_property
+    def file_indices(self) -> Integers:
+        """The index of each of `file_inputs` in a sparse file."""
+        return (indices_of if self.encoding.came_sparse else counted_indices)(self.file_inputs)
 
     @cached_property
     def expected(self) -> Expected:
@@ -110,8 +120,10 @@ class Recipe(Schema):
         return Examples(encoded.X, classes, weights, rows, used.warnings + warnings + encoded.warnings)
 
     def _aligned(self, table: Table, needed: list[str]) -> Table:
-        if table.reading.header is False:
+        if table.is_headerless:
             table = by_position(table, self.file_columns, self.target, needed)
+        elif table.reading.header is False:
+            table = by_index(table, self.file_inputs, self.file_indices, self.target, needed)
         return by_name(table, needed)
 
 

@@ -12,6 +12,7 @@ from separatrix.tables.encoding import Encoding
 from separatrix.tables.labels import EXACT_LABELS, checked, class_of, common_classes, read_labels
 from separatrix.tables.recipe import Recipe, no_rows, usable_rows
 from separatrix.tables.selection import Selection, choose_columns, find_target
+from separatrix.tables.sparse_columns import including, left_out_warnings
 from separatrix.tables.table import ColumnType, Table
 from separatrix.tables.tally import Tally
 
@@ -41,6 +42,8 @@ class Draft:
     def of(cls, selection: Selection, table: Table) -> "Draft":
         target, warnings = find_target(table, selection.target), list[Notice]()
         weight_column = selection.weight_column and table.require(selection.weight_column, "weight_column")
+        table = including(table, [*(selection.columns or []), *selection.ignore, *selection.types])
+        warnings += left_out_warnings(table)
         types = choose_columns(table, selection, {target, weight_column or target}, warnings)
         layout = None if table.names == [*types, target] else table.names
         return cls(selection, target, weight_column, types, layout, warnings)

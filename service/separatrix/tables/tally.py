@@ -12,6 +12,7 @@ from scipy import sparse
 from separatrix.schema import Floats
 from separatrix.tables import cells
 from separatrix.tables.libraries import pl
+from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, DateOrder, Table
 from separatrix.tables.words import words
 
@@ -27,6 +28,7 @@ class Tally:
 
     @classmethod
     def of(cls, table: Table, types: dict[str, ColumnType]) -> Tally:
+        table = including(table, types)
         (filled, means), counts = np.zeros((2, len(types))), {}
         if table.matrix is not None:
             matrix_means = table.matrix.T @ np.full(len(table), 1 / max(1, len(table)))

@@ -9,7 +9,7 @@ from separatrix.schema import Label, Notice, Schema
 from separatrix.store import datasets, pieces
 from separatrix.store.datasets import DatasetRecord, PartRecord
 from separatrix.store.schema import created_at, new_id
-from separatrix.tables.appending import as_part, check_decimal, joined_columns, of_parts
+from separatrix.tables.appending import as_part, check_decimal, joined_columns, joined_preview, of_parts
 from separatrix.tables.pieces import Heading, to_pieces
 from separatrix.tables.source import Earlier
 from separatrix.tables.table import Column, Reading, Table, folded
@@ -59,13 +59,15 @@ def append(service: Service, base: Dataset, sent: Upload | InlineDataset) -> Dat
         raise datasets.missing(id)
     table, new = as_part(_read(service, sent, known), Heading.model_validate_json(heading)), new_id()
     check_decimal(base.reading, base.preview, table.reading)
+    columns = joined_columns(base.columns, base.rows, base.preview, table)
     changes = {
         "id": new,
         "created_at": created_at(new),
         "rows": base.rows + len(table),
         "parts": base.parts + 1,
         "kept": True,
-        "columns": joined_columns(base.columns, base.rows, base.preview, table),
+        "columns": columns,
+        "preview": joined_preview(base.preview, base.columns, columns[:PREVIEW_COLUMNS]),
         "warnings": base.warnings + of_parts([table.warnings], base.parts + 1),
     }
     dataset = base.model_copy(update=changes)
