@@ -22,5 +22,5 @@ RUN separatrix compile
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=15s --start-period=120s \
-    CMD ["python3", "-c", "import os, urllib.request as r; r.urlopen(f\"http://127.0.0.1:{os.environ.get('SEPARATRIX_PORT', 8000)}/ready\", timeout=5)"]
+    CMD ["python3", "-c", "import os, urllib.request as r; p = os.environ.get('SEPARATRIX_PORT', ''); r.urlopen(f'http://127.0.0.1:{p if p.isdigit() else 8000}/ready', timeout=5)"]
 CMD ["separatrix", "serve"]

@@ -5,17 +5,20 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from separatrix import logs
 from separatrix.api import catalogue, datasets, exchange, health, inference, models, predictions, traces, understanding
 from separatrix.api.gate import Gate
 from separatrix.api.openapi import document
 from separatrix.api.page import serve_playground
+from separatrix.api.parameters import check_query
 from separatrix.api.problems import explain_failures
+from separatrix.api.upgrades import decline_upgrades
 from separatrix.keys import required_key
 from separatrix.settings import Settings
 from separatrix.store.database import Database
+from separatrix.workers import exit_with_parent
 from separatrix.workflows.jobs import Runner
 from separatrix.workflows.service import Service
 
@@ -23,6 +26,8 @@ from separatrix.workflows.service import Service
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings()
     key = required_key(settings)
+    decline_upgrades()
+    exit_with_parent(grace_seconds=2 * settings.drain_seconds)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -40,15 +45,17 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         summary="Trains, serves and explains linear classifiers.",
         version=version("separatrix"),
         lifespan=lifespan,
+        dependencies=[Depends(check_query)],
         docs_url=None,
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # It would carry users' names and values.
     )
+    app.state.has_key = key is not None
     for resource in predictions, models, traces, understanding, exchange, datasets, catalogue, inference, health:
         app.include_router(resource.router)
     explain_failures(app)
     document(app)
     serve_playground(app)
     app.add_middleware(predictions.Shortcut)
-    app.add_middleware(Gate, key=key, access_log=settings.access_log)
+    app.add_middleware(Gate, key=key, settings=settings)
     return app

@@ -1,6 +1,7 @@
 """Settings. Each is also an environment variable: `port` is SEPARATRIX_PORT."""
 
-from pydantic import Field, PositiveInt, SecretStr
+from pydantic import Field, PositiveInt, SecretStr, field_validator
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from separatrix.limits import MB, Limits
@@ -17,6 +18,8 @@ class Settings(BaseSettings, Limits):
     api_key: SecretStr | None = None
     local_only: bool = False
     """A promise that only this machine can reach the port, though it is bound more widely, as in a container."""
+    root_path: str = ""
+    """The path prefix under which a proxy serves us, such as `/ml`."""
     job_threads: PositiveInt = 2
     job_attempts: PositiveInt = 3
     job_lease_seconds: float = Field(10, ge=1)
@@ -24,6 +27,21 @@ class Settings(BaseSettings, Limits):
     access_log: bool = True
     model_cache_bytes: PositiveInt = 256 * MB
     data_cache_bytes: PositiveInt = 1024 * MB
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, port: object) -> object:
+        """Kubernetes sets SEPARATRIX_PORT to the address of a Service named separatrix. That port need not be ours."""
+        if isinstance(port, str) and port.startswith("tcp://"):
+            raise PydanticUseDefault
+        return port
+
+    @field_validator("root_path")
+    @classmethod
+    def _normalize_root_path(cls, path: str) -> str:
+        if any(character in path for character in ":?#%"):
+            raise ValueError("give only a path, such as /ml, and do not percent-encode it")
+        return "".join(f"/{segment}" for segment in path.split("/") if segment)
 
     @property
     def limits(self) -> Limits:

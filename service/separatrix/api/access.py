@@ -1,6 +1,7 @@
 """Who may call: whoever has the key, or without one, programs on this machine but no web page from elsewhere."""
 
 import hmac
+import ipaddress
 from functools import lru_cache
 from urllib.parse import urlsplit
 
@@ -9,8 +10,21 @@ from starlette.types import Scope
 from separatrix.errors import Forbidden, Unauthorized
 from separatrix.keys import is_loopback
 
-OPEN = {"/", "/health", "/ready", "/docs", "/openapi.json", "/v2/health/live", "/v2/health/ready"}
+OPEN = {"", "/", "/health", "/ready", "/docs", "/openapi.json", "/v2/health/live", "/v2/health/ready"}
 _PROBES = {"/health", "/ready", "/v2/health/live", "/v2/health/ready"}
+# Proxies add these, or a header with "forwarded" in its name.
+_PROXY_HEADERS = {
+    b"via",
+    b"x-real-ip",
+    b"x-client-ip",
+    b"x-cluster-client-ip",
+    b"true-client-ip",
+    b"cf-connecting-ip",
+    b"fastly-client-ip",
+    b"fly-client-ip",
+    b"x-envoy-external-address",
+}
+_SET_A_KEY = "Set SEPARATRIX_API_KEY on the server, and send that key as the header 'Authorization: Bearer KEY'."
 
 Headers = dict[bytes, bytes]
 
@@ -24,6 +38,21 @@ def check_key(scope: Scope, headers: Headers, key: bytes) -> None:
             "unauthorized",
             "Send the API key, as the header 'Authorization: Bearer KEY'. On the server, `separatrix key` shows it.",
         )
+
+
+def check_peer(scope: Scope, headers: Headers, local_only: bool) -> None:
+    """A proxy on this machine connects from loopback on behalf of anyone, so its headers count as well as the peer."""
+    if scope["path"] in _PROBES:
+        return
+    # This comes first because uvicorn replaces the peer's address with the one in X-Forwarded-For.
+    if b"forwarded" in b" ".join(headers) or not _PROXY_HEADERS.isdisjoint(headers):
+        raise Forbidden(
+            "forwarded_request", f"Without an API key the service answers no request through a proxy. {_SET_A_KEY}"
+        )
+    # A connection that was reset has no peer any more. The address that it came to then tells where it came from.
+    address = scope.get("client") or scope.get("server")
+    if address and not local_only and _is_remote(address[0]):
+        raise Forbidden("foreign_peer", f"Without an API key the service answers only its own machine. {_SET_A_KEY}")
 
 
 def check_local(scope: Scope, headers: Headers) -> None:
@@ -40,6 +69,20 @@ def check_local(scope: Scope, headers: Headers) -> None:
     )
     if is_foreign and scope["method"] not in ("GET", "HEAD"):
         raise Forbidden("cross_origin", "A page from another origin may not write to this service.")
+
+
+@lru_cache(256)
+def _is_remote(address: str) -> bool:
+    """A Unix socket, or a caller in this process, has a name and no network address.
+
+    >>> [_is_remote(each) for each in ("192.0.2.1", "::ffff:192.0.2.1", "::ffff:127.0.0.1", "/run/separatrix.sock")]
+    [True, True, False, False]
+    """
+    try:
+        ipaddress.ip_address(address)
+    except ValueError:
+        return False
+    return not is_loopback(address.removeprefix("::ffff:"))
 
 
 @lru_cache(256)

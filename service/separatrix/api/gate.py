@@ -1,4 +1,4 @@
-"""What every request passes: it gets an id, its access is checked, and it is timed and logged."""
+"""What every request passes: it gets an id and loses its prefix, and it is checked for access, timed and logged."""
 
 import asyncio
 import random
@@ -10,10 +10,12 @@ from typing import Any
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from separatrix import logs
-from separatrix.api.access import check_key, check_local
+from separatrix.api.access import check_key, check_local, check_peer
+from separatrix.api.links import with_public_location, without_prefix
 from separatrix.api.problems import problem, refusal
 from separatrix.errors import Refusal
 from separatrix.monitoring import REQUESTS
+from separatrix.settings import Settings
 
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 _NO_SNIFFING = (b"x-content-type-options", b"nosniff")
@@ -21,14 +23,20 @@ _REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, key: str | None, access_log: bool) -> None:
-        self.app, self.key, self.access_log = app, key.encode() if key else None, access_log
+    def __init__(self, app: ASGIApp, key: str | None, settings: Settings) -> None:
+        self.app = app
+        self.key = key.encode() if key else None
+        self.local_only = settings.local_only
+        self.root_path = settings.root_path
+        self.access_log = settings.access_log
         self._unwritten: list[bytes] = []
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
+        if prefix := self.root_path or scope.get("root_path"):
+            scope = without_prefix(scope, prefix)
         started, headers, status = time.perf_counter(), dict(scope["headers"]), 0
         given = headers.get(b"x-request-id")
         id = given.decode() if given and _REQUEST_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
@@ -37,6 +45,8 @@ class Gate:
             nonlocal status
             if not status:
                 status = message["status"]
+                if status != 200:
+                    message["headers"] = with_public_location(scope, message["headers"])
                 message["headers"] = [*message["headers"], (b"x-request-id", id.encode()), _NO_SNIFFING]
             await send(message)
 
@@ -44,6 +54,7 @@ class Gate:
             if self.key:
                 check_key(scope, headers, self.key)
             else:
+                check_peer(scope, headers, self.local_only)
                 check_local(scope, headers)
             await self.app(scope, receive, stamped)
         except Refusal as error:

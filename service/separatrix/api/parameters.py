@@ -4,14 +4,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Generic, Protocol, TypeVar
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, Path, Query, Request, params
+from fastapi.dependencies.utils import get_flat_params
 
 from separatrix.api.bodies import service_of
+from separatrix.api.links import link_with
+from separatrix.errors import Invalid, listed, quoted
 from separatrix.schema import Schema
 from separatrix.workflows.model import Model
 from separatrix.workflows.service import Service
 
 LARGEST = 2**53
+
+
+async def check_query(request: Request) -> None:
+    """Refuse a query parameter that the route lacks, since a misspelt one would silently leave its default in force."""
+    route = request.scope["route"]
+    if not request.scope["query_string"] or not route.include_in_schema:  # Links to pages gather stray parameters.
+        return
+    known = {field.alias for field in get_flat_params(route.dependant) if isinstance(field.field_info, params.Query)}
+    known |= {each["name"] for each in (route.openapi_extra or {}).get("parameters", []) if each["in"] == "query"}
+    for name in request.query_params:
+        if name not in known:
+            offer = listed(sorted(known)) or "none"
+            raise Invalid("invalid_request", f"This route has no query parameter {quoted(name)}. It takes {offer}.")
 
 
 async def _service(request: Request) -> Service:
@@ -54,7 +70,7 @@ class Window:
     offset: Annotated[int, Query(ge=0, le=LARGEST)] = 0
 
     def next(self, shown: int, total: int) -> str | None:
-        return _with(self.request, offset=self.offset + shown) if self.offset + shown < total else None
+        return link_with(self.request, offset=self.offset + shown) if self.offset + shown < total else None
 
 
 Paging = Annotated[Window, Depends()]
@@ -76,8 +92,4 @@ class Listing(Schema, Generic[T]):
 
 def next_after(request: Request, items: Sequence[Identified], limit: int) -> str | None:
     """`items` were fetched with one to spare, which shows whether there are more."""
-    return _with(request, after=items[limit - 1].id) if len(items) > limit else None
-
-
-def _with(request: Request, **changes: object) -> str:
-    return str(request.url.include_query_params(**changes))
+    return link_with(request, after=items[limit - 1].id) if len(items) > limit else None

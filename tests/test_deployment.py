@@ -1,0 +1,172 @@
+"""The service behind a real proxy, under plain uvicorn, and with the clients and variables that people have."""
+
+import json
+import shutil
+import socket
+import ssl
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import psutil
+import pytest
+
+from separatrix import Client
+from separatrix.settings import Settings
+from tests.servers import Server, free_port, kill, require, until
+from tests.service import QUICK, THREE_POINTS, ok, refused
+
+UVICORN = (sys.executable, "-m", "uvicorn", "--factory", "separatrix.app:create_app")
+NGINX = """
+daemon off;
+master_process off;
+pid nginx.pid;
+events {{}}
+http {{
+    access_log off;
+    client_body_temp_path temp;
+    proxy_temp_path temp;
+    fastcgi_temp_path temp;
+    uwsgi_temp_path temp;
+    scgi_temp_path temp;
+    server {{
+        listen 127.0.0.1:{port} ssl;
+        ssl_certificate certificate.pem;
+        ssl_certificate_key key.pem;
+        {locations}
+    }}
+}}
+"""
+JAVA = """
+import java.net.URI;
+import java.net.http.*;
+
+class Post {
+    public static void main(String[] arguments) throws Exception {
+        var request = HttpRequest.newBuilder(URI.create(arguments[0])).header("Content-Type", "application/json")
+            .POST(HttpRequest.BodyPublishers.ofString(arguments[1])).build();
+        System.out.print(HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString()).body());
+    }
+}
+"""
+
+
+def under_uvicorn(folder, *options, **settings):
+    server = Server(folder, ready="/health", **settings)
+    server.command = (*UVICORN, "--port", str(server.port), *options)
+    return server
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    with under_uvicorn(tmp_path_factory.mktemp("plain")) as server:
+        yield server
+
+
+def output(program, *arguments, **options):
+    command = [require(shutil.which(program), program), *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True, timeout=120, **options).stdout
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def nginx(folder, locations):
+    """A client of a TLS proxy."""
+    program = require(shutil.which("nginx") or shutil.which("/usr/sbin/nginx"), "nginx")
+    subject = "-subj", "/CN=proxy", "-addext", "subjectAltName=IP:127.0.0.1"
+    files = "-keyout", "key.pem", "-out", "certificate.pem"
+    output("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files, cwd=folder)
+    port = free_port()
+    (folder / "nginx.conf").write_text(NGINX.format(port=port, locations=locations))
+    process = subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"], start_new_session=True)
+    trust = ssl.create_default_context(cafile=folder / "certificate.pem")
+    try:
+        until(lambda: is_listening(port), seconds=10)
+        with httpx.Client(base_url=f"https://127.0.0.1:{port}", verify=trust, trust_env=False, timeout=120) as http:
+            yield http
+    finally:
+        kill(process)
+
+
+def test_a_proxy_on_this_machine_lets_nobody_in_without_a_key(plain, tmp_path):
+    location = f"location / {{ proxy_pass {plain.url}; proxy_set_header X-Forwarded-For $remote_addr; }}"
+    with nginx(tmp_path, location) as proxy:
+        refused(proxy.get("/models"), "forwarded_request", "SEPARATRIX_API_KEY", status=403)
+        ok(proxy.get("/health"))
+    ok(plain.http.get("/models"))
+
+
+@pytest.mark.parametrize(("options", "settings"), [((), {"root_path": "/ml"}), (("--root-path", "/ml"), {})])
+def test_links_keep_the_scheme_and_the_prefix_of_a_silent_proxy(tmp_path, options, settings):
+    with under_uvicorn(tmp_path, *options, api_key="sesame", **settings) as server:
+        for upstream in server.url, f"{server.url}/":  # With the slash, nginx strips the prefix.
+            with nginx(tmp_path, f"location /ml/ {{ proxy_pass {upstream}; }}") as proxy:
+                for path in "health", "docs", "", "static/playground/main.js":
+                    assert proxy.get(f"/ml/{path}").status_code == 200
+                proxy.headers["authorization"] = "Bearer sesame"
+                created = proxy.post("/ml/models", json=QUICK)
+                model = created.url.join(created.headers["location"])
+                ok(proxy.post(f"{model}/predict", json={"x": [[1, 1]]}))
+                following = model.join(ok(proxy.get(f"{model}/trace?limit=1"))["next"])
+                assert following == f"{proxy.base_url}/ml/models/{created.json()['id']}/trace?limit=1&offset=1"
+                assert ok(proxy.get(following))["steps"][0]["step"] == 2
+                assert len(ok(proxy.get("/ml/models/?limit=1", follow_redirects=True))["items"]) == 1
+        with Client(f"{server.url}/ml", "sesame") as client:
+            client.train(THREE_POINTS["x"], THREE_POINTS["y"], algorithm="perceptron")
+            assert len(list(client.models())) == 3
+
+
+def test_workers_exit_when_their_parent_is_killed(tmp_path):
+    with Server(tmp_path, workers=2, drain_seconds=1, ready="/health") as server:
+        children = psutil.Process(server.process.pid).children()
+        assert len(children) >= 2
+        server.process.kill()
+        until(lambda: not any(map(is_alive, children)))
+        assert not is_listening(server.port)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize("options", [(), ("-H", "Transfer-Encoding: chunked"), ("-H", "Expect: 100-continue")])
+def test_curl_may_offer_http2(plain, options):
+    body = json.dumps(QUICK) + " " * 300_000
+    url = f"{plain.url}/models"
+    command = "-s", "--noproxy", "*", "--http2", "-H", "Content-Type: application/json", "--data-binary", "@-"
+    answers = output("curl", *command, *options, "-w", "\n%{http_code} %{num_connects}\n", url, url, input=body)
+    assert answers.splitlines()[1::2] == ["201 1", "201 0"]
+
+
+def test_javas_default_client_trains(plain, tmp_path):
+    (source := tmp_path / "Post.java").write_text(JAVA)
+    model = json.loads(output("java", source, f"{plain.url}/models", json.dumps(QUICK)))
+    assert model["hyperplanes"][0]["weights"] == [1, 1]
+
+
+def test_offers_to_upgrade_may_be_pipelined(plain):
+    body = json.dumps(QUICK)
+    headers = f"Host: localhost\r\nUpgrade: h2c\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+    requests = [
+        f"POST /models HTTP/1.1\r\n{headers}\r\nConnection: {options}\r\n\r\n{body}"
+        for options in ("Upgrade", "Upgrade, close")
+    ]
+    with socket.create_connection(("127.0.0.1", plain.port), timeout=120) as connection:
+        connection.sendall("".join(requests).encode())
+        with connection.makefile("rb") as answers:
+            assert answers.read().count(b"HTTP/1.1 201") == 2
+
+
+def test_the_port_of_a_kubernetes_service_is_not_ours(monkeypatch):
+    monkeypatch.setenv("SEPARATRIX_PORT", "tcp://10.96.0.12:80")
+    assert Settings().port == 8000
+    monkeypatch.setenv("SEPARATRIX_PORT", "9000")
+    assert Settings().port == 9000
