@@ -6,7 +6,8 @@ KERNELS := $(shell find service/separatrix/learning -name '*.py')
 
 .PHONY: run test lint bench
 
-run: $(VENV)/.compiled
+run: $(VENV)/.installed
+	@echo "Starting. The first start compiles the training loops in the background, so fits are slow for about a minute."
 	$(BIN)/separatrix serve $(ARGS)
 
 test: $(VENV)/.developing $(VENV)/.compiled
@@ -22,6 +23,7 @@ bench: $(VENV)/.developing $(VENV)/.compiled
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(VENV)/.installed: pyproject.toml constraints.txt
+	@echo "Installing Separatrix and its dependencies into $(VENV). This can take a few minutes."
 	$(PYTHON) -m venv $(VENV)
 	$(INSTALL) --editable '.[onnx,postgres,cluster]'
 	touch $@

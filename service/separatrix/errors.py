@@ -56,7 +56,9 @@ class NotInstalled(Refusal):
 
     @classmethod
     def extra(cls, name: str) -> "NotInstalled":
-        return cls("not_installed", f"The server lacks a package for this. Install separatrix[{name}] on it.")
+        command = f"pip install --constraint constraints.txt '.[{name}]'"
+        remedy = f"In its checkout of Separatrix, run `{command}`, and start it again."
+        return cls("not_installed", f"The server lacks a package for this. {remedy}")
 
 
 class Unavailable(Refusal):

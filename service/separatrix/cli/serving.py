@@ -98,6 +98,7 @@ def compile_kernels() -> None:
     """Compile the kernels now, so that the first start need not."""
     from separatrix.learning.warming import warm
 
+    typer.echo("Compiling the training loops. This takes about a minute, unless they are cached.", err=True)
     warm()
 
 
