@@ -1,39 +1,50 @@
 """Connections, transactions and migrations."""
 
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from sqlalchemy import Connection, func, inspect, select, text
-from sqlalchemy.exc import InterfaceError, OperationalError, ProgrammingError, TimeoutError
+from sqlalchemy import Connection, func, inspect, literal_column, select, text
+from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError, ProgrammingError, TimeoutError
 
 from separatrix import logs
-from separatrix.errors import Conflict, StorageFull, Unavailable
-from separatrix.store.checkpoints import Checkpoints
-from separatrix.store.engines import MEMORY, engine_for, is_url
+from separatrix.errors import Conflict, Refusal, StorageFull, Unavailable
+from separatrix.store.engines import MEMORY, engine_for, is_url, pragma
+from separatrix.store.failures import DAMAGED, damaged, explain
+from separatrix.store.files import GIGABYTE, MEGABYTE, Files, release_reserve, size_of
+from separatrix.store.schema import metadata
+from separatrix.store.upkeep import Upkeep
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
-_FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "53100")
 
 
 class Database:
     def __init__(self, location: str) -> None:
         """A file, `:memory:` or a PostgreSQL URL. Nothing is opened or made yet."""
-        self.is_sqlite, self.is_shared = not is_url(location), location != MEMORY
+        self.is_sqlite = not is_url(location)
+        self.is_shared = location != MEMORY
         self.file = Path(location).absolute() if self.is_sqlite and self.is_shared else None
         self._location = str(self.file or location)
         self.engine = engine_for(self._location)
         # SQLite has one writer. Queueing here is fair and immediate, where its own waiting polls.
         self._writer = threading.Lock()
-        self._checkpoints = Checkpoints(self.engine) if self.file else None
+        self._slow_writer = threading.Lock()  # Writes that may be large queue here first.
+        self._files: Files | None = None
+        self._upkeep: Upkeep | None = None
+        self._is_checked = False
+        self._is_damaged = False
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with _explained(), self.engine.connect() as connection:
-            yield connection
+        with self._explained():
+            if self._files:
+                self._files.check_in_place()
+            with self.engine.connect() as connection:
+                yield connection
 
     @contextmanager
     def read_at_one_moment(self) -> Iterator[Connection]:
@@ -42,32 +53,103 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
+    def write(self, *, small: bool = False, deleting: bool = False) -> Iterator[Connection]:
         """One transaction: all of it is stored when the block ends, or none of it.
 
         On PostgreSQL several run at once. Each locks the rows that it depends on: a model before its job or dataset.
+        On SQLite a `small` one goes ahead of the others that wait, and one that is `deleting` may use the reserve.
         """
-        if self.is_sqlite:
-            with _explained(), self._writer, self.engine.begin() as connection:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+        if not self.is_sqlite:
+            with self._explained(), self.engine.begin() as connection:
                 yield connection
-            if self._checkpoints:
-                self._checkpoints.request()
-        else:
-            with _explained(), self.engine.begin() as connection:
-                yield connection
+            return
+        with self._explained(), nullcontext() if small else self._slow_writer:
+            if self._files and self._upkeep:
+                with self._write_to_file(self._files, self._upkeep, deleting) as connection:
+                    yield connection
+            else:
+                with self._writer, self._begin() as connection:
+                    yield connection
+
+    @contextmanager
+    def _begin(self) -> Iterator[Connection]:
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def _write_to_file(self, files: Files, upkeep: Upkeep, deleting: bool) -> Iterator[Connection]:
+        if self._is_damaged:
+            raise damaged()
+        files.check_in_place()
+        is_short = files.is_short_of_room()
+        try:
+            with self._writer:
+                if is_short and (deleting or files.log_size() > MEGABYTE / 2):
+                    with suppress(sqlite3.OperationalError):  # The write may fit all the same.
+                        upkeep.empty_log()
+                with self._begin() as connection:
+                    driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+                    if deleting and is_short:
+                        release_reserve(files.path)
+                    else:
+                        _make_room_for_log(files, size_of(driver))
+                        files.fill_reserve()
+                    # A store that cannot shrink would keep deleted rows until their pages were used again.
+                    overwrite = not (is_short or pragma(driver, "auto_vacuum")) and files.free() > files.size()
+                    pragma(driver, f"secure_delete = {'ON' if overwrite else 'FAST'}")
+                    yield connection
+                    if deleting:
+                        upkeep.note_deletion()
+                    else:
+                        files.allocate(size_of(driver))
+            files.check_in_place()
+        finally:
+            if deleting and is_short:
+                upkeep.tidy()  # The next upload is to find the room.
+            else:
+                upkeep.request()
 
     def migrate(self) -> None:
         """Make the store, or bring it up to date."""
-        if self.file and not self.file.exists():  # Opening and closing a live file would drop this process's locks.
-            self.file.parent.mkdir(parents=True, exist_ok=True)
-            self.file.touch(mode=0o600)
+        if not self.file:
+            return self._upgrade()
+        try:
+            self._open(self.file)
+        except StorageFull as error:
+            raise StorageFull(detail=f"{self.file}: The disk is too full to open it. Free 2 MB there.") from error
+        except Refusal as refusal:
+            raise type(refusal)(refusal.code, f"{self.file}: {refusal.detail}") from refusal
+
+    def _open(self, file: Path) -> None:
+        if not self._upkeep:
+            try:
+                self._connect(file)
+            except StorageFull:  # Even reading needs room, for the index of the log.
+                release_reserve(file)
+                self._connect(file)
+        self._upgrade()
+        if self._files and self._upkeep:
+            self._upkeep.enable_shrinking()
+            with suppress(OSError):
+                self._files.fill_reserve()
+
+    def _connect(self, file: Path) -> None:
+        try:
+            files = Files(file)
+            self._upkeep = Upkeep(files, self._writer)
+        except (sqlite3.DatabaseError, OSError) as error:
+            raise explain(error) or Unavailable("store_unavailable", f"It cannot be opened: {error}.") from error
+        self._files = files
+
+    def _upgrade(self) -> None:
         versions = sorted(path.name.partition("_")[0] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
+        with self.read() as connection:
+            if version_of(connection) == versions[-1]:
+                return  # A full disk allows no write, and importing Alembic would add a fifth to the time of a start.
         with self.write() as connection:
             take_turn(connection, "migrations")
-            if (version := version_of(connection)) == versions[-1]:
-                return  # Importing Alembic would add a fifth to the time of a start.
-            if version not in (None, *versions):
+            if version_of(connection) not in (None, *versions):
                 raise Conflict("foreign_store", "The database is that of a later Separatrix, or of another program.")
             from alembic import command, config
 
@@ -79,16 +161,56 @@ class Database:
                 raise Conflict("foreign_store", f"The tables could not be made: {error.orig}") from error
 
     def ping(self) -> None:
+        """Damage that any request has met fails every later ping, since a ping cannot read the whole store."""
         with self.read() as connection:
-            connection.execute(select(1))
+            if self._files:
+                connection.exec_driver_sql("PRAGMA shrink_memory")  # Cached pages would hide the file's.
+                for table in metadata.sorted_tables:
+                    connection.execute(select(func.max(literal_column("rowid"))).select_from(table))
+                if not self._is_checked and self._files.size() < GIGABYTE:
+                    self._is_damaged |= connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok"
+                    self._is_checked = True
+            else:
+                connection.execute(select(1))
+        if self._is_damaged:
+            raise damaged()
 
     def close(self) -> None:
-        if self._checkpoints:
-            self._checkpoints.stop()
         self.engine.dispose()
+        if self._files and self._upkeep:
+            self._upkeep.stop()
+            with suppress(OSError):  # The log's room, if the reserve lent it, would be anyone's to take.
+                self._files.fill_reserve()
+        self._files = None
+        self._upkeep = None
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, TimeoutError, sqlite3.DatabaseError, OSError) as error:
+            cause = getattr(error, "orig", error)
+            refusal = explain(cause)
+            if not refusal and not isinstance(error, OperationalError | InterfaceError | TimeoutError):
+                raise
+            logs.event("database_failed", "error", cause=str(cause))
+            refusal = refusal or Unavailable("store_unavailable", "The database is not answering. Try again shortly.")
+            self._is_damaged |= self.is_sqlite and refusal.code == DAMAGED
+            raise refusal from error
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _of_this_process, (self._location,)
+
+
+def _make_room_for_log(files: Files, size: int) -> None:
+    """The first release could commit more than its file had room for, and deleting does not free such a log."""
+    try:
+        files.allocate(size)
+    except OSError as error:
+        raise StorageFull(
+            detail="The server's disk is too full for the database to take in its log. Nothing was stored or changed. "
+            f"Free {(size - files.size()) // MEGABYTE + 2} MB there, or move the store with `separatrix copy-store`."
+        ) from error
 
 
 def take_turn(tx: Connection, at: str) -> None:
@@ -106,15 +228,3 @@ def version_of(tx: Connection) -> str | None:
 def _of_this_process(location: str) -> Database:
     """The tasks on a cluster's worker share one pool of connections."""
     return Database(location)
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except (OperationalError, InterfaceError, TimeoutError) as error:
-        cause = getattr(error, "orig", error)
-        logs.event("database_failed", "error", cause=str(cause))
-        if getattr(cause, "sqlite_errorname", getattr(cause, "sqlstate", None)) in _FULL:
-            raise StorageFull from error
-        raise Unavailable("store_unavailable", "The database is not answering. Try again shortly.") from error

@@ -1,8 +1,10 @@
 """How SQLite and PostgreSQL are connected to."""
 
+import re
 import sqlite3
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from sqlalchemy import Engine, QueuePool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
@@ -11,14 +13,16 @@ from separatrix.errors import Invalid, NotInstalled
 
 MEMORY = ":memory:"
 _PATIENCE = 120  # Seconds to wait for another writer, which may be storing a large dataset.
-_PRAGMAS = [
-    "page_size = 16384",
-    "journal_mode = WAL",
+LOG_LIMIT = 64 << 20  # Bytes of log that SQLite keeps for the next writes.
+_PRAGMAS = [  # None of these changes the file, which may turn out to be another program's.
     "synchronous = FULL",  # What has been acknowledged survives a power cut.
     "foreign_keys = ON",
-    "wal_autocheckpoint = 16384",  # Pages. Only if `Checkpoints` falls this far behind does a write do its work.
-    "journal_size_limit = 67108864",
+    "secure_delete = FAST",  # ON would log a page of zeros for each one deleted. `Upkeep` removes those pages.
+    "wal_autocheckpoint = 0",  # It would run after its commit's lock is released, beside another worker's commit.
+    f"journal_size_limit = {LOG_LIMIT}",
 ]
+_HOSTS = re.compile(r"[\w+]+://(?:[^:/]*(?::[^@]*)?@)?(?P<hosts>[^/?]*)")
+_HOST = re.compile(r"(?:\[(?P<address>.+)\]|(?P<name>[^:@]*))(?::(?P<port>\d*))?")
 
 
 def is_url(location: str) -> bool:
@@ -29,19 +33,29 @@ def engine_for(location: str) -> Engine:
     return _postgresql(location) if is_url(location) else _sqlite(location)
 
 
+def connect(location: str, mode: str = "rw") -> sqlite3.Connection:
+    """A connection to SQLite. It never makes a file."""
+    uri = location if location == MEMORY else f"{Path(location).as_uri()}?mode={mode}"
+    connection = sqlite3.connect(uri, _PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
+    try:
+        for setting in _PRAGMAS:
+            pragma(connection, setting)
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
+
+
+def pragma(connection: sqlite3.Connection, statement: str) -> Any:
+    rows = connection.execute(f"PRAGMA {statement}").fetchall()
+    return rows[0][0] if rows else None
+
+
 def _sqlite(location: str) -> Engine:
     in_memory = location == MEMORY
-
-    def connect() -> sqlite3.Connection:
-        uri = location if in_memory else f"{Path(location).as_uri()}?mode=rw"  # Never makes a file.
-        connection = sqlite3.connect(uri, _PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
-        for pragma in _PRAGMAS:
-            connection.execute(f"PRAGMA {pragma}")
-        return connection
-
     return create_engine(
         "sqlite://",
-        creator=connect,
+        creator=lambda: connect(location),
         # A database in memory is its one connection, so its users take turns.
         poolclass=QueuePool,
         pool_size=1 if in_memory else 8,
@@ -51,10 +65,29 @@ def _sqlite(location: str) -> Engine:
     )
 
 
+def _split_hosts(location: str) -> tuple[str, dict[str, str]]:
+    """Take out the hosts that libpq reads and SQLAlchemy does not: several, or a socket's folder.
+
+    >>> _split_hosts("postgresql://me@one:5433,[::1],%2Frun/name")
+    ('postgresql://me@/name', {'host': 'one,::1,/run', 'port': '5433,,'})
+    """
+    found = _HOSTS.match(location)
+    if not found or not {",", "%"} & set(found["hosts"]):
+        return location, {}
+    hosts = [_HOST.fullmatch(host) for host in found["hosts"].split(",")]
+    if not all(hosts):
+        return location, {}
+    names = ",".join(unquote(host["address"] or host["name"]) for host in hosts if host)
+    ports = ",".join(host["port"] or "" for host in hosts if host)
+    rest = location[: found.start("hosts")] + location[found.end("hosts") :]
+    return rest, {"host": names} | ({"port": ports} if ports.strip(",") else {})
+
+
 def _postgresql(location: str) -> Engine:
     wrong = Invalid(
         "invalid_database", "The database must be a file, :memory:, or postgresql://user:password@host/name."
     )
+    location, hosts = _split_hosts(location)
     try:
         url = make_url(location)
     except (ArgumentError, ValueError):
@@ -68,6 +101,8 @@ def _postgresql(location: str) -> Engine:
             url.set(
                 drivername="postgresql+psycopg", query={"connect_timeout": "10", "client_encoding": "utf8", **url.query}
             ),
+            # PgBouncer gives each transaction any connection, which may not have a statement that was prepared.
+            connect_args={"prepare_threshold": None, **hosts},
             pool_size=5,
             max_overflow=15,
             pool_timeout=_PATIENCE,

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import Connection, delete, insert, or_, select, update
+from sqlalchemy import Connection, delete, insert, or_, select, tuple_, update
 from sqlalchemy.exc import IntegrityError
 
 from separatrix.errors import Conflict, NotFound, quoted
 from separatrix.store import datasets, pieces
 from separatrix.store.database import take_turn
-from separatrix.store.schema import models, segments
+from separatrix.store.schema import chunks, jobs, models, segments
 
 Status = Literal["queued", "training", "ready", "failed"]
 
@@ -82,6 +82,24 @@ def page(tx: Connection, after: str | None, limit: int) -> list[ModelRecord]:
     """Newest first."""
     query = _RECORD.order_by(models.c.id.desc()).limit(limit)
     return [ModelRecord(*row) for row in tx.execute(query.where(models.c.id < after) if after else query)]
+
+
+def remove_some(tx: Connection, id: str, rows: int) -> list[str] | None:
+    """Remove the model's job and a few rows of its trace. Returns the datasets that went, or None if no row is left."""
+    record = get(tx, id, lock=True)
+    tx.execute(delete(jobs).where(jobs.c.model_id == id))
+    key = chunks.primary_key.columns
+    if tx.execute(
+        delete(chunks).where(tuple_(*key).in_(select(*key).where(chunks.c.model_id == id).limit(rows)))
+    ).rowcount:
+        return []
+    # A segment may take a dataset with it, and so rows of several tables.
+    query = select(segments.c.version, segments.c.dataset_id).where(segments.c.model_id == id)
+    some = tx.execute(query.limit(max(rows // 4, 1))).all()
+    if not some:
+        return None
+    tx.execute(delete(segments).where(segments.c.model_id == id, segments.c.version.in_(row.version for row in some)))
+    return datasets.release(tx, {row.dataset_id for row in some} - {record.dataset_id})
 
 
 def remove(tx: Connection, reference: str) -> list[str]:

@@ -92,7 +92,7 @@ def summaries(service: Service, after: str | None, limit: int) -> list[DatasetSu
 
 
 def delete(service: Service, id: str) -> None:
-    with service.database.write() as tx:
+    with service.database.write(deleting=True) as tx:
         datasets.remove(tx, id)
     service.data.forget([id])
 

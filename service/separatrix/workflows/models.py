@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 from sqlalchemy import Connection
 
+from separatrix.errors import StorageFull
 from separatrix.schema import Flag, Label, Notice, Omissible, Schema
 from separatrix.store import models, pieces
 from separatrix.store.models import ModelRecord, Status
@@ -154,8 +155,33 @@ def summaries(service: Service, after: str | None, limit: int) -> list[ModelSumm
 
 
 def delete(service: Service, reference: str) -> None:
-    with service.database.write() as tx:
+    try:
+        _delete_at_once(service, reference)
+    except StorageFull:
+        _delete_in_steps(service, reference)
+
+
+def _delete_at_once(service: Service, reference: str) -> None:
+    with service.database.write(deleting=True) as tx:
         gone = models.remove(tx, reference)
     service.models.changed(gone[0])
     service.data.forget(gone)
     service.job_news.set()
+
+
+def _delete_in_steps(service: Service, reference: str) -> None:
+    """For a trace that a full disk has no room to delete in one transaction. Meanwhile the model counts as failed."""
+    with service.database.write(deleting=True) as tx:
+        record = models.get(tx, reference, lock=True)
+        failure = Failure(code="partly_deleted", detail="Deleting this model has begun. Delete it again to finish.")
+        gist = Gist.model_validate_json(record.summary).model_copy(update={"error": failure})
+        summary = gist.model_dump_json().encode()
+        # The new version stops a `/learn` that is under way from adding to it.
+        models.change(tx, record.id, status="failed", version=record.version + 1, summary=summary)
+    service.models.changed(record.id)
+    gone: list[str] | None = []
+    while gone is not None:
+        service.data.forget(gone)
+        with service.database.write(deleting=True) as tx:
+            gone = models.remove_some(tx, record.id, rows=16)
+    _delete_at_once(service, record.id)
