@@ -55,6 +55,7 @@ class Files:
             raise Conflict("foreign_store", "The file is not an SQLite database. Name another, or restore a backup.")
         # A connection that may write would move another program's log into its file on closing.
         with closing(connect(str(self.path), "ro" if self._log.exists() else "rw")) as connection:
+            connection.execute("BEGIN")  # While it lasts, no other worker shrinks the file.
             tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
             if tables and not tables >= _TABLES_OF_EVERY_RELEASE:
                 raise Conflict("foreign_store", "The file is the SQLite database of another program. Name another.")
