@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
 from separatrix.tables.encoding import Encoding
+from separatrix.workflows import choosing, separability
 from tests.learning.problems import noisy
 from tests.service import THREE_POINTS, XOR, npz, ok, plane, refused, running, warned
 from tests.tables.samples import as_csv, customers
@@ -137,3 +138,30 @@ def test_each_fold_fits_its_own_encoding(api, monkeypatch):
     monkeypatch.setattr(Encoding, "fit", lambda tally: sizes.append(tally.filled[0]) or fit(tally))
     ok(api.upload(as_csv(customers()), "bought", "auto"), 201)
     assert sizes == [30, 24, 24, 24, 24, 24]
+
+
+def test_auto_without_time_to_choose_claims_no_accuracy():
+    X, y = noisy(0)
+    with running(max_fit_seconds=1e-9) as api:
+        model = api.train({"x": X.tolist(), "y": y.tolist()}, algorithm="auto")
+    assert (model["algorithm"], model["training"]["stop_reason"]) == ("logistic", "time_limit")
+    assert "cross_validation" not in model
+    assert any("no time to cross-validate" in warning["message"] for warning in model["warnings"])
+
+
+def test_auto_reports_only_the_folds_that_it_finished(api, monkeypatch):
+    try_fold = choosing._try
+    monkeypatch.setattr(choosing, "_try", lambda sample, at, budget: try_fold(sample, at, budget) if at < 2 else None)
+    model = api.train({"x": [[x] for x in [*range(25), *range(100, 125)]], "y": [0] * 25 + [1] * 25}, algorithm="auto")
+    validation = model["cross_validation"]
+    assert (validation["folds"], validation["rows"], validation["accuracy"]) == (2, 20, 1)
+
+
+def test_a_proof_is_kept_and_an_undecided_search_is_not(api, monkeypatch):
+    model = api.train()
+    monkeypatch.setattr(separability, "prove", lambda *arguments: None)
+    assert api.read(model, "/separability")["separable"] is None
+    monkeypatch.undo()
+    assert api.read(model, "/separability")["separable"] is True
+    monkeypatch.setattr(separability, "prove", lambda *arguments: None)
+    assert api.read(model, "/separability")["separable"] is True

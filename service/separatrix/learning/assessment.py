@@ -1,18 +1,23 @@
 """How a boundary does on the training rows, by the very sums that a prediction makes."""
 
+import time
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from separatrix.learning.expansion import Boundary
-from separatrix.learning.hyperplanes import decide
+from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.joint import leads
 from separatrix.learning.options import Options
+from separatrix.learning.parallel import available_cores
 from separatrix.learning.parts import AnyProblem
 from separatrix.learning.problem import Problem
+from separatrix.learning.rows import WORK_PER_CALL
 from separatrix.learning.run import Algorithm, perceptron_loss
 from separatrix.schema import Integers
+
+_WORK_PER_SCORE = 100  # The multiply-adds that take as long as judging one score does.
 
 
 @dataclass(frozen=True)
@@ -53,8 +58,23 @@ def assess(
 ) -> Assessment:
     """`given` is in the user's units, and `options` are resolved. With `k`, the model is just that hyperplane."""
     return given.total(
-        partial(_assess, model, algorithm, options, joint, slice(None) if k is None else slice(k, k + 1))
+        partial(_assess, model, algorithm, options, joint, slice(None) if k is None else slice(k, k + 1)),
+        width=given.K if k is None else 1,
     )
+
+
+def seconds_to_assess(given: AnyProblem, algorithm: Algorithm, options: Options) -> float:
+    """An estimate from timing a few of the rows. It is zero where the time is too short to matter, and for parts."""
+    work = given.n * given.K * (given.row_cost + _WORK_PER_SCORE)
+    if work < 20 * WORK_PER_CALL or not isinstance(given, Problem):
+        return 0.0
+    sample = given.band(slice(0, min(given.n, 1 + given.n * WORK_PER_CALL // work)))
+    model = Hyperplanes(np.zeros((given.K, given.d + 1)))
+    model.W[:, -1] = np.linspace(-1, 1, given.K)  # Ties would take a shortcut through the loss.
+    model.scores(sample.X)  # The first call loads compiled code.
+    started = time.thread_time()
+    _assess(model, algorithm, options, False, slice(None), sample)
+    return (time.thread_time() - started) * given.n / sample.n / available_cores()
 
 
 def _assess(
@@ -63,7 +83,11 @@ def _assess(
     scores, weights = model.scores(block.X), options.weigh(block).weights
     if not np.isfinite(largest := np.abs(scores).max()):
         raise FloatingPointError
-    margins = leads(scores, block.classes) if joint else scores * block.signs[:, planes]
+    margins = (
+        leads(scores, block.classes)
+        if joint
+        else np.where(block.classes[:, None] == block.owners[planes], scores, -scores)
+    )
     if joint and algorithm.separates:
         margins = margins.min(axis=1, keepdims=True)
     predictions = decide(scores, block.owners).classes

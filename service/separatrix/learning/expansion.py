@@ -8,7 +8,8 @@ from scipy import sparse
 
 from separatrix.learning.gram import Formula, Kernel, formula_of, products
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.learning.rows import Rows, as_rows, kernel
+from separatrix.learning.interruption import poll
+from separatrix.learning.rows import WORK_PER_CALL, Rows, as_rows, kernel
 from separatrix.learning.scaling import Scaling
 from separatrix.schema import Floats, Matrix
 
@@ -26,7 +27,12 @@ class Expansion:
         with np.errstate(over="ignore"):  # The caller sees it in the scores.
             rows = as_rows(sparse.csr_array(self.scaling.apply(X) if self.scaling else X))
         scores, z, values = np.empty((X.shape[0], len(self.C))), np.zeros(X.shape[1] + 1), np.empty(len(self.C.T) - 1)
-        _expand(formula_of(self.kernel), rows, as_rows(self.support), self.C, z, values, scores)
+        formula, support = formula_of(self.kernel), as_rows(self.support)
+        height = 1 + WORK_PER_CALL // (1 + self.support.size + 16 * self.C.size)
+        for start in range(0, len(scores), height):
+            poll()
+            band = rows._replace(starts=rows.starts[start : start + height + 1])
+            _expand(formula, band, support, self.C, z, values, scores[start : start + height])
         return scores
 
     @cached_property

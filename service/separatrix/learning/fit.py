@@ -11,11 +11,13 @@ import numpy as np
 
 from separatrix.errors import Invalid
 from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.learning.assessment import assess
+from separatrix.learning.assessment import assess, seconds_to_assess
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.options import Options
+from separatrix.learning.parallel import available_cores, reserve_per_thread
 from separatrix.learning.parts import AnyProblem, Parts
+from separatrix.learning.problem import MOST_RESULTS, Problem
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.scaling import Scaling
 from separatrix.schema import Integers
@@ -66,14 +68,33 @@ def as_the_rule_sees(given: AnyProblem, options: Options, scaling: Scaling | Non
 @overflow_refused()
 def fit(name: str, options: Options, given: AnyProblem, budget: Budget, scaling: Scaling | None = None) -> Fit:
     """Train on `given`, which is in the user's units. `scaling` is that of a run that is being resumed."""
+    budget = replace(budget)
+    reserve_per_thread("Training", _working_bytes(given, bool(options.standardize or scaling)))
+    with budget.cancellable():
+        return _fit(name, options, given, budget, scaling)
+
+
+def _working_bytes(given: AnyProblem, standardizes: bool) -> float:
+    """What every algorithm needs: the standardised rows, a few numbers a row, weights, and blocks of scores."""
+    rows = given.nbytes * standardizes + 64 * given.n if isinstance(given, Problem) else 0
+    scores = min(given.n * given.K, MOST_RESULTS // 2 * available_cores())
+    return rows + 64 * given.K * (given.d + 1) + 48 * scores
+
+
+def _fit(name: str, options: Options, given: AnyProblem, budget: Budget, scaling: Scaling | None) -> Fit:
     algorithm, started, slack = ALGORITHMS[name], time.perf_counter(), 0.0
     if options.standardize and not scaling:
         scaling = given.moments.scaling(given.roles)
     options = options.balanced(given)
+    # The model is assessed even if time runs out, so training leaves time for that, up to most of what there is.
+    budget.seconds -= min(seconds_to_assess(given, algorithm, options), 0.75 * max(0, budget.seconds_left))
     while True:
         problem = as_the_rule_sees(given, options, scaling, slack)
         options = options.resolve(problem)
-        run = algorithm.train(problem, options, replace(budget))
+        attempt = replace(budget)
+        with attempt.cancellable():
+            run = algorithm.train(problem, options, attempt)
+        budget.progress = attempt.progress
         model = run.expansion or Hyperplanes(scaling.to_user(run.W) if scaling else run.W)
         if not (np.isfinite(run.W).all() and np.isfinite(model.norms).all()):
             raise FloatingPointError

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import finite
 from separatrix.learning.rows import Rows, add, as_rows, inline, kernel, score, squared_gap
 from separatrix.schema import Floats, Integers, Matrix, Number, Schema, Whole
@@ -77,6 +78,7 @@ class Gram(NamedTuple):
 def gram_cache(X: Matrix, K: Kernel) -> Gram:
     n, d = X.shape
     slots = min(n, CACHE_BYTES // (8 * n)) + 1
+    reserve_per_thread("Caching the Gram matrix", 8 * slots * n)
     return Gram(formula_of(K), np.empty((slots, n)), np.append(np.full(n, -1), 0), np.zeros(d + 1))
 
 

@@ -12,6 +12,7 @@ from separatrix.packing import Arrays
 from separatrix.schema import Floats
 
 CHUNK_NUMBERS = 1 << 16
+PENDING_NUMBERS = 64 * CHUNK_NUMBERS  # For all hyperplanes together. With very many, chunks are shorter.
 
 
 class Iterations:
@@ -30,7 +31,7 @@ class Iterations:
             self.W[k] = w
             self.pending[k].append(w.copy())
             self.counts[k] += 1
-            if len(self.pending[k]) * len(w) >= CHUNK_NUMBERS:
+            if len(self.pending[k]) * len(w) >= min(CHUNK_NUMBERS, PENDING_NUMBERS // len(self.W)):
                 self._cut(k)
 
     def run(self, stops: list[Stop], **more: Any) -> Run:

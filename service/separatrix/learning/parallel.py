@@ -7,21 +7,33 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
+from separatrix.memory import reserve
+
 A = TypeVar("A")
 B = TypeVar("B")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORTH_THREADS = 2_000_000  # Multiply-adds that outweigh starting one.
-_spread = ContextVar("spread", default=False)
+_threads = ContextVar("threads", default=0)  # How many share the work that this is part of, if it is spread.
+
+
+def available_cores() -> int:
+    """How many `in_parallel` would use here."""
+    return 1 if _threads.get() else CORES
+
+
+def reserve_per_thread(purpose: str, nbytes: float) -> None:
+    """As `reserve`, for memory that each thread of spread work takes for itself."""
+    reserve(purpose, nbytes * max(1, _threads.get()))
 
 
 def in_parallel(function: Callable[[A], B], items: Iterable[A]) -> list[B]:
     """As `map`. Work that is itself part of spread work stays on its thread."""
     items = list(items)
-    if len(items) < 2 or _spread.get():
+    if len(items) < 2 or _threads.get():
         return list(map(function, items))
     context, turns = copy_context(), iter(enumerate(items))  # The context carries numpy's treatment of overflow.
-    context.run(_spread.set, True)
+    context.run(_threads.set, min(CORES, len(items)))
     results: dict[int, B] = {}
 
     def work() -> None:

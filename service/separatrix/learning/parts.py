@@ -8,6 +8,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
+from separatrix.learning.interruption import poll
 from separatrix.learning.problem import Problem, Report, unheard
 from separatrix.learning.rows import BLOCK_CELLS
 from separatrix.learning.scaling import Moments, Scaling
@@ -74,15 +75,18 @@ class Parts:
         report: Report = unheard,
         cells: int = BLOCK_CELLS,
         along: Floats | None = None,
+        width: int = 0,
     ) -> T:
         shares = [None] * len(self.sizes) if along is None else np.split(along, np.cumsum(self.sizes)[:-1])
         work = {
-            at: partial(Problem.total, function=function, cells=cells, along=each) for at, each in enumerate(shares)
+            at: partial(Problem.total, function=function, cells=cells, along=each, width=width)
+            for at, each in enumerate(shares)
         }
 
         def terms() -> Iterator[T]:
             for done, term in enumerate(self.shelf.run(work), 1):
                 report(done / len(work))
+                poll()
                 yield term
 
         return reduce(add, terms())

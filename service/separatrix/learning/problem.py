@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, reduce
+from itertools import chain
 from operator import add
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from separatrix.learning.parallel import in_parallel
+from separatrix.learning.interruption import poll
+from separatrix.learning.parallel import CORES, in_parallel
 from separatrix.learning.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, dense, inline, quick_score, score
 from separatrix.learning.scaling import Moments, Scaling, moments
 from separatrix.packing import Arrays
@@ -16,6 +18,8 @@ from separatrix.schema import Floats, Integers, Matrix
 
 T = TypeVar("T")
 Report = Callable[[float], None]  # Hears the share of some work that is done. It stops the work by raising.
+
+MOST_RESULTS = 1 << 22  # Numbers in an array of rows by classes, beyond which the rows are taken in blocks.
 
 
 def unheard(progress: float) -> None:
@@ -98,31 +102,48 @@ class Problem:
         report: Report = unheard,
         cells: int = BLOCK_CELLS,
         along: Floats | None = None,
+        width: int = 0,
     ) -> T:
         """The sum of `function` over blocks of rows, which the cores share out.
 
-        `along` has an entry for each row. A block's entries are the function's second argument.
+        `along` has an entry for each row. A block's entries are the function's second argument. `width` is how many
+        numbers the function makes for each row.
         """
-        if self.X.size < cells:
+        if self.X.size < cells and self.n * width <= MOST_RESULTS:
             return function(self) if along is None else function(self, along)
-        if cells not in self._blocks:
-            self._blocks[cells] = [(rows, self._band(rows)) for rows in blocks(self.X, cells)]
 
         def term(rows: slice, block: Problem) -> T:
             report(rows.start / self.n)
+            poll()
             return function(block) if along is None else function(block, along[rows])
 
-        return reduce(add, in_parallel(lambda each: term(*each), self._blocks[cells]))
+        # A term may be as large as the weights, so only so many are held before they are added.
+        every = self.blocks(cells, width)
+        count = max(CORES, MOST_RESULTS // (self.K * (self.d + self.K)))
+        waves = (in_parallel(lambda each: term(*each), every[at : at + count]) for at in range(0, len(every), count))
+        return reduce(add, chain.from_iterable(waves))
+
+    def blocks(self, cells: int, width: int) -> list[tuple[slice, Self]]:
+        """Runs of rows that store about `cells` values, and are shorter where `width` numbers a row would be many."""
+        if (cells, width) not in self._blocks:
+            runs: list[slice] = []
+            for rows in blocks(self.X, cells):
+                height = rows.stop - rows.start
+                if height * width > MOST_RESULTS:
+                    height = 1 + MOST_RESULTS // (4 * width)
+                runs += [slice(at, min(at + height, rows.stop)) for at in range(rows.start, rows.stop, height)]
+            self._blocks[cells, width] = [(rows, self.band(rows)) for rows in runs]
+        return self._blocks[cells, width]
 
     def held(self) -> Self:
         """For many passes. It is all in memory already."""
         return self
 
     @cached_property
-    def _blocks(self) -> dict[int, list[tuple[slice, Self]]]:
+    def _blocks(self) -> dict[tuple[int, int], list[tuple[slice, Self]]]:
         return {}
 
-    def _band(self, rows: slice) -> Self:
+    def band(self, rows: slice) -> Self:
         return replace(self, X=band(self.X, rows), classes=self.classes[rows], weights=self.weights[rows])
 
     def __sizeof__(self) -> int:
@@ -133,12 +154,12 @@ class Problem:
         """What is cached would travel to a cluster as copies of X."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    @cached_property
+    @property
     def signs(self) -> Floats:
         """y = ±1 of every row for every hyperplane, of shape (n, K)."""
         return np.where(self.classes[:, None] == self.owners, 1.0, -1.0)
 
-    def signs_of(self, rows: Integers, k: int) -> Floats:
+    def signs_of(self, rows: Integers | slice, k: int) -> Floats:
         return np.where(self.classes[rows] == self.owners[k], 1.0, -1.0)
 
     def doubt(self, W: Floats, growth: float) -> float:

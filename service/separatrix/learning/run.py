@@ -3,13 +3,16 @@
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from separatrix.learning.expansion import Expansion
+from separatrix.learning.interruption import watched_by
 from separatrix.learning.options import Options
+from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Report, unheard
 from separatrix.learning.trace import Chunk, Step
 from separatrix.packing import Arrays
@@ -17,6 +20,14 @@ from separatrix.schema import Floats, Integers
 
 # From best to worst. A model's reason is that of its worst hyperplane.
 Stop = Literal["separated", "solved", "cycle", "max_epochs", "time_limit", "trace_limit"]
+
+
+class Spent(Exception):
+    """A budget has run out. The solver catches this, and returns what it has so far."""
+
+    def __init__(self, reason: Stop) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
 
 @dataclass
@@ -27,19 +38,42 @@ class Budget:
     trace_bytes: float = math.inf
     report: Report = unheard
     started: float = field(default_factory=time.monotonic)
+    progress: float = 0.0  # As last reported.
+    kept: int = 0  # The bytes of the trace so far.
 
     def share(self, start: float, end: float) -> "Budget":
         """For the part of the work between these two points of its progress."""
         return replace(self, seconds=end * self.seconds, report=lambda done: self.report(start + done * (end - start)))
 
     def keep(self, chunk: Chunk) -> Chunk:
-        self.trace_bytes -= len(chunk.log) + len(chunk.counts)
+        size = len(chunk.log) + len(chunk.counts)
+        self.trace_bytes -= size
+        self.kept += size
+        reserve_per_thread("Keeping the trace", self.kept)
         return chunk
+
+    @property
+    def seconds_left(self) -> float:
+        return self.seconds - (time.monotonic() - self.started)
+
+    def cancellable(self) -> AbstractContextManager[None]:
+        """Within this block, `poll` hears a cancellation."""
+        return watched_by(lambda: self.report(self.progress))
+
+    def enforced(self) -> AbstractContextManager[None]:
+        """Within this block, `poll` also raises Spent once the time is up."""
+
+        def check() -> None:
+            if self.spent(self.progress) == "time_limit":
+                raise Spent("time_limit")
+
+        return watched_by(check)
 
     def spent(self, progress: float) -> Stop | None:
         """Why the run must stop now, if it must."""
+        self.progress = progress
         self.report(progress)
-        if time.monotonic() - self.started > self.seconds:
+        if self.seconds_left < 0:
             return "time_limit"
         return "trace_limit" if self.trace_bytes < 0 else None
 

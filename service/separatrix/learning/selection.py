@@ -52,6 +52,17 @@ class Plan:
     def count(self) -> int:
         return int(self.folds.max()) + 1
 
+    @property
+    def default(self) -> Candidate:
+        """The candidate to train if none could be tried: the logistic model with the middle penalty."""
+        logistic = [candidate for candidate in self.candidates if candidate.algorithm == "logistic"]
+        return logistic[len(logistic) // 2]
+
+    def only(self, folds: list[int]) -> "Plan":
+        """The part of the sample that these folds hold out."""
+        kept = np.isin(self.folds, folds)
+        return replace(self, rows=self.rows[kept], folds=self.folds[kept], weights=self.weights[kept])
+
 
 @dataclass(frozen=True)
 class Score:
@@ -103,13 +114,19 @@ def _stratify(classes: Integers, most: int, options: AutoOptions) -> tuple[Integ
 
 
 @overflow_refused()
-def try_fold(candidates: list[Candidate], training: Problem, held_out: Problem, budget: Budget) -> Floats:
-    """For each candidate, the weight of the held-out rows that it gets right, and their summed log loss."""
+def try_fold(candidates: list[Candidate], training: Problem, held_out: Problem, budget: Budget) -> Floats | None:
+    """For each candidate, the weight of the held-out rows that it gets right, and their summed log loss.
+
+    None if time runs out, since candidates that were cut short cannot be compared.
+    """
     results, weights = np.full((len(candidates), 2), np.inf), candidates[0].options().weigh(held_out).weights
     for at, (result, candidate) in enumerate(zip(results, candidates, strict=True)):
         share = replace(budget.share(at / len(candidates), (at + 1) / len(candidates)), seconds=budget.seconds)
         options = candidate.options(**_ROUGHLY.get(candidate.algorithm, {}))
-        scores = fit(candidate.algorithm, options, training, share).model.scores(held_out.X)
+        fitted = fit(candidate.algorithm, options, training, share)
+        if "time_limit" in fitted.stops or budget.seconds_left < 0:
+            return None
+        scores = fitted.model.scores(held_out.X)
         result[0] = weights @ (decide(scores, held_out.owners).classes == held_out.classes)
         if candidate.algorithm == "logistic":
             margins = leads(scores, held_out.classes) if held_out.K > 1 else scores * held_out.signs

@@ -19,7 +19,8 @@ def in_teams(problem: Problem, budget: Budget, train: Callable[[slice, Budget], 
     shared, teams = replace(budget), [slice(K * at // count, K * (at + 1) // count) for at in range(count)]
     runs = in_parallel(lambda team: train(team, shared), teams)
     last = max(runs, key=lambda run: max(run.epochs))
-    if any("cycle" in run.stops and max(run.epochs) < max(last.epochs) for run in runs):
+    ended_early = any("cycle" in run.stops and max(run.epochs) < max(last.epochs) for run in runs)
+    if ended_early and budget.seconds_left > 0:
         return train(slice(None), budget)  # A hyperplane that cycles goes on for as long as any other does.
     W = np.vstack([run.W for run in runs])
     return Run(

@@ -23,6 +23,7 @@ import numpy as np
 from separatrix.learning.cycles import returned
 from separatrix.learning.logbook import Logbook
 from separatrix.learning.options import WalkOptions
+from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Problem
 from separatrix.learning.rows import WORK_PER_CALL, Rows, inline, prefetch
 from separatrix.learning.run import Budget, Run, Stop
@@ -31,6 +32,7 @@ from separatrix.schema import Floats, Integers
 
 # Replaying this many updates takes a few milliseconds, and a checkpoint adds little to their size.
 CHUNK_STEPS = 32_768
+LOGGED_STEPS = 128 * CHUNK_STEPS  # For all hyperplanes together. With very many, chunks are shorter.
 # A stretch stays in the cache while one hyperplane after another visits it, so an epoch reads memory once.
 STRETCH_CELLS = 32_768
 
@@ -56,7 +58,8 @@ class Walk(NamedTuple):
 
 def log_capacity(checkpoint: Arrays) -> int:
     """A log is cut once it is half full."""
-    return 2 * max(CHUNK_STEPS, sum(array[0].size for array in checkpoint.values()))
+    K = len(next(iter(checkpoint.values())))
+    return 2 * max(min(CHUNK_STEPS, LOGGED_STEPS // K), sum(array[0].size for array in checkpoint.values()))
 
 
 class Walker:
@@ -79,6 +82,8 @@ class Walker:
         self.problem, self.budget, self.checkpoint, self.notes = problem, budget, checkpoint, notes
         self.epochs_before = int(problem.resume["epochs"]) if problem.resume else 0
         self.capacity = log_capacity(checkpoint)
+        # An entry takes 12 bytes, and as many again while it is packed.
+        reserve_per_thread("Logging the updates", 24 * K * min(self.capacity, problem.n * options.epochs))
         self.walk = Walk(
             order=np.arange(problem.n, dtype=np.uint32),
             clock=np.array([(0, 0, problem.n, 0, (options.seed + (self.epochs_before << 32)) % 2**64)], _CLOCK),

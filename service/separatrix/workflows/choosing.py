@@ -8,20 +8,29 @@ import numpy as np
 
 from separatrix.learning import selection
 from separatrix.learning.algorithms import ALGORITHMS, SUMMABLE
+from separatrix.learning.parallel import CORES
 from separatrix.learning.rows import stacked
 from separatrix.learning.run import Budget
 from separatrix.learning.selection import AutoOptions, Candidate, Plan
 from separatrix.limits import Limits
-from separatrix.schema import Floats
+from separatrix.memory import reserve
+from separatrix.schema import Floats, Notice
 from separatrix.tables.encoding import Encoding
 from separatrix.tables.recipe import Examples, Recipe
 from separatrix.tables.table import Table
 from separatrix.tables.tally import Tally
+from separatrix.workflows.advice import TOO_FEW_ROWS
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.divided import Divided
 from separatrix.workflows.prepared import Prepared
 from separatrix.workflows.service import Service
 from separatrix.workflows.snapshot import CrossValidation, Trial
+
+NO_TIME_TO_CHOOSE = Notice(
+    code="not_converged",
+    message="There was no time to cross-validate, so this is a logistic model with a moderate penalty, and its "
+    "accuracy on new rows is unknown. Use fewer rows, or raise SEPARATRIX_MAX_FIT_SECONDS on the server.",
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,7 @@ class Choice:
     winner: Candidate
     trials: list[Trial]
     validation: CrossValidation | None
+    warnings: list[Notice]
 
 
 @dataclass(frozen=True)
@@ -46,27 +56,41 @@ def choose(service: Service, batch: Batch, data: Prepared | Divided, options: Au
     is_too_large = isinstance(data, Divided) and data.objection("auto", data.executor.room(budget.report))
     plan = selection.plan(data.problem, options, SUMMABLE if is_too_large else ALGORITHMS)
     if not plan.count:
-        only = plan.candidates[0]
-        return Choice(only, [Trial(algorithm=only.algorithm, options=only.settings, chosen=True)], None)
+        return _untried(plan.default, TOO_FEW_ROWS)
     examples = replace(data.at(plan.rows), X=None)
     if isinstance(data, Divided):
         tables = data.tables_at(examples.rows)
     else:
         tables = [batch.first_table(service).take(examples.rows)]
     sample = Sample(plan, data.recipe, [table for table in tables if len(table)], examples, service.settings.limits)
+    # A fold has the sample encoded, stacked, and split in two.
+    row_bytes = (12 if data.problem.is_sparse else 8) * data.problem.row_cost
+    reserve("Cross-validation", 3 * min(CORES, plan.count) * len(plan.rows) * row_bytes)
     results = service.executor.run([partial(_try, sample, fold) for fold in range(plan.count)], budget)
-    scores = selection.tally(plan, results)
+    finished = {fold: result for fold, result in enumerate(results) if result is not None}
+    if not finished:
+        return _untried(plan.default, NO_TIME_TO_CHOOSE)
+    if len(finished) < plan.count:
+        plan = plan.only(list(finished))
+    scores = selection.tally(plan, list(finished.values()))
     chosen = selection.winner(scores)
     trials = [
         Trial(algorithm=candidate.algorithm, options=candidate.settings, accuracy=score.accuracy, chosen=at == chosen)
         for at, (candidate, score) in enumerate(zip(plan.candidates, scores, strict=True))
     ]
     accuracy, error = scores[chosen].accuracy, scores[chosen].standard_error
-    validation = CrossValidation(accuracy=accuracy, standard_error=error, folds=plan.count, rows=len(plan.rows))
-    return Choice(plan.candidates[chosen], trials, validation)
+    validation = CrossValidation(accuracy=accuracy, standard_error=error, folds=len(finished), rows=len(plan.rows))
+    return Choice(plan.candidates[chosen], trials, validation, [])
 
 
-def _try(sample: Sample, fold: int, budget: Budget) -> Floats:
+def _untried(candidate: Candidate, warning: Notice) -> Choice:
+    trial = Trial(algorithm=candidate.algorithm, options=candidate.settings, chosen=True)
+    return Choice(candidate, [trial], None, [warning])
+
+
+def _try(sample: Sample, fold: int, budget: Budget) -> Floats | None:
+    if budget.spent(0.0):
+        return None
     plan, tables, whole = sample.plan, sample.tables, sample.recipe.encoding
     types, trains = {name: whole.type_of(name) for name in whole.columns}, plan.folds != fold
     shares = zip(tables, np.split(trains, np.cumsum([len(table) for table in tables[:-1]], dtype=int)), strict=True)

@@ -9,7 +9,7 @@ from separatrix.learning.separability.proofs import Separator, Witness
 from separatrix.learning.separability.search import prove
 from separatrix.schema import Label, Omissible, Schema
 from separatrix.workflows.model import Model
-from separatrix.workflows.segments import load_segment
+from separatrix.workflows.segments import Segment, load_segment
 from separatrix.workflows.service import Service
 
 
@@ -51,17 +51,23 @@ class Separability(Schema):
 @overflow_refused()
 def separability(service: Service, model: Model, k: int, version: int | None, report: Report = unheard) -> Separability:
     segment = load_segment(service, model, version)
-    key = (model.id, segment.version, "separability", k)
-    if known := service.data.peek(key):
-        return known  # type: ignore[no-any-return]
+    name = f"separability of {model.id}, version {segment.version}, hyperplane {k}"
+    key = (model.id, name)
+    # An undecided answer is shared by those who waited for it. Whoever asks later gets a new search.
+    if (known := service.data.peek(key)) and known.separable is None:
+        service.data.forget([name])
+    return service.data.get(key, lambda: _search(service, model, segment, k, report))
+
+
+def _search(service: Service, model: Model, segment: Segment, k: int, report: Report) -> Separability:
     whole = segment.prepared.whole(report)
     problem, examples = whole.problem, whole.examples
-    proof = prove(problem.X, problem.signs[:, k].copy(), service.settings.max_proof_seconds)
+    proof = prove(problem.X, problem.signs_of(slice(None), k), service.settings.max_proof_seconds, report)
     about = {"label": model.snapshot.hyperplanes[k].label, "version": segment.version}
     if isinstance(proof, Separator):
         radius = math.sqrt(squared_lengths(problem.X).max())
         ratio = radius / proof.augmented_margin
-        answer = Separability(
+        return Separability(
             **about,
             separable=True,
             message="A hyperplane has every row on its own side, so a perceptron converges if it has enough epochs.",
@@ -71,8 +77,8 @@ def separability(service: Service, model: Model, k: int, version: int | None, re
             augmented_margin=proof.augmented_margin,
             mistake_bound=_if_finite(ratio * ratio),
         )
-    elif isinstance(proof, Witness):
-        answer = Separability(
+    if isinstance(proof, Witness):
+        return Separability(
             **about,
             separable=False,
             message="The two sides overlap, so a linear perceptron cannot converge. Check the labels of the witness "
@@ -84,13 +90,8 @@ def separability(service: Service, model: Model, k: int, version: int | None, re
                 residual=proof.residual,
             ),
         )
-    else:
-        message = (
-            "Neither proof was found within the time limit (SEPARATRIX_MAX_PROOF_SECONDS) and float64's precision."
-        )
-        return Separability(**about, separable=None, message=message)
-    service.data.put(key, answer)
-    return answer
+    message = "Neither proof was found within the time limit (SEPARATRIX_MAX_PROOF_SECONDS) and float64's precision."
+    return Separability(**about, separable=None, message=message)
 
 
 def _if_finite(number: float) -> float | None:

@@ -11,11 +11,11 @@ from separatrix.learning.options import Options
 from separatrix.learning.problem import Report, unheard
 from separatrix.learning.run import Budget
 from separatrix.learning.selection import AutoOptions
+from separatrix.memory import reserve
 from separatrix.store import models
 from separatrix.store.models import ModelRecord
 from separatrix.store.schema import new_id
 from separatrix.tables.selection import Selection
-from separatrix.workflows.advice import TOO_FEW_ROWS
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.choosing import choose
 from separatrix.workflows.divided import Divided
@@ -66,7 +66,7 @@ def fitted(service: Service, request: TrainRequest, batch: Batch, report: Report
         return _fitted(service, request.algorithm, request.options, data, budget)
     choice = choose(service, batch, data, request.options, budget.share(0, 0.7))
     trained = _fitted(service, choice.winner.algorithm, choice.winner.options(), data, budget.share(0.7, 1))
-    warnings = trained.snapshot.warnings + ([] if choice.validation else [TOO_FEW_ROWS])
+    warnings = trained.snapshot.warnings + choice.warnings
     chosen = {"selection": choice.trials, "cross_validation": choice.validation, "warnings": warnings}
     return replace(trained, snapshot=trained.snapshot.model_copy(update=chosen))
 
@@ -82,7 +82,7 @@ def _fitted(service: Service, algorithm: str, options: Options, data: Prepared |
         executor, origin = data.executor, Origin(census=data.census)
         if ALGORITHMS[algorithm].summable:
             result = fit(algorithm, options, data.problem, budget)
-            return Trained(result, snapshot_of(result, data), origin)
+            return Trained(result, _snapshot(result, data), origin)
         data = replace(data, executor=service.local, report=unheard)  # These cannot travel.
     if objection := data.objection(algorithm, executor.room(budget.report)):
         raise objection
@@ -93,4 +93,14 @@ def _fitted(service: Service, algorithm: str, options: Options, data: Prepared |
 def _fit_whole(algorithm: str, options: Options, data: Prepared | Divided, budget: Budget) -> tuple[Fit, Snapshot]:
     whole = data.whole(budget.report)
     result = fit(algorithm, options, whole.problem, budget)
-    return result, snapshot_of(result, whole)
+    return result, _snapshot(result, whole)
+
+
+def _snapshot(result: Fit, data: Prepared | Divided) -> Snapshot:
+    run = result.run
+    arrays = [run.W, run.alpha, *run.state.values(), *(run.support or [])]
+    if run.expansion:
+        arrays += [run.expansion.C, run.expansion.support]
+    # Each number becomes a Python object, and then text to store and to send.
+    reserve("Describing the model", 100 * sum(array.size for array in arrays if array is not None))
+    return snapshot_of(result, data)

@@ -7,19 +7,20 @@ Each epoch finds the set M of all mistakes, and then makes one update:
 Theodoridis and Koutroumbas, Pattern Recognition, chapter 3.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from separatrix.learning.cycles import returned
+from separatrix.learning.interruption import poll
 from separatrix.learning.options import Schedule, StartOptions, rate_at
 from separatrix.learning.parts import AnyProblem
 from separatrix.learning.problem import Data, Problem, is_mistake, sign
 from separatrix.learning.rows import WORK_PER_CALL, add, kernel
-from separatrix.learning.run import Algorithm, Budget, Run, Stop
+from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop
 from separatrix.learning.trace import Chunk, Step
 from separatrix.packing import Arrays
 from separatrix.schema import Flags, Floats, Integers, Number
@@ -46,12 +47,18 @@ def train(problem: AnyProblem, options: BatchOptions, budget: Budget) -> Run:
     # Replay repeats the arithmetic from a checkpoint, so there is one for each call's worth of it.
     stride = 1 + WORK_PER_CALL // (4 * K * (problem.n * problem.row_cost + problem.d))
     stride = stride if isinstance(problem, Problem) else 1  # An epoch over parts is long, however few the rows.
-    epoch, interruption = 0, None
+    epoch = 0
+    interruption: Stop | None = None
     while epoch < options.epochs and not _finished(descent, epoch) and not interruption:
         start = W.copy()
         epochs = np.arange(epoch, min(epoch + stride, options.epochs))
         rates = rate_at(options.learning_rate, options.schedule, epochs)
-        done, _ = _epochs(problem, problem.owners, rates, epoch, descent)
+        try:
+            with budget.enforced():
+                done, _ = _epochs(problem, problem.owners, rates, epoch, descent)
+        except Spent as spent:  # Only a lone epoch is interrupted, and it has changed nothing yet.
+            interruption = spent.reason
+            break
         for k in np.flatnonzero(updates > epoch).tolist():
             chunk = Chunk.of(epoch + 1, np.ones(updates[k] - epoch, np.int64), {"w": start[k]})
             traces[k].append(budget.keep(chunk))
@@ -70,7 +77,7 @@ def _epochs(
 ) -> tuple[int, Integers]:
     """Returns how many ran and, if `naming`, the mistakes in the last. `owners` are those of the hyperplanes."""
     W = descent.W
-    if isinstance(problem, Problem):
+    if isinstance(problem, Problem) and problem.n * problem.row_cost * len(W) <= 8 * WORK_PER_CALL:
         pulls, wrong = np.empty_like(W), np.empty((len(W), problem.n), np.bool_)
         doubt = problem.doubt(W, float(rates.sum() * problem.weights.sum()))
         done = _descend(problem.data._replace(owners=owners), rates, before, doubt, descent, pulls, wrong)
@@ -80,13 +87,26 @@ def _epochs(
         # Each part adds to the sum of those before it. Adding up their own sums would round differently, and one
         # row that changed sides through that would change every later update.
         pulls, found, named = np.zeros_like(W), np.zeros((len(W), 1), np.bool_), []
-        for at, start in enumerate(np.cumsum([0, *problem.sizes[:-1]])):
-            pulls, any_wrong, mistakes = problem.of_part(at, partial(_gather_part, owners, W, pulls, naming))
+        for start, apply in _pieces(problem, len(W)):
+            poll()
+            pulls, any_wrong, mistakes = apply(partial(_gather_part, owners, W, pulls, naming))
             found |= any_wrong
             named.append(start + mistakes)
         _update(descent, before + done + 1, rates[done], pulls, found)
         done, rows = done + 1, np.concatenate(named)
     return done, rows
+
+
+def _pieces(problem: AnyProblem, K: int) -> Iterator[tuple[int, Callable[..., Any]]]:
+    """The first row of each part or block, and a way to apply a function to it."""
+    if isinstance(problem, Problem):
+        height = 1 + 2 * WORK_PER_CALL // (K * problem.row_cost)
+        for start in range(0, problem.n, height):
+            block = problem.band(slice(start, min(start + height, problem.n)))
+            yield start, lambda function, block=block: function(block)
+    else:
+        for at, first in enumerate(np.cumsum([0, *problem.sizes[:-1]])):
+            yield first, partial(problem.of_part, at)
 
 
 def _gather_part(

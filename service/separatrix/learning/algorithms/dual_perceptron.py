@@ -9,6 +9,7 @@ Visit the rows in order. When yᵢ·g(xᵢ) ≤ 0:
 Li Hang, Statistical Learning Methods, chapter 2.
 """
 
+import time
 from collections.abc import Iterable, Iterator
 from typing import Self
 
@@ -18,8 +19,9 @@ from separatrix.learning.expansion import Expansion
 from separatrix.learning.gram import Gram, Kernel, Linear, Rbf, gram_cache, gram_slot
 from separatrix.learning.logbook import logged_rows
 from separatrix.learning.options import Rate, WalkOptions
+from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem, finite, sign
-from separatrix.learning.rows import add_rows, kernel
+from separatrix.learning.rows import WORK_PER_CALL, add_rows, kernel
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.trace import Step
 from separatrix.learning.walk import Walk, Walker, ends_epoch, judge_epoch, next_stretch, record, stretch
@@ -41,13 +43,31 @@ class DualOptions(WalkOptions):
 
 def train(problem: Problem, options: DualOptions, budget: Budget) -> Run:
     # G[k, i] is Σ αⱼ·yⱼ·K(xⱼ, xᵢ), kept current so that a visit is one look-up. Both end with the bias.
+    reserve_per_thread("Keeping a coefficient for each row and class", 56 * problem.K * problem.n)
     A, G = np.zeros((2, problem.K, problem.n + 1))
     gram, cycles_in = gram_cache(problem.X, options.kernel), G if isinstance(options.kernel, Linear) else None
     walker = Walker(problem, options, budget, {"a": A}, cycles_in=cycles_in, update_cost=problem.n * problem.row_cost)
+    seconds, pace = budget.seconds, _seconds_per_product(problem, options.kernel)
     for walk in walker:
         _sweep(problem.data, options.learning_rate, gram, A, G, walk)
+        if pace:  # Assessing the model takes the kernel of each support row with every row, and with the support.
+            support = np.count_nonzero(A.any(axis=0))
+            budget.seconds = seconds - pace * support * (problem.n + support)
     W, expansion = _model(problem, options.kernel, A, range(problem.K))
     return walker.run(np.zeros_like(W), W, alpha=A[:, :-1], expansion=expansion)
+
+
+def _seconds_per_product(problem: Problem, K: Kernel) -> float:
+    """The time to score one row against one support row. It is zero where the total is too short to matter."""
+    if isinstance(K, Linear) or problem.n**2 * (problem.row_cost + problem.K) < 5 * WORK_PER_CALL:
+        return 0.0
+    support = problem.X[:256]
+    sample = Expansion(K, support, np.zeros((problem.K, support.shape[0] + 1)), None)
+    sample.scores(support[:1])  # The first call loads compiled code.
+    rows = problem.X[: 1 + WORK_PER_CALL // (4 * 256 * (problem.row_cost + problem.K))]
+    started = time.thread_time()
+    sample.scores(rows)
+    return float((time.thread_time() - started) / (rows.shape[0] * support.shape[0]))
 
 
 @kernel

@@ -17,12 +17,15 @@ import numpy as np
 from pydantic import Field
 from scipy import linalg
 
+from separatrix.learning import numerics
+from separatrix.learning.interruption import poll
 from separatrix.learning.iterations import Iterations, replay_iterations
 from separatrix.learning.options import Options
+from separatrix.learning.parallel import available_cores, reserve_per_thread
 from separatrix.learning.parts import AnyProblem
-from separatrix.learning.problem import Problem
+from separatrix.learning.problem import MOST_RESULTS, Problem
 from separatrix.learning.rows import BLOCK_CELLS, dense
-from separatrix.learning.run import Algorithm, Budget, Run, Stop, squared_loss
+from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop, squared_loss
 from separatrix.schema import Floats, Number
 
 WIDEST_SPARSE, WIDEST_DENSE = 2_000, 5_000
@@ -46,27 +49,46 @@ def train(problem: AnyProblem, options: LeastSquaresOptions, budget: Budget) -> 
     if problem.d > (WIDEST_SPARSE if problem.is_sparse else WIDEST_DENSE):
         solution = _lsmr(problem.held(), options.ridge, budget)
     else:
-        origin = problem.typical_row  # Measuring from it avoids cancellation, and makes constant columns exactly zero.
-        solution = _cholesky(problem, origin, options.ridge, budget) or _qr(problem, origin, options.ridge, budget)
+        solution = _factorise(problem, options.ridge, budget)
     iterations = Iterations(problem, budget)
     iterations.add(solution.W)
     return iterations.run([solution.stop] * problem.K, rank=solution.rank)
 
 
+def _factorise(problem: AnyProblem, ridge: float, budget: Budget) -> Solution:
+    """A factorisation has nothing to show until it ends, so the weights are zero if time runs out."""
+    columns = 1 + problem.d + problem.K
+    rows = min(problem.n, available_cores() * _band_height(problem))
+    squares = columns * (columns if problem.d < problem.n else problem.n + problem.d * bool(ridge))
+    reserve_per_thread("Factorising the features", 8 * (6 * squares + 3 * rows * columns))
+    origin = problem.typical_row  # Measuring from it avoids cancellation, and makes constant columns exactly zero.
+    try:
+        with budget.enforced():
+            return _cholesky(problem, origin, ridge, budget) or _qr(problem, origin, ridge, budget)
+    except Spent as spent:
+        return Solution(np.zeros((problem.K, problem.d + 1)), None, spent.reason)
+
+
+def _band_height(problem: AnyProblem) -> int:
+    return max(4 * problem.d, min((1 << 16) // problem.d, MOST_RESULTS // problem.K))
+
+
 def _system(origin: Floats, block: Problem) -> Iterator[Floats]:
     """Bands of the rows √weight·[1, x − origin, y]."""
     d, weighted = block.d, (block.weights != 1).any()
-    height = max(4 * d, (1 << 16) // d)
+    height = _band_height(block)
     for start in range(0, block.n, height):
+        if block.n * (d + block.K) > BLOCK_CELLS:  # A smaller block takes only milliseconds.
+            poll()
         rows = slice(start, start + height)
         Z = np.empty((len(block.classes[rows]), 1 + d + block.K))
-        Z[:, 0], Z[:, d + 1 :] = 1, block.signs[rows]
+        Z[:, 0], Z[:, d + 1 :] = 1, np.where(block.classes[rows, None] == block.owners, 1.0, -1.0)
         np.subtract(dense(block.X[rows]), origin, out=Z[:, 1 : d + 1])
         yield Z * np.sqrt(block.weights[rows, None]) if weighted else Z
 
 
 def _products(origin: Floats, block: Problem) -> Floats:
-    return reduce(iadd, (Z.T @ Z for Z in _system(origin, block)))
+    return reduce(iadd, map(numerics.cross_products, _system(origin, block)))
 
 
 @dataclass(frozen=True)
@@ -76,7 +98,7 @@ class Triangle:
     R: Floats
 
     def __add__(self, other: "Triangle") -> "Triangle":
-        return Triangle(np.asarray(np.linalg.qr(np.vstack([self.R, other.R]), mode="r")))
+        return Triangle(numerics.qr(np.vstack([self.R, other.R])))
 
 
 def _triangle(origin: Floats, block: Problem) -> Triangle:
@@ -105,12 +127,15 @@ def _cholesky(problem: AnyProblem, origin: Floats, ridge: float, budget: Budget)
     if len(used):
         scale = np.sqrt(centred[used, used])[:, None]
         G = centred[np.ix_(used, used)] / scale / scale.T
-        factor, failed = linalg.lapack.dpotrf(G)
-        if failed or linalg.lapack.dpocon(factor, linalg.norm(G, 1))[0] * WORST_CONDITION < 1:
+        try:
+            factor = numerics.cholesky(G)
+        except np.linalg.LinAlgError:
+            return None
+        if linalg.lapack.dpocon(factor, linalg.norm(G, 1))[0] * WORST_CONDITION < 1:
             return None
         if ridge:
-            factor = linalg.cholesky(G + np.diag(ridge / scale[:, 0] ** 2))
-        weights[used] = linalg.cho_solve((factor, False), centred[used, problem.d :] / scale) / scale
+            factor = numerics.cholesky(G + np.diag(ridge / scale[:, 0] ** 2))
+        weights[used] = numerics.cho_solve(factor, centred[used, problem.d :] / scale) / scale
     return Solution(_with_bias(weights, origin, means), len(used))
 
 
@@ -121,16 +146,12 @@ def _qr(problem: AnyProblem, origin: Floats, ridge: float, budget: Budget) -> So
     scale = np.linalg.norm(A, axis=0)
     scale[scale == 0] = 1
     tolerance = np.finfo(float).eps * max(problem.n, d)
-    solution, _, rank, _ = np.linalg.lstsq(A / scale, Y, rcond=tolerance)
+    solution, rank = numerics.lstsq(A / scale, Y, rcond=tolerance)
     if ridge:
         scale = np.hypot(scale, np.sqrt(ridge))
         A, Y = np.vstack([A, np.sqrt(ridge) * np.eye(d)]), np.vstack([Y, np.zeros((d, problem.K))])
-        solution = np.linalg.lstsq(A / scale, Y, rcond=tolerance)[0]
-    return Solution(_with_bias(solution / scale[:, None], origin, R[0, 1:] / R[0, 0]), int(rank))
-
-
-class _Interrupted(Exception):
-    pass
+        solution = numerics.lstsq(A / scale, Y, rcond=tolerance)[0]
+    return Solution(_with_bias(solution / scale[:, None], origin, R[0, 1:] / R[0, 0]), rank)
 
 
 def _lsmr(problem: AnyProblem, ridge: float, budget: Budget) -> Solution:
@@ -145,7 +166,7 @@ def _lsmr(problem: AnyProblem, ridge: float, budget: Budget) -> Solution:
     # The centred and scaled matrix, stacked on the penalty, is applied but never formed.
     def forward(v: Floats) -> Floats:
         if reason := budget.spent(k / problem.K):
-            raise _Interrupted(reason)
+            raise Spent(reason)
         w = v * inverse_scale
         scores = np.concatenate(problem.total(lambda block: [block.X @ w]))
         return np.concatenate([root * (scores - mean @ w), np.sqrt(ridge) * w])
@@ -162,8 +183,8 @@ def _lsmr(problem: AnyProblem, ridge: float, budget: Budget) -> Solution:
         target = np.concatenate([root * (y - y @ share), np.zeros(d)])
         try:
             v, status, *_ = lsmr(operator, target, atol=1e-13, btol=1e-13, conlim=0, maxiter=10_000)
-        except _Interrupted as interruption:
-            return Solution(W, None, interruption.args[0])
+        except Spent as spent:
+            return Solution(W, None, spent.reason)
         W[k, :-1] = v * inverse_scale
         W[k, -1] = y @ share - mean @ W[k, :-1]
         exhausted |= status == 7

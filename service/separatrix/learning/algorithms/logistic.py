@@ -11,16 +11,17 @@ Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, section 4
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from separatrix.learning import numerics
 from separatrix.learning.iterations import Iterations, replay_iterations
 from separatrix.learning.options import PenaltyOptions, Tolerance
+from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.parts import AnyProblem
 from separatrix.learning.problem import Data, Problem, finite, sign
 from separatrix.learning.rows import add, kernel, prefetch, quick_score
-from separatrix.learning.run import Algorithm, Budget, Run, Stop
+from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop
 from separatrix.schema import Floats
 
 
@@ -39,13 +40,12 @@ class Slope:
 
 
 def train(problem: AnyProblem, options: LogisticOptions, budget: Budget) -> Run:
-    from scipy.optimize import minimize
-
     problem, slope_at = problem.held(), binary_slope if problem.K == 1 else _multinomial_slope
     total, spread = float(problem.class_totals.sum()), problem.moments
     penalty = 1 / (options.c * total)
     scale = np.append(np.sqrt(spread.squares / spread.rows + 16 * len(problem.labels) * penalty), 1.0)
-    iterations, interruption = Iterations(problem, budget), None
+    iterations = Iterations(problem, budget)
+    reached = latest = math.log(max(2, problem.K))  # The objective at the last iterate, and at the last point tried.
 
     def weights_at(v: Floats) -> Floats:
         W: Floats = v.reshape(problem.K, -1) / scale
@@ -53,25 +53,34 @@ def train(problem: AnyProblem, options: LogisticOptions, budget: Budget) -> Run:
         return W
 
     def objective(v: Floats) -> tuple[float, Floats]:
+        nonlocal latest
         W = weights_at(v)
-        slope = problem.total(partial(slope_at, W=W))
+        slope = problem.total(partial(slope_at, W=W), width=problem.K)
         w, gradient = W[:, :-1], slope.gradient / total
         gradient[:, :-1] += penalty * w - gradient[:, -1:] * spread.mean
-        return slope.loss / total + penalty * float(np.vdot(w, w)) / 2, (gradient / scale).ravel()
+        latest = slope.loss / total + penalty * float(np.vdot(w, w)) / 2
+        return latest, (gradient / scale).ravel()
 
     def note(v: Floats) -> None:
-        nonlocal interruption
+        nonlocal reached
         iterations.add(weights_at(v))
-        if interruption := budget.spent(iterations.counts[0] / options.max_epochs):
-            raise StopIteration
+        reached = latest  # An iteration ends at the point that it evaluated last.
+        if reason := budget.spent(iterations.counts[0] / options.max_epochs):
+            raise Spent(reason)
 
     if not options.max_epochs:
         return iterations.run(["max_epochs"] * problem.K)
+    reserve_per_thread("The solver's history", 320 * iterations.W.size)  # Ten pairs of vectors, and room to work.
     limits = {"maxiter": options.max_epochs, "maxfun": 2**31 - 1, "maxls": 50, "gtol": options.tolerance, "ftol": 0}
-    result: Any = minimize(objective, iterations.W.ravel(), jac=True, method="L-BFGS-B", callback=note, options=limits)
-    # Besides the tolerance and the budgets, only the precision of float64 ends the search.
-    stop: Stop = interruption or ("max_epochs" if result.status == 1 else "solved")
-    return iterations.run([stop] * problem.K, objective=result.fun / penalty, joint=problem.K > 1)
+    stop: Stop
+    try:
+        with budget.enforced():
+            reached, status = numerics.lbfgs(objective, iterations.W.ravel(), note, limits)
+        # Besides the tolerance and the budgets, only the precision of float64 ends the search.
+        stop = "max_epochs" if status == 1 else "solved"
+    except Spent as spent:
+        stop = spent.reason
+    return iterations.run([stop] * problem.K, objective=reached / penalty, joint=problem.K > 1)
 
 
 def binary_slope(block: Problem, W: Floats) -> Slope:

@@ -65,8 +65,12 @@ def train(problem: Problem, options: PocketOptions, budget: Budget) -> Run:
 
     cost = problem.n * problem.row_cost * pocket.every_update
     walker = Walker(problem, options, budget, checkpoint, cycles_in=W, update_cost=cost, notes=notes)
+    doubt = problem.doubt(W, 0)
     for k in range(problem.K):
-        _offer(problem.data, problem.doubt(W, 0), W, k, pocket, 0)
+        if k and (reason := budget.spent(0.0)):
+            walker.interruption = reason
+            break
+        _offer(problem.data, doubt, W, k, pocket, 0)
     for walk in walker:
         _sweep(problem.data, rate, problem.doubt(W, walker.growth(rate)), W, pocket, walk)
     return walker.run(initial, kept)

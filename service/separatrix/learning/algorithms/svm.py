@@ -14,8 +14,9 @@ from scipy import sparse
 from separatrix.learning.hinge import Iterate, coordinates, newton
 from separatrix.learning.iterations import Iterations, replay_iterations
 from separatrix.learning.options import PenaltyOptions, Tolerance
+from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Problem
-from separatrix.learning.run import Algorithm, Budget, Run, Stop
+from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop
 from separatrix.schema import Floats, Matrix
 
 WIDEST_SPARSE, WIDEST_DENSE = 200, 1_000
@@ -28,19 +29,31 @@ class SvmOptions(PenaltyOptions):
 
 def train(problem: Problem, options: SvmOptions, budget: Budget) -> Run:
     iterations, support, objective = Iterations(problem, budget), [], 0.0
+    c = options.c * problem.weights
     stops: list[Stop] = []
-    for k, y in enumerate(problem.signs.T):
-        bound, interruption = 0.0, None
-        for count, iterate in enumerate(iterates(problem.X, y.copy(), options.c * problem.weights)):
-            if count:
-                iterations.add(iterate.w[None], k)
-            bound = max(bound, iterate.bound)
-            if iterate.objective - bound <= options.tolerance * iterate.objective:
-                break
-            if interruption := "max_epochs" if count == options.max_epochs else budget.spent(k / problem.K):
-                break
+    for k in range(problem.K):
+        if stops and stops[-1] in ("time_limit", "trace_limit"):  # The remaining hyperplanes stay at zero.
+            stops.append(stops[-1])
+            support.append(np.empty(0, np.int64))
+            objective += float(c.sum())
+            continue
+        bound = 0.0
+        interruption: Stop | None = None
+        try:
+            with budget.enforced():
+                for count, iterate in enumerate(iterates(problem.X, problem.signs_of(slice(None), k), c)):
+                    if count:
+                        iterations.add(iterate.w[None], k)
+                    bound = max(bound, iterate.bound)
+                    if iterate.objective - bound <= options.tolerance * iterate.objective:
+                        break
+                    if interruption := "max_epochs" if count == options.max_epochs else budget.spent(k / problem.K):
+                        break
+        except Spent as spent:
+            interruption = spent.reason
         stops.append(interruption or "solved")
         support.append(np.flatnonzero(iterate.pulls))
+        reserve_per_thread("Listing the support vectors", sum(rows.nbytes for rows in support))
         objective += iterate.objective
     return iterations.run(stops, support=support, objective=objective)
 

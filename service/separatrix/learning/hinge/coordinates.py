@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from separatrix.learning.hinge import Iterate, assess
+from separatrix.learning.interruption import poll
 from separatrix.learning.rows import Rows, add, as_rows, kernel, prefetch, quick_score, squared_lengths
 from separatrix.schema import Floats, Integers, Matrix
 
@@ -36,6 +37,7 @@ def iterates(X: Matrix, y: Floats, c: Floats) -> Iterator[Iterate]:
         pressed = np.where(pulls == 0, -slack, np.where(pulls == c, slack, -np.abs(slack)))
         active = np.flatnonzero(pressed <= max(0, -pressed.min()))
         for _ in range(min(100, _ROUND * n // max(1, len(active)))):
+            poll()
             random.shuffle(active)
             _ascend(rows, active, dual, w)
             w[-1] += dual.pulls @ y

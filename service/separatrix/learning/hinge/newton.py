@@ -13,6 +13,8 @@ import numpy as np
 from scipy import linalg
 
 from separatrix.learning.hinge import Iterate, assess
+from separatrix.learning.interruption import poll
+from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.rows import dense
 from separatrix.schema import Floats, Integers, Matrix
 
@@ -22,6 +24,7 @@ _PATIENCE = 40  # Rounds in which w does not move at all, before float64 is take
 def iterates(X: Matrix, y: Floats, c: Floats) -> Iterator[Iterate]:
     """The start, and then each step."""
     w, slack, alpha, idle = np.zeros(X.shape[1] + 1), np.ones(len(y)), np.zeros(len(y)), 0
+    reserve_per_thread("Newton's method", 24 * X.shape[1] * (X.shape[1] + min(len(y), 4096)) + 64 * len(y))
     stiffness = min(float(c.mean()), 1.0) / 2
     while idle < _PATIENCE:
         levels = alpha + stiffness * slack
@@ -45,6 +48,7 @@ def _solve(X: Matrix, rows: Integers, stiffness: float, gradient: Floats) -> Flo
     bands = [rows[start : start + 4096] for start in range(0, len(rows), 4096)]
     mean, H = sum((X[band].sum(axis=0) for band in bands), np.zeros(d)) / m, np.zeros((d, d))
     for band in bands:
+        poll()
         centred = dense(X[band]) - mean
         H += stiffness * (centred.T @ centred)
     H.flat[:: d + 1] += 1 + 1e-12 * H.diagonal()  # The second term keeps rounding from making it indefinite.
@@ -63,6 +67,7 @@ def _line_search(levels: Floats, stiffness: float, rises: Floats, c: Floats, w: 
         return 0.0
     low, high, t = 0.0, np.inf, 1.0
     for _ in range(60):
+        poll()
         if abs(here := slope(t)) <= -start / 10:
             return t
         low, high = (t, high) if here < 0 else (low, t)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
+from separatrix.learning import numerics
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.rows import band, blocks, dense
+from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers, Matrix
 
 EPSILON = float(np.finfo(float).eps)
@@ -86,9 +88,8 @@ def compact(X: Matrix) -> tuple[Floats, Integers]:
 
 def nonnegative_fit(A: Floats, ones: int) -> Floats:
     """The λ ≥ 0 that brings A·λ closest to zeros followed by so many ones. Its columns in use are independent."""
-    from scipy.optimize import nnls
-
+    reserve("Mixing rows for the proof", 6 * A.nbytes)
     try:
-        return np.asarray(nnls(A, (np.arange(len(A)) >= len(A) - ones).astype(float), maxiter=10 * A.shape[1])[0])
+        return numerics.nnls(A, (np.arange(len(A)) >= len(A) - ones).astype(float), maxiter=10 * A.shape[1])
     except RuntimeError:  # It went round in circles, which suggests nothing.
         return np.zeros(A.shape[1])

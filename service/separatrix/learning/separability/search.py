@@ -10,23 +10,38 @@ the nearest mix is a short vector and not zero, space is stretched along it and 
 """
 
 import time
+from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
 
+from separatrix.learning import numerics
+from separatrix.learning.interruption import poll
+from separatrix.learning.problem import Report, unheard
 from separatrix.learning.rows import dense
+from separatrix.learning.run import Budget, Spent
 from separatrix.learning.scaling import Role, moments
 from separatrix.learning.separability.proofs import Separator, Witness, compact, nonnegative_fit, separator, witness
 from separatrix.learning.separability.widening import WIDEST, by_svm, widened
+from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers, Matrix
 
 CLEARLY_POSITIVE = 1e-6
 STRETCH, MOST_STRETCHES = 1e3, 40
 MOST_DENSE_CELLS = 10_000_000
+BYTES_PER_VALUE = 200  # Of the constraints, over all the copies that are made here, by scipy and by HiGHS.
+BYTES_PER_VARIABLE = 600
 
 
-def prove(X: Matrix, y: Floats, seconds: float) -> Separator | Witness | None:
-    """None if neither proof is found in time."""
+def prove(X: Matrix, y: Floats, seconds: float, report: Report = unheard) -> Separator | Witness | None:
+    """None if neither proof is found in time. `report` hears no progress, but may cancel the search."""
+    reserve("Searching for a proof", 64 * sum(X.shape) + (12 * X.size if sparse.issparse(X) else 0))
+    with suppress(Spent), Budget(seconds, report=report).enforced():
+        return _search(X, y, seconds)
+    return None
+
+
+def _search(X: Matrix, y: Floats, seconds: float) -> Separator | Witness | None:
     d, deadline = X.shape[1], time.monotonic() + seconds
     if (y == y[0]).all():
         return Separator(np.append(np.zeros(d), y[0]), 1.0)
@@ -35,7 +50,12 @@ def prove(X: Matrix, y: Floats, seconds: float) -> Separator | Witness | None:
     scaling = moments(X).scaling(np.full(d, Role.SCALE if sparse.issparse(X) else Role.CENTRE_AND_SCALE))
     batch, stretches = 2 * d + 50, list[Floats]()
     working = np.concatenate([side[:: 1 + len(side) // batch] for side in map(np.flatnonzero, (y > 0, y < 0))])
-    while time.monotonic() < deadline and len(stretches) <= MOST_STRETCHES:
+    while len(stretches) <= MOST_STRETCHES:
+        poll()
+        values = len(working) * (d + 1 if stretches else 2 + X.size / len(y))
+        reserve(
+            "Solving the proof's linear program", BYTES_PER_VALUE * values + BYTES_PER_VARIABLE * (d + len(working))
+        )
         A = _constraints(scaling.apply(X[working]), y[working], stretches)
         v, t, binding = _solve(A, deadline)
         if t > CLEARLY_POSITIVE:
@@ -43,7 +63,7 @@ def prove(X: Matrix, y: Floats, seconds: float) -> Separator | Witness | None:
                 v = v + STRETCH * u * (u @ v)
             w = scaling.to_user(v)
             if found := separator(X, y, w[:-1]):
-                return widened(X, y, found, deadline)
+                return widened(X, y, found)
             margins = y * (X @ w[:-1] + w[-1])
             worse = np.flatnonzero(margins < margins[working].min())
             if len(worse):
@@ -73,15 +93,13 @@ def _constraints(Z: Matrix, y: Floats, stretches: list[Floats]) -> Matrix:
 
 def _solve(A: Matrix, deadline: float) -> tuple[Floats, float, Integers]:
     """v, t, and the rows that keep t from growing. If the solver gives up, t is 0 and no row is named."""
-    from scipy.optimize import linprog
-
     m, width = A.shape
-    result = linprog(
+    result = numerics.linprog(
         np.append(np.zeros(width), -1),
         sparse.hstack([-A, np.ones((m, 1))]),
         np.zeros(m),
-        bounds=[(-1, 1)] * width + [(None, None)],
-        options={"time_limit": max(0.0, deadline - time.monotonic())},
+        bounds=np.vstack([np.tile([-1.0, 1.0], (width, 1)), [-np.inf, np.inf]]),
+        seconds=max(0.0, deadline - time.monotonic()),
     )
     if not result.success:
         return np.zeros(width), 0.0, np.empty(0, np.int64)

@@ -1,12 +1,17 @@
 """From a hyperplane that separates to the one with the widest margin, as far as float64 can find it."""
 
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
 
+from separatrix.learning import numerics
 from separatrix.learning.hinge import coordinates
+from separatrix.learning.interruption import poll
 from separatrix.learning.rows import dense, squared_lengths
+from separatrix.learning.run import Spent
 from separatrix.learning.separability.proofs import Separator, nonnegative_fit, separator
 from separatrix.schema import Floats, Matrix
 
@@ -14,33 +19,42 @@ WIDEST = 1_000  # Features up to which dense factorisations are quick.
 _MOST_ROUNDS = 60
 
 
-def widened(X: Matrix, y: Floats, best: Separator, deadline: float) -> Separator:
+def widened(X: Matrix, y: Floats, best: Separator) -> Separator:
+    """The widest that is found before the time is up."""
+    with suppress(Spent):
+        for wider in _wider(X, y, best):
+            best = wider
+    return best
+
+
+def _wider(X: Matrix, y: Floats, best: Separator) -> Iterator[Separator]:
     """The shortest w with y·g(x) ≥ 1 is a non-negative least-squares problem (Lawson and Hanson, chapter 23)."""
     if X.shape[1] > WIDEST:
-        return best
+        return
     batch, w = 2 * X.shape[1] + 50, best.w
     working = np.argsort(y * (X @ w[:-1] + w[-1]))[:batch]
     centre = dense(X[working[:1]])[0]
     for _ in range(_MOST_ROUNDS):
+        poll()
         points, signs = dense(X[working]), y[working]
         # This form penalises the bias, which does no harm once the centre lies on the hyperplane.
         shifted = (points - centre) / best.margin
         A = np.column_stack([shifted, np.full(len(signs), np.abs(shifted).max())]) * signs[:, None]
         mix = nonnegative_fit(np.vstack([A.T, np.ones(len(signs))]), 1)
-        if not mix.any() or time.monotonic() > deadline:
+        if not mix.any():
             break
         # The rows in use lie on the margin. Solving for that is far more accurate than summing them.
         edge, sides, before = points[mix > 0], signs[mix > 0], w
-        normal = np.linalg.lstsq(edge - edge[0], sides - sides[0])[0]
+        normal = numerics.lstsq(edge - edge[0], sides - sides[0])[0]
         w, centre = np.append(normal, sides[0] - edge[0] @ normal), mix @ points / mix.sum()
         if (found := separator(X, y, normal)) and found.margin > best.margin:
             best = found
+            yield best
         margins = y * (X @ normal + w[-1])
         inside = np.setdiff1d(np.flatnonzero(margins < 1 - 1e-9), working)
         if not len(inside) and np.allclose(w, before, rtol=1e-9, atol=0):
             break
         working = np.append(working, inside[np.argsort(margins[inside])[:batch]])
-    return best
 
 
 def by_svm(X: Matrix, y: Floats, deadline: float) -> Separator | None:

@@ -1,0 +1,88 @@
+"""The library routines that can run long. Small calls are made here, and large ones in a child process.
+
+numpy's routines release the GIL but cannot be interrupted, so they stay here up to a few tenths of a second. scipy's
+hold the GIL, so they stay here up to about 15 ms. The result is the same in either place.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from separatrix.learning.child import in_child
+
+T = TypeVar("T")
+Floats = NDArray[np.float64]  # As in `schema`, which would take the child longer to import.
+
+
+def _call(is_large: bool, function: Callable[..., T], *arguments: Any, **callbacks: Any) -> T:
+    return in_child(function, *arguments, **callbacks) if is_large else function(*arguments, **callbacks)
+
+
+def _work(A: Floats) -> int:
+    """The order of the multiply-adds that factorise A."""
+    return A.size * int(min(A.shape))
+
+
+def cross_products(Z: Floats) -> Floats:
+    """Zᵀ·Z."""
+    return _call(Z.size * Z.shape[1] > 1e10, _cross_products, Z)
+
+
+def _cross_products(Z: Floats) -> Floats:
+    return Z.T @ Z
+
+
+def cholesky(G: Floats) -> Floats:
+    """The upper factor. It raises LinAlgError unless G is positive definite."""
+    return np.asarray(_call(_work(G) > 1e10, partial(np.linalg.cholesky, upper=True), G))
+
+
+def cho_solve(upper: Floats, B: Floats) -> Floats:
+    from scipy import linalg
+
+    return np.asarray(_call(upper.size * B.shape[1] > 2e8, linalg.cho_solve, (upper, False), B))
+
+
+def qr(A: Floats) -> Floats:
+    """R alone."""
+    return np.asarray(_call(_work(A) > 3e9, partial(np.linalg.qr, mode="r"), A))
+
+
+def lstsq(A: Floats, B: Floats, rcond: float | None = None) -> tuple[Floats, int]:
+    """The solution, and the rank of A."""
+    solution, _, rank, _ = _call(_work(A) > 5e8, np.linalg.lstsq, A, B, rcond)
+    return np.asarray(solution), int(rank)
+
+
+def nnls(A: Floats, b: Floats, maxiter: int) -> Floats:
+    from scipy import optimize
+
+    return np.asarray(_call(_work(A) > 1.5e7, partial(optimize.nnls, maxiter=maxiter), A, b)[0])
+
+
+def linprog(c: Floats, A: Any, b: Floats, bounds: Floats, seconds: float) -> Any:
+    """Minimise c·x such that A·x ≤ b. HiGHS overruns its time limit on a large program."""
+    from scipy import optimize
+
+    solve = partial(optimize.linprog, bounds=bounds, options={"time_limit": seconds})
+    return _call(A.shape[0] * A.shape[1] > 60_000, solve, c, A, b)
+
+
+def lbfgs(
+    objective: Callable[[Floats], tuple[float, Floats]],
+    start: Floats,
+    callback: Callable[[Floats], None],
+    options: dict[str, Any],
+) -> tuple[float, int]:
+    """The least value found, and scipy's status. `objective` returns the gradient too."""
+    return _call(len(start) > 200_000, _lbfgs, start, options, objective=objective, callback=callback)
+
+
+def _lbfgs(start: Floats, options: dict[str, Any], objective: Any, callback: Any) -> tuple[float, int]:
+    from scipy.optimize import minimize
+
+    result = minimize(objective, start, jac=True, method="L-BFGS-B", callback=callback, options=options)
+    return result.fun, result.status
