@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Annotated, Literal, NotRequired, Self
 
 import numpy as np
@@ -15,17 +17,21 @@ from typing_extensions import TypedDict
 
 from separatrix.errors import listed
 from separatrix.limits import Limits
+from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers, Matrix, Notice, Schema
 from separatrix.tables import cells
-from separatrix.tables.labels import coded, commonest_spellings
+from separatrix.tables.labels import commonest_spellings
 from separatrix.tables.libraries import pl
 from separatrix.tables.sparse_columns import including
+from separatrix.tables.stacks import measures, occurrences, stacked_texts, stacks
 from separatrix.tables.table import ColumnType, DateOrder, Table
 from separatrix.tables.tally import Tally
-from separatrix.tables.words import words
 
 MOST_CATEGORIES = 10_000
 MOST_WORDS = 20_000
+MOST_COLUMNS_MADE_DENSE = 32  # Of a sparse matrix in which `types` made some columns categories.
+
+Entries = tuple[Integers, Integers, Floats]  # The row, the feature and the value of each entry of a sparse matrix.
 
 
 class Categories(Schema):
@@ -36,17 +42,20 @@ class Categories(Schema):
 
     @classmethod
     def fit(cls, counts: Counter[str]) -> Self:
-        spelling, totals = commonest_spellings(counts), Counter[str]()
-        for text, count in counts.items():
-            totals[cells.key(text)] += count
-        return cls(values=[spelling[key] for key in _commonest(totals, MOST_CATEGORIES)])
+        keys = list(map(cells.key, counts))
+        totals: dict[str, int] = {}
+        for key, count in zip(keys, counts.values(), strict=True):
+            totals[key] = totals.get(key, 0) + count
+        kept = set(_commonest(totals, MOST_CATEGORIES))
+        spellings = Counter({text: counts[text] for text, key in zip(counts, keys, strict=True) if key in kept})
+        return cls(values=[text for _, text in sorted(commonest_spellings(spellings).items())])
 
     @cached_property
     def positions(self) -> dict[str, int]:
         return {cells.key(value): position for position, value in enumerate(self.values)}
 
-    def codes(self, texts: pl.Series) -> Integers:
-        return coded(texts, {text: self.positions.get(cells.key(text), -1) for text in texts.drop_nulls().unique()})
+    def code(self, text: str) -> int:
+        return self.positions.get(cells.key(text), -1)
 
 
 class Vocabulary(Schema):
@@ -62,6 +71,9 @@ class Vocabulary(Schema):
     @cached_property
     def positions(self) -> dict[object, int]:
         return {word: position for position, word in enumerate(self.values)}
+
+    def code(self, word: str) -> int:
+        return self.positions.get(word, -1)
 
 
 class Days(Schema):
@@ -104,11 +116,12 @@ class Encoding(Schema):
     @classmethod
     def fit(cls, tally: Tally) -> Self:
         special: dict[str, Special] = {}
+        counts = tally.counters(MOST_WORDS)
         for name, kind in tally.types.items():
             if kind == "date":
                 special[name] = Days(order=tally.date_order)
             elif kind != "number":
-                special[name] = (Categories if kind == "category" else Vocabulary).fit(tally.counts[name])
+                special[name] = (Categories if kind == "category" else Vocabulary).fit(counts[name])
         return cls(columns=list(tally.types), fills=tally.means.tolist(), special=special, came_sparse=tally.is_sparse)
 
     def type_of(self, name: str) -> ColumnType:
@@ -147,38 +160,110 @@ class Encoding(Schema):
             table = including(table, self.columns)
         if table.matrix is not None and not self.special:
             same = table.matrix_names == self.columns
+            if not same:
+                reserve("Encoding the rows", 2 * table.nbytes)
             X = table.matrix if same else table.matrix[:, [table.positions[name] for name in self.columns]]
             return Encoded(X.sorted_indices() if sparse.issparse(X) and not same else _c_order(X), [])
         n, d = len(table), len(self.features)
-        stays_sparse = d > 8 * len(self.columns)
-        limits.check("max_cells", n * (len(self.columns) if stays_sparse else d), "Cells after encoding")
-        missing, unseen = Counter[str](), Counter[str]()
-        parts = [self._encode(table, *column, missing, unseen) for column in zip(self.columns, self.fills, strict=True)]
-        if self.is_measure.all() and d == len(parts):
-            X = _side_by_side(parts)
-        else:
-            blocks = [part if sparse.issparse(part) else sparse.csr_array(part[:, None]) for part in parts]
-            X = sparse.hstack(blocks, format="csr", dtype=np.float64)
-            X = X if stays_sparse else X.toarray()
-        return Encoded(X, gap_warnings(missing, unseen))
+        is_wide_and_sparse = sparse.issparse(table.matrix) and len(self.columns) > MOST_COLUMNS_MADE_DENSE
+        stays_sparse = is_wide_and_sparse or d > 8 * len(self.columns)
+        filled = n * len(self.special if is_wide_and_sparse else self.columns)
+        limits.check("max_cells", filled if stays_sparse else n * d, "Cells after encoding")
+        missing = Counter(dict.fromkeys(self.columns, 0))
+        unseen = missing.copy()
+        types = {name: self.type_of(name) for name in self.columns}
+        if not stays_sparse and self.is_measure.all() and d == len(self.columns):
+            reserve("Encoding the rows", 16 * filled)
+            values: dict[str, Floats] = {}
+            for _, names in stacks(table, types):
+                values.update(zip(names, self._measures(table, names, missing), strict=True))
+            return Encoded(_side_by_side([values[name] for name in self.columns]), gap_warnings(missing, unseen))
+        blocks = self._blocks(table, types, missing, unseen)
+        rows, features, entries = _joined(blocks, 0 if stays_sparse else 8 * n * d)
+        X = sparse.csr_array((entries, (rows, features)), shape=(n, d))
+        X.eliminate_zeros()
+        return Encoded(X if stays_sparse else X.toarray(), gap_warnings(missing, unseen))
 
-    def _encode(self, table: Table, name: str, fill: float, missing: Counter[str], unseen: Counter[str]) -> Matrix:
-        special = self.special.get(name)
-        if special is None or isinstance(special, Days):
-            values = cells.days(table, name, special.order) if special else cells.numbers(table, name)
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.columns)}
+
+    @cached_property
+    def _first_features(self) -> dict[str, int]:
+        """Where each column's features start."""
+        widths = (len(self.features_of(name)) for name in self.columns)
+        return dict(zip(self.columns, accumulate(widths, initial=0), strict=False))
+
+    def _blocks(
+        self, table: Table, types: dict[str, ColumnType], missing: Counter[str], unseen: Counter[str]
+    ) -> Iterator[Entries]:
+        if table.matrix is not None:
+            plain = [name for name in self.columns if name not in self.special]
+            yield self._entries(table.matrix[:, [table.positions[name] for name in plain]], plain)
+            types = {name: types[name] for name in self.special}
+        for kind, names in stacks(table, types):
+            if kind in ("number", "date"):
+                yield self._entries(np.column_stack(self._measures(table, names, missing)), names)
+            else:
+                yield from self._indicators(table, names, kind, missing, unseen)
+
+    def _entries(self, X: Matrix, names: list[str]) -> Entries:
+        block = sparse.coo_array(X)
+        return block.row, np.array([self._first_features[name] for name in names], np.int32)[block.col], block.data
+
+    def _measures(self, table: Table, names: list[str], missing: Counter[str]) -> list[Floats]:
+        orders = {name: special.order for name in names if isinstance(special := self.special.get(name), Days)}
+        columns = []
+        for name, values in zip(names, measures(table, names, orders), strict=True):
             missing[name] = values.null_count()
-            return (values.fill_null(fill) if missing[name] else values).to_numpy()
-        texts = cells.texts(table, name)
-        missing[name] = texts.null_count()
-        if isinstance(special, Categories):
-            rows, codes = np.arange(len(table)), special.codes(texts)
-            unseen[name] = int((codes < 0).sum()) - missing[name]
-        else:
-            found = words(texts)
-            rows, codes = found["row"].to_numpy(), coded(found["word"], special.positions)
-        known = codes >= 0
-        entries = (np.ones(known.sum()), (rows[known].astype(np.int32), codes[known]))
-        return sparse.csr_array(entries, shape=(len(table), len(special.values)))
+            column = values.to_numpy()
+            fill = self.fills[self._positions[name]]
+            columns.append(np.where(np.isnan(column), fill, column) if missing[name] else column)
+        return columns
+
+    def _indicators(
+        self, table: Table, names: list[str], kind: ColumnType, missing: Counter[str], unseen: Counter[str]
+    ) -> Iterator[Entries]:
+        """A 1 for each known category, and for each occurrence of a known word."""
+        texts = stacked_texts(table, names)
+        gaps = texts.is_null().to_numpy().reshape(len(names), len(table)).sum(axis=1)
+        missing.update(dict(zip(names, gaps.tolist(), strict=True)))
+        specials = [special for name in names if not isinstance(special := self.special[name], Days)]
+        starts = np.array([self._first_features[name] for name in names], np.int32)
+        for cell, values in occurrences(texts, kind):
+            columns, rows = np.divmod(cell, len(table))
+            codes = _codes(specials, columns, values)
+            known = codes >= 0
+            if kind == "category":
+                unknown = np.bincount(columns[~known], minlength=len(names))
+                unseen.update(dict(zip(names, unknown.tolist(), strict=True)))
+            yield rows[known], starts[columns[known]] + codes[known], np.ones(known.sum())
+
+
+def _codes(specials: list[Categories | Vocabulary], columns: Integers, values: pl.Series) -> Integers:
+    """Where each value stands among those of its column, or -1. Of many values, each is looked up only once."""
+
+    def look_up(pairs: Iterable[tuple[int, str]]) -> Integers:
+        return np.fromiter((specials[column].code(value) for column, value in pairs), np.int32)
+
+    if len(values) <= 1_000:
+        return look_up(zip(columns.tolist(), values.to_list(), strict=True))
+    found = pl.DataFrame({"column": columns, "value": values})
+    vocabulary = [word for special in specials if special.type == "text" for word in special.values]
+    distinct = (found.filter(pl.col("value").is_in(vocabulary)) if vocabulary else found).unique()
+    coded = distinct.with_columns(code=look_up(distinct.iter_rows()))
+    return found.join(coded, on=["column", "value"], how="left", maintain_order="left")["code"].fill_null(-1).to_numpy()
+
+
+def _joined(blocks: Iterator[Entries], dense_bytes: int) -> list[np.ndarray]:
+    """Each entry takes 16 bytes in its block, as many once joined, and 12 in the sparse matrix."""
+    kept = []
+    count = 0
+    for block in blocks:
+        kept.append(block)
+        count += len(block[0])
+        reserve("Encoding the rows", max(32 * count, 28 * count + dense_bytes))
+    return [np.concatenate(arrays) for arrays in zip(*kept, strict=True)]
 
 
 def gap_warnings(missing: Counter[str], unseen: Counter[str]) -> list[Notice]:
@@ -201,7 +286,7 @@ def gap_warnings(missing: Counter[str], unseen: Counter[str]) -> list[Notice]:
     ]
 
 
-def _commonest(counts: Counter[str], most: int) -> list[str]:
+def _commonest(counts: dict[str, int], most: int) -> list[str]:
     """In sort order, which also settles ties."""
     return sorted(heapq.nsmallest(most, counts, key=lambda value: (-counts[value], value)))
 
