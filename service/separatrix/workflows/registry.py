@@ -3,10 +3,10 @@
 import time
 
 from separatrix.errors import Conflict
+from separatrix.runtime.cache import Cache
 from separatrix.store import models, pieces
 from separatrix.store.database import Database
 from separatrix.store.models import ModelRecord
-from separatrix.workflows.cache import Cache
 from separatrix.workflows.model import Model
 from separatrix.workflows.snapshot import Snapshot
 

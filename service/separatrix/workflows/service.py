@@ -5,9 +5,9 @@ import threading
 
 from separatrix.errors import NotInstalled
 from separatrix.learning.warming import warm, warm_prediction
+from separatrix.runtime.cache import Cache
 from separatrix.settings import Settings
 from separatrix.store.database import Database
-from separatrix.workflows.cache import Cache
 from separatrix.workflows.executor import Executor, Local
 from separatrix.workflows.pool import Pool
 from separatrix.workflows.registry import Registry

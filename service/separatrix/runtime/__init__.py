@@ -1,0 +1,1 @@
+"""What a serving process shares among its requests: memory, threads and caches."""
