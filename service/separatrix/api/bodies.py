@@ -11,6 +11,10 @@ from pydantic import BaseModel, ValidationError
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
+from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane, service_of, BODY_BYTES
+from separatrix.api.streams import header, stream
+from separatrix.memory import reserve
+from separatrix.limits import Limits, MB
 from separatrix.api.forms import MAX_PARTS, fields_and_file
 from separatrix.api.problems import invalid
 from separatrix.documents import parse_json
@@ -22,19 +26,6 @@ from separatrix.workflows.service import Service
 B = TypeVar("B", bound=BaseModel)
 
 JSON, FORM, NPY = "application/json", "multipart/form-data", "application/x-npy"
-
-
-def service_of(request: Request) -> Service:
-    service: Service = request.scope["app"].state["service"]
-    return service
-
-
-def header(request: Request, name: bytes, default: str = "") -> str:
-    """Quicker than `request.headers.get`, which shows in a small prediction."""
-    for given, value in request.scope["headers"]:
-        if given == name:
-            return cast(bytes, value).decode("latin-1")
-    return default
 
 
 def media_type(request: Request) -> str:
@@ -57,8 +48,9 @@ async def submission(request: Request, schema: type[B]) -> tuple[B, Upload | Non
 
 
 async def document(request: Request, schema: type[B]) -> B:
-    body, limits = await json_bytes(request), service_of(request).settings
-    return await run_in_threadpool(lambda: validated(schema, parse_json(body, limits, "the body")))
+    body = await json_bytes(request)
+    limits = service_of(request).settings
+    return await run_in_lane(request, lane_by_size(request), lambda: validated(schema, parse_json(body, limits, "the body")))
 
 
 async def json_bytes(request: Request) -> bytes:
@@ -72,13 +64,16 @@ async def json_bytes(request: Request) -> bytes:
 
 
 async def read_bytes(request: Request, limit: str) -> bytes:
-    return b"".join([part async for part in _stream(request, limit)])
+    parts = [part async for part in stream(request, limit)]
+    if (size := request.scope[BODY_BYTES]) > MB:
+        await reservation_of(request).grow_async("Joining the body", size)
+    return b"".join(parts)
 
 
 async def read_form(request: Request) -> tuple[dict[str, Any], Upload | None]:
     limits = service_of(request).settings
     parser = MultiPartParser(
-        request.headers, _stream(request, "max_file_bytes"), max_files=MAX_PARTS, max_fields=MAX_PARTS
+        request.headers, stream(request, "max_file_bytes"), max_files=MAX_PARTS, max_fields=MAX_PARTS
     )
     parser.spool_max_size = 0  # No limit: readers need the file in memory, so it never goes by way of the disk.
     try:
@@ -95,45 +90,3 @@ async def read_form(request: Request) -> tuple[dict[str, Any], Upload | None]:
         await form.close()
 
 
-async def _stream(request: Request, limit: str) -> AsyncGenerator[bytes, None]:
-    limits, size = service_of(request).settings, 0
-    coding, packed = header(request, b"content-encoding", "identity").lower(), []
-    if coding not in ("identity", "gzip", "deflate"):
-        raise Unsupported("unsupported_encoding", f"The body is compressed as {quoted(coding)}. Use gzip or deflate.")
-    remedy = "Upload large data as a file: curl -F file=@table.csv" if limit == "max_json_bytes" else "Send less"
-    limits.check(limit, int(header(request, b"content-length", "0")), "Bytes in the body", remedy)
-    try:
-        async for part in request.stream():
-            if not part:
-                continue
-            size += len(part)
-            limits.check(limit, size, "Bytes in the body", remedy)
-            if coding == "identity":
-                yield part
-            else:
-                packed.append(part)
-    except ClientDisconnect:
-        raise Refusal("incomplete_body", "The connection closed before the body ended.") from None
-
-    def measure() -> None:
-        """Without keeping anything, so that a bomb is refused before it takes memory."""
-        for total in accumulate(map(len, _inflated(packed))):
-            limits.check(limit, total, "Bytes in the body once unpacked", remedy)
-
-    if packed:
-        await run_in_threadpool(measure)
-        async for part in iterate_in_threadpool(_inflated(packed)):
-            yield part
-
-
-def _inflated(packed: list[bytes]) -> Iterator[bytes]:
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # Either gzip or zlib.
-    try:
-        for part in packed:
-            while piece := inflater.decompress(part, 1 << 20):
-                yield piece
-                part = inflater.unconsumed_tail
-    except zlib.error:
-        pass
-    if not inflater.eof or inflater.unused_data:
-        raise Refusal("invalid_encoding", "The body is not one whole gzip or deflate stream. Check Content-Encoding.")

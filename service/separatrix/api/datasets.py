@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from separatrix.api.dispatch import lane_by_size, run_in_lane
 from separatrix.api.bodies import FORM, document, media_type, read_form, validated
 from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import After, Limit, Listing, TheService, next_after
@@ -35,7 +36,8 @@ async def _data(request: Request) -> Upload | InlineDataset:
     openapi_extra=body(InlineDataset, THREE_POINTS, []),
 )
 async def create_dataset(request: Request, response: Response, service: TheService) -> Dataset:
-    dataset = await run_in_threadpool(datasets.create, service, await _data(request))
+    sent = await _data(request)
+    dataset = await run_in_lane(request, lane_by_size(request), lambda: datasets.create(service, sent))
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
 
@@ -49,7 +51,8 @@ async def create_dataset(request: Request, response: Response, service: TheServi
 async def append_part(request: Request, response: Response, service: TheService, id: str) -> Dataset:
     """The two share the earlier rows in the store. Deleting either leaves the other whole."""
     base = await run_in_threadpool(datasets.describe, service, id)
-    dataset = await run_in_threadpool(datasets.append, service, base, await _data(request))
+    sent = await _data(request)
+    dataset = await run_in_lane(request, lane_by_size(request), lambda: datasets.append(service, base, sent))
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
 

@@ -5,6 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from separatrix.workflows.model import Model
+from separatrix.api.dispatch import lane_by_size, run_in_lane
+from separatrix.memory import reserve
 from separatrix.api.bodies import FORM, JSON, json_bytes, media_type, validated
 from separatrix.api.datasets import lone_file
 from separatrix.api.models import located
@@ -31,8 +34,12 @@ _AS_FILE = {"schema": {"type": "object", "required": ["file"], "properties": {"f
 
 
 @router.get("/models/{id}/snapshot", summary="Export a model as one JSON document", response_model=Snapshot)
-def get_snapshot(model: TheModel) -> Response:
-    return Response(model.snapshot.model_dump_json(), media_type=JSON)
+async def get_snapshot(request: Request, model: TheModel) -> Response:
+    def export() -> Response:
+        reserve("Writing the snapshot", model.nbytes / 2)
+        return Response(model.snapshot.model_dump_json(), media_type=JSON)
+
+    return await run_in_lane(request, "quick", export)
 
 
 @router.post(
@@ -52,7 +59,7 @@ async def load_snapshot(
         snapshot = validated(Snapshot, parse_json(text, service.settings, "the snapshot"))
         return located(import_model(service, snapshot, name), 201)
 
-    return await run_in_threadpool(load)
+    return await run_in_lane(request, lane_by_size(request), load)
 
 
 @router.get(
@@ -61,7 +68,12 @@ async def load_snapshot(
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": BINARY}}},
 )
-def get_onnx(model: TheModel) -> Response:
+async def get_onnx(request: Request, model: TheModel) -> Response:
+    return await run_in_lane(request, "trace", lambda: _onnx(model))
+
+
+def _onnx(model: Model) -> Response:
+    reserve("Exporting the model", model.nbytes / 2)
     try:
         from separatrix.workflows.onnx_export import to_onnx
     except ImportError as error:

@@ -5,14 +5,17 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from separatrix.memory import reserve
 from separatrix.api.bodies import JSON, document, submission
 from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import After, Limit, Listing, Reference, TheModel, TheService, next_after
-from separatrix.api.waiting import attend
+from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane
+from separatrix.api.negotiation import prefers
+from separatrix.runtime.lanes import LaneName
 from separatrix.workflows import jobs, models, online, training
 from separatrix.workflows.intake import LabelledData
 from separatrix.workflows.models import ModelSummary, ModelView, Renaming
-from separatrix.workflows.pool import queue_full
+from separatrix.runtime.lanes import queue_full
 from separatrix.workflows.training import TrainRequest
 
 router = APIRouter(tags=["Models"])
@@ -38,15 +41,21 @@ _FORM = [field for field in TrainRequest.model_fields if field not in ("dataset"
     openapi_extra=body(TrainRequest, _EXAMPLE, _FORM),
 )
 async def create_model(request: Request, service: TheService, prefer: Prefer = "") -> Response:
-    if "respond-async" not in prefer.lower():
+    report = reservation_of(request).report
+    if not prefers(request, "respond-async"):
         fields, upload = await submission(request, TrainRequest)
-        return await attend(request, lambda report: located(training.train(service, fields, upload, report), 201))
+        return await run_in_lane(request, "fit", lambda: located(training.train(service, fields, upload, report), 201))
     if await run_in_threadpool(jobs.pending, service) >= service.settings.max_queued_jobs:
         raise queue_full()  # Before the upload.
     fields, upload = await submission(request, TrainRequest)
-    response = located(await attend(request, lambda _: jobs.enqueue(service, fields, upload)), 202)
+    response = located(await run_in_lane(request, _lane(request, fields), lambda: jobs.enqueue(service, fields, upload)), 202)
     response.headers["Preference-Applied"] = "respond-async"
     return response
+
+
+def _lane(request: Request, fields: LabelledData) -> LaneName:
+    """A stored dataset may be of any size."""
+    return "bulk" if fields.dataset_id else lane_by_size(request)
 
 
 def located(model: ModelSummary, status: int = 200) -> Response:
@@ -62,8 +71,9 @@ def located(model: ModelSummary, status: int = 200) -> Response:
 async def learn(request: Request, service: TheService, model: TheModel, idempotency_key: Key = None) -> Response:
     """For `perceptron`, `averaged_perceptron` and `lms`."""
     fields, upload = await submission(request, LabelledData)
-    return await attend(
-        request, lambda report: located(online.learn(service, model, fields, upload, idempotency_key, report))
+    report = reservation_of(request).report
+    return await run_in_lane(
+        request, _lane(request, fields), lambda: located(online.learn(service, model, fields, upload, idempotency_key, report))
     )
 
 
@@ -74,8 +84,14 @@ def list_models(request: Request, service: TheService, limit: Limit, after: Afte
 
 
 @router.get("/models/{id}", summary="Show a model, or how far its training is", response_model=ModelView | ModelSummary)
-def get_model(service: TheService, id: Reference) -> Response:
-    return located(models.show(service, id))
+async def get_model(request: Request, service: TheService, id: Reference) -> Response:
+    def describe() -> Response:
+        model = models.show(service, id)
+        if isinstance(model, ModelView):
+            reserve("Describing the model", len(model.features) * (200 + 60 * len(model.hyperplanes)))
+        return located(model)
+
+    return await run_in_lane(request, "quick", describe)
 
 
 @router.patch(
@@ -85,7 +101,8 @@ def get_model(service: TheService, id: Reference) -> Response:
     openapi_extra=body(Renaming, {"name": "three-points", "replace": True}),
 )
 async def rename_model(request: Request, service: TheService, id: Reference) -> Response:
-    return located(await run_in_threadpool(models.rename, service, id, await document(request, Renaming)))
+    change = await document(request, Renaming)
+    return await run_in_lane(request, "quick", lambda: located(models.rename(service, id, change)))
 
 
 @router.delete("/models/{id}", summary="Delete a model, and stop its training", status_code=204)

@@ -12,6 +12,12 @@ from fastapi.routing import APIRoute
 from pydantic import Field, Strict, WithJsonSchema
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from separatrix.api.dispatch import lane_by_size, run_in_lane, service_of
+from separatrix.api.negotiation import accepted_type
+from separatrix.workflows.prediction import check_work, prediction_rows
+from separatrix.limits import Limits, MB
+from collections.abc import Iterator
+from fastapi.responses import StreamingResponse
 from separatrix.api import bodies
 from separatrix.api.bodies import FORM, JSON, NPY, validated
 from separatrix.api.datasets import lone_file
@@ -28,6 +34,7 @@ from separatrix.workflows.tracing import boundary_at
 
 router = APIRouter(tags=["Predictions"])
 
+CSV = "text/csv"
 _VALUE = {"type": ["number", "string", "boolean", "null"]}
 _ROW = {"anyOf": [{"type": "array", "items": _VALUE}, {"type": "object", "additionalProperties": _VALUE}]}
 # The event loop spends a few milliseconds on a prediction of this size. A thread would hold the GIL for as long.
@@ -44,7 +51,7 @@ class PredictRequest(Schema):
     """Lists that follow the model's `columns`, or objects that name them. null is an empty cell."""
 
 
-class PredictQuery(Schema, extra="ignore"):
+class PredictQuery(Schema):
     step: int | None = Field(None, ge=0, le=2**53)
     """Predict with the weights after this step of the trace."""
     explain: bool = False
@@ -62,24 +69,28 @@ _PARAMETERS = [
     "/models/{id}/predict",
     summary="Predict labels",
     response_model=Predictions,
-    responses={200: {"content": {"text/csv": TEXT, NPY: BINARY}}},
+    responses={200: {"content": {CSV: TEXT, NPY: BINARY}}},
     openapi_extra=body(PredictRequest, {"x": [[4, 3], [1, 1]]}, [], **{NPY: BINARY}) | {"parameters": _PARAMETERS},
 )
 async def predict(request: Request) -> Response:
     """`Accept: text/csv` gives a line for each row, and `application/x-npy` an array of indices into `classes`."""
-    service = bodies.service_of(request)
+    service = service_of(request)
     model = await find_model(service, request.path_params["id"])
     query = validated(PredictQuery, dict(request.query_params)) if request.scope["query_string"] else _PLAIN
     encode, size = await _rows(request, service, model)
 
     def answer() -> Response:
         boundary = None if query.step is None else boundary_at(service, model, query.step)
-        scored = score(model, encode(), boundary)
+        encoded = encode()
+        check_work(model, encoded.X.shape[0], service.settings)
+        scored = score(model, encoded, boundary)
         if query.explain:
             return _json(explained(scored, service.settings))
-        return _render(scored, bodies.header(request, b"accept"))
+        return _render(scored, accepted_type(request, (JSON, NPY, CSV)), service.settings)
 
-    return answer() if query is _PLAIN and is_small(model, size) else await run_in_threadpool(answer)
+    if query is _PLAIN and is_small(model, size):
+        return answer()
+    return await run_in_lane(request, lane_by_size(request), answer)
 
 
 async def find_model(service: Service, reference: str) -> Model:
@@ -114,18 +125,44 @@ def _json(answer: Predictions) -> Response:
     return Response(orjson.dumps(answer, default=dict), media_type=JSON)
 
 
-def _render(scored: Scored, accept: str) -> Response:
-    if NPY not in accept and "text/csv" not in accept:
+def _render(scored: Scored, media_type: str, limits: Limits) -> Response:
+    n = len(scored.decisions.classes)
+    row_bytes = 100 + scored.model.longest_label
+    height = 1 + MB // row_bytes
+    if media_type == JSON and n <= height:
         return _json(predictions(scored))
-    # These formats have no place for anything but the rows.
+    headers = {} if media_type == JSON else _headers(scored)
+    if media_type == NPY:
+        np.save(array := io.BytesIO(), scored.decisions.classes)
+        return Response(array.getvalue(), headers=headers, media_type=NPY)
+    limits.check("max_file_bytes", n * row_bytes, "Bytes in the answer", "Send fewer rows at a time")
+    blocks = [slice(start, start + height) for start in range(0, n, height)]
+    pieces = (_json_pieces if media_type == JSON else _csv_pieces)(scored, blocks)
+    if len(blocks) == 1:
+        return Response(b"".join(pieces), headers=headers, media_type=media_type)
+    return StreamingResponse(pieces, headers=headers, media_type=media_type)
+
+
+def _headers(scored: Scored) -> dict[str, str]:
+    """For the formats that have no place for anything but the rows."""
     headers = {"Separatrix-Model": scored.model.id, "Separatrix-Version": str(scored.model.version)}
     if scored.encoded.warnings:
         headers["Separatrix-Warnings"] = ", ".join(warning.code for warning in scored.encoded.warnings)
-    if NPY in accept:
-        np.save(array := io.BytesIO(), scored.decisions.classes)
-        return Response(array.getvalue(), headers=headers, media_type=NPY)
-    rows = predictions(scored)["predictions"]
-    return Response(as_csv(list(rows[0]), (row.values() for row in rows)), headers=headers, media_type="text/csv")
+    return headers
+
+
+def _json_pieces(scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
+    """A long answer is written as it is sent, so that it is never held whole."""
+    opening, _, closing = orjson.dumps(predictions(scored, slice(0)), default=dict).partition(b"]")
+    for rows in blocks:
+        yield (b"," if rows.start else opening) + orjson.dumps(prediction_rows(scored, rows))[1:-1]
+    yield b"]" + closing
+
+
+def _csv_pieces(scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
+    for block in blocks:
+        rows = prediction_rows(scored, block)
+        yield as_csv(None if block.start else list(rows[0]), (row.values() for row in rows)).encode()
 
 
 class Shortcut:

@@ -13,14 +13,15 @@ _LATEX = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasc
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
 
 
-def as_csv(header: list[str], rows: Rows) -> str:
+def as_csv(header: list[str] | None, rows: Rows) -> str:
     """
     >>> as_csv(["label"], [["=1+1"], [-1]]).split()
     ['label', "'=1+1", '-1']
     """
     output = io.StringIO()
     writer = csv.writer(output)
-    writer.writerow(map(_inert, header))
+    if header:
+        writer.writerow(map(_inert, header))
     writer.writerows(map(_inert, row) for row in rows)
     return output.getvalue()
 

@@ -5,6 +5,9 @@ from typing import Annotated, Literal
 import orjson
 from fastapi import APIRouter, Query, Response
 
+from separatrix.api.dispatch import run_in_lane
+from fastapi import Request
+from functools import partial
 from separatrix.api.bodies import JSON
 from separatrix.api.openapi import TEXT
 from separatrix.api.parameters import Paging, Plane, TheModel, TheService, Version
@@ -32,7 +35,8 @@ Indices = Annotated[
     response_model=TracePage,
     responses={200: {"content": {kind: TEXT for _, kind in _TABLES.values()}}},
 )
-def get_trace(
+async def get_trace(
+    request: Request,
     service: TheService,
     model: TheModel,
     k: Plane,
@@ -42,12 +46,21 @@ def get_trace(
     format: Literal["json", "csv", "markdown", "latex"] = "json",
 ) -> Response:
     """A page of wide rows may be shorter than `limit`. Follow `next`, or a table's `Link` header."""
-    page = tracing.trace_page(service, model, k, window.offset, window.limit, space, metrics)
-    following = page["next"] = window.next(len(page["steps"]), page["total"])
+
+    def answer() -> Response:
+        page = tracing.trace_page(service, model, k, window.offset, window.limit, space, metrics)
+        page["next"] = window.next(len(page["steps"]), page["total"])
+        return _rendered(page, model.recipe.encoding.features, format)
+
+    return await run_in_lane(request, "trace", answer)
+
+
+def _rendered(page: TracePage, features: list[str], format: str) -> Response:
+    following = page["next"]
     if format == "json":
         return Response(orjson.dumps(page, option=orjson.OPT_SERIALIZE_NUMPY), media_type=JSON)
     write, kind = _TABLES[format]
-    rows = [_cells(step, model.recipe.encoding.features) for step in page["steps"]]
+    rows = [_cells(step, features) for step in page["steps"]]
     table = write(list(rows[0]) if rows else ["step"], (row.values() for row in rows))
     return Response(table, headers={"Link": f'<{following}>; rel="next"'} if following else None, media_type=kind)
 
@@ -72,7 +85,8 @@ def get_epochs(service: TheService, model: TheModel, k: Plane, window: Paging) -
 
 
 @router.get("/models/{id}/rows", summary="Read the encoded training rows")
-def get_rows(
+async def get_rows(
+    request: Request,
     service: TheService,
     model: TheModel,
     window: Paging,
@@ -80,10 +94,13 @@ def get_rows(
     version: Version = None,
 ) -> RowPage:
     wanted = [int(index) for part in indices for index in part.split(",")] if indices else None
-    page = inspection.row_page(service, model, version, wanted, window.offset, window.limit)
+    page = await run_in_lane(request, "trace", partial(inspection.row_page, service, model, version, wanted, window.offset, window.limit))
     return page.model_copy(update={"next": window.next(len(page.rows), page.total)})
 
 
-@router.get("/models/{id}/matrices", summary="Show the Gram matrix, or the correlations of least squares")
-def get_matrices(service: TheService, model: TheModel, k: Plane) -> Matrices:
-    return inspection.matrices(service, model, k)
+@router.get("/models/{id}/matrices", summary="Show the Gram matrix, or the correlations of least squares", response_model=Matrices)
+async def get_matrices(request: Request, service: TheService, model: TheModel, k: Plane) -> Response:
+    def answer() -> Response:
+        return Response(inspection.matrices(service, model, k).model_dump_json(), media_type=JSON)
+
+    return await run_in_lane(request, "trace", answer)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from separatrix.api.dispatch import reservation_of, run_in_lane
 from separatrix.api.bodies import submission
 from separatrix.api.openapi import BINARY, TEXT, THREE_POINTS, body
 from separatrix.api.parameters import LARGEST, Plane, TheModel, TheService, Version
@@ -21,12 +22,14 @@ router = APIRouter(tags=["Understanding"])
     openapi_extra=body(LabelledData, {"dataset": THREE_POINTS}, ["target"]),
 )
 async def evaluate_model(request: Request, service: TheService, model: TheModel) -> Evaluation:
-    return await run_in_threadpool(evaluate, service, model, *await submission(request, LabelledData))
+    fields, upload = await submission(request, LabelledData)
+    return await run_in_lane(request, "evaluation", lambda: evaluate(service, model, fields, upload))
 
 
 @router.get("/models/{id}/separability", summary="Prove whether a hyperplane can separate the training rows")
-def get_separability(service: TheService, model: TheModel, k: Plane, version: Version = None) -> Separability:
-    return separability(service, model, k, version)
+async def get_separability(request: Request, service: TheService, model: TheModel, k: Plane, version: Version = None) -> Separability:
+    report = reservation_of(request).report
+    return await run_in_lane(request, "proof", lambda: separability(service, model, k, version, report))
 
 
 @router.get(
@@ -35,7 +38,8 @@ def get_separability(service: TheService, model: TheModel, k: Plane, version: Ve
     response_class=Response,
     responses={200: {"content": {"image/svg+xml": TEXT, "image/png": BINARY}}},
 )
-def get_plot(
+async def get_plot(
+    request: Request,
     service: TheService,
     model: TheModel,
     kind: Literal["boundary", "learning", "weights"] = "boundary",
@@ -43,7 +47,10 @@ def get_plot(
     label: Annotated[str | None, Query(description="Picks a hyperplane. By default the first.")] = None,
     step: Annotated[int | None, Query(ge=0, le=LARGEST, description="As it was after this step.")] = None,
 ) -> Response:
-    from separatrix.workflows.plots import plot
+    def draw() -> bytes:
+        from separatrix.workflows.plots import plot
 
-    image = plot(service, model, kind, format, None if label is None else model.plane(label), step)
+        return plot(service, model, kind, format, None if label is None else model.plane(label), step)
+
+    image = await run_in_lane(request, "plot", draw)
     return Response(image, media_type="image/svg+xml" if format == "svg" else "image/png")

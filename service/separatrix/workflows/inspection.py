@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from separatrix.memory import reserve
 from separatrix.errors import Invalid, TooLarge
 from separatrix.learning.algorithms.least_squares import correlations
 from separatrix.learning.fit import overflow_refused
@@ -75,6 +76,7 @@ def matrices(service: Service, model: Model, k: int) -> Matrices:
             "too_large",
             f"The matrix is {side:,} a side, and up to {LONGEST_SIDE:,} are shown. Form it from /rows.",
         )
+    reserve("Showing the matrix", 100 * side**2)
     if algorithm == "dual_perceptron" and isinstance(problem, Problem):
         return Matrices(gram=gram_matrix(problem.X, model.snapshot.kernel).tolist())
     R, p = correlations(problem)

@@ -3,6 +3,8 @@
 import threading
 from dataclasses import dataclass, field
 
+from separatrix.runtime.admission import Reservation
+from separatrix.errors import Busy
 from separatrix import logs
 from separatrix.errors import Cancelled, Refusal, Unavailable
 from separatrix.learning.problem import unheard
@@ -16,7 +18,7 @@ from separatrix.workflows import training
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.intake import Upload
 from separatrix.workflows.models import Failure, Gist, ModelSummary, gist_of, summary
-from separatrix.workflows.pool import queue_full
+from separatrix.runtime.lanes import queue_full
 from separatrix.workflows.preparation import prepare
 from separatrix.workflows.service import Service
 from separatrix.workflows.training import TrainRequest
@@ -52,13 +54,12 @@ def enqueue(service: Service, request: TrainRequest, upload: Upload | None) -> M
 @dataclass
 class Attempt:
     job: Job
+    reservation: Reservation
     progress: float = 0.0
-    unwanted: threading.Event = field(default_factory=threading.Event)
     ended: bool = False
 
     def report(self, progress: float) -> None:
-        if self.unwanted.is_set():
-            raise Cancelled
+        self.reservation.report()
         self.progress = max(self.progress, min(progress, 0.99))
 
 
@@ -79,7 +80,7 @@ class Runner:
         self._service.job_news.set()
         self._keeper.join()
         for attempt in self._running.values():
-            attempt.unwanted.set()
+            attempt.reservation.is_cancelled = True
         for thread in self._running:
             thread.join()
 
@@ -98,7 +99,7 @@ class Runner:
         for attempt in self._running.values():
             with self._service.database.write() as tx:
                 if not jobs.renew(tx, attempt.job, self._service.settings.job_lease_seconds, attempt.progress):
-                    attempt.unwanted.set()
+                    attempt.reservation.is_cancelled = True
 
     def _claim(self) -> None:
         database, settings = self._service.database, self._service.settings
@@ -111,7 +112,8 @@ class Runner:
                 job = jobs.claim(tx, own, settings.job_lease_seconds)
             if job is None:
                 return
-            thread = threading.Thread(target=self._run, args=[attempt := Attempt(job)], name="job")
+            attempt = Attempt(job, Reservation(self._service.memory))
+            thread = threading.Thread(target=self._run, args=[attempt], name="job")
             thread.start()
             self._running[thread] = attempt
 
@@ -121,6 +123,7 @@ class Runner:
             _settle(self._service, attempt)
         except Exception as error:  # Its lease runs out, and it is tried again.
             logs.failure("job_unsettled", error, model=attempt.job.model_id)
+        self._service.memory.release(attempt.reservation)
         attempt.ended = True
         self._service.job_news.set()
 
@@ -128,8 +131,8 @@ class Runner:
 def _settle(service: Service, attempt: Attempt) -> None:
     job = attempt.job
     try:
-        _train(service, attempt)
-    except Cancelled:
+        attempt.reservation.run(lambda: _train(service, attempt))
+    except (Cancelled, Busy):  # A fit that finds no memory free goes back to the queue.
         with service.database.write() as tx:
             jobs.hand_back(tx, job)
     except Refusal as refusal:

@@ -37,6 +37,10 @@ class Model:
         return self.snapshot.version
 
     @cached_property
+    def longest_label(self) -> int:
+        return max(len(str(label).encode()) for label in self.recipe.classes)
+
+    @cached_property
     def boundary(self) -> Boundary:
         planes, curved = self.snapshot.hyperplanes, self.snapshot.kernel_sum
         if curved is None:

@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from sqlalchemy import Connection
 
+from separatrix.runtime.locks import KeyedLocks
 from separatrix.errors import Invalid, TooLarge, listed
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, fit
@@ -28,8 +29,7 @@ from separatrix.workflows.service import Service
 from separatrix.workflows.snapshot import Snapshot
 
 # Calls in this process take turns. Between processes, one that finds a newer version starts again.
-_turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
-_turns_guard = threading.Lock()
+_turns = KeyedLocks()
 
 
 def learn(
@@ -42,9 +42,7 @@ def learn(
     data = encode(service, batch, model.recipe, request.target)
     prepared, census = data.whole(report), data.census if isinstance(data, Divided) else None
     origin = Origin(request.target, key, _digest(prepared) if key else None, census)
-    with _turns_guard:
-        turn = _turns.setdefault(model.id, threading.Lock())
-    with turn:
+    with _turns.hold(model.id):
         while True:
             with service.database.read() as tx:
                 record, repeated = models.get(tx, model.id), _is_repeat(tx, model.id, origin)

@@ -6,6 +6,9 @@ from typing import NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
+from separatrix.memory import check_cancelled, reserve
+from separatrix.learning.rows import band
+from separatrix.schema import Matrix
 from separatrix.learning.algorithms.logistic import probabilities
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Decisions, Hyperplanes, decide, distance
@@ -15,6 +18,9 @@ from separatrix.schema import Floats, Label, Notice
 from separatrix.tables.cells import text_of
 from separatrix.tables.encoding import Encoded
 from separatrix.workflows.model import Model
+
+
+_BLOCK_SCORES = 1 << 21
 
 
 class Prediction(TypedDict):
@@ -39,33 +45,66 @@ class Scored:
     model: Model
     boundary: Boundary
     encoded: Encoded
-    scores: Floats  # (n, K)
     decisions: Decisions
+    probabilities: Floats | None  # Of each row's label.
 
 
 def score(model: Model, encoded: Encoded, boundary: Boundary | None = None) -> Scored:
+    """Rows are scored in blocks, so that the scores of every row for every class are never held together."""
     boundary = boundary or model.boundary
-    scores = boundary.scores(encoded.X)
-    PREDICTIONS.inc(len(scores))
-    return Scored(model, boundary, encoded, scores, decide(scores, model.recipe.owners))
+    X = encoded.X
+    n = X.shape[0]
+    height = 1 + _BLOCK_SCORES // _scores_per_row(boundary)
+    PREDICTIONS.inc(n)
+    if n <= height:
+        return Scored(model, boundary, encoded, *_score_block(model, boundary, X, 0))
+    reserve("Scoring the rows", 48 * n + 32 * _BLOCK_SCORES)
+    blocks = []
+    for start in range(0, n, height):
+        check_cancelled()
+        blocks.append(_score_block(model, boundary, band(X, slice(start, min(n, start + height))), start))
+    decisions = Decisions(*map(np.concatenate, zip(*(vars(each).values() for each, _ in blocks), strict=True)))
+    chances = [each for _, each in blocks if each is not None]
+    return Scored(model, boundary, encoded, decisions, np.concatenate(chances) if chances else None)
 
 
-def predictions(scored: Scored) -> Predictions:
-    model, decisions = scored.model, scored.decisions
-    classes, norms = model.recipe.classes, scored.boundary.norms
-    rows: list[Prediction] = [
+def check_work(model: Model, rows: int, limits: Limits) -> None:
+    what = "Rows times the kernel's rows" if model.snapshot.kernel_sum else "Rows times classes"
+    limits.check("max_cells", rows * _scores_per_row(model.boundary), what, "Send fewer rows at a time")
+
+
+def _scores_per_row(boundary: Boundary) -> int:
+    """A kernel scores a row against each of the rows that the model holds."""
+    return len(boundary.W) if isinstance(boundary, Hyperplanes) else max(boundary.C.shape)
+
+
+def _score_block(model: Model, boundary: Boundary, X: Matrix, first_row: int) -> tuple[Decisions, Floats | None]:
+    scores = boundary.scores(X)
+    decisions = decide(scores, model.recipe.owners, first_row)
+    return decisions, probabilities(scores) if model.snapshot.algorithm == "logistic" else None
+
+
+def prediction_rows(scored: Scored, rows: slice = slice(None)) -> list[Prediction]:
+    classes = scored.model.recipe.classes
+    norms = scored.boundary.norms
+    decisions = scored.decisions
+    found: list[Prediction] = [
         {"label": classes[c], "score": g, "distance": distance(g, norms[k])}
         for c, k, g in zip(
-            decisions.classes.tolist(), decisions.planes.tolist(), decisions.scores.tolist(), strict=True
+            decisions.classes[rows].tolist(), decisions.planes[rows].tolist(), decisions.scores[rows].tolist(), strict=True
         )
     ]
-    if model.snapshot.algorithm == "logistic":
-        for row, probability in zip(rows, probabilities(scored.scores).tolist(), strict=True):
+    if scored.probabilities is not None:
+        for row, probability in zip(found, scored.probabilities[rows].tolist(), strict=True):
             row["probability"] = probability
+    return found
+
+
+def predictions(scored: Scored, rows: slice = slice(None)) -> Predictions:
     return {
-        "predictions": rows,
-        "model_id": model.id,
-        "version": model.version,
+        "predictions": prediction_rows(scored, rows),
+        "model_id": scored.model.id,
+        "version": scored.model.version,
         "warnings": scored.encoded.warnings,
     }
 
@@ -73,9 +112,15 @@ def predictions(scored: Scored) -> Predictions:
 def explained(scored: Scored, limits: Limits) -> Predictions:
     """With every class's score, and the terms of the winning one. Sparse rows list only the features they have."""
     recipe, X, boundary = scored.model.recipe, scored.encoded.X, scored.boundary
-    limits.check("max_explained_terms", X.size + scored.scores.size, "Terms to explain", "Send fewer rows at a time")
+    count = X.size + X.shape[0] * len(recipe.owners)
+    limits.check("max_explained_terms", count, "Terms to explain", "Send fewer rows at a time")
+    longest = max(map(len, [*recipe.encoding.features, *map(text_of, recipe.classes)]))
+    limits.check("max_file_bytes", 4 * longest * count, "Bytes of names in the answer", "Send fewer rows at a time")
+    reserve("Explaining the rows", (200 + 2 * longest) * count + 1_000 * X.shape[0])
     answer, labels, features = predictions(scored), list(map(text_of, recipe.classes)), recipe.encoding.features
-    scores = scored.scores * np.where(np.arange(2) == recipe.positive, 1, -1) if len(labels) == 2 else scored.scores
+    scores = boundary.scores(X)
+    if len(labels) == 2:
+        scores = scores * np.where(np.arange(2) == recipe.positive, 1, -1)
     for i, (row, k) in enumerate(zip(answer["predictions"], scored.decisions.planes.tolist(), strict=True)):
         row["scores"], row["contributions"] = dict(zip(labels, (scores[i] + 0.0).tolist(), strict=True)), None
         if isinstance(boundary, Hyperplanes):

@@ -2,6 +2,8 @@
 
 import time
 
+from separatrix.runtime.admission import MemoryBudget
+from separatrix.memory import reserve
 from separatrix.errors import Conflict
 from separatrix.runtime.cache import Cache
 from separatrix.store import models, pieces
@@ -21,8 +23,10 @@ def not_ready(record: ModelRecord) -> Conflict:
 
 
 class Registry:
-    def __init__(self, database: Database, max_bytes: int) -> None:
-        self._database, self._models = database, Cache(max_bytes)
+    def __init__(self, database: Database, cache: Cache, memory: MemoryBudget) -> None:
+        self._database = database
+        self._models = cache
+        self._memory = memory
         self._references: dict[str, tuple[str, float]] = {}
 
     def peek(self, reference: str) -> Model | None:
@@ -44,15 +48,17 @@ class Registry:
     def load(self, record: ModelRecord) -> Model:
         if record.status != "ready":
             raise not_ready(record)
-        model: Model | None = self._models.peek((record.id,))
-        if model is None or model.version < record.version:
-            with self._database.read() as tx:
-                stored = b"".join(pieces.get(tx, record.id, "snapshot"))
-            if not stored:
-                raise models.missing(record.id)
-            model = Model(record.id, Snapshot.model_validate_json(stored), len(stored))
-            self._models.put((record.id,), model)
-        return model
+        return self._models.get((record.id,), lambda: self._read(record.id), lambda held: held.version >= record.version)
+
+    def _read(self, id: str) -> Model:
+        """Many requests may be waiting for it, so it has a reservation of its own."""
+        with self._database.read() as tx:
+            stored = b"".join(pieces.get(tx, id, "snapshot"))
+        if not stored:
+            raise models.missing(id)
+        with self._memory.reservation() as reservation:
+            reservation.run(lambda: reserve("Loading the model", 8 * len(stored)))
+            return Model(id, Snapshot.model_validate_json(stored), len(stored))
 
     def changed(self, id: str) -> None:
         """Call it once a change to a model or its name is stored."""

@@ -7,6 +7,7 @@ from itertools import count
 
 from sqlalchemy import Connection
 
+from separatrix.memory import check_cancelled, reserve
 from separatrix.errors import Conflict, NotFound
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, as_the_rule_sees
@@ -44,6 +45,8 @@ class Segment:
     @cached_property
     def problem(self) -> AnyProblem:
         """As the rule saw it."""
+        if self.model.scaling:
+            reserve("Standardising the rows", self.prepared.nbytes)
         return as_the_rule_sees(self.prepared.problem, self.settings.options, self.model.scaling, self.settings.slack)
 
     @property
@@ -120,6 +123,7 @@ def total_steps(service: Service, model: Model, k: int) -> int:
 def updates(service: Service, model: Model, k: int, offset: int) -> Iterator[Update]:
     """Replay hyperplane k from just after step `offset` to the model's version."""
     while True:
+        check_cancelled()
         with service.database.read() as tx:
             record = traces.chunk_with(tx, model.id, k, offset + 1)
         if record is None or record.version > model.version:

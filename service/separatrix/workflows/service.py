@@ -9,7 +9,8 @@ from separatrix.runtime.cache import Cache
 from separatrix.settings import Settings
 from separatrix.store.database import Database
 from separatrix.workflows.executor import Executor, Local
-from separatrix.workflows.pool import Pool
+from separatrix.runtime.lanes import open_lanes
+from separatrix.runtime.admission import MemoryBudget, machine_memory
 from separatrix.workflows.registry import Registry
 
 
@@ -17,10 +18,13 @@ class Service:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings = settings
         self.database = database
-        self.models = Registry(database, settings.model_cache_bytes)
-        self.data = Cache(settings.data_cache_bytes)  # Tables, and what they encode to.
-        self.fits = Pool(settings.max_queued_jobs)
-        self.local = Local(settings.data_cache_bytes)
+        total = settings.max_memory_bytes or machine_memory() // (2 * settings.workers)
+        models = Cache(settings.model_cache_bytes or total)
+        self.data = Cache(min(settings.data_cache_bytes, total // 4))  # Tables, and what they encode to.
+        self.memory = MemoryBudget(total, settings.max_wait_seconds, [self.data, models])
+        self.models = Registry(database, models, self.memory)
+        self.lanes = open_lanes(settings.max_queued_jobs)
+        self.local = Local(self.data.max_bytes)
         self.executor = _cluster(settings.dask_scheduler) if settings.dask_scheduler else self.local
         self.job_news = threading.Event()  # Wakes this process's job runner early.
         self.warm = threading.Event()
@@ -34,7 +38,8 @@ class Service:
         self._warming.start()
 
     def stop(self) -> None:
-        self.fits.close()
+        for lane in self.lanes.values():
+            lane.close()
         self.executor.close()
         self._warming.join()
         self.database.close()

@@ -1,0 +1,166 @@
+"""One budget of memory for the process. Each request holds a reservation against it, which grows as its needs show."""
+
+import asyncio
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from separatrix.errors import Busy, Cancelled, TooLarge
+from separatrix.limits import MB
+from separatrix.memory import reserver
+from separatrix.runtime.cache import Cache
+
+T = TypeVar("T")
+
+# Reservations up to this size may together overdraw the budget, so that quick work does not wait for large work.
+SMALL_BYTES = 16 * MB
+OVERDRAFT_BYTES = 128 * MB
+
+_POLL_SECONDS = 0.05
+_CONTAINER_LIMITS = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
+
+
+def machine_memory(container_limits: Sequence[str] = _CONTAINER_LIMITS) -> int:
+    """The bytes of the machine, or of the container if that has fewer."""
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for path in container_limits:
+        with suppress(OSError, ValueError):  # There is no container, or its limit is "max".
+            limits.append(int(Path(path).read_text()))
+    return min(limits)
+
+
+class MemoryBudget:
+    """The caches count against it too, and give way to requests in the order in which they are listed."""
+
+    def __init__(self, total: int, wait_seconds: float, caches: Sequence[Cache] = ()) -> None:
+        self.total = total
+        self.wait_seconds = wait_seconds
+        self._caches = caches
+        self._holders: set[Reservation] = set()
+        self._lock = threading.Lock()
+
+    @property
+    def reserved(self) -> int:
+        with self._lock:
+            return sum(holder.nbytes for holder in self._holders)
+
+    @contextmanager
+    def reservation(self) -> Iterator["Reservation"]:
+        reservation = Reservation(self)
+        try:
+            yield reservation
+        finally:
+            self.release(reservation)
+
+    def release(self, reservation: "Reservation") -> None:
+        with self._lock:
+            self._holders.discard(reservation)
+
+    def take(self, reservation: "Reservation", nbytes: int, still_to_come: int = 0) -> bool:
+        """Raise a reservation to `nbytes`, if there is room for that and for the bytes that are still to come."""
+        needed = nbytes + still_to_come
+        with self._lock:
+            others = self._holders - {reservation}
+            held = sum(other.nbytes for other in others)
+            if needed <= SMALL_BYTES:
+                fits = held + needed <= self.total + OVERDRAFT_BYTES
+            else:
+                fits = held + needed <= self.total and (reservation.is_running or self._may_queue(needed, others))
+                if fits:
+                    self._evict(held + nbytes)
+            reservation.is_blocked = reservation.is_running and not fits
+            if fits:
+                reservation.nbytes = nbytes
+                self._holders.add(reservation)
+            elif reservation.is_blocked and self._is_deadlock(reservation, others):
+                self._holders.discard(reservation)
+                raise busy("memory")
+            return fits
+
+    def _may_queue(self, needed: int, others: "set[Reservation]") -> bool:
+        """Bodies that are arriving, or waiting for a thread, leave most of the budget to the work that will free it."""
+        queued = [other.nbytes for other in others if not other.is_running]
+        return sum(queued) + needed <= self.total / 4 or max(queued, default=0) <= SMALL_BYTES
+
+    def _evict(self, held: int) -> None:
+        excess = held + sum(cache.nbytes for cache in self._caches) - self.total
+        for cache in self._caches:
+            excess -= cache.evict(excess)
+
+    @staticmethod
+    def _is_deadlock(reservation: "Reservation", others: "set[Reservation]") -> bool:
+        """Whether all the large work is waiting for memory that the rest of it holds, so that some must give up."""
+        running = [other for other in others if other.is_running and other.nbytes > SMALL_BYTES]
+        if reservation.nbytes <= SMALL_BYTES or not running:
+            return False
+        return all(other.is_blocked and other.nbytes >= reservation.nbytes for other in running)
+
+
+class Reservation:
+    """What one request or background fit holds of the budget, and how much longer it may wait for its turn."""
+
+    def __init__(self, budget: MemoryBudget) -> None:
+        self.nbytes = 0
+        self.is_running = False
+        self.is_blocked = False
+        self.is_cancelled = False
+        self.seconds_to_wait = budget.wait_seconds
+        self._budget = budget
+        self._by_purpose: dict[str, int] = {}
+
+    def run(self, work: Callable[[], T]) -> T:
+        """Do some work on this thread, with `separatrix.memory.reserve` drawing on this reservation."""
+        token = reserver.set(self.grow)
+        self.is_running = True
+        try:
+            return work()
+        finally:
+            self.is_running = False
+            reserver.reset(token)
+
+    def grow(self, purpose: str, nbytes: int) -> None:
+        for pause in self._attempts(purpose, nbytes, 0):
+            time.sleep(pause)
+
+    async def grow_async(self, purpose: str, nbytes: int, still_to_come: int = 0) -> None:
+        """A body is charged as it arrives, so one that stalls holds little.
+
+        It takes more only while the rest of it would fit too. Thus some body can always be completed.
+        """
+        for pause in self._attempts(purpose, nbytes, still_to_come):
+            await asyncio.sleep(pause)
+
+    def _attempts(self, purpose: str, nbytes: int, still_to_come: int) -> Iterator[float]:
+        """Yields the seconds to pause after each attempt that fails."""
+        self.report()
+        if nbytes <= self._by_purpose.get(purpose, 0):
+            return
+        wanted = self._by_purpose | {purpose: nbytes}
+        total = sum(wanted.values())
+        if total + still_to_come > self._budget.total:
+            raise TooLarge(
+                "too_large",
+                f"{purpose} would bring this request to about {(total + still_to_come) / 1e6:,.0f} MB of memory, and "
+                f"the server has {self._budget.total / 1e6:,.0f} MB for all requests. Send less, or raise "
+                "SEPARATRIX_MAX_MEMORY_BYTES on the server.",
+            )
+        while not self._budget.take(self, total, still_to_come):
+            if self.seconds_to_wait <= 0:
+                raise busy("memory")
+            self.seconds_to_wait -= _POLL_SECONDS
+            yield _POLL_SECONDS
+            self.report()
+        self._by_purpose = wanted
+
+    def report(self, progress: float = 0.0) -> None:
+        """Long work calls this now and then, and so is stopped once nobody wants it."""
+        if self.is_cancelled:
+            raise Cancelled
+
+
+def busy(resource: str) -> Busy:
+    return Busy("busy", f"Other requests are using the server's {resource}. Nothing was done. Try again shortly.")

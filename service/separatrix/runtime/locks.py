@@ -1,0 +1,28 @@
+"""A lock for each key, kept only while somebody uses it."""
+
+import threading
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from weakref import WeakValueDictionary
+
+from separatrix.memory import check_cancelled
+
+_POLL_SECONDS = 0.1
+
+
+class KeyedLocks:
+    def __init__(self) -> None:
+        self._locks: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+        self._guard = threading.Lock()
+
+    @contextmanager
+    def hold(self, key: Hashable) -> Iterator[None]:
+        """A request whose client has left stops waiting."""
+        with self._guard:
+            lock = self._locks.setdefault(key, threading.Lock())
+        while not lock.acquire(timeout=_POLL_SECONDS):
+            check_cancelled()
+        try:
+            yield
+        finally:
+            lock.release()
