@@ -9,6 +9,7 @@ from fastapi import Depends, FastAPI
 
 from separatrix import logs
 from separatrix.api import catalogue, datasets, exchange, health, inference, models, predictions, traces, understanding
+from separatrix.api.dispatch import Admission
 from separatrix.api.gate import Gate
 from separatrix.api.openapi import document
 from separatrix.api.page import serve_playground
@@ -57,5 +58,6 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     document(app)
     serve_playground(app)
     app.add_middleware(predictions.Shortcut)
+    app.add_middleware(Admission)
     app.add_middleware(Gate, key=key, settings=settings)
     return app

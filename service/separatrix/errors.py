@@ -30,6 +30,11 @@ class NotFound(Refusal):
     status = 404
 
 
+class Stalled(Refusal):
+    status = 408
+    headers = {"Connection": "close"}
+
+
 class Conflict(Refusal):
     status = 409
 

@@ -25,7 +25,12 @@ class Settings(BaseSettings, Limits):
     job_lease_seconds: float = Field(10, ge=1)
     drain_seconds: PositiveInt = 8
     access_log: bool = True
-    model_cache_bytes: PositiveInt = 256 * MB
+    max_memory_bytes: PositiveInt | None = None
+    """For each worker's requests and caches. By default the workers share half of the machine or container."""
+    max_wait_seconds: float = Field(30, ge=0)
+    stall_seconds: float = Field(20, gt=0)
+    model_cache_bytes: PositiveInt | None = None
+    """By default models stay loaded for as long as the budget of memory has room."""
     data_cache_bytes: PositiveInt = 1024 * MB
 
     @field_validator("port", mode="before")

@@ -1,27 +1,20 @@
 """Request bodies: JSON or a multipart form, read under a limit and checked against a schema."""
 
-import zlib
-from collections.abc import AsyncGenerator, Iterator
-from itertools import accumulate
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from fastapi import Request
-from fastapi.concurrency import iterate_in_threadpool, run_in_threadpool
 from pydantic import BaseModel, ValidationError
 from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.requests import ClientDisconnect
 
-from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane, service_of, BODY_BYTES
-from separatrix.api.streams import header, stream
-from separatrix.memory import reserve
-from separatrix.limits import Limits, MB
+from separatrix.api.dispatch import BODY_BYTES, lane_by_size, reservation_of, run_in_lane, service_of
 from separatrix.api.forms import MAX_PARTS, fields_and_file
 from separatrix.api.problems import invalid
+from separatrix.api.streams import header, stream
 from separatrix.documents import parse_json
 from separatrix.errors import Refusal, Unsupported, quoted
+from separatrix.limits import MB
 from separatrix.tables.table import ReadOptions
 from separatrix.workflows.intake import Upload
-from separatrix.workflows.service import Service
 
 B = TypeVar("B", bound=BaseModel)
 
@@ -50,7 +43,9 @@ async def submission(request: Request, schema: type[B]) -> tuple[B, Upload | Non
 async def document(request: Request, schema: type[B]) -> B:
     body = await json_bytes(request)
     limits = service_of(request).settings
-    return await run_in_lane(request, lane_by_size(request), lambda: validated(schema, parse_json(body, limits, "the body")))
+    return await run_in_lane(
+        request, lane_by_size(request), lambda: validated(schema, parse_json(body, limits, "the body"))
+    )
 
 
 async def json_bytes(request: Request) -> bytes:
@@ -88,5 +83,3 @@ async def read_form(request: Request) -> tuple[dict[str, Any], Upload | None]:
         return fields, None if file is None else Upload(file, options)
     finally:
         await form.close()
-
-

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from separatrix.api.dispatch import lane_by_size, run_in_lane
 from separatrix.api.bodies import FORM, document, media_type, read_form, validated
+from separatrix.api.dispatch import lane_by_size, run_in_lane
 from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import After, Limit, Listing, TheService, next_after
 from separatrix.errors import Invalid

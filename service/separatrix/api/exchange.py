@@ -3,19 +3,18 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
-from separatrix.workflows.model import Model
-from separatrix.api.dispatch import lane_by_size, run_in_lane
-from separatrix.memory import reserve
 from separatrix.api.bodies import FORM, JSON, json_bytes, media_type, validated
 from separatrix.api.datasets import lone_file
+from separatrix.api.dispatch import lane_by_size, run_in_lane
 from separatrix.api.models import located
 from separatrix.api.openapi import BINARY, body
 from separatrix.api.parameters import TheModel, TheService
 from separatrix.documents import parse_json
 from separatrix.errors import NotInstalled
+from separatrix.memory import reserve
 from separatrix.workflows.importing import import_model
+from separatrix.workflows.model import Model
 from separatrix.workflows.models import ModelView, Name
 from separatrix.workflows.snapshot import Snapshot
 

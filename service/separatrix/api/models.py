@@ -5,17 +5,16 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from separatrix.memory import reserve
 from separatrix.api.bodies import JSON, document, submission
-from separatrix.api.openapi import THREE_POINTS, body
-from separatrix.api.parameters import After, Limit, Listing, Reference, TheModel, TheService, next_after
 from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane
 from separatrix.api.negotiation import prefers
-from separatrix.runtime.lanes import LaneName
+from separatrix.api.openapi import THREE_POINTS, body
+from separatrix.api.parameters import After, Limit, Listing, Reference, TheModel, TheService, next_after
+from separatrix.memory import reserve
+from separatrix.runtime.lanes import LaneName, queue_full
 from separatrix.workflows import jobs, models, online, training
 from separatrix.workflows.intake import LabelledData
 from separatrix.workflows.models import ModelSummary, ModelView, Renaming
-from separatrix.runtime.lanes import queue_full
 from separatrix.workflows.training import TrainRequest
 
 router = APIRouter(tags=["Models"])
@@ -48,7 +47,9 @@ async def create_model(request: Request, service: TheService, prefer: Prefer = "
     if await run_in_threadpool(jobs.pending, service) >= service.settings.max_queued_jobs:
         raise queue_full()  # Before the upload.
     fields, upload = await submission(request, TrainRequest)
-    response = located(await run_in_lane(request, _lane(request, fields), lambda: jobs.enqueue(service, fields, upload)), 202)
+    response = located(
+        await run_in_lane(request, _lane(request, fields), lambda: jobs.enqueue(service, fields, upload)), 202
+    )
     response.headers["Preference-Applied"] = "respond-async"
     return response
 
@@ -73,7 +74,9 @@ async def learn(request: Request, service: TheService, model: TheModel, idempote
     fields, upload = await submission(request, LabelledData)
     report = reservation_of(request).report
     return await run_in_lane(
-        request, _lane(request, fields), lambda: located(online.learn(service, model, fields, upload, idempotency_key, report))
+        request,
+        _lane(request, fields),
+        lambda: located(online.learn(service, model, fields, upload, idempotency_key, report)),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Generic, Protocol, TypeVar
 from fastapi import Depends, Path, Query, Request, params
 from fastapi.dependencies.utils import get_flat_params
 
-from separatrix.api.bodies import service_of
+from separatrix.api.dispatch import service_of
 from separatrix.api.links import link_with
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.schema import Schema

@@ -1,34 +1,40 @@
 """/models/{id}/predict. It reads its own parameters: resolving dependencies costs more than a prediction."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, cast
 
 import numpy as np
 import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
 from fastapi.routing import APIRoute
 from pydantic import Field, Strict, WithJsonSchema
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from separatrix.api.dispatch import lane_by_size, run_in_lane, service_of
-from separatrix.api.negotiation import accepted_type
-from separatrix.workflows.prediction import check_work, prediction_rows
-from separatrix.limits import Limits, MB
-from collections.abc import Iterator
-from fastapi.responses import StreamingResponse
 from separatrix.api import bodies
 from separatrix.api.bodies import FORM, JSON, NPY, validated
 from separatrix.api.datasets import lone_file
+from separatrix.api.dispatch import lane_by_size, run_in_lane, service_of
+from separatrix.api.negotiation import accepted_type
 from separatrix.api.openapi import BINARY, TEXT, body
 from separatrix.api.tabular import as_csv
 from separatrix.documents import parse_json
+from separatrix.limits import MB, Limits
 from separatrix.schema import Schema
 from separatrix.tables.encoding import Encoded
 from separatrix.tables.values import encode_array, encode_values
 from separatrix.workflows.model import Model
-from separatrix.workflows.prediction import Predictions, Scored, explained, predictions, score
+from separatrix.workflows.prediction import (
+    Predictions,
+    Scored,
+    check_work,
+    explained,
+    prediction_rows,
+    predictions,
+    score,
+)
 from separatrix.workflows.service import Service
 from separatrix.workflows.tracing import boundary_at
 

@@ -1,14 +1,13 @@
 """A model's trace, learning curve, training rows and matrices."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 import orjson
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
-from separatrix.api.dispatch import run_in_lane
-from fastapi import Request
-from functools import partial
 from separatrix.api.bodies import JSON
+from separatrix.api.dispatch import run_in_lane
 from separatrix.api.openapi import TEXT
 from separatrix.api.parameters import Paging, Plane, TheModel, TheService, Version
 from separatrix.api.tabular import as_csv, as_latex, as_markdown
@@ -94,11 +93,17 @@ async def get_rows(
     version: Version = None,
 ) -> RowPage:
     wanted = [int(index) for part in indices for index in part.split(",")] if indices else None
-    page = await run_in_lane(request, "trace", partial(inspection.row_page, service, model, version, wanted, window.offset, window.limit))
+    page = await run_in_lane(
+        request, "trace", partial(inspection.row_page, service, model, version, wanted, window.offset, window.limit)
+    )
     return page.model_copy(update={"next": window.next(len(page.rows), page.total)})
 
 
-@router.get("/models/{id}/matrices", summary="Show the Gram matrix, or the correlations of least squares", response_model=Matrices)
+@router.get(
+    "/models/{id}/matrices",
+    summary="Show the Gram matrix, or the correlations of least squares",
+    response_model=Matrices,
+)
 async def get_matrices(request: Request, service: TheService, model: TheModel, k: Plane) -> Response:
     def answer() -> Response:
         return Response(inspection.matrices(service, model, k).model_dump_json(), media_type=JSON)

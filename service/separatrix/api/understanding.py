@@ -3,10 +3,9 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
-from separatrix.api.dispatch import reservation_of, run_in_lane
 from separatrix.api.bodies import submission
+from separatrix.api.dispatch import reservation_of, run_in_lane
 from separatrix.api.openapi import BINARY, TEXT, THREE_POINTS, body
 from separatrix.api.parameters import LARGEST, Plane, TheModel, TheService, Version
 from separatrix.workflows.evaluation import Evaluation, evaluate
@@ -27,7 +26,9 @@ async def evaluate_model(request: Request, service: TheService, model: TheModel)
 
 
 @router.get("/models/{id}/separability", summary="Prove whether a hyperplane can separate the training rows")
-async def get_separability(request: Request, service: TheService, model: TheModel, k: Plane, version: Version = None) -> Separability:
+async def get_separability(
+    request: Request, service: TheService, model: TheModel, k: Plane, version: Version = None
+) -> Separability:
     report = reservation_of(request).report
     return await run_in_lane(request, "proof", lambda: separability(service, model, k, version, report))
 

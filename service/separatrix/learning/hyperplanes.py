@@ -45,10 +45,10 @@ class Decisions:
     scores: Floats  # (n,) g(x) of that hyperplane
 
 
-def decide(scores: Floats, owners: Integers) -> Decisions:
+def decide(scores: Floats, owners: Integers, first_row: int = 0) -> Decisions:
     """Apply the tie rules: zero is positive, and the first of equal classes wins.
 
-    `owners` holds the class of each hyperplane.
+    `owners` holds the class of each hyperplane, and `first_row` is for messages.
 
     >>> decide(np.array([[0.0], [-1.0]]), np.array([1])).classes.tolist()
     [1, 0]
@@ -59,7 +59,7 @@ def decide(scores: Floats, owners: Integers) -> Decisions:
     if row >= 0:
         raise Invalid(
             "numeric_overflow",
-            f"The score of row {row} is too large for float64. Check its values, or use smaller units.",
+            f"The score of row {first_row + row} is too large for float64. Check its values, or use smaller units.",
         )
     return decisions
 

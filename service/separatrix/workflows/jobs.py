@@ -1,14 +1,14 @@
 """Fits that run in the background. They wait in the store, so they outlive the process that accepted them."""
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from separatrix.runtime.admission import Reservation
-from separatrix.errors import Busy
 from separatrix import logs
-from separatrix.errors import Cancelled, Refusal, Unavailable
+from separatrix.errors import Busy, Cancelled, Refusal, Unavailable
 from separatrix.learning.problem import unheard
 from separatrix.monitoring import FAILED_JOBS
+from separatrix.runtime.admission import Reservation
+from separatrix.runtime.lanes import queue_full
 from separatrix.store import jobs, models
 from separatrix.store.jobs import Job
 from separatrix.store.models import ModelRecord
@@ -18,7 +18,6 @@ from separatrix.workflows import training
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.intake import Upload
 from separatrix.workflows.models import Failure, Gist, ModelSummary, gist_of, summary
-from separatrix.runtime.lanes import queue_full
 from separatrix.workflows.preparation import prepare
 from separatrix.workflows.service import Service
 from separatrix.workflows.training import TrainRequest

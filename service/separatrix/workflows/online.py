@@ -1,20 +1,18 @@
 """One more pass of an online algorithm, over a new batch. Nothing here reads the model's history."""
 
 import hashlib
-import threading
 from dataclasses import replace
-from weakref import WeakValueDictionary
 
 import numpy as np
 from sqlalchemy import Connection
 
-from separatrix.runtime.locks import KeyedLocks
 from separatrix.errors import Invalid, TooLarge, listed
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, fit
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.problem import Report
 from separatrix.learning.run import Budget
+from separatrix.runtime.locks import KeyedLocks
 from separatrix.store import models, traces
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.divided import Divided

@@ -6,19 +6,17 @@ from typing import NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
-from separatrix.memory import check_cancelled, reserve
-from separatrix.learning.rows import band
-from separatrix.schema import Matrix
 from separatrix.learning.algorithms.logistic import probabilities
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Decisions, Hyperplanes, decide, distance
+from separatrix.learning.rows import band
 from separatrix.limits import Limits
+from separatrix.memory import check_cancelled, reserve
 from separatrix.monitoring import PREDICTIONS
-from separatrix.schema import Floats, Label, Notice
+from separatrix.schema import Floats, Label, Matrix, Notice
 from separatrix.tables.cells import text_of
 from separatrix.tables.encoding import Encoded
 from separatrix.workflows.model import Model
-
 
 _BLOCK_SCORES = 1 << 21
 
@@ -91,7 +89,10 @@ def prediction_rows(scored: Scored, rows: slice = slice(None)) -> list[Predictio
     found: list[Prediction] = [
         {"label": classes[c], "score": g, "distance": distance(g, norms[k])}
         for c, k, g in zip(
-            decisions.classes[rows].tolist(), decisions.planes[rows].tolist(), decisions.scores[rows].tolist(), strict=True
+            decisions.classes[rows].tolist(),
+            decisions.planes[rows].tolist(),
+            decisions.scores[rows].tolist(),
+            strict=True,
         )
     ]
     if scored.probabilities is not None:

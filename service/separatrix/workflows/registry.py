@@ -2,9 +2,9 @@
 
 import time
 
-from separatrix.runtime.admission import MemoryBudget
-from separatrix.memory import reserve
 from separatrix.errors import Conflict
+from separatrix.memory import reserve
+from separatrix.runtime.admission import MemoryBudget
 from separatrix.runtime.cache import Cache
 from separatrix.store import models, pieces
 from separatrix.store.database import Database
@@ -48,7 +48,9 @@ class Registry:
     def load(self, record: ModelRecord) -> Model:
         if record.status != "ready":
             raise not_ready(record)
-        return self._models.get((record.id,), lambda: self._read(record.id), lambda held: held.version >= record.version)
+        return self._models.get(
+            (record.id,), lambda: self._read(record.id), lambda held: held.version >= record.version
+        )
 
     def _read(self, id: str) -> Model:
         """Many requests may be waiting for it, so it has a reservation of its own."""

@@ -7,12 +7,12 @@ from itertools import count
 
 from sqlalchemy import Connection
 
-from separatrix.memory import check_cancelled, reserve
 from separatrix.errors import Conflict, NotFound
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, as_the_rule_sees
 from separatrix.learning.parts import AnyProblem
 from separatrix.learning.trace import Chunk, Step
+from separatrix.memory import check_cancelled, reserve
 from separatrix.monitoring import FITS
 from separatrix.packing import pack, unpack
 from separatrix.schema import Floats, Omissible, Schema

@@ -5,12 +5,12 @@ import threading
 
 from separatrix.errors import NotInstalled
 from separatrix.learning.warming import warm, warm_prediction
+from separatrix.runtime.admission import MemoryBudget, machine_memory
 from separatrix.runtime.cache import Cache
+from separatrix.runtime.lanes import open_lanes
 from separatrix.settings import Settings
 from separatrix.store.database import Database
 from separatrix.workflows.executor import Executor, Local
-from separatrix.runtime.lanes import open_lanes
-from separatrix.runtime.admission import MemoryBudget, machine_memory
 from separatrix.workflows.registry import Registry
 
 

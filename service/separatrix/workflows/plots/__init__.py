@@ -1,14 +1,13 @@
 """Figures for a report. Importing this package loads matplotlib, so it is imported on first use."""
 
 import io
-import threading
 import warnings
 from typing import Literal
 
 from matplotlib.figure import Figure
 
-from separatrix.memory import check_cancelled, reserve
 from separatrix.learning.fit import overflow_refused
+from separatrix.memory import check_cancelled, reserve
 from separatrix.workflows.model import Model
 from separatrix.workflows.plots import boundary, learning, weights
 from separatrix.workflows.service import Service
