@@ -6,6 +6,7 @@ from itertools import accumulate, chain
 
 from sqlalchemy import Connection
 
+from separatrix.limits import MB
 from separatrix.store import datasets, pieces
 from separatrix.store.database import Database
 from separatrix.store.schema import new_id
@@ -56,6 +57,11 @@ class Batch:
             for number, (record, start) in enumerate(zip(records, starts, strict=False), 1)
         ]
         return cls(id, parts=parts)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether storing it writes little."""
+        return self.sent is None or self.sent.nbytes <= MB
 
     def tables(self, service: Service) -> Iterator[Table]:
         yield self.first_table(service)

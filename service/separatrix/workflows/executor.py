@@ -10,6 +10,7 @@ from separatrix.learning.parallel import in_parallel
 from separatrix.learning.parts import Shelf
 from separatrix.learning.problem import Report
 from separatrix.learning.run import Budget
+from separatrix.memory import reserve
 
 T = TypeVar("T")
 Loader = Callable[[], Any]
@@ -79,4 +80,5 @@ class LocalShelf:
         part = self.kept.get(at) or self.loaders[at]()
         if part.nbytes + sum(each.nbytes for each in self.kept.values()) <= self.held_bytes:
             self.kept[at] = part
+            reserve("Keeping parts between passes", sum(each.nbytes for each in self.kept.values()))
         return part

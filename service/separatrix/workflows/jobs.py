@@ -40,7 +40,7 @@ def enqueue(service: Service, request: TrainRequest, upload: Upload | None) -> M
     gist = Gist(algorithm=request.algorithm, target=target).model_dump_json().encode()
     record = ModelRecord(new_id(), request.name, 1, batch.id, gist, "queued", 0.0)
     stored = request.model_copy(update={"dataset": None, "dataset_id": batch.id})
-    with service.database.write() as tx:
+    with service.database.write(small=batch.is_small) as tx:
         if jobs.count(tx) >= service.settings.max_queued_jobs:
             raise queue_full()
         batch.store(tx)
@@ -96,7 +96,7 @@ class Runner:
 
     def _renew(self) -> None:
         for attempt in self._running.values():
-            with self._service.database.write() as tx:
+            with self._service.database.write(small=True) as tx:
                 if not jobs.renew(tx, attempt.job, self._service.settings.job_lease_seconds, attempt.progress):
                     attempt.reservation.is_cancelled = True
 
@@ -107,7 +107,7 @@ class Runner:
             with database.read() as tx:
                 if not jobs.any_free(tx, own):
                     return
-            with database.write() as tx:
+            with database.write(small=True) as tx:
                 job = jobs.claim(tx, own, settings.job_lease_seconds)
             if job is None:
                 return
@@ -132,7 +132,7 @@ def _settle(service: Service, attempt: Attempt) -> None:
     try:
         attempt.reservation.run(lambda: _train(service, attempt))
     except (Cancelled, Busy):  # A fit that finds no memory free goes back to the queue.
-        with service.database.write() as tx:
+        with service.database.write(small=True) as tx:
             jobs.hand_back(tx, job)
     except Refusal as refusal:
         if isinstance(refusal, Unavailable) and job.attempts < service.settings.job_attempts:
@@ -160,7 +160,7 @@ def _train(service: Service, attempt: Attempt) -> None:
 
 
 def _fail(service: Service, job: Job, failure: Failure) -> None:
-    with service.database.write() as tx:
+    with service.database.write(small=True) as tx:
         if jobs.finish(tx, job):
             gist = Gist.model_validate_json(models.get(tx, job.model_id).summary).model_copy(update={"error": failure})
             models.change(tx, job.model_id, status="failed", summary=gist.model_dump_json().encode())

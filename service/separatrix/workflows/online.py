@@ -48,7 +48,7 @@ def learn(
             if repeated:
                 return view(record, current.snapshot)
             result, snapshot = _go_on(service, current, prepared, report)
-            with service.database.write() as tx:
+            with service.database.write(small=batch.is_small) as tx:
                 if models.get(tx, model.id, lock=True).version != current.version or _is_repeat(tx, model.id, origin):
                     continue
                 batch.store(tx)
