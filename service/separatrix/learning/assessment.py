@@ -66,15 +66,15 @@ def assess(
 def seconds_to_assess(given: AnyProblem, algorithm: Algorithm, options: Options) -> float:
     """An estimate from timing a few of the rows. It is zero where the time is too short to matter, and for parts."""
     work = given.n * given.K * (given.row_cost + _WORK_PER_SCORE)
-    if work < 20 * WORK_PER_CALL or not isinstance(given, Problem):
+    if work < 5 * WORK_PER_CALL or not isinstance(given, Problem):
         return 0.0
-    sample = given.band(slice(0, min(given.n, 1 + given.n * WORK_PER_CALL // work)))
+    sample = given.band(slice(0, min(given.n, 1 + given.n * WORK_PER_CALL // (2 * work))))
     model = Hyperplanes(np.zeros((given.K, given.d + 1)))
     model.W[:, -1] = np.linspace(-1, 1, given.K)  # Ties would take a shortcut through the loss.
     model.scores(sample.X)  # The first call loads compiled code.
-    started = time.thread_time()
+    started = time.perf_counter()
     _assess(model, algorithm, options, False, slice(None), sample)
-    return (time.thread_time() - started) * given.n / sample.n / available_cores()
+    return (time.perf_counter() - started) * given.n / sample.n / available_cores()
 
 
 def _assess(

@@ -95,7 +95,11 @@ def _try(sample: Sample, fold: int, budget: Budget) -> Floats | None:
     types, trains = {name: whole.type_of(name) for name in whole.columns}, plan.folds != fold
     shares = zip(tables, np.split(trains, np.cumsum([len(table) for table in tables[:-1]], dtype=int)), strict=True)
     encoding = Encoding.fit(reduce(add, (Tally.of(table.take(np.flatnonzero(used)), types) for table, used in shares)))
+    if budget.spent(0.0):
+        return None
     recipe = sample.recipe.model_copy(update={"encoding": encoding if encoding.features else whole})
     examples = replace(sample.examples, X=stacked([recipe.encoding.encode(each, sample.limits).X for each in tables]))
+    if budget.spent(0.0):
+        return None
     training, held_out = (Prepared(recipe, examples.at(np.flatnonzero(rows))).problem for rows in (trains, ~trains))
     return selection.try_fold(plan.candidates, training, held_out, budget)

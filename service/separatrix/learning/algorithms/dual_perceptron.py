@@ -65,9 +65,9 @@ def _seconds_per_product(problem: Problem, K: Kernel) -> float:
     sample = Expansion(K, support, np.zeros((problem.K, support.shape[0] + 1)), None)
     sample.scores(support[:1])  # The first call loads compiled code.
     rows = problem.X[: 1 + WORK_PER_CALL // (4 * 256 * (problem.row_cost + problem.K))]
-    started = time.thread_time()
+    started = time.perf_counter()
     sample.scores(rows)
-    return float((time.thread_time() - started) / (rows.shape[0] * support.shape[0]))
+    return float((time.perf_counter() - started) / (rows.shape[0] * support.shape[0]))
 
 
 @kernel

@@ -29,7 +29,7 @@ from separatrix.schema import Floats, Integers, Matrix
 CLEARLY_POSITIVE = 1e-6
 STRETCH, MOST_STRETCHES = 1e3, 40
 MOST_DENSE_CELLS = 10_000_000
-BYTES_PER_VALUE = 200  # Of the constraints, over all the copies that are made here, by scipy and by HiGHS.
+BYTES_PER_VALUE = 250  # Of the constraints, over all the copies that are made here, by scipy and by HiGHS.
 BYTES_PER_VARIABLE = 600
 
 
