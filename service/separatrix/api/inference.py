@@ -10,30 +10,48 @@ from pydantic import Field
 
 from separatrix.api import health
 from separatrix.api.bodies import JSON, read_bytes, validated
-from separatrix.api.openapi import body
+from separatrix.api.openapi import BINARY, body
 from separatrix.api.parameters import Reference, TheService
 from separatrix.api.predictions import find_model, is_small
-from separatrix.api.tensors import InputTensor, encode_tensor
+from separatrix.api.tensors import InputTensor, encode_tensors, to_bytes
 from separatrix.documents import parse_json
 from separatrix.errors import Invalid, NotFound
+from separatrix.memory import reserve
 from separatrix.schema import Label, Omissible, Schema
 from separatrix.workflows.model import Model
-from separatrix.workflows.prediction import score
+from separatrix.workflows.prediction import Scored, score
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
 
 _LABEL_TYPES = {bool: "BOOL", int: "INT64", str: "BYTES"}
+_JSON_LENGTH = "Inference-Header-Content-Length"
+_OCTETS = "application/octet-stream"
 _EXAMPLE = {"inputs": [{"name": "x", "shape": [2, 2], "datatype": "FP64", "data": [4, 3, 1, 1]}]}
 _VERSION = {"name": "version", "in": "path", "required": True, "schema": {"type": "string"}, "example": "1"}
 
 
+class OutputParameters(Schema, extra="ignore"):
+    binary_data: bool | None = None
+    """Whether the values follow the JSON as bytes. It overrides `binary_data_output`."""
+
+
 class WantedOutput(Schema, extra="ignore"):
     name: Literal["label", "score"]
+    parameters: OutputParameters | None = None
+
+
+class RequestParameters(Schema, extra="ignore"):
+    content_type: str | None = None
+    """`pd` says that each input is a column, even if there is only one."""
+    binary_data_output: bool = False
+    """Whether the values of the outputs follow the JSON as bytes."""
 
 
 class InferenceRequest(Schema, extra="ignore"):
     id: str | None = None
-    inputs: list[InputTensor] = Field(min_length=1, max_length=1)
+    parameters: RequestParameters | None = None
+    inputs: list[InputTensor] = Field(min_length=1)
+    """One tensor of any name that holds the rows, or a tensor for each of the model's columns, named for it."""
     outputs: list[WantedOutput] | None = Field(None, max_length=2)
 
 
@@ -44,13 +62,17 @@ class TensorMetadata(Schema):
 
 
 class OutputTensor(TensorMetadata):
-    data: list[Label | float]
+    parameters: Omissible[dict[str, int]] = None
+    data: Omissible[list[Label | float]] = None
+    """Left out when the values follow the JSON as bytes. `parameters` then gives their `binary_data_size`."""
 
 
 class InferenceResponse(Schema):
     model_name: str
     model_version: str
     id: Omissible[str] = None
+    parameters: Omissible[dict[str, str]] = None
+    """`warnings` lists the codes of any warnings, and each one's message is under its code."""
     outputs: list[OutputTensor]
 
 
@@ -66,6 +88,9 @@ class ServerMetadata(Schema):
     name: str = "separatrix"
     version: str
     extensions: list[str] = ["binary_tensor_data"]
+
+
+_EVERY_OUTPUT = [WantedOutput(name="label"), WantedOutput(name="score")]
 
 
 async def _versioned(request: Request, service: TheService, id: Reference) -> Model:
@@ -105,28 +130,54 @@ async def model_ready(id: Reference, model: Versioned) -> dict[str, str | bool]:
 
 
 async def infer(request: Request, service: TheService, id: Reference, model: Versioned) -> Response:
-    limits, length = service.settings, request.headers.get("inference-header-content-length")
+    limits, length = service.settings, request.headers.get(_JSON_LENGTH)
     content = await read_bytes(request, "max_file_bytes" if length else "max_json_bytes")
     if length and not (length.isascii() and length.isdecimal() and len(length) < 16 and int(length) <= len(content)):
-        raise Invalid("invalid_request", "Inference-Header-Content-Length must be the length of the body's JSON part.")
+        raise Invalid("invalid_request", f"{_JSON_LENGTH} must be the length of the body's JSON part.")
     limits.check("max_json_bytes", split := int(length or len(content)), "Bytes of JSON in the body")
 
     def answer() -> Response:
         asked = validated(InferenceRequest, parse_json(content[:split], limits, "the body"))
-        decisions = score(
-            model, encode_tensor(model.recipe.encoding, asked.inputs[0], content[split:], limits)
-        ).decisions
-        data = {
-            "label": [model.recipe.classes[c] for c in decisions.classes.tolist()],
-            "score": decisions.scores.tolist(),
-        }
-        kinds, shape = _output_types(model), [len(decisions.classes)]
-        names: list[str] = [output.name for output in asked.outputs] if asked.outputs else list(kinds)
-        outputs = [{"name": name, "datatype": kinds[name], "shape": shape, "data": data[name]} for name in names]
-        reply: dict[str, Any] = {"model_name": id, "model_version": str(model.version), "outputs": outputs}
-        return Response(orjson.dumps(reply if asked.id is None else reply | {"id": asked.id}), media_type=JSON)
+        is_frame = asked.parameters is not None and asked.parameters.content_type == "pd"
+        encoded = encode_tensors(model.recipe.encoding, asked.inputs, memoryview(content)[split:], is_frame, limits)
+        return _response(id, asked, score(model, encoded))
 
     return answer() if is_small(model, len(content)) else await run_in_threadpool(answer)
+
+
+def _response(name: str, asked: InferenceRequest, scored: Scored) -> Response:
+    model = scored.model
+    rows = len(scored.decisions.classes)
+    reserve("Writing the outputs", rows * (150 + 4 * max(len(str(label)) for label in model.recipe.classes)))
+    datatypes = _output_types(model)
+    values = {
+        "label": [model.recipe.classes[c] for c in scored.decisions.classes.tolist()],
+        "score": scored.decisions.scores.tolist(),
+    }
+    outputs = []
+    binary = []
+    for wanted in asked.outputs or _EVERY_OUTPUT:
+        output = {"name": wanted.name, "datatype": datatypes[wanted.name], "shape": [rows]}
+        if _is_binary(asked, wanted):
+            binary.append(to_bytes(values[wanted.name], datatypes[wanted.name]))
+            outputs.append(output | {"parameters": {"binary_data_size": len(binary[-1])}})
+        else:
+            outputs.append(output | {"data": values[wanted.name]})
+    reply: dict[str, Any] = {"model_name": name, "model_version": str(model.version), "outputs": outputs}
+    if asked.id is not None:
+        reply["id"] = asked.id
+    if messages := {warning.code: warning.message for warning in scored.encoded.warnings}:
+        reply["parameters"] = {"warnings": ", ".join(messages), **messages}  # The protocol allows no lists here.
+    text = orjson.dumps(reply)
+    if not binary:
+        return Response(text, media_type=JSON)
+    return Response(b"".join([text, *binary]), headers={_JSON_LENGTH: str(len(text))}, media_type=_OCTETS)
+
+
+def _is_binary(asked: InferenceRequest, output: WantedOutput) -> bool:
+    if output.parameters and output.parameters.binary_data is not None:
+        return output.parameters.binary_data
+    return asked.parameters is not None and asked.parameters.binary_data_output
 
 
 def _output_types(model: Model) -> dict[str, str]:
@@ -140,5 +191,6 @@ for _path, _extra in ("/models/{id}", {}), ("/models/{id}/versions/{version}", {
         f"{_path}/infer",
         summary="Predict from tensors",
         response_model=InferenceResponse,
+        responses={200: {"content": {_OCTETS: BINARY}}},
         openapi_extra=body(InferenceRequest, _EXAMPLE) | _extra,
     )(infer)

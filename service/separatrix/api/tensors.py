@@ -1,70 +1,210 @@
 """Tensors of the Open Inference Protocol: flat or nested JSON, or the bytes of its binary extension."""
 
+import base64
 import math
+from collections import Counter
+from collections.abc import Iterator
 from itertools import chain
 from typing import Annotated, Any, Literal
 
 import numpy as np
+import orjson
+from numpy.typing import NDArray
 from pydantic import Field
 
-from separatrix.errors import Invalid
+from separatrix.errors import Invalid, listed, quoted
 from separatrix.limits import Limits
-from separatrix.schema import Matrix, Schema, Whole
+from separatrix.memory import reserve
+from separatrix.schema import Schema, Whole
 from separatrix.tables.encoding import Encoded, Encoding
 from separatrix.tables.matrices import all_finite, numeric_rows
-from separatrix.tables.values import encode_texts
+from separatrix.tables.values import encode_columns, encode_values
 
 Datatype = Literal[
-    "FP64", "FP32", "FP16", "INT64", "INT32", "INT16", "INT8", "UINT64", "UINT32", "UINT16", "UINT8", "BYTES"
+    "FP64", "FP32", "FP16", "INT64", "INT32", "INT16", "INT8", "UINT64", "UINT32", "UINT16", "UINT8", "BOOL", "BYTES"
 ]
+
+# The types that JSON values of a datatype may have. numpy's arrays of objects are sent as BYTES, and may hold numbers.
+_NUMBERS: set[type] = {int, float, type(None)}
+_JSON_TYPES: dict[str, set[type]] = {"BOOL": {bool, type(None)}, "BYTES": {str, bool, *_NUMBERS}}
+# What a value costs as a Python object in a list, and then in a table.
+_BYTES_PER_OBJECT = 100
+
+
+class InputParameters(Schema, extra="ignore"):
+    binary_data_size: Annotated[Whole, Field(ge=0)] | None = None
+    """How many of the bytes after the JSON are this tensor's."""
+    content_type: Literal["np", "pd", "str", "datetime", "base64", "pd_json"] | None = None
+    """The MLServer codec that wrote the values."""
 
 
 class InputTensor(Schema, extra="ignore"):
-    name: Literal["x"]
-    shape: Annotated[list[Annotated[Whole, Field(ge=1)]], Field(min_length=2, max_length=2)]
+    name: str
+    shape: Annotated[list[Annotated[Whole, Field(ge=1)]], Field(min_length=1, max_length=2)]
+    """[rows, values in a row]. A column is [rows] or [rows, 1]."""
     datatype: Datatype
-    """Numbers are the model's `features`. BYTES are its `columns`, written as in a file."""
+    """Rows of numbers are the model's `features`. Rows of BYTES are its `columns`, written as in a file."""
+    parameters: InputParameters | None = None
     data: list[Any] | None = None
-    """Flat or nested. Left out when the values follow the JSON as bytes."""
+    """Flat or nested. null is an empty cell. Left out when the values follow the JSON as bytes."""
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_column(self) -> bool:
+        return self.size == self.shape[0]
 
 
-def encode_tensor(encoding: Encoding, tensor: InputTensor, raw: bytes, limits: Limits) -> Encoded:
-    names = encoding.columns if tensor.datatype == "BYTES" else encoding.features
-    if tensor.shape[1] != len(names):
-        raise Invalid("shape_mismatch", f"x has {tensor.shape[1]} values a row, and the model needs {len(names)}.")
-    limits.check("max_cells", size := math.prod(tensor.shape), "Cells in x")
-    if tensor.data is None and tensor.datatype != "BYTES":
-        return Encoded(_unpacked(tensor, raw), [])
-    flat = _strings(raw) if tensor.data is None else tensor.data
-    if flat and all(type(row) is list and len(row) == len(names) for row in flat):
-        flat = list(chain.from_iterable(flat))
-    if len(flat) != size:
-        raise Invalid("shape_mismatch", f"The data of x does not fill its shape, {tensor.shape}.")
-    rows = [flat[start : start + len(names)] for start in range(0, size, len(names))]
-    return (
-        encode_texts(encoding, rows, limits)
-        if tensor.datatype == "BYTES"
-        else Encoded(numeric_rows(rows, names, "x"), [])
-    )
+def encode_tensors(
+    encoding: Encoding, tensors: list[InputTensor], binary: memoryview, is_frame: bool, limits: Limits
+) -> Encoded:
+    """`binary` is what follows the JSON. With `is_frame`, even a lone tensor is a column."""
+    limits.check("max_cells", sum(tensor.size for tensor in tensors), "Cells in the inputs")
+    chunks = list(_split(binary, tensors))
+    text_bytes = sum(len(chunk) for tensor, chunk in zip(tensors, chunks, strict=True) if tensor.datatype == "BYTES")
+    reserve("Reading the text of the tensors", 4 * text_bytes)
+    first = tensors[0]
+    # x is the name that the model's metadata gives to whole rows, so it is not taken for a column of that name.
+    names_a_column = first.name != "x" and first.is_column and first.name in encoding.columns
+    if is_frame or len(tensors) > 1 or names_a_column:
+        return encode_columns(encoding, _columns(tensors, chunks), limits)
+    return _encode_rows(encoding, first, chunks[0], limits)
 
 
-def _unpacked(tensor: InputTensor, raw: bytes) -> Matrix:
-    kind = np.dtype(tensor.datatype.lower().replace("fp", "float")).newbyteorder("<")
-    if len(raw) != math.prod(tensor.shape) * kind.itemsize:
-        raise Invalid("shape_mismatch", f"{len(raw)} bytes do not fill {tensor.datatype} of shape {tensor.shape}.")
-    return all_finite(np.frombuffer(raw, kind).reshape(tensor.shape).astype(np.float64))
+def to_bytes(values: list[Any], datatype: str) -> bytes:
+    """
+    >>> to_bytes(["ab", "c"], "BYTES").hex(" ")
+    '02 00 00 00 61 62 01 00 00 00 63'
+    """
+    if datatype != "BYTES":
+        return np.array(values, _dtype(datatype)).tobytes()
+    packed = {text: len(text.encode()).to_bytes(4, "little") + text.encode() for text in set(values)}
+    return b"".join([packed[text] for text in values])
 
 
-def _strings(raw: bytes) -> list[Any]:
-    """Each is four bytes of length, and then UTF-8."""
-    texts, end = [], 0
+def _split(binary: memoryview, tensors: list[InputTensor]) -> Iterator[memoryview]:
+    """Each tensor's bytes. One that has no data and states no size takes all that are left."""
+    for tensor in tensors:
+        stated = tensor.parameters.binary_data_size if tensor.parameters else None
+        size = 0 if tensor.data is not None else len(binary) if stated is None else stated
+        if size > len(binary):
+            raise Invalid("shape_mismatch", f"The body ends before the {size} bytes of {quoted(tensor.name)} do.")
+        yield binary[:size]
+        binary = binary[size:]
+    if binary:
+        raise Invalid("shape_mismatch", f"The last {len(binary)} bytes belong to no input. Check binary_data_size.")
+
+
+def _columns(tensors: list[InputTensor], chunks: list[memoryview]) -> dict[str, list[Any]]:
+    if repeated := [name for name, count in Counter(tensor.name for tensor in tensors).items() if count > 1]:
+        raise Invalid("duplicate_column", f"The inputs repeat {listed(repeated)}. Send each column once.")
+    rows = tensors[0].shape[0]
+    for tensor in tensors:
+        if tensor.shape not in ([rows], [rows, 1]):
+            raise Invalid(
+                "shape_mismatch",
+                f"{quoted(tensor.name)} has the shape {tensor.shape}. Each input is one column here, so it needs "
+                f"[{rows}] or [{rows}, 1].",
+            )
+    reserve("Reading the tensors", rows * len(tensors) * _BYTES_PER_OBJECT)
+    return {tensor.name: _values(tensor, chunk) for tensor, chunk in zip(tensors, chunks, strict=True)}
+
+
+def _encode_rows(encoding: Encoding, tensor: InputTensor, chunk: memoryview, limits: Limits) -> Encoded:
+    # A flat tensor is one row, unless the model has only one column.
+    width = 1 if len(tensor.shape) == len(encoding.columns) == 1 else tensor.shape[-1]
+    holds_columns = tensor.datatype == "BYTES" or (tensor.datatype == "BOOL" and width == len(encoding.columns))
+    names = encoding.columns if holds_columns else encoding.features
+    if width != len(names):
+        raise Invalid(
+            "shape_mismatch",
+            f"{quoted(tensor.name)} has {width} values a row, and the model needs {len(names)}. "
+            f"Send the shape [rows, {len(names)}], or a tensor for each column, named for it.",
+        )
+    if tensor.data is None and not holds_columns:
+        reserve("Reading the tensors", 9 * tensor.size)
+        return Encoded(all_finite(_array(tensor, chunk).reshape(-1, width).astype(np.float64)), [])
+    reserve("Reading the tensors", (tensor.size + tensor.size // width) * _BYTES_PER_OBJECT)
+    values = _values(tensor, chunk)
+    if holds_columns:
+        return encode_columns(encoding, {name: values[j::width] for j, name in enumerate(names)}, limits)
+    if tensor.datatype == "BOOL":
+        values = [value if value is None else int(value) for value in values]
+    rows = [values[start : start + width] for start in range(0, len(values), width)]
+    if encoding.special:  # These are features, and only a column has a value that stands in for an empty cell.
+        return Encoded(numeric_rows(rows, names, "x"), [])
+    return encode_values(encoding, rows, limits)
+
+
+def _values(tensor: InputTensor, chunk: memoryview) -> list[Any]:
+    """The tensor's values in row-major order, with None for an empty cell."""
+    values = tensor.data
+    if values is None:
+        values = _strings(tensor, chunk) if tensor.datatype == "BYTES" else _numbers(tensor, chunk)
+    elif len(tensor.shape) == 2 and all(type(row) is list and len(row) == tensor.shape[1] for row in values):
+        values = list(chain.from_iterable(values))
+    if len(values) != tensor.size:
+        raise Invalid("shape_mismatch", f"The data of {quoted(tensor.name)} does not fill its shape, {tensor.shape}.")
+    if tensor.datatype == "BYTES" and tensor.parameters:
+        values = _decoded(tensor.name, values, tensor.parameters.content_type)
+    allowed = _JSON_TYPES.get(tensor.datatype, _NUMBERS)
+    if not allowed.issuperset(map(type, values)):
+        i = next(i for i, value in enumerate(values) if type(value) not in allowed)
+        raise Invalid(
+            "odd_cell",
+            f"Value {i} of {quoted(tensor.name)} is {quoted(values[i])}. It must be {tensor.datatype} or null.",
+        )
+    return values
+
+
+def _decoded(name: str, values: list[Any], content_type: str | None) -> list[Any]:
     try:
-        while end < len(raw):
+        if content_type == "base64":
+            return [base64.b64decode(value, validate=True).decode() for value in values]
+        if content_type == "pd_json":  # MLServer writes a column so if it mixes text with numbers.
+            return [orjson.loads(value) for value in values]
+    except (ValueError, TypeError):
+        raise Invalid(
+            "unreadable_text", f"The values of {quoted(name)} are not UTF-8 in {content_type}. Check its content_type."
+        ) from None
+    return values
+
+
+def _dtype(datatype: str) -> np.dtype[Any]:
+    return np.dtype(datatype.lower().replace("fp", "float")).newbyteorder("<")
+
+
+def _array(tensor: InputTensor, chunk: memoryview) -> NDArray[Any]:
+    dtype = _dtype(tensor.datatype)
+    if len(chunk) != tensor.size * dtype.itemsize:
+        raise Invalid("shape_mismatch", f"{len(chunk)} bytes do not fill {tensor.datatype} of shape {tensor.shape}.")
+    return np.frombuffer(chunk, dtype)
+
+
+def _numbers(tensor: InputTensor, chunk: memoryview) -> list[Any]:
+    """NaN is an empty cell, as in a data frame."""
+    array = _array(tensor, chunk)
+    if np.isinf(array).any():
+        raise Invalid("not_a_number", f"{quoted(tensor.name)} holds an infinity. Send finite numbers, or NaN for none.")
+    values: list[Any] = np.where(np.isnan(array), np.array(None), array).tolist()
+    return values
+
+
+def _strings(tensor: InputTensor, chunk: memoryview) -> list[Any]:
+    """Each is four bytes of length, and then UTF-8."""
+    texts: list[str] = []
+    end = 0
+    try:
+        for _ in range(min(tensor.size, len(chunk) // 4)):
             start = end + 4
-            end = start + int.from_bytes(raw[end:start], "little")
-            texts.append(raw[start:end].decode())
+            end = start + int.from_bytes(chunk[end:start], "little")
+            texts.append(str(chunk[start:end], "utf-8"))
     except UnicodeError:
         end = -1
-    if end != len(raw):
-        raise Invalid("unreadable_text", "The bytes of x are not whole strings of UTF-8.")
+    if end != len(chunk):
+        raise Invalid(
+            "unreadable_text", f"The bytes of {quoted(tensor.name)} are not {tensor.size} whole strings of UTF-8."
+        )
     return texts

@@ -1,4 +1,4 @@
-"""Rows to predict that come in a body: lists that follow the model's columns, objects that name them, or .npy."""
+"""Rows to predict that come in a body: as lists, as objects that name the columns, as whole columns, or as .npy."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from separatrix.tables.table import Reading, Table, folded
 
 def encode_values(encoding: Encoding, x: Sequence[Any], limits: Limits) -> Encoded:
     names = encoding.columns
-    rows = [_in_order(row, names, i) if type(row) is dict else row for i, row in enumerate(x)]
+    rows = [_in_order(row, names, f"x[{i}]") if type(row) is dict else row for i, row in enumerate(x)]
     if encoding.special:
         check_widths(rows, len(names), "x")
         frame = pl.DataFrame([_column(encoding, rows, j) for j in range(len(names))])
@@ -33,13 +33,17 @@ def encode_values(encoding: Encoding, x: Sequence[Any], limits: Limits) -> Encod
     return Encoded(np.where(gaps, encoding.fills, X), gap_warnings(missing, Counter()))
 
 
-def encode_texts(encoding: Encoding, rows: list[list[Any]], limits: Limits) -> Encoded:
-    """Rows that follow the model's columns, with every value written as in a file."""
-    if not all(type(value) is str for row in rows for value in row):
-        raise Invalid("odd_cell", "Every value of x must be a string.")
-    columns = zip(encoding.columns, zip(*rows, strict=True), strict=True)
-    frame = pl.DataFrame([tidy(pl.Series(name, values, pl.String)) for name, values in columns])
-    return _encode_frame(encoding, frame, limits)
+def encode_columns(encoding: Encoding, columns: dict[str, list[Any]], limits: Limits) -> Encoded:
+    """Named columns of one length. Text is read as in a file, and a truth value among numbers is 1 or 0."""
+    series = []
+    for name, values in zip(encoding.columns, _in_order(columns, encoding.columns, "The request"), strict=True):
+        if encoding.type_of(name) != "number":
+            series.append(_texts(name, values))
+        elif str in map(type, values):
+            series.append(_texts(name, [int(value) if type(value) is bool else value for value in values]))
+        else:
+            series.append(_numbers(name, values))
+    return _encode_frame(encoding, pl.DataFrame(series), limits)
 
 
 def encode_array(encoding: Encoding, data: bytes, limits: Limits) -> Encoded:
@@ -56,7 +60,7 @@ def _encode_frame(encoding: Encoding, frame: pl.DataFrame, limits: Limits) -> En
     return encoding.encode(Table(Reading(format="inline", decimal="."), frame, [], np.arange(frame.height)), limits)
 
 
-def _in_order(record: dict[str, Any], names: list[str], i: int) -> list[Any]:
+def _in_order(record: dict[str, Any], names: list[str], place: str) -> list[Any]:
     try:
         return [record[name] for name in names]
     except KeyError:
@@ -65,7 +69,7 @@ def _in_order(record: dict[str, Any], names: list[str], i: int) -> list[Any]:
         if lacking := [name for name in names if name not in record and folded(name) not in loose]:
             raise Invalid(
                 "missing_column",
-                f"x[{i}] lacks {listed(lacking)}. Send every column, with null for an empty cell.",
+                f"{place} lacks {listed(lacking)}. Send every column, with null for an empty cell.",
             ) from None
         return [record[name] if name in record else loose[folded(name)] for name in names]
 
@@ -80,6 +84,12 @@ def _column(encoding: Encoding, rows: list[list[Any]], j: int) -> pl.Series:
             raise Invalid(
                 "odd_cell", f"x[{i}], column {quoted(name)}, is {quoted(value)}. It must be {wanted} or null."
             )
-    if kind == "number":
-        return pl.Series(name, np.array(values, np.float64), nan_to_null=True)
+    return _numbers(name, values) if kind == "number" else _texts(name, values)
+
+
+def _numbers(name: str, values: list[Any]) -> pl.Series:
+    return pl.Series(name, np.array(values, np.float64), nan_to_null=True)
+
+
+def _texts(name: str, values: list[Any]) -> pl.Series:
     return tidy(pl.Series(name, [None if value is None else text_of(value) for value in values], pl.String))
