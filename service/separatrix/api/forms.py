@@ -8,6 +8,7 @@ from starlette.datastructures import FormData, UploadFile
 from separatrix.documents import parse_json
 from separatrix.errors import Invalid, quoted
 from separatrix.limits import Limits
+from separatrix.memory import reserve
 from separatrix.tables.labels import from_text
 
 MAX_PARTS = 2_000
@@ -37,7 +38,10 @@ def _value(name: str, part: str | UploadFile, limits: Limits) -> Any:
     if part == "":  # Browsers send the fields that were left empty too.
         return None
     if name in JSON_FIELDS:  # A browser can give a part a media type only by sending it as a file.
-        return parse_json(part.encode() if isinstance(part, str) else _content(part), limits, f"the field {name}")
+        text = part.encode() if isinstance(part, str) else _content(part)
+        limits.check("max_json_bytes", len(text), f"Bytes in the field {name}")
+        reserve(f"Reading the field {name}", 40 * len(text))
+        return parse_json(text, limits, f"the field {name}")
     if (name == "file") != isinstance(part, UploadFile):
         raise Invalid(
             "invalid_request",
