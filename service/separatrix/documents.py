@@ -28,6 +28,11 @@ def parse_json(data: bytes, limits: Limits, what: str, first_line: int = 1) -> A
         ) from None
 
 
+def parsed_bytes(data: bytes) -> int:
+    """About how much memory `parse_json` takes at its peak."""
+    return 4 * len(data) + 70 * data.count(b",") + 90 * data.count(b"[") + 200 * data.count(b"{")
+
+
 def _depth(data: bytes, harmless: int) -> int:
     """How deep the brackets go, or an upper bound if that is `harmless` or less."""
     if b"\\" in data:

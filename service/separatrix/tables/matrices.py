@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import io
+import math
 import re
 import struct
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, starmap
-from typing import Any
+from tokenize import TokenError
+from typing import IO, Any
 
 import numpy as np
 from scipy import sparse
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.limits import Limits
+from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers, Matrix
 from separatrix.tables.labels import checked
 from separatrix.tables.libraries import pl
@@ -26,6 +29,7 @@ from separatrix.tables.source import Source
 from separatrix.tables.sparse_columns import compacted, left_out_warnings
 from separatrix.tables.table import Column, Format, Reading, Table, positional_names
 
+_COLUMN_BYTES = 1_000
 _PLAIN_NPY = re.compile(
     rb"\x93NUMPY\x01\x00..\{'descr': '<f8', 'fortran_order': False, 'shape': \((\d{1,9}), (\d{1,9})\), \} *\n",
     re.DOTALL,
@@ -92,7 +96,17 @@ def check_widths(rows: Sequence[Any], width: int, place: str) -> None:
 
 
 def read_npy(data: bytes, source: Source) -> Table:
-    return matrix_table("npz", npy_matrix(data, source.limits), None)
+    size = _size(io.BytesIO(data), len(data), "the .npy body")
+    source.admit_cells(size, peak=len(data) + 9 * size)
+    return matrix_table("npz", _admit_columns(npy_matrix(data, source.limits), source), None)
+
+
+def _admit_columns(X: Matrix, source: Source) -> Matrix:
+    """Each column of a dense matrix gets a name and a description, which outweigh its values if there are few rows."""
+    if (width := X.shape[1]) > source.limits.max_columns:
+        reserve("Naming the columns", _COLUMN_BYTES * width)
+        source.admit_cells(X.size, text_bytes=_COLUMN_BYTES * width, peak=0)
+    return X
 
 
 def npy_matrix(data: bytes, limits: Limits) -> Matrix:
@@ -100,21 +114,31 @@ def npy_matrix(data: bytes, limits: Limits) -> Matrix:
     if (header := _PLAIN_NPY.match(data)) and header.end() == 10 + int.from_bytes(data[8:10], "little"):
         n, d = map(int, header.groups())
         if 8 * n * d == len(data) - header.end():
+            reserve("Reading the file", 9 * n * d)
             return all_finite(_floats(np.frombuffer(data, "<f8", offset=header.end()).reshape(n, d), 2, limits))
+    size = _size(io.BytesIO(data), len(data), "the .npy body")
+    reserve("Reading the file", len(data) + 9 * size)
     return all_finite(_floats(_load(io.BytesIO(data), "the .npy body"), 2, limits))
 
 
 def read_npz(data: bytes, source: Source) -> Table:
     """`x` and `y`, or the arrays of scipy.sparse.save_npz for a CSR matrix and `y`."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
+        members = {member.filename.removesuffix(".npy").lower(): member for member in archive.infolist()}
+        sizes: dict[str, int] = {}
 
         def load(name: str) -> Any:
             with archive.open(members[name]) as member:
+                sizes[name] = _size(member, members[name].file_size, f"the array {name}")
+                # Numbers are widened to 8 bytes, and each label passes through a Python object.
+                unpacked = sum(members[loaded].file_size for loaded in sizes)
+                peak = unpacked + 9 * sum(sizes.values()) + 80 * sizes.get("y", 0)
+                source.admit_cells(max(sizes.values()), peak=peak)
+                member.seek(0)
                 return _load(member, f"the array {name}")
 
         if "x" in members:
-            X = _floats(load("x"), 2, source.limits)
+            X = _admit_columns(_floats(load("x"), 2, source.limits), source)
         elif {"data", "indices", "indptr", "shape"} <= members.keys():
             if "format" in members and load("format").tolist() not in ("csr", b"csr"):
                 raise Invalid("unreadable_file", "The sparse matrix is not in CSR form. Save x.tocsr().")
@@ -125,15 +149,33 @@ def read_npz(data: bytes, source: Source) -> Table:
         return matrix_table("npz", all_finite(X), _labels(load("y")) if "y" in members else None)
 
 
-def _load(file: Any, what: str) -> Any:
-    try:
+def _size(file: IO[bytes], nbytes: int, what: str) -> int:
+    """How many values the header of an .npy file promises. It may not promise more than the file's `nbytes` hold."""
+    with _reading(what):
+        is_first_version = np.lib.format.read_magic(file) == (1, 0)
+        read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read_header(file)
+        if min(shape, default=0) < 0 or math.prod(shape) * max(1, dtype.itemsize) > nbytes:
+            raise EOFError
+    return math.prod(shape)
+
+
+def _load(file: IO[bytes], what: str) -> Any:
+    with _reading(what):
         return np.lib.format.read_array(file, allow_pickle=False)
+
+
+@contextmanager
+def _reading(what: str) -> Iterator[None]:
+    try:
+        yield
     except (
         ValueError,
         EOFError,
         MemoryError,
         OverflowError,
         SyntaxError,
+        TokenError,
         zlib.error,
         zipfile.BadZipFile,
     ) as error:
@@ -178,6 +220,8 @@ def _labels(y: Any) -> pl.Series:
     if y.ndim != 1 or y.dtype.kind not in "fiubUS" or not y.dtype.itemsize:
         raise Invalid("shape_mismatch", f"y must be a list of labels. It is {y.dtype.name} of shape {y.shape}.")
     try:
+        if y.dtype.kind == "i":
+            return pl.Series(y.astype(np.int64))
         return pl.Series(checked((np.char.decode(y) if y.dtype.kind == "S" else y).tolist(), "y"))
     except UnicodeError as error:
         raise Invalid("invalid_label", "A label in y is not valid Unicode text.") from error

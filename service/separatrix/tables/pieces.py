@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+import zstandard
 from scipy import sparse
 
+from separatrix.memory import reserve
 from separatrix.packing import Arrays, aligned, join, split
 from separatrix.schema import Matrix, Notice, Schema
 from separatrix.tables.libraries import pl
 from separatrix.tables.table import Column, Reading, Table
 
 PIECE_BYTES = 4 << 20
+# A negative level only looks for repeats, so it passes quickly over measurements, which would hardly shrink.
+_ZSTD_LEVEL = -20
 
 
 class Heading(Schema):
@@ -26,7 +30,7 @@ class Heading(Schema):
 
 
 def to_pieces(table: Table) -> Iterator[bytes]:
-    """A JSON heading, then bands of rows, each with its lines, its matrix, and its frame as Arrow IPC."""
+    """A JSON heading, then compressed bands of rows, each with its lines, its matrix, and its frame as Arrow IPC."""
     X = table.matrix
     yield Heading(
         reading=table.reading,
@@ -42,7 +46,7 @@ def to_pieces(table: Table) -> Iterator[bytes]:
         # The oldest level copies out just this band's text, and is the one that every Arrow reader knows.
         frame = table.frame[rows].write_ipc(None, compat_level=pl.CompatLevel.oldest())
         arrays = {"lines": table.lines[rows], "frame": np.frombuffer(frame.getbuffer(), np.uint8)}
-        yield join(arrays if X is None else arrays | _arrays(X[rows]))
+        yield zstandard.compress(join(arrays if X is None else arrays | _arrays(X[rows])), _ZSTD_LEVEL)
 
 
 def _arrays(band: Matrix) -> Arrays:
@@ -51,14 +55,23 @@ def _arrays(band: Matrix) -> Arrays:
     return {"values": band}
 
 
+def _band(piece: bytes) -> Arrays:
+    """Version 0.1.0 stored its bands without compression."""
+    return split(zstandard.decompress(piece) if piece.startswith(zstandard.FRAME_HEADER) else piece)
+
+
 def from_pieces(pieces: Iterable[bytes]) -> Table:
     stream = iter(pieces)
     heading = Heading.model_validate_json(next(stream))
     n, d, frames, start = heading.rows, len(heading.matrix_names), [], 0
+    nbytes = 12 * n + (8 * n * d if heading.values is None else 12 * heading.values)
+    reserve("Loading the dataset", nbytes)
     lines, starts = np.empty(n, np.int64), np.zeros(n + 1, np.int32)
     values = aligned((n, d) if heading.values is None else (heading.values,))
     indices = np.empty(heading.values or 0, np.int32)
-    for band in map(split, stream):
+    for band in map(_band, stream):
+        nbytes += 2 * len(band["frame"])  # polars adds an index to text.
+        reserve("Loading the dataset", nbytes)
         stop = start + len(band["lines"])
         lines[start:stop] = band["lines"]
         if heading.values is not None:

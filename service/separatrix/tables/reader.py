@@ -9,6 +9,7 @@ from dataclasses import replace
 import chardet
 
 from separatrix.errors import Invalid, quoted
+from separatrix.memory import reserve
 from separatrix.tables.delimited import read_delimited
 from separatrix.tables.json_records import LOOKS_LIKE_JSON, read_json
 from separatrix.tables.libsvm import LOOKS_LIKE_LIBSVM, read_libsvm
@@ -26,6 +27,7 @@ _ENCODINGS = [
 
 
 def read_table(data: bytes, source: Source) -> Table:
+    source = replace(source, sent_bytes=len(data))
     found: dict[str, object] = {}
     if data.startswith(b"\x1f\x8b"):
         data, found["gzip"] = _gunzip(data, source), True
@@ -43,9 +45,12 @@ def read_table(data: bytes, source: Source) -> Table:
 
 def _read_text(data: bytes, source: Source) -> Table:
     if not source.options.delimiter:
-        if LOOKS_LIKE_JSON.match(data):
+        start = data.lstrip()
+        if LOOKS_LIKE_JSON.match(start):
             return read_json(data, source)
-        if LOOKS_LIKE_LIBSVM.match(data):
+        if LOOKS_LIKE_LIBSVM.match(start):
+            values = data.count(b":")
+            source.admit_cells(values, peak=12 * values + 80 * data.count(b"\n") + 40 * min(len(data), 4 << 20))
             return read_libsvm(data, source)
     return read_delimited(data, source)
 
@@ -54,8 +59,8 @@ def _gunzip(data: bytes, source: Source) -> bytes:
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
             # Seeking inflates without keeping anything, so a bomb is refused before it takes memory.
-            size = file.seek(source.limits.max_file_bytes + 1)
-            source.limits.check("max_file_bytes", size, "Bytes in the file once unpacked")
+            size = file.seek(source.most_unpacked_bytes + 1)
+            source.admit_bytes(size, peak=size)
             file.seek(0)
             return file.read(size)
     except (OSError, EOFError, zlib.error) as error:
@@ -66,12 +71,15 @@ def _read_zip(data: bytes, source: Source) -> Table:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             members = archive.infolist()
-        source.limits.check("max_file_bytes", sum(m.file_size for m in members), "Bytes in the file once unpacked")
+        if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+            # Python unpacks the other methods without a bound, and neither numpy nor a spreadsheet writes them.
+            raise Invalid("unreadable_file", "The zip archive is compressed, but not with Deflate. Save it again.")
+        source.admit_bytes(sum(member.file_size for member in members), peak=0)
         if any(member.filename.endswith(".npy") for member in members):
             return read_npz(data, source)
         if any(member.filename == "xl/workbook.xml" for member in members):
             return read_xlsx(data, source)
-    except (zipfile.BadZipFile, NotImplementedError, RuntimeError, ValueError, OSError, zlib.error) as error:
+    except (zipfile.BadZipFile, NotImplementedError, RuntimeError, ValueError, OSError, EOFError, zlib.error) as error:
         raise Invalid("unreadable_file", "The file is a damaged or encrypted zip archive. Save it again.") from error
     raise Invalid("unreadable_file", "The file is a zip archive, but not .xlsx or .npz. Send the table inside it.")
 
@@ -90,6 +98,7 @@ def _as_utf8(data: bytes, source: Source) -> tuple[bytes, str]:
         encoding = usual  # The parts of a dataset share a code page.
     try:
         if encoding and encoding != "ascii":
+            reserve("Decoding the text", 4 * len(data))
             data = data.decode(encoding).lstrip("\ufeff").encode()
     except (LookupError, ValueError) as error:
         raise Invalid("unreadable_text", f"The file is not {quoted(encoding)} text. Send its encoding.") from error
@@ -100,5 +109,6 @@ def _as_utf8(data: bytes, source: Source) -> tuple[bytes, str]:
             "If it is text after all, send its encoding.",
         )
     if b"\r" in data:
+        reserve("Decoding the text", len(data))
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data.removesuffix(b"\x1a"), encoding.lower()

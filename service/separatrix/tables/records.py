@@ -5,12 +5,14 @@ from __future__ import annotations
 import csv
 import io
 import re
+from array import array
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from separatrix.errors import Invalid
+from separatrix.memory import reserve
 from separatrix.schema import Integers
 from separatrix.tables.cells import key
 from separatrix.tables.libraries import clevercsv, pl
@@ -75,11 +77,13 @@ def _is_one_column(lines: list[str], delimiter: str, source: Source) -> bool:
 
 def as_records(data: bytes, delimiter: str) -> Records:
     if delimiter == "whitespace":
-        return _parsed(re.sub(r"(?m)^ +| +$", "", data.decode().replace("\t", " ")), " ")
+        return _parsed(re.sub(r"(?m)^ +|(?<! ) ++$", "", data.decode().replace("\t", " ")), " ")
     separator = UNIT if delimiter == "none" else delimiter
     if b'"' not in data:
         return Records(data, separator)
-    lines, s = pl.read_lines(data).to_series(), rf"\x{ord(separator):02x}"
+    reserve("Splitting the text", 2 * len(data))
+    lines = pl.scan_lines(data).filter(pl.col("line") != "").collect(engine="streaming").to_series()
+    s = rf"\x{ord(separator):02x}"
     spanning = lines.str.contains(rf'(^|{s}) *"([^"{s}]|"")*({s}|$)').any()
     # Tab-separated text is mostly written without quoting, so its quotes are just text and need not balance.
     # If every line is a whole row, that is what they are.
@@ -93,16 +97,21 @@ def as_records(data: bytes, delimiter: str) -> Records:
 
 
 def _parsed(text: str, separator: str) -> Records:
+    reserve("Splitting the text", 8 * len(text))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    output, starts = io.BytesIO(), [1]
+    output = io.BytesIO()
+    starts = array("q")
+    start = 1
     try:
         for fields in reader:
-            output.write(UNIT.join(fields).replace("\n", " ").encode() + b"\n")
-            starts.append(reader.line_num + 1)
+            if fields:
+                output.write(UNIT.join(fields).replace("\n", " ").encode() + b"\n")
+                starts.append(start)
+            start = reader.line_num + 1
     except csv.Error as error:
         raise Invalid(
             "unbalanced_quote",
-            f"Line {starts[-1]} opens a quote that does not close at the end of a field. "
+            f"Line {start} opens a quote that does not close at the end of a field. "
             'Close it, and write a quote inside quotes as "".',
         ) from error
-    return Records(output.getvalue(), UNIT, np.array(starts[:-1]))
+    return Records(output.getvalue(), UNIT, np.array(starts))

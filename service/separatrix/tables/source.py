@@ -1,9 +1,14 @@
-"""What a reader is told besides the bytes."""
+"""What a reader is told besides the bytes, and how it asks for room before it unpacks them."""
 
+import math
 from dataclasses import dataclass, field
 
-from separatrix.limits import Limits
+from separatrix.limits import MB, Limits
+from separatrix.memory import reserve
 from separatrix.tables.table import Reading, ReadOptions, folded
+
+# Any file may unpack to this much, however small or empty it is.
+ALWAYS_ALLOWED_BYTES = 32 * MB
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,48 @@ class Source:
     target: str | None = None
     expected: Expected | None = None
     earlier: Earlier | None = None
+    sent_bytes: int = 0  # The size of the file as it arrived.
 
     def stays_text(self, name: str) -> bool:
         return self.earlier is not None and folded(name) in self.earlier.worded
+
+    def admit_bytes(self, nbytes: int, *, peak: float) -> None:
+        """Check the size of what is about to be decompressed, and reserve the `peak` bytes that this takes."""
+        self.limits.check("max_file_bytes", nbytes, "Bytes in the file once unpacked")
+        self._check_expansion(nbytes)
+        reserve("Unpacking the file", peak)
+
+    def admit_cells(
+        self,
+        cells: int,
+        *,
+        peak: float,
+        text_bytes: int = 0,
+        filled: int | None = None,
+        what: str = "the file",
+        remedy: str = "Send sparse data as LIBSVM or a sparse .npz",
+    ) -> None:
+        """Check the size of the table that is about to be built, and reserve the `peak` bytes that this takes.
+
+        A format that leaves out its empty cells says how many are `filled`, since the table has to hold them all.
+        """
+        if filled is not None and 8 * cells > ALWAYS_ALLOWED_BYTES:
+            ratio = math.ceil(cells / max(filled, 1))
+            self.limits.check("max_cells_per_value", ratio, f"Cells for each one with a value in {what}", remedy)
+        self.limits.check("max_cells", cells, f"Cells in {what}")
+        self._check_expansion(8 * cells + text_bytes)
+        reserve("Reading the file", peak)
+
+    @property
+    def most_unpacked_bytes(self) -> int:
+        """The most that `admit_bytes` accepts."""
+        return min(self.limits.max_file_bytes, max(ALWAYS_ALLOWED_BYTES, self.limits.max_expansion * self.sent_bytes))
+
+    def _check_expansion(self, nbytes: int) -> None:
+        if self.sent_bytes and nbytes > ALWAYS_ALLOWED_BYTES:
+            self.limits.check(
+                "max_expansion",
+                math.ceil(nbytes / self.sent_bytes),
+                f"The file unpacks to {nbytes:,} bytes or more. Times its own size",
+                "Send it without compression, or in a sparse format",
+            )

@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
-import io
-import re
-import zipfile
 from dataclasses import replace
 
 import numpy as np
 
 from separatrix.errors import Invalid, listed, quoted
-from separatrix.limits import Limits
 from separatrix.schema import Notice
 from separatrix.tables.column_types import tidy, typed_table
 from separatrix.tables.layout import Row, find_layout, head_of
 from separatrix.tables.libraries import fastexcel, pl
 from separatrix.tables.source import Source
 from separatrix.tables.table import Reading, Table, folded
+from separatrix.tables.xlsx_extents import Workbook
 
 # How fastexcel writes a number when asked for text: to nine places, so the value must come from a second read.
 _WRITTEN_NUMBER = r"^-?(0|[1-9]\d*)(\.\d*[1-9])?$"
 
 
 def read_xlsx(data: bytes, source: Source) -> Table:
-    _check_extents(data, source.limits)
+    workbook = Workbook(data, source)
     try:
         book = fastexcel.read_excel(data)
-        name, text, others = _choose_sheet(book, source)
+        name, text, others = _choose_sheet(book, workbook, source)
         floats = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
     except fastexcel.FastExcelError as error:
         raise Invalid("unreadable_file", "The workbook is damaged or encrypted. Save it again as .xlsx.") from error
@@ -51,7 +48,9 @@ def read_xlsx(data: bytes, source: Source) -> Table:
     return replace(table, warnings=[Notice(code="other_sheets", message=message)]) if others else table
 
 
-def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, pl.DataFrame, list[str]]:
+def _choose_sheet(
+    book: fastexcel.ExcelReader, workbook: Workbook, source: Source
+) -> tuple[str, pl.DataFrame, list[str]]:
     """The sheet to read, its cells as text, and the other sheets that could have been meant."""
     names = book.sheet_names
     if wanted := source.options.sheet:
@@ -59,12 +58,11 @@ def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, pl.
         if folded(wanted) not in known:
             raise Invalid("unknown_sheet", f"There is no sheet {quoted(wanted)}. The sheets are {listed(names)}.")
         names = [known[folded(wanted)]]
-    sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names]
-    grids = {
-        s.name: pl.DataFrame(map(tidy, s.to_polars()))
-        for s in sheets
-        if s.height and (wanted or s.visible == "visible")
-    }
+    else:
+        names = [name for name in names if name not in workbook.hidden]
+    workbook.admit(names)
+    sheets = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names)
+    grids = {sheet.name: pl.DataFrame(map(tidy, sheet.to_polars())) for sheet in sheets if sheet.height}
     if not grids:
         raise Invalid("no_rows", "The workbook is empty.")
     sought = {folded(name) for name in (source.expected.names if source.expected else [source.target or ""])}
@@ -88,18 +86,3 @@ def _cells(text: pl.Series, floats: pl.Series) -> pl.Series:
     if exact.sum() == text.count():
         return floats.set(text.is_null(), None)
     return floats.cast(pl.String).str.strip_suffix(".0").zip_with(exact.fill_null(False), text)
-
-
-def _check_extents(data: bytes, limits: Limits) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off cell in a tiny file could take all memory."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        for member in archive.namelist():
-            width = height = 0
-            with archive.open(member) as file:
-                while block := file.read(1 << 22):
-                    places = re.findall(rb"""r=["']([A-Za-z]{1,3})(\d{1,9})["']""", block)
-                    height = max([height, *{int(row) for _, row in places}])
-                    for letters in {column.upper() for column, _ in places}:
-                        width = max(width, sum((c - 64) * 26**at for at, c in enumerate(reversed(letters))))
-            remedy = "Delete any stray cells far from the table"
-            limits.check("max_cells", 10 * width * height, "Ten times the cells that a sheet spans", remedy)
