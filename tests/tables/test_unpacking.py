@@ -78,6 +78,24 @@ def test_far_cells_that_are_not_loaded_do_not_count(change, sheet):
     assert table.frame.rows() == [tuple(row) for row in make.SMALL[1:]]
 
 
+def test_a_table_below_a_million_blank_lines_is_refused(api):
+    refused(api.upload("\n" * 1_000_001 + "a,y\n1,p\n2,q\n", delimiter=","), "no_rows", "line 1,000,002")
+
+
+def test_columns_that_are_typed_together_are_each_read_as_if_alone():
+    columns = {
+        "comma": ["1,234", "0,5", "?"],
+        "point": ["1,234", "0.5", "2"],
+        "unclear": ["1,234", "2,345", ""],
+        "code": ["007", "1", "2"],
+        "day": ["2024-01-02", "", "2024-01-03"],
+        "word": ["p", "q", "p"],
+    }
+    table = read_table(as_csv([list(columns), *zip(*columns.values(), strict=True)], delimiter="|").encode(), Source())
+    assert [column["type"] for column in table.columns] == ["number"] * 3 + ["category", "date", "category"]
+    assert table.frame.row(0) == (1.234, 1234, "1,234", "007", "2024-01-02", "p")
+
+
 def test_blank_lines_are_not_cells_and_keep_their_numbers():
     file = b"\n,\na,y\n1,p\n" + b"\n" * 1_000 + b" , \n2,q\n\n"
     table = read_table(file, Source(ReadOptions(delimiter=","), Limits(max_cells=4)))

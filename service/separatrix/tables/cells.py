@@ -36,9 +36,10 @@ def key(value: object) -> str:
     return text.casefold().removesuffix(".") if len(text) > 1 else text
 
 
-def read_numbers(cells: pl.Series, reading: Reading) -> Parsed:
+def read_numbers(cells: pl.Series, reading: Reading, columns: int = 1) -> Parsed:
     # Semicolons come from countries where 1.234 is a thousand and more.
-    return parse_numbers(cells, reading.decimal, suspect_points=reading.delimiter == ";" and not reading.decimal)
+    suspect_points = reading.delimiter == ";" and not reading.decimal
+    return parse_numbers(cells, reading.decimal, suspect_points=suspect_points, columns=columns)
 
 
 def numbers(table: Table, name: str) -> pl.Series:

@@ -3,6 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
 
 from separatrix.errors import Invalid
 from separatrix.schema import Integers, Notice
@@ -11,6 +16,7 @@ from separatrix.tables.dates import could_be_dates, evident_order
 from separatrix.tables.libraries import pl
 from separatrix.tables.numbers import evident_decimal, is_gap
 from separatrix.tables.source import Source
+from separatrix.tables.stacking import map_text, stacked, text_stacks, unstacked
 from separatrix.tables.table import Column, ColumnType, Reading, Table
 from separatrix.tables.words import word_counts
 
@@ -24,32 +30,32 @@ def typed_table(columns: list[pl.Series], lines: Integers, reading: Reading, sou
     """The last step of every reader of tables. The columns are Float64 (finite or null) or String."""
     if not len(lines):
         raise Invalid("no_rows", "The file has no rows of data. If its only line is data, send header=false.")
-    columns = [tidy(cells) for cells in columns]
+    columns = map_text(tidy, columns)
     columns = [c for c in columns if c.null_count() < len(c) or not c.name.startswith("Unnamed: ")]
     warnings = []
     if reading.format in ("delimited", "xlsx") and _ends_with_totals(columns):
         message = f"The last row, number {lines[-1]} in the file, holds totals and was left out."
         warnings.append(Notice(code="totals_left_out", message=message))
         columns, lines = [cells[:-1] for cells in columns], lines[:-1]
-    written = [_sample(cells) for cells in columns if cells.dtype == pl.String]
-    evidence = pl.concat([pl.Series(dtype=pl.String), *written])
+    stacks = {tuple(group): stacked([columns[at] for at in group]) for group in text_stacks(columns)}
+    written = (_sample(cells, _flags(cells.is_not_null(), len(group)))[0] for group, cells in stacks.items())
+    evidence = pl.concat([pl.Series(dtype=pl.String), *written]).unique()
     update = {
         "decimal": source.options.decimal or reading.decimal or evident_decimal(evidence),
         "date_order": source.options.date_order or evident_order(evidence.filter(could_be_dates(evidence))),
     }
     reading = reading.model_copy(update=update)
-    if source.expected:  # The model has the types.
-        typed = [
-            (
-                cells,
-                Column(
-                    name=cells.name, type="text" if cells.dtype == pl.String else "number", missing=cells.null_count()
-                ),
-            )
-            for cells in columns
-        ]
-    else:
-        typed = [_typed(cells, reading, source) for cells in columns]
+    typed = [
+        (
+            cells,
+            Column(name=cells.name, type="text" if cells.dtype == pl.String else "number", missing=cells.null_count()),
+        )
+        for cells in columns
+    ]
+    if not source.expected:  # Otherwise the model has the types.
+        for group, stack in stacks.items():
+            for at, found in zip(group, _typed([columns[at] for at in group], stack, reading, source), strict=True):
+                typed[at] = found
     frame = pl.DataFrame([cells for cells, _ in typed])
     return Table(reading, frame, [column for _, column in typed], lines, warnings=warnings)
 
@@ -71,39 +77,69 @@ def tidy(cells: pl.Series) -> pl.Series:
     return cells.set(cells == "", None)
 
 
-def _sample(cells: pl.Series) -> pl.Series:
-    present = cells.drop_nulls()
-    return present.gather_every(1 + len(present) // SAMPLE)
+def _flags(marked: pl.Series, columns: int) -> NDArray[np.bool_]:
+    """The truth values of a stack, with a row for each of its columns."""
+    return marked.fill_null(False).to_numpy().reshape(columns, -1)
 
 
-def _typed(cells: pl.Series, reading: Reading, source: Source) -> tuple[pl.Series, Column]:
-    if cells.dtype != pl.String:
-        return cells, Column(name=cells.name, type="number", missing=cells.null_count())
-    gaps = is_gap(cells)
-    kind = _kind(_sample(cells.filter(~gaps)), reading)
-    missing = int(gaps.sum()) if kind in ("number", "date") else cells.null_count()
-    # Beside other parts, these cells may turn out to be words: 10% and None can be categories.
-    is_unsettled = source.stays_text(cells.name) or (missing > cells.null_count() and (source.earlier or gaps.all()))
-    if kind == "number" and not is_unsettled and not cells.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}").any():
-        values = read_numbers(cells, reading).values
-        if values.null_count() == missing:  # Otherwise the text stays, for the message about the odd cell.
-            cells = values.alias(cells.name)
-    return cells, Column(name=cells.name, type=kind, missing=missing)
+def _sample(stack: pl.Series, present: NDArray[np.bool_]) -> tuple[pl.Series, list[slice]]:
+    """Evenly spaced cells of those that are `present` in each column, and where each column's stand among them."""
+    chosen = []
+    for at, flags in enumerate(present):
+        rows = np.flatnonzero(flags)
+        chosen.append(rows[:: 1 + len(rows) // SAMPLE] + at * len(flags))
+    bounds = accumulate(map(len, chosen), initial=0)
+    return stack.gather(np.concatenate(chosen)), [slice(start, stop) for start, stop in pairwise(bounds)]
 
 
-def _kind(sample: pl.Series, reading: Reading) -> ColumnType:
-    count = len(sample)
-    if not count:
-        return "number"
+def _typed(
+    columns: list[pl.Series], stack: pl.Series, reading: Reading, source: Source
+) -> Iterator[tuple[pl.Series, Column]]:
+    """Each column of text with its type, and as numbers if it has only those. `stack` holds them all."""
+    width = len(columns)
+    gaps = _flags(is_gap(stack), width)
+    kinds = list(_kinds(*_sample(stack, ~gaps), reading))
+    numbers = columns
+    is_exact = np.zeros(width, bool)
+    if "number" in kinds:
+        numbers = unstacked(read_numbers(stack, reading, width).values, columns)
+        is_exact = ~_flags(stack.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}"), width).any(axis=1)
+    for at, (cells, kind) in enumerate(zip(columns, kinds, strict=True)):
+        missing = int(gaps[at].sum()) if kind in ("number", "date") else cells.null_count()
+        # Beside other parts, these cells may turn out to be words: 10% and None can be categories.
+        is_unsettled = source.stays_text(cells.name) or (
+            missing > cells.null_count() and (source.earlier or gaps[at].all())
+        )
+        # If a cell is odd, the text stays for the message about it.
+        converts = kind == "number" and not is_unsettled and is_exact[at] and numbers[at].null_count() == missing
+        yield numbers[at] if converts else cells, Column(name=cells.name, type=kind, missing=missing)
+
+
+def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[ColumnType]:
+    """The type of each column, from its span of the sample."""
     parsed = read_numbers(sample, reading)
-    numeric = sample.filter(parsed.values.is_not_null() | parsed.ambiguous)
-    if 2 * len(numeric) >= count:
-        whole, odd = numeric.str.contains(r"^[+-]?\d+$").all(), count - len(numeric)
-        # A few slips among measurements must fail, but 1, 2, 3, "4+" and 007 are codes.
-        mixed = odd >= max(2, count / 10) and numeric.n_unique() <= min(20, max(2, len(numeric) / 2))
-        return "category" if whole and (mixed or numeric.str.contains(LEADING_ZERO).any()) else "number"
-    if 2 * could_be_dates(sample).sum() >= count:
-        return "date"
-    words, distinct = word_counts(sample).sum() / count, sample.n_unique()
-    varied = 2 * distinct > count
-    return "text" if words >= 4 or (varied and words >= (1.5 if distinct > 20 else 2.5)) else "category"
+    is_numeric = (parsed.values.is_not_null() | parsed.ambiguous).to_numpy()
+    is_whole = sample.str.contains(r"^[+-]?\d+$").to_numpy()
+    has_leading_zero = sample.str.contains(LEADING_ZERO).to_numpy()
+    is_date = could_be_dates(sample).to_numpy()
+    words = word_counts(sample).to_numpy()
+    texts = sample.to_numpy()
+
+    def kind(span: slice) -> ColumnType:
+        count = span.stop - span.start
+        if not count:
+            return "number"
+        numeric = np.flatnonzero(is_numeric[span]) + span.start
+        if 2 * len(numeric) >= count:
+            odd = count - len(numeric)
+            # A few slips among measurements must fail, but 1, 2, 3, "4+" and 007 are codes.
+            mixed = odd >= max(2, count / 10) and len(set(texts[numeric])) <= min(20, max(2, len(numeric) / 2))
+            return "category" if is_whole[numeric].all() and (mixed or has_leading_zero[numeric].any()) else "number"
+        if 2 * is_date[span].sum() >= count:
+            return "date"
+        length = words[span].sum() / count
+        distinct = len(set(texts[span]))
+        varied = 2 * distinct > count
+        return "text" if length >= 4 or (varied and length >= (1.5 if distinct > 20 else 2.5)) else "category"
+
+    return map(kind, spans)

@@ -18,6 +18,7 @@ from separatrix.tables.libraries import pl
 from separatrix.tables.numbers import evident_decimal
 from separatrix.tables.records import Records, as_records, find_delimiter
 from separatrix.tables.source import Source
+from separatrix.tables.stacking import map_text
 from separatrix.tables.table import Reading, Table
 
 _QUOTED = r'^\s*"((?:[^"]|"")*)"\s*$'
@@ -56,6 +57,7 @@ def read_delimited(data: bytes, source: Source) -> Table:
         return typed_table([], lines, reading, source)
     text_columns = len(layout.names) - len(plain)
     peak = height * (30 + 10 * len(plain) + 40 * text_columns) + len(records.data) * (3 if text_columns else 1)
+    peak += 5_000 * len(layout.names)
     source.admit_cells(height * len(layout.names), peak=peak)
     if height < total:
         # A blank line costs one byte in the file, but would be read as a whole row of empty cells.
@@ -156,12 +158,11 @@ def _columns(records: Records, skip: int, names: list[str], plain: set[int]) -> 
         return dict(zip(wanted, frame, strict=True))
 
     columns = read(plain, list(range(len(names))))
-    if doubtful := [j for j in plain if columns[j].has_nulls() or not (columns[j].abs() < 2**53).all()]:
+    if doubtful := [j for j in plain if not (np.abs(columns[j].to_numpy()) < 2**53).all()]:
         columns |= read(set(), doubtful)
-    return [(_unquoted(columns[j]) if records.quoted else columns[j]).alias(name) for j, name in enumerate(names)]
+    named = [columns[j].alias(name) for j, name in enumerate(names)]
+    return map_text(_unquoted, named) if records.quoted else named
 
 
 def _unquoted(cells: pl.Series) -> pl.Series:
-    if cells.dtype != pl.String:
-        return cells
     return cells.str.extract(_QUOTED).str.replace_all('""', '"', literal=True).fill_null(cells)

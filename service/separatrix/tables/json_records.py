@@ -112,9 +112,9 @@ def _spread(values: pl.Series, rows: list[int], height: int) -> pl.Series:
 
 def _cells(values: list[Any]) -> pl.Series:
     if {int, float, type(None)}.issuperset(map(type, values)):
-        numbers = pl.Series(np.array(values, np.float64), nan_to_null=True)
-        if (numbers.abs() < 2**53).all():
-            return numbers
+        numbers = np.array(values, np.float64)
+        if not (np.abs(numbers) >= 2**53).any():
+            return pl.Series(numbers, nan_to_null=True)
     return pl.Series([_text(value) for value in values], dtype=pl.String)
 
 

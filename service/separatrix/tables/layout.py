@@ -19,6 +19,7 @@ from separatrix.tables.table import folded, positional_names
 
 _HEAD_ROWS, _HEAD_CELLS = 200, 10_000
 _MOST_TITLES = 30
+_MOST_SKIPPED = 10**6  # The largest `skip_rows`.
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Row:
     @cached_property
     def extent(self) -> int:
         """The width, less trailing separators."""
-        return max(at for at, cell in enumerate(self.cells, 1) if cell)
+        return next(at for at in range(len(self.cells), 0, -1) if self.cells[at - 1])
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ def find_layout(head: list[Row], source: Source) -> Layout:
     grid = _Grid(head, source)
     top, header = grid.start_of_part(source.earlier) if source.earlier else grid.start()
     first = head[top]
+    if first.line - 1 > _MOST_SKIPPED:
+        raise Invalid("no_rows", f"The table starts on line {first.line:,}. Remove the empty lines above it.")
     body = head[top + header :]
     length = Counter(len(row.cells) for row in body or [first]).most_common(1)[0][0]
     if not header:
@@ -87,6 +90,7 @@ def _are_row_names(body: list[Row]) -> bool:
 class _Grid:
     def __init__(self, rows: list[Row], source: Source) -> None:
         self.rows, self.source = rows, source
+        self._recurrences: dict[int, int] = {}
         cells = pl.Series(list({cell for row in rows for cell in row.filled}), dtype=pl.String)
         numeric = parse_numbers(cells, ".").values.is_not_null()
         self.measures = set(cells.filter(numeric | could_be_dates(cells)))  # Numbers and dates.
@@ -208,8 +212,10 @@ class _Grid:
 
     def _recurring(self, at: int) -> int:
         """How many of the row's words come again in their columns."""
-        cells = enumerate(self.rows[at].cells)
-        return sum(cell not in self.measures and key(cell) in map(key, self._below(at, j)) for j, cell in cells)
+        if at not in self._recurrences:
+            words = ((j, cell) for j, cell in enumerate(self.rows[at].cells) if cell not in self.measures)
+            self._recurrences[at] = sum(key(cell) in map(key, self._below(at, j)) for j, cell in words)
+        return self._recurrences[at]
 
 
 def _consecutive(wholes: list[str]) -> bool:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from separatrix.tables.libraries import pl
 from separatrix.tables.table import Decimal
 
@@ -26,11 +28,13 @@ def is_gap(cells: pl.Series) -> pl.Series:
     return cells.str.to_lowercase().is_in(GAPS).fill_null(True)
 
 
-def parse_numbers(cells: pl.Series, decimal: Decimal | None, *, suspect_points: bool = False) -> Parsed:
+def parse_numbers(
+    cells: pl.Series, decimal: Decimal | None, *, suspect_points: bool = False, columns: int = 1
+) -> Parsed:
     """Read each cell in the one way that it can be read.
 
     A cell such as 1,234 follows the other cells of its column, or else `decimal`. With neither, it is
-    ambiguous; so is 1.234 if `suspect_points`.
+    ambiguous; so is 1.234 if `suspect_points`. The cells may be a stack of several `columns`.
 
     >>> parse_numbers(pl.Series(["1,234", "0,5", "12 %", "(3)", "x"]), None).values.to_list()
     [1.234, 0.5, 0.12, -3.0, None]
@@ -38,21 +42,23 @@ def parse_numbers(cells: pl.Series, decimal: Decimal | None, *, suspect_points: 
     plain = _finite(cells.cast(pl.Float64, strict=False))
     if decimal != "," and not suspect_points and plain.null_count() == is_gap(cells).sum():
         return Parsed(plain, pl.repeat(False, len(cells), eager=True))
-    point, comma = _both_ways(cells)
-    decimal = _evident(point, comma) or decimal
-    ambiguous = (point != comma).fill_null(False) & (decimal is None)
+    point, comma = (values.to_numpy().reshape(columns, len(cells) // columns) for values in _both_ways(cells))
+    has_point, has_comma = ~np.isnan(point), ~np.isnan(comma)
+    for_point = (has_point & ~has_comma).any(axis=1, keepdims=True)
+    for_comma = (has_comma & ~has_point).any(axis=1, keepdims=True)
+    is_evident = for_point != for_comma
+    ambiguous = (has_point & has_comma & (point != comma) & ~is_evident & (decimal is None)).ravel()
     if not suspect_points:
-        ambiguous &= plain.is_null()
-    values = comma.fill_null(point) if decimal == "," else point.fill_null(comma)
-    return Parsed(values.set(ambiguous, None), ambiguous)
+        ambiguous &= plain.is_null().to_numpy()
+    prefers_comma = np.where(is_evident, for_comma, decimal == ",")
+    values = np.where(has_comma & (prefers_comma | ~has_point), comma, point).ravel()
+    values[ambiguous] = np.nan
+    return Parsed(pl.Series(cells.name, values, nan_to_null=True), pl.Series(ambiguous))
 
 
 def evident_decimal(cells: pl.Series) -> Decimal | None:
     """The decimal mark that these cells give away, if they agree on one."""
-    return _evident(*_both_ways(cells))
-
-
-def _evident(point: pl.Series, comma: pl.Series) -> Decimal | None:
+    point, comma = _both_ways(cells)
     for_point, for_comma = (
         (point.is_not_null() & comma.is_null()).any(),
         (comma.is_not_null() & point.is_null()).any(),

@@ -48,9 +48,9 @@ def _text_bytes(column: pl.Series) -> int:
 
 def _cells(column: pl.Series) -> pl.Series:
     if column.dtype.is_numeric():
-        floats = column.cast(pl.Float64).fill_nan(None)
-        if (floats.is_finite() if column.dtype.is_float() else floats.abs() < 2**53).all():
-            return floats
+        floats = column.cast(pl.Float64).to_numpy()
+        if not (np.abs(floats) >= (np.inf if column.dtype.is_float() else 2**53)).any():
+            return pl.Series(column.name, floats, nan_to_null=True)
     if column.dtype == pl.Duration:
         return (column.dt.total_microseconds() / 1e6).alias(column.name)
     try:

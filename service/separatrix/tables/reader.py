@@ -49,8 +49,6 @@ def _read_text(data: bytes, source: Source) -> Table:
         if LOOKS_LIKE_JSON.match(start):
             return read_json(data, source)
         if LOOKS_LIKE_LIBSVM.match(start):
-            values = data.count(b":")
-            source.admit_cells(values, peak=12 * values + 80 * data.count(b"\n") + 40 * min(len(data), 4 << 20))
             return read_libsvm(data, source)
     return read_delimited(data, source)
 

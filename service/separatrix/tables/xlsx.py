@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from separatrix.tables.column_types import tidy, typed_table
 from separatrix.tables.layout import Row, find_layout, head_of
 from separatrix.tables.libraries import fastexcel, pl
 from separatrix.tables.source import Source
+from separatrix.tables.stacking import map_text, stacked, text_stacks, unstacked
 from separatrix.tables.table import Reading, Table, folded
 from separatrix.tables.xlsx_extents import Workbook
 
@@ -41,7 +43,7 @@ def read_xlsx(data: bytes, source: Source) -> Table:
                 f"Row {body[row] + 1} has {quoted(beyond[row])} to the right of the table's {len(layout.names)} "
                 "columns. Give its column a header, or clear the cell.",
             )
-    columns = [_cells(text.to_series(j), floats.to_series(j)).alias(name) for j, name in enumerate(layout.names)]
+    columns = [cells.alias(name) for name, cells in zip(layout.names, _columns(text, floats), strict=False)]
     reading = Reading(format="xlsx", header=layout.header, skip_rows=layout.skip_rows, sheet=name)
     table = typed_table(columns, body + 1, reading, source)
     message = f"The sheet {quoted(name)} was read. To read {listed(others)} instead, send sheet."
@@ -62,7 +64,9 @@ def _choose_sheet(
         names = [name for name in names if name not in workbook.hidden]
     workbook.admit(names)
     sheets = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names)
-    grids = {sheet.name: pl.DataFrame(map(tidy, sheet.to_polars())) for sheet in sheets if sheet.height}
+    grids = {
+        sheet.name: pl.DataFrame(map_text(tidy, sheet.to_polars().get_columns())) for sheet in sheets if sheet.height
+    }
     if not grids:
         raise Invalid("no_rows", "The workbook is empty.")
     sought = {folded(name) for name in (source.expected.names if source.expected else [source.target or ""])}
@@ -81,8 +85,15 @@ def _choose_sheet(
     return name, grids[name], [other for other in candidates if other != name]
 
 
-def _cells(text: pl.Series, floats: pl.Series) -> pl.Series:
-    exact = text.str.contains(_WRITTEN_NUMBER) & (floats.abs() < 2**53)
-    if exact.sum() == text.count():
-        return floats.set(text.is_null(), None)
-    return floats.cast(pl.String).str.strip_suffix(".0").zip_with(exact.fill_null(False), text)
+def _columns(text: pl.DataFrame, floats: pl.DataFrame) -> Iterator[pl.Series]:
+    """Each column as numbers if it has only number cells, or else as text in which the numbers are exact."""
+    for positions in text_stacks(text.get_columns()):
+        group = [text.to_series(at) for at in positions]
+        written = stacked(group)
+        values = stacked([floats.to_series(at) for at in positions])
+        exact = (written.str.contains(_WRITTEN_NUMBER) & (values.abs() < 2**53)).fill_null(False)
+        is_numeric = (exact | written.is_null()).to_numpy().reshape(len(group), text.height).all(axis=1)
+        numbers = unstacked(values.set(written.is_null(), None), group)
+        if not is_numeric.all():
+            group = unstacked(values.cast(pl.String).str.strip_suffix(".0").zip_with(exact, written), group)
+        yield from (numbers[at] if is_numeric[at] else cells for at, cells in enumerate(group))

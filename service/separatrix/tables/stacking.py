@@ -1,0 +1,39 @@
+"""Many short columns as one long one. A call to polars costs the same for ten cells as for thousands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from separatrix.tables.libraries import pl
+
+_STACK_CELLS = 100_000
+
+
+def text_stacks(columns: list[pl.Series]) -> Iterator[list[int]]:
+    """The positions of the columns of text, in groups that are worth stacking. The columns have one length."""
+    positions = [at for at, cells in enumerate(columns) if cells.dtype == pl.String]
+    size = 1 + _STACK_CELLS // (1 + len(columns[0])) if columns else 1
+    return (positions[start : start + size] for start in range(0, len(positions), size))
+
+
+def stacked(columns: list[pl.Series]) -> pl.Series:
+    return pl.concat(columns, rechunk=len(columns) > 1)
+
+
+def unstacked(cells: pl.Series, like: list[pl.Series]) -> list[pl.Series]:
+    height = len(like[0])
+    return [cells.slice(at * height, height).alias(column.name) for at, column in enumerate(like)]
+
+
+def map_text(change: Callable[[pl.Series], pl.Series], columns: list[pl.Series]) -> list[pl.Series]:
+    """The columns, with a `change` that works cell by cell applied to those of text.
+
+    >>> columns = [pl.Series(["a"]), pl.Series([1.0]), pl.Series(["b"])]
+    >>> [cells[0] for cells in map_text(lambda cells: cells.str.to_uppercase(), columns)]
+    ['A', 1.0, 'B']
+    """
+    changed: dict[int, pl.Series] = {}
+    for positions in text_stacks(columns):
+        group = [columns[at] for at in positions]
+        changed.update(zip(positions, unstacked(change(stacked(group)), group), strict=True))
+    return [changed.get(at, cells) for at, cells in enumerate(columns)]
