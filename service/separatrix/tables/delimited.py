@@ -46,7 +46,7 @@ def read_delimited(data: bytes, source: Source) -> Table:
     first = layout.body[0].line
     skip = first - 1 if records.lines is None else int(np.searchsorted(records.lines, first))
     total = pl.scan_lines(records.data).select(pl.len()).collect().item() - skip
-    reserve("Reading the file", len(records.data) + 30 * total)
+    reserve("Reading the file", len(records.data) + 30 * min(total, len(records.data) - total))  # Blanks are not kept.
     shapes = _shapes(records, skip)
     positions = shapes["position"].to_numpy().astype(np.int64)
     lines = positions + first if records.lines is None else records.lines[positions + skip]
