@@ -103,7 +103,7 @@ def _typed(
     is_exact = np.zeros(width, bool)
     if "number" in kinds:
         numbers = unstacked(read_numbers(stack, reading, width).values, columns)
-        is_exact = ~_flags(stack.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}"), width).any(axis=1)
+        is_exact[:] = ~_flags(stack.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}"), width).any(axis=1)
     for at, (cells, kind) in enumerate(zip(columns, kinds, strict=True)):
         missing = int(gaps[at].sum()) if kind in ("number", "date") else cells.null_count()
         # Beside other parts, these cells may turn out to be words: 10% and None can be categories.

@@ -92,8 +92,8 @@ def _columns(text: pl.DataFrame, floats: pl.DataFrame) -> Iterator[pl.Series]:
         written = stacked(group)
         values = stacked([floats.to_series(at) for at in positions])
         exact = (written.str.contains(_WRITTEN_NUMBER) & (values.abs() < 2**53)).fill_null(False)
-        is_numeric = (exact | written.is_null()).to_numpy().reshape(len(group), text.height).all(axis=1)
+        is_numeric = [flags.all() for flags in unstacked(exact | written.is_null(), group)]
         numbers = unstacked(values.set(written.is_null(), None), group)
-        if not is_numeric.all():
+        if not all(is_numeric):
             group = unstacked(values.cast(pl.String).str.strip_suffix(".0").zip_with(exact, written), group)
         yield from (numbers[at] if is_numeric[at] else cells for at, cells in enumerate(group))

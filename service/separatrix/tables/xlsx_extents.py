@@ -10,6 +10,7 @@ import io
 import re
 import zipfile
 from collections import defaultdict
+from itertools import chain
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
@@ -25,7 +26,9 @@ _NOT_MARKUP = r"(?s:<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>)"
 _ROW_OR_CELL = rf"{_NOT_MARKUP}|<{_PREFIX}row{_ATTRIBUTES}|<{_PREFIX}c{_ATTRIBUTES}(?:</c>|<v>[0-9]+</v>)?"
 _SHARED_STRING = rf"{_NOT_MARKUP}|<{_PREFIX}si(?:\s*/>|[\s>](?:{_NOT_MARKUP}|(?s:.))*?</{_PREFIX}si\s*>)"
 # Each sheet and each column has a cost of its own, however few cells it has.
-_CELLS_FOR_SHEET, _CELLS_FOR_COLUMN = 10_000, 100
+_CELLS_FOR_SHEET, _CELLS_FOR_COLUMN = 2_000, 100
+# Measuring holds the XML as bytes, as text and in polars, and a table of its tags.
+_MEASURING_FACTOR = 5
 
 
 class Workbook:
@@ -36,8 +39,6 @@ class Workbook:
         for member in self._archive.infolist():
             self._check_size(member)
             self._members[_file_name(member.filename)].append(member)
-        # The bytes, their text, polars' copy, and a table of the tags.
-        reserve("Measuring the workbook", 6 * max(member.file_size for member in self._archive.infolist()))
         targets = {
             link.get("Id"): link.get("Target", "") for link in self._elements("workbook.xml.rels", "Relationship")
         }
@@ -52,32 +53,30 @@ class Workbook:
         # fastexcel makes room for the stated number of strings as it opens the file.
         if any(int(count) > len(shared) for count in re.findall(r"""uniqueCount\s*=\s*["'](\d+)""", shared)):
             raise zipfile.BadZipFile
-        self._string_bytes = _matches(shared, _SHARED_STRING).str.len_bytes().cast(pl.Int64)
+        self._string_bytes = _matches([shared], _SHARED_STRING)["tag"].str.len_bytes().cast(pl.Int64)
 
     def admit(self, names: list[str]) -> None:
         """Check the limits for loading these sheets together, and reserve the memory."""
-        spanned = filled = text_bytes = 0
-        for count, name in enumerate(names, 1):
-            xml = "".join(map(self._xml, self._paths[name]))
-            if not xml:
-                raise zipfile.BadZipFile
-            cells = _filled_cells(xml, self._string_bytes)
-            height, width, shared_bytes = cells.select(
-                pl.col("row").max(), pl.col("column").max() - pl.col("column").min() + 1, pl.col("shared_bytes").sum()
-            ).row(0)
-            if len(cells):
-                spanned += (height + _CELLS_FOR_COLUMN) * width
-            spanned += _CELLS_FOR_SHEET
-            filled += len(cells)
-            text_bytes += shared_bytes + len(xml)
-            self._source.admit_cells(
-                spanned,
-                filled=filled,
-                text_bytes=text_bytes,
-                peak=100 * spanned + 3 * text_bytes,
-                what=f"the sheets {listed(names[:count], 5)}",
-                remedy="Delete any stray cells far from the table, send sheet to read just one",
-            )
+        paths = [path for name in names for path in self._paths[name]]
+        members = [self._members[_file_name(path)] for path in paths]
+        if len(paths) < len(names) or not all(members):
+            raise zipfile.BadZipFile
+        # Several sheets can name one member, so the archive's total does not bound this.
+        xml_bytes = sum(member.file_size for member in chain.from_iterable(members))
+        self._source.admit_bytes(xml_bytes, peak=_MEASURING_FACTOR * xml_bytes)
+        cells = _filled_cells(list(map(self._xml, paths)), self._string_bytes)
+        height = pl.col("row").max().cast(pl.Float64) + _CELLS_FOR_COLUMN
+        width = pl.col("column").max() - pl.col("column").min() + 1
+        spanned = int(cells.group_by("part").agg(span=height * width)["span"].sum()) + _CELLS_FOR_SHEET * len(paths)
+        text_bytes = int(cells["shared_bytes"].sum()) + xml_bytes
+        self._source.admit_cells(
+            spanned,
+            filled=len(cells),
+            text_bytes=text_bytes,
+            peak=80 * spanned + text_bytes + 2 * int(cells["shared_bytes"].sum()),
+            what=f"the sheets {listed(names, 5)}",
+            remedy="Delete any stray cells far from the table, send sheet to read just one",
+        )
 
     def _check_size(self, member: zipfile.ZipInfo) -> None:
         """Python stops at a member's stated size, and fastexcel does not. One byte more makes the checksum fail."""
@@ -90,6 +89,7 @@ class Workbook:
     def _xml(self, path: str) -> str:
         """Programs spell the folders of a path in several ways, so every member with this file name counts."""
         members = self._members[_file_name(path)]
+        reserve("Unpacking the file", _MEASURING_FACTOR * sum(member.file_size for member in members))
         return "".join(self._archive.read(member).decode(errors="replace") for member in members)
 
     def _elements(self, path: str, tag: str) -> list[ElementTree.Element]:
@@ -107,18 +107,19 @@ def _file_name(path: str) -> str:
     return PurePosixPath(path.replace("\\", "/")).name.lower()
 
 
-def _matches(xml: str, pattern: str) -> pl.Series:
-    """The matches of `pattern`, less the comments and the like that it matches only to pass over them."""
-    found = pl.Series("tag", [xml]).str.extract_all(pattern).explode().drop_nulls()
-    return found.filter(~found.str.starts_with("<!") & ~found.str.starts_with("<?"))
+def _matches(parts: list[str], pattern: str) -> pl.DataFrame:
+    """Each `tag` that matches, and the number of its `part`. Comments and the like match only to be passed over."""
+    tag = pl.col("tag")
+    found = pl.Series("tag", parts, pl.String).str.extract_all(pattern).to_frame().with_row_index("part")
+    return found.explode("tag").filter(~tag.str.starts_with("<!") & ~tag.str.starts_with("<?"))
 
 
-def _filled_cells(xml: str, string_bytes: pl.Series) -> pl.DataFrame:
-    """The `row`, `column` and `shared_bytes` of each cell that is not empty.
+def _filled_cells(sheets: list[str], string_bytes: pl.Series) -> pl.DataFrame:
+    """The `part` (its sheet), `row`, `column` and `shared_bytes` of each cell that is not empty.
 
     >>> xml = '<row r="7"><c r="AB7"><v>1</v></c><c s="1"/><c t="s"><v>0</v></c></row><row><c><v>2.5</v></c></row>'
-    >>> _filled_cells(xml, pl.Series([9])).rows()
-    [(7, 28, 0), (7, 30, 9), (8, 1, 0)]
+    >>> _filled_cells([xml, "<row><c><v>1</v></c></row>"], pl.Series([9])).rows()
+    [(0, 7, 28, 0), (0, 7, 30, 9), (0, 8, 1, 0), (1, 1, 1, 0)]
     """
     tag = pl.col("tag")
     is_row = pl.col("is_row")
@@ -131,8 +132,7 @@ def _filled_cells(xml: str, string_bytes: pl.Series) -> pl.DataFrame:
     index = tag.str.strip_suffix("</v>").str.split("<v>").list.last().cast(pl.Int64, strict=False)
     shared_bytes = pl.lit(string_bytes).gather(index, null_on_oob=True).fill_null(string_bytes.max() or 0)
     return (
-        _matches(xml, _ROW_OR_CELL)
-        .to_frame()
+        _matches(sheets, _ROW_OR_CELL)
         .lazy()
         .with_columns(
             is_row=tag.str.contains(rf"^<{_PREFIX}row"),
@@ -141,11 +141,11 @@ def _filled_cells(xml: str, string_bytes: pl.Series) -> pl.DataFrame:
         )
         .with_columns(row=row, column=pl.when(is_row).then(0).when(place.is_not_null()).then(column))
         .with_columns(
-            row=pl.col("row").fill_null(_counted_on(pl.when(is_row).then("row"), is_row.cum_sum())),
-            column=_counted_on(pl.col("column"), pl.int_range(1, pl.len() + 1)),
+            row=pl.col("row").fill_null(_counted_on(pl.when(is_row).then("row"), is_row.cum_sum()).over("part")),
+            column=_counted_on(pl.col("column"), pl.int_range(1, pl.len() + 1)).over("part"),
         )
         .filter(~is_row & ~tag.str.contains(r"/>(</c>)?$|></c>$"))
-        .select("row", "column", "shared_bytes")
+        .select("part", "row", "column", "shared_bytes")
         .collect()
     )
 
