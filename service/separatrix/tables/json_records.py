@@ -89,7 +89,7 @@ def _table(format: Format, records: Iterable[tuple[int, Any]], source: Source) -
         if fields:
             lines.append(number)
     cells = len(columns) * len(lines)
-    source.admit_cells(cells, filled=sum(len(rows) for rows, _ in columns.values()), peak=24 * cells)
+    source.admit_cells(cells, filled=sum(len(rows) for rows, _ in columns.values()), peak=12 * cells)
     series = [_spread(_cells(values), rows, len(lines)).alias(name) for name, (rows, values) in columns.items()]
     return typed_table(series, np.array(lines), Reading(format=format, header=True), source)
 
