@@ -32,9 +32,7 @@ $(VENV)/.developing: $(VENV)/.installed
 	$(INSTALL) --editable '.[dev]'
 	touch $@
 
-# numba sees a change to a kernel's own file, but not to the files that it inlines from.
 $(VENV)/.compiled: $(VENV)/.installed $(KERNELS)
-	find service -name '*.nb[ci]' -delete
 	$(BIN)/python -m compileall -q service
 	$(BIN)/separatrix compile
 	touch $@

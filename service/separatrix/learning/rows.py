@@ -8,6 +8,7 @@ import numpy as np
 from numba.extending import overload
 from scipy import sparse
 
+from separatrix.learning.compiled.cache import MachineCodeCache
 from separatrix.learning.prefetching import fetch_line
 from separatrix.schema import Floats, Integers, Matrix
 
@@ -24,7 +25,9 @@ BLOCK_CELLS = 1 << 19
 
 def kernel(function: F) -> F:
     """Compile a loop that Python calls. It releases the GIL and is cached on disk."""
-    return cast(F, numba.njit(nogil=True, cache=True, **_COMPILED)(function))
+    dispatcher = numba.njit(nogil=True, **_COMPILED)(function)
+    dispatcher._cache = MachineCodeCache(function)  # `cache=True` would put numba's own here.
+    return cast(F, dispatcher)
 
 
 def inline(function: F) -> F:

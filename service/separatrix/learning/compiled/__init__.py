@@ -1,0 +1,1 @@
+"""What turns the loops of the algorithms into machine code, and keeps it."""
