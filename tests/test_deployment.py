@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import httpx
 import psutil
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from separatrix import Client
 from separatrix.settings import Settings
@@ -119,6 +120,19 @@ def test_links_keep_the_scheme_and_the_prefix_of_a_silent_proxy(tmp_path, option
         with Client(f"{server.url}/ml", "sesame") as client:
             client.train(THREE_POINTS["x"], THREE_POINTS["y"], algorithm="perceptron")
             assert len(list(client.models())) == 3
+
+
+def test_the_playground_and_the_docs_stay_under_the_prefix(tmp_path):
+    chromium = require(shutil.which("chromium") or shutil.which("google-chrome"), "chromium")
+    with Server(tmp_path, root_path="/ml") as server, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        urls = []
+        page.on("request", lambda request: urls.append(request.url))
+        page.goto(f"{server.url}/ml")
+        expect(page.locator("#verdict")).to_contain_text("at most 117 updates", timeout=60_000)
+        page.goto(f"{server.url}/ml/docs")
+        expect(page.get_by_text("Predict labels").first).to_be_visible(timeout=60_000)
+    assert [url for url in urls if url.startswith("http") and not url.startswith(f"{server.url}/ml")] == []
 
 
 def test_workers_exit_when_their_parent_is_killed(tmp_path):

@@ -13,7 +13,7 @@ from numba.core.dispatcher import Dispatcher
 
 import separatrix
 from separatrix.learning.compiled.cache import compiled_sources
-from tests.servers import Server
+from tests.servers import Server, require
 from tests.service import QUICK, ok, refused, running
 
 # A loop in one file, which inlines the score of a row from another.
@@ -84,6 +84,16 @@ def test_it_serves_with_no_writable_home_or_install_folder(package, tmp_path, mo
         path = f"/models/{ok(server.http.post('/models', json=QUICK), 201)['id']}"
         assert ok(server.http.post(f"{path}/predict", json={"x": [[4, 3]]}))["predictions"][0]["score"] == 4
         assert server.http.get(f"{path}/plot").headers["content-type"].startswith("image/")
+
+
+def test_make_run_serves_once_it_is_installed(tmp_path):
+    shutil.copy(Path(__file__).parent.parent / "Makefile", tmp_path)
+    for name in "pyproject.toml", "constraints.txt":
+        (tmp_path / name).touch()
+    command = [require(shutil.which("make"), "make"), "--dry-run", "run"]
+    plan = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert plan.index('echo "Installing') < plan.index("pip install") < plan.index("separatrix serve")
+    assert "separatrix compile" not in plan
 
 
 def test_a_missing_extra_is_installed_from_the_checkout(monkeypatch):
