@@ -108,8 +108,6 @@ def test_every_route_refuses_a_query_parameter_that_it_lacks():
     with running() as api:
         model = api.train()
         for path, methods in ok(api.get("/openapi.json"))["paths"].items():
-            if path.endswith("/predict"):
-                continue
             for method in methods:
                 response = api.request(method, path.format(id=model["id"], version=1), params={"treshold": 0.3})
                 assert response.status_code == (400 if path.startswith("/v2") else 422), (method, path)
