@@ -34,6 +34,7 @@ FILES = {
     "Text with a long run of spaces": lambda: b"a y\n" + b"1 0\n2 1\n" * 50 + b"3" + b" " * SIZE + b"1\n",
     "gzip of newlines": lambda: gzip.compress(TABLE + b"\n" * 33_000_000),
     "gzip of 2 GB": lambda: gzip.compress(b"1,0\n" * 5_000_000) * 100,
+    "Parquet that repeats a plain text": lambda: make.parquet(200_000, a=make.repeated_text(200_000, 10_000)),
     "Parquet of a run that is just allowed": lambda: make.parquet(2_000_000, a=pl.lit(1)),
     "Parquet of a text that is just allowed": lambda: make.parquet(3_000, a=make.repeated_text(3_000, 10_000)),
     "xlsx with a far coloured cell": lambda: make.workbook(make.far_colour, far="BA1048576"),

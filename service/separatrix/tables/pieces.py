@@ -15,8 +15,7 @@ from separatrix.tables.libraries import pl
 from separatrix.tables.table import Column, Reading, Table
 
 PIECE_BYTES = 4 << 20
-# A negative level only looks for repeats, so it passes quickly over measurements, which would hardly shrink.
-_ZSTD_LEVEL = -20
+_SAMPLE_BYTES, _SAMPLE_STEP = 1 << 10, 64 << 10
 
 
 class Heading(Schema):
@@ -30,7 +29,7 @@ class Heading(Schema):
 
 
 def to_pieces(table: Table) -> Iterator[bytes]:
-    """A JSON heading, then compressed bands of rows, each with its lines, its matrix, and its frame as Arrow IPC."""
+    """A JSON heading, then bands of rows, each with its lines, its matrix, and its frame as Arrow IPC."""
     X = table.matrix
     yield Heading(
         reading=table.reading,
@@ -46,7 +45,7 @@ def to_pieces(table: Table) -> Iterator[bytes]:
         # The oldest level copies out just this band's text, and is the one that every Arrow reader knows.
         frame = table.frame[rows].write_ipc(None, compat_level=pl.CompatLevel.oldest())
         arrays = {"lines": table.lines[rows], "frame": np.frombuffer(frame.getbuffer(), np.uint8)}
-        yield zstandard.compress(join(arrays if X is None else arrays | _arrays(X[rows])), _ZSTD_LEVEL)
+        yield _compressed(join(arrays if X is None else arrays | _arrays(X[rows])))
 
 
 def _arrays(band: Matrix) -> Arrays:
@@ -55,8 +54,13 @@ def _arrays(band: Matrix) -> Arrays:
     return {"values": band}
 
 
+def _compressed(band: bytes) -> bytes:
+    """A band is compressed if a sample of it halves. Measurements hardly shrink, and are not worth the time."""
+    sample = b"".join(band[start : start + _SAMPLE_BYTES] for start in range(0, len(band), _SAMPLE_STEP))
+    return zstandard.compress(band, 1) if 2 * len(zstandard.compress(sample, 1)) < len(sample) else band
+
+
 def _band(piece: bytes) -> Arrays:
-    """Version 0.1.0 stored its bands without compression."""
     return split(zstandard.decompress(piece) if piece.startswith(zstandard.FRAME_HEADER) else piece)
 
 
