@@ -4,14 +4,14 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 KERNELS := $(shell find service/separatrix/learning -name '*.py')
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench generators
 
 run: $(VENV)/.installed
 	@echo "Starting. The first start compiles the training loops in the background, so fits are slow for about a minute."
 	$(BIN)/separatrix serve $(ARGS)
 
 test: $(VENV)/.developing $(VENV)/.compiled
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.developing
 	$(BIN)/ruff check .
@@ -21,6 +21,12 @@ lint: $(VENV)/.developing
 
 bench: $(VENV)/.developing $(VENV)/.compiled
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# The tests of generated clients skip without these. The Python generator pins older libraries than ours.
+generators: $(VENV)/.installed
+	npm install --no-package-lock --no-audit --no-fund --silent
+	$(PYTHON) -m venv $(VENV)/generator
+	$(VENV)/generator/bin/pip install --quiet --disable-pip-version-check --requirement tests/clients/requirements.txt
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	@echo "Installing Separatrix and its dependencies into $(VENV). This can take a few minutes."

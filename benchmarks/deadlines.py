@@ -59,7 +59,7 @@ def measured(server, predict, name, work, request):
 def run():
     table(f"Under limits of {LIMIT} s", "Rows", "Work", "Outcome", "Seconds", "Predictions' p99, ms", "Resident, MB")
     seconds = {}
-    with fresh_server(max_fit_seconds=LIMIT, max_proof_seconds=LIMIT) as server:
+    with fresh_server(3_000, max_fit_seconds=LIMIT, max_proof_seconds=LIMIT) as server:
         small = train(server, stored(server, *noise(20, 2)), "perceptron")["id"]
 
         def predict():

@@ -1,11 +1,15 @@
-"""The long forms of two tests: 100 rounds of kill -9, and schemathesis. `make bench ARGS=faults` runs them."""
+"""The faults that need gigabytes or minutes to show. `make bench ARGS=faults` runs them, and fails on any."""
 
+from benchmarks import deadlines, overload, unpacking
 from benchmarks.measure import fresh_server
 from tests.crashes import survive
 from tests.test_contract import fuzz
 
 
 def run():
+    unpacking.run()
+    deadlines.run()
+    overload.run()
     with fresh_server(max_fit_seconds=2) as server:
         result = fuzz(server, examples=150, seed=2)
         print(result.stdout[-3000:], flush=True)

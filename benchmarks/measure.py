@@ -4,7 +4,7 @@ import statistics
 import tempfile
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import numpy as np
 import psutil
@@ -36,30 +36,45 @@ def row(*cells):
 
 
 @contextmanager
-def fresh_server(**settings):
-    with tempfile.TemporaryDirectory() as folder, Server(folder, **settings) as server:
+def fresh_server(cap_mb=None, **settings):
+    """With `cap_mb`, the server is killed if it and its children take more memory than that, as in a container."""
+    with tempfile.TemporaryDirectory() as folder, Server(folder, **settings) as server, ExitStack() as stack:
+        if cap_mb:
+            stack.enter_context(_polled(lambda: resident_mb(server.process.pid) > cap_mb and server.kill(), 0.05))
         yield server
 
 
 def resident_mb(pid):
-    return psutil.Process(pid).memory_info().rss / 1e6
+    """Of a process and its children."""
+    total = 0
+    with suppress(psutil.NoSuchProcess):
+        for process in psutil.Process(pid), *psutil.Process(pid).children():
+            total += process.memory_info().rss
+    return total / 1e6
+
+
+@contextmanager
+def _polled(action, seconds):
+    done = threading.Event()
+
+    def poll():
+        while not done.wait(seconds):
+            action()
+
+    (thread := threading.Thread(target=poll)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 @contextmanager
 def memory_of(pid):
-    """A list that fills with the process's resident megabytes, every 5 ms."""
-    samples, done = [resident_mb(pid)], threading.Event()
-
-    def sample():
-        while not done.wait(0.005):
-            samples.append(resident_mb(pid))
-
-    (thread := threading.Thread(target=sample)).start()
-    try:
+    """A list that fills with the process's resident megabytes, every 20 ms."""
+    samples = [resident_mb(pid)]
+    with _polled(lambda: samples.append(resident_mb(pid)), 0.02):
         yield samples
-    finally:
-        done.set()
-        thread.join()
 
 
 def stored(server, X, y):

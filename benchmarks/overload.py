@@ -25,7 +25,7 @@ def status_of(url, *arguments):
 def crowd(folder):
     table_file = write_csv(folder / "table.csv", 106_000)
     (endless := folder / "endless.json").write_bytes(httpx.Request("POST", "/", json=ENDLESS).read())
-    with fresh_server(max_memory_bytes=2 * 10**9, max_fit_seconds=40) as server, ThreadPoolExecutor(100) as pool:
+    with fresh_server(3_000, max_memory_bytes=2 * 10**9, max_fit_seconds=40) as server, ThreadPoolExecutor(100) as pool:
         path = server.http.post("/models", json=QUICK).headers["location"] + "/predict"
         wide = train(server, stored(server, *data.gaussian(3_000, 300, classes=60)), "least_squares")["id"]
         upload = ["-F", f"file=@{table_file}", "-F", "target=label", "-F", "algorithm=least_squares"]
@@ -67,7 +67,7 @@ def measured(server, name, requests):
 
 def large_predictions(folder):
     table("Large predictions", "Request", "Status", "Seconds", "Peak, MB")
-    with fresh_server() as server:
+    with fresh_server(2_000) as server:
         for classes, rows in (1_000, 1_000_000), (1_000, 400_000), (2, 1_200_000):
             dataset = stored(server, np.arange(2_000.0)[:, None], np.arange(2_000) % classes)
             url = f"{server.url}/models/{train(server, dataset, 'logistic', max_epochs=2)['id']}/predict"

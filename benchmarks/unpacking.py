@@ -70,7 +70,7 @@ def run(names=FILES):
     failures = []
     for name in names:
         file = FILES[name]()
-        with fresh_server() as server:
+        with fresh_server(3_000) as server:
             fields = {"target": "y", "algorithm": "least_squares"}
             model = ok(server.http.post("/models", files={"file": TABLE}, data=fields), 201)
             requests = {"predict": (f"/models/{model['id']}/predict", {}), "train": ("/models", fields)}
