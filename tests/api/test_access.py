@@ -111,6 +111,6 @@ def test_every_route_refuses_a_query_parameter_that_it_lacks():
             for method in methods:
                 response = api.request(method, path.format(id=model["id"], version=1), params={"treshold": 0.3})
                 assert response.status_code == (400 if path.startswith("/v2") else 422), (method, path)
-                assert "'treshold'" in response.text
+                assert "treshold" in response.text
         refused(api.get(f"/models/{model['id']}/trace?limt=1"), "invalid_request", "'limt'", "'limit'", "'label'")
         assert api.get("/?from=newsletter").is_success

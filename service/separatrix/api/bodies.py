@@ -10,9 +10,10 @@ from separatrix.api.dispatch import BODY_BYTES, lane_by_size, reservation_of, ru
 from separatrix.api.forms import MAX_PARTS, fields_and_file
 from separatrix.api.problems import invalid
 from separatrix.api.streams import header, stream
-from separatrix.documents import parse_json
+from separatrix.documents import parse_json, parsed_bytes
 from separatrix.errors import Refusal, Unsupported, quoted
-from separatrix.limits import MB
+from separatrix.limits import MB, Limits
+from separatrix.memory import reserve
 from separatrix.tables.table import ReadOptions
 from separatrix.workflows.intake import Upload
 
@@ -43,9 +44,13 @@ async def submission(request: Request, schema: type[B]) -> tuple[B, Upload | Non
 async def document(request: Request, schema: type[B]) -> B:
     body = await json_bytes(request)
     limits = service_of(request).settings
-    return await run_in_lane(
-        request, lane_by_size(request), lambda: validated(schema, parse_json(body, limits, "the body"))
-    )
+    return await run_in_lane(request, lane_by_size(request), lambda: parsed(schema, body, limits))
+
+
+def parsed(schema: type[B], text: bytes, limits: Limits, what: str = "the body") -> B:
+    if len(text) > MB // 16:
+        reserve("Parsing the JSON", parsed_bytes(text))
+    return validated(schema, parse_json(text, limits, what))
 
 
 async def json_bytes(request: Request) -> bytes:

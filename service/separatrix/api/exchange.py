@@ -4,13 +4,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from separatrix.api.bodies import FORM, JSON, json_bytes, media_type, validated
+from separatrix.api.bodies import FORM, JSON, json_bytes, media_type, parsed
 from separatrix.api.datasets import lone_file
 from separatrix.api.dispatch import lane_by_size, run_in_lane
 from separatrix.api.models import located
 from separatrix.api.openapi import BINARY, body
 from separatrix.api.parameters import TheModel, TheService
-from separatrix.documents import parse_json
 from separatrix.errors import NotInstalled
 from separatrix.memory import reserve
 from separatrix.workflows.importing import import_model
@@ -55,7 +54,7 @@ async def load_snapshot(
     text = (await lone_file(request)).data if media_type(request) == FORM else await json_bytes(request)
 
     def load() -> Response:
-        snapshot = validated(Snapshot, parse_json(text, service.settings, "the snapshot"))
+        snapshot = parsed(Snapshot, text, service.settings, "the snapshot")
         return located(import_model(service, snapshot, name), 201)
 
     return await run_in_lane(request, lane_by_size(request), load)

@@ -20,7 +20,6 @@ from separatrix.api.dispatch import lane_by_size, run_in_lane, service_of
 from separatrix.api.negotiation import accepted_type
 from separatrix.api.openapi import BINARY, TEXT, body
 from separatrix.api.tabular import as_csv
-from separatrix.documents import parse_json
 from separatrix.limits import MB, Limits
 from separatrix.schema import Schema
 from separatrix.tables.encoding import Encoded
@@ -122,7 +121,7 @@ async def _rows(request: Request, service: Service, model: Model) -> tuple[Calla
     text = await bodies.json_bytes(request)
 
     def encode() -> Encoded:
-        return encode_values(recipe.encoding, validated(PredictRequest, parse_json(text, limits, "the body")).x, limits)
+        return encode_values(recipe.encoding, bodies.parsed(PredictRequest, text, limits).x, limits)
 
     return encode, len(text)
 
