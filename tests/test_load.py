@@ -114,7 +114,7 @@ def test_a_model_that_many_ask_for_at_once_is_loaded_once(monkeypatch):
 def test_a_long_answer_is_the_same_as_its_rows_in_short_ones():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(25_000, 2)).tolist()
-    with running(max_cells=25_000 * 200) as api:
+    with running(max_scores=25_000 * 200) as api:
         model = api.train({"x": X[:400], "y": list(range(200)) * 2}, "logistic", max_epochs=3)
         path = f"/models/{model['id']}/predict"
         rows = [row for start in range(0, 25_000, 5_000) for row in api.predict(model, X[start : start + 5_000])]

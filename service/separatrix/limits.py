@@ -15,6 +15,7 @@ class Limits(BaseModel):
     max_nesting: PositiveInt = 32
     max_columns: PositiveInt = 20_000
     max_cells: PositiveInt = 500_000_000
+    max_scores: PositiveInt = 200_000_000
     max_parts: PositiveInt = 1_000
     max_classes: PositiveInt = 1_000
     max_weights: PositiveInt = 10_000_000

@@ -10,7 +10,7 @@ from separatrix.tables.recipe import no_rows
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.intake import LabelledData, Upload
 from separatrix.workflows.model import Model
-from separatrix.workflows.prediction import check_work, score
+from separatrix.workflows.prediction import score
 from separatrix.workflows.service import Service
 
 
@@ -46,7 +46,6 @@ def evaluate(service: Service, model: Model, request: LabelledData, upload: Uplo
     by_part, warnings = [], []
     for table in batch.tables(service):
         examples = recipe.examples(table, service.settings, request.target, weighted=False)
-        check_work(model, len(examples.rows), service.settings)
         decisions = score(model, Encoded(examples.X, [])).decisions
         by_part.append((examples.classes, decisions.classes, decisions.scores))
         warnings.append(examples.warnings)

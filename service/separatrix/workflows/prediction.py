@@ -68,7 +68,7 @@ def score(model: Model, encoded: Encoded, boundary: Boundary | None = None) -> S
 
 def check_work(model: Model, rows: int, limits: Limits) -> None:
     what = "Rows times the kernel's rows" if model.snapshot.kernel_sum else "Rows times classes"
-    limits.check("max_cells", rows * _scores_per_row(model.boundary), what, "Send fewer rows at a time")
+    limits.check("max_scores", rows * _scores_per_row(model.boundary), what, "Send fewer rows at a time")
 
 
 def _scores_per_row(boundary: Boundary) -> int:
