@@ -12,7 +12,7 @@ from separatrix.learning.algorithms import ALGORITHMS
 from tests.service import ok
 
 LIMIT = 2
-MOST_SECONDS = 3
+MOST_SECONDS = 3.5  # The limit is on the fit. Storing and sending 900 hyperplanes come on top of it.
 
 
 def noise(n, d, classes=2, density=None):

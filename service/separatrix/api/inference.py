@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 
 import orjson
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from separatrix.api import health
 from separatrix.api.bodies import JSON, read_bytes, validated
+from separatrix.api.dispatch import lane_by_size, run_in_lane
 from separatrix.api.openapi import BINARY, body
 from separatrix.api.parameters import Reference, TheService
 from separatrix.api.predictions import find_model, is_small
@@ -19,7 +19,7 @@ from separatrix.errors import Invalid, NotFound
 from separatrix.memory import reserve
 from separatrix.schema import Label, Omissible, Schema
 from separatrix.workflows.model import Model
-from separatrix.workflows.prediction import Scored, score
+from separatrix.workflows.prediction import Scored, check_work, score
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
 
@@ -140,9 +140,10 @@ async def infer(request: Request, service: TheService, id: Reference, model: Ver
         asked = validated(InferenceRequest, parse_json(content[:split], limits, "the body"))
         is_frame = asked.parameters is not None and asked.parameters.content_type == "pd"
         encoded = encode_tensors(model.recipe.encoding, asked.inputs, memoryview(content)[split:], is_frame, limits)
+        check_work(model, encoded.X.shape[0], limits)
         return _response(id, asked, score(model, encoded))
 
-    return answer() if is_small(model, len(content)) else await run_in_threadpool(answer)
+    return answer() if is_small(model, len(content)) else await run_in_lane(request, lane_by_size(request), answer)
 
 
 def _response(name: str, asked: InferenceRequest, scored: Scored) -> Response:
