@@ -48,7 +48,7 @@ FILES = {
     ),
     "JSON Lines of empty records": lambda: b"{}\n" * (SIZE // 3),
     "JSON Lines of short records": lambda: b'{"a":1,"y":0}\n{"a":2,"y":1}\n' * (SIZE // 28),
-    "JSON Lines with 48 distinct keys": lambda: make.distinct_keys(SIZE // 16, 48),
+    "JSON Lines with 30 distinct keys": lambda: make.distinct_keys(SIZE // 16, 30),
     "LIBSVM of short rows": lambda: b"1 1:1\n0 1:2\n" * (SIZE // 12),
     "LIBSVM of labels alone": lambda: b"1 1:1\n" + b"0\n" * (SIZE // 2),
     "npz of 100 MB of int8 zeros": lambda: make.zeros(10_000, 10_000, np.int8),
@@ -71,7 +71,11 @@ def run(names=FILES):
     for name in names:
         file = FILES[name]()
         with fresh_server(3_000) as server:
-            fields = {"target": "y", "algorithm": "least_squares"}
+            fields = {
+                "target": "y",
+                "algorithm": "perceptron",
+                "options": '{"max_epochs": 5}',
+            }  # A fit has its own limit.
             model = ok(server.http.post("/models", files={"file": TABLE}, data=fields), 201)
             requests = {"predict": (f"/models/{model['id']}/predict", {}), "train": ("/models", fields)}
             for use, (path, form) in requests.items():

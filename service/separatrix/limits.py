@@ -11,7 +11,7 @@ class Limits(BaseModel):
     max_json_bytes: PositiveInt = 32 * MB
     max_file_bytes: PositiveInt = 1024 * MB
     max_expansion: PositiveInt = 250
-    max_cells_per_value: PositiveInt = 25
+    max_cells_per_value: PositiveInt = 16
     max_nesting: PositiveInt = 32
     max_columns: PositiveInt = 20_000
     max_cells: PositiveInt = 500_000_000
