@@ -120,7 +120,8 @@ def test_a_long_answer_is_the_same_as_its_rows_in_short_ones():
         rows = [row for start in range(0, 25_000, 5_000) for row in api.predict(model, X[start : start + 5_000])]
         assert api.predict(model, X) == rows
         lines = api.post(path, json={"x": X}, headers={"accept": "text/csv"}).text.split()
-        assert lines == [",".join(rows[0]), *(",".join(map(str, row.values())) for row in rows)]
+        assert lines[0] == ",".join(rows[0])
+        assert np.loadtxt(lines[1:], delimiter=",").tolist() == [list(row.values()) for row in rows]
         refused(api.post(path, json={"x": [*X, [0, 0]]}), "too_large", "Rows times classes", status=413)
 
 

@@ -140,7 +140,8 @@ def _render(scored: Scored, media_type: str, limits: Limits) -> Response:
     if media_type == NPY:
         np.save(array := io.BytesIO(), scored.decisions.classes)
         return Response(array.getvalue(), headers=headers, media_type=NPY)
-    limits.check("max_file_bytes", n * row_bytes, "Bytes in the answer", "Send fewer rows at a time")
+    remedy = f"Send fewer rows at a time, or accept {NPY}"
+    limits.check("max_file_bytes", 2 * n * row_bytes, "Twice the bytes in the answer", remedy)
     blocks = [slice(start, start + height) for start in range(0, n, height)]
     pieces = (_json_pieces if media_type == JSON else _csv_pieces)(scored, blocks)
     if len(blocks) == 1:
@@ -165,9 +166,15 @@ def _json_pieces(scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
 
 
 def _csv_pieces(scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
+    """Python's csv module would take several times as long over the numbers."""
+    labels = {label: as_csv([], [[label]]).strip("\r\n").encode() for label in scored.model.recipe.classes}
     for block in blocks:
         rows = prediction_rows(scored, block)
-        yield as_csv(None if block.start else list(rows[0]), (row.values() for row in rows)).encode()
+        if not block.start:
+            yield as_csv(list(rows[0]), []).encode()
+        label, *numbers = zip(*map(dict.values, rows), strict=True)
+        cells = [orjson.dumps(column)[1:-1].replace(b"null", b"").split(b",") for column in numbers]
+        yield b"\r\n".join(map(b",".join, zip(map(labels.__getitem__, label), *cells, strict=True))) + b"\r\n"
 
 
 class Shortcut:

@@ -13,7 +13,7 @@ _LATEX = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasc
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
 
 
-def as_csv(header: list[str] | None, rows: Rows) -> str:
+def as_csv(header: list[str], rows: Rows) -> str:
     """
     >>> as_csv(["label"], [["=1+1"], [-1]]).split()
     ['label', "'=1+1", '-1']
