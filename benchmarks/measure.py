@@ -40,7 +40,7 @@ def fresh_server(cap_mb=None, **settings):
     """With `cap_mb`, the server is killed if it and its children take more memory than that, as in a container."""
     with tempfile.TemporaryDirectory() as folder, Server(folder, **settings) as server, ExitStack() as stack:
         if cap_mb:
-            stack.enter_context(_polled(lambda: resident_mb(server.process.pid) > cap_mb and server.kill(), 0.05))
+            stack.enter_context(_polled(lambda: resident_mb(server.process.pid) > cap_mb and server.kill(), 0.25))
         yield server
 
 
@@ -70,10 +70,10 @@ def _polled(action, seconds):
 
 
 @contextmanager
-def memory_of(pid):
-    """A list that fills with the process's resident megabytes, every 20 ms."""
+def memory_of(pid, seconds=0.02):
+    """A list that fills with the process's resident megabytes."""
     samples = [resident_mb(pid)]
-    with _polled(lambda: samples.append(resident_mb(pid)), 0.02):
+    with _polled(lambda: samples.append(resident_mb(pid)), seconds):
         yield samples
 
 

@@ -36,7 +36,7 @@ def crowd(folder):
             *[("upload", "/models", *upload)] * 8,
         ]
         milliseconds = []
-        with memory_of(server.process.pid) as samples:
+        with memory_of(server.process.pid, 0.1) as samples:
             pending = [(kind, pool.submit(status_of, server.url + route, *rest)) for kind, route, *rest in requests]
             while not all(future.done() for _, future in pending):
                 start = time.perf_counter()

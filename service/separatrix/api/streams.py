@@ -67,7 +67,9 @@ async def _received(request: Request, limit: str) -> AsyncGenerator[bytes, None]
             if size > _UNCHARGED_BYTES:
                 started = loop.time()
                 await reservation_of(request).grow_async("Receiving the body", size, max(0, declared - size))
-                deadline += loop.time() - started  # A wait for memory is not the client's doing.
+                async with service_of(request).receiving:
+                    await asyncio.sleep(0)
+                deadline += loop.time() - started  # These waits are not the client's doing.
             yield part
     request.scope[BODY_BYTES] = size
 

@@ -1,6 +1,8 @@
 """Threads for requests. Each kind of work has a lane of its own, so quick work never queues behind slow work."""
 
 import asyncio
+import os
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -29,11 +31,17 @@ def queue_full() -> Busy:
     return Busy("queue_full", "Too many fits are waiting. Try again shortly, or raise SEPARATRIX_MAX_QUEUED_JOBS.")
 
 
+def lower_priority() -> None:
+    """Let quick work have the cores before this thread and those that it starts. Only Linux ranks single threads."""
+    if sys.platform == "linux":
+        os.nice(10)
+
+
 class Lane:
     """Requests wait for a thread on the event loop, in order of arrival, where they cost nothing and can leave."""
 
     def __init__(self, name: str, threads: int, most_waiting: int, overflow: Callable[[], Busy]) -> None:
-        self._executor = ThreadPoolExecutor(threads, name)
+        self._executor = ThreadPoolExecutor(threads, name, None if name == "quick" else lower_priority)
         self._free_threads = asyncio.Semaphore(threads)
         self._free_places = threads + most_waiting
         self._overflow = overflow

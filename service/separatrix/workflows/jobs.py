@@ -8,7 +8,7 @@ from separatrix.errors import Busy, Cancelled, Refusal, Unavailable
 from separatrix.learning.problem import unheard
 from separatrix.monitoring import FAILED_JOBS
 from separatrix.runtime.admission import Reservation
-from separatrix.runtime.lanes import queue_full
+from separatrix.runtime.lanes import lower_priority, queue_full
 from separatrix.store import jobs, models
 from separatrix.store.jobs import Job
 from separatrix.store.models import ModelRecord
@@ -117,6 +117,7 @@ class Runner:
             self._running[thread] = attempt
 
     def _run(self, attempt: Attempt) -> None:
+        lower_priority()
         logs.event("job_started", model=attempt.job.model_id, attempt=attempt.job.attempts)
         try:
             _settle(self._service, attempt)

@@ -1,6 +1,7 @@
 """Finds models by id or name, mostly without SQL."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from separatrix.errors import Conflict
 from separatrix.memory import reserve
@@ -28,11 +29,21 @@ class Registry:
         self._models = cache
         self._memory = memory
         self._references: dict[str, tuple[str, float]] = {}
+        self._renewed: dict[str, float] = {}
+        self._renewals = ThreadPoolExecutor(1, "renewal")
 
     def peek(self, reference: str) -> Model | None:
         """Never blocks, so it may run on the event loop."""
         id, until = self._references.get(reference, ("", 0.0))
-        return self._models.peek((id,)) if time.monotonic() < until else None
+        seconds_left = until - time.monotonic()
+        if seconds_left <= 0:
+            return None
+        if seconds_left < FRESH_SECONDS / 2 and self._renewed.get(reference) != until:
+            # Renewing it ahead of time spares a steady stream of predictions the wait for the database.
+            self._renewed[reference] = until
+            self._renewals.submit(self.get, reference)
+        model: Model | None = self._models.peek((id,))
+        return model
 
     def get(self, reference: str) -> Model:
         # Taken before the look-up: if this process changes a model meanwhile, the result is not remembered.
@@ -42,6 +53,7 @@ class Registry:
         model = self.load(record)
         if len(references) >= _MOST_REFERENCES:
             references.clear()
+            self._renewed.clear()
         references[reference] = (record.id, now + FRESH_SECONDS)
         return model
 

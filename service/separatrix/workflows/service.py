@@ -1,6 +1,8 @@
 """The parts that workflows share."""
 
+import asyncio
 import gc
+import sys
 import threading
 
 from separatrix.errors import NotInstalled
@@ -24,6 +26,8 @@ class Service:
         self.memory = MemoryBudget(total, settings.max_wait_seconds, [self.data, models])
         self.models = Registry(database, models, self.memory)
         self.lanes = open_lanes(settings.max_queued_jobs)
+        # Large bodies take turns, a chunk at a time, so that each turn of the event loop stays short.
+        self.receiving = asyncio.Lock()
         self.local = Local(self.data.max_bytes)
         self.executor = _cluster(settings.dask_scheduler) if settings.dask_scheduler else self.local
         self.job_news = threading.Event()  # Wakes this process's job runner early.
@@ -35,6 +39,7 @@ class Service:
         warm_prediction()  # Beside the other kernels, a first prediction would wait its turn for the compiler.
         gc.freeze()  # Full collections would stall requests for 0.2 s, to walk what the libraries keep for good.
         gc.enable()
+        sys.setswitchinterval(0.001)  # The event loop waits this long for each thread that is running Python.
         self._warming.start()
 
     def stop(self) -> None:
