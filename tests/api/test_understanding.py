@@ -6,7 +6,7 @@ from sklearn.datasets import load_wine, make_circles
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
-from separatrix.tables.encoding import Encoding
+from separatrix.features.feature_map import Encoding
 from separatrix.workflows import choosing, separability
 from tests.learning.problems import noisy
 from tests.service import THREE_POINTS, XOR, npz, ok, plane, refused, running, warned

@@ -5,17 +5,17 @@ import pytest
 from scipy import sparse
 
 from separatrix.errors import Invalid
+from separatrix.features import stacks
+from separatrix.features.feature_map import Encoding
+from separatrix.features.statistics import Tally
 from separatrix.learning.rows import dense
 from separatrix.limits import Limits
 from separatrix.memory import reserver
-from separatrix.tables import stacks
-from separatrix.tables.encoding import Encoding
+from separatrix.tables.formats.libsvm import read_libsvm
+from separatrix.tables.formats.matrices import matrix_table
 from separatrix.tables.libraries import pl
-from separatrix.tables.libsvm import read_libsvm
-from separatrix.tables.matrices import matrix_table
 from separatrix.tables.source import Source
 from separatrix.tables.table import Reading, Table
-from separatrix.tables.tally import Tally
 
 CELLS = {
     "number": ["1.5", "0", "-2", "NA", None],

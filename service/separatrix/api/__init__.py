@@ -1,1 +1,1 @@
-"""All HTTP. A route parses, makes one call and returns."""
+"""All HTTP, with its status codes."""

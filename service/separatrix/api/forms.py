@@ -7,9 +7,9 @@ from starlette.datastructures import FormData, UploadFile
 
 from separatrix.documents import parse_json
 from separatrix.errors import Invalid, quoted
+from separatrix.features.labels import from_text
 from separatrix.limits import Limits
 from separatrix.memory import reserve
-from separatrix.tables.labels import from_text
 
 MAX_PARTS = 2_000
 JSON_FIELDS = ("options", "types")

@@ -20,10 +20,10 @@ from separatrix.api.dispatch import lane_by_size, run_in_lane, service_of
 from separatrix.api.negotiation import accepted_type
 from separatrix.api.openapi import BINARY, TEXT, body
 from separatrix.api.tabular import as_csv
+from separatrix.features.feature_map import Encoded
+from separatrix.features.request_rows import encode_array, encode_values
 from separatrix.limits import MB, Limits
 from separatrix.schema import Schema
-from separatrix.tables.encoding import Encoded
-from separatrix.tables.values import encode_array, encode_values
 from separatrix.workflows.model import Model
 from separatrix.workflows.prediction import (
     Predictions,

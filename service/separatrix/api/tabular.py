@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable
 
-from separatrix.tables.cells import text_of
+from separatrix.tables.parsing.cells import text_of
 
 Rows = Iterable[Iterable[object]]
 

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from separatrix.errors import Invalid, listed, quoted
+from separatrix.features.feature_map import Encoded, Encoding
+from separatrix.features.request_rows import encode_columns, encode_values
 from separatrix.limits import Limits
 from separatrix.memory import reserve
 from separatrix.schema import Schema, Whole
-from separatrix.tables.encoding import Encoded, Encoding
-from separatrix.tables.matrices import all_finite, numeric_rows
-from separatrix.tables.values import encode_columns, encode_values
+from separatrix.tables.formats.matrices import all_finite, numeric_rows
 
 Datatype = Literal[
     "FP64", "FP32", "FP16", "INT64", "INT32", "INT16", "INT8", "UINT64", "UINT32", "UINT16", "UINT8", "BOOL", "BYTES"

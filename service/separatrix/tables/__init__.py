@@ -1,1 +1,1 @@
-"""Bytes to a typed table, and a table to a feature matrix."""
+"""Bytes to a typed table. `reader.py` is the way in."""

@@ -10,14 +10,14 @@ import chardet
 
 from separatrix.errors import Invalid, quoted
 from separatrix.memory import reserve
-from separatrix.tables.delimited import read_delimited
-from separatrix.tables.json_records import LOOKS_LIKE_JSON, read_json
-from separatrix.tables.libsvm import LOOKS_LIKE_LIBSVM, read_libsvm
-from separatrix.tables.matrices import read_npy, read_npz
-from separatrix.tables.parquet import read_parquet
+from separatrix.tables.formats.delimited import read_delimited
+from separatrix.tables.formats.json_records import LOOKS_LIKE_JSON, read_json
+from separatrix.tables.formats.libsvm import LOOKS_LIKE_LIBSVM, read_libsvm
+from separatrix.tables.formats.matrices import read_npy, read_npz
+from separatrix.tables.formats.parquet import read_parquet
+from separatrix.tables.formats.xlsx import read_xlsx
 from separatrix.tables.source import Source
 from separatrix.tables.table import Table
-from separatrix.tables.xlsx import read_xlsx
 
 # What spreadsheets and editors save. Rarer code pages would only win by chance on a few accented letters.
 _ENCODINGS = [

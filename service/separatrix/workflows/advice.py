@@ -1,11 +1,11 @@
 """What to tell the user about a fit, and what to do next."""
 
 from separatrix.errors import listed
+from separatrix.features.preprocessor import Recipe
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit
 from separatrix.learning.run import squared_loss
 from separatrix.schema import Notice
-from separatrix.tables.recipe import Recipe
 
 TOO_FEW_ROWS = Notice(
     code="too_few_rows",

@@ -6,6 +6,9 @@ from operator import add
 
 import numpy as np
 
+from separatrix.features.feature_map import Encoding
+from separatrix.features.preprocessor import Examples, Recipe
+from separatrix.features.statistics import Tally
 from separatrix.learning import selection
 from separatrix.learning.algorithms import ALGORITHMS, SUMMABLE
 from separatrix.learning.parallel import CORES
@@ -15,10 +18,7 @@ from separatrix.learning.selection import AutoOptions, Candidate, Plan
 from separatrix.limits import Limits
 from separatrix.memory import reserve
 from separatrix.schema import Floats, Notice
-from separatrix.tables.encoding import Encoding
-from separatrix.tables.recipe import Examples, Recipe
 from separatrix.tables.table import Table
-from separatrix.tables.tally import Tally
 from separatrix.workflows.advice import TOO_FEW_ROWS
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.divided import Divided

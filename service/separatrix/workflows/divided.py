@@ -7,12 +7,12 @@ from functools import cached_property, partial
 import numpy as np
 
 from separatrix.errors import TooLarge
+from separatrix.features.preprocessor import Examples, Recipe
 from separatrix.learning.parts import Parts, Shelf
 from separatrix.learning.problem import Problem, Report, unheard
 from separatrix.learning.rows import stacked
 from separatrix.limits import Limits
 from separatrix.schema import Integers, Notice, Schema
-from separatrix.tables.recipe import Examples, Recipe
 from separatrix.tables.table import Table
 from separatrix.workflows.batch import StoredPart
 from separatrix.workflows.executor import Executor

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from separatrix.features.feature_map import Encoded
+from separatrix.features.preprocessor import no_rows
 from separatrix.learning.metrics import confusion, roc_auc
 from separatrix.schema import Label, Notice, Schema
 from separatrix.tables.appending import of_parts
-from separatrix.tables.encoding import Encoded
-from separatrix.tables.recipe import no_rows
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.intake import LabelledData, Upload
 from separatrix.workflows.model import Model

@@ -7,7 +7,7 @@ from pydantic import Strict, WithJsonSchema
 
 from separatrix.errors import Invalid
 from separatrix.schema import Schema
-from separatrix.tables.matrices import read_inline
+from separatrix.tables.formats.matrices import read_inline
 from separatrix.tables.reader import read_table
 from separatrix.tables.source import Earlier, Expected, Source
 from separatrix.tables.table import ReadOptions, Table

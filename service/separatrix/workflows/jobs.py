@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from separatrix import logs
 from separatrix.errors import Busy, Cancelled, Refusal, Unavailable
+from separatrix.features.fitting import Draft
 from separatrix.learning.problem import unheard
 from separatrix.monitoring import FAILED_JOBS
 from separatrix.runtime.admission import Reservation
@@ -13,7 +14,6 @@ from separatrix.store import jobs, models
 from separatrix.store.jobs import Job
 from separatrix.store.models import ModelRecord
 from separatrix.store.schema import new_id
-from separatrix.tables.survey import Draft
 from separatrix.workflows import training
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.intake import Upload

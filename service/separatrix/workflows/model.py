@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.errors import Invalid, listed, quoted
+from separatrix.features.labels import class_of
+from separatrix.features.preprocessor import Recipe
 from separatrix.learning.expansion import Boundary, Expansion
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.scaling import Scaling
 from separatrix.schema import Label
-from separatrix.tables.labels import class_of
-from separatrix.tables.recipe import Recipe
 from separatrix.workflows.snapshot import Snapshot
 
 

@@ -7,11 +7,11 @@ from pydantic import AfterValidator, Field
 from sqlalchemy import Connection
 
 from separatrix.errors import StorageFull
+from separatrix.features.feature_map import Input
 from separatrix.schema import Flag, Label, Notice, Omissible, Schema
 from separatrix.store import models, pieces
 from separatrix.store.models import ModelRecord, Status
 from separatrix.store.schema import created_at
-from separatrix.tables.encoding import Input
 from separatrix.workflows.registry import not_ready
 from separatrix.workflows.service import Service
 from separatrix.workflows.snapshot import (

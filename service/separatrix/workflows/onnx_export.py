@@ -6,9 +6,9 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from separatrix.errors import Invalid, listed
+from separatrix.features.feature_map import Categories, Encoding
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.schema import Floats
-from separatrix.tables.encoding import Categories, Encoding
 from separatrix.workflows.model import Model
 
 _OUTPUTS = ("label", "score")

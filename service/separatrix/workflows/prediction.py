@@ -6,6 +6,7 @@ from typing import NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
+from separatrix.features.feature_map import Encoded
 from separatrix.learning.algorithms.logistic import probabilities
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Decisions, Hyperplanes, decide, distance
@@ -14,8 +15,7 @@ from separatrix.limits import Limits
 from separatrix.memory import check_cancelled, reserve
 from separatrix.monitoring import PREDICTIONS
 from separatrix.schema import Floats, Label, Matrix, Notice
-from separatrix.tables.cells import text_of
-from separatrix.tables.encoding import Encoded
+from separatrix.tables.parsing.cells import text_of
 from separatrix.workflows.model import Model
 
 _BLOCK_SCORES = 1 << 21

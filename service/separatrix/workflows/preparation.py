@@ -6,12 +6,12 @@ from operator import add
 
 import numpy as np
 
+from separatrix.features.columns import Selection
+from separatrix.features.fitting import Draft
+from separatrix.features.preprocessor import Examples, Recipe, no_rows
 from separatrix.learning.problem import Report, unheard
 from separatrix.schema import Notice
 from separatrix.tables.appending import of_parts
-from separatrix.tables.recipe import Examples, Recipe, no_rows
-from separatrix.tables.selection import Selection
-from separatrix.tables.survey import Draft
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.divided import Census, Divided, Encoder
 from separatrix.workflows.executor import Executor

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from separatrix.errors import TooLarge
+from separatrix.features.preprocessor import Examples, Recipe
 from separatrix.learning.algorithms import SUMMABLE
 from separatrix.learning.problem import Problem, Report, unheard
 from separatrix.learning.scaling import Role
 from separatrix.schema import Integers, Notice
-from separatrix.tables.cells import text_of
-from separatrix.tables.recipe import Examples, Recipe
+from separatrix.tables.parsing.cells import text_of
 
 USE_PARTS = f"{', '.join(SUMMABLE[:-1])} and {SUMMABLE[-1]} can train on a dataset part by part"
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, WrapValidator, model_validator
 
+from separatrix.features.preprocessor import Recipe
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.dual_perceptron import DualOptions
 from separatrix.learning.gram import Kernel, Linear, Rbf
@@ -14,7 +15,6 @@ from separatrix.learning.options import Options
 from separatrix.learning.run import Stop
 from separatrix.learning.selection import AutoOptions
 from separatrix.schema import Label, Notice, Omissible, Schema
-from separatrix.tables.recipe import Recipe
 
 OPTIONS: dict[str, type[Options]] = {"auto": AutoOptions} | {name: each.options for name, each in ALGORITHMS.items()}
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from pydantic import Field
 
+from separatrix.features.columns import Selection
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, fit
 from separatrix.learning.options import Options
@@ -15,7 +16,6 @@ from separatrix.memory import reserve
 from separatrix.store import models
 from separatrix.store.models import ModelRecord
 from separatrix.store.schema import new_id
-from separatrix.tables.selection import Selection
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.choosing import choose
 from separatrix.workflows.divided import Divided

@@ -2,7 +2,7 @@
 
 from matplotlib import font_manager, rcParams
 
-from separatrix.tables.cells import text_of
+from separatrix.tables.parsing.cells import text_of
 
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]  # Okabe and Ito.
 MARKERS = "so^DvP<X>*"

@@ -16,16 +16,16 @@ from scipy import sparse
 from typing_extensions import TypedDict
 
 from separatrix.errors import listed
+from separatrix.features.labels import commonest_spellings
+from separatrix.features.stacks import measures, occurrences, stacked_texts, stacks
+from separatrix.features.statistics import Tally
 from separatrix.limits import Limits
 from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers, Matrix, Notice, Schema
-from separatrix.tables import cells
-from separatrix.tables.labels import commonest_spellings
 from separatrix.tables.libraries import pl
+from separatrix.tables.parsing import cells
 from separatrix.tables.sparse_columns import including
-from separatrix.tables.stacks import measures, occurrences, stacked_texts, stacks
 from separatrix.tables.table import ColumnType, DateOrder, Table
-from separatrix.tables.tally import Tally
 
 MOST_CATEGORIES = 10_000
 MOST_WORDS = 20_000

@@ -6,9 +6,9 @@ import re
 import unicodedata
 
 from separatrix.errors import Invalid, quoted
-from separatrix.tables.dates import parse_dates
 from separatrix.tables.libraries import pl
-from separatrix.tables.numbers import Parsed, is_gap, parse_numbers
+from separatrix.tables.parsing.dates import parse_dates
+from separatrix.tables.parsing.numbers import Parsed, is_gap, parse_numbers
 from separatrix.tables.table import DateOrder, Reading, Table
 
 WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:\.0*|,0{1,2})?")

@@ -9,13 +9,13 @@ import numpy as np
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.schema import Notice
-from separatrix.tables.column_types import tidy, typed_table
-from separatrix.tables.layout import Row, find_layout, head_of
+from separatrix.tables.formats.xlsx_extents import Workbook
 from separatrix.tables.libraries import fastexcel, pl
+from separatrix.tables.parsing.column_types import tidy, typed_table
+from separatrix.tables.parsing.layout import Row, find_layout, head_of
+from separatrix.tables.parsing.stacking import map_text, stacked, text_stacks, unstacked
 from separatrix.tables.source import Source
-from separatrix.tables.stacking import map_text, stacked, text_stacks, unstacked
 from separatrix.tables.table import Reading, Table, folded
-from separatrix.tables.xlsx_extents import Workbook
 
 # How fastexcel writes a number when asked for text: to nine places, so the value must come from a second read.
 _WRITTEN_NUMBER = r"^-?(0|[1-9]\d*)(\.\d*[1-9])?$"

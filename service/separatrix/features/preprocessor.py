@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from separatrix.errors import Invalid, listed, quoted
+from separatrix.features.columns import find_target
+from separatrix.features.feature_map import Categories, Encoded, Encoding
+from separatrix.features.labels import Labels, positions_in, read_labels
+from separatrix.features.matching import by_index, by_name, by_position
 from separatrix.limits import Limits
 from separatrix.schema import Floats, Integers, Label, Matrix, Notice, Schema
-from separatrix.tables import cells
-from separatrix.tables.alignment import by_index, by_name, by_position
-from separatrix.tables.encoding import Categories, Encoded, Encoding
-from separatrix.tables.labels import Labels, positions_in, read_labels
-from separatrix.tables.selection import find_target
+from separatrix.tables.parsing import cells
 from separatrix.tables.source import Expected
 from separatrix.tables.sparse_columns import counted_indices, indices_of
 from separatrix.tables.table import Table

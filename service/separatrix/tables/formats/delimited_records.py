@@ -14,8 +14,8 @@ import numpy as np
 from separatrix.errors import Invalid
 from separatrix.memory import reserve
 from separatrix.schema import Integers
-from separatrix.tables.cells import key
 from separatrix.tables.libraries import clevercsv, pl
+from separatrix.tables.parsing.cells import key
 from separatrix.tables.source import Source
 from separatrix.tables.table import folded
 

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.schema import Label, Notice, Schema
-from separatrix.tables import cells
 from separatrix.tables.libraries import pl
+from separatrix.tables.parsing import cells
 from separatrix.tables.table import ColumnType, Table
 
 _ID = re.compile(r"(?i:^(id|uuid|guid|row ?id|序号|编号)$|[_ .-](id|uuid)$|^id[_ .-])|[a-z](Id|ID)$")

@@ -11,14 +11,14 @@ from itertools import pairwise
 
 import numpy as np
 
+from separatrix.features.words import words
 from separatrix.memory import reserve
 from separatrix.schema import Integers
-from separatrix.tables import cells
-from separatrix.tables.dates import parse_dates
 from separatrix.tables.libraries import pl
-from separatrix.tables.numbers import is_gap
+from separatrix.tables.parsing import cells
+from separatrix.tables.parsing.dates import parse_dates
+from separatrix.tables.parsing.numbers import is_gap
 from separatrix.tables.table import ColumnType, DateOrder, Table
-from separatrix.tables.words import words
 
 _STACK_CELLS = 100_000
 _BAND_BYTES = 1 << 20

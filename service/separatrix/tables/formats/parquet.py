@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from separatrix.errors import Invalid, quoted
-from separatrix.tables.column_types import typed_table
+from separatrix.tables.formats.parquet_pages import DamagedFile, measure_pages
 from separatrix.tables.libraries import pl
-from separatrix.tables.parquet_pages import DamagedFile, measure_pages
+from separatrix.tables.parsing.column_types import typed_table
 from separatrix.tables.source import Source
 from separatrix.tables.table import Reading, Table
 

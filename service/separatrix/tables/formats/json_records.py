@@ -14,10 +14,10 @@ import orjson
 from separatrix.documents import parse_json, parsed_bytes
 from separatrix.errors import Invalid, TooLarge, quoted
 from separatrix.memory import reserve
-from separatrix.tables.cells import text_of
-from separatrix.tables.column_types import typed_table
+from separatrix.tables.formats.matrices import read_inline
 from separatrix.tables.libraries import pl
-from separatrix.tables.matrices import read_inline
+from separatrix.tables.parsing.cells import text_of
+from separatrix.tables.parsing.column_types import typed_table
 from separatrix.tables.source import Source
 from separatrix.tables.table import Format, Reading, Table, folded
 

@@ -20,10 +20,10 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.errors import Invalid, listed, quoted
+from separatrix.features.labels import checked
 from separatrix.limits import Limits
 from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers, Matrix
-from separatrix.tables.labels import checked
 from separatrix.tables.libraries import pl
 from separatrix.tables.source import Source
 from separatrix.tables.sparse_columns import compacted, left_out_warnings

@@ -10,10 +10,10 @@ from itertools import islice, pairwise
 from statistics import median_low
 
 from separatrix.errors import Invalid, listed
-from separatrix.tables.cells import WHOLE, key
-from separatrix.tables.dates import could_be_dates
 from separatrix.tables.libraries import pl
-from separatrix.tables.numbers import GAPS, parse_numbers
+from separatrix.tables.parsing.cells import WHOLE, key
+from separatrix.tables.parsing.dates import could_be_dates
+from separatrix.tables.parsing.numbers import GAPS, parse_numbers
 from separatrix.tables.source import Earlier, Source
 from separatrix.tables.table import folded, positional_names
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from separatrix.tables.libraries import pl
-from separatrix.tables.numbers import Parsed
+from separatrix.tables.parsing.numbers import Parsed
 from separatrix.tables.table import DateOrder
 
 _MONTHS = {

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from separatrix.errors import Invalid, listed, quoted
+from separatrix.features.feature_map import Encoded, Encoding, gap_warnings
 from separatrix.limits import Limits
-from separatrix.tables.cells import text_of
-from separatrix.tables.column_types import tidy
-from separatrix.tables.encoding import Encoded, Encoding, gap_warnings
+from separatrix.tables.formats.matrices import check_widths, matrix_table, npy_matrix, numeric_rows
 from separatrix.tables.libraries import pl
-from separatrix.tables.matrices import check_widths, matrix_table, npy_matrix, numeric_rows
+from separatrix.tables.parsing.cells import text_of
+from separatrix.tables.parsing.column_types import tidy
 from separatrix.tables.table import Reading, Table, folded
 
 

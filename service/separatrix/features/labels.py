@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from separatrix.errors import Invalid, listed, quoted
+from separatrix.features.statistics import counted
 from separatrix.schema import Integers, Label
-from separatrix.tables.cells import WHOLE, key, read_numbers, text_of
 from separatrix.tables.libraries import pl
-from separatrix.tables.numbers import GAPS
+from separatrix.tables.parsing.cells import WHOLE, key, read_numbers, text_of
+from separatrix.tables.parsing.numbers import GAPS
 from separatrix.tables.table import Table
-from separatrix.tables.tally import counted
 
 # In a file, these mean "no label" even among words.
 _UNLABELLED = {"?", "#n/a", "nan"}

@@ -12,13 +12,13 @@ import numpy as np
 from separatrix.errors import Invalid
 from separatrix.memory import reserve
 from separatrix.schema import Integers
-from separatrix.tables.column_types import typed_table
-from separatrix.tables.layout import Layout, Row, find_layout, head_of
+from separatrix.tables.formats.delimited_records import Records, as_records, find_delimiter
 from separatrix.tables.libraries import pl
-from separatrix.tables.numbers import evident_decimal
-from separatrix.tables.records import Records, as_records, find_delimiter
+from separatrix.tables.parsing.column_types import typed_table
+from separatrix.tables.parsing.layout import Layout, Row, find_layout, head_of
+from separatrix.tables.parsing.numbers import evident_decimal
+from separatrix.tables.parsing.stacking import map_text
 from separatrix.tables.source import Source
-from separatrix.tables.stacking import map_text
 from separatrix.tables.table import Reading, Table
 
 _QUOTED = r'^\s*"((?:[^"]|"")*)"\s*$'

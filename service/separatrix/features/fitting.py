@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from separatrix.errors import Invalid, listed, quoted
+from separatrix.features.columns import Selection, choose_columns, find_target
+from separatrix.features.feature_map import Encoding
+from separatrix.features.labels import EXACT_LABELS, checked, class_of, common_classes, read_labels
+from separatrix.features.preprocessor import Recipe, no_rows, usable_rows
+from separatrix.features.statistics import Tally
 from separatrix.limits import Limits
 from separatrix.schema import Label, Notice
-from separatrix.tables.encoding import Encoding
-from separatrix.tables.labels import EXACT_LABELS, checked, class_of, common_classes, read_labels
-from separatrix.tables.recipe import Recipe, no_rows, usable_rows
-from separatrix.tables.selection import Selection, choose_columns, find_target
 from separatrix.tables.sparse_columns import including, left_out_warnings
 from separatrix.tables.table import ColumnType, Table
-from separatrix.tables.tally import Tally
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from separatrix.features.stacks import measures, occurrences, stacked_texts, stacks
 from separatrix.memory import reserve
 from separatrix.schema import Floats
 from separatrix.tables.libraries import pl
 from separatrix.tables.sparse_columns import including
-from separatrix.tables.stacks import measures, occurrences, stacked_texts, stacks
 from separatrix.tables.table import ColumnType, DateOrder, Table
 
 

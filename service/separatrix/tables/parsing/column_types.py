@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separatrix.errors import Invalid
+from separatrix.features.words import word_counts
 from separatrix.schema import Integers, Notice
-from separatrix.tables.cells import read_numbers
-from separatrix.tables.dates import could_be_dates, evident_order
 from separatrix.tables.libraries import pl
-from separatrix.tables.numbers import evident_decimal, is_gap
+from separatrix.tables.parsing.cells import read_numbers
+from separatrix.tables.parsing.dates import could_be_dates, evident_order
+from separatrix.tables.parsing.numbers import evident_decimal, is_gap
+from separatrix.tables.parsing.stacking import map_text, stacked, text_stacks, unstacked
 from separatrix.tables.source import Source
-from separatrix.tables.stacking import map_text, stacked, text_stacks, unstacked
 from separatrix.tables.table import Column, ColumnType, Reading, Table
-from separatrix.tables.words import word_counts
 
 SAMPLE = 2_000
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计|合計):?")

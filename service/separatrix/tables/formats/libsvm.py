@@ -11,8 +11,8 @@ from scipy import sparse
 from separatrix.errors import Invalid, quoted
 from separatrix.memory import reserve
 from separatrix.schema import Integers
+from separatrix.tables.formats.matrices import matrix_table
 from separatrix.tables.libraries import pl
-from separatrix.tables.matrices import matrix_table
 from separatrix.tables.source import Source
 from separatrix.tables.sparse_columns import compacted
 from separatrix.tables.table import Table

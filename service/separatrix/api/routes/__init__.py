@@ -1,0 +1,1 @@
+"""The routes, in a file for each resource. A route parses the request, makes one call and returns."""

@@ -1,0 +1,1 @@
+"""A table to a matrix of features. `preprocessor.py` is the way in."""

@@ -1,0 +1,1 @@
+"""What the cells of a grid mean: where the table starts, and its numbers, dates and column types."""
