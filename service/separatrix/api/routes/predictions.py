@@ -15,11 +15,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from separatrix.api import bodies
 from separatrix.api.bodies import FORM, JSON, NPY, validated
-from separatrix.api.datasets import lone_file
 from separatrix.api.dispatch import lane_by_size, run_in_lane, service_of
 from separatrix.api.negotiation import accepted_type
 from separatrix.api.openapi import BINARY, TEXT, body
-from separatrix.api.tabular import as_csv
+from separatrix.api.renderers import as_csv
+from separatrix.api.routes.datasets import lone_file
 from separatrix.features.feature_map import Encoded
 from separatrix.features.request_rows import encode_array, encode_values
 from separatrix.limits import MB, Limits

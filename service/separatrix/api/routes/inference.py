@@ -7,12 +7,12 @@ import orjson
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic import Field
 
-from separatrix.api import health
 from separatrix.api.bodies import JSON, read_bytes, validated
 from separatrix.api.dispatch import lane_by_size, run_in_lane
 from separatrix.api.openapi import BINARY, body
 from separatrix.api.parameters import Reference, TheService
-from separatrix.api.predictions import find_model, is_small
+from separatrix.api.routes import health
+from separatrix.api.routes.predictions import find_model, is_small
 from separatrix.api.tensors import InputTensor, encode_tensors, to_bytes
 from separatrix.documents import parse_json
 from separatrix.errors import Invalid, NotFound

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-_FOLDER = Path(__file__).parent.parent / "playground"
+_FOLDER = Path(__file__).parents[2] / "playground"
 _POLICY = {"Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'"}
 
 

@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from separatrix.api.bodies import FORM, JSON, json_bytes, media_type, parsed
-from separatrix.api.datasets import lone_file
 from separatrix.api.dispatch import lane_by_size, run_in_lane
-from separatrix.api.models import located
 from separatrix.api.openapi import BINARY, body
 from separatrix.api.parameters import TheModel, TheService
+from separatrix.api.routes.datasets import lone_file
+from separatrix.api.routes.models import located
 from separatrix.errors import NotInstalled
 from separatrix.memory import reserve
 from separatrix.workflows.importing import import_model

@@ -10,7 +10,7 @@ from separatrix.api.bodies import JSON
 from separatrix.api.dispatch import run_in_lane
 from separatrix.api.openapi import TEXT
 from separatrix.api.parameters import Paging, Plane, TheModel, TheService, Version
-from separatrix.api.tabular import as_csv, as_latex, as_markdown
+from separatrix.api.renderers import as_csv, as_latex, as_markdown
 from separatrix.workflows import inspection, tracing
 from separatrix.workflows.inspection import Matrices, RowPage
 from separatrix.workflows.tracing import EpochPage, Space, TracePage, TraceStep
