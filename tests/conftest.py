@@ -5,7 +5,7 @@ import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
-from separatrix.learning.warming import warm
+from separatrix.learning.compiled.warming import warm
 from tests.servers import Server, require
 from tests.service import running
 

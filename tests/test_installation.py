@@ -12,7 +12,7 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 import separatrix
-from separatrix.learning.compiled.cache import compiled_sources
+from separatrix.jit.cache import compiled_sources
 from tests.servers import Server, require
 from tests.service import QUICK, ok, refused, running
 
@@ -23,7 +23,7 @@ from separatrix.learning.probe import first_score
 print(first_score(np.ones((1, 1)), np.array([2.0, 3.0])), sum(first_score.stats.cache_hits.values()))
 """
 PROBE = """
-from separatrix.learning.rows import kernel, score
+from separatrix.learning.compiled.rows import kernel, score
 
 @kernel
 def first_score(X, w):

@@ -14,14 +14,15 @@ import psutil
 import pytest
 
 from separatrix.errors import Cancelled, Unavailable
-from separatrix.learning import numerics, problem, run
+from separatrix.learning import problem, run
 from separatrix.learning.algorithms import ALGORITHMS, batch_perceptron
-from separatrix.learning.child import in_child
 from separatrix.learning.interruption import watched_by
 from separatrix.learning.run import Budget
 from separatrix.learning.separability import search
 from separatrix.learning.separability.proofs import Separator
 from separatrix.learning.separability.search import prove
+from separatrix.learning.solvers import numerics
+from separatrix.learning.solvers.child import in_child
 from separatrix.memory import reserver
 from tests.learning.problems import noisy, trained
 from tests.servers import until
@@ -155,7 +156,7 @@ def test_a_cancelled_call_kills_its_child():
 
 def test_a_busy_child_ends_with_its_parent():
     program = (
-        "from separatrix.learning.child import in_child\n"
+        "from separatrix.learning.solvers.child import in_child\n"
         "in_child(exec, 'import os, time; print(os.getpid(), flush=True); time.sleep(600)')"
     )
     with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE) as parent:

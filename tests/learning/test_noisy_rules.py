@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import SGDClassifier
 
-from separatrix.learning import walk
+from separatrix.learning.epochs import driver
 from tests.learning.problems import g, noisy, plain_perceptron, seeds, steps_of, tie_heavy, trained
 
 some = settings(max_examples=40)
@@ -16,7 +16,7 @@ AS_GIVEN = {"standardize": False, "order": "cyclic"}
 @pytest.fixture(scope="module", autouse=True)
 def _short_chunks():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(walk, "CHUNK_STEPS", 7)
+        patch.setattr(driver, "CHUNK_STEPS", 7)
         yield
 
 
@@ -73,7 +73,7 @@ def test_lms_is_the_plain_rule(seed, schedule):
 
 
 def test_lms_approaches_least_squares_and_its_default_rate_never_diverges(monkeypatch):
-    monkeypatch.setattr(walk, "CHUNK_STEPS", 32_768)
+    monkeypatch.setattr(driver, "CHUNK_STEPS", 32_768)
     X, y = noisy(0, 200)
     assert np.allclose(trained("lms", X, y).model.W, trained("least_squares", X, y).model.W, atol=0.01)
     assert trained("lms", X * [1, 1e6, 1, 1e-3, 50], y, standardize=False).loss < 1.5

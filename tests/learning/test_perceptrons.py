@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.linear_model import Perceptron
 
-from separatrix.learning import gram, teams
+from separatrix.learning import kernels
+from separatrix.learning.epochs import one_vs_rest
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.run import Budget
 from tests.learning.problems import g, noisy, plain_perceptron, seeds, steps_of, tie_heavy, trained
@@ -51,7 +52,7 @@ def test_the_dual_form_makes_the_primal_mistakes_whatever_its_cache_holds(seed, 
     X, y = tie_heavy(seed)
     X = (X * 10).round()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(gram, "CACHE_BYTES", cache_bytes)
+        patch.setattr(kernels, "CACHE_BYTES", cache_bytes)
         dual = trained("dual_perceptron", X, y, learning_rate=rate, max_epochs=15)
     expected = [(i, w) for _, i, w in plain_perceptron(X, 2 * y - 1, dual.run.epochs[0], rate) if i is not None]
     assert [(step.rows[0], step.w.tolist()) for step in steps_of(dual, X, y)] == expected
@@ -112,7 +113,7 @@ def test_the_number_of_cores_changes_nothing(order, seed, cores):
     X, y = tie_heavy(seed, classes=4)
     X, options = X[:, :3].round(1) * 10, {"max_epochs": 40, "order": order}  # Narrow and whole, so that some cycle.
     alone = trained("perceptron", X, y, **options)
-    with patch.multiple(teams, CORES=cores, WORTH_THREADS=0):
+    with patch.multiple(one_vs_rest, CORES=cores, WORTH_THREADS=0):
         shared = trained("perceptron", X, y, **options)
     assert (shared.stops, shared.run.epochs, shared.run.updates) == (alone.stops, alone.run.epochs, alone.run.updates)
     assert all(np.array_equal(shared.run.state[name], value) for name, value in alone.run.state.items())

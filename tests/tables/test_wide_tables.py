@@ -8,7 +8,7 @@ from separatrix.errors import Invalid
 from separatrix.features import stacks
 from separatrix.features.feature_map import Encoding
 from separatrix.features.statistics import Tally
-from separatrix.learning.rows import dense
+from separatrix.learning.compiled.rows import dense
 from separatrix.limits import Limits
 from separatrix.memory import reserver
 from separatrix.tables.formats.libsvm import read_libsvm

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from separatrix.learning.compiled.rows import WORK_PER_CALL
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.joint import leads
@@ -13,7 +14,6 @@ from separatrix.learning.options import Options
 from separatrix.learning.parallel import available_cores
 from separatrix.learning.parts import AnyProblem
 from separatrix.learning.problem import Problem
-from separatrix.learning.rows import WORK_PER_CALL
 from separatrix.learning.run import Algorithm, perceptron_loss
 from separatrix.schema import Integers
 

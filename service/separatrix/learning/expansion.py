@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from separatrix.learning.gram import Formula, Kernel, formula_of, products
+from separatrix.jit import compiled
+from separatrix.learning.compiled.rows import WORK_PER_CALL, Rows, as_rows
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.interruption import poll
-from separatrix.learning.rows import WORK_PER_CALL, Rows, as_rows, kernel
+from separatrix.learning.kernels import Formula, Kernel, formula_of, products
 from separatrix.learning.scaling import Scaling
 from separatrix.schema import Floats, Matrix
 
@@ -47,7 +48,7 @@ class Expansion:
 Boundary = Hyperplanes | Expansion
 
 
-@kernel
+@compiled
 def _expand(formula: Formula, X: Rows, support: Rows, C: Floats, z: Floats, values: Floats, scores: Floats) -> None:
     for i in range(len(scores)):
         products(formula, X, i, support, z, values)

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import linalg
 
 from separatrix.errors import Invalid
+from separatrix.jit import compiled
+from separatrix.learning.compiled.rows import Rows, as_rows, band, blocks, four_scores, score
 from separatrix.learning.parallel import WORTH_THREADS, in_parallel
-from separatrix.learning.rows import Rows, as_rows, band, blocks, four_scores, kernel, score
 from separatrix.schema import Floats, Integers, Matrix
 
 
@@ -73,7 +74,7 @@ def distance(score: float, norm: float) -> float | None:
     return length if norm and math.isfinite(length := abs(score) / norm) else None
 
 
-@kernel
+@compiled
 def _score_all(X: Rows, W: Floats, scores: Floats) -> None:
     fours = len(scores) // 4 * 4
     for i in range(0, fours, 4):
@@ -84,7 +85,7 @@ def _score_all(X: Rows, W: Floats, scores: Floats) -> None:
             scores[i, k] = score(X, i, W[k])
 
 
-@kernel
+@compiled
 def _score_many(X: Floats, W: Floats, scores: Floats, columns: Floats, sums: Floats) -> None:
     """The same sums, with a row in each lane of the vector units. Turning the rows pays for many hyperplanes."""
     d, fours = X.shape[1], X.shape[1] // 4 * 4
@@ -107,7 +108,7 @@ def _score_many(X: Floats, W: Floats, scores: Floats, columns: Floats, sums: Flo
                 scores[start + i, k] = sums[k, i] + W[k, d]
 
 
-@kernel
+@compiled
 def _decide(scores: Floats, positive: int, classes: Integers, planes: Integers, best: Floats) -> int:
     """Returns the first row with a score that is not finite, or -1."""
     n, K = scores.shape

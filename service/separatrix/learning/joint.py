@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from separatrix.jit import inline
+from separatrix.learning.compiled.rows import quick_score, score
 from separatrix.learning.problem import Data, finite
-from separatrix.learning.rows import inline, quick_score, score
 from separatrix.schema import Floats, Integers
 
 

@@ -8,9 +8,9 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
+from separatrix.learning.compiled.rows import BLOCK_CELLS
 from separatrix.learning.interruption import poll
 from separatrix.learning.problem import Problem, Report, unheard
-from separatrix.learning.rows import BLOCK_CELLS
 from separatrix.learning.scaling import Moments, Scaling
 from separatrix.schema import Floats, Integers
 

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from separatrix.jit import inline
+from separatrix.learning.compiled.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, dense, quick_score, score
 from separatrix.learning.interruption import poll
 from separatrix.learning.parallel import CORES, in_parallel
-from separatrix.learning.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, dense, inline, quick_score, score
 from separatrix.learning.scaling import Moments, Scaling, moments
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers, Matrix

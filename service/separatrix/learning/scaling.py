@@ -6,8 +6,9 @@ from enum import IntEnum
 import numpy as np
 from scipy import sparse
 
+from separatrix.jit import compiled
+from separatrix.learning.compiled.rows import Rows, as_rows, band, blocks, dense
 from separatrix.learning.parallel import in_parallel
-from separatrix.learning.rows import Rows, as_rows, band, blocks, dense, kernel
 from separatrix.schema import Floats, Integers, Matrix
 
 
@@ -95,7 +96,7 @@ def _block_moments(X: Matrix) -> Moments:
     return Moments(X.shape[0], mean, squares)
 
 
-@kernel
+@compiled
 def _dense_moments(X: Floats, origin: Floats, mean: Floats, squares: Floats) -> None:
     n, d = X.shape
     for i in range(n):
@@ -108,7 +109,7 @@ def _dense_moments(X: Floats, origin: Floats, mean: Floats, squares: Floats) -> 
             squares[j] += (X[i, j] - mean[j]) ** 2
 
 
-@kernel
+@compiled
 def _csr_moments(X: Rows, origin: Floats, mean: Floats, squares: Floats, stored: Floats) -> None:
     n = len(X.starts) - 1
     for at, j in enumerate(X.columns):

@@ -11,8 +11,8 @@ from separatrix.features.preprocessor import Examples, Recipe
 from separatrix.features.statistics import Tally
 from separatrix.learning import selection
 from separatrix.learning.algorithms import ALGORITHMS, SUMMABLE
+from separatrix.learning.compiled.rows import stacked
 from separatrix.learning.parallel import CORES
-from separatrix.learning.rows import stacked
 from separatrix.learning.run import Budget
 from separatrix.learning.selection import AutoOptions, Candidate, Plan
 from separatrix.limits import Limits

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
-from separatrix.learning.rows import dense
+from separatrix.learning.compiled.rows import dense
 from separatrix.schema import Label, Notice, Schema
 from separatrix.store import datasets, pieces
 from separatrix.store.datasets import DatasetRecord, PartRecord

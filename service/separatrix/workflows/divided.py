@@ -8,9 +8,9 @@ import numpy as np
 
 from separatrix.errors import TooLarge
 from separatrix.features.preprocessor import Examples, Recipe
+from separatrix.learning.compiled.rows import stacked
 from separatrix.learning.parts import Parts, Shelf
 from separatrix.learning.problem import Problem, Report, unheard
-from separatrix.learning.rows import stacked
 from separatrix.limits import Limits
 from separatrix.schema import Integers, Notice, Schema
 from separatrix.tables.table import Table

@@ -6,10 +6,10 @@ import numpy as np
 
 from separatrix.errors import Invalid, TooLarge
 from separatrix.learning.algorithms.least_squares import correlations
+from separatrix.learning.compiled.rows import dense
 from separatrix.learning.fit import overflow_refused
-from separatrix.learning.gram import gram_matrix
+from separatrix.learning.kernels import gram_matrix
 from separatrix.learning.problem import Problem
-from separatrix.learning.rows import dense
 from separatrix.memory import reserve
 from separatrix.schema import Label, Omissible, Schema
 from separatrix.workflows.model import Model

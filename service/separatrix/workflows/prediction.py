@@ -8,9 +8,9 @@ from typing_extensions import TypedDict
 
 from separatrix.features.feature_map import Encoded
 from separatrix.learning.algorithms.logistic import probabilities
+from separatrix.learning.compiled.rows import band
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Decisions, Hyperplanes, decide, distance
-from separatrix.learning.rows import band
 from separatrix.limits import Limits
 from separatrix.memory import check_cancelled, reserve
 from separatrix.monitoring import PREDICTIONS

@@ -2,9 +2,9 @@
 
 import math
 
+from separatrix.learning.compiled.rows import squared_lengths
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.problem import Report, unheard
-from separatrix.learning.rows import squared_lengths
 from separatrix.learning.separability.proofs import Separator, Witness
 from separatrix.learning.separability.search import prove
 from separatrix.schema import Label, Omissible, Schema

@@ -6,7 +6,7 @@ import sys
 import threading
 
 from separatrix.errors import NotInstalled
-from separatrix.learning.warming import warm, warm_prediction
+from separatrix.learning.compiled.warming import warm, warm_prediction
 from separatrix.runtime.admission import MemoryBudget, machine_memory
 from separatrix.runtime.cache import Cache
 from separatrix.runtime.lanes import open_lanes

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationInfo, WrapValidator, model_validator
 from separatrix.features.preprocessor import Recipe
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.dual_perceptron import DualOptions
-from separatrix.learning.gram import Kernel, Linear, Rbf
+from separatrix.learning.kernels import Kernel, Linear, Rbf
 from separatrix.learning.options import Options
 from separatrix.learning.run import Stop
 from separatrix.learning.selection import AutoOptions

@@ -11,10 +11,10 @@ from typing_extensions import TypedDict
 from separatrix.errors import Invalid
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.assessment import assess
+from separatrix.learning.compiled.rows import dense
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.learning.rows import dense
 from separatrix.learning.trace import Step, read_counts
 from separatrix.schema import Floats, Integers, Label, Schema, Vector
 from separatrix.store import traces

@@ -15,14 +15,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from separatrix.jit import compiled, inline
+from separatrix.learning.compiled.rows import add, add_rows
+from separatrix.learning.epochs.driver import (
+    Walk,
+    Walker,
+    ends_epoch,
+    next_stretch,
+    record,
+    row_at,
+    settle,
+    stretch,
+    visit,
+)
+from separatrix.learning.epochs.update_log import logged_rows, retrace
 from separatrix.learning.joint import both, rival
-from separatrix.learning.logbook import logged_rows, retrace
 from separatrix.learning.options import Multiclass, Order, Rate, Standardize, StartOptions, WalkOptions
 from separatrix.learning.problem import Data, Problem, is_mistake, sign
-from separatrix.learning.rows import add, add_rows, inline, kernel
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.trace import Step
-from separatrix.learning.walk import Walk, Walker, ends_epoch, next_stretch, record, row_at, settle, stretch, visit
 from separatrix.packing import Arrays, narrowed
 from separatrix.schema import Floats, Integers
 
@@ -63,7 +74,7 @@ def train(problem: Problem, options: AveragedOptions, budget: Budget) -> Run:
     return replace(run, state=run.state | {"visits": np.array(int(before) + walker.visits)})
 
 
-@kernel
+@compiled
 def _sweep(data: Data, doubt: float, sums: Sums, walk: Walk) -> None:
     while next_stretch(walk):
         for k in range(len(sums.W)):
@@ -77,7 +88,7 @@ def _sweep(data: Data, doubt: float, sums: Sums, walk: Walk) -> None:
                 settle(walk)
 
 
-@kernel
+@compiled
 def _joint_sweep(data: Data, doubt: float, sums: Sums, walk: Walk) -> None:
     while next_stretch(walk):
         for position in stretch(walk, 0):

@@ -14,12 +14,13 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from separatrix.learning.cycles import returned
+from separatrix.jit import compiled
+from separatrix.learning.compiled.rows import WORK_PER_CALL, add
+from separatrix.learning.epochs.cycles import returned
 from separatrix.learning.interruption import poll
 from separatrix.learning.options import Schedule, StartOptions, rate_at
 from separatrix.learning.parts import AnyProblem
 from separatrix.learning.problem import Data, Problem, is_mistake, sign
-from separatrix.learning.rows import WORK_PER_CALL, add, kernel
 from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop
 from separatrix.learning.trace import Chunk, Step
 from separatrix.packing import Arrays
@@ -117,7 +118,7 @@ def _gather_part(
     return pulls, np.asarray(wrong.any(axis=1, keepdims=True)), np.flatnonzero(wrong if naming else [])
 
 
-@kernel
+@compiled
 def _descend(
     data: Data, rates: Floats, before: int, doubt: float, descent: Descent, pulls: Floats, wrong: Flags
 ) -> int:
@@ -131,7 +132,7 @@ def _descend(
     return len(rates)
 
 
-@kernel
+@compiled
 def _gather(data: Data, doubt: float, W: Floats, pulls: Floats, wrong: Flags) -> None:
     """Mark each hyperplane's mistakes in `wrong`, and add their y·x and y to `pulls`."""
     for i in range(len(data.classes)):
@@ -142,7 +143,7 @@ def _gather(data: Data, doubt: float, W: Floats, pulls: Floats, wrong: Flags) ->
                 add(data.X, i, y * data.weights[i], pulls[k])
 
 
-@kernel
+@compiled
 def _update(descent: Descent, epoch: int, rate: float, pulls: Floats, wrong: Flags) -> None:
     for k in range(len(pulls)):
         if wrong[k].any():
@@ -154,7 +155,7 @@ def _update(descent: Descent, epoch: int, rate: float, pulls: Floats, wrong: Fla
                 descent.cycled[k] = 1
 
 
-@kernel
+@compiled
 def _finished(descent: Descent, epoch: int) -> bool:
     """A hyperplane with fewer updates than epochs has had a clean one."""
     going = 0

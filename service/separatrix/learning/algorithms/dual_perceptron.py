@@ -15,16 +15,17 @@ from typing import Self
 
 import numpy as np
 
+from separatrix.jit import compiled
+from separatrix.learning.compiled.rows import WORK_PER_CALL, add_rows
+from separatrix.learning.epochs.driver import Walk, Walker, ends_epoch, judge_epoch, next_stretch, record, stretch
+from separatrix.learning.epochs.update_log import logged_rows
 from separatrix.learning.expansion import Expansion
-from separatrix.learning.gram import Gram, Kernel, Linear, Rbf, gram_cache, gram_slot
-from separatrix.learning.logbook import logged_rows
+from separatrix.learning.kernels import Gram, Kernel, Linear, Rbf, gram_cache, gram_slot
 from separatrix.learning.options import Rate, WalkOptions
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem, finite, sign
-from separatrix.learning.rows import WORK_PER_CALL, add_rows, kernel
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.trace import Step
-from separatrix.learning.walk import Walk, Walker, ends_epoch, judge_epoch, next_stretch, record, stretch
 from separatrix.packing import Arrays
 from separatrix.schema import Floats
 
@@ -70,7 +71,7 @@ def _seconds_per_product(problem: Problem, K: Kernel) -> float:
     return float((time.perf_counter() - started) / (rows.shape[0] * support.shape[0]))
 
 
-@kernel
+@compiled
 def _sweep(data: Data, rate: float, gram: Gram, A: Floats, G: Floats, walk: Walk) -> None:
     while next_stretch(walk):
         for k in range(len(A)):

@@ -17,15 +17,15 @@ import numpy as np
 from pydantic import Field
 from scipy import linalg
 
-from separatrix.learning import numerics
+from separatrix.learning.compiled.rows import BLOCK_CELLS, dense
 from separatrix.learning.interruption import poll
-from separatrix.learning.iterations import Iterations, replay_iterations
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import available_cores, reserve_per_thread
 from separatrix.learning.parts import AnyProblem
 from separatrix.learning.problem import MOST_RESULTS, Problem
-from separatrix.learning.rows import BLOCK_CELLS, dense
 from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop, squared_loss
+from separatrix.learning.solvers import numerics
+from separatrix.learning.solvers.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats, Number
 
 WIDEST_SPARSE, WIDEST_DENSE = 2_000, 5_000

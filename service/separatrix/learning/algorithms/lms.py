@@ -12,13 +12,14 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from separatrix.learning.logbook import logged_rows
+from separatrix.jit import compiled, inline
+from separatrix.learning.compiled.rows import add, quick_score, score, squared_lengths
+from separatrix.learning.epochs.driver import Walk, Walker, ends_epoch, next_stretch, record, row_at, stretch
+from separatrix.learning.epochs.update_log import logged_rows
 from separatrix.learning.options import Rate, Schedule, Standardize, StartOptions, Tolerance, WalkOptions, rate_at
 from separatrix.learning.problem import Data, Problem, finite, sign
-from separatrix.learning.rows import add, inline, kernel, quick_score, score, squared_lengths
 from separatrix.learning.run import Algorithm, Budget, Run, squared_loss
 from separatrix.learning.trace import Step
-from separatrix.learning.walk import Walk, Walker, ends_epoch, next_stretch, record, row_at, stretch
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers
 
@@ -69,7 +70,7 @@ def train(problem: Problem, options: LmsOptions, budget: Budget) -> Run:
     return replace(run, state=run.state | {"automatic": np.array(automatic)})
 
 
-@kernel
+@compiled
 def _sweep(data: Data, rates: Floats, first_epoch: int, descent: Descent, walk: Walk) -> None:
     while next_stretch(walk):
         epoch = walk.clock[0].epoch
@@ -98,7 +99,7 @@ def _is_solved(data: Data, k: int, descent: Descent) -> bool:
     return steepest <= descent.enough
 
 
-@kernel
+@compiled
 def _repeat(data: Data, rows: Integers, k: int, rates: Floats, w: Floats) -> None:
     for at in range(len(rows)):
         _update(data, rows[at], k, rates[at], w)

@@ -14,14 +14,15 @@ from functools import partial
 
 import numpy as np
 
-from separatrix.learning import numerics
-from separatrix.learning.iterations import Iterations, replay_iterations
+from separatrix.jit import compiled
+from separatrix.learning.compiled.rows import add, prefetch, quick_score
 from separatrix.learning.options import PenaltyOptions, Tolerance
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.parts import AnyProblem
 from separatrix.learning.problem import Data, Problem, finite, sign
-from separatrix.learning.rows import add, kernel, prefetch, quick_score
 from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop
+from separatrix.learning.solvers import numerics
+from separatrix.learning.solvers.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats
 
 
@@ -88,7 +89,7 @@ def binary_slope(block: Problem, W: Floats) -> Slope:
     return Slope(_accumulate(block.data, W[0], gradient[0]), gradient)
 
 
-@kernel
+@compiled
 def _accumulate(data: Data, w: Floats, gradient: Floats) -> float:
     loss, n = 0.0, len(data.classes)
     for i in range(n):

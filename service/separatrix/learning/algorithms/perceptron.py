@@ -13,16 +13,10 @@ Li Hang, Statistical Learning Methods, chapter 2; Crammer and Singer (2003) for 
 from collections.abc import Iterator
 from functools import partial
 
-from separatrix.learning.joint import both, rival
-from separatrix.learning.logbook import logged_rows, retrace
-from separatrix.learning.options import Multiclass, Rate, StartOptions, WalkOptions
-from separatrix.learning.problem import Data, Problem, is_mistake, sign
-from separatrix.learning.rows import add, kernel
-from separatrix.learning.run import Algorithm, Budget, Run
-from separatrix.learning.screen import Screen
-from separatrix.learning.teams import in_teams
-from separatrix.learning.trace import Step
-from separatrix.learning.walk import (
+from separatrix.jit import compiled
+from separatrix.learning.compiled.rows import add
+from separatrix.learning.epochs.cached_scores import Screen
+from separatrix.learning.epochs.driver import (
     Walk,
     Walker,
     ends_epoch,
@@ -33,6 +27,13 @@ from separatrix.learning.walk import (
     row_at,
     stretch,
 )
+from separatrix.learning.epochs.one_vs_rest import in_teams
+from separatrix.learning.epochs.update_log import logged_rows, retrace
+from separatrix.learning.joint import both, rival
+from separatrix.learning.options import Multiclass, Rate, StartOptions, WalkOptions
+from separatrix.learning.problem import Data, Problem, is_mistake, sign
+from separatrix.learning.run import Algorithm, Budget, Run
+from separatrix.learning.trace import Step
 from separatrix.packing import Arrays
 from separatrix.schema import Floats
 
@@ -60,7 +61,7 @@ def _train_against_rest(
     return walker.run(initial[team], W.copy())
 
 
-@kernel
+@compiled
 def _sweep(data: Data, rate: float, doubt: float, W: Floats, walk: Walk) -> None:
     while next_stretch(walk):
         for k in range(len(W)):
@@ -84,7 +85,7 @@ def _train_jointly(problem: Problem, options: PerceptronOptions, budget: Budget)
     return walker.run(initial, W, joint=True, steps_per_update=2)
 
 
-@kernel
+@compiled
 def _joint_sweep(data: Data, rate: float, doubt: float, W: Floats, state: Floats, walk: Walk) -> None:
     while next_stretch(walk):
         for position in stretch(walk, 0):

@@ -8,13 +8,9 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from separatrix.learning.logbook import logged_rows, retrace
-from separatrix.learning.options import Rate, Standardize, StartOptions, WalkOptions
-from separatrix.learning.problem import Data, Problem, is_mistake, sign
-from separatrix.learning.rows import add, kernel
-from separatrix.learning.run import Algorithm, Budget, Run
-from separatrix.learning.trace import Step
-from separatrix.learning.walk import (
+from separatrix.jit import compiled
+from separatrix.learning.compiled.rows import add
+from separatrix.learning.epochs.driver import (
     Walk,
     Walker,
     ends_epoch,
@@ -25,6 +21,11 @@ from separatrix.learning.walk import (
     row_at,
     stretch,
 )
+from separatrix.learning.epochs.update_log import logged_rows, retrace
+from separatrix.learning.options import Rate, Standardize, StartOptions, WalkOptions
+from separatrix.learning.problem import Data, Problem, is_mistake, sign
+from separatrix.learning.run import Algorithm, Budget, Run
+from separatrix.learning.trace import Step
 from separatrix.packing import Arrays
 from separatrix.schema import Flags, Floats, Integers
 
@@ -76,7 +77,7 @@ def train(problem: Problem, options: PocketOptions, budget: Budget) -> Run:
     return walker.run(initial, kept)
 
 
-@kernel
+@compiled
 def _sweep(data: Data, rate: float, doubt: float, W: Floats, pocket: Pocket, walk: Walk) -> None:
     while next_stretch(walk):
         for k in range(len(W)):
@@ -95,7 +96,7 @@ def _sweep(data: Data, rate: float, doubt: float, W: Floats, pocket: Pocket, wal
             judge_epoch(walk, W)
 
 
-@kernel
+@compiled
 def _offer(data: Data, doubt: float, W: Floats, k: int, pocket: Pocket, logged: int) -> None:
     """Pocket W[k] if it makes fewer mistakes."""
     w, mistakes = W[k], 0.0

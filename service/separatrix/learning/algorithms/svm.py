@@ -11,12 +11,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from separatrix.learning.hinge import Iterate, coordinates, newton
-from separatrix.learning.iterations import Iterations, replay_iterations
 from separatrix.learning.options import PenaltyOptions, Tolerance
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop
+from separatrix.learning.solvers.hinge import Iterate, coordinates, newton
+from separatrix.learning.solvers.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats, Matrix
 
 WIDEST_SPARSE, WIDEST_DENSE = 200, 1_000

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
-from separatrix.learning import numerics
+from separatrix.learning.compiled.rows import band, blocks, dense
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.learning.rows import band, blocks, dense
+from separatrix.learning.solvers import numerics
 from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers, Matrix
 

@@ -15,14 +15,14 @@ from contextlib import suppress
 import numpy as np
 from scipy import sparse
 
-from separatrix.learning import numerics
+from separatrix.learning.compiled.rows import dense
 from separatrix.learning.interruption import poll
 from separatrix.learning.problem import Report, unheard
-from separatrix.learning.rows import dense
 from separatrix.learning.run import Budget, Spent
 from separatrix.learning.scaling import Role, moments
 from separatrix.learning.separability.proofs import Separator, Witness, compact, nonnegative_fit, separator, witness
 from separatrix.learning.separability.widening import WIDEST, by_svm, widened
+from separatrix.learning.solvers import numerics
 from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers, Matrix
 

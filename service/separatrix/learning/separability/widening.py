@@ -7,12 +7,12 @@ from itertools import islice
 
 import numpy as np
 
-from separatrix.learning import numerics
-from separatrix.learning.hinge import coordinates
+from separatrix.learning.compiled.rows import dense, squared_lengths
 from separatrix.learning.interruption import poll
-from separatrix.learning.rows import dense, squared_lengths
 from separatrix.learning.run import Spent
 from separatrix.learning.separability.proofs import Separator, nonnegative_fit, separator
+from separatrix.learning.solvers import numerics
+from separatrix.learning.solvers.hinge import coordinates
 from separatrix.schema import Floats, Matrix
 
 WIDEST = 1_000  # Features up to which dense factorisations are quick.

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from separatrix.learning.compiled.rows import dense
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.projection import remaining_direction
-from separatrix.learning.rows import dense
 from separatrix.schema import Floats, Matrix
 from separatrix.workflows.model import Model
 from separatrix.workflows.plots.style import COLOURS, INK, MARKERS, caption

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.learning.hinge import Iterate, assess
+from separatrix.jit import compiled
+from separatrix.learning.compiled.rows import Rows, add, as_rows, prefetch, quick_score, squared_lengths
 from separatrix.learning.interruption import poll
-from separatrix.learning.rows import Rows, add, as_rows, kernel, prefetch, quick_score, squared_lengths
+from separatrix.learning.solvers.hinge import Iterate, assess
 from separatrix.schema import Floats, Integers, Matrix
 
 _ROUND = 6  # A round visits as many rows as this many full passes.
@@ -43,7 +44,7 @@ def iterates(X: Matrix, y: Floats, c: Floats) -> Iterator[Iterate]:
             w[-1] += dual.pulls @ y
 
 
-@kernel
+@compiled
 def _ascend(X: Rows, order: Integers, dual: Dual, w: Floats) -> None:
     for at in range(len(order)):
         prefetch(X, order[min(at + 8, len(order) - 1)])

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from separatrix.learning.child import in_child
+from separatrix.learning.solvers.child import in_child
 
 T = TypeVar("T")
 Floats = NDArray[np.float64]  # As in `schema`, which would take the child longer to import.

@@ -20,12 +20,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from separatrix.learning.cycles import returned
-from separatrix.learning.logbook import Logbook
+from separatrix.jit import inline
+from separatrix.learning.compiled.rows import WORK_PER_CALL, Rows, prefetch
+from separatrix.learning.epochs.cycles import returned
+from separatrix.learning.epochs.update_log import Logbook
 from separatrix.learning.options import WalkOptions
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Problem
-from separatrix.learning.rows import WORK_PER_CALL, Rows, inline, prefetch
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from separatrix.learning.compiled.rows import Tabulated
 from separatrix.learning.problem import Problem
-from separatrix.learning.rows import Tabulated
 from separatrix.packing import aligned
 from separatrix.schema import Floats
 

@@ -12,10 +12,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
-from separatrix.learning.hinge import Iterate, assess
+from separatrix.learning.compiled.rows import dense
 from separatrix.learning.interruption import poll
 from separatrix.learning.parallel import reserve_per_thread
-from separatrix.learning.rows import dense
+from separatrix.learning.solvers.hinge import Iterate, assess
 from separatrix.schema import Floats, Integers, Matrix
 
 _PATIENCE = 40  # Rounds in which w does not move at all, before float64 is taken to allow no better.

@@ -1,6 +1,6 @@
 """Brent's cycle detection, in constant memory."""
 
-from separatrix.learning.rows import inline
+from separatrix.jit import inline
 from separatrix.schema import Floats
 
 

@@ -5,9 +5,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
+from separatrix.jit import compiled
+from separatrix.learning.compiled.rows import add_rows
 from separatrix.learning.parallel import CORES
 from separatrix.learning.problem import Problem
-from separatrix.learning.rows import add_rows, kernel
 from separatrix.learning.run import Budget
 from separatrix.learning.trace import Chunk
 from separatrix.packing import Arrays, narrowed
@@ -40,7 +41,7 @@ class Logbook:
         return Chunk.of(self.epochs_before + first + 1, counts, start | {"first_row": rows[:1], "gaps": narrowed(gaps)})
 
 
-@kernel
+@compiled
 def _gaps(rows: Integers, n: int, gaps: Integers) -> None:
     """How far on each row is from the one before, going round. Small in cyclic order, so they pack well."""
     gaps[0] = 0

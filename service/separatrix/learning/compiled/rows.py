@@ -1,38 +1,19 @@
 """The operations on one row that every kernel is written against, for dense and for CSR rows."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar, cast
+from collections.abc import Iterator
+from typing import Any, NamedTuple, cast
 
-import numba
 import numpy as np
 from numba.extending import overload
 from scipy import sparse
 
-from separatrix.learning.compiled.cache import MachineCodeCache
-from separatrix.learning.prefetching import fetch_line
+from separatrix.jit import OPTIONS, F, compiled
+from separatrix.learning.compiled.prefetching import fetch_line
 from separatrix.schema import Floats, Integers, Matrix
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-# Kernels only fill arrays that they are handed. That lets numba drop its reference counts (`_nrt`), whose
-# atomic instructions would cost more than a short row does.
-_COMPILED: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
 # Multiply-adds after which a kernel returns, so that Python can report progress and see a cancellation.
 WORK_PER_CALL = 40_000_000
 BLOCK_CELLS = 1 << 19
-
-
-def kernel(function: F) -> F:
-    """Compile a loop that Python calls. It releases the GIL and is cached on disk."""
-    dispatcher = numba.njit(nogil=True, **_COMPILED)(function)
-    dispatcher._cache = MachineCodeCache(function)  # `cache=True` would put numba's own here.
-    return cast(F, dispatcher)
-
-
-def inline(function: F) -> F:
-    """Compile a piece of a kernel."""
-    return cast(F, numba.njit(forceinline=True, **_COMPILED)(function))
 
 
 class Csr(NamedTuple):
@@ -101,7 +82,7 @@ def _by_layout(for_dense: F, for_csr: F, for_tabulated: F | None = None, **optio
         layouts: dict[object, F | None] = {Csr: for_csr, Tabulated: for_tabulated}
         return layouts.get(getattr(arguments[0], "instance_class", None), for_dense)
 
-    overload(operation, jit_options={"forceinline": True, **_COMPILED, **options}, strict=False)(choose)
+    overload(operation, jit_options={"forceinline": True, **OPTIONS, **options}, strict=False)(choose)
     return cast(F, operation)
 
 
@@ -206,7 +187,7 @@ squared_gap = _by_layout(_dense_gap, _csr_gap)
 prefetch = _by_layout(_dense_prefetch, _csr_prefetch, _no_prefetch)
 
 
-@kernel
+@compiled
 def add_rows(X: Rows, rows: Integers, factors: Floats, w: Floats) -> None:
     for at in range(len(rows)):
         add(X, rows[at], factors[at], w)

@@ -9,12 +9,12 @@ from scipy import sparse
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.logistic import binary_slope
 from separatrix.learning.fit import fit
-from separatrix.learning.gram import Linear, gram_matrix
-from separatrix.learning.hinge import coordinates
 from separatrix.learning.hyperplanes import Hyperplanes, decide
+from separatrix.learning.kernels import Linear, gram_matrix
 from separatrix.learning.options import EpochOptions
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
+from separatrix.learning.solvers.hinge import coordinates
 
 # scipy's optimiser is large, and no kernel, so the solvers' kernels are called without it.
 _RULES: list[tuple[str, dict[str, object]]] = [

@@ -6,9 +6,10 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from separatrix.jit import compiled, inline
+from separatrix.learning.compiled.rows import Rows, add, as_rows, score, squared_gap
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import finite
-from separatrix.learning.rows import Rows, add, as_rows, inline, kernel, score, squared_gap
 from separatrix.schema import Floats, Integers, Matrix, Number, Schema, Whole
 
 CACHE_BYTES = 384 << 20
@@ -105,7 +106,7 @@ def gram_matrix(X: Matrix, K: Kernel) -> Floats:
     return G
 
 
-@kernel
+@compiled
 def _fill(formula: Formula, X: Rows, z: Floats, G: Floats) -> None:
     for i in range(len(G)):
         products(formula, X, i, X, z, G[i])

@@ -1,7 +1,7 @@
 """The disk cache of machine code. It differs from numba's in two ways.
 
 numba notices a change to a function's own file, but not to the files that it inlines from. Here the name of each
-cache file holds a digest of all the source that is compiled.
+cache file holds a digest of all the compiled source that its module imports, directly or not.
 
 numba refuses to run without a folder that it can write to. Here a read-only cache is still read, and whatever cannot
 be saved is compiled again at the next start.
@@ -16,17 +16,37 @@ from typing import Any
 
 from numba.core import caching
 
-_LEARNING = Path(__file__).parent.parent
-_COMPILED_CODE = re.compile(rb"^\s*(@kernel|@inline|import numba|from numba)\b", re.MULTILINE)
-
-
-def compiled_sources() -> list[Path]:
-    return [path for path in sorted(_LEARNING.rglob("*.py")) if _COMPILED_CODE.search(path.read_bytes())]
+_ROOT = Path(__file__).parents[2]
+_COMPILED_CODE = re.compile(r"^\s*(@compiled|@inline|import numba|from numba)\b", re.MULTILINE)
+_IMPORT = re.compile(r"^from (separatrix[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 @cache
-def _source_digest() -> str:
-    return hashlib.sha256(b"\0".join(path.read_bytes() for path in compiled_sources())).hexdigest()[:16]
+def _source(module: str) -> str:
+    """It is empty for a name that is no module."""
+    path = _ROOT.joinpath(*module.split("."))
+    files = [path.with_suffix(".py"), path / "__init__.py"]
+    return next((file.read_text("utf-8") for file in files if file.is_file()), "")
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    statements = _IMPORT.findall(_source(module))
+    names = [f"{package}.{name}" for package, imported in statements for name in re.findall(r"\w+", imported)]
+    return [name for name in [*names, *(package for package, _ in statements)] if _source(name)]
+
+
+def compiled_sources(module: str) -> list[str]:
+    """The modules with compiled code among this one and all that it imports."""
+    reached = [module]
+    for each in reached:
+        reached.extend(set(_imports(each)).difference(reached))
+    return sorted(name for name in reached if _COMPILED_CODE.search(_source(name)))
+
+
+@cache
+def _source_digest(module: str) -> str:
+    return hashlib.sha256("\0".join(map(_source, compiled_sources(module))).encode()).hexdigest()[:16]
 
 
 class _ReadOnly:
@@ -45,8 +65,12 @@ class _ReadOnlyInTree(_ReadOnly, caching.InTreeCacheLocator):  # type: ignore[mi
 class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = [*caching.CompileResultCacheImpl._locator_classes, _ReadOnlyProvided, _ReadOnlyInTree]
 
+    def __init__(self, function: Any) -> None:
+        self._digest = _source_digest(function.__module__)
+        super().__init__(function)
+
     def get_filename_base(self, fullname: str, abiflags: str) -> str:
-        return f"{super().get_filename_base(fullname, abiflags)}.{_source_digest()}"
+        return f"{super().get_filename_base(fullname, abiflags)}.{self._digest}"
 
 
 class MachineCodeCache(caching.FunctionCache):  # type: ignore[misc]
