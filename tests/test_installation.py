@@ -52,7 +52,7 @@ def test_the_cache_follows_inlined_source_and_no_other(package):
     with (package / "learning" / "options.py").open("a") as file:
         file.write("# This file has no compiled code.\n")
     assert score_and_cache_hits() == ["5.0", "1"]
-    rows = package / "learning" / "rows.py"
+    rows = package / "learning" / "compiled" / "rows.py"
     rows.write_text(rows.read_text().replace("return total + w[X.shape[1]]", "return total - w[X.shape[1]]"))
     assert score_and_cache_hits() == ["-1.0", "0"]
 
@@ -64,15 +64,15 @@ def test_a_cache_that_cannot_be_written_to_is_still_read(package):
 
 
 def test_the_key_covers_every_compiled_function_and_the_constants_that_it_uses():
-    sources = {path: path.read_text() for path in compiled_sources()}
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("separatrix.")]
     functions = {each.py_func for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)}
     assert len(functions) > 20
     for function in functions:
-        assert Path(inspect.getfile(function)) in sources
+        sources = [inspect.getsource(sys.modules[name]) for name in compiled_sources(function.__module__)]
+        assert inspect.getsource(function) in "".join(sources)
         for name in {each.argval for each in dis.get_instructions(function) if each.opname == "LOAD_GLOBAL"}:
             if isinstance(function.__globals__.get(name), int | float | tuple):
-                assert any(f"\n{name} = " in text for text in sources.values()), name
+                assert any(f"\n{name} = " in text for text in sources), name
 
 
 def test_it_serves_with_no_writable_home_or_install_folder(package, tmp_path, monkeypatch):

@@ -8,8 +8,8 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 
 from separatrix import logs
-from separatrix.api.dispatch import Admission
-from separatrix.api.middleware import Gate
+from separatrix.api.dispatch import AdmissionMiddleware
+from separatrix.api.middleware import AccessMiddleware
 from separatrix.api.openapi import document
 from separatrix.api.parameters import check_query
 from separatrix.api.problems import explain_failures
@@ -57,7 +57,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     explain_failures(app)
     document(app)
     serve_playground(app)
-    app.add_middleware(predictions.Shortcut)
-    app.add_middleware(Admission)
-    app.add_middleware(Gate, key=key, settings=settings)
+    app.add_middleware(predictions.PredictionShortcut)
+    app.add_middleware(AdmissionMiddleware)
+    app.add_middleware(AccessMiddleware, key=key, settings=settings)
     return app

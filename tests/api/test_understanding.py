@@ -6,7 +6,7 @@ from sklearn.datasets import load_wine, make_circles
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
-from separatrix.features.feature_map import Encoding
+from separatrix.features.feature_map import FeatureMap
 from separatrix.workflows import choosing, separability
 from tests.learning.problems import noisy
 from tests.service import THREE_POINTS, XOR, npz, ok, plane, refused, running, warned
@@ -134,8 +134,8 @@ def test_auto_selects_on_a_sample_and_refits_on_everything(api):
 
 
 def test_each_fold_fits_its_own_encoding(api, monkeypatch):
-    sizes, fit = [], Encoding.fit
-    monkeypatch.setattr(Encoding, "fit", lambda tally: sizes.append(tally.filled[0]) or fit(tally))
+    sizes, fit = [], FeatureMap.fit
+    monkeypatch.setattr(FeatureMap, "fit", lambda tally: sizes.append(tally.filled[0]) or fit(tally))
     ok(api.upload(as_csv(customers()), "bought", "auto"), 201)
     assert sizes == [30, 24, 24, 24, 24, 24]
 

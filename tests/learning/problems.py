@@ -14,10 +14,15 @@ seeds = st.integers(0, 2**32 - 1)
 
 def problem_of(X, y, weights=None):
     labels, classes = np.unique(y, return_inverse=True)
-    owners = np.array([1] if len(labels) == 2 else range(len(labels)), np.int32)
+    positive_classes = np.array([1] if len(labels) == 2 else range(len(labels)), np.int32)
     weights = np.ones(len(y)) if weights is None else weights
     return Problem(
-        X, classes.astype(np.int32), owners, list(map(str, labels)), weights, np.full(X.shape[1], Role.CENTRE_AND_SCALE)
+        X,
+        classes.astype(np.int32),
+        positive_classes,
+        list(map(str, labels)),
+        weights,
+        np.full(X.shape[1], Role.CENTRE_AND_SCALE),
     )
 
 

@@ -6,8 +6,8 @@ from scipy import sparse
 
 from separatrix.errors import Invalid
 from separatrix.features import stacks
-from separatrix.features.feature_map import Encoding
-from separatrix.features.statistics import Tally
+from separatrix.features.feature_map import FeatureMap
+from separatrix.features.statistics import ColumnStatistics
 from separatrix.learning.compiled.rows import dense
 from separatrix.limits import Limits
 from separatrix.memory import reserver
@@ -31,7 +31,7 @@ def table_of(columns):
 
 
 def fitted(table, types):
-    return Encoding.fit(Tally.of(table, types))
+    return FeatureMap.fit(ColumnStatistics.of(table, types))
 
 
 @pytest.mark.parametrize("size", [15, 100_000])

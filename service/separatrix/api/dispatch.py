@@ -60,7 +60,7 @@ async def run_in_lane(request: Request, lane: LaneName, work: Callable[[], T]) -
         watcher.cancel()
 
 
-class Admission:
+class AdmissionMiddleware:
     """Holds a request's memory until its answer has been taken, and gives up on a client that does not take it."""
 
     def __init__(self, app: ASGIApp) -> None:

@@ -22,7 +22,7 @@ _NO_SNIFFING = (b"x-content-type-options", b"nosniff")
 _REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 
 
-class Gate:
+class AccessMiddleware:
     def __init__(self, app: ASGIApp, key: str | None, settings: Settings) -> None:
         self.app = app
         self.key = key.encode() if key else None

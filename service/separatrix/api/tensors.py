@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from separatrix.errors import Invalid, listed, quoted
-from separatrix.features.feature_map import Encoded, Encoding
+from separatrix.features.feature_map import Encoded, FeatureMap
 from separatrix.features.request_rows import encode_columns, encode_values
 from separatrix.limits import Limits
 from separatrix.memory import reserve
@@ -58,7 +58,7 @@ class InputTensor(Schema, extra="ignore"):
 
 
 def encode_tensors(
-    encoding: Encoding, tensors: list[InputTensor], binary: memoryview, is_frame: bool, limits: Limits
+    feature_map: FeatureMap, tensors: list[InputTensor], binary: memoryview, is_frame: bool, limits: Limits
 ) -> Encoded:
     """`binary` is what follows the JSON. With `is_frame`, even a lone tensor is a column."""
     limits.check("max_cells", sum(tensor.size for tensor in tensors), "Cells in the inputs")
@@ -67,10 +67,10 @@ def encode_tensors(
     reserve("Reading the text of the tensors", 4 * text_bytes)
     first = tensors[0]
     # x is the name that the model's metadata gives to whole rows, so it is not taken for a column of that name.
-    names_a_column = first.name != "x" and first.is_column and first.name in encoding.columns
+    names_a_column = first.name != "x" and first.is_column and first.name in feature_map.columns
     if is_frame or len(tensors) > 1 or names_a_column:
-        return encode_columns(encoding, _columns(tensors, chunks), limits)
-    return _encode_rows(encoding, first, chunks[0], limits)
+        return encode_columns(feature_map, _columns(tensors, chunks), limits)
+    return _encode_rows(feature_map, first, chunks[0], limits)
 
 
 def to_bytes(values: list[Any], datatype: str) -> bytes:
@@ -112,11 +112,11 @@ def _columns(tensors: list[InputTensor], chunks: list[memoryview]) -> dict[str, 
     return {tensor.name: _values(tensor, chunk) for tensor, chunk in zip(tensors, chunks, strict=True)}
 
 
-def _encode_rows(encoding: Encoding, tensor: InputTensor, chunk: memoryview, limits: Limits) -> Encoded:
+def _encode_rows(feature_map: FeatureMap, tensor: InputTensor, chunk: memoryview, limits: Limits) -> Encoded:
     # A flat tensor is one row, unless the model has only one column.
-    width = 1 if len(tensor.shape) == len(encoding.columns) == 1 else tensor.shape[-1]
-    holds_columns = tensor.datatype == "BYTES" or (tensor.datatype == "BOOL" and width == len(encoding.columns))
-    names = encoding.columns if holds_columns else encoding.features
+    width = 1 if len(tensor.shape) == len(feature_map.columns) == 1 else tensor.shape[-1]
+    holds_columns = tensor.datatype == "BYTES" or (tensor.datatype == "BOOL" and width == len(feature_map.columns))
+    names = feature_map.columns if holds_columns else feature_map.features
     if width != len(names):
         raise Invalid(
             "shape_mismatch",
@@ -129,13 +129,13 @@ def _encode_rows(encoding: Encoding, tensor: InputTensor, chunk: memoryview, lim
     reserve("Reading the tensors", (tensor.size + tensor.size // width) * _BYTES_PER_OBJECT)
     values = _values(tensor, chunk)
     if holds_columns:
-        return encode_columns(encoding, {name: values[j::width] for j, name in enumerate(names)}, limits)
+        return encode_columns(feature_map, {name: values[j::width] for j, name in enumerate(names)}, limits)
     if tensor.datatype == "BOOL":
         values = [value if value is None else int(value) for value in values]
     rows = [values[start : start + width] for start in range(0, len(values), width)]
-    if encoding.special:  # These are features, and only a column has a value that stands in for an empty cell.
+    if feature_map.special:  # These are features, and only a column has a value that stands in for an empty cell.
         return Encoded(numeric_rows(rows, names, "x"), [])
-    return encode_values(encoding, rows, limits)
+    return encode_values(feature_map, rows, limits)
 
 
 def _values(tensor: InputTensor, chunk: memoryview) -> list[Any]:

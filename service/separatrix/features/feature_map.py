@@ -18,7 +18,7 @@ from typing_extensions import TypedDict
 from separatrix.errors import listed
 from separatrix.features.labels import commonest_spellings
 from separatrix.features.stacks import measures, occurrences, stacked_texts, stacks
-from separatrix.features.statistics import Tally
+from separatrix.features.statistics import ColumnStatistics
 from separatrix.limits import Limits
 from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers, Matrix, Notice, Schema
@@ -98,7 +98,7 @@ class Encoded:
     warnings: list[Notice]
 
 
-class Encoding(Schema):
+class FeatureMap(Schema):
     columns: list[str]
     fills: list[float]
     """For each column, the training mean that stands in for a missing number or date."""
@@ -114,7 +114,7 @@ class Encoding(Schema):
         return self
 
     @classmethod
-    def fit(cls, tally: Tally) -> Self:
+    def fit(cls, tally: ColumnStatistics) -> Self:
         special: dict[str, Special] = {}
         counts = tally.counters(MOST_WORDS)
         for name, kind in tally.types.items():

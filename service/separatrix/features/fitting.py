@@ -7,10 +7,10 @@ import numpy as np
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.features.columns import Selection, choose_columns, find_target
-from separatrix.features.feature_map import Encoding
+from separatrix.features.feature_map import FeatureMap
 from separatrix.features.labels import EXACT_LABELS, checked, class_of, common_classes, read_labels
-from separatrix.features.preprocessor import Recipe, no_rows, usable_rows
-from separatrix.features.statistics import Tally
+from separatrix.features.preprocessor import Preprocessor, no_rows, usable_rows
+from separatrix.features.statistics import ColumnStatistics
 from separatrix.limits import Limits
 from separatrix.schema import Label, Notice
 from separatrix.tables.sparse_columns import including, left_out_warnings
@@ -18,17 +18,19 @@ from separatrix.tables.table import ColumnType, Table
 
 
 @dataclass(frozen=True)
-class Survey:
+class TableStatistics:
     labels: Counter[Label]
     exact_labels: bool
-    tally: Tally
+    tally: ColumnStatistics
 
     def __add__(self, other: "Survey") -> "Survey":
-        return Survey(self.labels + other.labels, self.exact_labels and other.exact_labels, self.tally + other.tally)
+        return TableStatistics(
+            self.labels + other.labels, self.exact_labels and other.exact_labels, self.tally + other.tally
+        )
 
 
 @dataclass(frozen=True)
-class Draft:
+class ColumnChoice:
     """A recipe, as far as the first table settles it."""
 
     selection: Selection
@@ -48,21 +50,23 @@ class Draft:
         layout = None if table.names == [*types, target] else table.names
         return cls(selection, target, weight_column, types, layout, warnings)
 
-    def survey(self, table: Table) -> Survey:
+    def statistics(self, table: Table) -> TableStatistics:
         labels = read_labels(table, self.target)
         rows, _, _ = usable_rows(table, self.target, labels, self.weight_column)
         counts = np.bincount(labels.codes[rows], minlength=len(labels.values)).tolist()
         present = +Counter(dict(zip(labels.values, counts, strict=True)))
-        return Survey(present, table.reading.format in EXACT_LABELS, Tally.of(table.take(rows), self.types))
+        return TableStatistics(
+            present, table.reading.format in EXACT_LABELS, ColumnStatistics.of(table.take(rows), self.types)
+        )
 
-    def recipe(self, survey: Survey, limits: Limits) -> Recipe:
-        if not survey.labels:
+    def preprocessor(self, statistics: TableStatistics, limits: Limits) -> Preprocessor:
+        if not statistics.labels:
             raise no_rows(self.target)
         declared, positive_label = self.selection.classes, self.selection.positive_label
         classes = (
             sorted(set(checked(declared, "classes")))
             if declared
-            else common_classes(survey.labels, survey.exact_labels)
+            else common_classes(statistics.labels, statistics.exact_labels)
         )
         limits.check(
             "max_classes", len(classes), f"Classes in {quoted(self.target)}", "Choose a target with fewer values"
@@ -75,16 +79,16 @@ class Draft:
             )
         if positive_label is not None and len(classes) > 2:
             raise Invalid("invalid_request", f"positive_label is for two classes, and there are {len(classes)}.")
-        encoding = Encoding.fit(survey.tally)
-        if not encoding.features:
+        feature_map = FeatureMap.fit(statistics.tally)
+        if not feature_map.features:
             raise Invalid("no_columns", f"The columns {listed(self.types)} hold nothing to learn from.")
-        recipe = Recipe(
-            encoding=encoding,
+        preprocessor = Preprocessor(
+            feature_map=feature_map,
             target=self.target,
             weight_column=self.weight_column,
             layout=self.layout,
             classes=classes,
             positive=1 if positive_label is None else class_of(classes, positive_label, "positive_label"),
         )
-        recipe.check_size(limits)
-        return recipe
+        preprocessor.check_size(limits)
+        return preprocessor

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.features.columns import find_target
-from separatrix.features.feature_map import Categories, Encoded, Encoding
+from separatrix.features.feature_map import Categories, Encoded, FeatureMap
 from separatrix.features.labels import Labels, positions_in, read_labels
 from separatrix.features.matching import by_index, by_name, by_position
 from separatrix.limits import Limits
@@ -32,8 +32,8 @@ class Examples:
         return Examples(self.X[positions], self.classes[positions], self.weights[positions], self.rows[positions], [])
 
 
-class Recipe(Schema):
-    encoding: Encoding
+class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
+    feature_map: FeatureMap = Field(alias="encoding")
     target: str
     weight_column: str | None = None
     layout: list[str] | None = None
@@ -46,18 +46,18 @@ class Recipe(Schema):
     def _is_consistent(self) -> Self:
         if len(set(self.classes)) < len(self.classes) or len(set(map(type, self.classes))) > 1:
             raise ValueError("classes must be distinct, and of one type")
-        if self.layout and not {*self.encoding.columns, self.target} <= set(self.layout):
+        if self.layout and not {*self.feature_map.columns, self.target} <= set(self.layout):
             raise ValueError("layout must hold every column and the target")
         return self
 
     @cached_property
-    def owners(self) -> Integers:
+    def positive_classes(self) -> Integers:
         """The class of each hyperplane."""
         return np.array([self.positive] if len(self.classes) == 2 else range(len(self.classes)), np.int32)
 
     @cached_property
     def file_columns(self) -> list[str]:
-        return self.layout or [*self.encoding.columns, self.target]
+        return self.layout or [*self.feature_map.columns, self.target]
 
     @cached_property
     def file_inputs(self) -> list[str]:
@@ -66,45 +66,47 @@ class Recipe(Schema):
     @cached_property
     def file_indices(self) -> Integers:
         """The index of each of `file_inputs` in a sparse file."""
-        return (indices_of if self.encoding.came_sparse else counted_indices)(self.file_inputs)
+        return (indices_of if self.feature_map.came_sparse else counted_indices)(self.file_inputs)
 
     @cached_property
     def expected(self) -> Expected:
-        special, columns = self.encoding.special, self.encoding.columns
+        special, columns = self.feature_map.special, self.feature_map.columns
         values = [key for column in special.values() if isinstance(column, Categories) for key in column.positions]
         return Expected(
             self.file_columns,
             needed=len(columns),
             values=frozenset([*values, *map(cells.key, self.classes)]),
             has_words=bool(special),
-            only_text=all(self.encoding.type_of(name) == "text" for name in columns),
+            only_text=all(self.feature_map.type_of(name) == "text" for name in columns),
         )
 
     def check_size(self, limits: Limits) -> None:
-        weights = len(self.encoding.features) * len(self.owners)
+        weights = len(self.feature_map.features) * len(self.positive_classes)
         limits.check("max_weights", weights, "Weights in the model", "Use fewer columns or classes")
 
     def encode(self, table: Table, limits: Limits) -> Encoded:
         """The features of a table that need not have labels."""
-        table = self._aligned(table, self.encoding.columns)
-        encoded = self.encoding.encode(table, limits)
+        table = self._aligned(table, self.feature_map.columns)
+        encoded = self.feature_map.encode(table, limits)
         return Encoded(encoded.X, table.warnings + encoded.warnings)
 
     def examples(self, table: Table, limits: Limits, target: str | None = None, *, weighted: bool = True) -> Examples:
         """The labelled rows of a table. `target` is for one whose labels stand under another name."""
         if table.matrix is not None or (target and not table.is_headerless):
             target = find_target(table, target)
-            table = self._aligned(table, self.encoding.columns)
+            table = self._aligned(table, self.feature_map.columns)
             target = table.fixed_target or target
         else:
-            table, target = self._aligned(table, [*self.encoding.columns, self.target]), self.target
+            table, target = self._aligned(table, [*self.feature_map.columns, self.target]), self.target
         labels = read_labels(table, target, self.classes)
         weight_column = table.find(self.weight_column) if self.weight_column and weighted else None
         rows, weights, warnings = usable_rows(table, target, labels, weight_column)
         if not len(rows):
             if not table.part:
                 raise no_rows(target)
-            return Examples(np.empty((0, len(self.encoding.features))), np.empty(0, np.int32), weights, rows, warnings)
+            return Examples(
+                np.empty((0, len(self.feature_map.features))), np.empty(0, np.int32), weights, rows, warnings
+            )
         used = table.take(rows)
         classes = np.array(positions_in(self.classes, labels.values), np.int32)[labels.codes[rows]]
         if (classes < 0).any():
@@ -114,8 +116,8 @@ class Recipe(Schema):
                 f"{used.place(row, target)}: {quoted(labels.values[labels.codes[rows[row]]])} is not one of the "
                 f"classes {listed(self.classes)}. Declare every class in classes when the model is made.",
             )
-        limits.check("max_cells", len(rows) * len(self.owners), "Rows times classes")
-        encoded = self.encoding.encode(used, limits)
+        limits.check("max_cells", len(rows) * len(self.positive_classes), "Rows times classes")
+        encoded = self.feature_map.encode(used, limits)
         rows = rows + table.part.first_row if table.part else rows
         return Examples(encoded.X, classes, weights, rows, used.warnings + warnings + encoded.warnings)
 

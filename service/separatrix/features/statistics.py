@@ -18,7 +18,7 @@ from separatrix.tables.table import ColumnType, DateOrder, Table
 
 
 @dataclass(frozen=True)
-class Tally:
+class ColumnStatistics:
     types: dict[str, ColumnType]
     filled: Floats  # For each column of numbers or dates, how many cells have a value,
     means: Floats  # and their mean.
@@ -27,7 +27,7 @@ class Tally:
     is_sparse: bool
 
     @classmethod
-    def of(cls, table: Table, types: dict[str, ColumnType]) -> Tally:
+    def of(cls, table: Table, types: dict[str, ColumnType]) -> ColumnStatistics:
         table = including(table, types)
         filled, means = np.zeros((2, len(types)))
         positions = {name: position for position, name in enumerate(types)}
@@ -56,7 +56,7 @@ class Tally:
                     counts.append(found.group_by("column", "value").agg(count=pl.len().cast(pl.Int64)))
         return cls(types, filled, means, _summed(counts), table.reading.date_order, sparse.issparse(table.matrix))
 
-    def __add__(self, other: Tally) -> Tally:
+    def __add__(self, other: ColumnStatistics) -> ColumnStatistics:
         filled = self.filled + other.filled
         share = other.filled / np.maximum(1, filled)
         means = self.means + (other.means * share - self.means * share)  # Exact for a constant column.

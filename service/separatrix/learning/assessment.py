@@ -86,11 +86,11 @@ def _assess(
     margins = (
         leads(scores, block.classes)
         if joint
-        else np.where(block.classes[:, None] == block.owners[planes], scores, -scores)
+        else np.where(block.classes[:, None] == block.positive_classes[planes], scores, -scores)
     )
     if joint and algorithm.separates:
         margins = margins.min(axis=1, keepdims=True)
-    predictions = decide(scores, block.owners).classes
+    predictions = decide(scores, block.positive_classes).classes
     weight = 0.0 if algorithm.loss is perceptron_loss else float(weights.sum())
     return Assessment(
         mistakes=(margins <= 0).sum(axis=0),

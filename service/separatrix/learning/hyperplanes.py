@@ -46,7 +46,7 @@ class Decisions:
     scores: Floats  # (n,) g(x) of that hyperplane
 
 
-def decide(scores: Floats, owners: Integers, first_row: int = 0) -> Decisions:
+def decide(scores: Floats, positive_classes: Integers, first_row: int = 0) -> Decisions:
     """Apply the tie rules: zero is positive, and the first of equal classes wins.
 
     `owners` holds the class of each hyperplane, and `first_row` is for messages.
@@ -56,7 +56,7 @@ def decide(scores: Floats, owners: Integers, first_row: int = 0) -> Decisions:
     """
     n = len(scores)
     decisions = Decisions(np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n))
-    row = _decide(scores, int(owners[0]), decisions.classes, decisions.planes, decisions.scores)
+    row = _decide(scores, int(positive_classes[0]), decisions.classes, decisions.planes, decisions.scores)
     if row >= 0:
         raise Invalid(
             "numeric_overflow",

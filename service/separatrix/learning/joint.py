@@ -17,10 +17,10 @@ def leads(scores: Floats, classes: Integers) -> Floats:
 
 
 @inline
-def rival(data: Data, i: int, W: Floats, doubt: float) -> int:
+def rival(data: Data, i: int, W: Floats, error_bound: float) -> int:
     """The first best other class if it scores at least as high as the true one, else -1."""
     own, contested = data.classes[i], False
-    safe = quick_score(data.X, i, W[own]) - data.slack - 2 * doubt
+    safe = quick_score(data.X, i, W[own]) - data.slack - 2 * error_bound
     for k in range(len(W)):
         contested |= k != own and not quick_score(data.X, i, W[k]) < safe
     if not contested:

@@ -38,7 +38,7 @@ class Parts:
     sizes: list[int]  # The rows in each.
     row_cost: int
     is_sparse: bool
-    owners: Integers
+    positive_classes: Integers
     labels: list[str]
     roles: Integers
     scaling: Scaling | None = None
@@ -55,7 +55,7 @@ class Parts:
 
     @property
     def K(self) -> int:
-        return len(self.owners)
+        return len(self.positive_classes)
 
     @cached_property
     def moments(self) -> Moments:

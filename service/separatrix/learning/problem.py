@@ -32,7 +32,7 @@ class Data(NamedTuple):
 
     X: Rows
     classes: Integers
-    owners: Integers
+    positive_classes: Integers
     weights: Floats
     slack: float
 
@@ -41,7 +41,7 @@ class Data(NamedTuple):
 class Problem:
     X: Matrix  # (n, d)
     classes: Integers  # (n,) int32: the class of each row
-    owners: Integers  # (K,) int32: the class that is +1 for each hyperplane
+    positive_classes: Integers  # (K,) int32: the class that is +1 for each hyperplane
     labels: list[str]  # Each class as options name it.
     weights: Floats  # (n,) positive: how much each row counts
     roles: Integers  # (d,) a scaling.Role for each feature
@@ -59,7 +59,7 @@ class Problem:
 
     @property
     def K(self) -> int:
-        return len(self.owners)
+        return len(self.positive_classes)
 
     @property
     def row_cost(self) -> int:
@@ -72,7 +72,7 @@ class Problem:
 
     @cached_property
     def data(self) -> Data:
-        return Data(as_rows(self.X), self.classes, self.owners, self.weights, self.slack)
+        return Data(as_rows(self.X), self.classes, self.positive_classes, self.weights, self.slack)
 
     @cached_property
     def peak(self) -> float:
@@ -158,12 +158,12 @@ class Problem:
     @property
     def signs(self) -> Floats:
         """y = ±1 of every row for every hyperplane, of shape (n, K)."""
-        return np.where(self.classes[:, None] == self.owners, 1.0, -1.0)
+        return np.where(self.classes[:, None] == self.positive_classes, 1.0, -1.0)
 
     def signs_of(self, rows: Integers | slice, k: int) -> Floats:
-        return np.where(self.classes[rows] == self.owners[k], 1.0, -1.0)
+        return np.where(self.classes[rows] == self.positive_classes[k], 1.0, -1.0)
 
-    def doubt(self, W: Floats, growth: float) -> float:
+    def error_bound(self, W: Floats, growth: float) -> float:
         """How far `quick_score` can be from `score` while rows are added to W with factors up to `growth` in all.
 
         Either sum is within (d + 1)·ε/2·Σ|wⱼ·xⱼ| of the true value, and Σ|wⱼ·xⱼ| ≤ ‖w‖₁·peak. The last
@@ -176,7 +176,7 @@ class Problem:
 
 @inline
 def sign(data: Data, i: int, k: int) -> float:
-    return 2.0 * bool(data.classes[i] == data.owners[k]) - 1.0  # Arithmetic: a branch would be a coin toss.
+    return 2.0 * bool(data.classes[i] == data.positive_classes[k]) - 1.0  # Arithmetic: a branch would be a coin toss.
 
 
 @inline
@@ -188,11 +188,11 @@ def finite(value: float) -> float:
 
 
 @inline
-def is_mistake(data: Data, i: int, y: float, w: Floats, doubt: float) -> bool:
+def is_mistake(data: Data, i: int, y: float, w: Floats, error_bound: float) -> bool:
     """Whether y·g(xᵢ) ≤ 0 by the textbook's sum, which is only worked out when the quick one is too close."""
     margin = y * quick_score(data.X, i, w) - data.slack
-    if margin > doubt:
+    if margin > error_bound:
         return False
-    if margin < -doubt:
+    if margin < -error_bound:
         return True
     return y * finite(score(data.X, i, w)) <= data.slack

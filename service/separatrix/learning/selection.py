@@ -127,7 +127,7 @@ def try_fold(candidates: list[Candidate], training: Problem, held_out: Problem, 
         if "time_limit" in fitted.stops or budget.seconds_left < 0:
             return None
         scores = fitted.model.scores(held_out.X)
-        result[0] = weights @ (decide(scores, held_out.owners).classes == held_out.classes)
+        result[0] = weights @ (decide(scores, held_out.positive_classes).classes == held_out.classes)
         if candidate.algorithm == "logistic":
             margins = leads(scores, held_out.classes) if held_out.K > 1 else scores * held_out.signs
             result[1] = log_loss(margins, weights) * weights.sum()

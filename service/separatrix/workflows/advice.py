@@ -1,7 +1,7 @@
 """What to tell the user about a fit, and what to do next."""
 
 from separatrix.errors import listed
-from separatrix.features.preprocessor import Recipe
+from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit
 from separatrix.learning.run import squared_loss
@@ -21,7 +21,7 @@ _WHY = {
 }
 
 
-def advise(fit: Fit, recipe: Recipe, earlier: list[Notice]) -> list[Notice]:
+def advise(fit: Fit, preprocessor: Preprocessor, earlier: list[Notice]) -> list[Notice]:
     warnings, algorithm = list(earlier), ALGORITHMS[fit.algorithm]
     if not any(fit.run.epochs) and fit.stop == "max_epochs":
         return [*warnings, Notice(code="untrained", message="max_epochs is 0, so the model is untrained.")]
@@ -38,7 +38,7 @@ def advise(fit: Fit, recipe: Recipe, earlier: list[Notice]) -> list[Notice]:
     if algorithm.loss is squared_loss and fit.loss > 2:  # Weights of zero have a loss of 1.
         message = "The loss is far above that of no model at all. Lower options.learning_rate, or leave it out."
         warnings.append(Notice(code="diverged", message=message))
-    if absent := sorted(set(range(len(recipe.classes))) - set(fit.predicted.tolist())):
+    if absent := sorted(set(range(len(preprocessor.classes))) - set(fit.predicted.tolist())):
         message = (
             f"No training row is predicted to be {listed(recipe.classes[at] for at in absent)}. "
             'Try options.class_weight "balanced", another algorithm, or more rows of it.'

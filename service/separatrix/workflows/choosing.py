@@ -6,9 +6,9 @@ from operator import add
 
 import numpy as np
 
-from separatrix.features.feature_map import Encoding
-from separatrix.features.preprocessor import Examples, Recipe
-from separatrix.features.statistics import Tally
+from separatrix.features.feature_map import FeatureMap
+from separatrix.features.preprocessor import Examples, Preprocessor
+from separatrix.features.statistics import ColumnStatistics
 from separatrix.learning import selection
 from separatrix.learning.algorithms import ALGORITHMS, SUMMABLE
 from separatrix.learning.compiled.rows import stacked
@@ -46,7 +46,7 @@ class Sample:
     """All that a fold needs."""
 
     plan: Plan
-    recipe: Recipe
+    preprocessor: Preprocessor
     tables: list[Table]  # One for each part.
     examples: Examples  # Without X.
     limits: Limits
@@ -62,7 +62,9 @@ def choose(service: Service, batch: Batch, data: Prepared | Divided, options: Au
         tables = data.tables_at(examples.rows)
     else:
         tables = [batch.first_table(service).take(examples.rows)]
-    sample = Sample(plan, data.recipe, [table for table in tables if len(table)], examples, service.settings.limits)
+    sample = Sample(
+        plan, data.preprocessor, [table for table in tables if len(table)], examples, service.settings.limits
+    )
     # A fold has the sample encoded, stacked, and split in two.
     row_bytes = (12 if data.problem.is_sparse else 8) * data.problem.row_cost
     reserve("Cross-validation", 3 * min(CORES, plan.count) * len(plan.rows) * row_bytes)
@@ -91,15 +93,21 @@ def _untried(candidate: Candidate, warning: Notice) -> Choice:
 def _try(sample: Sample, fold: int, budget: Budget) -> Floats | None:
     if budget.spent(0.0):
         return None
-    plan, tables, whole = sample.plan, sample.tables, sample.recipe.encoding
+    plan, tables, whole = sample.plan, sample.tables, sample.preprocessor.feature_map
     types, trains = {name: whole.type_of(name) for name in whole.columns}, plan.folds != fold
     shares = zip(tables, np.split(trains, np.cumsum([len(table) for table in tables[:-1]], dtype=int)), strict=True)
-    encoding = Encoding.fit(reduce(add, (Tally.of(table.take(np.flatnonzero(used)), types) for table, used in shares)))
+    feature_map = FeatureMap.fit(
+        reduce(add, (ColumnStatistics.of(table.take(np.flatnonzero(used)), types) for table, used in shares))
+    )
     if budget.spent(0.0):
         return None
-    recipe = sample.recipe.model_copy(update={"encoding": encoding if encoding.features else whole})
-    examples = replace(sample.examples, X=stacked([recipe.encoding.encode(each, sample.limits).X for each in tables]))
+    preprocessor = sample.preprocessor.model_copy(update={"feature_map": feature_map if feature_map.features else whole})
+    examples = replace(
+        sample.examples, X=stacked([preprocessor.feature_map.encode(each, sample.limits).X for each in tables])
+    )
     if budget.spent(0.0):
         return None
-    training, held_out = (Prepared(recipe, examples.at(np.flatnonzero(rows))).problem for rows in (trains, ~trains))
+    training, held_out = (
+        Prepared(preprocessor, examples.at(np.flatnonzero(rows))).problem for rows in (trains, ~trains)
+    )
     return selection.try_fold(plan.candidates, training, held_out, budget)

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from separatrix.errors import TooLarge
-from separatrix.features.preprocessor import Examples, Recipe
+from separatrix.features.preprocessor import Examples, Preprocessor
 from separatrix.learning.compiled.rows import stacked
 from separatrix.learning.parts import Parts, Shelf
 from separatrix.learning.problem import Problem, Report, unheard
@@ -30,15 +30,15 @@ class Census(Schema):
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    recipe: Recipe
+    preprocessor: Preprocessor
     limits: Limits
     target: str | None = None
 
     def __call__(self, table: Table) -> Examples:
-        return self.recipe.examples(table, self.limits, self.target)
+        return self.preprocessor.examples(table, self.limits, self.target)
 
     def problem(self, table: Table) -> Problem:
-        return Prepared(self.recipe, self(table)).problem
+        return Prepared(self.preprocessor, self(table)).problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,18 +51,26 @@ class Divided:
     report: Report = unheard
 
     @property
-    def recipe(self) -> Recipe:
-        return self.encoder.recipe
+    def preprocessor(self) -> Preprocessor:
+        return self.encoder.preprocessor
 
     @cached_property
     def problem(self) -> Parts:
-        recipe, census, sizes = self.recipe, self.census, [size for _, size in self._used]
+        preprocessor, census, sizes = self.preprocessor, self.census, [size for _, size in self._used]
         shelf, row_cost = self._tables.then(self.encoder.problem), census.values // sum(sizes) + 16
-        return Parts(shelf, sizes, row_cost, census.is_sparse, recipe.owners, labels_of(recipe), roles_of(recipe))
+        return Parts(
+            shelf,
+            sizes,
+            row_cost,
+            census.is_sparse,
+            preprocessor.positive_classes,
+            labels_of(preprocessor),
+            roles_of(preprocessor),
+        )
 
     @property
     def nbytes(self) -> int:
-        return 400 * len(self.recipe.encoding.features) + 4096
+        return 400 * len(self.preprocessor.feature_map.features) + 4096
 
     def whole(self, report: Report = unheard) -> Prepared:
         if objection := self.objection("This", np.inf):
@@ -71,7 +79,7 @@ class Divided:
         for part, _ in self._used:
             report(0.0)
             examples.append(self.encoder(part()))
-        return Prepared(self.recipe, replace(_joined(examples), warnings=self.warnings))
+        return Prepared(self.preprocessor, replace(_joined(examples), warnings=self.warnings))
 
     def at(self, positions: Integers) -> Examples:
         wanted, order = np.unique(positions, return_inverse=True)

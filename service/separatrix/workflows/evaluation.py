@@ -41,18 +41,18 @@ class Evaluation(Schema):
 
 
 def evaluate(service: Service, model: Model, request: LabelledData, upload: Upload | None) -> Evaluation:
-    recipe = model.recipe
-    batch = Batch.of(service, request.sent(service, upload, recipe.expected), request.dataset_id)
+    preprocessor = model.preprocessor
+    batch = Batch.of(service, request.sent(service, upload, preprocessor.expected), request.dataset_id)
     by_part, warnings = [], []
     for table in batch.tables(service):
-        examples = recipe.examples(table, service.settings, request.target, weighted=False)
+        examples = preprocessor.examples(table, service.settings, request.target, weighted=False)
         decisions = score(model, Encoded(examples.X, [])).decisions
         by_part.append((examples.classes, decisions.classes, decisions.scores))
         warnings.append(examples.warnings)
     classes, predictions, scores = map(np.concatenate, zip(*by_part, strict=True))
     if not len(classes):
-        raise no_rows(recipe.target)
-    counts = confusion(classes, predictions, len(recipe.classes))
+        raise no_rows(preprocessor.target)
+    counts = confusion(classes, predictions, len(preprocessor.classes))
     right, actual, predicted = counts.diagonal().tolist(), counts.sum(axis=1).tolist(), counts.sum(axis=0).tolist()
     return Evaluation(
         model_id=model.id,
@@ -60,12 +60,12 @@ def evaluate(service: Service, model: Model, request: LabelledData, upload: Uplo
         rows=sum(actual),
         accuracy=sum(right) / sum(actual),
         baseline=max(actual) / sum(actual),
-        roc_auc=roc_auc(classes == recipe.positive, scores) if len(right) == 2 else None,
-        classes=recipe.classes,
+        roc_auc=roc_auc(classes == preprocessor.positive, scores) if len(right) == 2 else None,
+        classes=preprocessor.classes,
         confusion=counts.tolist(),
         per_class=[
             ClassReport(label=label, rows=a, precision=_share(r, p), recall=_share(r, a), f1=_share(2 * r, a + p))
-            for label, r, a, p in zip(recipe.classes, right, actual, predicted, strict=True)
+            for label, r, a, p in zip(preprocessor.classes, right, actual, predicted, strict=True)
         ],
         warnings=of_parts(warnings) if batch.parts else warnings[0],
     )

@@ -9,8 +9,8 @@ from separatrix.workflows.snapshot import Snapshot
 
 
 def import_model(service: Service, snapshot: Snapshot, name: str | None) -> ModelView:
-    service.settings.check("max_classes", len(snapshot.recipe.classes), "Classes in the snapshot")
-    snapshot.recipe.check_size(service.settings)
+    service.settings.check("max_classes", len(snapshot.preprocessor.classes), "Classes in the snapshot")
+    snapshot.preprocessor.check_size(service.settings)
     record = ModelRecord(new_id(), name, snapshot.version, None, gist_of(snapshot))
     with service.database.write() as tx:
         models.add(tx, record)

@@ -60,7 +60,7 @@ def row_page(
     if shown := positions[offset:][: min(limit, 1 + PAGE_NUMBERS // problem.d)]:
         examples = prepared.at(np.array(shown))
         for index, x, at in zip(examples.rows.tolist(), dense(examples.X).tolist(), examples.classes, strict=True):
-            rows.append(TrainingRow(index=index, x=x, label=model.recipe.classes[at]))
+            rows.append(TrainingRow(index=index, x=x, label=model.preprocessor.classes[at]))
     return RowPage(version=segment.version, total=len(positions), rows=rows)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from separatrix import logs
 from separatrix.errors import Busy, Cancelled, Refusal, Unavailable
-from separatrix.features.fitting import Draft
+from separatrix.features.fitting import ColumnChoice
 from separatrix.learning.problem import unheard
 from separatrix.monitoring import FAILED_JOBS
 from separatrix.runtime.admission import Reservation
@@ -34,9 +34,9 @@ def enqueue(service: Service, request: TrainRequest, upload: Upload | None) -> M
     """Bad data is refused here and now, unless it is in parts: reading them all is itself long work."""
     batch = training.admit(service, request, upload)
     if batch.parts:
-        target = Draft.of(request, batch.first_table(service)).target
+        target = ColumnChoice.of(request, batch.first_table(service)).target
     else:
-        target = prepare(service, batch, request, unheard).recipe.target
+        target = prepare(service, batch, request, unheard).preprocessor.target
     gist = Gist(algorithm=request.algorithm, target=target).model_dump_json().encode()
     record = ModelRecord(new_id(), request.name, 1, batch.id, gist, "queued", 0.0)
     stored = request.model_copy(update={"dataset": None, "dataset_id": batch.id})

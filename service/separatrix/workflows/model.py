@@ -9,7 +9,7 @@ from scipy import sparse
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.features.labels import class_of
-from separatrix.features.preprocessor import Recipe
+from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.expansion import Boundary, Expansion
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.scaling import Scaling
@@ -29,8 +29,8 @@ class Model:
         return 6 * self.stored_bytes + 4096
 
     @property
-    def recipe(self) -> Recipe:
-        return self.snapshot.recipe
+    def preprocessor(self) -> Preprocessor:
+        return self.snapshot.preprocessor
 
     @property
     def version(self) -> int:
@@ -38,7 +38,7 @@ class Model:
 
     @cached_property
     def longest_label(self) -> int:
-        return max(len(str(label).encode()) for label in self.recipe.classes)
+        return max(len(str(label).encode()) for label in self.preprocessor.classes)
 
     @cached_property
     def boundary(self) -> Boundary:
@@ -46,7 +46,7 @@ class Model:
         if curved is None:
             return Hyperplanes(np.array([[*(plane.weights or []), plane.bias] for plane in planes]))
         C = np.array([[*row, plane.bias] for row, plane in zip(curved.coefficients, planes, strict=True)])
-        values, shape = np.array(curved.values), (C.shape[1] - 1, len(self.recipe.encoding.features))
+        values, shape = np.array(curved.values), (C.shape[1] - 1, len(self.preprocessor.feature_map.features))
         if curved.columns is None:
             support = values.reshape(shape)
         else:
@@ -63,9 +63,9 @@ class Model:
         """The hyperplane of a label, by default the first."""
         if label is None:
             return 0
-        owners = self.recipe.owners.tolist()
-        owner = class_of(self.recipe.classes, label, "label")
-        if owner not in owners:
+        positive_classes = self.preprocessor.positive_classes.tolist()
+        owner = class_of(self.preprocessor.classes, label, "label")
+        if owner not in positive_classes:
             own = listed(plane.label for plane in self.snapshot.hyperplanes)
             raise Invalid("unknown_label", f"Two classes share one hyperplane, that of {own}, not of {quoted(label)}.")
-        return int(owners.index(owner))
+        return int(positive_classes.index(owner))

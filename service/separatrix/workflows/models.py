@@ -89,7 +89,7 @@ class Renaming(Schema):
 
 
 def gist_of(snapshot: Snapshot) -> bytes:
-    gist = Gist(algorithm=snapshot.algorithm, target=snapshot.recipe.target, training=snapshot.training)
+    gist = Gist(algorithm=snapshot.algorithm, target=snapshot.preprocessor.target, training=snapshot.training)
     return gist.model_dump_json().encode()
 
 
@@ -112,14 +112,14 @@ def summary(record: ModelRecord) -> ModelSummary:
 
 
 def view(record: ModelRecord, snapshot: Snapshot) -> ModelView:
-    encoding = snapshot.recipe.encoding
+    feature_map = snapshot.preprocessor.feature_map
     fields: dict[str, Any] = dict(summary(record)) | {"version": snapshot.version, "training": snapshot.training}
     return ModelView.model_construct(  # Its parts have been checked, and may have a million entries.
         **fields,
         options=snapshot.options,
-        classes=snapshot.recipe.classes,
-        columns=encoding.inputs,
-        features=encoding.features,
+        classes=snapshot.preprocessor.classes,
+        columns=feature_map.inputs,
+        features=feature_map.features,
         scaling=snapshot.scaling,
         hyperplanes=snapshot.hyperplanes,
         selection=snapshot.selection,

@@ -36,8 +36,8 @@ def learn(
     if not model.snapshot.state:
         online = listed(name for name, algorithm in ALGORITHMS.items() if algorithm.online)
         raise Invalid("not_online", f"{model.snapshot.algorithm} cannot go on with new rows. These can: {online}.")
-    batch = Batch.of(service, request.sent(service, upload, model.recipe.expected), request.dataset_id)
-    data = encode(service, batch, model.recipe, request.target)
+    batch = Batch.of(service, request.sent(service, upload, model.preprocessor.expected), request.dataset_id)
+    data = encode(service, batch, model.preprocessor, request.target)
     prepared, census = data.whole(report), data.census if isinstance(data, Divided) else None
     origin = Origin(request.target, key, _digest(prepared) if key else None, census)
     with _turns.hold(model.id):

@@ -6,7 +6,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from separatrix.errors import Invalid, listed
-from separatrix.features.feature_map import Categories, Encoding
+from separatrix.features.feature_map import Categories, FeatureMap
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.schema import Floats
 from separatrix.workflows.model import Model
@@ -42,22 +42,24 @@ class _Graph:
 
 
 def to_onnx(model: Model) -> bytes:
-    recipe, boundary = model.recipe, model.boundary
+    preprocessor, boundary = model.preprocessor, model.boundary
     if not isinstance(boundary, Hyperplanes):
         raise Invalid("not_exportable", "A model with a nonlinear kernel has no ONNX form here. Use /snapshot.")
-    if others := [name for name, special in recipe.encoding.special.items() if not isinstance(special, Categories)]:
+    if others := [
+        name for name, special in preprocessor.feature_map.special.items() if not isinstance(special, Categories)
+    ]:
         raise Invalid(
             "not_exportable",
             f"ONNX cannot read text and dates as the service does, and {listed(others)} hold them. "
             "Use /snapshot, or train without those columns.",
         )
-    graph = _Graph(recipe.encoding.columns)
-    scores = graph.apply("Add", _weighted_sum(graph, recipe.encoding, boundary.W[:, :-1].T), boundary.W[:, -1])
+    graph = _Graph(preprocessor.feature_map.columns)
+    scores = graph.apply("Add", _weighted_sum(graph, preprocessor.feature_map, boundary.W[:, :-1].T), boundary.W[:, -1])
     score = graph.apply("ReduceMax", scores, axes=[1], keepdims=0, output="score")
-    labels = np.array(recipe.classes, object if isinstance(recipe.classes[0], str) else None)
+    labels = np.array(preprocessor.classes, object if isinstance(preprocessor.classes[0], str) else None)
     if len(labels) == 2:
         winner = graph.apply("Cast", graph.apply("GreaterOrEqual", score, np.zeros(1)), to=TensorProto.INT64)
-        labels = labels[[1 - recipe.positive, recipe.positive]]
+        labels = labels[[1 - preprocessor.positive, preprocessor.positive]]
     else:
         winner = graph.apply("ArgMax", scores, axis=1, keepdims=0)  # The first of equals.
     graph.apply("Gather", labels, winner, output="label")
@@ -73,7 +75,7 @@ def to_onnx(model: Model) -> bytes:
     return bytes(document.SerializeToString())
 
 
-def _weighted_sum(graph: _Graph, encoding: Encoding, weights: Floats) -> str:
+def _weighted_sum(graph: _Graph, feature_map: FeatureMap, weights: Floats) -> str:
     """w·x, of shape (rows, K). `weights` has a row for each feature."""
 
     def numbers(name: str, fills: list[float], rows: Floats) -> str:
@@ -90,12 +92,12 @@ def _weighted_sum(graph: _Graph, encoding: Encoding, weights: Floats) -> str:
         position = graph.apply("LabelEncoder", x, domain="ai.onnx.ml", **lookup)
         return graph.apply("Gather", np.vstack([rows, np.zeros(weights.shape[1])]), position)
 
-    if not encoding.special:
-        return numbers("x", encoding.fills, weights)
+    if not feature_map.special:
+        return numbers("x", feature_map.fills, weights)
     total, start = "", 0
-    for name, fill in zip(encoding.columns, encoding.fills, strict=True):
-        special = encoding.special.get(name)
-        rows = weights[start : (start := start + len(encoding.features_of(name)))]
+    for name, fill in zip(feature_map.columns, feature_map.fills, strict=True):
+        special = feature_map.special.get(name)
+        rows = weights[start : (start := start + len(feature_map.features_of(name)))]
         if len(rows):
             term = (
                 category(name, special.values, rows) if isinstance(special, Categories) else numbers(name, [fill], rows)

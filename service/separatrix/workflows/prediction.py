@@ -78,12 +78,12 @@ def _scores_per_row(boundary: Boundary) -> int:
 
 def _score_block(model: Model, boundary: Boundary, X: Matrix, first_row: int) -> tuple[Decisions, Floats | None]:
     scores = boundary.scores(X)
-    decisions = decide(scores, model.recipe.owners, first_row)
+    decisions = decide(scores, model.preprocessor.positive_classes, first_row)
     return decisions, probabilities(scores) if model.snapshot.algorithm == "logistic" else None
 
 
 def prediction_rows(scored: Scored, rows: slice = slice(None)) -> list[Prediction]:
-    classes = scored.model.recipe.classes
+    classes = scored.model.preprocessor.classes
     norms = scored.boundary.norms
     decisions = scored.decisions
     found: list[Prediction] = [
@@ -112,16 +112,20 @@ def predictions(scored: Scored, rows: slice = slice(None)) -> Predictions:
 
 def explained(scored: Scored, limits: Limits) -> Predictions:
     """With every class's score, and the terms of the winning one. Sparse rows list only the features they have."""
-    recipe, X, boundary = scored.model.recipe, scored.encoded.X, scored.boundary
-    count = X.size + X.shape[0] * len(recipe.owners)
+    preprocessor, X, boundary = scored.model.preprocessor, scored.encoded.X, scored.boundary
+    count = X.size + X.shape[0] * len(preprocessor.positive_classes)
     limits.check("max_explained_terms", count, "Terms to explain", "Send fewer rows at a time")
-    longest = max(map(len, [*recipe.encoding.features, *map(text_of, recipe.classes)]))
+    longest = max(map(len, [*preprocessor.feature_map.features, *map(text_of, preprocessor.classes)]))
     limits.check("max_file_bytes", 4 * longest * count, "Bytes of names in the answer", "Send fewer rows at a time")
     reserve("Explaining the rows", (200 + 2 * longest) * count + 1_000 * X.shape[0])
-    answer, labels, features = predictions(scored), list(map(text_of, recipe.classes)), recipe.encoding.features
+    answer, labels, features = (
+        predictions(scored),
+        list(map(text_of, preprocessor.classes)),
+        preprocessor.feature_map.features,
+    )
     scores = boundary.scores(X)
     if len(labels) == 2:
-        scores = scores * np.where(np.arange(2) == recipe.positive, 1, -1)
+        scores = scores * np.where(np.arange(2) == preprocessor.positive, 1, -1)
     for i, (row, k) in enumerate(zip(answer["predictions"], scored.decisions.planes.tolist(), strict=True)):
         row["scores"], row["contributions"] = dict(zip(labels, (scores[i] + 0.0).tolist(), strict=True)), None
         if isinstance(boundary, Hyperplanes):

@@ -7,8 +7,8 @@ from operator import add
 import numpy as np
 
 from separatrix.features.columns import Selection
-from separatrix.features.fitting import Draft
-from separatrix.features.preprocessor import Examples, Recipe, no_rows
+from separatrix.features.fitting import ColumnChoice
+from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
 from separatrix.learning.problem import Report, unheard
 from separatrix.schema import Notice
 from separatrix.tables.appending import of_parts
@@ -32,12 +32,12 @@ def prepare(service: Service, batch: Batch, request: Selection, report: Report) 
 
 
 def encode(
-    service: Service, batch: Batch, recipe: Recipe, target: str | None, census: Census | None = None
+    service: Service, batch: Batch, preprocessor: Preprocessor, target: str | None, census: Census | None = None
 ) -> Prepared | Divided:
     """By a model's recipe. With the `census` of an earlier call, no part is read yet."""
-    encoder = Encoder(recipe, service.settings.limits, target)
+    encoder = Encoder(preprocessor, service.settings.limits, target)
     if not batch.parts:
-        return Prepared(recipe, encoder(batch.first_table(service)))
+        return Prepared(preprocessor, encoder(batch.first_table(service)))
     if census:
         return Divided(encoder, batch.parts, census, [], service.local)
     return _counted(service, batch, encoder, service.local, unheard)
@@ -50,26 +50,26 @@ def _executor(service: Service) -> Executor:
 
 def _prepare_file(service: Service, batch: Batch, selection: Selection) -> Prepared:
     table = batch.first_table(service)
-    draft = Draft.of(selection, table)
-    recipe = draft.recipe(draft.survey(table), service.settings)
-    examples = recipe.examples(table, service.settings)
-    return Prepared(recipe, replace(examples, warnings=draft.warnings + examples.warnings))
+    choice = ColumnChoice.of(selection, table)
+    preprocessor = choice.preprocessor(choice.statistics(table), service.settings)
+    examples = preprocessor.examples(table, service.settings)
+    return Prepared(preprocessor, replace(examples, warnings=choice.warnings + examples.warnings))
 
 
 def _prepare_parts(service: Service, batch: Batch, selection: Selection, report: Report) -> Divided:
     tables = _executor(service).shelf(batch.parts, report)
-    [draft] = tables.run({0: partial(Draft.of, selection)})
-    survey = reduce(add, tables.run(dict.fromkeys(range(len(batch.parts)), draft.survey)))
-    encoder = Encoder(draft.recipe(survey, service.settings), service.settings.limits)
+    [choice] = tables.run({0: partial(ColumnChoice.of, selection)})
+    statistics = reduce(add, tables.run(dict.fromkeys(range(len(batch.parts)), choice.statistics)))
+    encoder = Encoder(choice.preprocessor(statistics, service.settings), service.settings.limits)
     divided = _counted(service, batch, encoder, _executor(service), report)
-    return replace(divided, warnings=draft.warnings + divided.warnings)
+    return replace(divided, warnings=choice.warnings + divided.warnings)
 
 
 def _counted(service: Service, batch: Batch, encoder: Encoder, executor: Executor, report: Report) -> Divided:
     examples = executor.shelf(batch.parts, report).then(encoder)
     sizes, values, layouts, warnings = zip(*examples.run(dict.fromkeys(range(len(batch.parts)), _count)), strict=True)
     if not any(sizes):
-        raise no_rows(encoder.recipe.target)
+        raise no_rows(encoder.preprocessor.target)
     census = Census(sizes=list(sizes), values=sum(values), is_sparse=any(layouts))
     return Divided(encoder, batch.parts, census, of_parts(list(warnings)), service.local)
 

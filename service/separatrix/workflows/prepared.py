@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from separatrix.errors import TooLarge
-from separatrix.features.preprocessor import Examples, Recipe
+from separatrix.features.preprocessor import Examples, Preprocessor
 from separatrix.learning.algorithms import SUMMABLE
 from separatrix.learning.problem import Problem, Report, unheard
 from separatrix.learning.scaling import Role
@@ -18,14 +18,19 @@ USE_PARTS = f"{', '.join(SUMMABLE[:-1])} and {SUMMABLE[-1]} can train on a datas
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    recipe: Recipe
+    preprocessor: Preprocessor
     examples: Examples
 
     @cached_property
     def problem(self) -> Problem:
-        recipe, examples = self.recipe, self.examples
+        preprocessor, examples = self.preprocessor, self.examples
         return Problem(
-            examples.X, examples.classes, recipe.owners, labels_of(recipe), examples.weights, roles_of(recipe)
+            examples.X,
+            examples.classes,
+            preprocessor.positive_classes,
+            labels_of(preprocessor),
+            examples.weights,
+            roles_of(preprocessor),
         )
 
     @property
@@ -55,13 +60,13 @@ class Prepared:
         return lack_of_room(need, self.problem.nbytes, room)
 
 
-def labels_of(recipe: Recipe) -> list[str]:
-    return list(map(text_of, recipe.classes))
+def labels_of(preprocessor: Preprocessor) -> list[str]:
+    return list(map(text_of, preprocessor.classes))
 
 
-def roles_of(recipe: Recipe) -> Integers:
-    role = Role.SCALE if recipe.encoding.came_sparse else Role.CENTRE_AND_SCALE
-    return np.where(recipe.encoding.is_measure, role, Role.LEAVE)
+def roles_of(preprocessor: Preprocessor) -> Integers:
+    role = Role.SCALE if preprocessor.feature_map.came_sparse else Role.CENTRE_AND_SCALE
+    return np.where(preprocessor.feature_map.is_measure, role, Role.LEAVE)
 
 
 def lack_of_room(need: str, nbytes: int, room: float) -> TooLarge | None:

@@ -16,7 +16,7 @@ from separatrix.workflows.snapshot import FeatureScaling, Hyperplane, KernelSum,
 
 
 def snapshot_of(fit: Fit, prepared: Prepared | Divided) -> Snapshot:
-    run, scaling, recipe = fit.run, fit.scaling, prepared.recipe
+    run, scaling, preprocessor = fit.run, fit.scaling, prepared.preprocessor
     training = Training(
         rows=prepared.problem.n,
         converged=fit.stop in ("separated", "solved"),
@@ -32,11 +32,14 @@ def snapshot_of(fit: Fit, prepared: Prepared | Divided) -> Snapshot:
     return Snapshot(
         algorithm=fit.algorithm,
         options=fit.options,
-        recipe=recipe,
+        preprocessor=preprocessor,
         scaling=FeatureScaling(mean=scaling.mean.tolist(), scale=scaling.scale.tolist()) if scaling else None,
-        hyperplanes=[_hyperplane(fit, k, recipe.classes[owner], prepared) for k, owner in enumerate(recipe.owners)],
+        hyperplanes=[
+            _hyperplane(fit, k, preprocessor.classes[owner], prepared)
+            for k, owner in enumerate(preprocessor.positive_classes)
+        ],
         training=training,
-        warnings=advise(fit, recipe, prepared.warnings),
+        warnings=advise(fit, preprocessor, prepared.warnings),
         kernel_sum=_kernel_sum(run.expansion) if run.expansion else None,
         state=_state(fit) if ALGORITHMS[fit.algorithm].online else None,
     )

@@ -103,7 +103,7 @@ def load_segment(service: Service, model: Model, version: int | None = None) -> 
             SegmentSettings.model_validate_json(record.settings),
             Batch.of(service, None, record.dataset_id),
         )
-        prepared = encode(service, batch, model.recipe, settings.target, settings.census)
+        prepared = encode(service, batch, model.preprocessor, settings.target, settings.census)
         is_summable = ALGORITHMS[settings.algorithm].summable
         return Segment(model, record.version, settings, prepared if is_summable else prepared.whole())
 

@@ -85,7 +85,7 @@ def _search(service: Service, model: Model, segment: Segment, k: int, report: Re
             "rows, or use the algorithm auto, or dual_perceptron with a kernel.",
             witness=WitnessRows(
                 rows=examples.rows[proof.rows].tolist(),
-                labels=[model.recipe.classes[at] for at in examples.classes[proof.rows]],
+                labels=[model.preprocessor.classes[at] for at in examples.classes[proof.rows]],
                 coefficients=proof.coefficients.tolist(),
                 residual=proof.residual,
             ),

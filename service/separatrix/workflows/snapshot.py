@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, WrapValidator, model_validator
 
-from separatrix.features.preprocessor import Recipe
+from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.dual_perceptron import DualOptions
 from separatrix.learning.kernels import Kernel, Linear, Rbf
@@ -123,13 +123,13 @@ class FeatureScaling(Schema):
     scale: list[Annotated[float, Field(gt=0)]]
 
 
-class Snapshot(Schema):
+class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):
     format: Literal["separatrix-model"] = "separatrix-model"
     format_version: Literal[1] = 1
     version: int = Field(1, ge=1, le=2**30)
     algorithm: AlgorithmName
     options: TypedOptions
-    recipe: Recipe
+    preprocessor: Preprocessor = Field(alias="recipe")
     scaling: FeatureScaling | None = None
     hyperplanes: list[Hyperplane]
     training: Training
@@ -146,8 +146,10 @@ class Snapshot(Schema):
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
         """Kernels do not check bounds, and a snapshot may come from anywhere."""
-        d, recipe = len(self.recipe.encoding.features), self.recipe
-        if [plane.label for plane in self.hyperplanes] != [recipe.classes[owner] for owner in recipe.owners]:
+        d, preprocessor = len(self.preprocessor.feature_map.features), self.preprocessor
+        if [plane.label for plane in self.hyperplanes] != [
+            preprocessor.classes[owner] for owner in preprocessor.positive_classes
+        ]:
             raise ValueError("the hyperplanes do not match the classes")
         kernel, curved = self.kernel, self.kernel_sum
         if isinstance(kernel, Linear) != (curved is None) or (isinstance(kernel, Rbf) and not kernel.gamma):

@@ -100,7 +100,7 @@ def step_at(service: Service, model: Model, k: int, step: int) -> Step:
 
 @overflow_refused()
 def boundary_at(service: Service, model: Model, step: int) -> Boundary:
-    if len(model.recipe.owners) > 1:
+    if len(model.preprocessor.positive_classes) > 1:
         raise Invalid(
             "invalid_step",
             "step needs a model with one hyperplane, since each of several counts its own steps. "
@@ -155,7 +155,7 @@ def _step(update: Update, k: int, space: Space, metrics: bool) -> TraceStep:
     if len(step.rows) == 1:
         example, scaling = segment.prepared.at(step.rows), segment.model.scaling
         shown["x"] = dense(scaling.apply(example.X) if scaling and space == "training" else example.X)[0]
-        shown["y"] = 1 if example.classes[0] == given.owners[k] else -1
+        shown["y"] = 1 if example.classes[0] == given.positive_classes[k] else -1
     if step.alpha is not None:
         shown["alpha"] = step.alpha
     if step.kept is not None:

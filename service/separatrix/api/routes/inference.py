@@ -120,7 +120,7 @@ def server_ready(service: TheService) -> dict[str, bool]:
 
 
 async def model_metadata(id: Reference, model: Versioned) -> ModelMetadata:
-    x = TensorMetadata(name="x", datatype="FP64", shape=[-1, len(model.recipe.encoding.features)])
+    x = TensorMetadata(name="x", datatype="FP64", shape=[-1, len(model.preprocessor.feature_map.features)])
     outputs = [TensorMetadata(name=name, datatype=kind, shape=[-1]) for name, kind in _output_types(model).items()]
     return ModelMetadata(name=id, versions=[str(model.version)], inputs=[x], outputs=outputs)
 
@@ -139,7 +139,9 @@ async def infer(request: Request, service: TheService, id: Reference, model: Ver
     def answer() -> Response:
         asked = validated(InferenceRequest, parse_json(content[:split], limits, "the body"))
         is_frame = asked.parameters is not None and asked.parameters.content_type == "pd"
-        encoded = encode_tensors(model.recipe.encoding, asked.inputs, memoryview(content)[split:], is_frame, limits)
+        encoded = encode_tensors(
+            model.preprocessor.feature_map, asked.inputs, memoryview(content)[split:], is_frame, limits
+        )
         check_work(model, encoded.X.shape[0], limits)
         return _response(id, asked, score(model, encoded))
 
@@ -149,10 +151,10 @@ async def infer(request: Request, service: TheService, id: Reference, model: Ver
 def _response(name: str, asked: InferenceRequest, scored: Scored) -> Response:
     model = scored.model
     rows = len(scored.decisions.classes)
-    reserve("Writing the outputs", rows * (150 + 4 * max(len(str(label)) for label in model.recipe.classes)))
+    reserve("Writing the outputs", rows * (150 + 4 * max(len(str(label)) for label in model.preprocessor.classes)))
     datatypes = _output_types(model)
     values = {
-        "label": [model.recipe.classes[c] for c in scored.decisions.classes.tolist()],
+        "label": [model.preprocessor.classes[c] for c in scored.decisions.classes.tolist()],
         "score": scored.decisions.scores.tolist(),
     }
     outputs = []
@@ -182,7 +184,7 @@ def _is_binary(asked: InferenceRequest, output: WantedOutput) -> bool:
 
 
 def _output_types(model: Model) -> dict[str, str]:
-    return {"label": _LABEL_TYPES[type(model.recipe.classes[0])], "score": "FP64"}
+    return {"label": _LABEL_TYPES[type(model.preprocessor.classes[0])], "score": "FP64"}
 
 
 for _path, _extra in ("/models/{id}", {}), ("/models/{id}/versions/{version}", {"parameters": [_VERSION]}):

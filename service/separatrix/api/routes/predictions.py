@@ -104,24 +104,26 @@ async def find_model(service: Service, reference: str) -> Model:
 
 def is_small(model: Model, size: float) -> bool:
     """Whether to answer on the event loop."""
-    encoding = model.recipe.encoding
-    most = min(_SMALL_BYTES, _SMALL_ROWS * 2 * len(encoding.columns), _SMALL_WORK / len(model.recipe.owners))
-    return size <= most and not (encoding.special or model.snapshot.kernel_sum)
+    feature_map = model.preprocessor.feature_map
+    most = min(
+        _SMALL_BYTES, _SMALL_ROWS * 2 * len(feature_map.columns), _SMALL_WORK / len(model.preprocessor.positive_classes)
+    )
+    return size <= most and not (feature_map.special or model.snapshot.kernel_sum)
 
 
 async def _rows(request: Request, service: Service, model: Model) -> tuple[Callable[[], Encoded], float]:
     """Read the body. Returns the work of encoding it, and how many bytes of JSON that work is like."""
-    kind, limits, recipe = bodies.media_type(request), service.settings, model.recipe
+    kind, limits, preprocessor = bodies.media_type(request), service.settings, model.preprocessor
     if kind == FORM:
         upload = await lone_file(request)
-        return lambda: recipe.encode(upload.read(service, None, recipe.expected), limits), np.inf
+        return lambda: preprocessor.encode(upload.read(service, None, preprocessor.expected), limits), np.inf
     if kind == NPY:
         array = await bodies.read_bytes(request, "max_file_bytes")
-        return lambda: encode_array(recipe.encoding, array, limits), len(array) / 16
+        return lambda: encode_array(preprocessor.feature_map, array, limits), len(array) / 16
     text = await bodies.json_bytes(request)
 
     def encode() -> Encoded:
-        return encode_values(recipe.encoding, bodies.parsed(PredictRequest, text, limits).x, limits)
+        return encode_values(preprocessor.feature_map, bodies.parsed(PredictRequest, text, limits).x, limits)
 
     return encode, len(text)
 
@@ -167,7 +169,7 @@ def _json_pieces(scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
 
 def _csv_pieces(scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
     """Python's csv module would take several times as long over the numbers."""
-    labels = {label: as_csv([], [[label]]).strip("\r\n").encode() for label in scored.model.recipe.classes}
+    labels = {label: as_csv([], [[label]]).strip("\r\n").encode() for label in scored.model.preprocessor.classes}
     for block in blocks:
         rows = prediction_rows(scored, block)
         if not block.start:
@@ -177,7 +179,7 @@ def _csv_pieces(scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
         yield b"\r\n".join(map(b",".join, zip(map(labels.__getitem__, label), *cells, strict=True))) + b"\r\n"
 
 
-class Shortcut:
+class PredictionShortcut:
     """Takes predictions straight to their route. FastAPI's way there is as long as a small prediction."""
 
     def __init__(self, app: ASGIApp) -> None:

@@ -49,7 +49,7 @@ async def get_trace(
     def answer() -> Response:
         page = tracing.trace_page(service, model, k, window.offset, window.limit, space, metrics)
         page["next"] = window.next(len(page["steps"]), page["total"])
-        return _rendered(page, model.recipe.encoding.features, format)
+        return _rendered(page, model.preprocessor.feature_map.features, format)
 
     return await run_in_lane(request, "trace", answer)
 

@@ -69,38 +69,38 @@ def train(problem: Problem, options: AveragedOptions, budget: Budget) -> Run:
     walker = Walker(problem, options, budget, {"w": W, "u": U}, notes=notes)
     for walk in walker:
         # Every mean in this turn lies between the present one and weights that the turn can reach.
-        sweep(problem.data, problem.doubt(np.vstack([W, mean()]), walker.growth(sums.rate)), sums, walk)
+        sweep(problem.data, problem.error_bound(np.vstack([W, mean()]), walker.growth(sums.rate)), sums, walk)
     run = walker.run(initial, mean(), joint=joint, steps_per_update=1 + joint)
     return replace(run, state=run.state | {"visits": np.array(int(before) + walker.visits)})
 
 
 @compiled
-def _sweep(data: Data, doubt: float, sums: Sums, walk: Walk) -> None:
+def _sweep(data: Data, error_bound: float, sums: Sums, walk: Walk) -> None:
     while next_stretch(walk):
         for k in range(len(sums.W)):
             for position in stretch(walk, k):
                 i = row_at(walk, data.X, position)
-                if is_mistake(data, i, sign(data, i, k), sums.W[k], doubt):
+                if is_mistake(data, i, sign(data, i, k), sums.W[k], error_bound):
                     _update(data, i, k, sums, walk, position)
         if ends_epoch(walk):
             _average(sums, walk)
-            if _separates(data, doubt, sums.mean):
+            if _separates(data, error_bound, sums.mean):
                 settle(walk)
 
 
 @compiled
-def _joint_sweep(data: Data, doubt: float, sums: Sums, walk: Walk) -> None:
+def _joint_sweep(data: Data, error_bound: float, sums: Sums, walk: Walk) -> None:
     while next_stretch(walk):
         for position in stretch(walk, 0):
             i = row_at(walk, data.X, position)
-            other = rival(data, i, sums.W, doubt)
+            other = rival(data, i, sums.W, error_bound)
             if other >= 0:
                 for k in both(data, i, other):
                     _update(data, i, k, sums, walk, position)
         if ends_epoch(walk):
             _average(sums, walk)
             for row in range(len(data.classes)):
-                if rival(data, row, sums.mean, doubt) >= 0:
+                if rival(data, row, sums.mean, error_bound) >= 0:
                     break
             else:
                 settle(walk)
@@ -123,10 +123,10 @@ def _average(sums: Sums, walk: Walk) -> None:
 
 
 @inline
-def _separates(data: Data, doubt: float, W: Floats) -> bool:
+def _separates(data: Data, error_bound: float, W: Floats) -> bool:
     for i in range(len(data.classes)):
         for k in range(len(W)):
-            if is_mistake(data, i, sign(data, i, k), W[k], doubt):
+            if is_mistake(data, i, sign(data, i, k), W[k], error_bound):
                 return False
     return True
 

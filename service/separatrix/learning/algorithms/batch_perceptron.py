@@ -56,7 +56,7 @@ def train(problem: AnyProblem, options: BatchOptions, budget: Budget) -> Run:
         rates = rate_at(options.learning_rate, options.schedule, epochs)
         try:
             with budget.enforced():
-                done, _ = _epochs(problem, problem.owners, rates, epoch, descent)
+                done, _ = _epochs(problem, problem.positive_classes, rates, epoch, descent)
         except Spent as spent:  # Only a lone epoch is interrupted, and it has changed nothing yet.
             interruption = spent.reason
             break
@@ -74,14 +74,16 @@ def train(problem: AnyProblem, options: BatchOptions, budget: Budget) -> Run:
 
 
 def _epochs(
-    problem: AnyProblem, owners: Integers, rates: Floats, before: int, descent: Descent, naming: bool = False
+    problem: AnyProblem, positive_classes: Integers, rates: Floats, before: int, descent: Descent, naming: bool = False
 ) -> tuple[int, Integers]:
     """Returns how many ran and, if `naming`, the mistakes in the last. `owners` are those of the hyperplanes."""
     W = descent.W
     if isinstance(problem, Problem) and problem.n * problem.row_cost * len(W) <= 8 * WORK_PER_CALL:
         pulls, wrong = np.empty_like(W), np.empty((len(W), problem.n), np.bool_)
-        doubt = problem.doubt(W, float(rates.sum() * problem.weights.sum()))
-        done = _descend(problem.data._replace(owners=owners), rates, before, doubt, descent, pulls, wrong)
+        error_bound = problem.error_bound(W, float(rates.sum() * problem.weights.sum()))
+        done = _descend(
+            problem.data._replace(positive_classes=positive_classes), rates, before, error_bound, descent, pulls, wrong
+        )
         return done, np.flatnonzero(wrong if naming else [])
     done, rows = 0, np.empty(0, np.int64)
     while done < len(rates) and not _finished(descent, before + done):
@@ -90,7 +92,7 @@ def _epochs(
         pulls, found, named = np.zeros_like(W), np.zeros((len(W), 1), np.bool_), []
         for start, apply in _pieces(problem, len(W)):
             poll()
-            pulls, any_wrong, mistakes = apply(partial(_gather_part, owners, W, pulls, naming))
+            pulls, any_wrong, mistakes = apply(partial(_gather_part, positive_classes, W, pulls, naming))
             found |= any_wrong
             named.append(start + mistakes)
         _update(descent, before + done + 1, rates[done], pulls, found)
@@ -111,21 +113,21 @@ def _pieces(problem: AnyProblem, K: int) -> Iterator[tuple[int, Callable[..., An
 
 
 def _gather_part(
-    owners: Integers, W: Floats, pulls: Floats, naming: bool, part: Problem
+    positive_classes: Integers, W: Floats, pulls: Floats, naming: bool, part: Problem
 ) -> tuple[Floats, Flags, Integers]:
     pulls, wrong = pulls.copy(), np.empty((len(W), part.n), np.bool_)
-    _gather(part.data._replace(owners=owners), part.doubt(W, 0), W, pulls, wrong)
+    _gather(part.data._replace(positive_classes=positive_classes), part.error_bound(W, 0), W, pulls, wrong)
     return pulls, np.asarray(wrong.any(axis=1, keepdims=True)), np.flatnonzero(wrong if naming else [])
 
 
 @compiled
 def _descend(
-    data: Data, rates: Floats, before: int, doubt: float, descent: Descent, pulls: Floats, wrong: Flags
+    data: Data, rates: Floats, before: int, error_bound: float, descent: Descent, pulls: Floats, wrong: Flags
 ) -> int:
     """An epoch for each rate, unless it finishes sooner. Returns how many it ran."""
     for t, rate in enumerate(rates):
         pulls[:] = 0.0
-        _gather(data, doubt, descent.W, pulls, wrong)
+        _gather(data, error_bound, descent.W, pulls, wrong)
         _update(descent, before + t + 1, rate, pulls, wrong)
         if _finished(descent, before + t + 1):
             return t + 1
@@ -133,12 +135,12 @@ def _descend(
 
 
 @compiled
-def _gather(data: Data, doubt: float, W: Floats, pulls: Floats, wrong: Flags) -> None:
+def _gather(data: Data, error_bound: float, W: Floats, pulls: Floats, wrong: Flags) -> None:
     """Mark each hyperplane's mistakes in `wrong`, and add their y·x and y to `pulls`."""
     for i in range(len(data.classes)):
         for k in range(len(W)):
             y = sign(data, i, k)
-            wrong[k, i] = is_mistake(data, i, y, W[k], doubt)
+            wrong[k, i] = is_mistake(data, i, y, W[k], error_bound)
             if wrong[k, i]:
                 add(data.X, i, y * data.weights[i], pulls[k])
 
@@ -166,11 +168,11 @@ def _finished(descent: Descent, epoch: int) -> bool:
 
 def replay(problem: AnyProblem, options: BatchOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
     rates = rate_at(options.learning_rate, options.schedule, log["epochs"] - 1)
-    problem, owners, W = problem.held(), problem.owners[k : k + 1], log["w"][None]
+    problem, positive_classes, W = problem.held(), problem.positive_classes[k : k + 1], log["w"][None]
     descent = Descent(W, np.empty((0, 0)), np.zeros(1, np.int64), np.zeros(1, np.int64))
-    _epochs(problem, owners, rates[:skip], 0, descent)
+    _epochs(problem, positive_classes, rates[:skip], 0, descent)
     for at in range(skip, len(rates)):
-        _, rows = _epochs(problem, owners, rates[at : at + 1], at, descent, naming=True)
+        _, rows = _epochs(problem, positive_classes, rates[at : at + 1], at, descent, naming=True)
         yield Step(W[0].copy(), rows, float(rates[at]))
 
 

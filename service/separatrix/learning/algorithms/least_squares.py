@@ -82,7 +82,7 @@ def _system(origin: Floats, block: Problem) -> Iterator[Floats]:
             poll()
         rows = slice(start, start + height)
         Z = np.empty((len(block.classes[rows]), 1 + d + block.K))
-        Z[:, 0], Z[:, d + 1 :] = 1, np.where(block.classes[rows, None] == block.owners, 1.0, -1.0)
+        Z[:, 0], Z[:, d + 1 :] = 1, np.where(block.classes[rows, None] == block.positive_classes, 1.0, -1.0)
         np.subtract(dense(block.X[rows]), origin, out=Z[:, 1 : d + 1])
         yield Z * np.sqrt(block.weights[rows, None]) if weighted else Z
 
@@ -178,7 +178,7 @@ def _lsmr(problem: AnyProblem, ridge: float, budget: Budget) -> Solution:
 
     operator = LinearOperator((n + d, d), forward, backward, dtype=float)
     classes = np.concatenate(problem.total(lambda block: [block.classes]))
-    for k, owner in enumerate(problem.owners):
+    for k, owner in enumerate(problem.positive_classes):
         y = np.where(classes == owner, 1.0, -1.0)
         target = np.concatenate([root * (y - y @ share), np.zeros(d)])
         try:

@@ -53,7 +53,7 @@ def _train_against_rest(
     problem: Problem, options: PerceptronOptions, initial: Floats, team: slice, budget: Budget
 ) -> Run:
     screen, rate = Screen(problem, initial[team], options.epochs), options.learning_rate
-    data, W = screen.data._replace(owners=problem.owners[team]), screen.W
+    data, W = screen.data._replace(positive_classes=problem.positive_classes[team]), screen.W
     walker = Walker(problem, options, budget, {"w": W}, cycles_in=W)
     growth = walker.growth(rate)
     for walk in walker:
@@ -62,14 +62,14 @@ def _train_against_rest(
 
 
 @compiled
-def _sweep(data: Data, rate: float, doubt: float, W: Floats, walk: Walk) -> None:
+def _sweep(data: Data, rate: float, error_bound: float, W: Floats, walk: Walk) -> None:
     while next_stretch(walk):
         for k in range(len(W)):
             w = W[k]
             for position in stretch(walk, k):
                 i = row_at(walk, data.X, position)
                 y = sign(data, i, k)
-                if is_mistake(data, i, y, w, doubt):
+                if is_mistake(data, i, y, w, error_bound):
                     add(data.X, i, rate * y * data.weights[i], w)
                     record(walk, k, position)
         if ends_epoch(walk):
@@ -81,16 +81,16 @@ def _train_jointly(problem: Problem, options: PerceptronOptions, budget: Budget)
     W = initial.copy()
     walker = Walker(problem, options, budget, {"w": W}, cycles_in=W.reshape(1, -1))
     for walk in walker:
-        _joint_sweep(problem.data, rate, problem.doubt(W, walker.growth(rate)), W, W.reshape(1, -1), walk)
+        _joint_sweep(problem.data, rate, problem.error_bound(W, walker.growth(rate)), W, W.reshape(1, -1), walk)
     return walker.run(initial, W, joint=True, steps_per_update=2)
 
 
 @compiled
-def _joint_sweep(data: Data, rate: float, doubt: float, W: Floats, state: Floats, walk: Walk) -> None:
+def _joint_sweep(data: Data, rate: float, error_bound: float, W: Floats, state: Floats, walk: Walk) -> None:
     while next_stretch(walk):
         for position in stretch(walk, 0):
             i = row_at(walk, data.X, position)
-            other = rival(data, i, W, doubt)
+            other = rival(data, i, W, error_bound)
             if other >= 0:
                 for k in both(data, i, other):
                     add(data.X, i, rate * sign(data, i, k) * data.weights[i], W[k])

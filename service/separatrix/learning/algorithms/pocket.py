@@ -66,42 +66,42 @@ def train(problem: Problem, options: PocketOptions, budget: Budget) -> Run:
 
     cost = problem.n * problem.row_cost * pocket.every_update
     walker = Walker(problem, options, budget, checkpoint, cycles_in=W, update_cost=cost, notes=notes)
-    doubt = problem.doubt(W, 0)
+    error_bound = problem.error_bound(W, 0)
     for k in range(problem.K):
         if k and (reason := budget.spent(0.0)):
             walker.interruption = reason
             break
-        _offer(problem.data, doubt, W, k, pocket, 0)
+        _offer(problem.data, error_bound, W, k, pocket, 0)
     for walk in walker:
-        _sweep(problem.data, rate, problem.doubt(W, walker.growth(rate)), W, pocket, walk)
+        _sweep(problem.data, rate, problem.error_bound(W, walker.growth(rate)), W, pocket, walk)
     return walker.run(initial, kept)
 
 
 @compiled
-def _sweep(data: Data, rate: float, doubt: float, W: Floats, pocket: Pocket, walk: Walk) -> None:
+def _sweep(data: Data, rate: float, error_bound: float, W: Floats, pocket: Pocket, walk: Walk) -> None:
     while next_stretch(walk):
         for k in range(len(W)):
             plane = walk.planes[k]
             for position in stretch(walk, k):
                 i = row_at(walk, data.X, position)
                 y = sign(data, i, k)
-                if is_mistake(data, i, y, W[k], doubt):
+                if is_mistake(data, i, y, W[k], error_bound):
                     add(data.X, i, rate * y * data.weights[i], W[k])
                     record(walk, k, position)
                     if pocket.every_update:
-                        _offer(data, doubt, W, k, pocket, plane.logged)
+                        _offer(data, error_bound, W, k, pocket, plane.logged)
             if ends_epoch(walk) and not (pocket.every_update or plane.settled_in):
-                _offer(data, doubt, W, k, pocket, plane.logged)
+                _offer(data, error_bound, W, k, pocket, plane.logged)
         if ends_epoch(walk):
             judge_epoch(walk, W)
 
 
 @compiled
-def _offer(data: Data, doubt: float, W: Floats, k: int, pocket: Pocket, logged: int) -> None:
+def _offer(data: Data, error_bound: float, W: Floats, k: int, pocket: Pocket, logged: int) -> None:
     """Pocket W[k] if it makes fewer mistakes."""
     w, mistakes = W[k], 0.0
     for i in range(len(data.classes)):
-        mistakes += data.weights[i] * is_mistake(data, i, sign(data, i, k), w, doubt)
+        mistakes += data.weights[i] * is_mistake(data, i, sign(data, i, k), w, error_bound)
         if mistakes >= pocket.mistakes[k]:
             return
     pocket.mistakes[k], pocket.taken[k, logged] = mistakes, True

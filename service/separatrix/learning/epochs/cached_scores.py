@@ -28,10 +28,10 @@ class Screen:
 
     def refresh(self, growth: float, updates: int) -> float:
         """Get ready for up to `updates` updates, and return how far an estimate can be out during them."""
-        problem, doubt = self.problem, self.problem.doubt(self.W, growth)
+        problem, error_bound = self.problem, self.problem.error_bound(self.W, growth)
         if not self.tabulated:
-            return doubt
+            return error_bound
         with np.errstate(over="ignore", invalid="ignore"):  # The doubt is then infinite.
             self.extended[:, problem.d + 1 :] = self.W[:, :-1] @ problem.X.T + self.W[:, -1:]
         # A sum's doubt allows for d + 2 roundings. Each update adds one to the estimate and one to w.
-        return doubt * (2 + updates / (problem.d + 2))
+        return error_bound * (2 + updates / (problem.d + 2))

@@ -18,7 +18,7 @@ MOST_POINTS, MOST_IN_LEGEND, GRID = 2_000, 15, 160
 
 
 def draw(axes: Axes, service: Service, model: Model, k: int | None, step: int | None) -> None:
-    prepared, features = load_segment(service, model).prepared, model.recipe.encoding.features
+    prepared, features = load_segment(service, model).prepared, model.preprocessor.feature_map.features
     problem = prepared.problem
     rows = np.unique(np.linspace(0, problem.n - 1, MOST_POINTS).astype(int))
     sample = prepared.at(rows)
@@ -51,9 +51,9 @@ def draw(axes: Axes, service: Service, model: Model, k: int | None, step: int | 
         )
         for c in shown
     ]
-    names = [caption(model.recipe.classes[c]) for c in shown[:MOST_IN_LEGEND]]
+    names = [caption(model.preprocessor.classes[c]) for c in shown[:MOST_IN_LEGEND]]
     axes.legend(
-        marks[:MOST_IN_LEGEND], names, title=caption(model.recipe.target), loc="upper left", bbox_to_anchor=(1, 1)
+        marks[:MOST_IN_LEGEND], names, title=caption(model.preprocessor.target), loc="upper left", bbox_to_anchor=(1, 1)
     )
     title += "" if step is None else f" after step {step:,}"
     axes.set_title(title + ("" if len(rows) == problem.n else f" ({len(rows):,} of {problem.n:,} rows)"))
@@ -67,7 +67,7 @@ def _regions(axes: Axes, model: Model, points: Floats, boundary: Boundary, colum
     if not np.isfinite(scores).all():
         raise FloatingPointError
     if column is not None or scores.shape[1] == 1:
-        leads = {int(model.recipe.owners[k]): scores[:, column or 0]}
+        leads = {int(model.preprocessor.positive_classes[k]): scores[:, column or 0]}
     else:  # Each class's lead over the best other is zero on its border.
         second, best = np.sort(scores, axis=1)[:, -2:].T
         leads = {c: np.where(g == best, g - second, g - best) for c, g in enumerate(scores.T)}

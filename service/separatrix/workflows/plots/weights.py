@@ -14,7 +14,7 @@ MOST_BARS = 20
 
 
 def draw(axes: Axes, service: Service, model: Model, k: int | None, step: int | None) -> None:
-    k, features = k or 0, model.recipe.encoding.features
+    k, features = k or 0, model.preprocessor.feature_map.features
     boundary = model.boundary if step is None else boundary_of(model, step_at(service, model, k, step))
     if not isinstance(boundary, Hyperplanes):
         raise Invalid("no_weights", "A model with a nonlinear kernel has no weights. Plot its boundary.")
