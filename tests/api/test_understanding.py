@@ -135,7 +135,7 @@ def test_auto_selects_on_a_sample_and_refits_on_everything(api):
 
 def test_each_fold_fits_its_own_encoding(api, monkeypatch):
     sizes, fit = [], FeatureMap.fit
-    monkeypatch.setattr(FeatureMap, "fit", lambda tally: sizes.append(tally.filled[0]) or fit(tally))
+    monkeypatch.setattr(FeatureMap, "fit", lambda statistics: sizes.append(statistics.filled[0]) or fit(statistics))
     ok(api.upload(as_csv(customers()), "bought", "auto"), 201)
     assert sizes == [30, 24, 24, 24, 24, 24]
 

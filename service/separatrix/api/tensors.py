@@ -3,7 +3,7 @@
 import base64
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Annotated, Any, Literal
 
@@ -14,7 +14,7 @@ from pydantic import Field
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.features.feature_map import Encoded, FeatureMap
-from separatrix.features.request_rows import encode_columns, encode_values
+from separatrix.features.request_rows import encode_columns, encode_rows
 from separatrix.limits import Limits
 from separatrix.memory import reserve
 from separatrix.schema import Schema, Whole
@@ -70,7 +70,7 @@ def encode_tensors(
     names_a_column = first.name != "x" and first.is_column and first.name in feature_map.columns
     if is_frame or len(tensors) > 1 or names_a_column:
         return encode_columns(feature_map, _columns(tensors, chunks), limits)
-    return _encode_rows(feature_map, first, chunks[0], limits)
+    return _encode_matrix(feature_map, first, chunks[0], limits)
 
 
 def to_bytes(values: list[Any], datatype: str) -> bytes:
@@ -97,7 +97,7 @@ def _split(binary: memoryview, tensors: list[InputTensor]) -> Iterator[memoryvie
         raise Invalid("shape_mismatch", f"The last {len(binary)} bytes belong to no input. Check binary_data_size.")
 
 
-def _columns(tensors: list[InputTensor], chunks: list[memoryview]) -> dict[str, list[Any]]:
+def _columns(tensors: list[InputTensor], chunks: list[memoryview]) -> dict[str, Sequence[Any]]:
     if repeated := [name for name, count in Counter(tensor.name for tensor in tensors).items() if count > 1]:
         raise Invalid("duplicate_column", f"The inputs repeat {listed(repeated)}. Send each column once.")
     rows = tensors[0].shape[0]
@@ -112,7 +112,7 @@ def _columns(tensors: list[InputTensor], chunks: list[memoryview]) -> dict[str, 
     return {tensor.name: _values(tensor, chunk) for tensor, chunk in zip(tensors, chunks, strict=True)}
 
 
-def _encode_rows(feature_map: FeatureMap, tensor: InputTensor, chunk: memoryview, limits: Limits) -> Encoded:
+def _encode_matrix(feature_map: FeatureMap, tensor: InputTensor, chunk: memoryview, limits: Limits) -> Encoded:
     # A flat tensor is one row, unless the model has only one column.
     width = 1 if len(tensor.shape) == len(feature_map.columns) == 1 else tensor.shape[-1]
     holds_columns = tensor.datatype == "BYTES" or (tensor.datatype == "BOOL" and width == len(feature_map.columns))
@@ -133,9 +133,9 @@ def _encode_rows(feature_map: FeatureMap, tensor: InputTensor, chunk: memoryview
     if tensor.datatype == "BOOL":
         values = [value if value is None else int(value) for value in values]
     rows = [values[start : start + width] for start in range(0, len(values), width)]
-    if feature_map.special:  # These are features, and only a column has a value that stands in for an empty cell.
+    if not feature_map.is_numeric:  # These are features, and only a column can be empty.
         return Encoded(numeric_rows(rows, names, "x"), [])
-    return encode_values(feature_map, rows, limits)
+    return encode_rows(feature_map, rows, limits)
 
 
 def _values(tensor: InputTensor, chunk: memoryview) -> list[Any]:

@@ -96,9 +96,11 @@ def key(database: Annotated[str | None, typer.Option(show_default="separatrix.db
 @app.command("compile")
 def compile_kernels() -> None:
     """Compile the kernels now, so that the first start need not."""
+    from separatrix.features.design_matrix import warm_design_matrix
     from separatrix.learning.compiled.warming import warm
 
     typer.echo("Compiling the training loops. This takes about a minute, unless they are cached.", err=True)
+    warm_design_matrix()
     warm()
 
 

@@ -1,4 +1,4 @@
-"""Fitting a recipe: choose the columns on one table, survey the rows of every table, and add the surveys up."""
+"""Fitting a preprocessor: choose the columns on one table, and add up the statistics of every table."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -8,11 +8,12 @@ import numpy as np
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.features.columns import Selection, choose_columns, find_target
 from separatrix.features.feature_map import FeatureMap
-from separatrix.features.labels import EXACT_LABELS, checked, class_of, common_classes, read_labels
+from separatrix.features.labels import EXACT_LABELS, class_of, common_classes, read_labels
 from separatrix.features.preprocessor import Preprocessor, no_rows, usable_rows
 from separatrix.features.statistics import ColumnStatistics
 from separatrix.limits import Limits
 from separatrix.schema import Label, Notice
+from separatrix.tables.parsing.json_labels import checked
 from separatrix.tables.sparse_columns import including, left_out_warnings
 from separatrix.tables.table import ColumnType, Table
 
@@ -21,17 +22,17 @@ from separatrix.tables.table import ColumnType, Table
 class TableStatistics:
     labels: Counter[Label]
     exact_labels: bool
-    tally: ColumnStatistics
+    columns: ColumnStatistics
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: "TableStatistics") -> "TableStatistics":
         return TableStatistics(
-            self.labels + other.labels, self.exact_labels and other.exact_labels, self.tally + other.tally
+            self.labels + other.labels, self.exact_labels and other.exact_labels, self.columns + other.columns
         )
 
 
 @dataclass(frozen=True)
 class ColumnChoice:
-    """A recipe, as far as the first table settles it."""
+    """The target and the columns to learn from, which the first table settles."""
 
     selection: Selection
     target: str
@@ -41,7 +42,7 @@ class ColumnChoice:
     warnings: list[Notice]
 
     @classmethod
-    def of(cls, selection: Selection, table: Table) -> "Draft":
+    def of(cls, selection: Selection, table: Table) -> "ColumnChoice":
         target, warnings = find_target(table, selection.target), list[Notice]()
         weight_column = selection.weight_column and table.require(selection.weight_column, "weight_column")
         table = including(table, [*(selection.columns or []), *selection.ignore, *selection.types])
@@ -79,7 +80,7 @@ class ColumnChoice:
             )
         if positive_label is not None and len(classes) > 2:
             raise Invalid("invalid_request", f"positive_label is for two classes, and there are {len(classes)}.")
-        feature_map = FeatureMap.fit(statistics.tally)
+        feature_map = FeatureMap.fit(statistics.columns)
         if not feature_map.features:
             raise Invalid("no_columns", f"The columns {listed(self.types)} hold nothing to learn from.")
         preprocessor = Preprocessor(

@@ -7,14 +7,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from separatrix.errors import Invalid, listed, quoted
-from separatrix.features.statistics import counted
 from separatrix.schema import Integers, Label
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import WHOLE, key, read_numbers, text_of
+from separatrix.tables.parsing.json_labels import checked, fractional_label
 from separatrix.tables.parsing.numbers import GAPS
+from separatrix.tables.parsing.spellings import coded, commonest_spellings, counted
 from separatrix.tables.table import Table
 
 # In a file, these mean "no label" even among words.
@@ -28,23 +27,6 @@ class Labels:
     values: list[Label]  # Distinct, in sort order.
     codes: Integers  # (n,) into `values`; -1 for a row without a label
     merged: list[str]  # Spellings that were taken for a more common one.
-
-
-def checked(labels: Sequence[object], place: str) -> list[Label]:
-    """JSON labels: all text, all booleans or all whole numbers."""
-    kinds = set(map(type, labels))
-    if len(kinds) <= 1 and kinds <= {str, bool}:
-        return list(labels)  # type: ignore[arg-type]
-    for at, label in enumerate(labels):
-        if isinstance(label, float) and not label.is_integer():
-            raise _fractional(f"{place}[{at}]", label)
-        if type(label) not in (int, float) or abs(label) > (2**53 if type(label) is float else 2**63 - 1):  # type: ignore[arg-type]
-            raise Invalid(
-                "invalid_label",
-                f"{place}[{at}] is {quoted(label)}. Labels must be all text, all booleans, or all whole numbers "
-                "of at most 18 digits; a mix of types is refused.",
-            )
-    return [int(label) for label in labels]  # type: ignore[call-overload]
 
 
 def from_text(texts: Sequence[str]) -> list[Label]:
@@ -98,17 +80,6 @@ def common_classes(counts: Counter[Label], exact: bool) -> list[Label]:
     return sorted(texts if exact else commonest_spellings(texts).values())
 
 
-def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
-    """By key. Row order never decides."""
-    return {key(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
-
-
-def coded(cells: pl.Series, codes: dict[object, int]) -> Integers:
-    """The code of each cell, or -1."""
-    old, new = pl.Series(list(codes), dtype=cells.dtype), pl.Series(list(codes.values()), dtype=pl.Int32)
-    return np.array(cells.replace_strict(old, new, default=-1, return_dtype=pl.Int32).fill_null(-1), np.int32)
-
-
 def positions_in(classes: list[Label], labels: Sequence[Label]) -> list[int]:
     """Where each label stands among the classes, or -1. A form or a file may have spelt it as text."""
     exact = {(type(label), label): at for at, label in enumerate(classes)}
@@ -126,12 +97,4 @@ def class_of(classes: list[Label], label: Label, role: str) -> int:
 def _refuse_fractions(table: Table, target: str, values: pl.Series) -> None:
     fractional = (values != values.floor()).arg_true()
     if len(fractional):
-        raise _fractional(table.place(fractional[0], target), table.cells(target)[fractional[0]])
-
-
-def _fractional(place: str, label: object) -> Invalid:
-    return Invalid(
-        "fractional_label",
-        f"{place}: {quoted(label)} is fractional, so it looks like a measurement and not a class. "
-        "Choose another target, or group the values into classes.",
-    )
+        raise fractional_label(table.place(fractional[0], target), table.cells(target)[fractional[0]])

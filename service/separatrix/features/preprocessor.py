@@ -9,9 +9,10 @@ from pydantic import Field, model_validator
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.features.columns import find_target
-from separatrix.features.feature_map import Categories, Encoded, FeatureMap
+from separatrix.features.feature_map import Encoded, FeatureMap
 from separatrix.features.labels import Labels, positions_in, read_labels
 from separatrix.features.matching import by_index, by_name, by_position
+from separatrix.features.terms import Category
 from separatrix.limits import Limits
 from separatrix.schema import Floats, Integers, Label, Matrix, Notice, Schema
 from separatrix.tables.parsing import cells
@@ -71,7 +72,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
     @cached_property
     def expected(self) -> Expected:
         special, columns = self.feature_map.special, self.feature_map.columns
-        values = [key for column in special.values() if isinstance(column, Categories) for key in column.positions]
+        values = [key for column in special.values() if isinstance(column, Category) for key in column.positions]
         return Expected(
             self.file_columns,
             needed=len(columns),

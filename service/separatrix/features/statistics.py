@@ -1,86 +1,59 @@
-"""What an encoding needs to know about training rows. The tallies of two tables add up to that of both."""
+"""What the terms need to know about the training rows. The statistics of two tables add up to those of both."""
 
-from __future__ import annotations
-
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from separatrix.features.stacks import measures, occurrences, stacked_texts, stacks
-from separatrix.memory import reserve
+from separatrix.features.design_matrix import VALUE
+from separatrix.features.terms import TERMS, Date, Term
+from separatrix.features.terms.base import read_columns
 from separatrix.schema import Floats
-from separatrix.tables.libraries import pl
 from separatrix.tables.sparse_columns import including
-from separatrix.tables.table import ColumnType, DateOrder, Table
+from separatrix.tables.table import ColumnType, Table
 
 
 @dataclass(frozen=True)
 class ColumnStatistics:
-    types: dict[str, ColumnType]
-    filled: Floats  # For each column of numbers or dates, how many cells have a value,
-    means: Floats  # and their mean.
-    counts: pl.DataFrame  # For each other `column`, by position, the `count` of rows that have each `value` or word.
-    date_order: DateOrder | None
+    columns: list[str]
+    terms: dict[str, Term]  # The unfitted terms of the columns that are not plain numbers.
+    counts: dict[str, Counter[str]]  # For each of those, how many rows have each category or word.
+    filled: Floats  # For each column of numbers or dates, how many cells have a value.
+    means: Floats  # The mean of those cells.
     is_sparse: bool
 
     @classmethod
-    def of(cls, table: Table, types: dict[str, ColumnType]) -> ColumnStatistics:
+    def of(cls, table: Table, types: dict[str, ColumnType]) -> Self:
         table = including(table, types)
-        filled, means = np.zeros((2, len(types)))
-        positions = {name: position for position, name in enumerate(types)}
-        unread = types
+        special = {name: _unfitted(table, name, kind) for name, kind in types.items() if kind != "number"}
+        filled = np.zeros(len(types))
+        means = np.zeros(len(types))
+        measured: dict[int, Term] = {}
         if table.matrix is not None:
-            matrix_means = table.matrix.T @ np.full(len(table), 1 / max(1, len(table)))
             filled[:] = len(table)
+            matrix_means = table.matrix.T @ np.full(len(table), 1 / max(1, len(table)))
             means[:] = matrix_means[[table.positions[name] for name in types]]
-            unread = {name: kind for name, kind in types.items() if kind != "number"}
-        counts = [pl.DataFrame(schema={"column": pl.Int32, "value": pl.String, "count": pl.Int64})]
-        for kind, names in stacks(table, unread):
-            places = [positions[name] for name in names]
-            if kind in ("number", "date"):
-                orders = dict.fromkeys(names if kind == "date" else [])
-                for j, values in zip(places, measures(table, names, orders), strict=True):
-                    # numpy's sum does not depend on how polars chunked the column.
-                    present = values.drop_nulls().to_numpy()
-                    filled[j] = len(present)
-                    means[j] = (present / max(1, len(present))).sum()
-            else:
-                filled[places] = means[places] = 0
-                for cell, value in occurrences(stacked_texts(table, names), kind):
-                    column = np.array(places, np.int32)[cell // len(table)]
-                    found = pl.DataFrame({"column": column, "value": value, "cell": cell})
-                    found = found.unique(["cell", "value"]) if kind == "text" else found
-                    counts.append(found.group_by("column", "value").agg(count=pl.len().cast(pl.Int64)))
-        return cls(types, filled, means, _summed(counts), table.reading.date_order, sparse.issparse(table.matrix))
+        for j, (name, kind) in enumerate(types.items()):
+            if TERMS[kind].basis != VALUE:
+                filled[j] = means[j] = 0
+            elif table.matrix is None or kind != "number":
+                measured[j] = special.get(name) or _unfitted(table, name, kind)
+        for j, values in zip(measured, read_columns(table, list(measured.values())), strict=True):
+            present = values[~np.isnan(values)]
+            filled[j] = len(present)
+            means[j] = (present / max(1, len(present))).sum()
+        counts = {name: term.count_values(table, name) for name, term in special.items()}
+        return cls(list(types), special, counts, filled, means, sparse.issparse(table.matrix))
 
-    def __add__(self, other: ColumnStatistics) -> ColumnStatistics:
+    def __add__(self, other: Self) -> Self:
         filled = self.filled + other.filled
         share = other.filled / np.maximum(1, filled)
-        means = self.means + (other.means * share - self.means * share)  # Exact for a constant column.
-        counts = _summed([self.counts, other.counts])
+        means = self.means + (other.means * share - self.means * share)  # This is exact for a constant column.
+        counts = {name: mine + other.counts[name] for name, mine in self.counts.items()}
         return replace(self, filled=filled, means=means, counts=counts)
 
-    def counters(self, most_words: int) -> dict[str, Counter[str]]:
-        """By column, every category, or the commonest words. Sort order settles ties between words."""
-        names = list(self.types)
-        is_text = pl.col("column").is_in([j for j, kind in enumerate(self.types.values()) if kind == "text"])
-        could_be_kept = pl.col("count").rank("min", descending=True).over("column") <= most_words
-        ranked = self.counts.filter(is_text & could_be_kept).sort("count", "value", descending=[True, False])
-        kept = pl.concat([ranked.group_by("column").head(most_words), self.counts.filter(~is_text)])
-        reserve("Choosing the categories and words", 300 * len(kept))
-        counters: dict[str, Counter[str]] = defaultdict(Counter)
-        for column, value, count in kept.iter_rows():
-            counters[names[column]][value] = count
-        return counters
 
-
-def _summed(counts: list[pl.DataFrame]) -> pl.DataFrame:
-    reserve("Adding up the categories and words", 140 * sum(map(len, counts)))
-    return pl.concat(counts).group_by("column", "value").sum()
-
-
-def counted(values: pl.Series) -> Counter[Any]:
-    return Counter(dict(values.drop_nulls().alias("value").value_counts().iter_rows()))
+def _unfitted(table: Table, name: str, kind: ColumnType) -> Term:
+    return Date(column=name, order=table.reading.date_order) if kind == "date" else TERMS[kind](type=kind, column=name)

@@ -40,7 +40,7 @@ def advise(fit: Fit, preprocessor: Preprocessor, earlier: list[Notice]) -> list[
         warnings.append(Notice(code="diverged", message=message))
     if absent := sorted(set(range(len(preprocessor.classes))) - set(fit.predicted.tolist())):
         message = (
-            f"No training row is predicted to be {listed(recipe.classes[at] for at in absent)}. "
+            f"No training row is predicted to be {listed(preprocessor.classes[at] for at in absent)}. "
             'Try options.class_weight "balanced", another algorithm, or more rows of it.'
         )
         warnings.append(Notice(code="class_never_predicted", message=message))

@@ -101,7 +101,9 @@ def _try(sample: Sample, fold: int, budget: Budget) -> Floats | None:
     )
     if budget.spent(0.0):
         return None
-    preprocessor = sample.preprocessor.model_copy(update={"feature_map": feature_map if feature_map.features else whole})
+    preprocessor = sample.preprocessor.model_copy(
+        update={"feature_map": feature_map if feature_map.features else whole}
+    )
     examples = replace(
         sample.examples, X=stacked([preprocessor.feature_map.encode(each, sample.limits).X for each in tables])
     )

@@ -6,7 +6,8 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from separatrix.errors import Invalid, listed
-from separatrix.features.feature_map import Categories, FeatureMap
+from separatrix.features.feature_map import FeatureMap
+from separatrix.features.terms import Category, Number
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.schema import Floats
 from separatrix.workflows.model import Model
@@ -45,9 +46,7 @@ def to_onnx(model: Model) -> bytes:
     preprocessor, boundary = model.preprocessor, model.boundary
     if not isinstance(boundary, Hyperplanes):
         raise Invalid("not_exportable", "A model with a nonlinear kernel has no ONNX form here. Use /snapshot.")
-    if others := [
-        name for name, special in preprocessor.feature_map.special.items() if not isinstance(special, Categories)
-    ]:
+    if others := [term.column for term in preprocessor.feature_map.terms if not isinstance(term, Number | Category)]:
         raise Invalid(
             "not_exportable",
             f"ONNX cannot read text and dates as the service does, and {listed(others)} hold them. "
@@ -92,15 +91,16 @@ def _weighted_sum(graph: _Graph, feature_map: FeatureMap, weights: Floats) -> st
         position = graph.apply("LabelEncoder", x, domain="ai.onnx.ml", **lookup)
         return graph.apply("Gather", np.vstack([rows, np.zeros(weights.shape[1])]), position)
 
-    if not feature_map.special:
+    if feature_map.is_numeric:
         return numbers("x", feature_map.fills, weights)
-    total, start = "", 0
-    for name, fill in zip(feature_map.columns, feature_map.fills, strict=True):
-        special = feature_map.special.get(name)
-        rows = weights[start : (start := start + len(feature_map.features_of(name)))]
+    total = ""
+    by_term = np.split(weights, feature_map.design.first_features[1:-1])
+    for term, fill, rows in zip(feature_map.terms, feature_map.fills, by_term, strict=True):
         if len(rows):
-            term = (
-                category(name, special.values, rows) if isinstance(special, Categories) else numbers(name, [fill], rows)
+            part = (
+                category(term.column, term.values, rows)
+                if isinstance(term, Category)
+                else numbers(term.column, [fill], rows)
             )
-            total = graph.apply("Add", total, term) if total else term
+            total = graph.apply("Add", total, part) if total else part
     return total

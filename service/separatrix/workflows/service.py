@@ -6,6 +6,7 @@ import sys
 import threading
 
 from separatrix.errors import NotInstalled
+from separatrix.features.design_matrix import warm_design_matrix
 from separatrix.learning.compiled.warming import warm, warm_prediction
 from separatrix.runtime.admission import MemoryBudget, machine_memory
 from separatrix.runtime.cache import Cache
@@ -37,6 +38,7 @@ class Service:
     def start(self) -> None:
         self.database.migrate()
         warm_prediction()  # Beside the other kernels, a first prediction would wait its turn for the compiler.
+        warm_design_matrix()
         gc.freeze()  # Full collections would stall requests for 0.2 s, to walk what the libraries keep for good.
         gc.enable()
         sys.setswitchinterval(0.001)  # The event loop waits this long for each thread that is running Python.

@@ -21,7 +21,7 @@ from separatrix.api.openapi import BINARY, TEXT, body
 from separatrix.api.renderers import as_csv
 from separatrix.api.routes.datasets import lone_file
 from separatrix.features.feature_map import Encoded
-from separatrix.features.request_rows import encode_array, encode_values
+from separatrix.features.request_rows import encode_array, encode_rows
 from separatrix.limits import MB, Limits
 from separatrix.schema import Schema
 from separatrix.workflows.model import Model
@@ -108,7 +108,7 @@ def is_small(model: Model, size: float) -> bool:
     most = min(
         _SMALL_BYTES, _SMALL_ROWS * 2 * len(feature_map.columns), _SMALL_WORK / len(model.preprocessor.positive_classes)
     )
-    return size <= most and not (feature_map.special or model.snapshot.kernel_sum)
+    return size <= most and not model.snapshot.kernel_sum
 
 
 async def _rows(request: Request, service: Service, model: Model) -> tuple[Callable[[], Encoded], float]:
@@ -119,11 +119,12 @@ async def _rows(request: Request, service: Service, model: Model) -> tuple[Calla
         return lambda: preprocessor.encode(upload.read(service, None, preprocessor.expected), limits), np.inf
     if kind == NPY:
         array = await bodies.read_bytes(request, "max_file_bytes")
-        return lambda: encode_array(preprocessor.feature_map, array, limits), len(array) / 16
+        size = len(array) / 16 if preprocessor.feature_map.is_numeric else np.inf
+        return lambda: encode_array(preprocessor.feature_map, array, limits), size
     text = await bodies.json_bytes(request)
 
     def encode() -> Encoded:
-        return encode_values(preprocessor.feature_map, bodies.parsed(PredictRequest, text, limits).x, limits)
+        return encode_rows(preprocessor.feature_map, bodies.parsed(PredictRequest, text, limits).x, limits)
 
     return encode, len(text)
 

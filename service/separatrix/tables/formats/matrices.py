@@ -20,11 +20,11 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.errors import Invalid, listed, quoted
-from separatrix.features.labels import checked
 from separatrix.limits import Limits
 from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers, Matrix
 from separatrix.tables.libraries import pl
+from separatrix.tables.parsing.json_labels import checked
 from separatrix.tables.source import Source
 from separatrix.tables.sparse_columns import compacted, left_out_warnings
 from separatrix.tables.table import Column, Format, Reading, Table, positional_names

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 from separatrix.errors import Invalid, quoted
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.dates import parse_dates
 from separatrix.tables.parsing.numbers import Parsed, is_gap, parse_numbers
+from separatrix.tables.parsing.stacking import stacked, text_stacks, unstacked
 from separatrix.tables.table import DateOrder, Reading, Table
 
 WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:\.0*|,0{1,2})?")
@@ -22,6 +24,15 @@ def text_of(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def json_text(value: object) -> str | None:
+    """A JSON value as the text of a cell, or None for an empty one. A list or an object raises TypeError."""
+    if type(value) is str:
+        return value.strip() or None
+    if isinstance(value, list | dict):
+        raise TypeError
+    return None if value is None else text_of(value)
 
 
 def key(value: object) -> str:
@@ -60,6 +71,37 @@ def days(table: Table, name: str, usual_order: DateOrder | None) -> pl.Series:
     _refuse(table, name, parsed.ambiguous, "ambiguous_date", remedy)
     _refuse_odd(table, name, parsed, "a date")
     return parsed.values
+
+
+def number_columns(table: Table, names: list[str]) -> list[pl.Series]:
+    """As `numbers` for each column, with short columns of plain numbers read together."""
+    has_points = table.reading.decimal == "." or (not table.reading.decimal and table.reading.delimiter != ";")
+    plain = _read_together(table, names, lambda stack: stack.cast(pl.Float64, strict=False)) if has_points else {}
+    return [plain[name] if name in plain else numbers(table, name) for name in names]
+
+
+def date_columns(table: Table, orders: dict[str, DateOrder | None]) -> list[pl.Series]:
+    """As `days` for each column, with short columns whose dates start with the year read together."""
+
+    def year_first(stack: pl.Series) -> pl.Series:
+        return parse_dates(stack.set(~stack.str.contains(r"^\d{4}").fill_null(False), None), None).values
+
+    plain = _read_together(table, list(orders), year_first)
+    return [plain[name] if name in plain else days(table, name, order) for name, order in orders.items()]
+
+
+def _read_together(table: Table, names: list[str], parse: Callable[[pl.Series], pl.Series]) -> dict[str, pl.Series]:
+    """The values of those columns of text in whose stack `parse` reads every cell."""
+    columns = [table.cells(name) for name in names]
+    found = {}
+    for positions in text_stacks(columns):
+        group = [columns[at] for at in positions]
+        if len(group) > 1:
+            stack = stacked(group)
+            values = parse(stack).set(gaps := is_gap(stack), None)
+            if (values.is_finite().fill_null(False) | gaps).all():
+                found |= {cells.name: cells for cells in unstacked(values, group)}
+    return found
 
 
 def texts(table: Table, name: str) -> pl.Series:

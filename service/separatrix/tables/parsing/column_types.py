@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from separatrix.errors import Invalid
-from separatrix.features.words import word_counts
 from separatrix.schema import Integers, Notice
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import read_numbers
 from separatrix.tables.parsing.dates import could_be_dates, evident_order
 from separatrix.tables.parsing.numbers import evident_decimal, is_gap
 from separatrix.tables.parsing.stacking import map_text, stacked, text_stacks, unstacked
+from separatrix.tables.parsing.words import word_counts
 from separatrix.tables.source import Source
 from separatrix.tables.table import Column, ColumnType, Reading, Table
 

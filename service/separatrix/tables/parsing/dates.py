@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from datetime import date
+from functools import cache
 
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.numbers import Parsed
@@ -18,6 +20,8 @@ _TIME = (
     r"(?:[t ,]+(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:\.\d+)?))? ?(?<half>[ap]m)?"
     r" ?(?:z|utc|gmt|(?<zone_sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?"
 )
+_CLOCK = ("hour", "minute", "second", "zone_hour", "zone_minute")
+_DAYS_PER_SECOND = 1 / 86_400
 _CLEAR = [
     r"(?<year>\d{4})[-/.年](?<month>\d\d?)[-/.月](?<day>\d\d?)日?",
     rf"{_DAY}[-./ ]*{_NAME}[-,/ ]*{_YEAR}",
@@ -45,6 +49,32 @@ def parse_dates(cells: pl.Series, order: DateOrder | None) -> Parsed:
         return Parsed(day_first if order == "day_first" else month_first, pl.repeat(False, len(cells), eager=True))
     ambiguous = (day_first != month_first).fill_null(False)
     return Parsed(day_first.fill_null(month_first).set(ambiguous, None), ambiguous)
+
+
+def parse_date(text: str, order: DateOrder | None) -> float:
+    """One date, with the bits that `parse_dates` gives it. It raises ValueError if it is no date in this order.
+
+    >>> parse_date("1970-01-02 12:00", None), parse_date("01/02/1970", "day_first")
+    (1.5, 31.0)
+    """
+    match = next(filter(None, (pattern.fullmatch(text.lower()) for pattern in _patterns(order))), None)
+    if not match:
+        raise ValueError
+    year = int(match["year"])
+    year += 2000 if year < 69 else 1900 if year < 100 else 0
+    day = date(year, int(_MONTHS.get(match["month"], match["month"])), int(match["day"])) - date(1970, 1, 1)
+    hour, minute, second, zone_hour, zone_minute = (float(match[name] or 0) for name in _CLOCK)
+    if match["half"]:
+        hour = hour % 12 + 12 * (match["half"] == "pm")
+    zone = (zone_hour * 60 + zone_minute) * (-1 if match["zone_sign"] == "-" else 1)
+    return day.days + ((hour * 60 + minute - zone) * 60 + second) * _DAYS_PER_SECOND
+
+
+@cache
+def _patterns(order: DateOrder | None) -> list[re.Pattern[str]]:
+    fields = ("day", "month") if order == "day_first" else ("month", "day")
+    shapes = _CLEAR + [pattern.format(*fields) for pattern in _UNCLEAR if order]
+    return [re.compile(f"{_WEEKDAY}{shape}{_TIME}".replace("(?<", "(?P<"), re.ASCII) for shape in shapes]
 
 
 def evident_order(cells: pl.Series) -> DateOrder | None:

@@ -5,7 +5,6 @@ import pytest
 from scipy import sparse
 
 from separatrix.errors import Invalid
-from separatrix.features import stacks
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.statistics import ColumnStatistics
 from separatrix.learning.compiled.rows import dense
@@ -14,6 +13,7 @@ from separatrix.memory import reserver
 from separatrix.tables.formats.libsvm import read_libsvm
 from separatrix.tables.formats.matrices import matrix_table
 from separatrix.tables.libraries import pl
+from separatrix.tables.parsing import stacking
 from separatrix.tables.source import Source
 from separatrix.tables.table import Reading, Table
 
@@ -43,8 +43,7 @@ def test_columns_together_are_encoded_as_each_is_alone(size, monkeypatch):
     )
     alone = [fitted(training, {name: kind}) for name, kind in types.items()]
     expected = np.hstack([dense(each.encode(fresh, Limits()).X) for each in alone])
-    monkeypatch.setattr(stacks, "_STACK_CELLS", size)
-    monkeypatch.setattr(stacks, "_BAND_BYTES", size)
+    monkeypatch.setattr(stacking, "_STACK_CELLS", size)
     together = fitted(training, types)
     assert together.features == [feature for each in alone for feature in each.features]
     assert np.array_equal(dense(together.encode(fresh, Limits()).X), expected)
@@ -55,8 +54,8 @@ def test_many_rows_are_encoded_as_a_few_are(kind):
     columns = {"a": CELLS[kind], "b": CELLS[kind][::-1]}
     encoding = fitted(table_of(columns).take(np.arange(3)), dict.fromkeys(columns, kind))
     few = encoding.encode(table_of(columns), Limits())
-    many = encoding.encode(table_of({name: cells * 200 for name, cells in columns.items()}), Limits())
-    assert np.array_equal(dense(many.X), np.tile(dense(few.X), (200, 1)))
+    many = encoding.encode(table_of({name: cells * 400 for name, cells in columns.items()}), Limits())
+    assert np.array_equal(dense(many.X), np.tile(dense(few.X), (400, 1)))
 
 
 def test_no_column_changes_how_another_is_read():
@@ -73,13 +72,12 @@ def test_an_odd_cell_names_its_own_column(kind, good, odd):
         fitted(table_of({"a": [good, good], "b": [good, odd]}), dict.fromkeys("ab", kind))
 
 
-def test_a_category_does_not_make_a_sparse_matrix_dense():
+def test_a_column_of_a_sparse_matrix_can_be_a_category():
     values = np.diag(np.arange(1.0, 41))
     table = matrix_table("npz", sparse.csr_array(values), None)
     X = fitted(table, dict.fromkeys(table.names, "number") | {"x2": "category"}).encode(table, Limits()).X
-    assert sparse.issparse(X)
     assert np.array_equal(
-        X.toarray(), np.column_stack([values[:, 0], values[:, 1] == 0, values[:, 1] == 2, values[:, 2:]])
+        dense(X), np.column_stack([values[:, 0], values[:, 1] == 0, values[:, 1] == 2, values[:, 2:]])
     )
 
 

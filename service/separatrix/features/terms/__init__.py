@@ -1,0 +1,19 @@
+"""A term is fitted on a column and gives features. Each kind has a file, and a line here."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from separatrix.features.terms.base import Term
+from separatrix.features.terms.category import Category
+from separatrix.features.terms.date import Date
+from separatrix.features.terms.number import Number
+from separatrix.features.terms.text import Text
+from separatrix.tables.table import ColumnType
+
+TERMS: dict[ColumnType, type[Term]] = {"number": Number, "date": Date, "category": Category, "text": Text}
+
+# A snapshot spells out every term but the plain numbers, of which there may be millions.
+StoredTerm = Annotated[Category | Text | Date, Field(discriminator="type")]
+
+__all__ = ["TERMS", "Category", "Date", "Number", "StoredTerm", "Term", "Text"]

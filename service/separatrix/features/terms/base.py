@@ -1,0 +1,71 @@
+"""What every term offers.
+
+A term works in two steps. It reads each cell of its column as one float: the number itself, the position of a category,
+or NaN for an empty cell. Its basis then turns that float into features. Only the first step differs between a table and
+the rows of a request, so both give the same bits.
+"""
+
+import heapq
+from abc import abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from separatrix.features.design_matrix import Basis
+from separatrix.schema import Floats, Schema
+from separatrix.tables.table import ColumnType, Table
+
+# It raises TypeError for a JSON type that the column cannot hold, and ValueError for text that it cannot read.
+CellReader = Callable[[Any], float]
+
+
+class Term(Schema):
+    basis: ClassVar[Basis]
+    json_type: ClassVar[str] = "text"  # What a request must send, as an error message names it.
+
+    type: ColumnType
+    column: SkipJsonSchema[str] = Field("", exclude=True)  # A snapshot keeps each term under the name of its column.
+
+    @classmethod
+    def count_values(cls, table: Table, column: str) -> Counter[str]:
+        """For a term with a feature for each value: how many rows have each one."""
+        return Counter()
+
+    def fitted(self, counts: Counter[str]) -> Self:
+        """`counts` is the sum of `count_values` over the training rows."""
+        return self
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [self.column]
+
+    @classmethod
+    @abstractmethod
+    def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
+        """The values of each term's column. The terms of one kind come together, so that they can share work."""
+
+    @abstractmethod
+    def cell_reader(self) -> CellReader:
+        """A function from a JSON value to the float that `read_columns` would give for that cell."""
+
+
+def commonest(counts: Mapping[str, int], most: int) -> list[str]:
+    """The values with the highest counts, in sort order. Sort order also settles ties."""
+    if len(counts) <= most:
+        return sorted(counts)
+    least = heapq.nlargest(most, counts.values())[-1]
+    above = [value for value, count in counts.items() if count > least]
+    tied = heapq.nsmallest(most - len(above), [value for value, count in counts.items() if count == least])
+    return sorted(above + tied)
+
+
+def read_columns(table: Table, terms: Sequence[Term]) -> list[Floats]:
+    """The values of each term's column."""
+    by_kind: dict[type[Term], list[Term]] = defaultdict(list)
+    for term in terms:
+        by_kind[type(term)].append(term)
+    readers = {kind: kind.read_columns(table, group) for kind, group in by_kind.items()}
+    return [next(readers[type(term)]) for term in terms]

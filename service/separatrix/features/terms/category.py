@@ -1,0 +1,76 @@
+"""A category is one-hot: it has a feature for each of its values."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from separatrix.features.design_matrix import ONE_HOT, UNKNOWN
+from separatrix.features.terms.base import CellReader, Term, commonest
+from separatrix.memory import reserve
+from separatrix.schema import Floats
+from separatrix.tables.parsing import cells
+from separatrix.tables.parsing.spellings import coded, commonest_spellings, counted
+from separatrix.tables.table import Table
+
+MOST_CATEGORIES = 10_000
+
+
+class Category(Term):
+    """One feature for each value. An empty cell or an unknown value sets none of them."""
+
+    basis = ONE_HOT
+
+    type: Literal["category"] = "category"
+    values: list[str] = []
+
+    @classmethod
+    def count_values(cls, table: Table, column: str) -> Counter[str]:
+        return counted(cells.texts(table, column))
+
+    def fitted(self, counts: Counter[str]) -> Self:
+        """The spellings of one value count together, and the commonest of them names it."""
+        reserve("Choosing the categories", 200 * len(counts))
+        keys = list(map(cells.key, counts))
+        totals: dict[str, int] = {}
+        for key, count in zip(keys, counts.values(), strict=True):
+            totals[key] = totals.get(key, 0) + count
+        kept = set(commonest(totals, MOST_CATEGORIES))
+        spellings = Counter({text: counts[text] for text, key in zip(counts, keys, strict=True) if key in kept})
+        return type(self)(
+            column=self.column, values=[text for _, text in sorted(commonest_spellings(spellings).items())]
+        )
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [f"{self.column}={value}" for value in self.values]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """The position of each value, by the key that its spellings share."""
+        return {cells.key(value): position for position, value in enumerate(self.values)}
+
+    @classmethod
+    def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
+        for term in terms:
+            texts = cells.texts(table, term.column)
+            codes = coded(texts, {text: term.positions.get(cells.key(text), UNKNOWN) for text in counted(texts)})
+            yield np.where(texts.is_null().to_numpy(), np.nan, codes) if texts.has_nulls() else codes.astype(float)
+
+    def cell_reader(self) -> CellReader:
+        return _Positions(self).__getitem__
+
+
+class _Positions(dict[Any, float]):
+    """A cell that is spelled as in training costs one look-up. Any other goes by its key."""
+
+    def __init__(self, term: Category) -> None:
+        self._by_key = term.positions
+        super().__init__({value: self.__missing__(value) for value in term.values})
+
+    def __missing__(self, cell: Any) -> float:
+        text = cells.json_text(cell)
+        return math.nan if text is None else self._by_key.get(cells.key(text), UNKNOWN)

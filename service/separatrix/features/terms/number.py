@@ -1,0 +1,33 @@
+"""A number is its own feature."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, Self
+
+from separatrix.features.design_matrix import VALUE
+from separatrix.features.terms.base import CellReader, Term
+from separatrix.schema import Floats
+from separatrix.tables.parsing.cells import number_columns
+from separatrix.tables.table import Table
+
+
+class Number(Term):
+    basis = VALUE
+    json_type = "a JSON number"
+
+    type: Literal["number"] = "number"
+
+    @classmethod
+    def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
+        return (values.to_numpy() for values in number_columns(table, [term.column for term in terms]))
+
+    def cell_reader(self) -> CellReader:
+        return _read_number
+
+
+def _read_number(cell: Any) -> float:
+    if type(cell) is float or type(cell) is int:
+        return cell
+    if cell is None:
+        return math.nan
+    raise TypeError

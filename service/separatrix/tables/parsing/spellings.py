@@ -1,0 +1,38 @@
+"""The distinct cells of a column of categories or labels: counting them, and giving each a code."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from separatrix.memory import reserve
+from separatrix.schema import Integers
+from separatrix.tables.libraries import pl
+from separatrix.tables.parsing.cells import key
+
+_SHORT = 2_000  # Python goes through a column of this length in the time that one query of polars takes.
+
+
+def counted(cells: pl.Series) -> Counter[Any]:
+    """How often each cell occurs, leaving out the empty ones."""
+    if len(cells) <= _SHORT:
+        return Counter([cell for cell in cells.to_list() if cell is not None])
+    values, counts = cells.drop_nulls().alias("value").value_counts()
+    reserve("Counting the values", 150 * len(values))
+    return Counter(dict(zip(values.to_list(), counts.to_list(), strict=True)))
+
+
+def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
+    """The commonest spelling for each key. The order of the rows never decides."""
+    return {key(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
+
+
+def coded(cells: pl.Series, codes: Mapping[Any, int]) -> Integers:
+    """The code of each cell, or -1."""
+    if len(cells) <= _SHORT:
+        return np.array([codes.get(cell, -1) for cell in cells.to_list()], np.int32)
+    old, new = pl.Series(list(codes), dtype=cells.dtype), pl.Series(list(codes.values()), dtype=pl.Int32)
+    return np.array(cells.replace_strict(old, new, default=-1, return_dtype=pl.Int32).fill_null(-1), np.int32)
