@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-KERNELS := $(shell find service/separatrix/learning -name '*.py')
+SOURCES := $(shell find service -name '*.py')
 
 .PHONY: run test lint bench generators
 
@@ -38,7 +38,7 @@ $(VENV)/.developing: $(VENV)/.installed
 	$(INSTALL) --editable '.[dev]'
 	touch $@
 
-$(VENV)/.compiled: $(VENV)/.installed $(KERNELS)
+$(VENV)/.compiled: $(VENV)/.installed $(SOURCES)
 	$(BIN)/python -m compileall -q service
 	$(BIN)/separatrix compile
 	touch $@

@@ -39,9 +39,9 @@ class Bags:
         return np.frombuffer(self.ends, np.int64), np.frombuffer(self.words, np.int32), np.frombuffer(self.weights)
 
 
-_NO_BAGS = (np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0))
+_NO_BAGS: tuple[Integers, Integers, Floats] = (np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0))
 _NOT_DENSE = np.empty((0, 0))
-_NOT_SPARSE = (np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
+_NOT_SPARSE: tuple[Integers, Integers, Floats] = (np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
 
 
 @dataclass(frozen=True)

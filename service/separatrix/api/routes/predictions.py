@@ -175,7 +175,7 @@ def _csv_pieces(scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
         rows = prediction_rows(scored, block)
         if not block.start:
             yield as_csv(list(rows[0]), []).encode()
-        label, *numbers = zip(*map(dict.values, rows), strict=True)
+        label, *numbers = zip(*(row.values() for row in rows), strict=True)
         cells = [orjson.dumps(column)[1:-1].replace(b"null", b"").split(b",") for column in numbers]
         yield b"\r\n".join(map(b",".join, zip(map(labels.__getitem__, label), *cells, strict=True))) + b"\r\n"
 

@@ -93,7 +93,7 @@ def date_columns(table: Table, orders: dict[str, DateOrder | None]) -> list[pl.S
 def _read_together(table: Table, names: list[str], parse: Callable[[pl.Series], pl.Series]) -> dict[str, pl.Series]:
     """The values of those columns of text in whose stack `parse` reads every cell."""
     columns = [table.cells(name) for name in names]
-    found = {}
+    found: dict[str, pl.Series] = {}
     for positions in text_stacks(columns):
         group = [columns[at] for at in positions]
         if len(group) > 1:

@@ -21,7 +21,7 @@ _TIME = (
     r" ?(?:z|utc|gmt|(?<zone_sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?"
 )
 _CLOCK = ("hour", "minute", "second", "zone_hour", "zone_minute")
-_DAYS_PER_SECOND = 1 / 86_400
+_DAYS_PER_SECOND = 1 / 86_400  # polars divides by a constant in this way, and the last bit can differ.
 _CLEAR = [
     r"(?<year>\d{4})[-/.年](?<month>\d\d?)[-/.月](?<day>\d\d?)日?",
     rf"{_DAY}[-./ ]*{_NAME}[-,/ ]*{_YEAR}",

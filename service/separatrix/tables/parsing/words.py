@@ -24,7 +24,7 @@ def words(text: str) -> list[str]:
     if text.isascii():  # This gives the same words several times as fast.
         return text.encode().translate(_ASCII_WORDS).decode().split()
     text = unicodedata.normalize("NFKC", text).lower()
-    found = _WORD.findall(text)
+    found: list[str] = _WORD.findall(text)
     for run in _UNSPACED_RUN.findall(text):
         found += run
         found += map(operator.add, run, run[1:])
