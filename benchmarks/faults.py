@@ -2,8 +2,8 @@
 
 from benchmarks import deadlines, overload, unpacking
 from benchmarks.measure import fresh_server
+from tests.clients.test_contract import fuzz
 from tests.crashes import survive
-from tests.test_contract import fuzz
 
 
 def run():
