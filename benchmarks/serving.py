@@ -14,6 +14,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 
 from benchmarks import data, peer
 from benchmarks.measure import fresh_server, resident_mb, row, stored, table, train
@@ -101,6 +102,37 @@ def throughput(server, path, X):
         )
 
 
+def default_model(server, frame, y):
+    """The path that predicts with the model that an upload gives."""
+    file = frame.assign(y=y).to_csv(index=False).encode()
+    return f"/models/{ok(server.http.post('/models', files={'file': file}, data={'target': 'y'}), 201)['id']}/predict"
+
+
+def real_rows(server):
+    X, y = data.gaussian(6000, 20)
+    tables = {
+        "numeric": (pd.DataFrame(X.round(2)).add_prefix("amount_"), y),
+        "mixed": data.mixed(6000),
+        "text": data.messages(6000),
+    }
+    paths = {name: default_model(server, *each) for name, each in tables.items()}
+    records = {name: frame[:1000].to_dict("records") for name, (frame, _) in tables.items()}
+    with plain_server(server.folder) as plain:
+        loads = [
+            *(load(server, paths[name], {"x": records[name][:1]}) for name in tables),
+            load(plain, "/records", {"x": records["mixed"][:1]}),
+            load(server, paths["mixed"], {"x": records["mixed"]}),
+            load(plain, "/records", {"x": records["mixed"]}),
+        ]
+        rounds = [[measure() for measure in loads] for _ in range(ROUNDS)]
+    numeric, mixed, text, peer_one, many, peer_many = np.median(rounds, axis=0).tolist()
+    table("Default models, named rows", "Request", "Requests a second", "Of the numeric row", "Peer", "Ratio")
+    row("One row of 20 numbers", f"{numeric:,.0f}", "", "", "")
+    row("One row of 20 mixed columns", f"{mixed:,.0f}", f"{mixed / numeric:.0%}", peer_one, mixed / peer_one)
+    row("One message of 15 words", f"{text:,.0f}", f"{text / numeric:.0%}", "", "")
+    row("1,000 mixed rows", many, "", peer_many, many / peer_many)
+
+
 def first_prediction(server, path, X):
     server.kill()
     start = time.perf_counter()
@@ -125,5 +157,6 @@ def run():
         row(*map(statistics.median, zip(*(first_prediction(server, path, X) for _ in range(ROUNDS)), strict=True)))
         if shutil.which("wrk"):
             throughput(server, path, X.round(4))
+            real_rows(server)
         else:
             print("\nThroughput is not measured: install wrk.")
