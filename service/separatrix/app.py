@@ -17,11 +17,11 @@ from separatrix.api.routes import algorithms, analysis, datasets, export, health
 from separatrix.api.routes.playground import serve_playground
 from separatrix.api.upgrades import decline_upgrades
 from separatrix.keys import required_key
+from separatrix.runtime.service import Service
 from separatrix.settings import Settings
 from separatrix.store.database import Database
 from separatrix.workers import exit_with_parent
 from separatrix.workflows.jobs import Runner
-from separatrix.workflows.service import Service
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:

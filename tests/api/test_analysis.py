@@ -7,7 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
 from separatrix.features.feature_map import FeatureMap
-from separatrix.workflows import choosing, separability
+from separatrix.model import cross_validation
+from separatrix.workflows import separability
 from tests.learning.problems import noisy
 from tests.service import THREE_POINTS, XOR, npz, ok, plane, refused, running, warned
 from tests.tables.samples import as_csv, customers
@@ -150,8 +151,10 @@ def test_auto_without_time_to_choose_claims_no_accuracy():
 
 
 def test_auto_reports_only_the_folds_that_it_finished(api, monkeypatch):
-    try_fold = choosing._try
-    monkeypatch.setattr(choosing, "_try", lambda sample, at, budget: try_fold(sample, at, budget) if at < 2 else None)
+    try_fold = cross_validation._try
+    monkeypatch.setattr(
+        cross_validation, "_try", lambda sample, at, budget: try_fold(sample, at, budget) if at < 2 else None
+    )
     model = api.train({"x": [[x] for x in [*range(25), *range(100, 125)]], "y": [0] * 25 + [1] * 25}, algorithm="auto")
     validation = model["cross_validation"]
     assert (validation["folds"], validation["rows"], validation["accuracy"]) == (2, 20, 1)

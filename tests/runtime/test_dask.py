@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from separatrix.learning.problem import unheard
-from separatrix.workflows import cluster
+from separatrix.runtime import cluster
 from tests.learning.problems import noisy
 from tests.servers import Dask, Server, endless_job, free_port, until
 from tests.service import ASYNC, ENDLESS, QUICK, in_parts, npz, ok, refused, running

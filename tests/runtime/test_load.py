@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 from separatrix.limits import MB
+from separatrix.runtime import registry
 from separatrix.runtime.lanes import Lane
-from separatrix.workflows import registry
 from tests.learning.problems import noisy
 from tests.servers import Server, until
 from tests.service import ASYNC, ENDLESS, QUICK, THREE_POINTS, npz, ok, refused, running

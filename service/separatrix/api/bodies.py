@@ -15,7 +15,7 @@ from separatrix.errors import Refusal, Unsupported, quoted
 from separatrix.limits import MB, Limits
 from separatrix.memory import reserve
 from separatrix.tables.table import ReadOptions
-from separatrix.workflows.intake import Upload
+from separatrix.workflows.uploads import Upload
 
 B = TypeVar("B", bound=BaseModel)
 

@@ -11,7 +11,7 @@ from separatrix.errors import Cancelled, Refusal, Unavailable
 from separatrix.limits import MB
 from separatrix.runtime.admission import Reservation
 from separatrix.runtime.lanes import LaneName
-from separatrix.workflows.service import Service
+from separatrix.runtime.service import Service
 
 T = TypeVar("T")
 

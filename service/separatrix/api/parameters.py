@@ -10,9 +10,9 @@ from fastapi.dependencies.utils import get_flat_params
 from separatrix.api.dispatch import service_of
 from separatrix.api.links import link_with
 from separatrix.errors import Invalid, listed, quoted
+from separatrix.model.model import Model
+from separatrix.runtime.service import Service
 from separatrix.schema import Schema
-from separatrix.workflows.model import Model
-from separatrix.workflows.service import Service
 
 LARGEST = 2**53
 

@@ -7,6 +7,7 @@ from itertools import accumulate, chain
 from sqlalchemy import Connection
 
 from separatrix.limits import MB
+from separatrix.runtime.service import Service
 from separatrix.store import datasets, pieces
 from separatrix.store.database import Database
 from separatrix.store.schema import new_id
@@ -14,7 +15,6 @@ from separatrix.tables.appending import widened
 from separatrix.tables.pieces import from_pieces
 from separatrix.tables.table import Part, Table
 from separatrix.workflows.datasets import describe, store
-from separatrix.workflows.service import Service
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from separatrix.learning.compiled.rows import dense
+from separatrix.runtime.service import Service
 from separatrix.schema import Label, Notice, Schema
 from separatrix.store import datasets, pieces
 from separatrix.store.datasets import DatasetRecord, PartRecord
@@ -13,8 +14,7 @@ from separatrix.tables.appending import as_part, check_decimal, joined_columns, 
 from separatrix.tables.pieces import Heading, to_pieces
 from separatrix.tables.source import Earlier
 from separatrix.tables.table import Column, Reading, Table, folded
-from separatrix.workflows.intake import InlineDataset, Upload
-from separatrix.workflows.service import Service
+from separatrix.workflows.uploads import InlineDataset, Upload
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 10, 1_000
 

@@ -12,11 +12,11 @@ from separatrix.learning.compiled.rows import stacked
 from separatrix.learning.parts import Parts, Shelf
 from separatrix.learning.problem import Problem, Report, unheard
 from separatrix.limits import Limits
+from separatrix.model.dataset import USE_PARTS, Prepared, labels_of, lack_of_room, roles_of
+from separatrix.runtime.executor import Executor
 from separatrix.schema import Integers, Notice, Schema
 from separatrix.tables.table import Table
 from separatrix.workflows.batch import StoredPart
-from separatrix.workflows.executor import Executor
-from separatrix.workflows.prepared import USE_PARTS, Prepared, labels_of, lack_of_room, roles_of
 
 
 class Census(Schema):

@@ -5,13 +5,13 @@ import numpy as np
 from separatrix.features.feature_map import Encoded
 from separatrix.features.preprocessor import no_rows
 from separatrix.learning.metrics import confusion, roc_auc
+from separatrix.model.model import Model
+from separatrix.runtime.service import Service
 from separatrix.schema import Label, Notice, Schema
 from separatrix.tables.appending import of_parts
 from separatrix.workflows.batch import Batch
-from separatrix.workflows.intake import LabelledData, Upload
-from separatrix.workflows.model import Model
 from separatrix.workflows.prediction import score
-from separatrix.workflows.service import Service
+from separatrix.workflows.uploads import LabelledData, Upload
 
 
 class ClassReport(Schema):

@@ -1,11 +1,11 @@
 """A snapshot from elsewhere becomes a model here."""
 
+from separatrix.model.snapshot import Snapshot
+from separatrix.runtime.service import Service
 from separatrix.store import models
 from separatrix.store.models import ModelRecord
 from separatrix.store.schema import new_id
 from separatrix.workflows.models import ModelView, gist_of, store_snapshot, view
-from separatrix.workflows.service import Service
-from separatrix.workflows.snapshot import Snapshot
 
 
 def import_model(service: Service, snapshot: Snapshot, name: str | None) -> ModelView:

@@ -11,10 +11,10 @@ from separatrix.learning.fit import overflow_refused
 from separatrix.learning.kernels import gram_matrix
 from separatrix.learning.problem import Problem
 from separatrix.memory import reserve
+from separatrix.model.model import Model
+from separatrix.runtime.service import Service
 from separatrix.schema import Label, Omissible, Schema
-from separatrix.workflows.model import Model
 from separatrix.workflows.segments import load_segment
-from separatrix.workflows.service import Service
 from separatrix.workflows.tracing import PAGE_NUMBERS
 
 LONGEST_SIDE = 2_000

@@ -10,17 +10,17 @@ from separatrix.learning.problem import unheard
 from separatrix.monitoring import FAILED_JOBS
 from separatrix.runtime.admission import Reservation
 from separatrix.runtime.lanes import lower_priority, queue_full
+from separatrix.runtime.service import Service
 from separatrix.store import jobs, models
 from separatrix.store.jobs import Job
 from separatrix.store.models import ModelRecord
 from separatrix.store.schema import new_id
 from separatrix.workflows import training
 from separatrix.workflows.batch import Batch
-from separatrix.workflows.intake import Upload
 from separatrix.workflows.models import Failure, Gist, ModelSummary, gist_of, summary
 from separatrix.workflows.preparation import prepare
-from separatrix.workflows.service import Service
 from separatrix.workflows.training import TrainRequest
+from separatrix.workflows.uploads import Upload
 
 TICK = 0.4  # Seconds between renewals. It bounds how late a fit hears that its model was deleted.
 

@@ -8,13 +8,7 @@ from sqlalchemy import Connection
 
 from separatrix.errors import StorageFull
 from separatrix.features.feature_map import Input
-from separatrix.schema import Flag, Label, Notice, Omissible, Schema
-from separatrix.store import models, pieces
-from separatrix.store.models import ModelRecord, Status
-from separatrix.store.schema import created_at
-from separatrix.workflows.registry import not_ready
-from separatrix.workflows.service import Service
-from separatrix.workflows.snapshot import (
+from separatrix.model.snapshot import (
     AlgorithmOrAuto,
     CrossValidation,
     FeatureScaling,
@@ -24,6 +18,12 @@ from separatrix.workflows.snapshot import (
     Trial,
     TypedOptions,
 )
+from separatrix.runtime.registry import not_ready
+from separatrix.runtime.service import Service
+from separatrix.schema import Flag, Label, Notice, Omissible, Schema
+from separatrix.store import models, pieces
+from separatrix.store.models import ModelRecord, Status
+from separatrix.store.schema import created_at
 
 _IMPORTED = Notice(
     code="imported", message="This model came from a snapshot, which holds no trace and no training rows."

@@ -13,10 +13,10 @@ from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Decisions, Hyperplanes, decide, distance
 from separatrix.limits import Limits
 from separatrix.memory import check_cancelled, reserve
+from separatrix.model.model import Model
 from separatrix.monitoring import PREDICTIONS
 from separatrix.schema import Floats, Label, Matrix, Notice
 from separatrix.tables.parsing.cells import text_of
-from separatrix.workflows.model import Model
 
 _BLOCK_SCORES = 1 << 21
 

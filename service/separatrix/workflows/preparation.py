@@ -10,13 +10,13 @@ from separatrix.features.columns import Selection
 from separatrix.features.fitting import ColumnChoice
 from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
 from separatrix.learning.problem import Report, unheard
+from separatrix.model.dataset import Prepared
+from separatrix.runtime.executor import Executor
+from separatrix.runtime.service import Service
 from separatrix.schema import Notice
 from separatrix.tables.appending import of_parts
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.divided import Census, Divided, Encoder
-from separatrix.workflows.executor import Executor
-from separatrix.workflows.prepared import Prepared
-from separatrix.workflows.service import Service
 
 
 def prepare(service: Service, batch: Batch, request: Selection, report: Report) -> Prepared | Divided:

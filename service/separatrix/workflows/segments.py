@@ -13,18 +13,18 @@ from separatrix.learning.fit import Fit, as_the_rule_sees
 from separatrix.learning.parts import AnyProblem
 from separatrix.learning.trace import Chunk, Step
 from separatrix.memory import check_cancelled, reserve
+from separatrix.model.dataset import Prepared
+from separatrix.model.model import Model
+from separatrix.model.snapshot import AlgorithmName, Snapshot, TypedOptions
 from separatrix.monitoring import FITS
 from separatrix.packing import pack, unpack
+from separatrix.runtime.service import Service
 from separatrix.schema import Floats, Omissible, Schema
 from separatrix.store import models, traces
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.divided import Census, Divided
-from separatrix.workflows.model import Model
 from separatrix.workflows.models import store_snapshot
 from separatrix.workflows.preparation import encode
-from separatrix.workflows.prepared import Prepared
-from separatrix.workflows.service import Service
-from separatrix.workflows.snapshot import AlgorithmName, Snapshot, TypedOptions
 
 
 class SegmentSettings(Schema):

@@ -7,10 +7,10 @@ from separatrix.learning.fit import overflow_refused
 from separatrix.learning.problem import Report, unheard
 from separatrix.learning.separability.proofs import Separator, Witness
 from separatrix.learning.separability.search import prove
+from separatrix.model.model import Model
+from separatrix.runtime.service import Service
 from separatrix.schema import Label, Omissible, Schema
-from separatrix.workflows.model import Model
 from separatrix.workflows.segments import Segment, load_segment
-from separatrix.workflows.service import Service
 
 
 class SeparatingHyperplane(Schema):

@@ -16,11 +16,11 @@ from separatrix.learning.expansion import Boundary
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.trace import Step, read_counts
+from separatrix.model.model import Model
+from separatrix.runtime.service import Service
 from separatrix.schema import Floats, Integers, Label, Schema, Vector
 from separatrix.store import traces
-from separatrix.workflows.model import Model
 from separatrix.workflows.segments import Update, initial_weights, total_steps, updates
-from separatrix.workflows.service import Service
 
 Space = Literal["user", "training"]
 

@@ -13,20 +13,20 @@ from separatrix.learning.problem import Report, unheard
 from separatrix.learning.run import Budget
 from separatrix.learning.selection import AutoOptions
 from separatrix.memory import reserve
+from separatrix.model.cross_validation import choose
+from separatrix.model.dataset import Prepared
+from separatrix.model.results import snapshot_of
+from separatrix.model.snapshot import AlgorithmOrAuto, Snapshot, TypedOptions
+from separatrix.runtime.service import Service
 from separatrix.store import models
 from separatrix.store.models import ModelRecord
 from separatrix.store.schema import new_id
 from separatrix.workflows.batch import Batch
-from separatrix.workflows.choosing import choose
 from separatrix.workflows.divided import Divided
-from separatrix.workflows.intake import LabelledData, Upload
 from separatrix.workflows.models import ModelView, Name, gist_of, view
 from separatrix.workflows.preparation import prepare
-from separatrix.workflows.prepared import Prepared
-from separatrix.workflows.results import snapshot_of
 from separatrix.workflows.segments import Origin, Trained
-from separatrix.workflows.service import Service
-from separatrix.workflows.snapshot import AlgorithmOrAuto, Snapshot, TypedOptions
+from separatrix.workflows.uploads import LabelledData, Upload
 
 
 class TrainRequest(Selection, LabelledData):

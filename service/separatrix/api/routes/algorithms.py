@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import APIRouter
 
 from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.model.snapshot import OPTIONS
 from separatrix.schema import Schema
-from separatrix.workflows.snapshot import OPTIONS
 
 router = APIRouter(tags=["Models"])
 

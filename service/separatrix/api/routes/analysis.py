@@ -9,8 +9,8 @@ from separatrix.api.dispatch import reservation_of, run_in_lane
 from separatrix.api.openapi import BINARY, TEXT, THREE_POINTS, body
 from separatrix.api.parameters import LARGEST, Plane, TheModel, TheService, Version
 from separatrix.workflows.evaluation import Evaluation, evaluate
-from separatrix.workflows.intake import LabelledData
 from separatrix.workflows.separability import Separability, separability
+from separatrix.workflows.uploads import LabelledData
 
 router = APIRouter(tags=["Understanding"])
 

@@ -11,7 +11,7 @@ from separatrix.errors import Invalid
 from separatrix.schema import Schema
 from separatrix.workflows import datasets
 from separatrix.workflows.datasets import Dataset, DatasetSummary
-from separatrix.workflows.intake import InlineDataset, Upload
+from separatrix.workflows.uploads import InlineDataset, Upload
 
 router = APIRouter(tags=["Datasets"])
 

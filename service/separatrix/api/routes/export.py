@@ -12,10 +12,10 @@ from separatrix.api.routes.datasets import lone_file
 from separatrix.api.routes.models import located
 from separatrix.errors import NotInstalled
 from separatrix.memory import reserve
+from separatrix.model.model import Model
+from separatrix.model.snapshot import Snapshot
 from separatrix.workflows.importing import import_model
-from separatrix.workflows.model import Model
 from separatrix.workflows.models import ModelView, Name
-from separatrix.workflows.snapshot import Snapshot
 
 router = APIRouter(tags=["Export and import"])
 
@@ -73,7 +73,7 @@ async def get_onnx(request: Request, model: TheModel) -> Response:
 def _onnx(model: Model) -> Response:
     reserve("Exporting the model", model.nbytes / 2)
     try:
-        from separatrix.workflows.onnx_export import to_onnx
+        from separatrix.model.onnx_export import to_onnx
     except ImportError as error:
         raise NotInstalled.extra("onnx") from error
     headers = {"Content-Disposition": f'attachment; filename="{model.id}.onnx"'}

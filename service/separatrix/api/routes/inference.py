@@ -17,8 +17,8 @@ from separatrix.api.tensors import InputTensor, encode_tensors, to_bytes
 from separatrix.documents import parse_json
 from separatrix.errors import Invalid, NotFound
 from separatrix.memory import reserve
+from separatrix.model.model import Model
 from separatrix.schema import Label, Omissible, Schema
-from separatrix.workflows.model import Model
 from separatrix.workflows.prediction import Scored, check_work, score
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])

@@ -12,10 +12,10 @@ from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import After, Limit, Listing, Reference, TheModel, TheService, next_after
 from separatrix.memory import reserve
 from separatrix.runtime.lanes import LaneName, queue_full
-from separatrix.workflows import jobs, models, online, training
-from separatrix.workflows.intake import LabelledData
+from separatrix.workflows import feedback, jobs, models, training
 from separatrix.workflows.models import ModelSummary, ModelView, Renaming
 from separatrix.workflows.training import TrainRequest
+from separatrix.workflows.uploads import LabelledData
 
 router = APIRouter(tags=["Models"])
 
@@ -76,7 +76,7 @@ async def learn(request: Request, service: TheService, model: TheModel, idempote
     return await run_in_lane(
         request,
         _lane(request, fields),
-        lambda: located(online.learn(service, model, fields, upload, idempotency_key, report)),
+        lambda: located(feedback.learn(service, model, fields, upload, idempotency_key, report)),
     )
 
 

@@ -23,8 +23,9 @@ from separatrix.api.routes.datasets import lone_file
 from separatrix.features.feature_map import Encoded
 from separatrix.features.request_rows import encode_array, encode_rows
 from separatrix.limits import MB, Limits
+from separatrix.model.model import Model
+from separatrix.runtime.service import Service
 from separatrix.schema import Schema
-from separatrix.workflows.model import Model
 from separatrix.workflows.prediction import (
     Predictions,
     Scored,
@@ -34,7 +35,6 @@ from separatrix.workflows.prediction import (
     predictions,
     score,
 )
-from separatrix.workflows.service import Service
 from separatrix.workflows.tracing import boundary_at
 
 router = APIRouter(tags=["Predictions"])

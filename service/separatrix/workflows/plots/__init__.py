@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from separatrix.learning.fit import overflow_refused
 from separatrix.memory import check_cancelled, reserve
-from separatrix.workflows.model import Model
+from separatrix.model.model import Model
+from separatrix.runtime.service import Service
 from separatrix.workflows.plots import boundary, learning, weights
-from separatrix.workflows.service import Service
 
 _KINDS = {"boundary": boundary.draw, "learning": learning.draw, "weights": weights.draw}
 

@@ -7,11 +7,11 @@ from separatrix.learning.compiled.rows import dense
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.projection import remaining_direction
+from separatrix.model.model import Model
+from separatrix.runtime.service import Service
 from separatrix.schema import Floats, Matrix
-from separatrix.workflows.model import Model
 from separatrix.workflows.plots.style import COLOURS, INK, MARKERS, caption
 from separatrix.workflows.segments import load_segment
-from separatrix.workflows.service import Service
 from separatrix.workflows.tracing import boundary_of, step_at
 
 MOST_POINTS, MOST_IN_LEGEND, GRID = 2_000, 15, 160

@@ -5,10 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.workflows.model import Model
+from separatrix.model.model import Model
+from separatrix.runtime.service import Service
 from separatrix.workflows.plots.style import COLOURS, INK, caption
 from separatrix.workflows.segments import total_steps
-from separatrix.workflows.service import Service
 from separatrix.workflows.tracing import epoch_counts, step_at, trace_page
 
 MOST_POINTS, MOST_LOSSES, MOST_EPOCHS_READ = 400, 60, 10_000

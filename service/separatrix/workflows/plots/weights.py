@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 
 from separatrix.errors import Invalid
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.workflows.model import Model
+from separatrix.model.model import Model
+from separatrix.runtime.service import Service
 from separatrix.workflows.plots.style import COLOURS, INK, caption
-from separatrix.workflows.service import Service
 from separatrix.workflows.tracing import boundary_of, step_at
 
 MOST_BARS = 20

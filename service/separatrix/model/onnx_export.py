@@ -9,8 +9,8 @@ from separatrix.errors import Invalid, listed
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.terms import Category, Number
 from separatrix.learning.hyperplanes import Hyperplanes
+from separatrix.model.model import Model
 from separatrix.schema import Floats
-from separatrix.workflows.model import Model
 
 _OUTPUTS = ("label", "score")
 

@@ -17,14 +17,14 @@ from separatrix.learning.run import Budget
 from separatrix.learning.selection import AutoOptions, Candidate, Plan
 from separatrix.limits import Limits
 from separatrix.memory import reserve
+from separatrix.model.advice import TOO_FEW_ROWS
+from separatrix.model.dataset import Prepared
+from separatrix.model.snapshot import CrossValidation, Trial
+from separatrix.runtime.service import Service
 from separatrix.schema import Floats, Notice
 from separatrix.tables.table import Table
-from separatrix.workflows.advice import TOO_FEW_ROWS
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.divided import Divided
-from separatrix.workflows.prepared import Prepared
-from separatrix.workflows.service import Service
-from separatrix.workflows.snapshot import CrossValidation, Trial
 
 NO_TIME_TO_CHOOSE = Notice(
     code="not_converged",

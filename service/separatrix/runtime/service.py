@@ -10,11 +10,11 @@ from separatrix.features.design_matrix import warm_design_matrix
 from separatrix.learning.compiled.warming import warm, warm_prediction
 from separatrix.runtime.admission import MemoryBudget, machine_memory
 from separatrix.runtime.cache import Cache
+from separatrix.runtime.executor import Executor, Local
 from separatrix.runtime.lanes import open_lanes
+from separatrix.runtime.registry import Registry
 from separatrix.settings import Settings
 from separatrix.store.database import Database
-from separatrix.workflows.executor import Executor, Local
-from separatrix.workflows.registry import Registry
 
 
 class Service:
@@ -60,7 +60,7 @@ class Service:
 
 def _cluster(address: str) -> Executor:
     try:
-        from separatrix.workflows.cluster import Cluster
+        from separatrix.runtime.cluster import Cluster
     except ImportError:
         raise NotInstalled.extra("cluster") from None
     return Cluster(address)

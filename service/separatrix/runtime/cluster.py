@@ -22,9 +22,9 @@ from separatrix.errors import Cancelled, Refusal, TooLarge, Unavailable
 from separatrix.learning.parts import Shelf
 from separatrix.learning.problem import Report, unheard
 from separatrix.learning.run import Budget
+from separatrix.runtime.calls import TICK, Call
+from separatrix.runtime.executor import Loader, after
 from separatrix.store.schema import new_id
-from separatrix.workflows.calls import TICK, Call
-from separatrix.workflows.executor import Loader, after
 
 T = TypeVar("T")
 

@@ -13,8 +13,8 @@ from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.expansion import Boundary, Expansion
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.scaling import Scaling
+from separatrix.model.snapshot import Snapshot
 from separatrix.schema import Label
-from separatrix.workflows.snapshot import Snapshot
 
 
 @dataclass(frozen=True, eq=False)

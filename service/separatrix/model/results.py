@@ -8,11 +8,11 @@ from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.expansion import Expansion
 from separatrix.learning.fit import Fit
 from separatrix.learning.hyperplanes import distance
+from separatrix.model.advice import advise
+from separatrix.model.dataset import Prepared
+from separatrix.model.snapshot import FeatureScaling, Hyperplane, KernelSum, Snapshot, State, Training
 from separatrix.schema import Label
-from separatrix.workflows.advice import advise
 from separatrix.workflows.divided import Divided
-from separatrix.workflows.prepared import Prepared
-from separatrix.workflows.snapshot import FeatureScaling, Hyperplane, KernelSum, Snapshot, State, Training
 
 
 def snapshot_of(fit: Fit, prepared: Prepared | Divided) -> Snapshot:

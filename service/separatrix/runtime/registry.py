@@ -5,13 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 from separatrix.errors import Conflict
 from separatrix.memory import reserve
+from separatrix.model.model import Model
+from separatrix.model.snapshot import Snapshot
 from separatrix.runtime.admission import MemoryBudget
 from separatrix.runtime.cache import Cache
 from separatrix.store import models, pieces
 from separatrix.store.database import Database
 from separatrix.store.models import ModelRecord
-from separatrix.workflows.model import Model
-from separatrix.workflows.snapshot import Snapshot
 
 # How long a reference is trusted. It bounds how late this process sees a change that another one made.
 FRESH_SECONDS = 0.5

@@ -12,19 +12,19 @@ from separatrix.learning.fit import Fit, fit
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.problem import Report
 from separatrix.learning.run import Budget
+from separatrix.model.dataset import Prepared
+from separatrix.model.model import Model
+from separatrix.model.results import snapshot_of
+from separatrix.model.snapshot import Snapshot
 from separatrix.runtime.locks import KeyedLocks
+from separatrix.runtime.service import Service
 from separatrix.store import models, traces
 from separatrix.workflows.batch import Batch
 from separatrix.workflows.divided import Divided
-from separatrix.workflows.intake import LabelledData, Upload
-from separatrix.workflows.model import Model
 from separatrix.workflows.models import ModelView, gist_of, view
 from separatrix.workflows.preparation import encode
-from separatrix.workflows.prepared import Prepared
-from separatrix.workflows.results import snapshot_of
 from separatrix.workflows.segments import Origin, Trained
-from separatrix.workflows.service import Service
-from separatrix.workflows.snapshot import Snapshot
+from separatrix.workflows.uploads import LabelledData, Upload
 
 # Calls in this process take turns. Between processes, one that finds a newer version starts again.
 _turns = KeyedLocks()

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from pydantic import Strict, WithJsonSchema
 
 from separatrix.errors import Invalid
+from separatrix.runtime.service import Service
 from separatrix.schema import Schema
 from separatrix.tables.formats.matrices import read_inline
 from separatrix.tables.reader import read_table
 from separatrix.tables.source import Earlier, Expected, Source
 from separatrix.tables.table import ReadOptions, Table
-from separatrix.workflows.service import Service
 
 _ROWS = {
     "type": "array",
