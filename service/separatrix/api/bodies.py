@@ -48,7 +48,7 @@ async def document(request: Request, schema: type[B]) -> B:
 
 
 def parsed(schema: type[B], text: bytes, limits: Limits, what: str = "the body") -> B:
-    if len(text) > MB // 16:
+    if len(text) > MB // 2:
         reserve("Parsing the JSON", parsed_bytes(text))
     return validated(schema, parse_json(text, limits, what))
 

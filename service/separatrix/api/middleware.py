@@ -13,6 +13,7 @@ from separatrix import logs
 from separatrix.api.access import check_key, check_local, check_peer
 from separatrix.api.links import with_public_location, without_prefix
 from separatrix.api.problems import problem, refusal
+from separatrix.api.streams import HEADERS
 from separatrix.errors import Refusal
 from separatrix.monitoring import REQUESTS
 from separatrix.settings import Settings
@@ -37,7 +38,9 @@ class AccessMiddleware:
             return
         if prefix := self.root_path or scope.get("root_path"):
             scope = without_prefix(scope, prefix)
-        started, headers, status = time.perf_counter(), dict(scope["headers"]), 0
+        started = time.perf_counter()
+        headers = scope[HEADERS] = dict(scope["headers"])
+        status = 0
         given = headers.get(b"x-request-id")
         id = given.decode() if given and _REQUEST_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
 
@@ -64,14 +67,15 @@ class AccessMiddleware:
             if not status:
                 detail = f"The server failed, and its log says why under the request id {id}. Please report it."
                 await problem(scope, 500, "internal_error", detail)(scope, receive, stamped)
-        seconds, method = time.perf_counter() - started, scope["method"] if scope["method"] in _METHODS else "other"
+        seconds = time.perf_counter() - started
+        method = scope["method"] if scope["method"] in _METHODS else "other"
         route = getattr(scope.get("route"), "path", "other")
         _timer(method, route, status).observe(seconds)
         if self.access_log:
             self._log(request_id=id, method=method, route=route, status=status, ms=round(1e3 * seconds, 2))
 
     def _log(self, **fields: Any) -> None:
-        """One write for each turn of the event loop. One for each request would cost a sixth of a prediction."""
+        """Lines are written once in each turn of the event loop, since a write costs a sixth of a prediction."""
         if not self._unwritten:
             asyncio.get_running_loop().call_soon(self._write)
         self._unwritten.append(logs.line("request", **fields))

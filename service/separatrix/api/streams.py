@@ -14,6 +14,8 @@ from separatrix.errors import Refusal, Stalled, Unsupported, quoted
 from separatrix.limits import MB
 from separatrix.memory import check_cancelled
 
+HEADERS = "separatrix.headers"  # The middleware keeps the headers under this key of the scope, as a dictionary.
+
 _UNCHARGED_BYTES = 64_000  # The HTTP server buffers this much of any body.
 _LEAST_PROGRESS = 4_096  # A body has stalled if fewer bytes than this arrive within `stall_seconds`.
 _SLICE_BYTES = 16_384  # zlib copies what follows the end of each gzip member, so it is fed little at a time.
@@ -21,10 +23,8 @@ _SLICE_BYTES = 16_384  # zlib copies what follows the end of each gzip member, s
 
 def header(request: Request, name: bytes, default: str = "") -> str:
     """Quicker than `request.headers.get`, which shows in a small prediction."""
-    for given, value in request.scope["headers"]:
-        if given == name:
-            return cast(bytes, value).decode("latin-1")
-    return default
+    value: bytes | None = request.scope[HEADERS].get(name)
+    return default if value is None else value.decode("latin-1")
 
 
 def stream(request: Request, limit: str) -> AsyncGenerator[bytes, None]:
@@ -45,6 +45,7 @@ async def _received(request: Request, limit: str) -> AsyncGenerator[bytes, None]
     declared = int(header(request, b"content-length", "0"))
     _check_size(request, limit, declared)
     loop = asyncio.get_running_loop()
+    task = cast("asyncio.Task[None]", asyncio.current_task())
     size = 0
     next_mark = 0
     more = True
@@ -52,11 +53,15 @@ async def _received(request: Request, limit: str) -> AsyncGenerator[bytes, None]
         if size >= next_mark:
             next_mark = size + _LEAST_PROGRESS
             deadline = loop.time() + seconds
+        timer = loop.call_at(deadline, task.cancel, "stalled")  # This is several times cheaper than asyncio.timeout.
         try:
-            async with asyncio.timeout_at(deadline):
-                message = await request.receive()
-        except TimeoutError:
+            message = await request.receive()
+        except asyncio.CancelledError as error:
+            if error.args != ("stalled",) or task.uncancel():
+                raise
             raise Stalled("body_stalled", f"The body stopped coming for {seconds:g} seconds. Send it again.") from None
+        finally:
+            timer.cancel()
         if message["type"] == "http.disconnect":
             raise Refusal("incomplete_body", "The connection closed before the body ended.")
         more = message.get("more_body", False)

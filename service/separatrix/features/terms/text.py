@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -60,10 +60,11 @@ class Text(Term):
         """Add a bag for each text, with the count of each word that the vocabulary has."""
         look_up = self.positions.get
         for text in texts:
-            counts: dict[Any, int] = Counter(map(look_up, words(text or "")))
-            counts.pop(None, None)
-            known = sorted(counts)
-            bags.add(known, map(counts.__getitem__, known))
+            counts: dict[int, int] = {}
+            for position in sorted([look_up(word, -1) for word in words(text or "")]):
+                counts[position] = counts.get(position, 0) + 1
+            counts.pop(-1, None)
+            bags.add(counts, counts.values())
 
 
 def texts_of(table: Table, column: str) -> list[str | None]:
