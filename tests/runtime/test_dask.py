@@ -6,7 +6,7 @@ import signal
 import numpy as np
 import pytest
 
-from separatrix.learning.problem import unheard
+from separatrix.learning.problem import ignore_progress
 from separatrix.runtime import cluster
 from tests.learning.problems import noisy
 from tests.servers import Dask, Server, endless_job, free_port, until
@@ -100,7 +100,7 @@ def test_fits_finish_after_their_worker_is_killed(dask, service, api):
 
 def test_a_row_by_row_algorithm_says_when_no_worker_has_room(dask, tmp_path, monkeypatch):
     with running(str(tmp_path / "store.db"), dask_scheduler=dask.address) as api:
-        assert api.app.state.service.executor.room(unheard) == 2e9
+        assert api.app.state.service.executor.room(ignore_progress) == 2e9
         monkeypatch.setattr(cluster.Cluster, "room", lambda *_: 300e6)
         request = {"dataset_id": in_parts(api, PARTS)[-1]["id"], "algorithm": "svm"}
         refused(api.post("/models", json=request), "too_large", "one worker", "least_squares", status=413)

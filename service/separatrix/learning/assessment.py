@@ -12,7 +12,7 @@ from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.joint import leads
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import available_cores
-from separatrix.learning.parts import AnyProblem
+from separatrix.learning.partitions import TrainingSet
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Algorithm, perceptron_loss
 from separatrix.schema import Integers
@@ -49,7 +49,7 @@ class Assessment:
 
 
 def assess(
-    given: AnyProblem,
+    given: TrainingSet,
     model: Boundary,
     algorithm: Algorithm,
     options: Options,
@@ -63,7 +63,7 @@ def assess(
     )
 
 
-def seconds_to_assess(given: AnyProblem, algorithm: Algorithm, options: Options) -> float:
+def seconds_to_assess(given: TrainingSet, algorithm: Algorithm, options: Options) -> float:
     """An estimate from timing a few of the rows. It is zero where the time is too short to matter, and for parts."""
     work = given.n * given.K * (given.row_cost + _WORK_PER_SCORE)
     if work < 5 * WORK_PER_CALL or not isinstance(given, Problem):
@@ -80,7 +80,7 @@ def seconds_to_assess(given: AnyProblem, algorithm: Algorithm, options: Options)
 def _assess(
     model: Boundary, algorithm: Algorithm, options: Options, joint: bool, planes: slice, block: Problem
 ) -> Assessment:
-    scores, weights = model.scores(block.X), options.weigh(block).weights
+    scores, weights = model.scores(block.X), options.weigh(block).sample_weight
     if not np.isfinite(largest := np.abs(scores).max()):
         raise FloatingPointError
     margins = (

@@ -16,7 +16,7 @@ from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import available_cores, reserve_per_thread
-from separatrix.learning.parts import AnyProblem, Parts
+from separatrix.learning.partitions import PartitionedProblem, TrainingSet
 from separatrix.learning.problem import MOST_RESULTS, Problem
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.scaling import Scaling
@@ -31,7 +31,7 @@ class Fit:
     model: Boundary  # In the user's units.
     run: Run
     stops: list[Stop]  # By hyperplane.
-    slack: float
+    min_margin: float
     accuracy: float
     loss: float
     predicted: Integers  # The classes that some training row is predicted to be.
@@ -55,18 +55,22 @@ def overflow_refused() -> Iterator[None]:
         ) from None
 
 
-def as_the_rule_sees(given: AnyProblem, options: Options, scaling: Scaling | None, slack: float = 0.0) -> AnyProblem:
-    if isinstance(given, Parts):
-        change = partial(as_the_rule_sees, options=options.balanced(given), scaling=scaling, slack=slack)
-        return replace(given, shelf=given.shelf.then(change), scaling=scaling, slack=slack)
+def as_the_rule_sees(
+    given: TrainingSet, options: Options, scaling: Scaling | None, min_margin: float = 0.0
+) -> TrainingSet:
+    if isinstance(given, PartitionedProblem):
+        change = partial(as_the_rule_sees, options=options.balanced(given), scaling=scaling, min_margin=min_margin)
+        return replace(given, partitions=given.partitions.map(change), scaling=scaling, min_margin=min_margin)
     problem = options.weigh(given)
-    if not scaling and not slack:
+    if not scaling and not min_margin:
         return problem  # With what it has cached.
-    return replace(problem, X=scaling.apply(problem.X) if scaling else problem.X, scaling=scaling, slack=slack)
+    return replace(
+        problem, X=scaling.apply(problem.X) if scaling else problem.X, scaling=scaling, min_margin=min_margin
+    )
 
 
 @overflow_refused()
-def fit(name: str, options: Options, given: AnyProblem, budget: Budget, scaling: Scaling | None = None) -> Fit:
+def fit(name: str, options: Options, given: TrainingSet, budget: Budget, scaling: Scaling | None = None) -> Fit:
     """Train on `given`, which is in the user's units. `scaling` is that of a run that is being resumed."""
     budget = replace(budget)
     reserve_per_thread("Training", _working_bytes(given, bool(options.standardize or scaling)))
@@ -74,22 +78,22 @@ def fit(name: str, options: Options, given: AnyProblem, budget: Budget, scaling:
         return _fit(name, options, given, budget, scaling)
 
 
-def _working_bytes(given: AnyProblem, standardizes: bool) -> float:
+def _working_bytes(given: TrainingSet, standardizes: bool) -> float:
     """What every algorithm needs: the standardised rows, a few numbers a row, weights, and blocks of scores."""
     rows = given.nbytes * standardizes + 64 * given.n if isinstance(given, Problem) else 0
     scores = min(given.n * given.K, MOST_RESULTS // 2 * available_cores())
     return rows + 64 * given.K * (given.d + 1) + 48 * scores
 
 
-def _fit(name: str, options: Options, given: AnyProblem, budget: Budget, scaling: Scaling | None) -> Fit:
-    algorithm, started, slack = ALGORITHMS[name], time.perf_counter(), 0.0
+def _fit(name: str, options: Options, given: TrainingSet, budget: Budget, scaling: Scaling | None) -> Fit:
+    algorithm, started, min_margin = ALGORITHMS[name], time.perf_counter(), 0.0
     if options.standardize and not scaling:
         scaling = given.moments.scaling(given.roles)
     options = options.balanced(given)
     # The model is assessed even if time runs out, so training leaves time for that, up to most of what there is.
     budget.seconds -= min(seconds_to_assess(given, algorithm, options), 0.75 * max(0, budget.seconds_left))
     while True:
-        problem = as_the_rule_sees(given, options, scaling, slack)
+        problem = as_the_rule_sees(given, options, scaling, min_margin)
         options = options.resolve(problem)
         attempt = replace(budget)
         with attempt.cancellable():
@@ -104,7 +108,7 @@ def _fit(name: str, options: Options, given: AnyProblem, budget: Budget, scaling
             break
         # The rule saw a clean pass, but a row was so near the boundary that it changed sides on the way to
         # the user's units, or from α to w. Train again, and take margins of that size for mistakes.
-        slack = max(1e3 * slack, 1e-13 * assessment.largest_score, 1e-300)
+        min_margin = max(1e3 * min_margin, 1e-13 * assessment.largest_score, 1e-300)
     stops: list[Stop] = [
         "separated" if ok and algorithm.separates else stop for ok, stop in zip(clean, run.stops, strict=True)
     ]
@@ -115,7 +119,7 @@ def _fit(name: str, options: Options, given: AnyProblem, budget: Budget, scaling
         model,
         run,
         stops=stops,
-        slack=slack,
+        min_margin=min_margin,
         accuracy=assessment.right / given.n,
         loss=assessment.loss,
         predicted=np.flatnonzero(assessment.predicted),

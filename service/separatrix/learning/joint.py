@@ -20,7 +20,7 @@ def leads(scores: Floats, classes: Integers) -> Floats:
 def rival(data: Data, i: int, W: Floats, error_bound: float) -> int:
     """The first best other class if it scores at least as high as the true one, else -1."""
     own, contested = data.classes[i], False
-    safe = quick_score(data.X, i, W[own]) - data.slack - 2 * error_bound
+    safe = quick_score(data.X, i, W[own]) - data.min_margin - 2 * error_bound
     for k in range(len(W)):
         contested |= k != own and not quick_score(data.X, i, W[k]) < safe
     if not contested:
@@ -32,7 +32,7 @@ def rival(data: Data, i: int, W: Floats, error_bound: float) -> int:
             true = g
         elif g > highest:
             best, highest = k, g
-    return best if true - highest <= data.slack else -1
+    return best if true - highest <= data.min_margin else -1
 
 
 @inline

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from separatrix.errors import Invalid, listed
-from separatrix.learning.parts import AnyProblem
+from separatrix.learning.partitions import TrainingSet
 from separatrix.learning.problem import Problem
 from separatrix.schema import Flag, Floats, Integers, Number, Schema, Whole
 
@@ -51,7 +51,7 @@ class Options(Schema):
         """Fill in the defaults that depend on the data."""
         return self
 
-    def balanced(self, problem: AnyProblem) -> Self:
+    def balanced(self, problem: TrainingSet) -> Self:
         """Spell `balanced` out as a map, which then also holds for later batches."""
         if self.class_weight != "balanced":
             return self
@@ -69,7 +69,7 @@ class Options(Schema):
                 f"options.class_weight names {listed(sorted(unknown))}. The classes are {listed(problem.labels)}.",
             )
         by_class = np.array([factors.get(label, 1.0) for label in problem.labels])
-        return replace(problem, weights=problem.weights * by_class[problem.classes])
+        return replace(problem, sample_weight=problem.sample_weight * by_class[problem.classes])
 
 
 class PenaltyOptions(Options):
@@ -116,7 +116,7 @@ class StartOptions(EpochOptions):
     initial: Literal["zeros", "random"] | Start = "zeros"
     """Where every hyperplane starts. Random weights are uniform in [-1, 1)."""
 
-    def start(self, problem: AnyProblem) -> Floats:
+    def start(self, problem: TrainingSet) -> Floats:
         shape = (problem.K, problem.d + 1)
         if problem.resume:
             return problem.resume["w"].copy()

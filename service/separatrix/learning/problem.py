@@ -23,7 +23,7 @@ Report = Callable[[float], None]  # Hears the share of some work that is done. I
 MOST_RESULTS = 1 << 22  # Numbers in an array of rows by classes, beyond which the rows are taken in blocks.
 
 
-def unheard(progress: float) -> None:
+def ignore_progress(progress: float) -> None:
     pass
 
 
@@ -33,8 +33,8 @@ class Data(NamedTuple):
     X: Rows
     classes: Integers
     positive_classes: Integers
-    weights: Floats
-    slack: float
+    sample_weight: Floats
+    min_margin: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +43,10 @@ class Problem:
     classes: Integers  # (n,) int32: the class of each row
     positive_classes: Integers  # (K,) int32: the class that is +1 for each hyperplane
     labels: list[str]  # Each class as options name it.
-    weights: Floats  # (n,) positive: how much each row counts
+    sample_weight: Floats  # (n,) positive: how much each row counts
     roles: Integers  # (d,) a scaling.Role for each feature
     scaling: Scaling | None = None  # Set once X has been standardised.
-    slack: float = 0.0  # Margins up to this are mistakes. Zero, but for fit's guard against rounding.
+    min_margin: float = 0.0  # Margins up to this are mistakes. Zero, but for fit's guard against rounding.
     resume: Arrays | None = None  # The `state` of an earlier run to go on from.
 
     @property
@@ -72,7 +72,7 @@ class Problem:
 
     @cached_property
     def data(self) -> Data:
-        return Data(as_rows(self.X), self.classes, self.positive_classes, self.weights, self.slack)
+        return Data(as_rows(self.X), self.classes, self.positive_classes, self.sample_weight, self.min_margin)
 
     @cached_property
     def peak(self) -> float:
@@ -91,7 +91,7 @@ class Problem:
     @property
     def class_totals(self) -> Floats:
         """The weight of each class's rows."""
-        return np.bincount(self.classes, self.weights, len(self.labels))  # type: ignore[return-value]
+        return np.bincount(self.classes, self.sample_weight, len(self.labels))  # type: ignore[return-value]
 
     @property
     def typical_row(self) -> Floats:
@@ -100,7 +100,7 @@ class Problem:
     def total(
         self,
         function: Callable[..., T],
-        report: Report = unheard,
+        report: Report = ignore_progress,
         cells: int = BLOCK_CELLS,
         along: Floats | None = None,
         width: int = 0,
@@ -136,7 +136,7 @@ class Problem:
             self._blocks[cells, width] = [(rows, self.band(rows)) for rows in runs]
         return self._blocks[cells, width]
 
-    def held(self) -> Self:
+    def persist(self) -> Self:
         """For many passes. It is all in memory already."""
         return self
 
@@ -145,7 +145,7 @@ class Problem:
         return {}
 
     def band(self, rows: slice) -> Self:
-        return replace(self, X=band(self.X, rows), classes=self.classes[rows], weights=self.weights[rows])
+        return replace(self, X=band(self.X, rows), classes=self.classes[rows], sample_weight=self.sample_weight[rows])
 
     def __sizeof__(self) -> int:
         """A cluster's worker decides by this what to move to its disk."""
@@ -190,9 +190,9 @@ def finite(value: float) -> float:
 @inline
 def is_mistake(data: Data, i: int, y: float, w: Floats, error_bound: float) -> bool:
     """Whether y·g(xᵢ) ≤ 0 by the textbook's sum, which is only worked out when the quick one is too close."""
-    margin = y * quick_score(data.X, i, w) - data.slack
+    margin = y * quick_score(data.X, i, w) - data.min_margin
     if margin > error_bound:
         return False
     if margin < -error_bound:
         return True
-    return y * finite(score(data.X, i, w)) <= data.slack
+    return y * finite(score(data.X, i, w)) <= data.min_margin

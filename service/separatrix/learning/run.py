@@ -13,8 +13,8 @@ from separatrix.learning.expansion import Expansion
 from separatrix.learning.interruption import watched_by
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import reserve_per_thread
-from separatrix.learning.problem import Report, unheard
-from separatrix.learning.trace import Chunk, Step
+from separatrix.learning.problem import Report, ignore_progress
+from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers
 
@@ -36,7 +36,7 @@ class Budget:
 
     seconds: float = math.inf
     trace_bytes: float = math.inf
-    report: Report = unheard
+    report: Report = ignore_progress
     started: float = field(default_factory=time.monotonic)
     progress: float = 0.0  # As last reported.
     kept: int = 0  # The bytes of the trace so far.

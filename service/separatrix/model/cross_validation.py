@@ -9,12 +9,12 @@ import numpy as np
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.preprocessor import Examples, Preprocessor
 from separatrix.features.statistics import ColumnStatistics
-from separatrix.learning import selection
+from separatrix.learning import model_selection
 from separatrix.learning.algorithms import ALGORITHMS, SUMMABLE
 from separatrix.learning.compiled.rows import stacked
+from separatrix.learning.model_selection import AutoOptions, Candidate, Plan
 from separatrix.learning.parallel import CORES
 from separatrix.learning.run import Budget
-from separatrix.learning.selection import AutoOptions, Candidate, Plan
 from separatrix.limits import Limits
 from separatrix.memory import reserve
 from separatrix.model.advice import TOO_FEW_ROWS
@@ -54,7 +54,7 @@ class Sample:
 
 def choose(service: Service, batch: Batch, data: Prepared | Divided, options: AutoOptions, budget: Budget) -> Choice:
     is_too_large = isinstance(data, Divided) and data.objection("auto", data.executor.room(budget.report))
-    plan = selection.plan(data.problem, options, SUMMABLE if is_too_large else ALGORITHMS)
+    plan = model_selection.plan(data.problem, options, SUMMABLE if is_too_large else ALGORITHMS)
     if not plan.count:
         return _untried(plan.default, TOO_FEW_ROWS)
     examples = replace(data.at(plan.rows), X=None)
@@ -74,8 +74,8 @@ def choose(service: Service, batch: Batch, data: Prepared | Divided, options: Au
         return _untried(plan.default, NO_TIME_TO_CHOOSE)
     if len(finished) < plan.count:
         plan = plan.only(list(finished))
-    scores = selection.tally(plan, list(finished.values()))
-    chosen = selection.winner(scores)
+    scores = model_selection.tally(plan, list(finished.values()))
+    chosen = model_selection.winner(scores)
     trials = [
         Trial(algorithm=candidate.algorithm, options=candidate.settings, accuracy=score.accuracy, chosen=at == chosen)
         for at, (candidate, score) in enumerate(zip(plan.candidates, scores, strict=True))
@@ -112,4 +112,4 @@ def _try(sample: Sample, fold: int, budget: Budget) -> Floats | None:
     training, held_out = (
         Prepared(preprocessor, examples.at(np.flatnonzero(rows))).problem for rows in (trains, ~trains)
     )
-    return selection.try_fold(plan.candidates, training, held_out, budget)
+    return model_selection.try_fold(plan.candidates, training, held_out, budget)

@@ -8,7 +8,7 @@ import numpy as np
 from separatrix.errors import TooLarge
 from separatrix.features.preprocessor import Examples, Preprocessor
 from separatrix.learning.algorithms import SUMMABLE
-from separatrix.learning.problem import Problem, Report, unheard
+from separatrix.learning.problem import Problem, Report, ignore_progress
 from separatrix.learning.scaling import Role
 from separatrix.schema import Integers, Notice
 from separatrix.tables.parsing.cells import text_of
@@ -41,7 +41,7 @@ class Prepared:
     def nbytes(self) -> int:
         return self.problem.nbytes + 400 * self.problem.d + 4096
 
-    def whole(self, report: Report = unheard) -> "Prepared":
+    def whole(self, report: Report = ignore_progress) -> "Prepared":
         return self
 
     def at(self, positions: Integers) -> Examples:

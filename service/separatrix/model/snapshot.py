@@ -11,9 +11,9 @@ from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.dual_perceptron import DualOptions
 from separatrix.learning.kernels import Kernel, Linear, Rbf
+from separatrix.learning.model_selection import AutoOptions
 from separatrix.learning.options import Options
 from separatrix.learning.run import Stop
-from separatrix.learning.selection import AutoOptions
 from separatrix.schema import Label, Notice, Omissible, Schema
 
 OPTIONS: dict[str, type[Options]] = {"auto": AutoOptions} | {name: each.options for name, each in ALGORITHMS.items()}

@@ -19,8 +19,8 @@ from distributed.client import FutureCancelledError
 
 from separatrix import logs
 from separatrix.errors import Cancelled, Refusal, TooLarge, Unavailable
-from separatrix.learning.parts import Shelf
-from separatrix.learning.problem import Report, unheard
+from separatrix.learning.partitions import Partitions
+from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.run import Budget
 from separatrix.runtime.calls import TICK, Call
 from separatrix.runtime.executor import Loader, after
@@ -75,8 +75,8 @@ class Cluster:
             for key in keys:
                 del self._progress[key]
 
-    def shelf(self, loaders: Sequence[Loader], report: Report) -> Shelf:
-        return ClusterShelf(self, loaders, report)
+    def partitions(self, loaders: Sequence[Loader], report: Report) -> Partitions:
+        return ClusterPartitions(self, loaders, report)
 
     def room(self, report: Report) -> float:
         """Any worker may get the task, so that of the smallest."""
@@ -85,7 +85,7 @@ class Cluster:
     def close(self) -> None:
         if self._connection:
             outcome = self._connection.outcome
-            Call(lambda: outcome.result().close()).ends(unheard, 1)
+            Call(lambda: outcome.result().close()).ends(ignore_progress, 1)
 
     def submit(self, report: Report, key: str, function: Callable[..., Any], *part: Future[Any]) -> Future[Any]:
         with _explained():
@@ -134,7 +134,7 @@ class Cluster:
 
 
 @dataclass(frozen=True)
-class ClusterShelf:
+class ClusterPartitions:
     """Workers read their parts from the store, so Dask can make a lost one again."""
 
     cluster: Cluster
@@ -142,10 +142,10 @@ class ClusterShelf:
     report: Report
     kept: list[Future[Any]] | None = None
 
-    def then(self, change: Callable[[Any], Any]) -> Shelf:
+    def then(self, change: Callable[[Any], Any]) -> Partitions:
         return replace(self, loaders=[partial(after, change, load) for load in self.loaders], kept=None)
 
-    def held(self) -> Shelf:
+    def held(self) -> Partitions:
         return replace(self, kept=[self.cluster.submit(self.report, f"part-{new_id()}", load) for load in self.loaders])
 
     def run(self, work: Mapping[int, Callable[[Any], T]]) -> Iterator[T]:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from separatrix.learning.parallel import in_parallel
-from separatrix.learning.parts import Shelf
+from separatrix.learning.partitions import Partitions
 from separatrix.learning.problem import Report
 from separatrix.learning.run import Budget
 from separatrix.memory import reserve
@@ -20,7 +20,7 @@ class Executor(Protocol):
     def run(self, tasks: Sequence[Callable[[Budget], T]], budget: Budget) -> list[T]:
         """Side by side, each within the budget."""
 
-    def shelf(self, loaders: Sequence[Loader], report: Report) -> Shelf:
+    def partitions(self, loaders: Sequence[Loader], report: Report) -> Partitions:
         """`report` hears no progress, but is called often enough to cancel the work."""
 
     def room(self, report: Report) -> float:
@@ -43,8 +43,8 @@ class Local:
 
         return in_parallel(one, range(len(tasks)))
 
-    def shelf(self, loaders: Sequence[Loader], report: Report) -> Shelf:
-        return LocalShelf(loaders, report, self.held_bytes)
+    def partitions(self, loaders: Sequence[Loader], report: Report) -> Partitions:
+        return LocalPartitions(loaders, report, self.held_bytes)
 
     def room(self, report: Report) -> float:
         return math.inf  # The limit on cells stands in for it.
@@ -54,7 +54,7 @@ class Local:
 
 
 @dataclass(frozen=True)
-class LocalShelf:
+class LocalPartitions:
     """Loads one part at a time."""
 
     loaders: Sequence[Loader]
@@ -62,10 +62,10 @@ class LocalShelf:
     held_bytes: int
     kept: dict[int, Any] | None = field(default=None, repr=False)
 
-    def then(self, change: Callable[[Any], Any]) -> Shelf:
+    def then(self, change: Callable[[Any], Any]) -> Partitions:
         return replace(self, loaders=[partial(after, change, load) for load in self.loaders], kept=None)
 
-    def held(self) -> Shelf:
+    def held(self) -> Partitions:
         return replace(self, kept={})
 
     def run(self, work: Mapping[int, Callable[[Any], T]]) -> Iterator[T]:

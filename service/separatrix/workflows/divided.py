@@ -9,8 +9,8 @@ import numpy as np
 from separatrix.errors import TooLarge
 from separatrix.features.preprocessor import Examples, Preprocessor
 from separatrix.learning.compiled.rows import stacked
-from separatrix.learning.parts import Parts, Shelf
-from separatrix.learning.problem import Problem, Report, unheard
+from separatrix.learning.partitions import PartitionedProblem, Partitions
+from separatrix.learning.problem import Problem, Report, ignore_progress
 from separatrix.limits import Limits
 from separatrix.model.dataset import USE_PARTS, Prepared, labels_of, lack_of_room, roles_of
 from separatrix.runtime.executor import Executor
@@ -48,18 +48,18 @@ class Divided:
     census: Census
     warnings: list[Notice]
     executor: Executor
-    report: Report = unheard
+    report: Report = ignore_progress
 
     @property
     def preprocessor(self) -> Preprocessor:
         return self.encoder.preprocessor
 
     @cached_property
-    def problem(self) -> Parts:
+    def problem(self) -> PartitionedProblem:
         preprocessor, census, sizes = self.preprocessor, self.census, [size for _, size in self._used]
-        shelf, row_cost = self._tables.then(self.encoder.problem), census.values // sum(sizes) + 16
-        return Parts(
-            shelf,
+        partitions, row_cost = self._tables.map(self.encoder.problem), census.values // sum(sizes) + 16
+        return PartitionedProblem(
+            partitions,
             sizes,
             row_cost,
             census.is_sparse,
@@ -72,7 +72,7 @@ class Divided:
     def nbytes(self) -> int:
         return 400 * len(self.preprocessor.feature_map.features) + 4096
 
-    def whole(self, report: Report = unheard) -> Prepared:
+    def whole(self, report: Report = ignore_progress) -> Prepared:
         if objection := self.objection("This", np.inf):
             raise objection
         examples = []
@@ -84,7 +84,7 @@ class Divided:
     def at(self, positions: Integers) -> Examples:
         wanted, order = np.unique(positions, return_inverse=True)
         work = {at: partial(Examples.at, positions=local) for at, local in self._by_part(wanted)}
-        return _joined(list(self._tables.then(self.encoder).run(work))).at(order)
+        return _joined(list(self._tables.map(self.encoder).run(work))).at(order)
 
     def tables_at(self, rows: Integers) -> list[Table]:
         """These rows of the dataset, which ascend, as they were read."""
@@ -122,8 +122,8 @@ class Divided:
         return [(part, size) for part, size in zip(self.stored, self.census.sizes, strict=True) if size]
 
     @property
-    def _tables(self) -> Shelf:
-        return self.executor.shelf([part for part, _ in self._used], self.report)
+    def _tables(self) -> Partitions:
+        return self.executor.partitions([part for part, _ in self._used], self.report)
 
     @property
     def _starts(self) -> Integers:

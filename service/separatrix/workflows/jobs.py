@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from separatrix import logs
 from separatrix.errors import Busy, Cancelled, Refusal, Unavailable
 from separatrix.features.fitting import ColumnChoice
-from separatrix.learning.problem import unheard
+from separatrix.learning.problem import ignore_progress
 from separatrix.monitoring import FAILED_JOBS
 from separatrix.runtime.admission import Reservation
 from separatrix.runtime.lanes import lower_priority, queue_full
@@ -36,7 +36,7 @@ def enqueue(service: Service, request: TrainRequest, upload: Upload | None) -> M
     if batch.parts:
         target = ColumnChoice.of(request, batch.first_table(service)).target
     else:
-        target = prepare(service, batch, request, unheard).preprocessor.target
+        target = prepare(service, batch, request, ignore_progress).preprocessor.target
     gist = Gist(algorithm=request.algorithm, target=target).model_dump_json().encode()
     record = ModelRecord(new_id(), request.name, 1, batch.id, gist, "queued", 0.0)
     stored = request.model_copy(update={"dataset": None, "dataset_id": batch.id})

@@ -9,7 +9,7 @@ import numpy as np
 from separatrix.features.columns import Selection
 from separatrix.features.fitting import ColumnChoice
 from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
-from separatrix.learning.problem import Report, unheard
+from separatrix.learning.problem import Report, ignore_progress
 from separatrix.model.dataset import Prepared
 from separatrix.runtime.executor import Executor
 from separatrix.runtime.service import Service
@@ -40,7 +40,7 @@ def encode(
         return Prepared(preprocessor, encoder(batch.first_table(service)))
     if census:
         return Divided(encoder, batch.parts, census, [], service.local)
-    return _counted(service, batch, encoder, service.local, unheard)
+    return _counted(service, batch, encoder, service.local, ignore_progress)
 
 
 def _executor(service: Service) -> Executor:
@@ -57,7 +57,7 @@ def _prepare_file(service: Service, batch: Batch, selection: Selection) -> Prepa
 
 
 def _prepare_parts(service: Service, batch: Batch, selection: Selection, report: Report) -> Divided:
-    tables = _executor(service).shelf(batch.parts, report)
+    tables = _executor(service).partitions(batch.parts, report)
     [choice] = tables.run({0: partial(ColumnChoice.of, selection)})
     statistics = reduce(add, tables.run(dict.fromkeys(range(len(batch.parts)), choice.statistics)))
     encoder = Encoder(choice.preprocessor(statistics, service.settings), service.settings.limits)
@@ -66,7 +66,7 @@ def _prepare_parts(service: Service, batch: Batch, selection: Selection, report:
 
 
 def _counted(service: Service, batch: Batch, encoder: Encoder, executor: Executor, report: Report) -> Divided:
-    examples = executor.shelf(batch.parts, report).then(encoder)
+    examples = executor.partitions(batch.parts, report).map(encoder)
     sizes, values, layouts, warnings = zip(*examples.run(dict.fromkeys(range(len(batch.parts)), _count)), strict=True)
     if not any(sizes):
         raise no_rows(encoder.preprocessor.target)

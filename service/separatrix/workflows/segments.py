@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 from separatrix.errors import Conflict, NotFound
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, as_the_rule_sees
-from separatrix.learning.parts import AnyProblem
-from separatrix.learning.trace import Chunk, Step
+from separatrix.learning.partitions import TrainingSet
+from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.memory import check_cancelled, reserve
 from separatrix.model.dataset import Prepared
 from separatrix.model.model import Model
@@ -43,7 +43,7 @@ class Segment:
     prepared: Prepared | Divided
 
     @cached_property
-    def problem(self) -> AnyProblem:
+    def problem(self) -> TrainingSet:
         """As the rule saw it."""
         if self.model.scaling:
             reserve("Standardising the rows", self.prepared.nbytes)
@@ -84,7 +84,11 @@ class Trained:
         fit, origin = self.fit, self.origin
         store_snapshot(tx, model_id, self.snapshot)
         settings = SegmentSettings(
-            algorithm=fit.algorithm, options=fit.options, slack=fit.slack, target=origin.target, census=origin.census
+            algorithm=fit.algorithm,
+            options=fit.options,
+            slack=fit.min_margin,
+            target=origin.target,
+            census=origin.census,
         ).model_dump_json()
         initial = None if traces.segment(tx, model_id) else pack({"initial": fit.run.initial})
         record = traces.SegmentRecord(

@@ -4,7 +4,7 @@ import math
 
 from separatrix.learning.compiled.rows import squared_lengths
 from separatrix.learning.fit import overflow_refused
-from separatrix.learning.problem import Report, unheard
+from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.separability.proofs import Separator, Witness
 from separatrix.learning.separability.search import prove
 from separatrix.model.model import Model
@@ -49,7 +49,9 @@ class Separability(Schema):
 
 
 @overflow_refused()
-def separability(service: Service, model: Model, k: int, version: int | None, report: Report = unheard) -> Separability:
+def separability(
+    service: Service, model: Model, k: int, version: int | None, report: Report = ignore_progress
+) -> Separability:
     segment = load_segment(service, model, version)
     name = f"separability of {model.id}, version {segment.version}, hyperplane {k}"
     key = (model.id, name)

@@ -15,7 +15,7 @@ from separatrix.learning.compiled.rows import dense
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.learning.trace import Step, read_counts
+from separatrix.learning.trace.chunks import Step, read_counts
 from separatrix.model.model import Model
 from separatrix.runtime.service import Service
 from separatrix.schema import Floats, Integers, Label, Schema, Vector

@@ -8,10 +8,10 @@ from pydantic import Field
 from separatrix.features.columns import Selection
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, fit
+from separatrix.learning.model_selection import AutoOptions
 from separatrix.learning.options import Options
-from separatrix.learning.problem import Report, unheard
+from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.run import Budget
-from separatrix.learning.selection import AutoOptions
 from separatrix.memory import reserve
 from separatrix.model.cross_validation import choose
 from separatrix.model.dataset import Prepared
@@ -83,7 +83,7 @@ def _fitted(service: Service, algorithm: str, options: Options, data: Prepared |
         if ALGORITHMS[algorithm].summable:
             result = fit(algorithm, options, data.problem, budget)
             return Trained(result, _snapshot(result, data), origin)
-        data = replace(data, executor=service.local, report=unheard)  # These cannot travel.
+        data = replace(data, executor=service.local, report=ignore_progress)  # These cannot travel.
     if objection := data.objection(algorithm, executor.room(budget.report)):
         raise objection
     [(result, snapshot)] = executor.run([partial(_fit_whole, algorithm, options, data)], budget)

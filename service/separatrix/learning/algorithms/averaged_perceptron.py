@@ -28,12 +28,12 @@ from separatrix.learning.epochs.driver import (
     stretch,
     visit,
 )
-from separatrix.learning.epochs.update_log import logged_rows, retrace
 from separatrix.learning.joint import both, rival
 from separatrix.learning.options import Multiclass, Order, Rate, Standardize, StartOptions, WalkOptions
 from separatrix.learning.problem import Data, Problem, is_mistake, sign
 from separatrix.learning.run import Algorithm, Budget, Run
-from separatrix.learning.trace import Step
+from separatrix.learning.trace.chunks import Step
+from separatrix.learning.trace.update_log import logged_rows, retrace
 from separatrix.packing import Arrays, narrowed
 from separatrix.schema import Floats, Integers
 
@@ -108,7 +108,7 @@ def _joint_sweep(data: Data, error_bound: float, sums: Sums, walk: Walk) -> None
 
 @inline
 def _update(data: Data, i: int, k: int, sums: Sums, walk: Walk, position: int) -> None:
-    factor = sums.rate * sign(data, i, k) * data.weights[i]
+    factor = sums.rate * sign(data, i, k) * data.sample_weight[i]
     add(data.X, i, factor, sums.W[k])
     add(data.X, i, factor * (sums.before + visit(walk, position)), sums.U[k])
     record(walk, k, position)
@@ -134,7 +134,7 @@ def _separates(data: Data, error_bound: float, W: Floats) -> bool:
 def replay(problem: Problem, options: AveragedOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
     rows, rate, u = logged_rows(log, problem.n), options.learning_rate, log["u"]
     visits = log["first_visit"] + np.cumsum(log["waits"], dtype=np.int64)
-    factors = rate * problem.signs_of(rows, k) * problem.weights[rows] * visits
+    factors = rate * problem.signs_of(rows, k) * problem.sample_weight[rows] * visits
     add_rows(problem.data.X, rows[:skip], factors[:skip], u)
     for at, w in enumerate(retrace(problem, rate, k, log, range(skip + 1, len(rows) + 1)), skip):
         add_rows(problem.data.X, rows[at : at + 1], factors[at : at + 1], u)

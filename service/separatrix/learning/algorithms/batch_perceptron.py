@@ -19,10 +19,10 @@ from separatrix.learning.compiled.rows import WORK_PER_CALL, add
 from separatrix.learning.epochs.cycles import returned
 from separatrix.learning.interruption import poll
 from separatrix.learning.options import Schedule, StartOptions, rate_at
-from separatrix.learning.parts import AnyProblem
+from separatrix.learning.partitions import TrainingSet
 from separatrix.learning.problem import Data, Problem, is_mistake, sign
 from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop
-from separatrix.learning.trace import Chunk, Step
+from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays
 from separatrix.schema import Flags, Floats, Integers, Number
 
@@ -39,8 +39,8 @@ class Descent(NamedTuple):
     cycled: Integers  # (K,)
 
 
-def train(problem: AnyProblem, options: BatchOptions, budget: Budget) -> Run:
-    problem, initial, K = problem.held(), options.start(problem), problem.K
+def train(problem: TrainingSet, options: BatchOptions, budget: Budget) -> Run:
+    problem, initial, K = problem.persist(), options.start(problem), problem.K
     landmarks = initial.copy() if options.schedule == "constant" else np.empty((0, 0))
     descent = Descent(initial.copy(), landmarks, np.zeros(K, np.int64), np.zeros(K, np.int64))
     W, updates = descent.W, descent.updates
@@ -74,13 +74,13 @@ def train(problem: AnyProblem, options: BatchOptions, budget: Budget) -> Run:
 
 
 def _epochs(
-    problem: AnyProblem, positive_classes: Integers, rates: Floats, before: int, descent: Descent, naming: bool = False
+    problem: TrainingSet, positive_classes: Integers, rates: Floats, before: int, descent: Descent, naming: bool = False
 ) -> tuple[int, Integers]:
     """Returns how many ran and, if `naming`, the mistakes in the last. `owners` are those of the hyperplanes."""
     W = descent.W
     if isinstance(problem, Problem) and problem.n * problem.row_cost * len(W) <= 8 * WORK_PER_CALL:
         pulls, wrong = np.empty_like(W), np.empty((len(W), problem.n), np.bool_)
-        error_bound = problem.error_bound(W, float(rates.sum() * problem.weights.sum()))
+        error_bound = problem.error_bound(W, float(rates.sum() * problem.sample_weight.sum()))
         done = _descend(
             problem.data._replace(positive_classes=positive_classes), rates, before, error_bound, descent, pulls, wrong
         )
@@ -100,7 +100,7 @@ def _epochs(
     return done, rows
 
 
-def _pieces(problem: AnyProblem, K: int) -> Iterator[tuple[int, Callable[..., Any]]]:
+def _pieces(problem: TrainingSet, K: int) -> Iterator[tuple[int, Callable[..., Any]]]:
     """The first row of each part or block, and a way to apply a function to it."""
     if isinstance(problem, Problem):
         height = 1 + 2 * WORK_PER_CALL // (K * problem.row_cost)
@@ -142,7 +142,7 @@ def _gather(data: Data, error_bound: float, W: Floats, pulls: Floats, wrong: Fla
             y = sign(data, i, k)
             wrong[k, i] = is_mistake(data, i, y, W[k], error_bound)
             if wrong[k, i]:
-                add(data.X, i, y * data.weights[i], pulls[k])
+                add(data.X, i, y * data.sample_weight[i], pulls[k])
 
 
 @compiled
@@ -166,9 +166,9 @@ def _finished(descent: Descent, epoch: int) -> bool:
     return going == 0
 
 
-def replay(problem: AnyProblem, options: BatchOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
+def replay(problem: TrainingSet, options: BatchOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
     rates = rate_at(options.learning_rate, options.schedule, log["epochs"] - 1)
-    problem, positive_classes, W = problem.held(), problem.positive_classes[k : k + 1], log["w"][None]
+    problem, positive_classes, W = problem.persist(), problem.positive_classes[k : k + 1], log["w"][None]
     descent = Descent(W, np.empty((0, 0)), np.zeros(1, np.int64), np.zeros(1, np.int64))
     _epochs(problem, positive_classes, rates[:skip], 0, descent)
     for at in range(skip, len(rates)):

@@ -18,14 +18,14 @@ import numpy as np
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import WORK_PER_CALL, add_rows
 from separatrix.learning.epochs.driver import Walk, Walker, ends_epoch, judge_epoch, next_stretch, record, stretch
-from separatrix.learning.epochs.update_log import logged_rows
 from separatrix.learning.expansion import Expansion
 from separatrix.learning.kernels import Gram, Kernel, Linear, Rbf, gram_cache, gram_slot
 from separatrix.learning.options import Rate, WalkOptions
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem, finite, sign
 from separatrix.learning.run import Algorithm, Budget, Run
-from separatrix.learning.trace import Step
+from separatrix.learning.trace.chunks import Step
+from separatrix.learning.trace.update_log import logged_rows
 from separatrix.packing import Arrays
 from separatrix.schema import Floats
 
@@ -78,8 +78,8 @@ def _sweep(data: Data, rate: float, gram: Gram, A: Floats, G: Floats, walk: Walk
             for position in stretch(walk, k):
                 i = walk.order[position]
                 y = sign(data, i, k)
-                if y * finite(G[k, i] + G[k, -1]) <= data.slack:
-                    step = rate * data.weights[i]
+                if y * finite(G[k, i] + G[k, -1]) <= data.min_margin:
+                    step = rate * data.sample_weight[i]
                     A[k, i] += step
                     A[k, -1] = G[k, -1] = G[k, -1] + step * y
                     products, g = gram.cached[gram_slot(gram, data.X, i)], G[k]
@@ -104,7 +104,7 @@ def _model(problem: Problem, K: Kernel, A: Floats, planes: Iterable[int]) -> tup
 
 def replay(problem: Problem, options: DualOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
     rows, a = logged_rows(log, problem.n), log["a"]
-    steps = options.learning_rate * problem.weights[rows]
+    steps = options.learning_rate * problem.sample_weight[rows]
     biases = np.cumsum(np.append(a[-1], steps * problem.signs_of(rows, k)))[1:]
     np.add.at(a, rows[:skip], steps[:skip])
     for at in range(skip, len(rows)):

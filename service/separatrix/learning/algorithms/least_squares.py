@@ -21,11 +21,11 @@ from separatrix.learning.compiled.rows import BLOCK_CELLS, dense
 from separatrix.learning.interruption import poll
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import available_cores, reserve_per_thread
-from separatrix.learning.parts import AnyProblem
+from separatrix.learning.partitions import TrainingSet
 from separatrix.learning.problem import MOST_RESULTS, Problem
 from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop, squared_loss
 from separatrix.learning.solvers import numerics
-from separatrix.learning.solvers.iterations import Iterations, replay_iterations
+from separatrix.learning.trace.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats, Number
 
 WIDEST_SPARSE, WIDEST_DENSE = 2_000, 5_000
@@ -45,9 +45,9 @@ class Solution:
     stop: Stop = "solved"
 
 
-def train(problem: AnyProblem, options: LeastSquaresOptions, budget: Budget) -> Run:
+def train(problem: TrainingSet, options: LeastSquaresOptions, budget: Budget) -> Run:
     if problem.d > (WIDEST_SPARSE if problem.is_sparse else WIDEST_DENSE):
-        solution = _lsmr(problem.held(), options.ridge, budget)
+        solution = _lsmr(problem.persist(), options.ridge, budget)
     else:
         solution = _factorise(problem, options.ridge, budget)
     iterations = Iterations(problem, budget)
@@ -55,7 +55,7 @@ def train(problem: AnyProblem, options: LeastSquaresOptions, budget: Budget) -> 
     return iterations.run([solution.stop] * problem.K, rank=solution.rank)
 
 
-def _factorise(problem: AnyProblem, ridge: float, budget: Budget) -> Solution:
+def _factorise(problem: TrainingSet, ridge: float, budget: Budget) -> Solution:
     """A factorisation has nothing to show until it ends, so the weights are zero if time runs out."""
     columns = 1 + problem.d + problem.K
     rows = min(problem.n, available_cores() * _band_height(problem))
@@ -69,13 +69,13 @@ def _factorise(problem: AnyProblem, ridge: float, budget: Budget) -> Solution:
         return Solution(np.zeros((problem.K, problem.d + 1)), None, spent.reason)
 
 
-def _band_height(problem: AnyProblem) -> int:
+def _band_height(problem: TrainingSet) -> int:
     return max(4 * problem.d, min((1 << 16) // problem.d, MOST_RESULTS // problem.K))
 
 
 def _system(origin: Floats, block: Problem) -> Iterator[Floats]:
     """Bands of the rows √weight·[1, x − origin, y]."""
-    d, weighted = block.d, (block.weights != 1).any()
+    d, weighted = block.d, (block.sample_weight != 1).any()
     height = _band_height(block)
     for start in range(0, block.n, height):
         if block.n * (d + block.K) > BLOCK_CELLS:  # A smaller block takes only milliseconds.
@@ -84,7 +84,7 @@ def _system(origin: Floats, block: Problem) -> Iterator[Floats]:
         Z = np.empty((len(block.classes[rows]), 1 + d + block.K))
         Z[:, 0], Z[:, d + 1 :] = 1, np.where(block.classes[rows, None] == block.positive_classes, 1.0, -1.0)
         np.subtract(dense(block.X[rows]), origin, out=Z[:, 1 : d + 1])
-        yield Z * np.sqrt(block.weights[rows, None]) if weighted else Z
+        yield Z * np.sqrt(block.sample_weight[rows, None]) if weighted else Z
 
 
 def _products(origin: Floats, block: Problem) -> Floats:
@@ -105,7 +105,7 @@ def _triangle(origin: Floats, block: Problem) -> Triangle:
     return sum(map(Triangle, _system(origin, block)), Triangle(np.empty((0, 1 + block.d + block.K))))
 
 
-def _block_cells(problem: AnyProblem) -> int:
+def _block_cells(problem: TrainingSet) -> int:
     """A block's square matrix must be small beside its rows."""
     return max(BLOCK_CELLS, 4 * (problem.d + problem.K) ** 2)
 
@@ -116,7 +116,7 @@ def _with_bias(weights: Floats, origin: Floats, means: Floats) -> Floats:
     return np.ascontiguousarray(np.vstack([weights, means[d:] - (origin + means[:d]) @ weights]).T)
 
 
-def _cholesky(problem: AnyProblem, origin: Floats, ridge: float, budget: Budget) -> Solution | None:
+def _cholesky(problem: TrainingSet, origin: Floats, ridge: float, budget: Budget) -> Solution | None:
     if problem.d >= problem.n:
         return None
     sums = problem.total(partial(_products, origin), budget.report, _block_cells(problem))
@@ -139,7 +139,7 @@ def _cholesky(problem: AnyProblem, origin: Floats, ridge: float, budget: Budget)
     return Solution(_with_bias(weights, origin, means), len(used))
 
 
-def _qr(problem: AnyProblem, origin: Floats, ridge: float, budget: Budget) -> Solution:
+def _qr(problem: TrainingSet, origin: Floats, ridge: float, budget: Budget) -> Solution:
     d, R = problem.d, problem.total(partial(_triangle, origin), budget.report, _block_cells(problem)).R
     # The column of ones came first, so what is left below its row is the centred data.
     A, Y = R[1:, 1 : d + 1], R[1:, d + 1 :]
@@ -154,10 +154,10 @@ def _qr(problem: AnyProblem, origin: Floats, ridge: float, budget: Budget) -> So
     return Solution(_with_bias(solution / scale[:, None], origin, R[0, 1:] / R[0, 0]), rank)
 
 
-def _lsmr(problem: AnyProblem, ridge: float, budget: Budget) -> Solution:
+def _lsmr(problem: TrainingSet, ridge: float, budget: Budget) -> Solution:
     from scipy.sparse.linalg import LinearOperator, lsmr
 
-    n, d, weights = problem.n, problem.d, np.concatenate(problem.total(lambda block: [block.weights]))
+    n, d, weights = problem.n, problem.d, np.concatenate(problem.total(lambda block: [block.sample_weight]))
     root, share = np.sqrt(weights), weights / weights.sum()
     mean, spread = problem.total(_combination, along=share), problem.moments.squares
     inverse_scale = np.divide(1, np.sqrt(spread + ridge), out=np.zeros(d), where=spread > 0)
@@ -195,7 +195,7 @@ def _combination(block: Problem, factors: Floats) -> Floats:
     return np.asarray(factors @ block.X)
 
 
-def correlations(problem: AnyProblem) -> tuple[Floats, Floats]:
+def correlations(problem: TrainingSet) -> tuple[Floats, Floats]:
     """R = E[x·xᵀ] and p = E[x·y], with a 1 appended to each row. p has a row per hyperplane."""
     d = problem.d
     sums, bias_last = problem.total(partial(_products, np.zeros(d)), cells=_block_cells(problem)), [*range(1, d + 1), 0]

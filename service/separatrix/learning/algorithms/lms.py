@@ -15,11 +15,11 @@ from pydantic import Field
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import add, quick_score, score, squared_lengths
 from separatrix.learning.epochs.driver import Walk, Walker, ends_epoch, next_stretch, record, row_at, stretch
-from separatrix.learning.epochs.update_log import logged_rows
 from separatrix.learning.options import Rate, Schedule, Standardize, StartOptions, Tolerance, WalkOptions, rate_at
 from separatrix.learning.problem import Data, Problem, finite, sign
 from separatrix.learning.run import Algorithm, Budget, Run, squared_loss
-from separatrix.learning.trace import Step
+from separatrix.learning.trace.chunks import Step
+from separatrix.learning.trace.update_log import logged_rows
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers
 
@@ -44,7 +44,7 @@ class LmsOptions(StartOptions, WalkOptions):
 
 def _steady_rate(problem: Problem) -> float:
     """An update shrinks its row's error by the factor 1 − ρ·(‖x‖² + 1), which this keeps between 0 and 1."""
-    rate = 0.995 / (problem.weights * squared_lengths(problem.X)).max()
+    rate = 0.995 / (problem.sample_weight * squared_lengths(problem.X)).max()
     if not rate:
         raise FloatingPointError
     return min(1.0, float(f"{rate:.3g}"))  # Rounded, so that the order of summing does not show.
@@ -58,7 +58,7 @@ class Descent(NamedTuple):
 
 def train(problem: Problem, options: LmsOptions, budget: Budget) -> Run:
     initial = options.start(problem)
-    descent = Descent(initial.copy(), np.empty(problem.d + 1), options.tolerance * float(problem.weights.sum()))
+    descent = Descent(initial.copy(), np.empty(problem.d + 1), options.tolerance * float(problem.sample_weight.sum()))
     walker = Walker(problem, options, budget, {"w": descent.W})
     for walk in walker:
         # Every visit is logged, so the log's capacity bounds the epochs of a turn.
@@ -85,7 +85,7 @@ def _sweep(data: Data, rates: Floats, first_epoch: int, descent: Descent, walk: 
 
 @inline
 def _update(data: Data, i: int, k: int, rate: float, w: Floats) -> None:
-    add(data.X, i, rate * (sign(data, i, k) - finite(score(data.X, i, w))) * data.weights[i], w)
+    add(data.X, i, rate * (sign(data, i, k) - finite(score(data.X, i, w))) * data.sample_weight[i], w)
 
 
 @inline
@@ -93,7 +93,7 @@ def _is_solved(data: Data, k: int, descent: Descent) -> bool:
     w, gradient, steepest = descent.W[k], descent.gradient, 0.0
     gradient[:] = 0.0
     for i in range(len(data.classes)):
-        add(data.X, i, (sign(data, i, k) - quick_score(data.X, i, w)) * data.weights[i], gradient)
+        add(data.X, i, (sign(data, i, k) - quick_score(data.X, i, w)) * data.sample_weight[i], gradient)
     for entry in gradient:
         steepest = max(steepest, abs(finite(entry)))
     return steepest <= descent.enough

@@ -18,11 +18,11 @@ from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import add, prefetch, quick_score
 from separatrix.learning.options import PenaltyOptions, Tolerance
 from separatrix.learning.parallel import reserve_per_thread
-from separatrix.learning.parts import AnyProblem
+from separatrix.learning.partitions import TrainingSet
 from separatrix.learning.problem import Data, Problem, finite, sign
 from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop
 from separatrix.learning.solvers import numerics
-from separatrix.learning.solvers.iterations import Iterations, replay_iterations
+from separatrix.learning.trace.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats
 
 
@@ -40,8 +40,8 @@ class Slope:
         return Slope(self.loss + other.loss, self.gradient + other.gradient)
 
 
-def train(problem: AnyProblem, options: LogisticOptions, budget: Budget) -> Run:
-    problem, slope_at = problem.held(), binary_slope if problem.K == 1 else _multinomial_slope
+def train(problem: TrainingSet, options: LogisticOptions, budget: Budget) -> Run:
+    problem, slope_at = problem.persist(), binary_slope if problem.K == 1 else _multinomial_slope
     total, spread = float(problem.class_totals.sum()), problem.moments
     penalty = 1 / (options.c * total)
     scale = np.append(np.sqrt(spread.squares / spread.rows + 16 * len(problem.labels) * penalty), 1.0)
@@ -97,8 +97,8 @@ def _accumulate(data: Data, w: Floats, gradient: Floats) -> float:
         y = sign(data, i, 0)
         margin = y * quick_score(data.X, i, w)
         odds = math.exp(-abs(margin))  # Of the less likely class, so it cannot overflow.
-        loss += data.weights[i] * (math.log1p(odds) - min(margin, 0.0))
-        add(data.X, i, -y * data.weights[i] * (odds if margin > 0 else 1.0) / (1 + odds), gradient)
+        loss += data.sample_weight[i] * (math.log1p(odds) - min(margin, 0.0))
+        add(data.X, i, -y * data.sample_weight[i] * (odds if margin > 0 else 1.0) / (1 + odds), gradient)
     return finite(loss)
 
 
@@ -107,9 +107,9 @@ def _multinomial_slope(block: Problem, W: Floats) -> Slope:
     scores -= scores.max(axis=0)
     errors = np.exp(scores)
     sums = errors.sum(axis=0)
-    errors *= block.weights / sums
-    errors[own] -= block.weights
-    loss = (np.log(sums) - scores[own]) @ block.weights
+    errors *= block.sample_weight / sums
+    errors[own] -= block.sample_weight
+    loss = (np.log(sums) - scores[own]) @ block.sample_weight
     return Slope(float(loss), np.column_stack([errors @ block.X, errors.sum(axis=1)]))
 
 

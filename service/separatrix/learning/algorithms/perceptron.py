@@ -28,12 +28,12 @@ from separatrix.learning.epochs.driver import (
     stretch,
 )
 from separatrix.learning.epochs.one_vs_rest import in_teams
-from separatrix.learning.epochs.update_log import logged_rows, retrace
 from separatrix.learning.joint import both, rival
 from separatrix.learning.options import Multiclass, Rate, StartOptions, WalkOptions
 from separatrix.learning.problem import Data, Problem, is_mistake, sign
 from separatrix.learning.run import Algorithm, Budget, Run
-from separatrix.learning.trace import Step
+from separatrix.learning.trace.chunks import Step
+from separatrix.learning.trace.update_log import logged_rows, retrace
 from separatrix.packing import Arrays
 from separatrix.schema import Floats
 
@@ -70,7 +70,7 @@ def _sweep(data: Data, rate: float, error_bound: float, W: Floats, walk: Walk) -
                 i = row_at(walk, data.X, position)
                 y = sign(data, i, k)
                 if is_mistake(data, i, y, w, error_bound):
-                    add(data.X, i, rate * y * data.weights[i], w)
+                    add(data.X, i, rate * y * data.sample_weight[i], w)
                     record(walk, k, position)
         if ends_epoch(walk):
             judge_epoch(walk, W)
@@ -93,7 +93,7 @@ def _joint_sweep(data: Data, rate: float, error_bound: float, W: Floats, state: 
             other = rival(data, i, W, error_bound)
             if other >= 0:
                 for k in both(data, i, other):
-                    add(data.X, i, rate * sign(data, i, k) * data.weights[i], W[k])
+                    add(data.X, i, rate * sign(data, i, k) * data.sample_weight[i], W[k])
                     record(walk, k, position)
         if ends_epoch(walk):
             judge_together(walk, state)

@@ -21,11 +21,11 @@ from separatrix.learning.epochs.driver import (
     row_at,
     stretch,
 )
-from separatrix.learning.epochs.update_log import logged_rows, retrace
 from separatrix.learning.options import Rate, Standardize, StartOptions, WalkOptions
 from separatrix.learning.problem import Data, Problem, is_mistake, sign
 from separatrix.learning.run import Algorithm, Budget, Run
-from separatrix.learning.trace import Step
+from separatrix.learning.trace.chunks import Step
+from separatrix.learning.trace.update_log import logged_rows, retrace
 from separatrix.packing import Arrays
 from separatrix.schema import Flags, Floats, Integers
 
@@ -86,7 +86,7 @@ def _sweep(data: Data, rate: float, error_bound: float, W: Floats, pocket: Pocke
                 i = row_at(walk, data.X, position)
                 y = sign(data, i, k)
                 if is_mistake(data, i, y, W[k], error_bound):
-                    add(data.X, i, rate * y * data.weights[i], W[k])
+                    add(data.X, i, rate * y * data.sample_weight[i], W[k])
                     record(walk, k, position)
                     if pocket.every_update:
                         _offer(data, error_bound, W, k, pocket, plane.logged)
@@ -101,7 +101,7 @@ def _offer(data: Data, error_bound: float, W: Floats, k: int, pocket: Pocket, lo
     """Pocket W[k] if it makes fewer mistakes."""
     w, mistakes = W[k], 0.0
     for i in range(len(data.classes)):
-        mistakes += data.weights[i] * is_mistake(data, i, sign(data, i, k), w, error_bound)
+        mistakes += data.sample_weight[i] * is_mistake(data, i, sign(data, i, k), w, error_bound)
         if mistakes >= pocket.mistakes[k]:
             return
     pocket.mistakes[k], pocket.taken[k, logged] = mistakes, True

@@ -16,7 +16,7 @@ from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop
 from separatrix.learning.solvers.hinge import Iterate, coordinates, newton
-from separatrix.learning.solvers.iterations import Iterations, replay_iterations
+from separatrix.learning.trace.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats, Matrix
 
 WIDEST_SPARSE, WIDEST_DENSE = 200, 1_000
@@ -29,7 +29,7 @@ class SvmOptions(PenaltyOptions):
 
 def train(problem: Problem, options: SvmOptions, budget: Budget) -> Run:
     iterations, support, objective = Iterations(problem, budget), [], 0.0
-    c = options.c * problem.weights
+    c = options.c * problem.sample_weight
     stops: list[Stop] = []
     for k in range(problem.K):
         if stops and stops[-1] in ("time_limit", "trace_limit"):  # The remaining hyperplanes stay at zero.

@@ -42,4 +42,4 @@ def warm() -> None:
             next(algorithm.replay(problem, result.options, 0, result.run.traces[0][0].open(), 0))
         gram_matrix(X, Linear())
         binary_slope(problem, np.zeros((1, 2)))
-        list(islice(coordinates.iterates(X, problem.signs[:, 0].copy(), problem.weights), 2))
+        list(islice(coordinates.iterates(X, problem.signs[:, 0].copy(), problem.sample_weight), 2))

@@ -23,11 +23,11 @@ import numpy as np
 from separatrix.jit import inline
 from separatrix.learning.compiled.rows import WORK_PER_CALL, Rows, prefetch
 from separatrix.learning.epochs.cycles import returned
-from separatrix.learning.epochs.update_log import Logbook
 from separatrix.learning.options import WalkOptions
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget, Run, Stop
+from separatrix.learning.trace.update_log import Logbook
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers
 
@@ -119,7 +119,7 @@ class Walker:
 
     def growth(self, rate: float) -> float:
         """The most that the factors of one hyperplane's updates can add up to in one turn."""
-        return self.capacity * rate * float(self.problem.weights.max())
+        return self.capacity * rate * float(self.problem.sample_weight.max())
 
     def run(self, initial: Floats, W: Floats, settled: Stop = "separated", **more: Any) -> Run:
         epoch = int(self.walk.clock[0]["epoch"])

@@ -17,7 +17,7 @@ from scipy import sparse
 
 from separatrix.learning.compiled.rows import dense
 from separatrix.learning.interruption import poll
-from separatrix.learning.problem import Report, unheard
+from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.run import Budget, Spent
 from separatrix.learning.scaling import Role, moments
 from separatrix.learning.separability.proofs import Separator, Witness, compact, nonnegative_fit, separator, witness
@@ -33,7 +33,7 @@ BYTES_PER_VALUE = 250  # Of the constraints, over all the copies that are made h
 BYTES_PER_VARIABLE = 600
 
 
-def prove(X: Matrix, y: Floats, seconds: float, report: Report = unheard) -> Separator | Witness | None:
+def prove(X: Matrix, y: Floats, seconds: float, report: Report = ignore_progress) -> Separator | Witness | None:
     """None if neither proof is found in time. `report` hears no progress, but may cancel the search."""
     reserve("Searching for a proof", 64 * sum(X.shape) + (12 * X.size if sparse.issparse(X) else 0))
     with suppress(Spent), Budget(seconds, report=report).enforced():

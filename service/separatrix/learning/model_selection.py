@@ -13,7 +13,7 @@ from separatrix.learning.fit import fit, overflow_refused
 from separatrix.learning.hyperplanes import decide
 from separatrix.learning.joint import leads
 from separatrix.learning.options import Options, Seed, Standardize
-from separatrix.learning.parts import AnyProblem
+from separatrix.learning.partitions import TrainingSet
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
 from separatrix.schema import Floats, Integers, Whole
@@ -71,9 +71,9 @@ class Score:
     log_loss: float  # Infinite unless the candidate gives probabilities.
 
 
-def plan(problem: AnyProblem, options: AutoOptions, algorithms: Collection[str]) -> Plan:
+def plan(problem: TrainingSet, options: AutoOptions, algorithms: Collection[str]) -> Plan:
     options, cost = options.balanced(problem), problem.row_cost * problem.K
-    by_block = problem.total(lambda block: [(block.classes, options.weigh(block).weights)])
+    by_block = problem.total(lambda block: [(block.classes, options.weigh(block).sample_weight)])
     classes, weights = map(np.concatenate, zip(*by_block, strict=True))
     rows, folds = _stratify(classes, min(MOST_ROWS, max(FEWEST_ROWS, WORK // cost)), options)
     weights = weights[rows]
@@ -119,7 +119,7 @@ def try_fold(candidates: list[Candidate], training: Problem, held_out: Problem, 
 
     None if time runs out, since candidates that were cut short cannot be compared.
     """
-    results, weights = np.full((len(candidates), 2), np.inf), candidates[0].options().weigh(held_out).weights
+    results, weights = np.full((len(candidates), 2), np.inf), candidates[0].options().weigh(held_out).sample_weight
     for at, (result, candidate) in enumerate(zip(results, candidates, strict=True)):
         share = replace(budget.share(at / len(candidates), (at + 1) / len(candidates)), seconds=budget.seconds)
         options = candidate.options(**_ROUGHLY.get(candidate.algorithm, {}))

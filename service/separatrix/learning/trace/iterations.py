@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.learning.parts import AnyProblem
+from separatrix.learning.partitions import TrainingSet
 from separatrix.learning.run import Budget, Run, Stop
-from separatrix.learning.trace import Chunk, Step
+from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays
 from separatrix.schema import Floats
 
@@ -18,7 +18,7 @@ PENDING_NUMBERS = 64 * CHUNK_NUMBERS  # For all hyperplanes together. With very 
 class Iterations:
     """Iterates that start from zero. Each counts as an epoch."""
 
-    def __init__(self, problem: AnyProblem, budget: Budget) -> None:
+    def __init__(self, problem: TrainingSet, budget: Budget) -> None:
         self.budget = budget
         self.W = np.zeros((problem.K, problem.d + 1))
         self.traces: list[list[Chunk]] = [[] for _ in self.W]
@@ -47,5 +47,5 @@ class Iterations:
             self.pending[k].clear()
 
 
-def replay_iterations(problem: AnyProblem, options: object, k: int, log: Arrays, skip: int) -> Iterator[Step]:
+def replay_iterations(problem: TrainingSet, options: object, k: int, log: Arrays, skip: int) -> Iterator[Step]:
     return (Step(w) for w in log["iterates"][skip:])

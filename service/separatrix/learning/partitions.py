@@ -10,20 +10,20 @@ import numpy as np
 
 from separatrix.learning.compiled.rows import BLOCK_CELLS
 from separatrix.learning.interruption import poll
-from separatrix.learning.problem import Problem, Report, unheard
+from separatrix.learning.problem import Problem, Report, ignore_progress
 from separatrix.learning.scaling import Moments, Scaling
 from separatrix.schema import Floats, Integers
 
 T = TypeVar("T")
 
 
-class Shelf(Protocol):
+class Partitions(Protocol):
     """Where parts are: in a store, or on a cluster. The functions that it is given must pickle."""
 
-    def then(self, change: Callable[[Any], Any]) -> "Shelf":
+    def map(self, change: Callable[[Any], Any]) -> "Shelf":
         """The parts as `change` leaves them. Nothing is done until they are used."""
 
-    def held(self) -> "Shelf":
+    def persist(self) -> "Shelf":
         """The same parts, kept ready between uses as far as there is room."""
 
     def run(self, work: Mapping[int, Callable[[Any], T]]) -> Iterator[T]:
@@ -31,10 +31,10 @@ class Shelf(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Parts:
+class PartitionedProblem:
     """Its members mean what they do in a Problem."""
 
-    shelf: Shelf  # Of problems.
+    partitions: Partitions  # Of problems.
     sizes: list[int]  # The rows in each.
     row_cost: int
     is_sparse: bool
@@ -42,7 +42,7 @@ class Parts:
     labels: list[str]
     roles: Integers
     scaling: Scaling | None = None
-    slack: float = 0.0
+    min_margin: float = 0.0
     resume: None = None
 
     @property
@@ -72,7 +72,7 @@ class Parts:
     def total(
         self,
         function: Callable[..., T],
-        report: Report = unheard,
+        report: Report = ignore_progress,
         cells: int = BLOCK_CELLS,
         along: Floats | None = None,
         width: int = 0,
@@ -84,22 +84,22 @@ class Parts:
         }
 
         def terms() -> Iterator[T]:
-            for done, term in enumerate(self.shelf.run(work), 1):
+            for done, term in enumerate(self.partitions.run(work), 1):
                 report(done / len(work))
                 poll()
                 yield term
 
         return reduce(add, terms())
 
-    def held(self) -> Self:
-        return replace(self, shelf=self.shelf.held())
+    def persist(self) -> Self:
+        return replace(self, partitions=self.partitions.persist())
 
     def of_part(self, at: int, function: Callable[[Problem], T]) -> T:
-        [result] = self.shelf.run({at: function})
+        [result] = self.partitions.run({at: function})
         return result
 
     def _sum(self, function: Callable[[Problem], T]) -> T:
-        return reduce(add, self.shelf.run(dict.fromkeys(range(len(self.sizes)), function)))
+        return reduce(add, self.partitions.run(dict.fromkeys(range(len(self.sizes)), function)))
 
 
-AnyProblem = Problem | Parts
+TrainingSet = Problem | PartitionedProblem

@@ -10,7 +10,7 @@ from separatrix.learning.compiled.rows import add_rows
 from separatrix.learning.parallel import CORES
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
-from separatrix.learning.trace import Chunk
+from separatrix.learning.trace.chunks import Chunk
 from separatrix.packing import Arrays, narrowed
 from separatrix.schema import Floats, Integers
 
@@ -58,7 +58,7 @@ def logged_rows(log: Arrays, n: int) -> Integers:
 def retrace(problem: Problem, rate: float, k: int, log: Arrays, stops: Iterable[int]) -> Iterator[Floats]:
     """A perceptron's weights once each of these numbers of a chunk's updates has been made."""
     rows, w, done = logged_rows(log, problem.n), log["w"].copy(), 0
-    factors = rate * problem.signs_of(rows, k) * problem.weights[rows]
+    factors = rate * problem.signs_of(rows, k) * problem.sample_weight[rows]
     for stop in stops:
         add_rows(problem.data.X, rows[done:stop], factors[done:stop], w)
         done = stop
