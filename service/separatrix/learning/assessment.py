@@ -12,9 +12,8 @@ from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.joint import leads
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import available_cores
-from separatrix.learning.partitions import TrainingSet
-from separatrix.learning.problem import Problem
-from separatrix.learning.run import Algorithm, perceptron_loss
+from separatrix.learning.problem import Problem, TrainingSet
+from separatrix.learning.run import Algorithm
 from separatrix.schema import Integers
 
 _WORK_PER_SCORE = 100  # The multiply-adds that take as long as judging one score does.
@@ -64,17 +63,22 @@ def assess(
 
 
 def seconds_to_assess(given: TrainingSet, algorithm: Algorithm, options: Options) -> float:
-    """An estimate from timing a few of the rows. It is zero where the time is too short to matter, and for parts."""
+    """Estimate the time that `assess` takes from a few rows. It is zero where the time is too short to matter."""
     work = given.n * given.K * (given.row_cost + _WORK_PER_SCORE)
-    if work < 5 * WORK_PER_CALL or not isinstance(given, Problem):
+    if work < 5 * WORK_PER_CALL:
         return 0.0
-    sample = given.band(slice(0, min(given.n, 1 + given.n * WORK_PER_CALL // (2 * work))))
-    model = Hyperplanes(np.zeros((given.K, given.d + 1)))
-    model.W[:, -1] = np.linspace(-1, 1, given.K)  # Ties would take a shortcut through the loss.
+    rows = 1 + given.n * WORK_PER_CALL // (2 * work)
+    return given.n * given.on_partition(0, partial(_seconds_per_row, algorithm, options, rows))
+
+
+def _seconds_per_row(algorithm: Algorithm, options: Options, rows: int, part: Problem) -> float:
+    sample = part.band(slice(0, min(part.n, rows)))
+    model = Hyperplanes(np.zeros((part.K, part.d + 1)))
+    model.W[:, -1] = np.linspace(-1, 1, part.K)  # Ties would take a shortcut through the loss.
     model.scores(sample.X)  # The first call loads compiled code.
     started = time.perf_counter()
     _assess(model, algorithm, options, False, slice(None), sample)
-    return (time.perf_counter() - started) * given.n / sample.n / available_cores()
+    return (time.perf_counter() - started) / sample.n / available_cores()
 
 
 def _assess(
@@ -91,7 +95,7 @@ def _assess(
     if joint and algorithm.separates:
         margins = margins.min(axis=1, keepdims=True)
     predictions = decide(scores, block.positive_classes).classes
-    weight = 0.0 if algorithm.loss is perceptron_loss else float(weights.sum())
+    weight = 0.0 if algorithm.loss_is_sum else float(weights.sum())
     return Assessment(
         mistakes=(margins <= 0).sum(axis=0),
         predicted=np.bincount(predictions, minlength=len(block.labels)),

@@ -16,8 +16,7 @@ from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import available_cores, reserve_per_thread
-from separatrix.learning.partitions import PartitionedProblem, TrainingSet
-from separatrix.learning.problem import MOST_RESULTS, Problem
+from separatrix.learning.problem import MOST_RESULTS, Problem, TrainingSet
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.scaling import Scaling
 from separatrix.schema import Integers
@@ -58,31 +57,33 @@ def overflow_refused() -> Iterator[None]:
 def as_the_rule_sees(
     given: TrainingSet, options: Options, scaling: Scaling | None, min_margin: float = 0.0
 ) -> TrainingSet:
-    if isinstance(given, PartitionedProblem):
-        change = partial(as_the_rule_sees, options=options.balanced(given), scaling=scaling, min_margin=min_margin)
-        return replace(given, partitions=given.partitions.map(change), scaling=scaling, min_margin=min_margin)
-    problem = options.weigh(given)
-    if not scaling and not min_margin:
-        return problem  # With what it has cached.
-    return replace(
-        problem, X=scaling.apply(problem.X) if scaling else problem.X, scaling=scaling, min_margin=min_margin
-    )
+    """Apply the class weights and the scaling to rows that are in the user's units."""
+    return given.map(partial(_weigh_and_scale, options.balanced(given), scaling, min_margin), scaling)
+
+
+def _weigh_and_scale(options: Options, scaling: Scaling | None, min_margin: float, part: Problem) -> Problem:
+    part = options.weigh(part)
+    if scaling:
+        reserve_per_thread("Standardising the rows", part.nbytes)
+        part = replace(part, X=scaling.apply(part.X), scaling=scaling)
+    return replace(part, min_margin=min_margin) if min_margin else part
 
 
 @overflow_refused()
 def fit(name: str, options: Options, given: TrainingSet, budget: Budget, scaling: Scaling | None = None) -> Fit:
     """Train on `given`, which is in the user's units. `scaling` is that of a run that is being resumed."""
     budget = replace(budget)
-    reserve_per_thread("Training", _working_bytes(given, bool(options.standardize or scaling)))
+    if not ALGORITHMS[name].summable:
+        given = given.collect()
+    reserve_per_thread("Training", _working_bytes(given))
     with budget.cancellable():
         return _fit(name, options, given, budget, scaling)
 
 
-def _working_bytes(given: TrainingSet, standardizes: bool) -> float:
-    """What every algorithm needs: the standardised rows, a few numbers a row, weights, and blocks of scores."""
-    rows = given.nbytes * standardizes + 64 * given.n if isinstance(given, Problem) else 0
+def _working_bytes(given: TrainingSet) -> float:
+    """Every algorithm needs a few numbers for each row of a partition, its weights, and blocks of scores."""
     scores = min(given.n * given.K, MOST_RESULTS // 2 * available_cores())
-    return rows + 64 * given.K * (given.d + 1) + 48 * scores
+    return 64 * max(given.sizes) + 64 * given.K * (given.d + 1) + 48 * scores
 
 
 def _fit(name: str, options: Options, given: TrainingSet, budget: Budget, scaling: Scaling | None) -> Fit:

@@ -13,8 +13,7 @@ from separatrix.learning.fit import fit, overflow_refused
 from separatrix.learning.hyperplanes import decide
 from separatrix.learning.joint import leads
 from separatrix.learning.options import Options, Seed, Standardize
-from separatrix.learning.partitions import TrainingSet
-from separatrix.learning.problem import Problem
+from separatrix.learning.problem import Problem, TrainingSet
 from separatrix.learning.run import Budget
 from separatrix.schema import Floats, Integers, Whole
 
@@ -55,7 +54,7 @@ class Plan:
     @property
     def default(self) -> Candidate:
         """The candidate to train if none could be tried: the logistic model with the middle penalty."""
-        logistic = [candidate for candidate in self.candidates if candidate.algorithm == "logistic"]
+        logistic = [candidate for candidate in self.candidates if ALGORITHMS[candidate.algorithm].probabilities]
         return logistic[len(logistic) // 2]
 
     def only(self, folds: list[int]) -> "Plan":
@@ -128,7 +127,7 @@ def try_fold(candidates: list[Candidate], training: Problem, held_out: Problem, 
             return None
         scores = fitted.model.scores(held_out.X)
         result[0] = weights @ (decide(scores, held_out.positive_classes).classes == held_out.classes)
-        if candidate.algorithm == "logistic":
+        if ALGORITHMS[candidate.algorithm].probabilities:
             margins = leads(scores, held_out.classes) if held_out.K > 1 else scores * held_out.signs
             result[1] = log_loss(margins, weights) * weights.sum()
     return results

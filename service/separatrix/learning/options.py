@@ -7,8 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from separatrix.errors import Invalid, listed
-from separatrix.learning.partitions import TrainingSet
-from separatrix.learning.problem import Problem
+from separatrix.learning.problem import Problem, TrainingSet
 from separatrix.schema import Flag, Floats, Integers, Number, Schema, Whole
 
 DEFAULT_VISITS = 10**8

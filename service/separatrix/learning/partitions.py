@@ -1,4 +1,4 @@
-"""A problem whose rows are in parts, which no process need hold together. It offers sums over them."""
+"""A problem whose rows are in partitions, so that no process needs to hold them all."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -8,9 +8,9 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from separatrix.learning.compiled.rows import BLOCK_CELLS
+from separatrix.learning.compiled.rows import BLOCK_CELLS, stacked
 from separatrix.learning.interruption import poll
-from separatrix.learning.problem import Problem, Report, ignore_progress
+from separatrix.learning.problem import Dimensions, Problem, Report, ignore_progress
 from separatrix.learning.scaling import Moments, Scaling
 from separatrix.schema import Floats, Integers
 
@@ -18,56 +18,43 @@ T = TypeVar("T")
 
 
 class Partitions(Protocol):
-    """Where parts are: in a store, or on a cluster. The functions that it is given must pickle."""
+    """Values that are in memory, in a store or on a cluster. The functions that are applied to them must pickle."""
 
-    def map(self, change: Callable[[Any], Any]) -> "Shelf":
-        """The parts as `change` leaves them. Nothing is done until they are used."""
+    def map(self, change: Callable[[Any], Any]) -> "Partitions":
+        """Apply `change` to each partition. The work may be put off, and repeated each time that one is used."""
 
-    def persist(self) -> "Shelf":
-        """The same parts, kept ready between uses as far as there is room."""
+    def persist(self) -> "Partitions":
+        """Keep the partitions ready between uses, as far as there is memory."""
 
     def run(self, work: Mapping[int, Callable[[Any], T]]) -> Iterator[T]:
-        """Apply each function to the part at its position. The results come in the same order."""
+        """Apply each function to the partition at its position. The results come in the same order."""
 
 
 @dataclass(frozen=True, eq=False)
-class PartitionedProblem:
-    """Its members mean what they do in a Problem."""
+class PartitionedProblem(Dimensions):
+    """Each of its partitions is a `Problem` with at least one row."""
 
-    partitions: Partitions  # Of problems.
-    sizes: list[int]  # The rows in each.
+    partitions: Partitions
+    sizes: list[int]
     row_cost: int
     is_sparse: bool
     positive_classes: Integers
     labels: list[str]
     roles: Integers
     scaling: Scaling | None = None
-    min_margin: float = 0.0
     resume: None = None
 
     @property
     def n(self) -> int:
         return sum(self.sizes)
 
-    @property
-    def d(self) -> int:
-        return len(self.roles)
-
-    @property
-    def K(self) -> int:
-        return len(self.positive_classes)
-
     @cached_property
     def moments(self) -> Moments:
-        return self._sum(lambda part: part.moments)
+        return reduce(add, self._each(lambda part: part.moments))
 
     @cached_property
     def class_totals(self) -> Floats:
-        return self._sum(lambda part: part.class_totals)
-
-    @property
-    def typical_row(self) -> Floats:
-        return self.of_part(int(np.argmax(self.sizes)), lambda part: part.typical_row)
+        return reduce(add, self._each(lambda part: part.class_totals))
 
     def total(
         self,
@@ -85,21 +72,33 @@ class PartitionedProblem:
 
         def terms() -> Iterator[T]:
             for done, term in enumerate(self.partitions.run(work), 1):
-                report(done / len(work))
-                poll()
                 yield term
+                if done < len(work):
+                    report(done / len(work))
+                    poll()
 
         return reduce(add, terms())
+
+    def on_partition(self, at: int, function: Callable[[Problem], T]) -> T:
+        [result] = self.partitions.run({at: function})
+        return result
+
+    def map(self, change: Callable[[Problem], Problem], scaling: Scaling | None) -> Self:
+        return replace(self, partitions=self.partitions.map(change), scaling=scaling)
 
     def persist(self) -> Self:
         return replace(self, partitions=self.partitions.persist())
 
-    def of_part(self, at: int, function: Callable[[Problem], T]) -> T:
-        [result] = self.partitions.run({at: function})
-        return result
+    def collect(self) -> Problem:
+        parts = list(self._each(lambda part: part))
+        if len(parts) == 1:
+            return parts[0]
+        return replace(
+            parts[0],
+            X=stacked([part.X for part in parts]),
+            classes=np.concatenate([part.classes for part in parts]),
+            sample_weight=np.concatenate([part.sample_weight for part in parts]),
+        )
 
-    def _sum(self, function: Callable[[Problem], T]) -> T:
-        return reduce(add, self.partitions.run(dict.fromkeys(range(len(self.sizes)), function)))
-
-
-TrainingSet = Problem | PartitionedProblem
+    def _each(self, function: Callable[[Problem], T]) -> Iterator[T]:
+        return self.partitions.run(dict.fromkeys(range(len(self.sizes)), function))

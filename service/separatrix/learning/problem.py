@@ -5,12 +5,12 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property, reduce
 from itertools import chain
 from operator import add
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from separatrix.jit import inline
-from separatrix.learning.compiled.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, dense, quick_score, score
+from separatrix.learning.compiled.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, quick_score, score
 from separatrix.learning.interruption import poll
 from separatrix.learning.parallel import CORES, in_parallel
 from separatrix.learning.scaling import Moments, Scaling, moments
@@ -37,8 +37,69 @@ class Data(NamedTuple):
     min_margin: float
 
 
+class Dimensions:
+    """The numbers of features and hyperplanes, which whole and partitioned problems derive alike."""
+
+    positive_classes: Integers
+    roles: Integers
+
+    @property
+    def d(self) -> int:
+        return len(self.roles)
+
+    @property
+    def K(self) -> int:
+        return len(self.positive_classes)
+
+
+class TrainingSet(Protocol):
+    """Labelled rows in one partition or many. `Problem` meets this and describes each member."""
+
+    @property
+    def n(self) -> int: ...
+    @property
+    def d(self) -> int: ...
+    @property
+    def K(self) -> int: ...
+    @property
+    def sizes(self) -> list[int]: ...
+    @property
+    def row_cost(self) -> int: ...
+    @property
+    def is_sparse(self) -> bool: ...
+    @property
+    def positive_classes(self) -> Integers: ...
+    @property
+    def labels(self) -> list[str]: ...
+    @property
+    def roles(self) -> Integers: ...
+    @property
+    def scaling(self) -> Scaling | None: ...
+    @property
+    def resume(self) -> Arrays | None: ...
+    @property
+    def moments(self) -> Moments: ...
+    @property
+    def class_totals(self) -> Floats: ...
+
+    def total(
+        self,
+        function: Callable[..., T],
+        report: Report = ...,
+        cells: int = ...,
+        along: Floats | None = ...,
+        width: int = ...,
+    ) -> T: ...
+    def on_partition(self, at: int, function: Callable[["Problem"], T]) -> T: ...
+    def map(self, change: Callable[["Problem"], "Problem"], scaling: Scaling | None) -> "TrainingSet": ...
+    def persist(self) -> "TrainingSet": ...
+    def collect(self) -> "Problem": ...
+
+
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Problem(Dimensions):
+    """Labelled rows in memory. It is its own only partition."""
+
     X: Matrix  # (n, d)
     classes: Integers  # (n,) int32: the class of each row
     positive_classes: Integers  # (K,) int32: the class that is +1 for each hyperplane
@@ -54,12 +115,9 @@ class Problem:
         return len(self.classes)
 
     @property
-    def d(self) -> int:
-        return len(self.roles)
-
-    @property
-    def K(self) -> int:
-        return len(self.positive_classes)
+    def sizes(self) -> list[int]:
+        """The number of rows in each partition."""
+        return [self.n]
 
     @property
     def row_cost(self) -> int:
@@ -92,10 +150,6 @@ class Problem:
     def class_totals(self) -> Floats:
         """The weight of each class's rows."""
         return np.bincount(self.classes, self.sample_weight, len(self.labels))  # type: ignore[return-value]
-
-    @property
-    def typical_row(self) -> Floats:
-        return np.asarray(np.median(dense(self.X[:: 1 + self.n // 64]), axis=0))
 
     def total(
         self,
@@ -136,8 +190,20 @@ class Problem:
             self._blocks[cells, width] = [(rows, self.band(rows)) for rows in runs]
         return self._blocks[cells, width]
 
+    def on_partition(self, at: int, function: Callable[["Problem"], T]) -> T:
+        """Call `function` with one partition, in the process that holds it."""
+        return function(self)
+
+    def map(self, change: Callable[["Problem"], "Problem"], scaling: Scaling | None) -> "Problem":
+        """Change the values in each partition, but not its shape. `change` leaves the rows scaled by `scaling`."""
+        return change(self)
+
     def persist(self) -> Self:
-        """For many passes. It is all in memory already."""
+        """Keep the rows ready for many passes."""
+        return self
+
+    def collect(self) -> Self:
+        """Bring all the rows into this process."""
         return self
 
     @cached_property

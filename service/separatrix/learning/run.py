@@ -106,6 +106,9 @@ def perceptron_loss(margins: Floats, weights: Floats) -> float:
     return abs(float((np.minimum(margins, 0) * weights[:, None]).sum()))
 
 
+DIVERGED_SQUARED_LOSS = 2.0  # Weights of zero have a squared loss of 1.
+
+
 def squared_loss(margins: Floats, weights: Floats) -> float:
     """The mean of (y − g(x))², which is (1 − y·g(x))² since y = ±1."""
     return float(np.average(((1 - margins) ** 2).mean(axis=1), weights=weights))
@@ -113,13 +116,27 @@ def squared_loss(margins: Floats, weights: Floats) -> float:
 
 @dataclass(frozen=True)
 class Algorithm:
+    """An algorithm declares here what it can do, so that no other code needs to know its name."""
+
     summary: str
     options: type[Options]
-    train: Callable[[Any, Any, Budget], Run]  # Of a problem, its options and a budget.
-    # (problem, options, hyperplane, opened chunk, steps to skip) → the chunk's remaining steps
+    train: Callable[[Any, Any, Budget], Run]  # It takes a problem, the options and a budget.
+    # It takes a problem, the options, a hyperplane, an opened chunk and how many of its steps to skip.
     replay: Callable[[Any, Any, int, Arrays, int], Iterator[Step]]
     loss: Callable[[Floats, Floats], float] = perceptron_loss
-    separates: bool = True  # Whether it aims at making no mistake, or at the minimum of an objective.
-    converges: bool = True  # False if it is meant to be stopped by max_epochs.
-    online: bool = False  # Whether it can go on from its `state` with new rows.
-    summable: bool = False  # Whether it only needs sums over rows, and so takes `Parts` as well as a `Problem`.
+    separates: bool = True  # It aims at making no mistake, and not at the minimum of an objective.
+    converges: bool = True  # It is not meant to be stopped by max_epochs.
+    online: bool = False  # It can go on from its `state` with new rows.
+    summable: bool = False  # It only needs sums over rows, so it takes any TrainingSet. The others take a Problem.
+    # It maps (n, K) scores to (n, classes) probabilities. If K is 1, the columns are the negative class and then the
+    # positive class, so the caller must reverse them when the positive class is class 0.
+    probabilities: Callable[[Floats], Floats] | None = None
+    matrix: Literal["gram", "correlation"] | None = None  # The textbook forms this matrix from the rows.
+    uses_kernel: bool = False  # It compares every row with every other, so MAX_KERNEL_ROWS applies.
+    learning_curve: Literal["updates", "loss"] = "updates"  # Its curve shows updates by epoch, or the loss by step.
+    diverged_above: float = math.inf  # A loss above this means that the learning rate was too high.
+
+    @property
+    def loss_is_sum(self) -> bool:
+        """The perceptron's loss is a sum over the rows, and every other is a mean."""
+        return self.loss is perceptron_loss

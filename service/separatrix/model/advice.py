@@ -4,7 +4,6 @@ from separatrix.errors import listed
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit
-from separatrix.learning.run import squared_loss
 from separatrix.schema import Notice
 
 TOO_FEW_ROWS = Notice(
@@ -35,7 +34,7 @@ def advise(fit: Fit, preprocessor: Preprocessor, earlier: list[Notice]) -> list[
                 "If none does, use the algorithm auto."
             )
         warnings.append(Notice(code="not_converged", message=f"Not converged. {message}"))
-    if algorithm.loss is squared_loss and fit.loss > 2:  # Weights of zero have a loss of 1.
+    if fit.loss > algorithm.diverged_above:
         message = "The loss is far above that of no model at all. Lower options.learning_rate, or leave it out."
         warnings.append(Notice(code="diverged", message=message))
     if absent := sorted(set(range(len(preprocessor.classes))) - set(fit.predicted.tolist())):

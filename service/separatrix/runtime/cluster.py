@@ -142,10 +142,10 @@ class ClusterPartitions:
     report: Report
     kept: list[Future[Any]] | None = None
 
-    def then(self, change: Callable[[Any], Any]) -> Partitions:
+    def map(self, change: Callable[[Any], Any]) -> Partitions:
         return replace(self, loaders=[partial(after, change, load) for load in self.loaders], kept=None)
 
-    def held(self) -> Partitions:
+    def persist(self) -> Partitions:
         return replace(self, kept=[self.cluster.submit(self.report, f"part-{new_id()}", load) for load in self.loaders])
 
     def run(self, work: Mapping[int, Callable[[Any], T]]) -> Iterator[T]:

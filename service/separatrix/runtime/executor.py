@@ -62,10 +62,10 @@ class LocalPartitions:
     held_bytes: int
     kept: dict[int, Any] | None = field(default=None, repr=False)
 
-    def then(self, change: Callable[[Any], Any]) -> Partitions:
+    def map(self, change: Callable[[Any], Any]) -> Partitions:
         return replace(self, loaders=[partial(after, change, load) for load in self.loaders], kept=None)
 
-    def held(self) -> Partitions:
+    def persist(self) -> Partitions:
         return replace(self, kept={})
 
     def run(self, work: Mapping[int, Callable[[Any], T]]) -> Iterator[T]:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from separatrix.errors import Invalid, TooLarge
+from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.least_squares import correlations
 from separatrix.learning.compiled.rows import dense
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.kernels import gram_matrix
-from separatrix.learning.problem import Problem
 from separatrix.memory import reserve
 from separatrix.model.model import Model
 from separatrix.runtime.service import Service
@@ -67,17 +67,19 @@ def row_page(
 @overflow_refused()
 def matrices(service: Service, model: Model, k: int) -> Matrices:
     algorithm = model.snapshot.algorithm
-    if algorithm not in ("dual_perceptron", "least_squares"):
-        raise Invalid("no_matrices", f"{algorithm} forms no matrix. dual_perceptron and least_squares do.")
+    matrix = ALGORITHMS[algorithm].matrix
+    if not matrix:
+        others = " and ".join(name for name, each in ALGORITHMS.items() if each.matrix)
+        raise Invalid("no_matrices", f"{algorithm} forms no matrix. {others} do.")
     problem = load_segment(service, model).problem
-    side = problem.n if algorithm == "dual_perceptron" else problem.d + 1
+    side = problem.n if matrix == "gram" else problem.d + 1
     if side > LONGEST_SIDE:
         raise TooLarge(
             "too_large",
             f"The matrix is {side:,} a side, and up to {LONGEST_SIDE:,} are shown. Form it from /rows.",
         )
     reserve("Showing the matrix", 100 * side**2)
-    if algorithm == "dual_perceptron" and isinstance(problem, Problem):
-        return Matrices(gram=gram_matrix(problem.X, model.snapshot.kernel).tolist())
+    if matrix == "gram":
+        return Matrices(gram=gram_matrix(problem.collect().X, model.snapshot.kernel).tolist())
     R, p = correlations(problem)
     return Matrices(correlation=R.tolist(), cross_correlation=p[k].tolist(), rank=model.snapshot.training.rank)

@@ -7,7 +7,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from separatrix.features.feature_map import Encoded
-from separatrix.learning.algorithms.logistic import probabilities
+from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.compiled.rows import band
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Decisions, Hyperplanes, decide, distance
@@ -79,7 +79,8 @@ def _scores_per_row(boundary: Boundary) -> int:
 def _score_block(model: Model, boundary: Boundary, X: Matrix, first_row: int) -> tuple[Decisions, Floats | None]:
     scores = boundary.scores(X)
     decisions = decide(scores, model.preprocessor.positive_classes, first_row)
-    return decisions, probabilities(scores) if model.snapshot.algorithm == "logistic" else None
+    probabilities = ALGORITHMS[model.snapshot.algorithm].probabilities
+    return decisions, probabilities(scores).max(axis=1) if probabilities else None
 
 
 def prediction_rows(scored: Scored, rows: slice = slice(None)) -> list[Prediction]:

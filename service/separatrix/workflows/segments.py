@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from separatrix.errors import Conflict, NotFound
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, as_the_rule_sees
-from separatrix.learning.partitions import TrainingSet
+from separatrix.learning.problem import TrainingSet
 from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.memory import check_cancelled, reserve
 from separatrix.model.dataset import Prepared

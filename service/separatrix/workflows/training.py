@@ -72,7 +72,7 @@ def fitted(service: Service, request: TrainRequest, batch: Batch, report: Report
 
 
 def _fitted(service: Service, algorithm: str, options: Options, data: Prepared | Divided, budget: Budget) -> Trained:
-    if algorithm == "dual_perceptron":
+    if ALGORITHMS[algorithm].uses_kernel:
         service.settings.check(
             "max_kernel_rows", data.problem.n, "Rows for the dual form", "Use perceptron, or fewer rows"
         )

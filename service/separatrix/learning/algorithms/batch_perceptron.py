@@ -7,9 +7,9 @@ Each epoch finds the set M of all mistakes, and then makes one update:
 Theodoridis and Koutroumbas, Pattern Recognition, chapter 3.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -19,8 +19,7 @@ from separatrix.learning.compiled.rows import WORK_PER_CALL, add
 from separatrix.learning.epochs.cycles import returned
 from separatrix.learning.interruption import poll
 from separatrix.learning.options import Schedule, StartOptions, rate_at
-from separatrix.learning.partitions import TrainingSet
-from separatrix.learning.problem import Data, Problem, is_mistake, sign
+from separatrix.learning.problem import Data, Problem, TrainingSet, is_mistake, sign
 from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop
 from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays
@@ -47,7 +46,7 @@ def train(problem: TrainingSet, options: BatchOptions, budget: Budget) -> Run:
     traces: list[list[Chunk]] = [[] for _ in range(K)]
     # Replay repeats the arithmetic from a checkpoint, so there is one for each call's worth of it.
     stride = 1 + WORK_PER_CALL // (4 * K * (problem.n * problem.row_cost + problem.d))
-    stride = stride if isinstance(problem, Problem) else 1  # An epoch over parts is long, however few the rows.
+    stride = stride if len(problem.sizes) == 1 else 1  # An epoch over parts is long, however few the rows.
     epoch = 0
     interruption: Stop | None = None
     while epoch < options.epochs and not _finished(descent, epoch) and not interruption:
@@ -78,21 +77,20 @@ def _epochs(
 ) -> tuple[int, Integers]:
     """Returns how many ran and, if `naming`, the mistakes in the last. `owners` are those of the hyperplanes."""
     W = descent.W
-    if isinstance(problem, Problem) and problem.n * problem.row_cost * len(W) <= 8 * WORK_PER_CALL:
-        pulls, wrong = np.empty_like(W), np.empty((len(W), problem.n), np.bool_)
-        error_bound = problem.error_bound(W, float(rates.sum() * problem.sample_weight.sum()))
-        done = _descend(
-            problem.data._replace(positive_classes=positive_classes), rates, before, error_bound, descent, pulls, wrong
-        )
-        return done, np.flatnonzero(wrong if naming else [])
+    if len(problem.sizes) == 1 and problem.n * problem.row_cost * len(W) <= 8 * WORK_PER_CALL:
+        work = partial(_descend_part, positive_classes, rates, before, descent, naming)
+        done, rows, after = problem.on_partition(0, work)
+        for old, new in zip(descent, after, strict=True):
+            old[:] = new
+        return done, rows
     done, rows = 0, np.empty(0, np.int64)
     while done < len(rates) and not _finished(descent, before + done):
         # Each part adds to the sum of those before it. Adding up their own sums would round differently, and one
         # row that changed sides through that would change every later update.
         pulls, found, named = np.zeros_like(W), np.zeros((len(W), 1), np.bool_), []
-        for start, apply in _pieces(problem, len(W)):
-            poll()
-            pulls, any_wrong, mistakes = apply(partial(_gather_part, positive_classes, W, pulls, naming))
+        for at, start in enumerate(np.cumsum([0, *problem.sizes[:-1]])):
+            gather = partial(_gather_part, positive_classes, W, pulls, naming)
+            pulls, any_wrong, mistakes = problem.on_partition(at, gather)
             found |= any_wrong
             named.append(start + mistakes)
         _update(descent, before + done + 1, rates[done], pulls, found)
@@ -100,24 +98,30 @@ def _epochs(
     return done, rows
 
 
-def _pieces(problem: TrainingSet, K: int) -> Iterator[tuple[int, Callable[..., Any]]]:
-    """The first row of each part or block, and a way to apply a function to it."""
-    if isinstance(problem, Problem):
-        height = 1 + 2 * WORK_PER_CALL // (K * problem.row_cost)
-        for start in range(0, problem.n, height):
-            block = problem.band(slice(start, min(start + height, problem.n)))
-            yield start, lambda function, block=block: function(block)
-    else:
-        for at, first in enumerate(np.cumsum([0, *problem.sizes[:-1]])):
-            yield first, partial(problem.of_part, at)
+def _descend_part(
+    positive_classes: Integers, rates: Floats, before: int, descent: Descent, naming: bool, part: Problem
+) -> tuple[int, Integers, Descent]:
+    descent = Descent(*map(np.copy, descent))  # type: ignore[arg-type]
+    pulls, wrong = np.empty_like(descent.W), np.empty((len(descent.W), part.n), np.bool_)
+    error_bound = part.error_bound(descent.W, float(rates.sum() * part.sample_weight.sum()))
+    data = part.data._replace(positive_classes=positive_classes)
+    done = _descend(data, rates, before, error_bound, descent, pulls, wrong)
+    return done, np.flatnonzero(wrong if naming else []), descent
 
 
 def _gather_part(
     positive_classes: Integers, W: Floats, pulls: Floats, naming: bool, part: Problem
 ) -> tuple[Floats, Flags, Integers]:
-    pulls, wrong = pulls.copy(), np.empty((len(W), part.n), np.bool_)
-    _gather(part.data._replace(positive_classes=positive_classes), part.error_bound(W, 0), W, pulls, wrong)
-    return pulls, np.asarray(wrong.any(axis=1, keepdims=True)), np.flatnonzero(wrong if naming else [])
+    pulls, found, named = pulls.copy(), np.zeros((len(W), 1), np.bool_), []
+    height = 1 + 2 * WORK_PER_CALL // (len(W) * part.row_cost)
+    for start in range(0, part.n, height):
+        poll()
+        block = part.band(slice(start, min(start + height, part.n)))
+        wrong = np.empty((len(W), block.n), np.bool_)
+        _gather(block.data._replace(positive_classes=positive_classes), block.error_bound(W, 0), W, pulls, wrong)
+        found |= wrong.any(axis=1, keepdims=True)
+        named.append(start + np.flatnonzero(wrong if naming else []))
+    return pulls, found, np.concatenate(named)
 
 
 @compiled
@@ -177,5 +181,10 @@ def replay(problem: TrainingSet, options: BatchOptions, k: int, log: Arrays, ski
 
 
 ALGORITHM = Algorithm(
-    "Gradient descent: one update from all the mistakes of an epoch.", BatchOptions, train, replay, summable=True
+    "Gradient descent: one update from all the mistakes of an epoch.",
+    BatchOptions,
+    train,
+    replay,
+    summable=True,
+    learning_curve="loss",
 )

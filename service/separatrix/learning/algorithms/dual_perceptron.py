@@ -115,5 +115,10 @@ def replay(problem: Problem, options: DualOptions, k: int, log: Arrays, skip: in
 
 
 ALGORITHM = Algorithm(
-    "The perceptron through inner products of rows. With a kernel its boundary curves.", DualOptions, train, replay
+    "The perceptron through inner products of rows. With a kernel its boundary curves.",
+    DualOptions,
+    train,
+    replay,
+    matrix="gram",
+    uses_kernel=True,
 )

@@ -21,9 +21,8 @@ from separatrix.learning.compiled.rows import BLOCK_CELLS, dense
 from separatrix.learning.interruption import poll
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import available_cores, reserve_per_thread
-from separatrix.learning.partitions import TrainingSet
-from separatrix.learning.problem import MOST_RESULTS, Problem
-from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop, squared_loss
+from separatrix.learning.problem import MOST_RESULTS, Problem, TrainingSet
+from separatrix.learning.run import DIVERGED_SQUARED_LOSS, Algorithm, Budget, Run, Spent, Stop, squared_loss
 from separatrix.learning.solvers import numerics
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats, Number
@@ -61,12 +60,17 @@ def _factorise(problem: TrainingSet, ridge: float, budget: Budget) -> Solution:
     rows = min(problem.n, available_cores() * _band_height(problem))
     squares = columns * (columns if problem.d < problem.n else problem.n + problem.d * bool(ridge))
     reserve_per_thread("Factorising the features", 8 * (6 * squares + 3 * rows * columns))
-    origin = problem.typical_row  # Measuring from it avoids cancellation, and makes constant columns exactly zero.
+    # Measuring from a typical row avoids cancellation, and makes constant columns exactly zero.
+    origin = problem.on_partition(int(np.argmax(problem.sizes)), _typical_row)
     try:
         with budget.enforced():
             return _cholesky(problem, origin, ridge, budget) or _qr(problem, origin, ridge, budget)
     except Spent as spent:
         return Solution(np.zeros((problem.K, problem.d + 1)), None, spent.reason)
+
+
+def _typical_row(part: Problem) -> Floats:
+    return np.asarray(np.median(dense(part.X[:: 1 + part.n // 64]), axis=0))
 
 
 def _band_height(problem: TrainingSet) -> int:
@@ -210,5 +214,8 @@ ALGORITHM = Algorithm(
     replay_iterations,
     squared_loss,
     separates=False,
+    learning_curve="loss",
+    diverged_above=DIVERGED_SQUARED_LOSS,
     summable=True,
+    matrix="correlation",
 )

@@ -17,7 +17,7 @@ from separatrix.learning.compiled.rows import add, quick_score, score, squared_l
 from separatrix.learning.epochs.driver import Walk, Walker, ends_epoch, next_stretch, record, row_at, stretch
 from separatrix.learning.options import Rate, Schedule, Standardize, StartOptions, Tolerance, WalkOptions, rate_at
 from separatrix.learning.problem import Data, Problem, finite, sign
-from separatrix.learning.run import Algorithm, Budget, Run, squared_loss
+from separatrix.learning.run import DIVERGED_SQUARED_LOSS, Algorithm, Budget, Run, squared_loss
 from separatrix.learning.trace.chunks import Step
 from separatrix.learning.trace.update_log import logged_rows
 from separatrix.packing import Arrays
@@ -120,6 +120,8 @@ ALGORITHM = Algorithm(
     replay,
     squared_loss,
     separates=False,
+    learning_curve="loss",
+    diverged_above=DIVERGED_SQUARED_LOSS,
     converges=False,
     online=True,
 )

@@ -18,8 +18,7 @@ from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import add, prefetch, quick_score
 from separatrix.learning.options import PenaltyOptions, Tolerance
 from separatrix.learning.parallel import reserve_per_thread
-from separatrix.learning.partitions import TrainingSet
-from separatrix.learning.problem import Data, Problem, finite, sign
+from separatrix.learning.problem import Data, Problem, TrainingSet, finite, sign
 from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop
 from separatrix.learning.solvers import numerics
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
@@ -119,15 +118,16 @@ def log_loss(margins: Floats, weights: Floats) -> float:
 
 
 def probabilities(scores: Floats) -> Floats:
-    """Of each row's predicted label.
+    """P(class | x) for every class. With one hyperplane, the negative class comes first.
 
-    >>> probabilities(np.zeros((1, 1))).tolist(), probabilities(np.zeros((1, 4))).tolist()
-    ([0.5], [0.25])
+    >>> probabilities(np.log([[3.0]])).round(2).tolist(), probabilities(np.zeros((1, 4))).tolist()
+    ([[0.25, 0.75]], [[0.25, 0.25, 0.25, 0.25]])
     """
     if scores.shape[1] == 1:
-        return np.asarray(1 / (1 + np.exp(-np.abs(scores[:, 0]))))
+        scores = np.hstack([np.zeros_like(scores), scores])
     with np.errstate(over="ignore"):
-        return np.asarray(1 / np.exp(scores - scores.max(axis=1, keepdims=True)).sum(axis=1))
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
 ALGORITHM = Algorithm(
@@ -138,4 +138,6 @@ ALGORITHM = Algorithm(
     log_loss,
     separates=False,
     summable=True,
+    probabilities=probabilities,
+    learning_curve="loss",
 )

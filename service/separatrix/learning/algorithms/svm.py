@@ -75,4 +75,5 @@ ALGORITHM = Algorithm(
     replay_iterations,
     hinge_loss,
     separates=False,
+    learning_curve="loss",
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.learning.partitions import TrainingSet
+from separatrix.learning.problem import TrainingSet
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays

@@ -16,7 +16,7 @@ MOST_POINTS, MOST_LOSSES, MOST_EPOCHS_READ = 400, 60, 10_000
 
 def draw(axes: Axes, service: Service, model: Model, k: int | None, step: int | None) -> None:
     k, algorithm = k or 0, model.snapshot.algorithm
-    if by_mistakes := ALGORITHMS[algorithm].separates and algorithm != "batch_perceptron":
+    if by_mistakes := ALGORITHMS[algorithm].learning_curve == "updates":
         epochs = model.snapshot.hyperplanes[k].epochs
         width = max(1, -(-epochs // MOST_POINTS))
         counts = [
