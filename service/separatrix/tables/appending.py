@@ -125,11 +125,13 @@ def widened(table: Table, names: list[str]) -> Table:
 
 
 def of_parts(warnings: list[list[Notice]], first: int = 1) -> list[Notice]:
-    """One warning of each kind, from those of each part.
+    """One warning of each kind, from those of each part. The warnings about a single file name no part.
 
     >>> [each.message for each in of_parts([[], *[[Notice(code="a", message="Odd.")]] * 3])]
     ['Part 2: Odd. Later parts with such a warning: 2.']
     """
+    if len(warnings) == first == 1:
+        return warnings[0]
     found: dict[str, dict[int, str]] = {}
     for number, notices in enumerate(warnings, first):
         for notice in notices:

@@ -27,7 +27,7 @@ def read_parquet(data: bytes, source: Source) -> Table:
     # So far, the cells that repeat a text from a dictionary share one copy of it.
     text_bytes = sum(map(_text_bytes, frame))
     source.admit_cells(cells, text_bytes=text_bytes, peak=(48 if text_bytes else 24) * cells + 3 * text_bytes)
-    columns = [_cells(column) for column in frame]
+    columns = [as_cells(column) for column in frame]
     return typed_table(columns, np.arange(frame.height), Reading(format="parquet", header=True, decimal="."), source)
 
 
@@ -46,7 +46,8 @@ def _text_bytes(column: pl.Series) -> int:
     return int(lengths.cast(pl.Int64).sum())
 
 
-def _cells(column: pl.Series) -> pl.Series:
+def as_cells(column: pl.Series) -> pl.Series:
+    """A column of any type as floats, or as text where floats would lose something."""
     if column.dtype.is_numeric():
         floats = column.cast(pl.Float64).to_numpy()
         if not (np.abs(floats) >= (np.inf if column.dtype.is_float() else 2**53)).any():
