@@ -100,8 +100,8 @@ def test_fits_finish_after_their_worker_is_killed(dask, service, api):
 
 def test_a_row_by_row_algorithm_says_when_no_worker_has_room(dask, tmp_path, monkeypatch):
     with running(str(tmp_path / "store.db"), dask_scheduler=dask.address) as api:
-        assert api.app.state.service.executor.room(ignore_progress) == 2e9
-        monkeypatch.setattr(cluster.Cluster, "room", lambda *_: 300e6)
+        assert api.app.state.service.executor.memory_limit(ignore_progress) == 2e9
+        monkeypatch.setattr(cluster.Cluster, "memory_limit", lambda *_: 300e6)
         request = {"dataset_id": in_parts(api, PARTS)[-1]["id"], "algorithm": "svm"}
         refused(api.post("/models", json=request), "too_large", "one worker", "least_squares", status=413)
 

@@ -10,7 +10,7 @@ from fastapi.dependencies.utils import get_flat_params
 from separatrix.api.dispatch import service_of
 from separatrix.api.links import link_with
 from separatrix.errors import Invalid, listed, quoted
-from separatrix.model.model import Model
+from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.schema import Schema
 
@@ -38,11 +38,11 @@ TheService = Annotated[Service, Depends(_service)]
 Reference = Annotated[str, Path(description="A model's id or name.", examples=["three-points"])]
 
 
-def _model(service: TheService, id: Reference) -> Model:
+def _model(service: TheService, id: Reference) -> StoredModel:
     return service.models.get(id)
 
 
-TheModel = Annotated[Model, Depends(_model)]
+TheModel = Annotated[StoredModel, Depends(_model)]
 
 
 async def _plane(

@@ -21,7 +21,8 @@ _WHY = {
 
 
 def advise(fit: Fit, preprocessor: Preprocessor, earlier: list[Notice]) -> list[Notice]:
-    warnings, algorithm = list(earlier), ALGORITHMS[fit.algorithm]
+    warnings = list(earlier)
+    algorithm = ALGORITHMS[fit.algorithm]
     if not any(fit.run.epochs) and fit.stop == "max_epochs":
         return [*warnings, Notice(code="untrained", message="max_epochs is 0, so the model is untrained.")]
     if fit.stop in _WHY and (algorithm.converges or fit.stop not in ("cycle", "max_epochs")):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import accumulate
 from operator import add
 
 import numpy as np
@@ -18,13 +19,12 @@ from separatrix.learning.run import Budget
 from separatrix.limits import Limits
 from separatrix.memory import reserve
 from separatrix.model.advice import TOO_FEW_ROWS
-from separatrix.model.dataset import Prepared
+from separatrix.model.dataset import EncodedDataset, problem_of
+from separatrix.model.executor import Executor
+from separatrix.model.parts import Parts, by_part
 from separatrix.model.snapshot import CrossValidation, Trial
-from separatrix.runtime.service import Service
 from separatrix.schema import Floats, Notice
 from separatrix.tables.table import Table
-from separatrix.workflows.batch import Batch
-from separatrix.workflows.divided import Divided
 
 NO_TIME_TO_CHOOSE = Notice(
     code="not_converged",
@@ -43,32 +43,30 @@ class Choice:
 
 @dataclass(frozen=True)
 class Sample:
-    """All that a fold needs."""
+    """The rows that are cross-validated, with all else that a fold needs."""
 
     plan: Plan
     preprocessor: Preprocessor
-    tables: list[Table]  # One for each part.
-    examples: Examples  # Without X.
+    tables: list[Table]  # There is one for each part that has rows in the sample.
+    examples: Examples  # Their X is left out, since each fold encodes its own.
     limits: Limits
 
 
-def choose(service: Service, batch: Batch, data: Prepared | Divided, options: AutoOptions, budget: Budget) -> Choice:
-    is_too_large = isinstance(data, Divided) and data.objection("auto", data.executor.room(budget.report))
+def choose(
+    data: EncodedDataset, tables: Parts[Table], options: AutoOptions, executor: Executor, budget: Budget
+) -> Choice:
+    is_too_large = data.memory_error("auto", executor.memory_limit(budget.report))
     plan = model_selection.plan(data.problem, options, SUMMABLE if is_too_large else ALGORITHMS)
     if not plan.count:
         return _untried(plan.default, TOO_FEW_ROWS)
     examples = replace(data.at(plan.rows), X=None)
-    if isinstance(data, Divided):
-        tables = data.tables_at(examples.rows)
-    else:
-        tables = [batch.first_table(service).take(examples.rows)]
-    sample = Sample(
-        plan, data.preprocessor, [table for table in tables if len(table)], examples, service.settings.limits
-    )
+    shares = by_part(examples.rows, [span.start for span in tables.rows])
+    taken = tables.run({at: partial(Table.take, rows=rows) for at, rows in shares})
+    sample = Sample(plan, data.preprocessor, list(taken), examples, data.limits)
     # A fold has the sample encoded, stacked, and split in two.
     row_bytes = (12 if data.problem.is_sparse else 8) * data.problem.row_cost
     reserve("Cross-validation", 3 * min(CORES, plan.count) * len(plan.rows) * row_bytes)
-    results = service.executor.run([partial(_try, sample, fold) for fold in range(plan.count)], budget)
+    results = executor.run([partial(_try, sample, fold) for fold in range(plan.count)], budget)
     finished = {fold: result for fold, result in enumerate(results) if result is not None}
     if not finished:
         return _untried(plan.default, NO_TIME_TO_CHOOSE)
@@ -93,23 +91,20 @@ def _untried(candidate: Candidate, warning: Notice) -> Choice:
 def _try(sample: Sample, fold: int, budget: Budget) -> Floats | None:
     if budget.spent(0.0):
         return None
-    plan, tables, whole = sample.plan, sample.tables, sample.preprocessor.feature_map
-    types, trains = {name: whole.type_of(name) for name in whole.columns}, plan.folds != fold
-    shares = zip(tables, np.split(trains, np.cumsum([len(table) for table in tables[:-1]], dtype=int)), strict=True)
-    feature_map = FeatureMap.fit(
-        reduce(add, (ColumnStatistics.of(table.take(np.flatnonzero(used)), types) for table, used in shares))
-    )
+    whole = sample.preprocessor.feature_map
+    types = {name: whole.type_of(name) for name in whole.columns}
+    trains = sample.plan.folds != fold
+    starts = list(accumulate(map(len, sample.tables[:-1]), initial=0))
+    shares = (sample.tables[at].take(rows) for at, rows in by_part(np.flatnonzero(trains), starts))
+    fitted = FeatureMap.fit(reduce(add, (ColumnStatistics.of(table, types) for table in shares)))
     if budget.spent(0.0):
         return None
-    preprocessor = sample.preprocessor.model_copy(
-        update={"feature_map": feature_map if feature_map.features else whole}
-    )
+    feature_map = fitted if fitted.features else whole
+    preprocessor = sample.preprocessor.model_copy(update={"feature_map": feature_map})
     examples = replace(
-        sample.examples, X=stacked([preprocessor.feature_map.encode(each, sample.limits).X for each in tables])
+        sample.examples, X=stacked([feature_map.encode(each, sample.limits).X for each in sample.tables])
     )
     if budget.spent(0.0):
         return None
-    training, held_out = (
-        Prepared(preprocessor, examples.at(np.flatnonzero(rows))).problem for rows in (trains, ~trains)
-    )
-    return model_selection.try_fold(plan.candidates, training, held_out, budget)
+    training, held_out = (problem_of(preprocessor, examples.at(np.flatnonzero(rows))) for rows in (trains, ~trains))
+    return model_selection.try_fold(sample.plan.candidates, training, held_out, budget)

@@ -1,80 +1,192 @@
-"""A dataset as one recipe encodes it, in memory."""
+"""A dataset as one preprocessor encodes it: its labelled rows, which are called examples, in one part or many."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from itertools import accumulate
+from operator import add
+from typing import Self
 
 import numpy as np
 
 from separatrix.errors import TooLarge
-from separatrix.features.preprocessor import Examples, Preprocessor
+from separatrix.features.columns import Selection
+from separatrix.features.fitting import ColumnChoice
+from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
 from separatrix.learning.algorithms import SUMMABLE
-from separatrix.learning.problem import Problem, Report, ignore_progress
+from separatrix.learning.compiled.rows import stacked
+from separatrix.learning.partitions import PartitionedProblem
+from separatrix.learning.problem import Problem, Report, TrainingSet, ignore_progress
 from separatrix.learning.scaling import Role
-from separatrix.schema import Integers, Notice
+from separatrix.limits import Limits
+from separatrix.model.executor import Executor
+from separatrix.model.parts import Parts, by_part
+from separatrix.schema import Integers, Notice, Schema
+from separatrix.tables.appending import of_parts
 from separatrix.tables.parsing.cells import text_of
+from separatrix.tables.table import Table
 
-USE_PARTS = f"{', '.join(SUMMABLE[:-1])} and {SUMMABLE[-1]} can train on a dataset part by part"
+_USE_PARTS = f"{', '.join(SUMMABLE[:-1])} and {SUMMABLE[-1]} can train on a dataset part by part."
+
+
+class PartitionSizes(Schema):
+    """What is known of a dataset's examples without reading them."""
+
+    sizes: list[int]
+    """The number of examples in each part."""
+    values: int
+    is_sparse: bool
+
+    @classmethod
+    def of(cls, examples: Examples) -> Self:
+        return cls(sizes=[len(examples.rows)], values=examples.X.size, is_sparse=not isinstance(examples.X, np.ndarray))
+
+    def __add__(self, other: Self) -> Self:
+        is_sparse = self.is_sparse or other.is_sparse
+        return type(self)(sizes=self.sizes + other.sizes, values=self.values + other.values, is_sparse=is_sparse)
 
 
 @dataclass(frozen=True, eq=False)
-class Prepared:
+class EncodedDataset:
+    """A position counts the examples from 0. A row counts the dataset's rows, with or without a label."""
+
     preprocessor: Preprocessor
-    examples: Examples
+    limits: Limits
+    parts: Parts[Examples]  # The parts without any example are left out.
+    sizes: PartitionSizes
+    warnings: list[Notice]
+    loaded: Problem | None = None  # It is set once all examples are in this process's memory.
+
+    @classmethod
+    def in_memory(cls, preprocessor: Preprocessor, limits: Limits, examples: Examples) -> Self:
+        parts = Parts.of(examples, int(examples.rows[-1]) + 1)
+        sizes = PartitionSizes.of(examples)
+        return cls(preprocessor, limits, parts, sizes, examples.warnings, problem_of(preprocessor, examples))
 
     @cached_property
-    def problem(self) -> Problem:
-        preprocessor, examples = self.preprocessor, self.examples
-        return Problem(
-            examples.X,
-            examples.classes,
-            preprocessor.positive_classes,
-            labels_of(preprocessor),
-            examples.weights,
-            roles_of(preprocessor),
+    def problem(self) -> TrainingSet:
+        sizes = [size for size in self.sizes.sizes if size]
+        return self.loaded or PartitionedProblem(
+            self.parts.map(partial(problem_of, self.preprocessor)),
+            sizes,
+            self.sizes.values // sum(sizes) + 16,
+            self.sizes.is_sparse,
+            self.preprocessor.positive_classes,
+            list(map(text_of, self.preprocessor.classes)),
+            _roles(self.preprocessor),
         )
 
     @property
-    def warnings(self) -> list[Notice]:
-        return self.examples.warnings
-
-    @property
     def nbytes(self) -> int:
-        return self.problem.nbytes + 400 * self.problem.d + 4096
+        return (self.loaded.nbytes if self.loaded else 0) + 400 * len(self.preprocessor.feature_map.features) + 4096
 
-    def whole(self, report: Report = ignore_progress) -> "Prepared":
-        return self
+    def on(self, executor: Executor, report: Report = ignore_progress) -> Self:
+        """The same dataset, with its parts read by this executor."""
+        return replace(self, parts=replace(self.parts, executor=executor, report=report))
+
+    def collect(self, report: Report = ignore_progress) -> Self:
+        """The same dataset, as one part in this process's memory."""
+        if self.loaded:
+            return self
+        if error := self.memory_error("This", math.inf):
+            raise error
+        examples = _joined(list(replace(self.parts, report=report).each(lambda part: part)))
+        return self.in_memory(self.preprocessor, self.limits, replace(examples, warnings=self.warnings))
+
+    def memory_error(self, need: str, memory_limit: float) -> TooLarge | None:
+        """Why one process with so many bytes cannot hold all the examples, if it cannot."""
+        n = self.problem.n
+        cells = max(self.sizes.values, n * self.problem.K)
+        if cells > self.limits.max_cells and not self.loaded:
+            return TooLarge(
+                "too_large",
+                f"{need} needs all rows in one process, and their {cells:,} values are over the limit of "
+                f"{self.limits.max_cells:,} (SEPARATRIX_MAX_CELLS). {_USE_PARTS}",
+            )
+        # The rows are there twice while they are joined or standardised, and the libraries take their share.
+        needed = 2 * (self.sizes.values * (12 if self.sizes.is_sparse else 8) + 32 * n) + 300e6
+        if needed > memory_limit:
+            return TooLarge(
+                "too_large",
+                f"{need} needs all rows on one worker, which takes about {needed / 1e6:,.0f} MB, and a worker has "
+                f"{memory_limit / 1e6:,.0f} MB. {_USE_PARTS}",
+            )
+        return None
 
     def at(self, positions: Integers) -> Examples:
-        return self.examples.at(positions)
+        """The examples at these ascending positions. Only the parts that hold them are read."""
+        work = {at: partial(Examples.at, positions=local) for at, local in by_part(positions, self._starts)}
+        return _joined(list(self.parts.run(work)))
 
-    def rows_at(self, positions: Integers) -> Integers:
-        """Which rows of the dataset these examples are."""
-        return self.examples.rows[positions]
+    def rows_at(self, positions: Integers) -> list[int]:
+        """The rows of the examples at these ascending positions."""
+        return [row for at, local in by_part(positions, self._starts) for row in self._rows(at, local).tolist()]
 
-    def positions_near(self, rows: Integers) -> Integers:
-        """The first example at or after each of these rows of the dataset."""
-        return np.searchsorted(self.examples.rows, rows)
+    def positions_of(self, rows: list[int]) -> dict[int, int]:
+        """The position of each of these rows that is an example."""
+        found: dict[int, int] = {}
+        for at, _ in by_part(np.unique(rows), [span.start for span in self.parts.rows]):
+            held = self._rows(at, np.arange(self.problem.sizes[at]))
+            local = np.flatnonzero(np.isin(held, rows))
+            found.update(zip(held[local].tolist(), (self._starts[at] + local).tolist(), strict=True))
+        return found
 
-    def objection(self, need: str, room: float) -> TooLarge | None:
-        """Why one process with so much room cannot train on all of it, if it cannot."""
-        return lack_of_room(need, self.problem.nbytes, room)
+    @cached_property
+    def _starts(self) -> list[int]:
+        """The position of each part's first example."""
+        return list(accumulate(self.problem.sizes[:-1], initial=0))
+
+    def _rows(self, at: int, local: Integers) -> Integers:
+        """A part in which every row is an example need not be read for this."""
+        span = self.parts.rows[at]
+        return span.start + local if len(span) == self.problem.sizes[at] else self.parts.loaders[at]().rows[local]
 
 
-def labels_of(preprocessor: Preprocessor) -> list[str]:
-    return list(map(text_of, preprocessor.classes))
+def prepare(tables: Parts[Table], selection: Selection, limits: Limits) -> EncodedDataset:
+    """Fit a preprocessor to the tables, and encode them with it."""
+    [choice] = tables.run({0: partial(ColumnChoice.of, selection)})
+    preprocessor = choice.preprocessor(reduce(add, tables.each(choice.statistics)), limits)
+    data = encode(tables, preprocessor, limits)
+    return replace(data, warnings=choice.warnings + data.warnings)
 
 
-def roles_of(preprocessor: Preprocessor) -> Integers:
+def encode(
+    tables: Parts[Table],
+    preprocessor: Preprocessor,
+    limits: Limits,
+    target: str | None = None,
+    sizes: PartitionSizes | None = None,
+) -> EncodedDataset:
+    """A single table is encoded once and kept. Several need not fit in memory, so they are encoded on each use.
+
+    They are read now only to count and check their examples, and not at all if an earlier call gave their `sizes`.
+    """
+    parts = tables.map(partial(preprocessor.examples, limits=limits, target=target))
+    if len(parts.loaders) == 1:
+        return EncodedDataset.in_memory(preprocessor, limits, *parts)
+    warnings: list[Notice] = []
+    if sizes is None:
+        counted = list(parts.each(lambda examples: (PartitionSizes.of(examples), examples.warnings)))
+        sizes = reduce(add, (each for each, _ in counted))
+        warnings = of_parts([each for _, each in counted])
+    if not any(sizes.sizes):
+        raise no_rows(preprocessor.target)
+    return EncodedDataset(preprocessor, limits, parts.only(np.flatnonzero(sizes.sizes).tolist()), sizes, warnings)
+
+
+def problem_of(preprocessor: Preprocessor, examples: Examples) -> Problem:
+    labels = list(map(text_of, preprocessor.classes))
+    positive_classes = preprocessor.positive_classes
+    return Problem(examples.X, examples.classes, positive_classes, labels, examples.weights, _roles(preprocessor))
+
+
+def _roles(preprocessor: Preprocessor) -> Integers:
     role = Role.SCALE if preprocessor.feature_map.came_sparse else Role.CENTRE_AND_SCALE
     return np.where(preprocessor.feature_map.is_measure, role, Role.LEAVE)
 
 
-def lack_of_room(need: str, nbytes: int, room: float) -> TooLarge | None:
-    # The rows are there twice while they are joined or standardised, and the libraries take their share.
-    if (needed := 2 * nbytes + 300e6) <= room:
-        return None
-    return TooLarge(
-        "too_large",
-        f"{need} needs all rows on one worker, which takes about {needed / 1e6:,.0f} MB, and a worker has "
-        f"{room / 1e6:,.0f} MB. {USE_PARTS}.",
-    )
+def _joined(parts: list[Examples]) -> Examples:
+    if len(parts) == 1:
+        return parts[0]
+    arrays = {name: np.concatenate([getattr(each, name) for each in parts]) for name in ("classes", "weights", "rows")}
+    return Examples(stacked([each.X for each in parts]), **arrays, warnings=[])

@@ -1,52 +1,58 @@
-"""A stored model, ready to use."""
+"""A trained model. It holds its snapshot, and needs nothing else to predict, explain, evaluate and export."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import Invalid, listed, quoted
+from separatrix.errors import Invalid, NotInstalled, listed, quoted
+from separatrix.features.feature_map import Encoded
 from separatrix.features.labels import class_of
-from separatrix.features.preprocessor import Preprocessor
+from separatrix.features.preprocessor import Preprocessor, no_rows
+from separatrix.features.request_rows import encode_rows
+from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.compiled.rows import band
 from separatrix.learning.expansion import Boundary, Expansion
-from separatrix.learning.hyperplanes import Hyperplanes
+from separatrix.learning.hyperplanes import Decisions, Hyperplanes, decide
+from separatrix.learning.run import Algorithm
 from separatrix.learning.scaling import Scaling
+from separatrix.limits import Limits
+from separatrix.memory import check_cancelled, reserve
+from separatrix.model.evaluation import Metrics, metrics_of
+from separatrix.model.prediction import Scored
 from separatrix.model.snapshot import Snapshot
-from separatrix.schema import Label
+from separatrix.schema import Floats, Label, Matrix
+from separatrix.tables.appending import of_parts
+from separatrix.tables.table import Table
+
+_BLOCK_SCORES = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    id: str
     snapshot: Snapshot
-    stored_bytes: int
 
-    @property
-    def nbytes(self) -> int:
-        """Numbers and names take about six times as much room as objects as they do in JSON."""
-        return 6 * self.stored_bytes + 4096
-
-    @property
+    @cached_property
     def preprocessor(self) -> Preprocessor:
         return self.snapshot.preprocessor
 
-    @property
-    def version(self) -> int:
-        return self.snapshot.version
-
     @cached_property
-    def longest_label(self) -> int:
-        return max(len(str(label).encode()) for label in self.preprocessor.classes)
+    def algorithm(self) -> Algorithm:
+        return ALGORITHMS[self.snapshot.algorithm]
 
     @cached_property
     def boundary(self) -> Boundary:
-        planes, curved = self.snapshot.hyperplanes, self.snapshot.kernel_sum
+        planes = self.snapshot.hyperplanes
+        curved = self.snapshot.kernel_sum
         if curved is None:
             return Hyperplanes(np.array([[*(plane.weights or []), plane.bias] for plane in planes]))
         C = np.array([[*row, plane.bias] for row, plane in zip(curved.coefficients, planes, strict=True)])
-        values, shape = np.array(curved.values), (C.shape[1] - 1, len(self.preprocessor.feature_map.features))
+        values = np.array(curved.values)
+        shape = (C.shape[1] - 1, len(self.preprocessor.feature_map.features))
         if curved.columns is None:
             support = values.reshape(shape)
         else:
@@ -59,13 +65,78 @@ class Model:
         stored = self.snapshot.scaling
         return Scaling(np.array(stored.mean), np.array(stored.scale)) if stored else None
 
+    @cached_property
+    def scores_per_row(self) -> int:
+        """A kernel scores a row against each of the rows that the model holds."""
+        return len(self.boundary.W) if isinstance(self.boundary, Hyperplanes) else max(self.boundary.C.shape)
+
+    def predict_rows(self, rows: Sequence[Any], limits: Limits) -> Scored:
+        """Each row is a list that follows the model's columns, or a dictionary that names them."""
+        return self.predict(encode_rows(self.preprocessor.feature_map, rows, limits))
+
+    def predict_table(self, table: Table, limits: Limits) -> Scored:
+        return self.predict(self.preprocessor.encode(table, limits))
+
+    def predict(self, encoded: Encoded, boundary: Boundary | None = None) -> Scored:
+        """`boundary` stands in for the model's own, as when it is that of an earlier step of training.
+
+        Rows are scored in blocks, so that the scores of every row for every class are never held together.
+        """
+        boundary = boundary or self.boundary
+        n = encoded.X.shape[0]
+        height = 1 + _BLOCK_SCORES // self.scores_per_row
+        if n <= height:
+            return Scored(self.preprocessor, boundary, encoded, *self._decide(boundary, encoded.X, 0))
+        reserve("Scoring the rows", 48 * n + 32 * _BLOCK_SCORES)
+        blocks = []
+        for start in range(0, n, height):
+            check_cancelled()
+            blocks.append(self._decide(boundary, band(encoded.X, slice(start, min(n, start + height))), start))
+        decisions = Decisions(*map(np.concatenate, zip(*(vars(each).values() for each, _ in blocks), strict=True)))
+        chances = [each for _, each in blocks if each is not None]
+        return Scored(self.preprocessor, boundary, encoded, decisions, np.concatenate(chances) if chances else None)
+
+    def _decide(self, boundary: Boundary, X: Matrix, first_row: int) -> tuple[Decisions, Floats | None]:
+        scores = boundary.scores(X)
+        decisions = decide(scores, self.preprocessor.positive_classes, first_row)
+        probabilities = self.algorithm.probabilities
+        return decisions, probabilities(scores).max(axis=1) if probabilities else None
+
+    def class_probabilities(self, scored: Scored) -> Floats | None:
+        """A column for each class, if the algorithm gives probabilities."""
+        if not self.algorithm.probabilities:
+            return None
+        found = self.algorithm.probabilities(scored.boundary.scores(scored.encoded.X))
+        return found[:, ::-1] if self.preprocessor.positive_classes.tolist() == [0] else found
+
+    def evaluate(self, tables: Iterable[Table], limits: Limits, target: str | None = None) -> Metrics:
+        """Compare the predictions with the labels of a dataset's parts, which are encoded one at a time."""
+        by_part = []
+        warnings = []
+        for table in tables:
+            examples = self.preprocessor.examples(table, limits, target, weighted=False)
+            decisions = self.predict(Encoded(examples.X, [])).decisions
+            by_part.append((examples.classes, decisions.classes, decisions.scores))
+            warnings.append(examples.warnings)
+        classes, predictions, scores = map(np.concatenate, zip(*by_part, strict=True))
+        if not len(classes):
+            raise no_rows(self.preprocessor.target)
+        return metrics_of(self.preprocessor, classes, predictions, scores, of_parts(warnings))
+
+    def to_onnx(self) -> bytes:
+        try:
+            from separatrix.model.onnx_export import to_onnx
+        except ImportError as error:
+            raise NotInstalled.extra("onnx") from error
+        return to_onnx(self.preprocessor, self.boundary, self.snapshot.version)
+
     def plane(self, label: Label | None) -> int:
-        """The hyperplane of a label, by default the first."""
+        """The position of a label's hyperplane, by default the first."""
         if label is None:
             return 0
         positive_classes = self.preprocessor.positive_classes.tolist()
-        owner = class_of(self.preprocessor.classes, label, "label")
-        if owner not in positive_classes:
+        position = class_of(self.preprocessor.classes, label, "label")
+        if position not in positive_classes:
             own = listed(plane.label for plane in self.snapshot.hyperplanes)
             raise Invalid("unknown_label", f"Two classes share one hyperplane, that of {own}, not of {quoted(label)}.")
-        return int(positive_classes.index(owner))
+        return int(positive_classes.index(position))

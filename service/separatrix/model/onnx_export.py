@@ -7,9 +7,10 @@ from onnx import TensorProto, helper, numpy_helper
 
 from separatrix.errors import Invalid, listed
 from separatrix.features.feature_map import FeatureMap
+from separatrix.features.preprocessor import Preprocessor
 from separatrix.features.terms import Category, Number
+from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.model.model import Model
 from separatrix.schema import Floats
 
 _OUTPUTS = ("label", "score")
@@ -42,8 +43,7 @@ class _Graph:
         return output
 
 
-def to_onnx(model: Model) -> bytes:
-    preprocessor, boundary = model.preprocessor, model.boundary
+def to_onnx(preprocessor: Preprocessor, boundary: Boundary, version: int) -> bytes:
     if not isinstance(boundary, Hyperplanes):
         raise Invalid("not_exportable", "A model with a nonlinear kernel has no ONNX form here. Use /snapshot.")
     if others := [term.column for term in preprocessor.feature_map.terms if not isinstance(term, Number | Category)]:
@@ -60,7 +60,7 @@ def to_onnx(model: Model) -> bytes:
         winner = graph.apply("Cast", graph.apply("GreaterOrEqual", score, np.zeros(1)), to=TensorProto.INT64)
         labels = labels[[1 - preprocessor.positive, preprocessor.positive]]
     else:
-        winner = graph.apply("ArgMax", scores, axis=1, keepdims=0)  # The first of equals.
+        winner = graph.apply("ArgMax", scores, axis=1, keepdims=0)  # The first of equal scores wins.
     graph.apply("Gather", labels, winner, output="label")
     kinds = helper.np_dtype_to_tensor_dtype(labels.dtype), TensorProto.DOUBLE
     outputs = [helper.make_tensor_value_info(name, kind, ["rows"]) for name, kind in zip(_OUTPUTS, kinds, strict=True)]
@@ -69,7 +69,7 @@ def to_onnx(model: Model) -> bytes:
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 2)],
         ir_version=8,
         producer_name="separatrix",
-        model_version=model.version,
+        model_version=version,
     )
     return bytes(document.SerializeToString())
 

@@ -8,17 +8,23 @@ from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.expansion import Expansion
 from separatrix.learning.fit import Fit
 from separatrix.learning.hyperplanes import distance
+from separatrix.memory import reserve
 from separatrix.model.advice import advise
-from separatrix.model.dataset import Prepared
+from separatrix.model.dataset import EncodedDataset
 from separatrix.model.snapshot import FeatureScaling, Hyperplane, KernelSum, Snapshot, State, Training
-from separatrix.schema import Label
-from separatrix.workflows.divided import Divided
 
 
-def snapshot_of(fit: Fit, prepared: Prepared | Divided) -> Snapshot:
-    run, scaling, preprocessor = fit.run, fit.scaling, prepared.preprocessor
+def snapshot_of(fit: Fit, data: EncodedDataset) -> Snapshot:
+    run = fit.run
+    arrays = [run.W, run.alpha, *run.state.values(), *(run.support or [])]
+    if run.expansion:
+        arrays += [run.expansion.C, run.expansion.support]
+    # Each number becomes a Python object, and then text to store and to send.
+    reserve("Describing the model", 100 * sum(array.size for array in arrays if array is not None))
+    scaling = fit.scaling
+    preprocessor = data.preprocessor
     training = Training(
-        rows=prepared.problem.n,
+        rows=data.problem.n,
         converged=fit.stop in ("separated", "solved"),
         stop_reason=fit.stop,
         epochs=max(run.epochs),
@@ -34,12 +40,9 @@ def snapshot_of(fit: Fit, prepared: Prepared | Divided) -> Snapshot:
         options=fit.options,
         preprocessor=preprocessor,
         scaling=FeatureScaling(mean=scaling.mean.tolist(), scale=scaling.scale.tolist()) if scaling else None,
-        hyperplanes=[
-            _hyperplane(fit, k, preprocessor.classes[owner], prepared)
-            for k, owner in enumerate(preprocessor.positive_classes)
-        ],
+        hyperplanes=[_hyperplane(fit, k, data) for k in range(len(preprocessor.positive_classes))],
         training=training,
-        warnings=advise(fit, preprocessor, prepared.warnings),
+        warnings=advise(fit, preprocessor, data.warnings),
         kernel_sum=_kernel_sum(run.expansion) if run.expansion else None,
         state=_state(fit) if ALGORITHMS[fit.algorithm].online else None,
     )
@@ -52,11 +55,13 @@ def _state(fit: Fit) -> State:
     return State(**{name: array.tolist() for name, array in arrays.items()})
 
 
-def _hyperplane(fit: Fit, k: int, label: Label, prepared: Prepared | Divided) -> Hyperplane:
-    run, model, norm = fit.run, fit.model, fit.model.norms[k]
+def _hyperplane(fit: Fit, k: int, data: EncodedDataset) -> Hyperplane:
+    run = fit.run
+    model = fit.model
+    norm = model.norms[k]
     weights, bias = (None, run.W[k, -1]) if isinstance(model, Expansion) else (model.W[k, :-1], model.W[k, -1])
     return Hyperplane(
-        label=label,
+        label=data.preprocessor.classes[data.preprocessor.positive_classes[k]],
         weights=None if weights is None else weights.tolist(),
         bias=bias,
         origin_distance=None if weights is None else distance(float(bias), norm),
@@ -64,7 +69,7 @@ def _hyperplane(fit: Fit, k: int, label: Label, prepared: Prepared | Divided) ->
         epochs=run.epochs[k],
         alpha=None if run.alpha is None else run.alpha[k].tolist(),
         margin=distance(1.0, norm) if run.support else None,
-        support=prepared.rows_at(run.support[k]).tolist() if run.support else None,
+        support=data.rows_at(run.support[k]) if run.support else None,
     )
 
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -19,11 +18,10 @@ from distributed.client import FutureCancelledError
 
 from separatrix import logs
 from separatrix.errors import Cancelled, Refusal, TooLarge, Unavailable
-from separatrix.learning.partitions import Partitions
 from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.run import Budget
+from separatrix.model.executor import Loader, load_and_apply
 from separatrix.runtime.calls import TICK, Call
-from separatrix.runtime.executor import Loader, after
 from separatrix.store.schema import new_id
 
 T = TypeVar("T")
@@ -31,15 +29,16 @@ T = TypeVar("T")
 TOPIC = "separatrix-progress"
 PATIENCE = 20  # Seconds to wait for the scheduler, or for a first worker.
 
-# A dataset of one file travels in its task.
+# A dataset of one file is sent inside its task, so large tasks are expected.
 dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
 
 
 class Task:
-    """A function, under the caller's treatment of overflow. Dask would search its arguments, and log them."""
+    """It runs a function under the caller's treatment of overflow, and hides its arguments from Dask's log."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.errors = function, np.geterr()
+        self.function = function
+        self.errors = np.geterr()
 
     def __call__(self, *part: Any) -> Any:
         """A refusal is returned. It may quote a cell, and Dask logs what is raised."""
@@ -54,12 +53,13 @@ class Task:
 
 class Cluster:
     def __init__(self, address: str) -> None:
-        self._address, self._lock = address, threading.Lock()
+        self._address = address
+        self._lock = threading.Lock()
         self._connection: Call[Client] | None = None
-        self._progress: dict[str, float] = {}  # Of this process's running tasks.
+        self._progress: dict[str, float] = {}  # It has an entry for each running task of this process.
 
     def run(self, tasks: Sequence[Callable[[Budget], T]], budget: Budget) -> list[T]:
-        keys, seconds = [f"fit-{new_id()}" for _ in tasks], budget.seconds - (time.monotonic() - budget.started)
+        keys = [f"fit-{new_id()}" for _ in tasks]
         self._progress |= dict.fromkeys(keys, 0.0)
 
         def report(_: float) -> None:
@@ -67,19 +67,29 @@ class Cluster:
 
         try:
             futures = [
-                self.submit(report, key, partial(_on_worker, task, key, seconds, budget.trace_bytes))
+                self._submit(report, key, partial(_on_worker, task, key, budget.seconds_left, budget.trace_bytes))
                 for task, key in zip(tasks, keys, strict=True)
             ]
-            return list(self.results(futures, report))
+            return list(self._results(futures, report))
         finally:
             for key in keys:
                 del self._progress[key]
 
-    def partitions(self, loaders: Sequence[Loader], report: Report) -> Partitions:
-        return ClusterPartitions(self, loaders, report)
+    def apply(self, work: Iterable[tuple[Callable[[Any], T], Any]], report: Report) -> Iterator[T]:
+        futures = [
+            self._submit(report, f"pass-{new_id()}", function, part)
+            if isinstance(part, Future)
+            else self._submit(report, f"pass-{new_id()}", partial(load_and_apply, function, part))
+            for function, part in work
+        ]
+        return self._results(futures, report)
 
-    def room(self, report: Report) -> float:
-        """Any worker may get the task, so that of the smallest."""
+    def persist(self, loaders: Sequence[Loader], report: Report) -> Sequence[Future[Any]]:
+        """Workers read their parts from the store, so Dask can make a lost one again."""
+        return [self._submit(report, f"part-{new_id()}", load) for load in loaders]
+
+    def memory_limit(self, report: Report) -> float:
+        """Any worker may get the task, so this is the limit of the smallest."""
         return min((worker["memory_limit"] or math.inf for worker in self._workers(report)), default=math.inf)
 
     def close(self) -> None:
@@ -87,12 +97,12 @@ class Cluster:
             outcome = self._connection.outcome
             Call(lambda: outcome.result().close()).ends(ignore_progress, 1)
 
-    def submit(self, report: Report, key: str, function: Callable[..., Any], *part: Future[Any]) -> Future[Any]:
+    def _submit(self, report: Report, key: str, function: Callable[..., Any], *part: Future[Any]) -> Future[Any]:
         with _explained():
             return self._client(report).submit(Task(function), *part, key=key)
 
-    def results(self, futures: list[Future[Any]], report: Report) -> Iterator[Any]:
-        """In order. Whatever is left when the caller stops is cancelled."""
+    def _results(self, futures: list[Future[Any]], report: Report) -> Iterator[Any]:
+        """The results come in order. Whatever is left when the caller stops is cancelled."""
         try:
             for future in futures:
                 call = Call(future.result)
@@ -133,33 +143,9 @@ class Cluster:
             self._progress[key] = event[1]["progress"]
 
 
-@dataclass(frozen=True)
-class ClusterPartitions:
-    """Workers read their parts from the store, so Dask can make a lost one again."""
-
-    cluster: Cluster
-    loaders: Sequence[Loader]
-    report: Report
-    kept: list[Future[Any]] | None = None
-
-    def map(self, change: Callable[[Any], Any]) -> Partitions:
-        return replace(self, loaders=[partial(after, change, load) for load in self.loaders], kept=None)
-
-    def persist(self) -> Partitions:
-        return replace(self, kept=[self.cluster.submit(self.report, f"part-{new_id()}", load) for load in self.loaders])
-
-    def run(self, work: Mapping[int, Callable[[Any], T]]) -> Iterator[T]:
-        futures = [
-            self.cluster.submit(self.report, f"pass-{new_id()}", function, self.kept[at])
-            if self.kept
-            else self.cluster.submit(self.report, f"pass-{new_id()}", partial(after, function, self.loaders[at]))
-            for at, function in work.items()
-        ]
-        return self.cluster.results(futures, self.report)
-
-
 def _on_worker(task: Callable[[Budget], T], key: str, seconds: float, trace_bytes: float) -> T:
-    worker, told = get_worker(), time.monotonic()
+    worker = get_worker()
+    told = time.monotonic()
 
     def report(progress: float) -> None:
         nonlocal told

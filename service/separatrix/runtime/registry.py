@@ -2,6 +2,8 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
 
 from separatrix.errors import Conflict
 from separatrix.memory import reserve
@@ -18,6 +20,25 @@ FRESH_SECONDS = 0.5
 _MOST_REFERENCES = 10_000
 
 
+@dataclass(frozen=True, eq=False)
+class StoredModel(Model):
+    id: str
+    stored_bytes: int
+
+    @property
+    def version(self) -> int:
+        return self.snapshot.version
+
+    @property
+    def nbytes(self) -> int:
+        """Numbers and names take about six times as much memory as objects as they do in JSON."""
+        return 6 * self.stored_bytes + 4096
+
+    @cached_property
+    def longest_label(self) -> int:
+        return max(len(str(label).encode()) for label in self.preprocessor.classes)
+
+
 def not_ready(record: ModelRecord) -> Conflict:
     remedy = "GET it to see the error" if record.status == "failed" else "GET it until its status is ready"
     return Conflict("model_not_ready", f"The status of model {record.id} is {record.status}. {remedy}.")
@@ -32,7 +53,7 @@ class Registry:
         self._renewed: dict[str, float] = {}
         self._renewals = ThreadPoolExecutor(1, "renewal")
 
-    def peek(self, reference: str) -> Model | None:
+    def peek(self, reference: str) -> StoredModel | None:
         """Never blocks, so it may run on the event loop."""
         id, until = self._references.get(reference, ("", 0.0))
         seconds_left = until - time.monotonic()
@@ -42,12 +63,13 @@ class Registry:
             # Renewing it ahead of time spares a steady stream of predictions the wait for the database.
             self._renewed[reference] = until
             self._renewals.submit(self.get, reference)
-        model: Model | None = self._models.peek((id,))
+        model: StoredModel | None = self._models.peek((id,))
         return model
 
-    def get(self, reference: str) -> Model:
-        # Taken before the look-up: if this process changes a model meanwhile, the result is not remembered.
-        references, now = self._references, time.monotonic()
+    def get(self, reference: str) -> StoredModel:
+        # If this process changes a model during the look-up, it drops this dictionary, and the result with it.
+        references = self._references
+        now = time.monotonic()
         with self._database.read() as tx:
             record = models.get(tx, reference)
         model = self.load(record)
@@ -57,14 +79,14 @@ class Registry:
         references[reference] = (record.id, now + FRESH_SECONDS)
         return model
 
-    def load(self, record: ModelRecord) -> Model:
+    def load(self, record: ModelRecord) -> StoredModel:
         if record.status != "ready":
             raise not_ready(record)
         return self._models.get(
             (record.id,), lambda: self._read(record.id), lambda held: held.version >= record.version
         )
 
-    def _read(self, id: str) -> Model:
+    def _read(self, id: str) -> StoredModel:
         """Many requests may be waiting for it, so it has a reservation of its own."""
         with self._database.read() as tx:
             stored = b"".join(pieces.get(tx, id, "snapshot"))
@@ -72,7 +94,7 @@ class Registry:
             raise models.missing(id)
         with self._memory.reservation() as reservation:
             reservation.run(lambda: reserve("Loading the model", 8 * len(stored)))
-            return Model(id, Snapshot.model_validate_json(stored), len(stored))
+            return StoredModel(Snapshot.model_validate_json(stored), id, len(stored))
 
     def changed(self, id: str) -> None:
         """Call it once a change to a model or its name is stored."""

@@ -1,16 +1,17 @@
-"""The parts that workflows share."""
+"""What the workflows of one process share: the settings, the store, the caches and the executors."""
 
 import asyncio
 import gc
 import sys
 import threading
+from contextlib import ExitStack, closing
 
 from separatrix.errors import NotInstalled
 from separatrix.features.design_matrix import warm_design_matrix
 from separatrix.learning.compiled.warming import warm, warm_prediction
+from separatrix.model.executor import Executor, Local
 from separatrix.runtime.admission import MemoryBudget, machine_memory
 from separatrix.runtime.cache import Cache
-from separatrix.runtime.executor import Executor, Local
 from separatrix.runtime.lanes import open_lanes
 from separatrix.runtime.registry import Registry
 from separatrix.settings import Settings
@@ -23,21 +24,22 @@ class Service:
         self.database = database
         total = settings.max_memory_bytes or machine_memory() // (2 * settings.workers)
         models = Cache(settings.model_cache_bytes or total)
-        self.data = Cache(min(settings.data_cache_bytes, total // 4))  # Tables, and what they encode to.
+        self.data = Cache(min(settings.data_cache_bytes, total // 4))  # It holds tables, encoded datasets and proofs.
         self.memory = MemoryBudget(total, settings.max_wait_seconds, [self.data, models])
         self.models = Registry(database, models, self.memory)
         self.lanes = open_lanes(settings.max_queued_jobs)
         # Large bodies take turns, a chunk at a time, so that each turn of the event loop stays short.
         self.receiving = asyncio.Lock()
         self.local = Local(self.data.max_bytes)
-        self.executor = _cluster(settings.dask_scheduler) if settings.dask_scheduler else self.local
+        self._cleanup = ExitStack()
+        self.executor = self._cluster(settings.dask_scheduler) if settings.dask_scheduler else self.local
         self.job_news = threading.Event()  # Wakes this process's job runner early.
         self.warm = threading.Event()
         self._warming = threading.Thread(target=self._warm_up, name="warming")
 
     def start(self) -> None:
         self.database.migrate()
-        warm_prediction()  # Beside the other kernels, a first prediction would wait its turn for the compiler.
+        warm_prediction()  # Otherwise a first prediction would queue for the compiler behind the training code.
         warm_design_matrix()
         gc.freeze()  # Full collections would stall requests for 0.2 s, to walk what the libraries keep for good.
         gc.enable()
@@ -47,7 +49,7 @@ class Service:
     def stop(self) -> None:
         for lane in self.lanes.values():
             lane.close()
-        self.executor.close()
+        self._cleanup.close()
         self._warming.join()
         self.database.close()
 
@@ -57,10 +59,9 @@ class Service:
         gc.freeze()
         self.warm.set()
 
-
-def _cluster(address: str) -> Executor:
-    try:
-        from separatrix.runtime.cluster import Cluster
-    except ImportError:
-        raise NotInstalled.extra("cluster") from None
-    return Cluster(address)
+    def _cluster(self, address: str) -> Executor:
+        try:
+            from separatrix.runtime.cluster import Cluster
+        except ImportError:
+            raise NotInstalled.extra("cluster") from None
+        return self._cleanup.enter_context(closing(Cluster(address)))

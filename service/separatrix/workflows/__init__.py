@@ -1,1 +1,1 @@
-"""What the service does, without HTTP. Each workflow is a function of the Service and a request."""
+"""The use cases that touch the store, a file for each. They know nothing of HTTP."""

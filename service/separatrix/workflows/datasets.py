@@ -8,6 +8,7 @@ from separatrix.learning.compiled.rows import dense
 from separatrix.runtime.service import Service
 from separatrix.schema import Label, Notice, Schema
 from separatrix.store import datasets, pieces
+from separatrix.store.database import Database
 from separatrix.store.datasets import DatasetRecord, PartRecord
 from separatrix.store.schema import created_at, new_id
 from separatrix.tables.appending import as_part, check_decimal, joined_columns, joined_preview, of_parts
@@ -48,7 +49,8 @@ def create(service: Service, sent: Upload | InlineDataset) -> Dataset:
 
 def append(service: Service, base: Dataset, sent: Upload | InlineDataset) -> Dataset:
     """A new dataset, of the rows of `base` and then these. Only these are written."""
-    id, filled = base.id, (column for column in base.columns if column["missing"] < base.rows)
+    id = base.id
+    filled = (column for column in base.columns if column["missing"] < base.rows)
     worded = frozenset(folded(column["name"]) for column in filled if column["type"] != "number")
     known = Earlier([column["name"] for column in base.columns], base.reading, worded)
     service.settings.check("max_parts", base.parts + 1, "Parts in the dataset", "Send fewer and larger ones")
@@ -57,7 +59,8 @@ def append(service: Service, base: Dataset, sent: Upload | InlineDataset) -> Dat
         heading = pieces.first(tx, earlier[0].owner, "rows")
     if heading is None:
         raise datasets.missing(id)
-    table, new = as_part(_read(service, sent, known), Heading.model_validate_json(heading)), new_id()
+    table = as_part(_read(service, sent, known), Heading.model_validate_json(heading))
+    new = new_id()
     check_decimal(base.reading, base.preview, table.reading)
     columns = joined_columns(base.columns, base.rows, base.preview, table)
     changes = {
@@ -78,16 +81,16 @@ def append(service: Service, base: Dataset, sent: Upload | InlineDataset) -> Dat
     return dataset
 
 
-def describe(service: Service, id: str) -> Dataset:
-    with service.database.read() as tx:
+def describe(database: Database, id: str) -> Dataset:
+    with database.read() as tx:
         stored = b"".join(pieces.get(tx, datasets.get(tx, id).id, "description"))
     if not stored:
         raise datasets.missing(id)
     return Dataset.model_validate_json(stored)
 
 
-def summaries(service: Service, after: str | None, limit: int) -> list[DatasetSummary]:
-    with service.database.read() as tx:
+def summaries(database: Database, after: str | None, limit: int) -> list[DatasetSummary]:
+    with database.read() as tx:
         return [DatasetSummary.model_validate_json(record.summary) for record in datasets.page(tx, after, limit)]
 
 
@@ -114,7 +117,7 @@ def store(tx: Connection, id: str, table: Table, *, kept: bool) -> Dataset:
 
 
 def _read(service: Service, sent: Upload | InlineDataset, earlier: Earlier | None = None) -> Table:
-    return sent.read() if isinstance(sent, InlineDataset) else sent.read(service, earlier=earlier)
+    return sent.read() if isinstance(sent, InlineDataset) else sent.read(service.settings, earlier=earlier)
 
 
 def _add(tx: Connection, dataset: Dataset, table: Table) -> None:

@@ -11,7 +11,7 @@ from separatrix.learning.compiled.rows import dense
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.kernels import gram_matrix
 from separatrix.memory import reserve
-from separatrix.model.model import Model
+from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.schema import Label, Omissible, Schema
 from separatrix.workflows.segments import load_segment
@@ -47,37 +47,36 @@ class Matrices(Schema):
 
 
 def row_page(
-    service: Service, model: Model, version: int | None, indices: list[int] | None, offset: int, limit: int
+    service: Service, model: StoredModel, version: int | None, indices: list[int] | None, offset: int, limit: int
 ) -> RowPage:
     segment = load_segment(service, model, version)
-    prepared, problem = segment.prepared, segment.prepared.problem
+    problem = segment.data.problem
     positions: Sequence[int] = range(problem.n)
     if indices is not None:
-        positions = prepared.positions_near(np.array(indices)).clip(max=problem.n - 1).tolist()
-        if absent := set(indices).difference(prepared.rows_at(np.unique(positions)).tolist()):
+        found = segment.data.positions_of(indices)
+        if absent := set(indices).difference(found):
             raise Invalid("unknown_row", f"Row {min(absent)} is not a training row of version {segment.version}.")
+        positions = [found[index] for index in indices]
     rows = []
     if shown := positions[offset:][: min(limit, 1 + PAGE_NUMBERS // problem.d)]:
-        examples = prepared.at(np.array(shown))
+        ascending, order = np.unique(shown, return_inverse=True)
+        examples = segment.data.at(ascending).at(order)
         for index, x, at in zip(examples.rows.tolist(), dense(examples.X).tolist(), examples.classes, strict=True):
             rows.append(TrainingRow(index=index, x=x, label=model.preprocessor.classes[at]))
     return RowPage(version=segment.version, total=len(positions), rows=rows)
 
 
 @overflow_refused()
-def matrices(service: Service, model: Model, k: int) -> Matrices:
-    algorithm = model.snapshot.algorithm
-    matrix = ALGORITHMS[algorithm].matrix
+def matrices(service: Service, model: StoredModel, k: int) -> Matrices:
+    matrix = model.algorithm.matrix
     if not matrix:
         others = " and ".join(name for name, each in ALGORITHMS.items() if each.matrix)
-        raise Invalid("no_matrices", f"{algorithm} forms no matrix. {others} do.")
+        raise Invalid("no_matrices", f"{model.snapshot.algorithm} forms no matrix. {others} do.")
     problem = load_segment(service, model).problem
     side = problem.n if matrix == "gram" else problem.d + 1
     if side > LONGEST_SIDE:
-        raise TooLarge(
-            "too_large",
-            f"The matrix is {side:,} a side, and up to {LONGEST_SIDE:,} are shown. Form it from /rows.",
-        )
+        message = f"The matrix is {side:,} a side, and up to {LONGEST_SIDE:,} are shown. Form it from /rows."
+        raise TooLarge("too_large", message)
     reserve("Showing the matrix", 100 * side**2)
     if matrix == "gram":
         return Matrices(gram=gram_matrix(problem.collect().X, model.snapshot.kernel).tolist())

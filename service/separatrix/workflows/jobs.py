@@ -5,45 +5,39 @@ from dataclasses import dataclass
 
 from separatrix import logs
 from separatrix.errors import Busy, Cancelled, Refusal, Unavailable
-from separatrix.features.fitting import ColumnChoice
-from separatrix.learning.problem import ignore_progress
 from separatrix.monitoring import FAILED_JOBS
 from separatrix.runtime.admission import Reservation
 from separatrix.runtime.lanes import lower_priority, queue_full
 from separatrix.runtime.service import Service
 from separatrix.store import jobs, models
+from separatrix.store.database import Database
 from separatrix.store.jobs import Job
 from separatrix.store.models import ModelRecord
 from separatrix.store.schema import new_id
 from separatrix.workflows import training
-from separatrix.workflows.batch import Batch
-from separatrix.workflows.models import Failure, Gist, ModelSummary, gist_of, summary
-from separatrix.workflows.preparation import prepare
+from separatrix.workflows.dataset_reference import stored_dataset
+from separatrix.workflows.models import Failure, ModelSummary, Summary, mark_failed, store_model, summary
+from separatrix.workflows.segments import NewSegment
 from separatrix.workflows.training import TrainRequest
 from separatrix.workflows.uploads import Upload
 
 TICK = 0.4  # Seconds between renewals. It bounds how late a fit hears that its model was deleted.
 
 
-def pending(service: Service) -> int:
-    with service.database.read() as tx:
+def pending(database: Database) -> int:
+    with database.read() as tx:
         return jobs.count(tx)
 
 
 def enqueue(service: Service, request: TrainRequest, upload: Upload | None) -> ModelSummary:
-    """Bad data is refused here and now, unless it is in parts: reading them all is itself long work."""
-    batch = training.admit(service, request, upload)
-    if batch.parts:
-        target = ColumnChoice.of(request, batch.first_table(service)).target
-    else:
-        target = prepare(service, batch, request, ignore_progress).preprocessor.target
-    gist = Gist(algorithm=request.algorithm, target=target).model_dump_json().encode()
-    record = ModelRecord(new_id(), request.name, 1, batch.id, gist, "queued", 0.0)
-    stored = request.model_copy(update={"dataset": None, "dataset_id": batch.id})
-    with service.database.write(small=batch.is_small) as tx:
+    dataset = training.admit(service, request, upload)
+    brief = Summary(algorithm=request.algorithm, target=dataset.check(request))
+    record = ModelRecord(new_id(), request.name, 1, dataset.id, brief.stored(), "queued", 0.0)
+    stored = request.model_copy(update={"dataset": None, "dataset_id": dataset.id})
+    with service.database.write(small=dataset.is_small) as tx:
         if jobs.count(tx) >= service.settings.max_queued_jobs:
             raise queue_full()
-        batch.store(tx)
+        dataset.store(tx)
         models.add(tx, record)
         jobs.add(tx, record.id, stored.model_dump_json().encode())
     service.job_news.set()
@@ -66,7 +60,8 @@ class Runner:
     """Claims jobs for this process, gives each a thread, and keeps their leases."""
 
     def __init__(self, service: Service) -> None:
-        self._service, self._stopping = service, False
+        self._service = service
+        self._stopping = False
         self._running: dict[threading.Thread, Attempt] = {}
         self._keeper = threading.Thread(target=self._keep, name="jobs")
 
@@ -101,7 +96,8 @@ class Runner:
                     attempt.reservation.is_cancelled = True
 
     def _claim(self) -> None:
-        database, settings = self._service.database, self._service.settings
+        database = self._service.database
+        settings = self._service.settings
         while len(self._running) < settings.job_threads:
             own = [attempt.job.model_id for attempt in self._running.values()]
             with database.read() as tx:
@@ -152,18 +148,16 @@ def _train(service: Service, attempt: Attempt) -> None:
             f"The server went down during each of {job.attempts - 1} attempts at this fit. It may need more memory.",
         )
     request = TrainRequest.model_validate_json(job.request)
-    batch = Batch.of(service, None, request.dataset_id)
-    trained = training.fitted(service, request, batch, attempt.report)
+    dataset = stored_dataset(service, request.dataset_id or "")
+    trained = training.fitted(request, dataset, attempt.report)
     with service.database.write() as tx:
         if jobs.finish(tx, job):
-            models.change(tx, job.model_id, status="ready", progress=1.0, summary=gist_of(trained.snapshot))
-            trained.store(tx, job.model_id, batch.id)
+            store_model(tx, trained.snapshot, NewSegment(trained, dataset.id), previous=models.get(tx, job.model_id))
 
 
 def _fail(service: Service, job: Job, failure: Failure) -> None:
     with service.database.write(small=True) as tx:
         if jobs.finish(tx, job):
-            gist = Gist.model_validate_json(models.get(tx, job.model_id).summary).model_copy(update={"error": failure})
-            models.change(tx, job.model_id, status="failed", summary=gist.model_dump_json().encode())
+            mark_failed(tx, models.get(tx, job.model_id), failure)
             logs.event("job_failed", "warning", model=job.model_id, code=failure.code)
             FAILED_JOBS.inc()

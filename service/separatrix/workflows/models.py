@@ -1,5 +1,6 @@
-"""Showing, listing, storing and deleting models."""
+"""Storing, importing, showing, naming, listing and deleting models."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -22,8 +23,10 @@ from separatrix.runtime.registry import not_ready
 from separatrix.runtime.service import Service
 from separatrix.schema import Flag, Label, Notice, Omissible, Schema
 from separatrix.store import models, pieces
+from separatrix.store.database import Database
 from separatrix.store.models import ModelRecord, Status
-from separatrix.store.schema import created_at
+from separatrix.store.schema import created_at, new_id
+from separatrix.workflows.segments import NewSegment
 
 _IMPORTED = Notice(
     code="imported", message="This model came from a snapshot, which holds no trace and no training rows."
@@ -44,7 +47,7 @@ class Failure(Schema):
     detail: str
 
 
-class Gist(Schema):
+class Summary(Schema):
     """What a list shows of a model, stored apart so that listing reads no weights."""
 
     algorithm: AlgorithmOrAuto
@@ -52,8 +55,11 @@ class Gist(Schema):
     training: Training | None = None
     error: Omissible[Failure] = None
 
+    def stored(self) -> bytes:
+        return self.model_dump_json().encode()
 
-class ModelSummary(Gist):
+
+class ModelSummary(Summary):
     id: str
     name: str | None
     version: int
@@ -88,19 +94,46 @@ class Renaming(Schema):
     """Take the name from the model that has it."""
 
 
-def gist_of(snapshot: Snapshot) -> bytes:
-    gist = Gist(algorithm=snapshot.algorithm, target=snapshot.preprocessor.target, training=snapshot.training)
-    return gist.model_dump_json().encode()
+def store_model(
+    tx: Connection,
+    snapshot: Snapshot,
+    segment: NewSegment | None,
+    *,
+    name: str | None = None,
+    previous: ModelRecord | None = None,
+) -> ModelRecord:
+    """Store a new model under this `name`, or else the version that follows `previous`. An import has no segment."""
+    brief = Summary(algorithm=snapshot.algorithm, target=snapshot.preprocessor.target, training=snapshot.training)
+    changes: dict[str, Any] = {"version": snapshot.version, "summary": brief.stored(), "status": "ready", "progress": 1}
+    if previous:
+        record = replace(previous, **changes)
+        models.change(tx, record.id, **changes)
+        pieces.remove(tx, record.id, "snapshot")
+    else:
+        record = ModelRecord(new_id(), name, dataset_id=segment.dataset_id if segment else None, **changes)
+        models.add(tx, record)
+    pieces.put(tx, record.id, "snapshot", pieces.split(snapshot.model_dump_json().encode()))
+    if segment:
+        segment.append(tx, record.id)
+    return record
 
 
-def store_snapshot(tx: Connection, id: str, snapshot: Snapshot) -> None:
-    pieces.remove(tx, id, "snapshot")
-    pieces.put(tx, id, "snapshot", pieces.split(snapshot.model_dump_json().encode()))
+def mark_failed(tx: Connection, record: ModelRecord, failure: Failure, **changes: object) -> None:
+    brief = Summary.model_validate_json(record.summary).model_copy(update={"error": failure})
+    models.change(tx, record.id, status="failed", summary=brief.stored(), **changes)
+
+
+def import_model(service: Service, snapshot: Snapshot, name: str | None) -> ModelView:
+    service.settings.check("max_classes", len(snapshot.preprocessor.classes), "Classes in the snapshot")
+    snapshot.preprocessor.check_size(service.settings)
+    with service.database.write() as tx:
+        record = store_model(tx, snapshot, None, name=name)
+    return view(record, snapshot)
 
 
 def summary(record: ModelRecord) -> ModelSummary:
     return ModelSummary(
-        **dict(Gist.model_validate_json(record.summary)),
+        **dict(Summary.model_validate_json(record.summary)),
         id=record.id,
         name=record.name,
         version=record.version,
@@ -149,8 +182,8 @@ def rename(service: Service, reference: str, change: Renaming) -> ModelView | Mo
     return show(service, record.id)
 
 
-def summaries(service: Service, after: str | None, limit: int) -> list[ModelSummary]:
-    with service.database.read() as tx:
+def summaries(database: Database, after: str | None, limit: int) -> list[ModelSummary]:
+    with database.read() as tx:
         return [summary(record) for record in models.page(tx, after, limit)]
 
 
@@ -174,10 +207,8 @@ def _delete_in_steps(service: Service, reference: str) -> None:
     with service.database.write(deleting=True) as tx:
         record = models.get(tx, reference, lock=True)
         failure = Failure(code="partly_deleted", detail="Deleting this model has begun. Delete it again to finish.")
-        gist = Gist.model_validate_json(record.summary).model_copy(update={"error": failure})
-        summary = gist.model_dump_json().encode()
         # The new version stops a `/learn` that is under way from adding to it.
-        models.change(tx, record.id, status="failed", version=record.version + 1, summary=summary)
+        mark_failed(tx, record, failure, version=record.version + 1)
     service.models.changed(record.id)
     gone: list[str] | None = []
     while gone is not None:

@@ -5,53 +5,49 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 
+from pydantic import Field
 from sqlalchemy import Connection
 
 from separatrix.errors import Conflict, NotFound
-from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.learning.fit import Fit, as_the_rule_sees
+from separatrix.learning.fit import as_the_rule_sees
 from separatrix.learning.problem import TrainingSet
 from separatrix.learning.trace.chunks import Chunk, Step
-from separatrix.memory import check_cancelled, reserve
-from separatrix.model.dataset import Prepared
-from separatrix.model.model import Model
-from separatrix.model.snapshot import AlgorithmName, Snapshot, TypedOptions
+from separatrix.memory import check_cancelled
+from separatrix.model.dataset import EncodedDataset, PartitionSizes
+from separatrix.model.snapshot import AlgorithmName, TypedOptions
+from separatrix.model.training import Trained
 from separatrix.monitoring import FITS
 from separatrix.packing import pack, unpack
+from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.schema import Floats, Omissible, Schema
 from separatrix.store import models, traces
-from separatrix.workflows.batch import Batch
-from separatrix.workflows.divided import Census, Divided
-from separatrix.workflows.models import store_snapshot
-from separatrix.workflows.preparation import encode
+from separatrix.workflows.dataset_reference import stored_dataset
 
 
-class SegmentSettings(Schema):
+class SegmentSettings(Schema, validate_by_name=True, serialize_by_alias=True):
     algorithm: AlgorithmName
     options: TypedOptions
-    slack: float
+    min_margin: float = Field(alias="slack")
     target: str | None = None
-    census: Omissible[Census] = None
+    sizes: Omissible[PartitionSizes] = Field(None, alias="census")
 
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    model: Model
+    model: StoredModel
     version: int
     settings: SegmentSettings
-    prepared: Prepared | Divided
+    data: EncodedDataset
 
     @cached_property
     def problem(self) -> TrainingSet:
-        """As the rule saw it."""
-        if self.model.scaling:
-            reserve("Standardising the rows", self.prepared.nbytes)
-        return as_the_rule_sees(self.prepared.problem, self.settings.options, self.model.scaling, self.settings.slack)
+        """The rows as the rule saw them, with their class weights and scaling."""
+        return as_the_rule_sees(self.data.problem, self.settings.options, self.model.scaling, self.settings.min_margin)
 
     @property
     def nbytes(self) -> int:
-        return self.prepared.nbytes * (2 if self.model.scaling else 1) + self.model.nbytes
+        return self.data.nbytes * (2 if self.model.scaling else 1) + self.model.nbytes
 
 
 @dataclass(frozen=True)
@@ -63,68 +59,53 @@ class Update:
 
 
 @dataclass(frozen=True)
-class Origin:
-    """What is known of a batch, and of the request that it came in."""
-
-    target: str | None = None
-    key: str | None = None
+class NewSegment:
+    trained: Trained
+    dataset_id: str
+    target: str | None = None  # The column of labels, if the request named one.
+    key: str | None = None  # The request's Idempotency-Key, and the digest of the rows that it came with.
     digest: str | None = None
-    census: Census | None = None
 
-
-@dataclass(frozen=True)
-class Trained:
-    """A version of a model, ready to be stored."""
-
-    fit: Fit
-    snapshot: Snapshot
-    origin: Origin
-
-    def store(self, tx: Connection, model_id: str, dataset_id: str) -> None:
-        fit, origin = self.fit, self.origin
-        store_snapshot(tx, model_id, self.snapshot)
+    def append(self, tx: Connection, model_id: str) -> None:
+        fit = self.trained.fit
         settings = SegmentSettings(
             algorithm=fit.algorithm,
             options=fit.options,
-            slack=fit.min_margin,
-            target=origin.target,
-            census=origin.census,
+            min_margin=fit.min_margin,
+            target=self.target,
+            sizes=self.trained.sizes,
         ).model_dump_json()
         initial = None if traces.segment(tx, model_id) else pack({"initial": fit.run.initial})
         record = traces.SegmentRecord(
-            model_id, self.snapshot.version, dataset_id, settings.encode(), initial, origin.key, origin.digest
+            model_id, self.trained.snapshot.version, self.dataset_id, settings.encode(), initial, self.key, self.digest
         )
         traces.append(tx, record, (map(vars, trace) for trace in fit.run.traces))
         FITS.labels(fit.algorithm, fit.stop).observe(fit.seconds)
 
 
-def load_segment(service: Service, model: Model, version: int | None = None) -> Segment:
-    """By default the first."""
+def load_segment(service: Service, model: StoredModel, version: int | None = None) -> Segment:
+    """Without a `version`, it loads the first segment."""
     record = _record(service, model, version)
 
     def load() -> Segment:
-        settings, batch = (
-            SegmentSettings.model_validate_json(record.settings),
-            Batch.of(service, None, record.dataset_id),
-        )
-        prepared = encode(service, batch, model.preprocessor, settings.target, settings.census)
-        is_summable = ALGORITHMS[settings.algorithm].summable
-        return Segment(model, record.version, settings, prepared if is_summable else prepared.whole())
+        settings = SegmentSettings.model_validate_json(record.settings)
+        data = stored_dataset(service, record.dataset_id).encode(model.preprocessor, settings.target, settings.sizes)
+        return Segment(model, record.version, settings, data if model.algorithm.summable else data.collect())
 
     return service.data.get((model.id, record.version), load)
 
 
-def initial_weights(service: Service, model: Model) -> Floats:
-    """(K, d + 1), in the units that the rule ran in."""
+def initial_weights(service: Service, model: StoredModel) -> Floats:
+    """The weights that training began with, of shape (K, d + 1) and in the units that the rule ran in."""
     return unpack(_record(service, model, None).initial or b"")["initial"]
 
 
-def total_steps(service: Service, model: Model, k: int) -> int:
+def total_steps(service: Service, model: StoredModel, k: int) -> int:
     with service.database.read() as tx:
         return traces.total(tx, model.id, k, model.version)
 
 
-def updates(service: Service, model: Model, k: int, offset: int) -> Iterator[Update]:
+def updates(service: Service, model: StoredModel, k: int, offset: int) -> Iterator[Update]:
     """Replay hyperplane k from just after step `offset` to the model's version."""
     while True:
         check_cancelled()
@@ -132,18 +113,16 @@ def updates(service: Service, model: Model, k: int, offset: int) -> Iterator[Upd
             record = traces.chunk_with(tx, model.id, k, offset + 1)
         if record is None or record.version > model.version:
             return
-        segment, skip = (
-            load_segment(service, model, record.version),
-            offset - (record.last_step - record.steps),
-        )
+        segment = load_segment(service, model, record.version)
+        skip = offset - (record.last_step - record.steps)
         log = Chunk(record.steps, record.first_epoch, record.last_epoch, record.counts, record.log).open()
-        steps = ALGORITHMS[segment.settings.algorithm].replay(segment.problem, segment.settings.options, k, log, skip)
+        steps = model.algorithm.replay(segment.problem, segment.settings.options, k, log, skip)
         for at, step in zip(count(skip), steps):
             yield Update(offset + 1 + at - skip, int(log["epochs"][at]), segment, step)
         offset = record.last_step
 
 
-def _record(service: Service, model: Model, version: int | None) -> traces.SegmentRecord:
+def _record(service: Service, model: StoredModel, version: int | None) -> traces.SegmentRecord:
     with service.database.read() as tx:
         if record := traces.segment(tx, model.id, version):
             return record

@@ -4,10 +4,10 @@ import math
 
 from separatrix.learning.compiled.rows import squared_lengths
 from separatrix.learning.fit import overflow_refused
-from separatrix.learning.problem import Report, ignore_progress
+from separatrix.learning.problem import Report
 from separatrix.learning.separability.proofs import Separator, Witness
 from separatrix.learning.separability.search import prove
-from separatrix.model.model import Model
+from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.schema import Label, Omissible, Schema
 from separatrix.workflows.segments import Segment, load_segment
@@ -49,22 +49,21 @@ class Separability(Schema):
 
 
 @overflow_refused()
-def separability(
-    service: Service, model: Model, k: int, version: int | None, report: Report = ignore_progress
-) -> Separability:
+def separability(service: Service, model: StoredModel, k: int, version: int | None, report: Report) -> Separability:
     segment = load_segment(service, model, version)
     name = f"separability of {model.id}, version {segment.version}, hyperplane {k}"
     key = (model.id, name)
     # An undecided answer is shared by those who waited for it. Whoever asks later gets a new search.
     if (known := service.data.peek(key)) and known.separable is None:
         service.data.forget([name])
-    return service.data.get(key, lambda: _search(service, model, segment, k, report))
+    return service.data.get(key, lambda: _search(segment, k, report))
 
 
-def _search(service: Service, model: Model, segment: Segment, k: int, report: Report) -> Separability:
-    whole = segment.prepared.whole(report)
-    problem, examples = whole.problem, whole.examples
-    proof = prove(problem.X, problem.signs_of(slice(None), k), service.settings.max_proof_seconds, report)
+def _search(segment: Segment, k: int, report: Report) -> Separability:
+    data = segment.data.collect(report)
+    problem = data.problem.collect()
+    proof = prove(problem.X, problem.signs_of(slice(None), k), data.limits.max_proof_seconds, report)
+    model = segment.model
     about = {"label": model.snapshot.hyperplanes[k].label, "version": segment.version}
     if isinstance(proof, Separator):
         radius = math.sqrt(squared_lengths(problem.X).max())
@@ -80,6 +79,7 @@ def _search(service: Service, model: Model, segment: Segment, k: int, report: Re
             mistake_bound=_if_finite(ratio * ratio),
         )
     if isinstance(proof, Witness):
+        [examples] = data.parts
         return Separability(
             **about,
             separable=False,

@@ -9,14 +9,13 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from separatrix.errors import Invalid
-from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.assessment import assess
 from separatrix.learning.compiled.rows import dense
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.trace.chunks import Step, read_counts
-from separatrix.model.model import Model
+from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.schema import Floats, Integers, Label, Schema, Vector
 from separatrix.store import traces
@@ -29,7 +28,7 @@ PAGE_NUMBERS = 150_000
 PAGE_WORK = 300_000_000
 
 
-# Typed dictionaries, since making a model and a list of floats for each step costs five times its replay.
+# These are dictionaries, since making a model and a list of floats for each step costs five times its replay.
 class Weights(TypedDict):
     weights: Vector | None
     bias: float
@@ -74,9 +73,10 @@ class EpochPage(Schema):
 
 @overflow_refused()
 def trace_page(
-    service: Service, model: Model, k: int, offset: int, limit: int, space: Space, metrics: bool
+    service: Service, model: StoredModel, k: int, offset: int, limit: int, space: Space, metrics: bool
 ) -> TracePage:
-    initial, total = initial_weights(service, model)[k], total_steps(service, model, k)
+    initial = initial_weights(service, model)[k]
+    total = total_steps(service, model, k)
     plane = model.snapshot.hyperplanes[k]
     final = Weights(weights=None if plane.weights is None else np.array(plane.weights), bias=plane.bias)
     if space == "training" and model.scaling:
@@ -89,7 +89,7 @@ def trace_page(
     )
 
 
-def step_at(service: Service, model: Model, k: int, step: int) -> Step:
+def step_at(service: Service, model: StoredModel, k: int, step: int) -> Step:
     if step == 0:
         return Step(initial_weights(service, model)[k])
     for update in updates(service, model, k, step - 1):
@@ -99,7 +99,7 @@ def step_at(service: Service, model: Model, k: int, step: int) -> Step:
 
 
 @overflow_refused()
-def boundary_at(service: Service, model: Model, step: int) -> Boundary:
+def boundary_at(service: Service, model: StoredModel, step: int) -> Boundary:
     if len(model.preprocessor.positive_classes) > 1:
         raise Invalid(
             "invalid_step",
@@ -109,13 +109,14 @@ def boundary_at(service: Service, model: Model, step: int) -> Boundary:
     return boundary_of(model, step_at(service, model, 0, step))
 
 
-def epoch_page(service: Service, model: Model, k: int, offset: int, limit: int) -> EpochPage:
-    plane, counts = model.snapshot.hyperplanes[k], epoch_counts(service, model, k, offset, limit).tolist()
+def epoch_page(service: Service, model: StoredModel, k: int, offset: int, limit: int) -> EpochPage:
+    plane = model.snapshot.hyperplanes[k]
+    counts = epoch_counts(service, model, k, offset, limit).tolist()
     epochs = [EpochCount(epoch=epoch, updates=count) for epoch, count in enumerate(counts, offset + 1)]
     return EpochPage(label=plane.label, total=plane.epochs, epochs=epochs)
 
 
-def epoch_counts(service: Service, model: Model, k: int, offset: int, limit: int) -> Integers:
+def epoch_counts(service: Service, model: StoredModel, k: int, offset: int, limit: int) -> Integers:
     initial_weights(service, model)  # A model without a trace says so.
     plane = model.snapshot.hyperplanes[k]
     counts = np.zeros(max(0, min(limit, plane.epochs - offset)), np.int64)
@@ -132,7 +133,8 @@ def _within_budget(replayed: Iterator[Update], k: int, space: Space, metrics: bo
     numbers = work = 0
     for update in replayed:
         yield _step(update, k, space, metrics)
-        step, problem = update.step, update.segment.problem
+        step = update.step
+        problem = update.segment.problem
         numbers += 3 * problem.d + 16 + len(step.rows) + (0 if step.alpha is None else problem.n)
         passes = metrics * (step.expansion.support.shape[0] if step.expansion else 1)
         work += problem.n * problem.row_cost * (passes + (len(step.rows) > 1 or step.alpha is not None))
@@ -141,40 +143,44 @@ def _within_budget(replayed: Iterator[Update], k: int, space: Space, metrics: bo
 
 
 def _step(update: Update, k: int, space: Space, metrics: bool) -> TraceStep:
-    segment, step = update.segment, update.step
-    given, weights = segment.prepared.problem, _weights(segment.model, step.w, space)
+    segment = update.segment
+    step = update.step
+    model = segment.model
+    weights = _weights(model, step.w, space)
+    example = segment.data.at(step.rows) if len(step.rows) == 1 else None
     shown = TraceStep(
         step=update.number,
         version=segment.version,
         epoch=update.epoch,
-        rows=segment.prepared.rows_at(step.rows).tolist(),
+        rows=example.rows.tolist() if example else segment.data.rows_at(step.rows),
         learning_rate=step.rate,
         weights=weights["weights"],
         bias=weights["bias"],
     )
-    if len(step.rows) == 1:
-        example, scaling = segment.prepared.at(step.rows), segment.model.scaling
-        shown["x"] = dense(scaling.apply(example.X) if scaling and space == "training" else example.X)[0]
-        shown["y"] = 1 if example.classes[0] == given.positive_classes[k] else -1
+    if example:
+        shown["x"] = dense(model.scaling.apply(example.X) if model.scaling and space == "training" else example.X)[0]
+        shown["y"] = 1 if example.classes[0] == model.preprocessor.positive_classes[k] else -1
     if step.alpha is not None:
         shown["alpha"] = step.alpha
     if step.kept is not None:
-        shown["kept"] = _weights(segment.model, step.kept, space)
+        shown["kept"] = _weights(model, step.kept, space)
     if metrics:
-        settings, boundary = segment.settings, boundary_of(segment.model, step)
-        assessment = assess(given, boundary, ALGORITHMS[settings.algorithm], settings.options, k=k)
-        shown["loss"], shown["mistakes"] = assessment.loss, int(assessment.mistakes[0])
+        assessment = assess(
+            segment.data.problem, boundary_of(model, step), model.algorithm, segment.settings.options, k=k
+        )
+        shown["loss"] = assessment.loss
+        shown["mistakes"] = int(assessment.mistakes[0])
     return shown
 
 
-def boundary_of(model: Model, step: Step) -> Boundary:
+def boundary_of(model: StoredModel, step: Step) -> Boundary:
     return step.expansion or Hyperplanes(_in_space(model, step.w, "user")[None])
 
 
-def _in_space(model: Model, w: Floats, space: Space) -> Floats:
+def _in_space(model: StoredModel, w: Floats, space: Space) -> Floats:
     return model.scaling.to_user(w) if model.scaling and space == "user" else w
 
 
-def _weights(model: Model, w: Floats, space: Space) -> Weights:
+def _weights(model: StoredModel, w: Floats, space: Space) -> Weights:
     w = _in_space(model, w, space)
     return Weights(weights=None if model.snapshot.kernel_sum else w[:-1], bias=float(w[-1]))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Strict, WithJsonSchema
 
 from separatrix.errors import Invalid
-from separatrix.runtime.service import Service
+from separatrix.limits import Limits
 from separatrix.schema import Schema
 from separatrix.tables.formats.matrices import read_inline
 from separatrix.tables.reader import read_table
@@ -38,12 +38,12 @@ class Upload:
 
     def read(
         self,
-        service: Service,
+        limits: Limits,
         target: str | None = None,
         expected: Expected | None = None,
         earlier: Earlier | None = None,
     ) -> Table:
-        return read_table(self.data, Source(self.options, service.settings, target, expected, earlier))
+        return read_table(self.data, Source(self.options, limits, target, expected, earlier))
 
 
 class LabelledData(Schema):
@@ -52,7 +52,7 @@ class LabelledData(Schema):
     target: str | None = None
     """The column of labels: its name, `first` or `last`."""
 
-    def sent(self, service: Service, upload: Upload | None, expected: Expected | None = None) -> Table | None:
+    def sent(self, limits: Limits, upload: Upload | None, expected: Expected | None = None) -> Table | None:
         """The table that came with the request; None if it names a stored one."""
         if sum(part is not None for part in (self.dataset, self.dataset_id, upload)) != 1:
             raise Invalid(
@@ -61,5 +61,5 @@ class LabelledData(Schema):
                 "(curl -F file=@table.csv).",
             )
         if upload:
-            return upload.read(service, self.target, expected)
+            return upload.read(limits, self.target, expected)
         return self.dataset.read() if self.dataset else None

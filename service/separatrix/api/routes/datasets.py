@@ -50,7 +50,7 @@ async def create_dataset(request: Request, response: Response, service: TheServi
 )
 async def append_part(request: Request, response: Response, service: TheService, id: str) -> Dataset:
     """The two share the earlier rows in the store. Deleting either leaves the other whole."""
-    base = await run_in_threadpool(datasets.describe, service, id)
+    base = await run_in_threadpool(datasets.describe, service.database, id)
     sent = await _data(request)
     dataset = await run_in_lane(request, lane_by_size(request), lambda: datasets.append(service, base, sent))
     response.headers["Location"] = f"/datasets/{dataset.id}"
@@ -59,13 +59,13 @@ async def append_part(request: Request, response: Response, service: TheService,
 
 @router.get("/datasets", summary="List datasets")
 def list_datasets(request: Request, service: TheService, limit: Limit, after: After = None) -> Listing[DatasetSummary]:
-    items = datasets.summaries(service, after, limit + 1)
+    items = datasets.summaries(service.database, after, limit + 1)
     return Listing[DatasetSummary](items=items[:limit], next=next_after(request, items, limit))
 
 
 @router.get("/datasets/{id}", summary="Describe a dataset, with a preview")
 def get_dataset(service: TheService, id: str) -> Dataset:
-    return datasets.describe(service, id)
+    return datasets.describe(service.database, id)
 
 
 @router.delete("/datasets/{id}", summary="Delete a dataset that no model needs", status_code=204)

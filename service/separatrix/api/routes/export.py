@@ -10,12 +10,10 @@ from separatrix.api.openapi import BINARY, body
 from separatrix.api.parameters import TheModel, TheService
 from separatrix.api.routes.datasets import lone_file
 from separatrix.api.routes.models import located
-from separatrix.errors import NotInstalled
 from separatrix.memory import reserve
-from separatrix.model.model import Model
 from separatrix.model.snapshot import Snapshot
-from separatrix.workflows.importing import import_model
-from separatrix.workflows.models import ModelView, Name
+from separatrix.runtime.registry import StoredModel
+from separatrix.workflows.models import ModelView, Name, import_model
 
 router = APIRouter(tags=["Export and import"])
 
@@ -70,11 +68,7 @@ async def get_onnx(request: Request, model: TheModel) -> Response:
     return await run_in_lane(request, "trace", lambda: _onnx(model))
 
 
-def _onnx(model: Model) -> Response:
+def _onnx(model: StoredModel) -> Response:
     reserve("Exporting the model", model.nbytes / 2)
-    try:
-        from separatrix.model.onnx_export import to_onnx
-    except ImportError as error:
-        raise NotInstalled.extra("onnx") from error
     headers = {"Content-Disposition": f'attachment; filename="{model.id}.onnx"'}
-    return Response(to_onnx(model), headers=headers, media_type="application/octet-stream")
+    return Response(model.to_onnx(), headers=headers, media_type="application/octet-stream")

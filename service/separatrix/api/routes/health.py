@@ -32,5 +32,5 @@ def ready(service: TheService) -> Status:
 
 @router.get("/metrics", summary="Metrics for Prometheus", response_class=PlainTextResponse)
 def metrics(service: TheService) -> Response:
-    JOBS.set(jobs.pending(service))
+    JOBS.set(jobs.pending(service.database))
     return Response(exposition(), media_type=CONTENT_TYPE_LATEST)

@@ -17,9 +17,10 @@ from separatrix.api.tensors import InputTensor, encode_tensors, to_bytes
 from separatrix.documents import parse_json
 from separatrix.errors import Invalid, NotFound
 from separatrix.memory import reserve
-from separatrix.model.model import Model
+from separatrix.model.prediction import Scored
+from separatrix.runtime.registry import StoredModel
 from separatrix.schema import Label, Omissible, Schema
-from separatrix.workflows.prediction import Scored, check_work, score
+from separatrix.workflows.prediction import score
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
 
@@ -93,14 +94,14 @@ class ServerMetadata(Schema):
 _EVERY_OUTPUT = [WantedOutput(name="label"), WantedOutput(name="score")]
 
 
-async def _versioned(request: Request, service: TheService, id: Reference) -> Model:
+async def _versioned(request: Request, service: TheService, id: Reference) -> StoredModel:
     model = await find_model(service, id)
     if request.path_params.get("version", str(model.version)) != str(model.version):
         raise NotFound("version_not_found", f"Only the latest version of a model is served: {model.version}.")
     return model
 
 
-Versioned = Annotated[Model, Depends(_versioned)]
+Versioned = Annotated[StoredModel, Depends(_versioned)]
 
 
 @router.get("", summary="Describe the server")
@@ -142,14 +143,12 @@ async def infer(request: Request, service: TheService, id: Reference, model: Ver
         encoded = encode_tensors(
             model.preprocessor.feature_map, asked.inputs, memoryview(content)[split:], is_frame, limits
         )
-        check_work(model, encoded.X.shape[0], limits)
-        return _response(id, asked, score(model, encoded))
+        return _response(id, asked, model, score(model, encoded, limits))
 
     return answer() if is_small(model, len(content)) else await run_in_lane(request, lane_by_size(request), answer)
 
 
-def _response(name: str, asked: InferenceRequest, scored: Scored) -> Response:
-    model = scored.model
+def _response(name: str, asked: InferenceRequest, model: StoredModel, scored: Scored) -> Response:
     rows = len(scored.decisions.classes)
     reserve("Writing the outputs", rows * (150 + 4 * max(len(str(label)) for label in model.preprocessor.classes)))
     datatypes = _output_types(model)
@@ -183,7 +182,7 @@ def _is_binary(asked: InferenceRequest, output: WantedOutput) -> bool:
     return asked.parameters is not None and asked.parameters.binary_data_output
 
 
-def _output_types(model: Model) -> dict[str, str]:
+def _output_types(model: StoredModel) -> dict[str, str]:
     return {"label": _LABEL_TYPES[type(model.preprocessor.classes[0])], "score": "FP64"}
 
 

@@ -44,7 +44,7 @@ async def create_model(request: Request, service: TheService, prefer: Prefer = "
     if not prefers(request, "respond-async"):
         fields, upload = await submission(request, TrainRequest)
         return await run_in_lane(request, "fit", lambda: located(training.train(service, fields, upload, report), 201))
-    if await run_in_threadpool(jobs.pending, service) >= service.settings.max_queued_jobs:
+    if await run_in_threadpool(jobs.pending, service.database) >= service.settings.max_queued_jobs:
         raise queue_full()  # Before the upload.
     fields, upload = await submission(request, TrainRequest)
     response = located(
@@ -82,7 +82,7 @@ async def learn(request: Request, service: TheService, model: TheModel, idempote
 
 @router.get("/models", summary="List models")
 def list_models(request: Request, service: TheService, limit: Limit, after: After = None) -> Listing[ModelSummary]:
-    items = models.summaries(service, after, limit + 1)
+    items = models.summaries(service.database, after, limit + 1)
     return Listing[ModelSummary](items=items[:limit], next=next_after(request, items, limit))
 
 

@@ -23,18 +23,11 @@ from separatrix.api.routes.datasets import lone_file
 from separatrix.features.feature_map import Encoded
 from separatrix.features.request_rows import encode_array, encode_rows
 from separatrix.limits import MB, Limits
-from separatrix.model.model import Model
+from separatrix.model.prediction import Scored
+from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.schema import Schema
-from separatrix.workflows.prediction import (
-    Predictions,
-    Scored,
-    check_work,
-    explained,
-    prediction_rows,
-    predictions,
-    score,
-)
+from separatrix.workflows.prediction import Predictions, predictions, score
 from separatrix.workflows.tracing import boundary_at
 
 router = APIRouter(tags=["Predictions"])
@@ -86,23 +79,21 @@ async def predict(request: Request) -> Response:
 
     def answer() -> Response:
         boundary = None if query.step is None else boundary_at(service, model, query.step)
-        encoded = encode()
-        check_work(model, encoded.X.shape[0], service.settings)
-        scored = score(model, encoded, boundary)
+        scored = score(model, encode(), service.settings, boundary)
         if query.explain:
-            return _json(explained(scored, service.settings))
-        return _render(scored, accepted_type(request, (JSON, NPY, CSV)), service.settings)
+            return _json(predictions(model, scored, scored.explanations(service.settings)))
+        return _render(model, scored, accepted_type(request, (JSON, NPY, CSV)), service.settings)
 
     if query is _PLAIN and is_small(model, size):
         return answer()
     return await run_in_lane(request, lane_by_size(request), answer)
 
 
-async def find_model(service: Service, reference: str) -> Model:
+async def find_model(service: Service, reference: str) -> StoredModel:
     return service.models.peek(reference) or await run_in_threadpool(service.models.get, reference)
 
 
-def is_small(model: Model, size: float) -> bool:
+def is_small(model: StoredModel, size: float) -> bool:
     """Whether to answer on the event loop."""
     feature_map = model.preprocessor.feature_map
     most = min(
@@ -111,12 +102,12 @@ def is_small(model: Model, size: float) -> bool:
     return size <= most and not model.snapshot.kernel_sum
 
 
-async def _rows(request: Request, service: Service, model: Model) -> tuple[Callable[[], Encoded], float]:
+async def _rows(request: Request, service: Service, model: StoredModel) -> tuple[Callable[[], Encoded], float]:
     """Read the body. Returns the work of encoding it, and how many bytes of JSON that work is like."""
     kind, limits, preprocessor = bodies.media_type(request), service.settings, model.preprocessor
     if kind == FORM:
         upload = await lone_file(request)
-        return lambda: preprocessor.encode(upload.read(service, None, preprocessor.expected), limits), np.inf
+        return lambda: preprocessor.encode(upload.read(limits, None, preprocessor.expected), limits), np.inf
     if kind == NPY:
         array = await bodies.read_bytes(request, "max_file_bytes")
         size = len(array) / 16 if preprocessor.feature_map.is_numeric else np.inf
@@ -133,46 +124,46 @@ def _json(answer: Predictions) -> Response:
     return Response(orjson.dumps(answer, default=dict), media_type=JSON)
 
 
-def _render(scored: Scored, media_type: str, limits: Limits) -> Response:
+def _render(model: StoredModel, scored: Scored, media_type: str, limits: Limits) -> Response:
     n = len(scored.decisions.classes)
-    row_bytes = 100 + scored.model.longest_label
+    row_bytes = 100 + model.longest_label
     height = 1 + MB // row_bytes
     if media_type == JSON and n <= height:
-        return _json(predictions(scored))
-    headers = {} if media_type == JSON else _headers(scored)
+        return _json(predictions(model, scored, scored.predictions()))
+    headers = {} if media_type == JSON else _headers(model, scored)
     if media_type == NPY:
         np.save(array := io.BytesIO(), scored.decisions.classes)
         return Response(array.getvalue(), headers=headers, media_type=NPY)
     remedy = f"Send fewer rows at a time, or accept {NPY}"
     limits.check("max_file_bytes", 2 * n * row_bytes, "Twice the bytes in the answer", remedy)
     blocks = [slice(start, start + height) for start in range(0, n, height)]
-    pieces = (_json_pieces if media_type == JSON else _csv_pieces)(scored, blocks)
+    pieces = (_json_pieces if media_type == JSON else _csv_pieces)(model, scored, blocks)
     if len(blocks) == 1:
         return Response(b"".join(pieces), headers=headers, media_type=media_type)
     return StreamingResponse(pieces, headers=headers, media_type=media_type)
 
 
-def _headers(scored: Scored) -> dict[str, str]:
+def _headers(model: StoredModel, scored: Scored) -> dict[str, str]:
     """For the formats that have no place for anything but the rows."""
-    headers = {"Separatrix-Model": scored.model.id, "Separatrix-Version": str(scored.model.version)}
+    headers = {"Separatrix-Model": model.id, "Separatrix-Version": str(model.version)}
     if scored.encoded.warnings:
         headers["Separatrix-Warnings"] = ", ".join(warning.code for warning in scored.encoded.warnings)
     return headers
 
 
-def _json_pieces(scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
+def _json_pieces(model: StoredModel, scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
     """A long answer is written as it is sent, so that it is never held whole."""
-    opening, _, closing = orjson.dumps(predictions(scored, slice(0)), default=dict).partition(b"]")
+    opening, _, closing = orjson.dumps(predictions(model, scored, []), default=dict).partition(b"]")
     for rows in blocks:
-        yield (b"," if rows.start else opening) + orjson.dumps(prediction_rows(scored, rows))[1:-1]
+        yield (b"," if rows.start else opening) + orjson.dumps(scored.predictions(rows))[1:-1]
     yield b"]" + closing
 
 
-def _csv_pieces(scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
+def _csv_pieces(model: StoredModel, scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
     """Python's csv module would take several times as long over the numbers."""
-    labels = {label: as_csv([], [[label]]).strip("\r\n").encode() for label in scored.model.preprocessor.classes}
+    labels = {label: as_csv([], [[label]]).strip("\r\n").encode() for label in model.preprocessor.classes}
     for block in blocks:
-        rows = prediction_rows(scored, block)
+        rows = scored.predictions(block)
         if not block.start:
             yield as_csv(list(rows[0]), []).encode()
         label, *numbers = zip(*(row.values() for row in rows), strict=True)

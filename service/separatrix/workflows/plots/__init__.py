@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from separatrix.learning.fit import overflow_refused
 from separatrix.memory import check_cancelled, reserve
-from separatrix.model.model import Model
+from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.workflows.plots import boundary, learning, weights
 
@@ -17,7 +17,7 @@ _KINDS = {"boundary": boundary.draw, "learning": learning.draw, "weights": weigh
 
 @overflow_refused()
 def plot(
-    service: Service, model: Model, kind: str, format: Literal["svg", "png"], k: int | None, step: int | None
+    service: Service, model: StoredModel, kind: str, format: Literal["svg", "png"], k: int | None, step: int | None
 ) -> bytes:
     """`k` is the hyperplane that was asked for, if one was. Only one thread at a time may call it."""
     reserve("Drawing the plot", 60e6)

@@ -7,7 +7,7 @@ from separatrix.learning.compiled.rows import dense
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.projection import remaining_direction
-from separatrix.model.model import Model
+from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.schema import Floats, Matrix
 from separatrix.workflows.plots.style import COLOURS, INK, MARKERS, caption
@@ -17,11 +17,11 @@ from separatrix.workflows.tracing import boundary_of, step_at
 MOST_POINTS, MOST_IN_LEGEND, GRID = 2_000, 15, 160
 
 
-def draw(axes: Axes, service: Service, model: Model, k: int | None, step: int | None) -> None:
-    prepared, features = load_segment(service, model).prepared, model.preprocessor.feature_map.features
-    problem = prepared.problem
+def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: int | None) -> None:
+    data = load_segment(service, model).data
+    problem = data.problem
     rows = np.unique(np.linspace(0, problem.n - 1, MOST_POINTS).astype(int))
-    sample = prepared.at(rows)
+    sample = data.at(rows)
     X, classes = sample.X, sample.classes
     if step is None and k is None and problem.d == 2:
         boundary, column, title = model.boundary, None, "Decision boundary"
@@ -33,6 +33,7 @@ def draw(axes: Axes, service: Service, model: Model, k: int | None, step: int | 
         title = f"Hyperplane of {caption(model.snapshot.hyperplanes[k].label)}"
     if problem.d == 2:
         points = dense(X)
+        features = model.preprocessor.feature_map.features
         _regions(axes, model, points, boundary, column, k or 0)
         axes.set(xlabel=caption(features[0]), ylabel=caption(features[1]))
     else:
@@ -59,7 +60,7 @@ def draw(axes: Axes, service: Service, model: Model, k: int | None, step: int | 
     axes.set_title(title + ("" if len(rows) == problem.n else f" ({len(rows):,} of {problem.n:,} rows)"))
 
 
-def _regions(axes: Axes, model: Model, points: Floats, boundary: Boundary, column: int | None, k: int) -> None:
+def _regions(axes: Axes, model: StoredModel, points: Floats, boundary: Boundary, column: int | None, k: int) -> None:
     low, high = points.min(axis=0), points.max(axis=0)
     padding = np.where(high > low, (high - low) * 0.15, 1 + np.abs(high) / 10)
     xs, ys = np.meshgrid(*np.linspace(low - padding, high + padding, GRID).T)
@@ -79,7 +80,7 @@ def _regions(axes: Axes, model: Model, points: Floats, boundary: Boundary, colum
     axes.set(xlim=(xs.min(), xs.max()), ylim=(ys.min(), ys.max()))
 
 
-def _against_score(axes: Axes, model: Model, X: Matrix, boundary: Boundary, column: int) -> Floats:
+def _against_score(axes: Axes, model: StoredModel, X: Matrix, boundary: Boundary, column: int) -> Floats:
     """Every row is on its true side of the line, which no projection onto two features can promise."""
     normal = boundary.W[column, :-1] if isinstance(boundary, Hyperplanes) else np.zeros(X.shape[1])
     axes.axvline(0, color=INK, linewidth=1.2)

@@ -4,8 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.model.model import Model
+from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.workflows.plots.style import COLOURS, INK, caption
 from separatrix.workflows.segments import total_steps
@@ -14,9 +13,9 @@ from separatrix.workflows.tracing import epoch_counts, step_at, trace_page
 MOST_POINTS, MOST_LOSSES, MOST_EPOCHS_READ = 400, 60, 10_000
 
 
-def draw(axes: Axes, service: Service, model: Model, k: int | None, step: int | None) -> None:
-    k, algorithm = k or 0, model.snapshot.algorithm
-    if by_mistakes := ALGORITHMS[algorithm].learning_curve == "updates":
+def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: int | None) -> None:
+    k = k or 0
+    if by_mistakes := model.algorithm.learning_curve == "updates":
         epochs = model.snapshot.hyperplanes[k].epochs
         width = max(1, -(-epochs // MOST_POINTS))
         counts = [
@@ -38,4 +37,4 @@ def draw(axes: Axes, service: Service, model: Model, k: int | None, step: int | 
     axes.set_ylim(bottom=0)
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
     axes.grid(axis="y", alpha=0.25)
-    axes.set_title(f"Learning curve of {algorithm}, for {caption(model.snapshot.hyperplanes[k].label)}")
+    axes.set_title(f"Learning curve of {model.snapshot.algorithm}, for {caption(model.snapshot.hyperplanes[k].label)}")

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from separatrix.errors import Invalid
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.model.model import Model
+from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.workflows.plots.style import COLOURS, INK, caption
 from separatrix.workflows.tracing import boundary_of, step_at
@@ -13,7 +13,7 @@ from separatrix.workflows.tracing import boundary_of, step_at
 MOST_BARS = 20
 
 
-def draw(axes: Axes, service: Service, model: Model, k: int | None, step: int | None) -> None:
+def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: int | None) -> None:
     k, features = k or 0, model.preprocessor.feature_map.features
     boundary = model.boundary if step is None else boundary_of(model, step_at(service, model, k, step))
     if not isinstance(boundary, Hyperplanes):

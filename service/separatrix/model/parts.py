@@ -1,0 +1,63 @@
+"""A dataset as parts that are loaded when they are needed. One file is a dataset of one part."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any, Generic, Self, TypeVar
+
+from separatrix.learning.problem import Report, ignore_progress
+from separatrix.model.executor import LOCAL, Executor, load_and_apply
+from separatrix.schema import Integers
+
+P = TypeVar("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Parts(Generic[P]):
+    """It meets the `Partitions` protocol. Its loaders, and the functions that it applies, must pickle."""
+
+    loaders: Sequence[Callable[[], P]]
+    rows: Sequence[range]  # The rows of the dataset that each part covers.
+    executor: Executor = LOCAL
+    report: Report = ignore_progress
+    persisted: Sequence[Any] | None = None
+
+    @classmethod
+    def of(cls, part: P, rows: int) -> Self:
+        """A single part that is already in memory."""
+        return cls([lambda: part], [range(rows)])
+
+    def __iter__(self) -> Iterator[P]:
+        """Load each part in turn into this process."""
+        return (load() for load in self.loaders)
+
+    def map(self, change: Callable[[P], T]) -> "Parts[T]":
+        loaders = [partial(load_and_apply, change, load) for load in self.loaders]
+        return Parts(loaders, self.rows, self.executor, self.report)
+
+    def persist(self) -> Self:
+        return replace(self, persisted=self.executor.persist(self.loaders, self.report))
+
+    def run(self, work: Mapping[int, Callable[[P], T]]) -> Iterator[T]:
+        parts = self.persisted or self.loaders
+        return self.executor.apply([(function, parts[at]) for at, function in work.items()], self.report)
+
+    def each(self, function: Callable[[P], T]) -> Iterator[T]:
+        return self.run(dict.fromkeys(range(len(self.loaders)), function))
+
+    def only(self, kept: list[int]) -> Self:
+        return replace(self, loaders=[self.loaders[at] for at in kept], rows=[self.rows[at] for at in kept])
+
+
+def by_part(indices: Integers, starts: Sequence[int]) -> Iterator[tuple[int, Integers]]:
+    """Split ascending indices among parts that begin at `starts`, and count each share from its part's start.
+
+    >>> import numpy as np
+    >>> [(at, local.tolist()) for at, local in by_part(np.array([1, 7, 9]), [0, 4, 6])]
+    [(0, [1]), (2, [1, 3])]
+    """
+    for at, (first, last) in enumerate(pairwise([*indices.searchsorted(starts).tolist(), len(indices)])):
+        if first < last:
+            yield at, indices[first:last] - starts[at]

@@ -1,0 +1,92 @@
+"""Scored rows, as predictions and as explanations. They are plain dictionaries, because this is the hot path."""
+
+from dataclasses import dataclass
+from typing import NotRequired
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from separatrix.features.feature_map import Encoded
+from separatrix.features.preprocessor import Preprocessor
+from separatrix.learning.expansion import Boundary
+from separatrix.learning.hyperplanes import Decisions, Hyperplanes, distance
+from separatrix.limits import Limits
+from separatrix.memory import reserve
+from separatrix.schema import Floats, Label
+from separatrix.tables.parsing.cells import text_of
+
+
+class Prediction(TypedDict):
+    label: Label
+    score: float
+    distance: float | None
+    probability: NotRequired[float]
+    scores: NotRequired[dict[str, float]]
+    contributions: NotRequired[dict[str, float] | None]
+    bias: NotRequired[float]
+
+
+@dataclass(frozen=True)
+class Scored:
+    preprocessor: Preprocessor
+    boundary: Boundary
+    encoded: Encoded
+    decisions: Decisions
+    probabilities: Floats | None  # The probability of each row's label.
+
+    def predictions(self, rows: slice = slice(None)) -> list[Prediction]:
+        classes = self.preprocessor.classes
+        norms = self.boundary.norms
+        decisions = self.decisions
+        found: list[Prediction] = [
+            {"label": classes[c], "score": g, "distance": distance(g, norms[k])}
+            for c, k, g in zip(
+                decisions.classes[rows].tolist(),
+                decisions.planes[rows].tolist(),
+                decisions.scores[rows].tolist(),
+                strict=True,
+            )
+        ]
+        if self.probabilities is not None:
+            for row, probability in zip(found, self.probabilities[rows].tolist(), strict=True):
+                row["probability"] = probability
+        return found
+
+    def class_scores(self) -> Floats:
+        """A column for each class. Of two classes, the negative one has −g(x)."""
+        scores = self.boundary.scores(self.encoded.X)
+        if len(self.preprocessor.classes) == 2:
+            scores = scores * np.where(np.arange(2) == self.preprocessor.positive, 1, -1)
+        return scores + 0.0  # This turns −0 into 0.
+
+    def explanations(self, limits: Limits) -> list[Prediction]:
+        """Predictions with every class's score, and each feature's part of the winning one."""
+        X = self.encoded.X
+        labels = list(map(text_of, self.preprocessor.classes))
+        count = X.size + X.shape[0] * len(self.preprocessor.positive_classes)
+        longest = max(map(len, [*self.preprocessor.feature_map.features, *labels]))
+        limits.check("max_explained_terms", count, "Terms to explain", "Send fewer rows at a time")
+        limits.check("max_file_bytes", 4 * longest * count, "Bytes of names in the answer", "Send fewer rows at a time")
+        reserve("Explaining the rows", (200 + 2 * longest) * count + 1_000 * X.shape[0])
+        rows = self.predictions()
+        for i, (row, scores) in enumerate(zip(rows, self.class_scores(), strict=True)):
+            row["scores"] = dict(zip(labels, scores.tolist(), strict=True))
+            row["contributions"] = None
+            if isinstance(self.boundary, Hyperplanes):
+                w = self.boundary.W[self.decisions.planes[i]]
+                row["contributions"] = self._contributions(i, w)
+                row["bias"] = float(w[-1])
+        return rows
+
+    def _contributions(self, i: int, w: Floats) -> dict[str, float]:
+        """A sparse row lists only the features that it has."""
+        X = self.encoded.X
+        features = self.preprocessor.feature_map.features
+        if isinstance(X, np.ndarray):
+            columns, values = np.arange(len(features)), X[i]
+        else:
+            columns, values = (part[X.indptr[i] : X.indptr[i + 1]] for part in (X.indices, X.data))
+        found: dict[str, float] = {}
+        for j, product in zip(columns.tolist(), (w[columns] * values).tolist(), strict=True):
+            found[features[j]] = found.get(features[j], 0.0) + product  # Two features may spell the same name.
+        return found

@@ -1,0 +1,144 @@
+"""The dataset that a request works on: a stored file, a file that came with the request, or stored parts."""
+
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import accumulate, chain, pairwise
+
+from sqlalchemy import Connection
+
+from separatrix.features.columns import Selection
+from separatrix.features.fitting import ColumnChoice
+from separatrix.features.preprocessor import Preprocessor
+from separatrix.learning.problem import Report, ignore_progress
+from separatrix.limits import MB
+from separatrix.model.dataset import EncodedDataset, PartitionSizes, encode, prepare
+from separatrix.model.executor import Executor
+from separatrix.model.parts import Parts
+from separatrix.runtime.service import Service
+from separatrix.store import datasets, pieces
+from separatrix.store.database import Database
+from separatrix.store.datasets import PartRecord
+from separatrix.store.schema import new_id
+from separatrix.tables.appending import widened
+from separatrix.tables.pieces import from_pieces
+from separatrix.tables.source import Expected
+from separatrix.tables.table import Part, Table
+from separatrix.workflows.datasets import DatasetSummary, describe, store
+from separatrix.workflows.uploads import LabelledData, Upload
+
+
+@dataclass(frozen=True)
+class DatasetReference:
+    """A stored file. The subclasses say where the other two kinds of dataset differ."""
+
+    service: Service
+    id: str
+    rows: int
+
+    @property
+    def executor(self) -> Executor:
+        """Where a model is trained on it."""
+        return self.service.executor
+
+    @property
+    def is_small(self) -> bool:
+        """Whether storing it writes little."""
+        return True
+
+    def tables(self, report: Report = ignore_progress) -> Parts[Table]:
+        read = partial(self.service.data.get, (self.id,), partial(_read, self.service.database, self.id))
+        return Parts([cache(read)], [range(self.rows)], self.service.local, report)
+
+    def prepare(self, selection: Selection, report: Report) -> EncodedDataset:
+        """Fit a preprocessor and encode the dataset, unless the cache still has the result."""
+        tables = self.tables(report)
+        selection = Selection.model_construct(**{name: getattr(selection, name) for name in Selection.model_fields})
+        key = (self.id, selection.model_dump_json())
+        data = self.service.data.get(key, lambda: prepare(tables, selection, self.service.settings.limits))
+        return data.on(tables.executor, report)
+
+    def encode(self, preprocessor: Preprocessor, target: str | None, sizes: PartitionSizes | None) -> EncodedDataset:
+        tables = replace(self.tables(), executor=self.service.local)
+        return encode(tables, preprocessor, self.service.settings.limits, target, sizes)
+
+    def check(self, selection: Selection) -> str:
+        """Refuse bad data before a fit is queued, and return the target. The fit finds the encoding in the cache."""
+        return DatasetReference.prepare(self, selection, ignore_progress).preprocessor.target
+
+    def store(self, tx: Connection) -> None:
+        """Make sure that the dataset is in the store when this transaction ends."""
+        datasets.get(tx, self.id, lock=True)
+
+
+@dataclass(frozen=True)
+class SentFile(DatasetReference):
+    table: Table
+
+    @property
+    def is_small(self) -> bool:
+        return self.table.nbytes <= MB
+
+    def tables(self, report: Report = ignore_progress) -> Parts[Table]:
+        return Parts.of(self.table, self.rows)
+
+    def prepare(self, selection: Selection, report: Report) -> EncodedDataset:
+        """The result is not cached, since few uploads are trained on twice."""
+        return prepare(self.tables(), selection, self.service.settings.limits).on(self.service.local, report)
+
+    def store(self, tx: Connection) -> None:
+        store(tx, self.id, self.table, kept=False)
+
+
+@dataclass(frozen=True)
+class StoredParts(DatasetReference):
+    records: list[PartRecord]
+
+    @property
+    def executor(self) -> Executor:
+        """Workers read the parts from the store, which they cannot do if it is in this process's memory."""
+        return self.service.executor if self.service.database.is_shared else self.service.local
+
+    def tables(self, report: Report = ignore_progress) -> Parts[Table]:
+        dataset = describe(self.service.database, self.id)
+        names = [column["name"] for column in dataset.columns]
+        # A matrix's columns are all numbers, and may be millions.
+        described = [] if dataset.reading.format in ("libsvm", "npz") else dataset.columns
+        types = {column["name"]: column["type"] for column in described if column["missing"] < dataset.rows}
+        spans = [range(*ends) for ends in pairwise(accumulate((each.rows for each in self.records), initial=0))]
+        loaders = [
+            partial(_read_part, self.service.database, record.owner, names, Part(number, span.start, types))
+            for number, (record, span) in enumerate(zip(self.records, spans, strict=True), 1)
+        ]
+        return Parts(loaders, spans, self.executor, report)
+
+    def check(self, selection: Selection) -> str:
+        """Only the first part is checked, since reading them all is itself long work."""
+        return ColumnChoice.of(selection, next(iter(self.tables()))).target
+
+
+def requested_dataset(
+    service: Service, request: LabelledData, upload: Upload | None, expected: Expected | None = None
+) -> DatasetReference:
+    table = request.sent(service.settings, upload, expected)
+    if table is None:
+        return stored_dataset(service, request.dataset_id or "")
+    return SentFile(service, new_id(), len(table), table)
+
+
+def stored_dataset(service: Service, id: str) -> DatasetReference:
+    with service.database.read() as tx:
+        rows = DatasetSummary.model_validate_json(datasets.get(tx, id).summary).rows
+        records = datasets.parts_of(tx, id)
+    return StoredParts(service, id, rows, records) if records else DatasetReference(service, id, rows)
+
+
+def _read_part(database: Database, owner: str, names: list[str], place: Part) -> Table:
+    return replace(widened(_read(database, owner), names), part=place)
+
+
+def _read(database: Database, owner: str) -> Table:
+    with database.read() as tx:
+        stream = pieces.get(tx, owner, "rows")
+        if heading := next(stream, None):
+            return from_pieces(chain([heading], stream))
+    raise datasets.missing(owner)
