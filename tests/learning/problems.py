@@ -1,5 +1,7 @@
 """Problems to learn, and the textbook's rules as plain loops to check against."""
 
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import strategies as st
 
@@ -7,23 +9,13 @@ from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import as_the_rule_sees, fit
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
-from separatrix.learning.scaling import Role
 
 seeds = st.integers(0, 2**32 - 1)
 
 
 def problem_of(X, y, weights=None):
-    labels, classes = np.unique(y, return_inverse=True)
-    positive_classes = np.array([1] if len(labels) == 2 else range(len(labels)), np.int32)
-    weights = np.ones(len(y)) if weights is None else weights
-    return Problem(
-        X,
-        classes.astype(np.int32),
-        positive_classes,
-        list(map(str, labels)),
-        weights,
-        np.full(X.shape[1], Role.CENTRE_AND_SCALE),
-    )
+    problem = Problem.of(X, y)
+    return problem if weights is None else replace(problem, sample_weight=weights)
 
 
 def trained(algorithm, X, y, weights=None, budget=None, **options):

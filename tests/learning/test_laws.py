@@ -1,4 +1,4 @@
-"""What holds for every algorithm, with no exemptions."""
+"""What holds for every algorithm. The two laws that hold more loosely for some of them say why."""
 
 import numpy as np
 import pytest
@@ -31,6 +31,12 @@ OTHER_VALUES = {
     "ridge": 10.0,
 }
 
+# These solvers use vectorised sums, whose order depends on the layout of the rows. The rules sum from left to right,
+# and least_squares makes sparse rows dense first, so all of those agree to the last bit.
+SUMS_IN_ANY_ORDER = {"logistic", "svm"}
+# A mean goes on moving towards the last weights during the visits after the last update, and those are no steps.
+MOVES_AFTER_ITS_LAST_STEP = {"averaged_perceptron"}
+
 
 def own(algorithm, **options):
     return {name: value for name, value in options.items() if name in ALGORITHMS[algorithm].options.model_fields}
@@ -61,8 +67,7 @@ def test_dense_and_sparse_agree(algorithm, seed, classes):
     X[X < -0.3] = 0
     options = own(algorithm, standardize=False, max_epochs=5)
     dense, scattered = (trained(algorithm, rows, y, **options).model.W for rows in (X, sparse.csr_array(X)))
-    # A solver's sums have no fixed order. A rule's do.
-    assert np.allclose(dense, scattered, rtol=0, atol=1e-8 if "c" in ALGORITHMS[algorithm].options.model_fields else 0)
+    assert np.allclose(dense, scattered, rtol=0, atol=1e-8 if algorithm in SUMS_IN_ANY_ORDER else 0)
 
 
 @pytest.mark.parametrize("standardize", [False, True])
@@ -78,9 +83,8 @@ def test_the_trace_ends_at_the_model(api, algorithm, standardize, classes):
         assert [step["epoch"] for step in steps] == [e["epoch"] for e in epochs for _ in range(e["updates"])]
         final = api.read(model, "/trace", label=hyperplane["label"])["final"]
         assert plane(final) == plane(hyperplane)
-        # The mean goes on moving towards the last weights, for the visits that follow the last update.
         last = np.array([plane(steps[-1].get("kept", steps[-1])), plane(steps[-1])])
-        if algorithm == "averaged_perceptron":
+        if algorithm in MOVES_AFTER_ITS_LAST_STEP:
             assert np.array_equal(np.clip(plane(final), last.min(axis=0) - 1e-9, last.max(axis=0) + 1e-9), plane(final))
         else:
             assert last[0].tolist() == plane(final)
@@ -139,6 +143,6 @@ def test_class_weights_are_row_weights_and_the_trace_knows_them(api, algorithm):
 
 
 def test_the_time_limit_stops_a_run_honestly(algorithm):
-    X, y = noisy(0, 3000, 30, noise=0.9)
+    X, y = noisy(0, 20_000, 30, noise=0.9)  # No algorithm finishes these before it first reads the clock.
     result = trained(algorithm, X, y, budget=Budget(seconds=0))
-    assert result.stop == ("time_limit" if "max_epochs" in type(result.options).model_fields else "solved")
+    assert result.stop == "time_limit"

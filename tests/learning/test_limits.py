@@ -15,7 +15,8 @@ import pytest
 
 from separatrix.errors import Cancelled, Unavailable
 from separatrix.learning import problem, run
-from separatrix.learning.algorithms import ALGORITHMS, batch_perceptron
+from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.epochs import full_batch
 from separatrix.learning.interruption import watched_by
 from separatrix.learning.run import Budget
 from separatrix.learning.separability import search
@@ -78,7 +79,7 @@ def test_blocks_of_rows_give_the_model_that_all_rows_do(monkeypatch):
     batch = trained("batch_perceptron", X, y, max_epochs=9)
     logistic = trained("logistic", X, y, max_epochs=9)
     monkeypatch.setattr(problem, "MOST_RESULTS", 2_000)
-    monkeypatch.setattr(batch_perceptron, "WORK_PER_CALL", 5_000)
+    monkeypatch.setattr(full_batch, "WORK_PER_CALL", 5_000)
     assert np.array_equal(trained("batch_perceptron", X, y, max_epochs=9).model.W, batch.model.W)
     in_blocks = trained("logistic", X, y, max_epochs=9)
     np.testing.assert_allclose(in_blocks.model.W, logistic.model.W, rtol=1e-8)

@@ -38,7 +38,7 @@ def test_weights_have_the_bits_of_scikit_learn(seed, rate, classes, ties, epochs
 
 
 @pytest.mark.parametrize(("n", "d", "epochs"), [(40_000, 3, 6), (100, 30, 5_000)])
-def test_long_runs_cross_chunks_and_kernel_calls(n, d, epochs):
+def test_long_runs_cross_chunks_and_compiled_calls(n, d, epochs):
     X, y = noisy(1, n, d, classes=3, noise=0.9)
     result = trained("perceptron", X.round(1), y, max_epochs=epochs)
     peer = Perceptron(shuffle=False, tol=None, max_iter=epochs).fit(X.round(1), y)

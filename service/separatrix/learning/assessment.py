@@ -9,26 +9,25 @@ import numpy as np
 from separatrix.learning.compiled.rows import WORK_PER_CALL
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes, decide
-from separatrix.learning.joint import leads
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import available_cores
 from separatrix.learning.problem import Problem, TrainingSet
 from separatrix.learning.run import Algorithm
-from separatrix.schema import Integers
+from separatrix.schema import Floats, Integers
 
-_WORK_PER_SCORE = 100  # The multiply-adds that take as long as judging one score does.
+_WORK_PER_SCORE = 100  # Judging one score takes as long as this many multiply-adds.
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """Those of two sets of rows add up to that of both."""
+    """The assessments of two sets of rows add up to the assessment of both."""
 
-    mistakes: Integers  # By hyperplane, or one count if they are judged together.
-    predicted: Integers  # How many rows each class gets.
+    mistakes: Integers  # Each hyperplane has a count, or there is one if they are judged together.
+    predicted: Integers  # It counts the rows that each class is given.
     right: int
     largest_score: float
     losses: float
-    weight: float  # What `losses` is divided by. Zero for a loss that is a sum.
+    weight: float  # `losses` is divided by this. It is zero for a loss that is a sum.
 
     def __add__(self, other: "Assessment") -> "Assessment":
         return Assessment(
@@ -81,17 +80,23 @@ def _seconds_per_row(algorithm: Algorithm, options: Options, rows: int, part: Pr
     return (time.perf_counter() - started) / sample.n / available_cores()
 
 
+def margins_of(scores: Floats, block: Problem, joint: bool, planes: slice = slice(None)) -> Floats:
+    """Return y·g(x) or, if `joint`, how far each row's own class is ahead of each class. Both have shape (n, K)."""
+    if not joint:
+        return np.where(block.classes[:, None] == block.positive_classes[planes], scores, -scores)
+    own = np.arange(block.n), block.classes
+    margins: Floats = scores[own][:, None] - scores
+    margins[own] = np.inf
+    return margins
+
+
 def _assess(
     model: Boundary, algorithm: Algorithm, options: Options, joint: bool, planes: slice, block: Problem
 ) -> Assessment:
     scores, weights = model.scores(block.X), options.weigh(block).sample_weight
     if not np.isfinite(largest := np.abs(scores).max()):
         raise FloatingPointError
-    margins = (
-        leads(scores, block.classes)
-        if joint
-        else np.where(block.classes[:, None] == block.positive_classes[planes], scores, -scores)
-    )
+    margins = margins_of(scores, block, joint, planes)
     if joint and algorithm.separates:
         margins = margins.min(axis=1, keepdims=True)
     predictions = decide(scores, block.positive_classes).classes

@@ -1,5 +1,6 @@
 """The model of a nonlinear kernel: g(x) = Σ cⱼ·K(xⱼ, x) + b, over the rows with cⱼ = αⱼ·yⱼ ≠ 0."""
 
+import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +11,8 @@ from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import WORK_PER_CALL, Rows, as_rows
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.interruption import poll
-from separatrix.learning.kernels import Formula, Kernel, formula_of, products
+from separatrix.learning.kernels import Formula, Kernel, Linear, formula_of, products
+from separatrix.learning.problem import Problem
 from separatrix.learning.scaling import Scaling
 from separatrix.schema import Floats, Matrix
 
@@ -18,13 +20,13 @@ from separatrix.schema import Floats, Matrix
 @dataclass(frozen=True)
 class Expansion:
     kernel: Kernel
-    support: Matrix  # (m, d), in the units that the rule ran in
-    C: Floats  # (K, m + 1), the bias last
+    support: Matrix  # (m, d) These rows are in the units that the rule ran in.
+    C: Floats  # (K, m + 1) The bias is last.
     scaling: Scaling | None
     known_norms: list[float] | None = None
 
     def scores(self, X: Matrix) -> Floats:
-        """g(x) of every row under every hyperplane, of shape (n, K)."""
+        """Return g(x) of every row under every hyperplane, of shape (n, K)."""
         with np.errstate(over="ignore"):  # The caller sees it in the scores.
             rows = as_rows(sparse.csr_array(self.scaling.apply(X) if self.scaling else X))
         scores, z, values = np.empty((X.shape[0], len(self.C))), np.zeros(X.shape[1] + 1), np.empty(len(self.C.T) - 1)
@@ -38,7 +40,7 @@ class Expansion:
 
     @cached_property
     def norms(self) -> list[float]:
-        """‖w‖ in the kernel's space: ‖w‖² = Σ cᵢ·(g(xᵢ) − b)."""
+        """Return ‖w‖ in the kernel's space: ‖w‖² = Σ cᵢ·(g(xᵢ) − b)."""
         if self.known_norms is not None:
             return self.known_norms
         squares = (self.C[:, :-1].T * (replace(self, scaling=None).scores(self.support) - self.C[:, -1])).sum(axis=0)
@@ -46,6 +48,19 @@ class Expansion:
 
 
 Boundary = Hyperplanes | Expansion
+
+
+def seconds_per_product(problem: Problem, K: Kernel) -> float:
+    """Estimate the time to score one row against one support row. It is zero where the total is too short to matter."""
+    if isinstance(K, Linear) or problem.n**2 * (problem.row_cost + problem.K) < 5 * WORK_PER_CALL:
+        return 0.0
+    support = problem.X[:256]
+    sample = Expansion(K, support, np.zeros((problem.K, support.shape[0] + 1)), None)
+    sample.scores(support[:1])  # The first call loads compiled code.
+    rows = problem.X[: 1 + WORK_PER_CALL // (4 * 256 * (problem.row_cost + problem.K))]
+    started = time.perf_counter()
+    sample.scores(rows)
+    return float((time.perf_counter() - started) / (rows.shape[0] * support.shape[0]))
 
 
 @compiled

@@ -25,15 +25,15 @@ from separatrix.schema import Integers
 @dataclass(frozen=True)
 class Fit:
     algorithm: str
-    options: Options  # Resolved.
+    options: Options  # Their defaults are resolved.
     scaling: Scaling | None
-    model: Boundary  # In the user's units.
+    model: Boundary  # It is in the user's units.
     run: Run
-    stops: list[Stop]  # By hyperplane.
+    stops: list[Stop]  # Each hyperplane has one.
     min_margin: float
     accuracy: float
     loss: float
-    predicted: Integers  # The classes that some training row is predicted to be.
+    predicted: Integers  # Some training row is predicted to be each of these classes.
     seconds: float
 
     @property

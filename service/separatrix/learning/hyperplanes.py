@@ -19,7 +19,7 @@ class Hyperplanes:
     W: Floats
 
     def scores(self, X: Matrix) -> Floats:
-        """g(x) of every row under every hyperplane, of shape (n, K)."""
+        """Return g(x) of every row under every hyperplane, of shape (n, K)."""
         scores = np.empty((X.shape[0], len(self.W)))
         if X.size * len(self.W) < WORTH_THREADS:
             self._fill(X, scores)
@@ -35,21 +35,21 @@ class Hyperplanes:
 
     @cached_property
     def norms(self) -> list[float]:
-        """‖w‖ of each hyperplane, without overflow in the squares."""
+        """Return ‖w‖ of each hyperplane, without overflow in the squares."""
         return [float(linalg.norm(w[:-1], check_finite=False)) for w in self.W]
 
 
 @dataclass(frozen=True)
 class Decisions:
-    classes: Integers  # (n,) the predicted class
-    planes: Integers  # (n,) the only hyperplane, or the winning one
-    scores: Floats  # (n,) g(x) of that hyperplane
+    classes: Integers  # (n,) Each row is predicted to be this class.
+    planes: Integers  # (n,) This is the only hyperplane, or the winning one.
+    scores: Floats  # (n,) This is g(x) of that hyperplane.
 
 
 def decide(scores: Floats, positive_classes: Integers, first_row: int = 0) -> Decisions:
     """Apply the tie rules: zero is positive, and the first of equal classes wins.
 
-    `owners` holds the class of each hyperplane, and `first_row` is for messages.
+    `positive_classes` holds the class of each hyperplane, and `first_row` is for messages.
 
     >>> decide(np.array([[0.0], [-1.0]]), np.array([1])).classes.tolist()
     [1, 0]
@@ -66,7 +66,7 @@ def decide(scores: Floats, positive_classes: Integers, first_row: int = 0) -> De
 
 
 def distance(score: float, norm: float) -> float | None:
-    """|g(x)| / ‖w‖, or None where that is no number.
+    """Return |g(x)| / ‖w‖, or None where that is no number.
 
     >>> distance(-3.0, 2.0), distance(1.0, 0.0)
     (1.5, None)
@@ -87,7 +87,7 @@ def _score_all(X: Rows, W: Floats, scores: Floats) -> None:
 
 @compiled
 def _score_many(X: Floats, W: Floats, scores: Floats, columns: Floats, sums: Floats) -> None:
-    """The same sums, with a row in each lane of the vector units. Turning the rows pays for many hyperplanes."""
+    """Make the same sums with a row in each vector lane. Transposing the rows pays if there are many hyperplanes."""
     d, fours = X.shape[1], X.shape[1] // 4 * 4
     for start in range(0, len(X), sums.shape[1]):
         rows, sums[:] = X[start : start + sums.shape[1]], 0.0
@@ -110,7 +110,7 @@ def _score_many(X: Floats, W: Floats, scores: Floats, columns: Floats, sums: Flo
 
 @compiled
 def _decide(scores: Floats, positive: int, classes: Integers, planes: Integers, best: Floats) -> int:
-    """Returns the first row with a score that is not finite, or -1."""
+    """Return the first row with a score that is not finite, or -1."""
     n, K = scores.shape
     for i in range(n):
         winner = 0

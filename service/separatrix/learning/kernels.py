@@ -1,4 +1,4 @@
-"""Kernels in the mathematical sense: inner products between rows, computed on demand and cached under a cap."""
+"""A kernel K(x, z) is an inner product between rows. Its values are computed on demand and cached under a cap."""
 
 import math
 from typing import Annotated, Literal, NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from separatrix.jit import compiled, inline
-from separatrix.learning.compiled.rows import Rows, add, as_rows, score, squared_gap
+from separatrix.learning.compiled.rows import Rows, add_to_weights, as_rows, score, squared_gap
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import finite
 from separatrix.schema import Floats, Integers, Matrix, Number, Schema, Whole
@@ -16,7 +16,7 @@ CACHE_BYTES = 384 << 20
 
 
 class Formula(NamedTuple):
-    """exp(−gamma·‖x − z‖²) if gamma is set, and otherwise (x·z + offset)^degree."""
+    """The kernel is exp(−gamma·‖x − z‖²) if gamma is set, and otherwise (x·z + offset)^degree."""
 
     degree: int = 1
     offset: float = 0.0
@@ -54,9 +54,8 @@ def formula_of(K: Kernel) -> Formula:
 
 @inline
 def products(formula: Formula, X: Rows, i: int, others: Rows, z: Floats, out: Floats) -> None:
-    """K(xᵢ, xⱼ) for every row j of `others`. `z` holds d + 1 zeros, before and after."""
-    add(X, i, 1.0, z)
-    z[-1] = 0.0
+    """Fill `out` with K(xᵢ, xⱼ) for every row j of `others`. `z` holds d + 1 zeros, before and after."""
+    add_to_weights(X, i, 1.0, z)
     if formula.gamma:
         zz = score(X, i, z)
         for j in range(len(out)):
@@ -66,13 +65,14 @@ def products(formula: Formula, X: Rows, i: int, others: Rows, z: Floats, out: Fl
             out[j] = base = score(others, j, z) + formula.offset
             for _ in range(formula.degree - 1):
                 out[j] *= base
-    add(X, i, -1.0, z)
+    add_to_weights(X, i, -1.0, z)
 
 
 class Gram(NamedTuple):
     formula: Formula
-    cached: Floats  # (slots, n) rows of the Gram matrix. Untouched slots take no memory.
-    slots: Integers  # (n + 1,) where each row is cached, or -1; last, how many are
+    X: Rows
+    cached: Floats  # (slots, n) Rows of the Gram matrix are kept here. Untouched slots take no memory.
+    slots: Integers  # (n + 1,) It gives each row's slot, or -1. The last entry counts the slots in use.
     z: Floats
 
 
@@ -80,27 +80,30 @@ def gram_cache(X: Matrix, K: Kernel) -> Gram:
     n, d = X.shape
     slots = min(n, CACHE_BYTES // (8 * n)) + 1
     reserve_per_thread("Caching the Gram matrix", 8 * slots * n)
-    return Gram(formula_of(K), np.empty((slots, n)), np.append(np.full(n, -1), 0), np.zeros(d + 1))
+    return Gram(formula_of(K), as_rows(X), np.empty((slots, n)), np.append(np.full(n, -1), 0), np.zeros(d + 1))
 
 
 @inline
-def gram_slot(gram: Gram, X: Rows, i: int) -> int:
-    """The row of `gram.cached` that holds K(xᵢ, xⱼ) for every j.
+def add_gram_row(gram: Gram, i: int, factor: float, sums: Floats) -> None:
+    """Add factor·K(xᵢ, xⱼ) to sums[j] for every row j.
 
     A full cache keeps what it has, and later rows share its last slot. Rows come round in turn, so evicting
     the oldest would always evict the next one needed.
     """
-    if gram.slots[i] >= 0:
-        return int(gram.slots[i])
-    used = gram.slots[-1]
-    if used < len(gram.cached) - 1:
-        gram.slots[i], gram.slots[-1] = used, used + 1
-    products(gram.formula, X, i, X, gram.z, gram.cached[used])
-    return int(used)
+    slot = gram.slots[i]
+    if slot < 0:
+        slot = gram.slots[-1]
+        products(gram.formula, gram.X, i, gram.X, gram.z, gram.cached[slot])
+        if slot < len(gram.cached) - 1:
+            gram.slots[i] = slot
+            gram.slots[-1] += 1
+    row = gram.cached[slot]
+    for j in range(len(row)):
+        sums[j] += factor * row[j]
 
 
 def gram_matrix(X: Matrix, K: Kernel) -> Floats:
-    """All of it, with the bits that training sees."""
+    """Return the whole Gram matrix, with the bits that training sees."""
     G = np.empty((X.shape[0],) * 2)
     _fill(formula_of(K), as_rows(X), np.zeros(X.shape[1] + 1), G)
     return G

@@ -9,15 +9,15 @@ from pydantic import Field
 
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.logistic import log_loss
+from separatrix.learning.assessment import margins_of
 from separatrix.learning.fit import fit, overflow_refused
 from separatrix.learning.hyperplanes import decide
-from separatrix.learning.joint import leads
 from separatrix.learning.options import Options, Seed, Standardize
 from separatrix.learning.problem import Problem, TrainingSet
 from separatrix.learning.run import Budget
 from separatrix.schema import Floats, Integers, Whole
 
-# Multiply-adds in one pass over the sample. If even the fewest rows cost more, only logistic models are tried.
+# A pass over the sample takes this many multiply-adds. If the fewest rows cost more, only logistic models are tried.
 WORK = 4_000_000
 FEWEST_ROWS, MOST_ROWS = 2_000, 20_000
 # Accuracy settles long before the objective does.
@@ -43,9 +43,9 @@ class Candidate:
 @dataclass(frozen=True)
 class Plan:
     candidates: list[Candidate]
-    rows: Integers  # The sample, in ascending order.
-    folds: Integers  # For each of them; -1 for the only row of a class, which is never held out.
-    weights: Floats  # For each of them, class weights included.
+    rows: Integers  # These are the sample, in ascending order.
+    folds: Integers  # Each has a fold. The only row of a class has -1, and is never held out.
+    weights: Floats  # Each has a weight, which includes its class weight.
 
     @property
     def count(self) -> int:
@@ -53,12 +53,12 @@ class Plan:
 
     @property
     def default(self) -> Candidate:
-        """The candidate to train if none could be tried: the logistic model with the middle penalty."""
+        """If no candidate could be tried, train the logistic model with the middle penalty."""
         logistic = [candidate for candidate in self.candidates if ALGORITHMS[candidate.algorithm].probabilities]
         return logistic[len(logistic) // 2]
 
     def only(self, folds: list[int]) -> "Plan":
-        """The part of the sample that these folds hold out."""
+        """Return the part of the sample that these folds hold out."""
         kept = np.isin(self.folds, folds)
         return replace(self, rows=self.rows[kept], folds=self.folds[kept], weights=self.weights[kept])
 
@@ -67,7 +67,7 @@ class Plan:
 class Score:
     accuracy: float
     standard_error: float
-    log_loss: float  # Infinite unless the candidate gives probabilities.
+    log_loss: float  # It is infinite unless the candidate gives probabilities.
 
 
 def plan(problem: TrainingSet, options: AutoOptions, algorithms: Collection[str]) -> Plan:
@@ -114,9 +114,9 @@ def _stratify(classes: Integers, most: int, options: AutoOptions) -> tuple[Integ
 
 @overflow_refused()
 def try_fold(candidates: list[Candidate], training: Problem, held_out: Problem, budget: Budget) -> Floats | None:
-    """For each candidate, the weight of the held-out rows that it gets right, and their summed log loss.
+    """Return for each candidate the weight of the held-out rows that it gets right, and their summed log loss.
 
-    None if time runs out, since candidates that were cut short cannot be compared.
+    Return None if time runs out, since candidates that were cut short cannot be compared.
     """
     results, weights = np.full((len(candidates), 2), np.inf), candidates[0].options().weigh(held_out).sample_weight
     for at, (result, candidate) in enumerate(zip(results, candidates, strict=True)):
@@ -128,7 +128,7 @@ def try_fold(candidates: list[Candidate], training: Problem, held_out: Problem, 
         scores = fitted.model.scores(held_out.X)
         result[0] = weights @ (decide(scores, held_out.positive_classes).classes == held_out.classes)
         if ALGORITHMS[candidate.algorithm].probabilities:
-            margins = leads(scores, held_out.classes) if held_out.K > 1 else scores * held_out.signs
+            margins = margins_of(scores, held_out, joint=held_out.K > 1)
             result[1] = log_loss(margins, weights) * weights.sum()
     return results
 
@@ -143,7 +143,7 @@ def tally(plan: Plan, results: list[Floats]) -> list[Score]:
 
 
 def winner(scores: list[Score]) -> int:
-    """Of those whose lag behind the most accurate is within its standard error, the one whose probabilities are best.
+    """Of the candidates within a standard error of the most accurate, choose the one whose probabilities are best.
 
     >>> [winner([Score(accuracy, 0.02, 0.3), Score(0.9, 0.02, np.inf)]) for accuracy in (0.89, 0.8)]
     [0, 1]

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from separatrix.errors import Invalid, listed
 from separatrix.learning.problem import Problem, TrainingSet
-from separatrix.schema import Flag, Floats, Integers, Number, Schema, Whole
+from separatrix.schema import Flag, Floats, Number, Schema, Whole
 
 DEFAULT_VISITS = 10**8
 
@@ -28,17 +28,6 @@ Multiclass = Annotated[
     Literal["one_vs_rest", "joint"],
     Field(description="With three classes or more: train each hyperplane alone, or each against its closest rival."),
 ]
-
-
-def rate_at(rate: float, schedule: Schedule, t: Integers) -> Floats:
-    """The learning rate in epoch t, counted from 0.
-
-    >>> rate_at(1.0, "inverse", np.arange(2)).tolist()
-    [1.0, 0.5]
-    """
-    passed = t + 1.0
-    divisors = {"constant": np.ones_like(passed), "inverse": passed, "inverse_sqrt": np.sqrt(passed)}
-    return np.asarray(rate / divisors[schedule])
 
 
 class Options(Schema):
@@ -72,7 +61,7 @@ class Options(Schema):
 
 
 class PenaltyOptions(Options):
-    """For solvers that minimise ½‖w‖² + c·Σ loss."""
+    """These are for solvers that minimise ½‖w‖² + c·Σ loss."""
 
     standardize: Standardize = True
     c: Annotated[Number, Field(ge=1e-12, le=1e12)] = 1.0
@@ -98,8 +87,8 @@ class EpochOptions(Options):
         return self.max_epochs
 
 
-class WalkOptions(EpochOptions):
-    """For rules that visit one row at a time."""
+class OrderOptions(EpochOptions):
+    """These are for rules that visit one row at a time."""
 
     order: Order = "cyclic"
 
@@ -110,7 +99,7 @@ class Start(Schema):
 
 
 class StartOptions(EpochOptions):
-    """For rules that may start from any weights."""
+    """These are for rules that may start from any weights."""
 
     initial: Literal["zeros", "random"] | Start = "zeros"
     """Where every hyperplane starts. Random weights are uniform in [-1, 1)."""
@@ -131,3 +120,14 @@ class StartOptions(EpochOptions):
             )
         W = np.tile([*self.initial.weights, self.initial.bias], (problem.K, 1)).astype(np.float64)
         return problem.scaling.to_training(W) if problem.scaling else W
+
+
+class PrimalOptions(StartOptions, OrderOptions):
+    """The perceptron shares these with the rules that are built on it."""
+
+    learning_rate: Rate = 1.0
+
+
+class BatchOptions(StartOptions):
+    learning_rate: Annotated[Number, Field(gt=0)] = 1.0
+    schedule: Schedule = "constant"

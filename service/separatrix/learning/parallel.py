@@ -13,22 +13,22 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-WORTH_THREADS = 2_000_000  # Multiply-adds that outweigh starting one.
-_threads = ContextVar("threads", default=0)  # How many share the work that this is part of, if it is spread.
+WORTH_THREADS = 2_000_000  # This many multiply-adds outweigh the cost of starting a thread.
+_threads = ContextVar("threads", default=0)  # Inside `in_parallel`, this many threads share the work.
 
 
 def available_cores() -> int:
-    """How many `in_parallel` would use here."""
+    """Return how many threads `in_parallel` would use here."""
     return 1 if _threads.get() else CORES
 
 
 def reserve_per_thread(purpose: str, nbytes: float) -> None:
-    """As `reserve`, for memory that each thread of spread work takes for itself."""
+    """Reserve memory that each thread of `in_parallel` takes for itself."""
     reserve(purpose, nbytes * max(1, _threads.get()))
 
 
 def in_parallel(function: Callable[[A], B], items: Iterable[A]) -> list[B]:
-    """As `map`. Work that is itself part of spread work stays on its thread."""
+    """Map `function` over `items` on all the cores. A nested call stays on its own thread."""
     items = list(items)
     if len(items) < 2 or _threads.get():
         return list(map(function, items))

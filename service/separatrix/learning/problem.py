@@ -8,19 +8,20 @@ from operator import add
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from separatrix.jit import inline
 from separatrix.learning.compiled.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, quick_score, score
 from separatrix.learning.interruption import poll
 from separatrix.learning.parallel import CORES, in_parallel
-from separatrix.learning.scaling import Moments, Scaling, moments
+from separatrix.learning.scaling import Moments, Role, Scaling, moments
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers, Matrix
 
 T = TypeVar("T")
-Report = Callable[[float], None]  # Hears the share of some work that is done. It stops the work by raising.
+Report = Callable[[float], None]  # It hears the share of some work that is done. It stops the work by raising.
 
-MOST_RESULTS = 1 << 22  # Numbers in an array of rows by classes, beyond which the rows are taken in blocks.
+MOST_RESULTS = 1 << 22  # Rows are taken in blocks if an array of rows by classes would be larger than this.
 
 
 def ignore_progress(progress: float) -> None:
@@ -28,13 +29,15 @@ def ignore_progress(progress: float) -> None:
 
 
 class Data(NamedTuple):
-    """A problem as kernels see it."""
+    """Compiled functions see a problem in this form."""
 
     X: Rows
+    d: int
     classes: Integers
     positive_classes: Integers
     sample_weight: Floats
     min_margin: float
+    error_bound: float = np.inf  # `quick_score` is never further than this from `score`.
 
 
 class Dimensions:
@@ -101,14 +104,22 @@ class Problem(Dimensions):
     """Labelled rows in memory. It is its own only partition."""
 
     X: Matrix  # (n, d)
-    classes: Integers  # (n,) int32: the class of each row
-    positive_classes: Integers  # (K,) int32: the class that is +1 for each hyperplane
-    labels: list[str]  # Each class as options name it.
-    sample_weight: Floats  # (n,) positive: how much each row counts
-    roles: Integers  # (d,) a scaling.Role for each feature
-    scaling: Scaling | None = None  # Set once X has been standardised.
-    min_margin: float = 0.0  # Margins up to this are mistakes. Zero, but for fit's guard against rounding.
-    resume: Arrays | None = None  # The `state` of an earlier run to go on from.
+    classes: Integers  # (n,) Each row has a class, as int32.
+    positive_classes: Integers  # (K,) Each hyperplane has a class that is +1, as int32.
+    labels: list[str]  # Options name the classes by these.
+    sample_weight: Floats  # (n,) Each row counts this much, which is more than zero.
+    roles: Integers  # (d,) Each feature has a scaling.Role.
+    scaling: Scaling | None = None  # It is set once X has been standardised.
+    min_margin: float = 0.0  # Margins up to this are mistakes. Only fit's guard against rounding raises it.
+    resume: Arrays | None = None  # Training goes on from this `state` of an earlier run.
+
+    @classmethod
+    def of(cls, X: Matrix, y: ArrayLike) -> Self:
+        """Make a problem of numeric rows with equal weights. Of two labels, the greater is positive."""
+        labels, classes = np.unique(y, return_inverse=True)
+        positive_classes = np.array([1] if len(labels) == 2 else range(len(labels)), np.int32)
+        roles = np.full(X.shape[1], Role.CENTRE_AND_SCALE)
+        return cls(X, classes.astype(np.int32), positive_classes, list(map(str, labels)), np.ones(len(classes)), roles)
 
     @property
     def n(self) -> int:
@@ -121,7 +132,7 @@ class Problem(Dimensions):
 
     @property
     def row_cost(self) -> int:
-        """Multiply-adds to score one row, with a few more for the loop around them."""
+        """Scoring one row takes this many multiply-adds, with a few more for the loop around them."""
         return int(self.X.size // self.n) + 16
 
     @property
@@ -130,11 +141,11 @@ class Problem(Dimensions):
 
     @cached_property
     def data(self) -> Data:
-        return Data(as_rows(self.X), self.classes, self.positive_classes, self.sample_weight, self.min_margin)
+        return Data(as_rows(self.X), self.d, self.classes, self.positive_classes, self.sample_weight, self.min_margin)
 
     @cached_property
     def peak(self) -> float:
-        """The largest magnitude in any row, counting the 1 that the bias multiplies."""
+        """Return the largest magnitude in any row, counting the 1 that the bias multiplies."""
         values = self.X if isinstance(self.X, np.ndarray) else self.X.data
         return float(max(values.max(initial=1), -values.min(initial=0)))
 
@@ -148,7 +159,7 @@ class Problem(Dimensions):
 
     @property
     def class_totals(self) -> Floats:
-        """The weight of each class's rows."""
+        """Return the weight of each class's rows."""
         return np.bincount(self.classes, self.sample_weight, len(self.labels))  # type: ignore[return-value]
 
     def total(
@@ -159,7 +170,7 @@ class Problem(Dimensions):
         along: Floats | None = None,
         width: int = 0,
     ) -> T:
-        """The sum of `function` over blocks of rows, which the cores share out.
+        """Return the sum of `function` over blocks of rows, which the cores share out.
 
         `along` has an entry for each row. A block's entries are the function's second argument. `width` is how many
         numbers the function makes for each row.
@@ -179,7 +190,7 @@ class Problem(Dimensions):
         return reduce(add, chain.from_iterable(waves))
 
     def blocks(self, cells: int, width: int) -> list[tuple[slice, Self]]:
-        """Runs of rows that store about `cells` values, and are shorter where `width` numbers a row would be many."""
+        """Cut the rows into blocks of about `cells` values, or fewer where `width` numbers a row would be many."""
         if (cells, width) not in self._blocks:
             runs: list[slice] = []
             for rows in blocks(self.X, cells):
@@ -218,31 +229,26 @@ class Problem(Dimensions):
         return self.nbytes
 
     def __getstate__(self) -> dict[str, Any]:
-        """What is cached would travel to a cluster as copies of X."""
+        """Leave out the cached properties, which would be pickled as copies of X."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    @property
-    def signs(self) -> Floats:
-        """y = ±1 of every row for every hyperplane, of shape (n, K)."""
-        return np.where(self.classes[:, None] == self.positive_classes, 1.0, -1.0)
 
     def signs_of(self, rows: Integers | slice, k: int) -> Floats:
         return np.where(self.classes[rows] == self.positive_classes[k], 1.0, -1.0)
 
-    def error_bound(self, W: Floats, growth: float) -> float:
-        """How far `quick_score` can be from `score` while rows are added to W with factors up to `growth` in all.
+    def data_for(self, W: Floats, growth: float) -> Data:
+        """Return `data` with an error bound that holds while rows are added to W with factors up to `growth` in all.
 
         Either sum is within (d + 1)·ε/2·Σ|wⱼ·xⱼ| of the true value, and Σ|wⱼ·xⱼ| ≤ ‖w‖₁·peak. The last
-        term covers underflow. If the sums could overflow the result is infinite, and nothing is trusted.
+        term covers underflow. If the sums could overflow the bound is infinite, and nothing is trusted.
         """
         with np.errstate(over="ignore"):
             length = np.abs(W).sum(axis=1).max() + growth * (self.d + 1) * self.peak
-            return float(4 * length * self.peak * ((self.d + 2) * 2.0**-53) + 1e-300)
+            return self.data._replace(error_bound=float(4 * length * self.peak * ((self.d + 2) * 2.0**-53) + 1e-300))
 
 
 @inline
 def sign(data: Data, i: int, k: int) -> float:
-    return 2.0 * bool(data.classes[i] == data.positive_classes[k]) - 1.0  # Arithmetic: a branch would be a coin toss.
+    return 2.0 * bool(data.classes[i] == data.positive_classes[k]) - 1.0  # A branch would often be mispredicted.
 
 
 @inline
@@ -254,11 +260,15 @@ def finite(value: float) -> float:
 
 
 @inline
-def is_mistake(data: Data, i: int, y: float, w: Floats, error_bound: float) -> bool:
-    """Whether y·g(xᵢ) ≤ 0 by the textbook's sum, which is only worked out when the quick one is too close."""
-    margin = y * quick_score(data.X, i, w) - data.min_margin
-    if margin > error_bound:
-        return False
-    if margin < -error_bound:
-        return True
-    return y * finite(score(data.X, i, w)) <= data.min_margin
+def checked(data: Data, score: float) -> float:
+    """Refuse a score that has overflowed, and count one that is within `min_margin` of the boundary as zero."""
+    return score if abs(finite(score)) > data.min_margin else 0.0
+
+
+@inline
+def g(data: Data, i: int, w: Floats) -> float:
+    """Return w·xᵢ + b with the sign of the textbook's sum, which is only worked out if the quick one is near zero."""
+    estimate = quick_score(data.X, i, w)
+    if abs(estimate) > data.min_margin + data.error_bound:
+        return estimate
+    return checked(data, score(data.X, i, w))

@@ -18,11 +18,11 @@ from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers
 
-# From best to worst. A model's reason is that of its worst hyperplane.
+# These run from best to worst. A model's reason is that of its worst hyperplane.
 Stop = Literal["separated", "solved", "cycle", "max_epochs", "time_limit", "trace_limit"]
 
 
-class Spent(Exception):
+class BudgetExhausted(Exception):
     """A budget has run out. The solver catches this, and returns what it has so far."""
 
     def __init__(self, reason: Stop) -> None:
@@ -32,17 +32,17 @@ class Spent(Exception):
 
 @dataclass
 class Budget:
-    """The time and trace that a run may use. `report` hears its progress, and cancels it by raising."""
+    """A run may use this much time and trace. `report` hears its progress, and cancels it by raising."""
 
     seconds: float = math.inf
     trace_bytes: float = math.inf
     report: Report = ignore_progress
     started: float = field(default_factory=time.monotonic)
-    progress: float = 0.0  # As last reported.
-    kept: int = 0  # The bytes of the trace so far.
+    progress: float = 0.0  # This was reported last.
+    kept: int = 0  # The trace has this many bytes so far.
 
     def share(self, start: float, end: float) -> "Budget":
-        """For the part of the work between these two points of its progress."""
+        """Return a budget for the part of the work between these two points of its progress."""
         return replace(self, seconds=end * self.seconds, report=lambda done: self.report(start + done * (end - start)))
 
     def keep(self, chunk: Chunk) -> Chunk:
@@ -61,16 +61,16 @@ class Budget:
         return watched_by(lambda: self.report(self.progress))
 
     def enforced(self) -> AbstractContextManager[None]:
-        """Within this block, `poll` also raises Spent once the time is up."""
+        """Within this block, `poll` also raises BudgetExhausted once the time is up."""
 
         def check() -> None:
             if self.spent(self.progress) == "time_limit":
-                raise Spent("time_limit")
+                raise BudgetExhausted("time_limit")
 
         return watched_by(check)
 
     def spent(self, progress: float) -> Stop | None:
-        """Why the run must stop now, if it must."""
+        """Return why the run must stop now, if it must."""
         self.progress = progress
         self.report(progress)
         if self.seconds_left < 0:
@@ -80,20 +80,20 @@ class Budget:
 
 @dataclass(frozen=True)
 class Run:
-    """What training gave, in the units that the rule ran in."""
+    """This is the result of training, in the units that the rule ran in."""
 
     initial: Floats  # (K, d + 1)
     W: Floats  # (K, d + 1)
-    traces: list[list[Chunk]]  # By hyperplane.
+    traces: list[list[Chunk]]  # Each hyperplane has one.
     stops: list[Stop]
     epochs: list[int]
-    state: Arrays = field(default_factory=dict)  # What an online algorithm needs to go on.
+    state: Arrays = field(default_factory=dict)  # An online algorithm needs this to go on.
     alpha: Floats | None = None  # (K, n)
-    expansion: Expansion | None = None  # With a nonlinear kernel. Only the biases in W then mean anything.
-    support: list[Integers] | None = None  # The rows that hold each hyperplane in place.
+    expansion: Expansion | None = None  # A nonlinear kernel sets this. Only the biases in W then mean anything.
+    support: list[Integers] | None = None  # Each hyperplane has these support vectors.
     rank: int | None = None
     objective: float | None = None
-    joint: bool = False  # Whether scores only mean something against each other.
+    joint: bool = False  # If it is set, scores only mean something against each other.
     steps_per_update: int = 1  # An update of the joint rule is a step in the traces of two hyperplanes.
 
     @property
@@ -102,7 +102,7 @@ class Run:
 
 
 def perceptron_loss(margins: Floats, weights: Floats) -> float:
-    """−Σ y·g(x) over the mistakes. `margins` is y·g(x), of shape (n, K)."""
+    """Return −Σ y·g(x) over the mistakes. `margins` is y·g(x), of shape (n, K)."""
     return abs(float((np.minimum(margins, 0) * weights[:, None]).sum()))
 
 
@@ -110,7 +110,7 @@ DIVERGED_SQUARED_LOSS = 2.0  # Weights of zero have a squared loss of 1.
 
 
 def squared_loss(margins: Floats, weights: Floats) -> float:
-    """The mean of (y − g(x))², which is (1 − y·g(x))² since y = ±1."""
+    """Return the mean of (y − g(x))², which is (1 − y·g(x))² since y = ±1."""
     return float(np.average(((1 - margins) ** 2).mean(axis=1), weights=weights))
 
 

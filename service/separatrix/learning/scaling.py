@@ -13,10 +13,10 @@ from separatrix.schema import Floats, Integers, Matrix
 
 
 class Role(IntEnum):
-    """What standardising does to a feature."""
+    """A role says what standardising does to a feature."""
 
-    LEAVE = 0  # One-hot and word features.
-    SCALE = 1  # Features that came in a sparse format: centring would fill them.
+    LEAVE = 0  # This is for one-hot and word features.
+    SCALE = 1  # This is for features that came in a sparse format, which centring would fill.
     CENTRE_AND_SCALE = 2
 
 
@@ -37,7 +37,7 @@ class Scaling:
         return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
 
     def to_user(self, W: Floats) -> Floats:
-        """The same hyperplanes, for rows that have not been standardised."""
+        """Return the same hyperplanes, for rows that have not been standardised."""
         result = W.copy()
         result[..., :-1] /= self.scale
         result[..., -1] -= (result[..., :-1] * self.mean).sum(axis=-1)
@@ -52,7 +52,7 @@ class Scaling:
 
 @dataclass(frozen=True)
 class Moments:
-    """Each feature's mean and spread. The moments of two sets of rows add up to those of both."""
+    """These are each feature's mean and spread. The moments of two sets of rows add up to those of both."""
 
     rows: int
     mean: Floats

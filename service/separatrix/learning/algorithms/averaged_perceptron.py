@@ -16,129 +16,106 @@ from typing import NamedTuple
 import numpy as np
 
 from separatrix.jit import compiled, inline
+from separatrix.learning.algorithms import joint_perceptron, perceptron
 from separatrix.learning.compiled.rows import add, add_rows
-from separatrix.learning.epochs.driver import (
-    Walk,
-    Walker,
-    ends_epoch,
-    next_stretch,
-    record,
-    row_at,
-    settle,
-    stretch,
-    visit,
-)
-from separatrix.learning.joint import both, rival
-from separatrix.learning.options import Multiclass, Order, Rate, Standardize, StartOptions, WalkOptions
-from separatrix.learning.problem import Data, Problem, is_mistake, sign
+from separatrix.learning.epochs import loops
+from separatrix.learning.epochs.driver import EpochDriver
+from separatrix.learning.options import Multiclass, Order, PrimalOptions, Standardize
+from separatrix.learning.problem import Data, Problem, g, sign
 from separatrix.learning.run import Algorithm, Budget, Run
+from separatrix.learning.trace import update_log
 from separatrix.learning.trace.chunks import Step
-from separatrix.learning.trace.update_log import logged_rows, retrace
 from separatrix.packing import Arrays, narrowed
 from separatrix.schema import Floats, Integers
-
-
-class AveragedOptions(StartOptions, WalkOptions):
-    standardize: Standardize = True
-    order: Order = "shuffled"
-    learning_rate: Rate = 1.0
-    multiclass: Multiclass = "one_vs_rest"
 
 
 class Sums(NamedTuple):
     W: Floats
     U: Floats
-    mean: Floats  # As of the last epoch's end.
-    before: float  # Visits in earlier runs.
-    rate: float
+    t: Floats  # (K,) It counts each hyperplane's visits. The joint rule counts in the first entry.
+    mean: Floats  # It is brought up to date at the end of each epoch.
+    joint: bool
+
+
+@inline
+def learn(data: Data, i: int, y: float, rate: float, sums: Sums, k: int) -> bool:
+    changed = perceptron.learn(data, i, y, rate, sums.W, k)
+    if changed:
+        add(data.X, i, rate * y * data.sample_weight[i] * sums.t[k], sums.U[k])  # u += t·Δ
+    sums.t[k] += 1
+    return changed
+
+
+@inline
+def learn_jointly(data: Data, i: int, rate: float, sums: Sums) -> int:
+    rival = joint_perceptron.learn(data, i, rate, sums.W)
+    if rival >= 0:
+        factor = rate * data.sample_weight[i] * sums.t[0]
+        add(data.X, i, factor, sums.U[data.classes[i]])
+        add(data.X, i, -factor, sums.U[rival])
+    sums.t[0] += 1
+    return rival
+
+
+@compiled
+def stop_if_mean_separates(data: Data, sums: Sums, state: loops.EpochState) -> None:
+    for k in range(len(sums.W)):
+        for j in range(data.d + 1):
+            sums.mean[k, j] = sums.W[k, j] - sums.U[k, j] / sums.t[0]
+    for i in range(len(data.classes)):
+        if sums.joint and joint_perceptron.find_rival(data, i, sums.mean) >= 0:
+            return
+        for k in range(0 if sums.joint else len(sums.W)):
+            if sign(data, i, k) * g(data, i, sums.mean[k]) <= 0:
+                return
+    loops.stop_all(state)
+
+
+@compiled
+def _run_epochs(data: Data, sums: Sums, state: loops.EpochState) -> None:
+    if sums.joint:
+        loops.run_joint_epochs(learn_jointly, stop_if_mean_separates, data, sums, state)
+    else:
+        loops.run_epochs(learn, stop_if_mean_separates, data, sums, state)
+
+
+class AveragedOptions(PrimalOptions):
+    standardize: Standardize = True
+    order: Order = "shuffled"
+    multiclass: Multiclass = "one_vs_rest"
 
 
 def train(problem: Problem, options: AveragedOptions, budget: Budget) -> Run:
-    initial, resume = options.start(problem), problem.resume or {}
-    W, U = initial.copy(), resume.get("u", np.zeros_like(initial)).copy()
-    before, joint = float(resume.get("visits", 0)), options.multiclass == "joint" and problem.K > 1
-    sums = Sums(W, U, W.copy(), before, options.learning_rate)
-    sweep = _joint_sweep if joint else _sweep
+    initial = options.start(problem)
+    resume = problem.resume or {}
+    W = initial.copy()
+    U = resume.get("u", np.zeros_like(W)).copy()
+    before = float(resume.get("visits", 0))
+    sums = Sums(W, U, np.full(problem.K, before), W.copy(), options.multiclass == "joint" and problem.K > 1)
 
     def notes(k: int, visits: Integers) -> Arrays:
         return {"first_visit": visits[:1] + before, "waits": narrowed(np.diff(visits, prepend=visits[0]))}
 
     def mean() -> Floats:
-        return np.asarray(W - U / max(1.0, before + walker.visits))
+        return np.asarray(W - U / max(1.0, sums.t[0]))
 
-    walker = Walker(problem, options, budget, {"w": W, "u": U}, notes=notes)
-    for walk in walker:
+    driver = EpochDriver(problem, options, options.learning_rate, budget, {"w": W, "u": U}, notes=notes)
+    for state in driver:
         # Every mean in this turn lies between the present one and weights that the turn can reach.
-        sweep(problem.data, problem.error_bound(np.vstack([W, mean()]), walker.growth(sums.rate)), sums, walk)
-    run = walker.run(initial, mean(), joint=joint, steps_per_update=1 + joint)
-    return replace(run, state=run.state | {"visits": np.array(int(before) + walker.visits)})
-
-
-@compiled
-def _sweep(data: Data, error_bound: float, sums: Sums, walk: Walk) -> None:
-    while next_stretch(walk):
-        for k in range(len(sums.W)):
-            for position in stretch(walk, k):
-                i = row_at(walk, data.X, position)
-                if is_mistake(data, i, sign(data, i, k), sums.W[k], error_bound):
-                    _update(data, i, k, sums, walk, position)
-        if ends_epoch(walk):
-            _average(sums, walk)
-            if _separates(data, error_bound, sums.mean):
-                settle(walk)
-
-
-@compiled
-def _joint_sweep(data: Data, error_bound: float, sums: Sums, walk: Walk) -> None:
-    while next_stretch(walk):
-        for position in stretch(walk, 0):
-            i = row_at(walk, data.X, position)
-            other = rival(data, i, sums.W, error_bound)
-            if other >= 0:
-                for k in both(data, i, other):
-                    _update(data, i, k, sums, walk, position)
-        if ends_epoch(walk):
-            _average(sums, walk)
-            for row in range(len(data.classes)):
-                if rival(data, row, sums.mean, error_bound) >= 0:
-                    break
-            else:
-                settle(walk)
-
-
-@inline
-def _update(data: Data, i: int, k: int, sums: Sums, walk: Walk, position: int) -> None:
-    factor = sums.rate * sign(data, i, k) * data.sample_weight[i]
-    add(data.X, i, factor, sums.W[k])
-    add(data.X, i, factor * (sums.before + visit(walk, position)), sums.U[k])
-    record(walk, k, position)
-
-
-@inline
-def _average(sums: Sums, walk: Walk) -> None:
-    visits = sums.before + visit(walk, len(walk.order))
-    for k in range(len(sums.W)):
-        for j in range(sums.W.shape[1]):
-            sums.mean[k, j] = sums.W[k, j] - sums.U[k, j] / visits
-
-
-@inline
-def _separates(data: Data, error_bound: float, W: Floats) -> bool:
-    for i in range(len(data.classes)):
-        for k in range(len(W)):
-            if is_mistake(data, i, sign(data, i, k), W[k], error_bound):
-                return False
-    return True
+        _run_epochs(driver.data(np.vstack([W, mean()])), sums, state)
+    run = driver.result(initial, mean(), joint=sums.joint, steps_per_update=1 + sums.joint)
+    return replace(run, state=run.state | {"visits": np.array(int(sums.t[0]))})
 
 
 def replay(problem: Problem, options: AveragedOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
-    rows, rate, u = logged_rows(log, problem.n), options.learning_rate, log["u"]
+    rows = update_log.logged_rows(log, problem.n)
     visits = log["first_visit"] + np.cumsum(log["waits"], dtype=np.int64)
-    factors = rate * problem.signs_of(rows, k) * problem.sample_weight[rows] * visits
+    factors = options.learning_rate * problem.signs_of(rows, k) * problem.sample_weight[rows] * visits
+    u = log["u"]
     add_rows(problem.data.X, rows[:skip], factors[:skip], u)
-    for at, w in enumerate(retrace(problem, rate, k, log, range(skip + 1, len(rows) + 1)), skip):
-        add_rows(problem.data.X, rows[at : at + 1], factors[at : at + 1], u)
-        yield Step(w, rows[at : at + 1], rate, kept=w - u / (visits[at] + 1))
+    for at, step in enumerate(update_log.replay(problem, options, k, log, skip), skip):
+        add_rows(problem.data.X, step.rows, factors[at : at + 1], u)
+        yield replace(step, kept=step.w - u / (visits[at] + 1))
 
 
 ALGORITHM = Algorithm(

@@ -9,20 +9,20 @@ Visit the rows in order. When yᵢ·g(xᵢ) ≤ 0:
 Li Hang, Statistical Learning Methods, chapter 2.
 """
 
-import time
 from collections.abc import Iterable, Iterator
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from separatrix.jit import compiled
-from separatrix.learning.compiled.rows import WORK_PER_CALL, add_rows
-from separatrix.learning.epochs.driver import Walk, Walker, ends_epoch, judge_epoch, next_stretch, record, stretch
-from separatrix.learning.expansion import Expansion
-from separatrix.learning.kernels import Gram, Kernel, Linear, Rbf, gram_cache, gram_slot
-from separatrix.learning.options import Rate, WalkOptions
+from separatrix.jit import compiled, inline
+from separatrix.learning.compiled.rows import add_rows
+from separatrix.learning.epochs import loops
+from separatrix.learning.epochs.driver import EpochDriver
+from separatrix.learning.expansion import Expansion, seconds_per_product
+from separatrix.learning.kernels import Gram, Kernel, Linear, Rbf, add_gram_row, gram_cache
+from separatrix.learning.options import OrderOptions, Rate
 from separatrix.learning.parallel import reserve_per_thread
-from separatrix.learning.problem import Data, Problem, finite, sign
+from separatrix.learning.problem import Data, Problem, checked
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.trace.chunks import Step
 from separatrix.learning.trace.update_log import logged_rows
@@ -30,7 +30,37 @@ from separatrix.packing import Arrays
 from separatrix.schema import Floats
 
 
-class DualOptions(WalkOptions):
+class Dual(NamedTuple):
+    A: Floats  # (K, n + 1) Each row holds α and then b.
+    sums: Floats  # (K, n + 1) Each row holds Σ αⱼ·yⱼ·K(xⱼ, xᵢ) for every i, and then b. A repeat of it is a cycle.
+    gram: Gram
+
+
+@inline
+def learn(data: Data, i: int, y: float, rate: float, dual: Dual, k: int) -> bool:
+    alpha, b = dual.A[k, :-1], dual.A[k, -1:]
+    eta = rate * data.sample_weight[i]
+    g = checked(data, dual.sums[k, i] + b[0])
+    if y * g <= 0:
+        alpha[i] += eta
+        b[0] += eta * y
+        add_gram_row(dual.gram, i, eta * y, dual.sums[k])  # Keeping the sums current makes a visit one look-up.
+        dual.sums[k, -1] = b[0]
+        return True
+    return False
+
+
+@inline
+def _end_epoch(data: Data, dual: Dual, state: loops.EpochState) -> None:
+    loops.stop_if_clean(data, dual.sums, state)
+
+
+@compiled
+def _run_epochs(data: Data, dual: Dual, state: loops.EpochState) -> None:
+    loops.run_epochs(learn, _end_epoch, data, dual, state)
+
+
+class DualOptions(OrderOptions):
     learning_rate: Rate = 1.0
     kernel: Kernel = Linear()
 
@@ -43,51 +73,24 @@ class DualOptions(WalkOptions):
 
 
 def train(problem: Problem, options: DualOptions, budget: Budget) -> Run:
-    # G[k, i] is Σ αⱼ·yⱼ·K(xⱼ, xᵢ), kept current so that a visit is one look-up. Both end with the bias.
     reserve_per_thread("Keeping a coefficient for each row and class", 56 * problem.K * problem.n)
-    A, G = np.zeros((2, problem.K, problem.n + 1))
-    gram, cycles_in = gram_cache(problem.X, options.kernel), G if isinstance(options.kernel, Linear) else None
-    walker = Walker(problem, options, budget, {"a": A}, cycles_in=cycles_in, update_cost=problem.n * problem.row_cost)
-    seconds, pace = budget.seconds, _seconds_per_product(problem, options.kernel)
-    for walk in walker:
-        _sweep(problem.data, options.learning_rate, gram, A, G, walk)
+    A, sums = np.zeros((2, problem.K, problem.n + 1))
+    dual = Dual(A, sums, gram_cache(problem.X, options.kernel))
+    data = problem.data._replace(X=np.empty((problem.n, 0)))  # A visit reads no features, so none are prefetched.
+    cycles_in = sums if isinstance(options.kernel, Linear) else None
+    cost = problem.n * problem.row_cost
+    driver = EpochDriver(
+        problem, options, options.learning_rate, budget, {"a": A}, cycles_in=cycles_in, update_cost=cost
+    )
+    seconds = budget.seconds
+    pace = seconds_per_product(problem, options.kernel)
+    for state in driver:
+        _run_epochs(data, dual, state)
         if pace:  # Assessing the model takes the kernel of each support row with every row, and with the support.
             support = np.count_nonzero(A.any(axis=0))
             budget.seconds = seconds - pace * support * (problem.n + support)
     W, expansion = _model(problem, options.kernel, A, range(problem.K))
-    return walker.run(np.zeros_like(W), W, alpha=A[:, :-1], expansion=expansion)
-
-
-def _seconds_per_product(problem: Problem, K: Kernel) -> float:
-    """The time to score one row against one support row. It is zero where the total is too short to matter."""
-    if isinstance(K, Linear) or problem.n**2 * (problem.row_cost + problem.K) < 5 * WORK_PER_CALL:
-        return 0.0
-    support = problem.X[:256]
-    sample = Expansion(K, support, np.zeros((problem.K, support.shape[0] + 1)), None)
-    sample.scores(support[:1])  # The first call loads compiled code.
-    rows = problem.X[: 1 + WORK_PER_CALL // (4 * 256 * (problem.row_cost + problem.K))]
-    started = time.perf_counter()
-    sample.scores(rows)
-    return float((time.perf_counter() - started) / (rows.shape[0] * support.shape[0]))
-
-
-@compiled
-def _sweep(data: Data, rate: float, gram: Gram, A: Floats, G: Floats, walk: Walk) -> None:
-    while next_stretch(walk):
-        for k in range(len(A)):
-            for position in stretch(walk, k):
-                i = walk.order[position]
-                y = sign(data, i, k)
-                if y * finite(G[k, i] + G[k, -1]) <= data.min_margin:
-                    step = rate * data.sample_weight[i]
-                    A[k, i] += step
-                    A[k, -1] = G[k, -1] = G[k, -1] + step * y
-                    products, g = gram.cached[gram_slot(gram, data.X, i)], G[k]
-                    for j in range(len(products)):
-                        g[j] += step * y * products[j]
-                    record(walk, k, position)
-        if ends_epoch(walk):
-            judge_epoch(walk, G)
+    return driver.result(np.zeros_like(W), W, alpha=A[:, :-1], expansion=expansion)
 
 
 def _model(problem: Problem, K: Kernel, A: Floats, planes: Iterable[int]) -> tuple[Floats, Expansion | None]:

@@ -22,7 +22,7 @@ from separatrix.learning.interruption import poll
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import available_cores, reserve_per_thread
 from separatrix.learning.problem import MOST_RESULTS, Problem, TrainingSet
-from separatrix.learning.run import DIVERGED_SQUARED_LOSS, Algorithm, Budget, Run, Spent, Stop, squared_loss
+from separatrix.learning.run import DIVERGED_SQUARED_LOSS, Algorithm, Budget, BudgetExhausted, Run, Stop, squared_loss
 from separatrix.learning.solvers import numerics
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats, Number
@@ -65,8 +65,8 @@ def _factorise(problem: TrainingSet, ridge: float, budget: Budget) -> Solution:
     try:
         with budget.enforced():
             return _cholesky(problem, origin, ridge, budget) or _qr(problem, origin, ridge, budget)
-    except Spent as spent:
-        return Solution(np.zeros((problem.K, problem.d + 1)), None, spent.reason)
+    except BudgetExhausted as exhausted:
+        return Solution(np.zeros((problem.K, problem.d + 1)), None, exhausted.reason)
 
 
 def _typical_row(part: Problem) -> Floats:
@@ -78,7 +78,7 @@ def _band_height(problem: TrainingSet) -> int:
 
 
 def _system(origin: Floats, block: Problem) -> Iterator[Floats]:
-    """Bands of the rows √weight·[1, x − origin, y]."""
+    """Yield bands of the rows √weight·[1, x − origin, y]."""
     d, weighted = block.d, (block.sample_weight != 1).any()
     height = _band_height(block)
     for start in range(0, block.n, height):
@@ -97,7 +97,7 @@ def _products(origin: Floats, block: Problem) -> Floats:
 
 @dataclass(frozen=True)
 class Triangle:
-    """R of the QR decomposition of some rows. Stacking two and decomposing again gives that of all their rows."""
+    """This is R of the QR decomposition of some rows. Decomposing two stacked Rs gives that of all their rows."""
 
     R: Floats
 
@@ -165,12 +165,12 @@ def _lsmr(problem: TrainingSet, ridge: float, budget: Budget) -> Solution:
     root, share = np.sqrt(weights), weights / weights.sum()
     mean, spread = problem.total(_combination, along=share), problem.moments.squares
     inverse_scale = np.divide(1, np.sqrt(spread + ridge), out=np.zeros(d), where=spread > 0)
-    W, exhausted = np.zeros((problem.K, d + 1)), False
+    W, ran_out = np.zeros((problem.K, d + 1)), False
 
     # The centred and scaled matrix, stacked on the penalty, is applied but never formed.
     def forward(v: Floats) -> Floats:
         if reason := budget.spent(k / problem.K):
-            raise Spent(reason)
+            raise BudgetExhausted(reason)
         w = v * inverse_scale
         scores = np.concatenate(problem.total(lambda block: [block.X @ w]))
         return np.concatenate([root * (scores - mean @ w), np.sqrt(ridge) * w])
@@ -182,17 +182,17 @@ def _lsmr(problem: TrainingSet, ridge: float, budget: Budget) -> Solution:
 
     operator = LinearOperator((n + d, d), forward, backward, dtype=float)
     classes = np.concatenate(problem.total(lambda block: [block.classes]))
-    for k, owner in enumerate(problem.positive_classes):
-        y = np.where(classes == owner, 1.0, -1.0)
+    for k, positive_class in enumerate(problem.positive_classes):
+        y = np.where(classes == positive_class, 1.0, -1.0)
         target = np.concatenate([root * (y - y @ share), np.zeros(d)])
         try:
             v, status, *_ = lsmr(operator, target, atol=1e-13, btol=1e-13, conlim=0, maxiter=10_000)
-        except Spent as spent:
-            return Solution(W, None, spent.reason)
+        except BudgetExhausted as exhausted:
+            return Solution(W, None, exhausted.reason)
         W[k, :-1] = v * inverse_scale
         W[k, -1] = y @ share - mean @ W[k, :-1]
-        exhausted |= status == 7
-    return Solution(W, None, "max_epochs" if exhausted else "solved")
+        ran_out |= status == 7
+    return Solution(W, None, "max_epochs" if ran_out else "solved")
 
 
 def _combination(block: Problem, factors: Floats) -> Floats:
@@ -200,7 +200,7 @@ def _combination(block: Problem, factors: Floats) -> Floats:
 
 
 def correlations(problem: TrainingSet) -> tuple[Floats, Floats]:
-    """R = E[x·xᵀ] and p = E[x·y], with a 1 appended to each row. p has a row per hyperplane."""
+    """Return R = E[x·xᵀ] and p = E[x·y], with a 1 appended to each row. p has a row per hyperplane."""
     d = problem.d
     sums, bias_last = problem.total(partial(_products, np.zeros(d)), cells=_block_cells(problem)), [*range(1, d + 1), 0]
     means = sums[:, bias_last] / sums[0, 0]

@@ -13,9 +13,11 @@ import numpy as np
 from pydantic import Field
 
 from separatrix.jit import compiled, inline
-from separatrix.learning.compiled.rows import add, quick_score, score, squared_lengths
-from separatrix.learning.epochs.driver import Walk, Walker, ends_epoch, next_stretch, record, row_at, stretch
-from separatrix.learning.options import Rate, Schedule, Standardize, StartOptions, Tolerance, WalkOptions, rate_at
+from separatrix.learning.compiled.rows import add, add_to_weights, quick_score, score, squared_lengths
+from separatrix.learning.epochs import loops
+from separatrix.learning.epochs.driver import EpochDriver
+from separatrix.learning.epochs.schedules import DECAY, rate_at
+from separatrix.learning.options import OrderOptions, Rate, Schedule, Standardize, StartOptions, Tolerance
 from separatrix.learning.problem import Data, Problem, finite, sign
 from separatrix.learning.run import DIVERGED_SQUARED_LOSS, Algorithm, Budget, Run, squared_loss
 from separatrix.learning.trace.chunks import Step
@@ -24,7 +26,43 @@ from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers
 
 
-class LmsOptions(StartOptions, WalkOptions):
+class Descent(NamedTuple):
+    W: Floats
+    gradient: Floats  # (d + 1,) It is summed here at the end of each epoch.
+    tolerance: float  # It is multiplied by the rows' total weight.
+
+
+@inline
+def learn(data: Data, i: int, y: float, rate: float, descent: Descent, k: int) -> bool:
+    w = descent.W[k]
+    step = rate * (y - finite(score(data.X, i, w))) * data.sample_weight[i]
+    add_to_weights(data.X, i, step, w)  # w += ρ·(y − g(x))·x
+    w[-1] += step  # b += ρ·(y − g(x))
+    return True
+
+
+@inline
+def stop_if_gradient_is_small(data: Data, descent: Descent, state: loops.EpochState) -> None:
+    for k, status in enumerate(state.status):
+        if status.converged_in:
+            continue
+        descent.gradient[:] = 0.0
+        for i in range(len(data.classes)):
+            error = sign(data, i, k) - quick_score(data.X, i, descent.W[k])
+            add(data.X, i, error * data.sample_weight[i], descent.gradient)
+        steepest = 0.0
+        for entry in descent.gradient:
+            steepest = max(steepest, abs(finite(entry)))
+        if steepest <= descent.tolerance:
+            status.converged_in = state.clock[0].epoch
+
+
+@compiled
+def _run_epochs(data: Data, descent: Descent, state: loops.EpochState) -> None:
+    loops.run_epochs(learn, stop_if_gradient_is_small, data, descent, state)
+
+
+class LmsOptions(StartOptions, OrderOptions):
     standardize: Standardize = True
     learning_rate: Annotated[Rate | None, Field(description="ρ. By default the largest that overshoots no row.")] = None
     schedule: Schedule = "inverse_sqrt"
@@ -37,9 +75,10 @@ class LmsOptions(StartOptions, WalkOptions):
             rate = min(rate, _steady_rate(problem))
         return super().resolve(problem).model_copy(update={"learning_rate": rate})
 
-    def rates(self, t: Integers) -> Floats:
+    @property
+    def rate(self) -> float:
         assert self.learning_rate is not None, "options are resolved before training"
-        return rate_at(self.learning_rate, self.schedule, t)
+        return float(self.learning_rate)
 
 
 def _steady_rate(problem: Problem) -> float:
@@ -47,70 +86,34 @@ def _steady_rate(problem: Problem) -> float:
     rate = 0.995 / (problem.sample_weight * squared_lengths(problem.X)).max()
     if not rate:
         raise FloatingPointError
-    return min(1.0, float(f"{rate:.3g}"))  # Rounded, so that the order of summing does not show.
-
-
-class Descent(NamedTuple):
-    W: Floats
-    gradient: Floats  # (d + 1,) room to work in
-    enough: float  # The tolerance, times the rows' total weight.
+    return min(1.0, float(f"{rate:.3g}"))  # It is rounded, so that the order of summing does not show.
 
 
 def train(problem: Problem, options: LmsOptions, budget: Budget) -> Run:
     initial = options.start(problem)
     descent = Descent(initial.copy(), np.empty(problem.d + 1), options.tolerance * float(problem.sample_weight.sum()))
-    walker = Walker(problem, options, budget, {"w": descent.W})
-    for walk in walker:
-        # Every visit is logged, so the log's capacity bounds the epochs of a turn.
-        first = walker.visits // problem.n
-        rates = options.rates(walker.epochs_before + first + np.arange(walker.capacity // problem.n + 2))
-        _sweep(problem.data, rates, first + 1, descent, walk)
-    run = walker.run(initial, descent.W, "solved")
+    driver = EpochDriver(problem, options, options.rate, budget, {"w": descent.W}, schedule=options.schedule)
+    for state in driver:
+        _run_epochs(problem.data, descent, state)
+    run = driver.result(initial, descent.W, "solved")
     automatic = problem.resume["automatic"] if problem.resume else options.learning_rate == _steady_rate(problem)
     return replace(run, state=run.state | {"automatic": np.array(automatic)})
 
 
 @compiled
-def _sweep(data: Data, rates: Floats, first_epoch: int, descent: Descent, walk: Walk) -> None:
-    while next_stretch(walk):
-        epoch = walk.clock[0].epoch
-        for k in range(len(descent.W)):
-            w, plane = descent.W[k], walk.planes[k]
-            for position in stretch(walk, k):
-                _update(data, row_at(walk, data.X, position), k, rates[epoch - first_epoch], w)
-                record(walk, k, position)
-            if ends_epoch(walk) and not plane.settled_in and _is_solved(data, k, descent):
-                plane.settled_in = epoch
-
-
-@inline
-def _update(data: Data, i: int, k: int, rate: float, w: Floats) -> None:
-    add(data.X, i, rate * (sign(data, i, k) - finite(score(data.X, i, w))) * data.sample_weight[i], w)
-
-
-@inline
-def _is_solved(data: Data, k: int, descent: Descent) -> bool:
-    w, gradient, steepest = descent.W[k], descent.gradient, 0.0
-    gradient[:] = 0.0
-    for i in range(len(data.classes)):
-        add(data.X, i, (sign(data, i, k) - quick_score(data.X, i, w)) * data.sample_weight[i], gradient)
-    for entry in gradient:
-        steepest = max(steepest, abs(finite(entry)))
-    return steepest <= descent.enough
-
-
-@compiled
-def _repeat(data: Data, rows: Integers, k: int, rates: Floats, w: Floats) -> None:
-    for at in range(len(rows)):
-        _update(data, rows[at], k, rates[at], w)
+def _repeat(data: Data, k: int, rows: Integers, epochs: Integers, rate: float, decay: float, descent: Descent) -> None:
+    for at, i in enumerate(rows):
+        learn(data, i, sign(data, i, k), rate_at(rate, decay, epochs[at]), descent, 0)
 
 
 def replay(problem: Problem, options: LmsOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
-    rows, rates, w = logged_rows(log, problem.n), options.rates(log["epochs"] - 1), log["w"]
-    _repeat(problem.data, rows[:skip], k, rates[:skip], w)
+    rows, epochs = logged_rows(log, problem.n), log["epochs"]
+    decay = DECAY[options.schedule]
+    descent = Descent(log["w"][None], np.empty(0), 0.0)
+    _repeat(problem.data, k, rows[:skip], epochs, options.rate, decay, descent)
     for at in range(skip, len(rows)):
-        _repeat(problem.data, rows[at : at + 1], k, rates[at : at + 1], w)
-        yield Step(w.copy(), rows[at : at + 1], float(rates[at]))
+        _repeat(problem.data, k, rows[at : at + 1], epochs[at:], options.rate, decay, descent)
+        yield Step(descent.W[0].copy(), rows[at : at + 1], rate_at(options.rate, decay, epochs[at]))
 
 
 ALGORITHM = Algorithm(

@@ -19,7 +19,7 @@ from separatrix.learning.compiled.rows import add, prefetch, quick_score
 from separatrix.learning.options import PenaltyOptions, Tolerance
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem, TrainingSet, finite, sign
-from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop
+from separatrix.learning.run import Algorithm, Budget, BudgetExhausted, Run, Stop
 from separatrix.learning.solvers import numerics
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats
@@ -31,21 +31,21 @@ class LogisticOptions(PenaltyOptions):
 
 
 @dataclass(frozen=True)
-class Slope:
+class LossAndGradient:
     loss: float
     gradient: Floats  # (K, d + 1)
 
-    def __add__(self, other: "Slope") -> "Slope":
-        return Slope(self.loss + other.loss, self.gradient + other.gradient)
+    def __add__(self, other: "LossAndGradient") -> "LossAndGradient":
+        return LossAndGradient(self.loss + other.loss, self.gradient + other.gradient)
 
 
 def train(problem: TrainingSet, options: LogisticOptions, budget: Budget) -> Run:
-    problem, slope_at = problem.persist(), binary_slope if problem.K == 1 else _multinomial_slope
+    problem, loss_at = problem.persist(), binary_loss if problem.K == 1 else _multinomial_loss
     total, spread = float(problem.class_totals.sum()), problem.moments
     penalty = 1 / (options.c * total)
     scale = np.append(np.sqrt(spread.squares / spread.rows + 16 * len(problem.labels) * penalty), 1.0)
     iterations = Iterations(problem, budget)
-    reached = latest = math.log(max(2, problem.K))  # The objective at the last iterate, and at the last point tried.
+    reached = latest = math.log(max(2, problem.K))  # These are the objectives at the last iterate and trial point.
 
     def weights_at(v: Floats) -> Floats:
         W: Floats = v.reshape(problem.K, -1) / scale
@@ -55,10 +55,10 @@ def train(problem: TrainingSet, options: LogisticOptions, budget: Budget) -> Run
     def objective(v: Floats) -> tuple[float, Floats]:
         nonlocal latest
         W = weights_at(v)
-        slope = problem.total(partial(slope_at, W=W), width=problem.K)
-        w, gradient = W[:, :-1], slope.gradient / total
+        summed = problem.total(partial(loss_at, W=W), width=problem.K)
+        w, gradient = W[:, :-1], summed.gradient / total
         gradient[:, :-1] += penalty * w - gradient[:, -1:] * spread.mean
-        latest = slope.loss / total + penalty * float(np.vdot(w, w)) / 2
+        latest = summed.loss / total + penalty * float(np.vdot(w, w)) / 2
         return latest, (gradient / scale).ravel()
 
     def note(v: Floats) -> None:
@@ -66,11 +66,11 @@ def train(problem: TrainingSet, options: LogisticOptions, budget: Budget) -> Run
         iterations.add(weights_at(v))
         reached = latest  # An iteration ends at the point that it evaluated last.
         if reason := budget.spent(iterations.counts[0] / options.max_epochs):
-            raise Spent(reason)
+            raise BudgetExhausted(reason)
 
     if not options.max_epochs:
         return iterations.run(["max_epochs"] * problem.K)
-    reserve_per_thread("The solver's history", 320 * iterations.W.size)  # Ten pairs of vectors, and room to work.
+    reserve_per_thread("The solver's history", 320 * iterations.W.size)  # It holds ten pairs of vectors.
     limits = {"maxiter": options.max_epochs, "maxfun": 2**31 - 1, "maxls": 50, "gtol": options.tolerance, "ftol": 0}
     stop: Stop
     try:
@@ -78,14 +78,14 @@ def train(problem: TrainingSet, options: LogisticOptions, budget: Budget) -> Run
             reached, status = numerics.lbfgs(objective, iterations.W.ravel(), note, limits)
         # Besides the tolerance and the budgets, only the precision of float64 ends the search.
         stop = "max_epochs" if status == 1 else "solved"
-    except Spent as spent:
-        stop = spent.reason
+    except BudgetExhausted as exhausted:
+        stop = exhausted.reason
     return iterations.run([stop] * problem.K, objective=reached / penalty, joint=problem.K > 1)
 
 
-def binary_slope(block: Problem, W: Floats) -> Slope:
+def binary_loss(block: Problem, W: Floats) -> LossAndGradient:
     gradient = np.zeros_like(W)
-    return Slope(_accumulate(block.data, W[0], gradient[0]), gradient)
+    return LossAndGradient(_accumulate(block.data, W[0], gradient[0]), gradient)
 
 
 @compiled
@@ -95,13 +95,13 @@ def _accumulate(data: Data, w: Floats, gradient: Floats) -> float:
         prefetch(data.X, min(i + 16, n - 1))
         y = sign(data, i, 0)
         margin = y * quick_score(data.X, i, w)
-        odds = math.exp(-abs(margin))  # Of the less likely class, so it cannot overflow.
+        odds = math.exp(-abs(margin))  # These are the less likely class's odds, so they cannot overflow.
         loss += data.sample_weight[i] * (math.log1p(odds) - min(margin, 0.0))
         add(data.X, i, -y * data.sample_weight[i] * (odds if margin > 0 else 1.0) / (1 + odds), gradient)
     return finite(loss)
 
 
-def _multinomial_slope(block: Problem, W: Floats) -> Slope:
+def _multinomial_loss(block: Problem, W: Floats) -> LossAndGradient:
     scores, own = W[:, :-1] @ block.X.T + W[:, -1:], (block.classes, np.arange(block.n))
     scores -= scores.max(axis=0)
     errors = np.exp(scores)
@@ -109,11 +109,11 @@ def _multinomial_slope(block: Problem, W: Floats) -> Slope:
     errors *= block.sample_weight / sums
     errors[own] -= block.sample_weight
     loss = (np.log(sums) - scores[own]) @ block.sample_weight
-    return Slope(float(loss), np.column_stack([errors @ block.X, errors.sum(axis=1)]))
+    return LossAndGradient(float(loss), np.column_stack([errors @ block.X, errors.sum(axis=1)]))
 
 
 def log_loss(margins: Floats, weights: Floats) -> float:
-    """The mean of −log P(y | x). With several classes, `margins` are the true class's leads."""
+    """Return the mean of −log P(y | x). With several classes, `margins` say how far the true class is ahead of each."""
     return float(np.average(np.logaddexp.reduce(-margins, axis=1, initial=0.0), weights=weights))
 
 

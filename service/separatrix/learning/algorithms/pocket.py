@@ -4,38 +4,75 @@ Gallant, Perceptron-based learning algorithms (1990).
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from separatrix.jit import compiled
-from separatrix.learning.compiled.rows import add
-from separatrix.learning.epochs.driver import (
-    Walk,
-    Walker,
-    ends_epoch,
-    judge_epoch,
-    log_capacity,
-    next_stretch,
-    record,
-    row_at,
-    stretch,
-)
-from separatrix.learning.options import Rate, Standardize, StartOptions, WalkOptions
-from separatrix.learning.problem import Data, Problem, is_mistake, sign
+from separatrix.jit import compiled, inline
+from separatrix.learning.algorithms import perceptron
+from separatrix.learning.epochs import loops
+from separatrix.learning.epochs.driver import EpochDriver
+from separatrix.learning.options import PrimalOptions, Standardize
+from separatrix.learning.problem import Data, Problem, g, sign
 from separatrix.learning.run import Algorithm, Budget, Run
+from separatrix.learning.trace import update_log
 from separatrix.learning.trace.chunks import Step
-from separatrix.learning.trace.update_log import logged_rows, retrace
 from separatrix.packing import Arrays
 from separatrix.schema import Flags, Floats, Integers
 
-# Multiply-adds if every visit were an update and every check read all rows. In practice, about a second.
+# Checking after every update is cheap if it takes at most this many multiply-adds. That is about a second in practice.
 CHEAP = 2e10
 
 
-class PocketOptions(StartOptions, WalkOptions):
+class Pocket(NamedTuple):
+    W: Floats  # These are the perceptron's own weights.
+    kept: Floats
+    mistakes: Floats  # (K,) The rows that the kept weights get wrong have this total weight.
+    updates: Integers  # (K,) The present chunk of the trace has so many.
+    taken: Flags  # (K, capacity + 1) It marks the numbers of updates after which the weights were kept.
+    every_update: bool
+
+
+@inline
+def learn(data: Data, i: int, y: float, rate: float, pocket: Pocket, k: int) -> bool:
+    changed = perceptron.learn(data, i, y, rate, pocket.W, k)
+    if changed:
+        pocket.updates[k] += 1
+        if pocket.every_update:
+            keep_if_better(data, pocket, k)
+    return changed
+
+
+@compiled
+def keep_if_better(data: Data, pocket: Pocket, k: int) -> None:
+    w = pocket.W[k]
+    mistakes = 0.0
+    for i in range(len(data.classes)):
+        mistakes += data.sample_weight[i] * (sign(data, i, k) * g(data, i, w) <= 0)
+        if mistakes >= pocket.mistakes[k]:
+            return
+    pocket.mistakes[k] = mistakes
+    pocket.taken[k, pocket.updates[k]] = True
+    for j in range(len(w)):
+        pocket.kept[k, j] = w[j]
+
+
+@inline
+def _end_epoch(data: Data, pocket: Pocket, state: loops.EpochState) -> None:
+    for k, status in enumerate(state.status):
+        if not (pocket.every_update or status.converged_in):
+            keep_if_better(data, pocket, k)
+    loops.stop_if_clean(data, pocket.W, state)
+
+
+@compiled
+def _run_epochs(data: Data, pocket: Pocket, state: loops.EpochState) -> None:
+    loops.run_epochs(learn, _end_epoch, data, pocket, state)
+
+
+class PocketOptions(PrimalOptions):
     standardize: Standardize = True
-    learning_rate: Rate = 1.0
     check: Literal["update", "epoch"] | None = None
     """When mistakes are counted. By default after every update if that is cheap, else after every epoch."""
 
@@ -45,77 +82,44 @@ class PocketOptions(StartOptions, WalkOptions):
         return options.model_copy(update={"check": self.check or ("update" if work <= CHEAP else "epoch")})
 
 
-class Pocket(NamedTuple):
-    W: Floats
-    mistakes: Floats  # (K,) by weight
-    taken: Flags  # (K, capacity + 1) whether it took the weights after so many of the log's updates
-    every_update: bool
-
-
 def train(problem: Problem, options: PocketOptions, budget: Budget) -> Run:
-    initial, rate = options.start(problem), options.learning_rate
-    W, kept = initial.copy(), initial.copy()
-    checkpoint = {"w": W, "kept": kept}
-    taken = np.zeros((problem.K, log_capacity(checkpoint) + 1), np.bool_)
-    pocket = Pocket(kept, np.full(problem.K, np.inf), taken, options.check == "update")
-
     def notes(k: int, visits: Integers) -> Arrays:
         marks = np.flatnonzero(taken[k])
         taken[k] = False
+        pocket.updates[k] = 0
         return {"taken": marks}
 
-    cost = problem.n * problem.row_cost * pocket.every_update
-    walker = Walker(problem, options, budget, checkpoint, cycles_in=W, update_cost=cost, notes=notes)
-    error_bound = problem.error_bound(W, 0)
+    initial = options.start(problem)
+    W, kept = initial.copy(), initial.copy()
+    every_update = options.check == "update"
+    cost = problem.n * problem.row_cost * every_update
+    arrays = {"w": W, "kept": kept}
+    driver = EpochDriver(
+        problem, options, options.learning_rate, budget, arrays, cycles_in=W, update_cost=cost, notes=notes
+    )
+    taken = np.zeros((problem.K, driver.capacity + 1), np.bool_)
+    pocket = Pocket(W, kept, np.full(problem.K, np.inf), np.zeros(problem.K, np.int64), taken, every_update)
+    data = problem.data_for(W, 0)
     for k in range(problem.K):
         if k and (reason := budget.spent(0.0)):
-            walker.interruption = reason
+            driver.interruption = reason
             break
-        _offer(problem.data, error_bound, W, k, pocket, 0)
-    for walk in walker:
-        _sweep(problem.data, rate, problem.error_bound(W, walker.growth(rate)), W, pocket, walk)
-    return walker.run(initial, kept)
-
-
-@compiled
-def _sweep(data: Data, rate: float, error_bound: float, W: Floats, pocket: Pocket, walk: Walk) -> None:
-    while next_stretch(walk):
-        for k in range(len(W)):
-            plane = walk.planes[k]
-            for position in stretch(walk, k):
-                i = row_at(walk, data.X, position)
-                y = sign(data, i, k)
-                if is_mistake(data, i, y, W[k], error_bound):
-                    add(data.X, i, rate * y * data.sample_weight[i], W[k])
-                    record(walk, k, position)
-                    if pocket.every_update:
-                        _offer(data, error_bound, W, k, pocket, plane.logged)
-            if ends_epoch(walk) and not (pocket.every_update or plane.settled_in):
-                _offer(data, error_bound, W, k, pocket, plane.logged)
-        if ends_epoch(walk):
-            judge_epoch(walk, W)
-
-
-@compiled
-def _offer(data: Data, error_bound: float, W: Floats, k: int, pocket: Pocket, logged: int) -> None:
-    """Pocket W[k] if it makes fewer mistakes."""
-    w, mistakes = W[k], 0.0
-    for i in range(len(data.classes)):
-        mistakes += data.sample_weight[i] * is_mistake(data, i, sign(data, i, k), w, error_bound)
-        if mistakes >= pocket.mistakes[k]:
-            return
-    pocket.mistakes[k], pocket.taken[k, logged] = mistakes, True
-    for j in range(len(w)):
-        pocket.W[k, j] = w[j]
+        keep_if_better(data, pocket, k)
+    for state in driver:
+        _run_epochs(driver.data(W), pocket, state)
+    return driver.result(initial, kept)
 
 
 def replay(problem: Problem, options: PocketOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
-    rows, rate, taken = logged_rows(log, problem.n), options.learning_rate, set(log["taken"].tolist())
-    earlier = sorted(count for count in taken if count <= skip)
-    kept = next(retrace(problem, rate, k, log, earlier[-1:]), log["kept"])
-    for at, w in enumerate(retrace(problem, rate, k, log, range(skip + 1, len(rows) + 1)), skip):
-        kept = w if at + 1 in taken else kept
-        yield Step(w, rows[at : at + 1], rate, kept=kept)
+    taken = set(log["taken"].tolist())
+    last_taken = max((count for count in taken if count <= skip), default=None)
+    if last_taken is None:
+        kept = log["kept"]
+    else:
+        kept = next(update_log.replay(problem, options, k, log, last_taken - 1)).w if last_taken else log["w"]
+    for count, step in enumerate(update_log.replay(problem, options, k, log, skip), skip + 1):
+        kept = step.w if count in taken else kept
+        yield replace(step, kept=kept)
 
 
 ALGORITHM = Algorithm(

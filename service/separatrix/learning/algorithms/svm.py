@@ -14,7 +14,7 @@ from scipy import sparse
 from separatrix.learning.options import PenaltyOptions, Tolerance
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Problem
-from separatrix.learning.run import Algorithm, Budget, Run, Spent, Stop
+from separatrix.learning.run import Algorithm, Budget, BudgetExhausted, Run, Stop
 from separatrix.learning.solvers.hinge import Iterate, coordinates, newton
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats, Matrix
@@ -49,10 +49,10 @@ def train(problem: Problem, options: SvmOptions, budget: Budget) -> Run:
                         break
                     if interruption := "max_epochs" if count == options.max_epochs else budget.spent(k / problem.K):
                         break
-        except Spent as spent:
-            interruption = spent.reason
+        except BudgetExhausted as exhausted:
+            interruption = exhausted.reason
         stops.append(interruption or "solved")
-        support.append(np.flatnonzero(iterate.pulls))
+        support.append(np.flatnonzero(iterate.alpha))
         reserve_per_thread("Listing the support vectors", sum(rows.nbytes for rows in support))
         objective += iterate.objective
     return iterations.run(stops, support=support, objective=objective)
@@ -64,7 +64,7 @@ def iterates(X: Matrix, y: Floats, c: Floats) -> Iterator[Iterate]:
 
 
 def hinge_loss(margins: Floats, weights: Floats) -> float:
-    """The mean of max(0, 1 − y·g(x))."""
+    """Return the mean of max(0, 1 − y·g(x))."""
     return float(np.average((1 - margins).clip(min=0).mean(axis=1), weights=weights))
 
 

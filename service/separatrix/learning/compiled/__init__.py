@@ -1,1 +1,1 @@
-"""What turns the loops of the algorithms into machine code, and keeps it."""
+"""These are the row operations that compiled loops are built from, and the warming of their cache."""

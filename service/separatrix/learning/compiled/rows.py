@@ -1,4 +1,4 @@
-"""The operations on one row that every kernel is written against, for dense and for CSR rows."""
+"""Every compiled function is written against these operations on one row, which serve dense and CSR rows alike."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
@@ -7,11 +7,11 @@ import numpy as np
 from numba.extending import overload
 from scipy import sparse
 
-from separatrix.jit import OPTIONS, F, compiled
+from separatrix.jit import OPTIONS, F, compiled, inline
 from separatrix.learning.compiled.prefetching import fetch_line
 from separatrix.schema import Floats, Integers, Matrix
 
-# Multiply-adds after which a kernel returns, so that Python can report progress and see a cancellation.
+# A compiled loop returns after this many multiply-adds, so that Python can report progress and see a cancellation.
 WORK_PER_CALL = 40_000_000
 BLOCK_CELLS = 1 << 19
 
@@ -22,20 +22,20 @@ class Csr(NamedTuple):
     starts: Integers
 
 
-class Tabulated(NamedTuple):
-    """A few dense rows with their inner products. `w` is then followed by an estimate of every row's score."""
+class WithGram(NamedTuple):
+    """These dense rows come with their inner products. A hyperplane is then followed by an estimate of each w·xᵢ."""
 
     X: Floats
-    gram: Floats  # (n, n) xᵢ·xⱼ + 1
+    gram: Floats  # (n, n) xᵢ·xⱼ
 
 
-Rows = Any  # What a kernel sees of a Matrix: the dense array itself, a Csr or a Tabulated.
+Rows = Any  # Compiled functions see a Matrix as the dense array itself, a Csr or a WithGram.
 
 
 def as_rows(X: Matrix) -> Rows:
     if isinstance(X, np.ndarray):
         return X
-    columns = X.indices.astype(np.int32, copy=False).view(np.uint32)  # Unsigned: no test for negatives.
+    columns = X.indices.astype(np.int32, copy=False).view(np.uint32)  # Unsigned indices need no sign test.
     return Csr(X.data, columns, X.indptr.astype(np.uint64))
 
 
@@ -44,7 +44,7 @@ def dense(X: Matrix) -> Floats:
 
 
 def blocks(X: Matrix, cells: int = BLOCK_CELLS) -> Iterator[slice]:
-    """Equal runs of rows that store up to about `cells` values each, or as many as a few full rows would."""
+    """Cut the rows into equal blocks of up to about `cells` values, or as many as a few full rows would store."""
     n, d = X.shape
     count = min(n, 1 + X.size // max(cells, 16 * d))
     return (slice(n * at // count, n * (at + 1) // count) for at in range(count))
@@ -55,7 +55,7 @@ def stacked(bands: list[Matrix]) -> Matrix:
 
 
 def band(X: Matrix, rows: slice) -> Matrix:
-    """X[rows] without a copy, which scipy would make."""
+    """Return X[rows] without a copy, which scipy would make."""
     if isinstance(X, np.ndarray):
         return X[rows]
     starts, view = X.indptr[rows.start : rows.stop + 1], sparse.csr_array((rows.stop - rows.start, X.shape[1]))
@@ -68,18 +68,18 @@ def band(X: Matrix, rows: slice) -> Matrix:
 
 
 def squared_lengths(X: Matrix) -> Floats:
-    """‖x‖² + 1 of every row."""
+    """Return ‖x‖² + 1 of every row."""
     return np.asarray(1 + (np.einsum("ij,ij->i", X, X) if isinstance(X, np.ndarray) else X.power(2).sum(axis=1)))
 
 
-def _by_layout(for_dense: F, for_csr: F, for_tabulated: F | None = None, **options: Any) -> F:
-    """One name for three functions, chosen at compile time by the type of the first argument."""
+def _by_layout(for_dense: F, for_csr: F, for_with_gram: F | None = None, **options: Any) -> F:
+    """Give one name to three functions, chosen at compile time by the type of the first argument."""
 
     def operation(*arguments: Any) -> Any:
-        raise TypeError("row operations run inside kernels only")
+        raise TypeError("row operations run inside compiled functions only")
 
     def choose(*arguments: Any) -> F | None:
-        layouts: dict[object, F | None] = {Csr: for_csr, Tabulated: for_tabulated}
+        layouts: dict[object, F | None] = {Csr: for_csr, WithGram: for_with_gram}
         return layouts.get(getattr(arguments[0], "instance_class", None), for_dense)
 
     overload(operation, jit_options={"forceinline": True, **OPTIONS, **options}, strict=False)(choose)
@@ -118,25 +118,23 @@ def _csr_four_scores(X: Rows, i: int, w: Floats) -> tuple[float, float, float, f
 def _dense_add(X: Rows, i: int, factor: float, w: Floats) -> None:
     for j in range(X.shape[1]):
         w[j] += factor * X[i, j]
-    w[X.shape[1]] += factor
 
 
 def _csr_add(X: Rows, i: int, factor: float, w: Floats) -> None:
     for at in range(X.starts[i], X.starts[i + 1]):
         w[X.columns[at]] += factor * X.values[at]
-    w[-1] += factor
 
 
-def _tabulated_score(X: Rows, i: int, w: Floats) -> float:
+def _with_gram_score(X: Rows, i: int, w: Floats) -> float:
     return score(X.X, i, w)
 
 
-def _tabulated_estimate(X: Rows, i: int, w: Floats) -> float:
-    return w[X.X.shape[1] + 1 :][i]  # type: ignore[no-any-return]
+def _with_gram_estimate(X: Rows, i: int, w: Floats) -> float:
+    return w[X.X.shape[1] + 1 :][i] + w[X.X.shape[1]]  # type: ignore[no-any-return]
 
 
-def _tabulated_add(X: Rows, i: int, factor: float, w: Floats) -> None:
-    add(X.X, i, factor, w)
+def _with_gram_add(X: Rows, i: int, factor: float, w: Floats) -> None:
+    add_to_weights(X.X, i, factor, w)
     estimates = w[X.X.shape[1] + 1 :]
     for j in range(len(X.gram)):
         estimates[j] += factor * X.gram[i, j]
@@ -173,18 +171,25 @@ def _no_prefetch(X: Rows, i: int) -> None:
     """A few rows stay in the cache."""
 
 
-# g(xᵢ) as the textbook sums it: from left to right, then the bias. The same bits on every processor.
-score = _by_layout(_dense_score, _csr_score, _tabulated_score)
-# The same for rows i to i + 3. Each addition waits for the one before it, so four sums take no longer than one.
+# This is g(xᵢ) as the textbook sums it: from left to right, then the bias. Every processor gives the same bits.
+score = _by_layout(_dense_score, _csr_score, _with_gram_score)
+# This scores rows i to i + 3. Each addition waits for the one before it, so four sums take no longer than one.
 four_scores = _by_layout(_dense_four_scores, _csr_four_scores)
-# The same sum in whichever order suits the vector units. It may differ in its last bits.
-quick_score = _by_layout(_dense_score, _csr_score, _tabulated_estimate, fastmath={"reassoc", "contract"})
-# w += factor·xᵢ and b += factor, without fused multiply-add.
-add = _by_layout(_dense_add, _csr_add, _tabulated_add)
-# ‖xᵢ − z‖², given zz = ‖z‖². From the differences, so that it is accurate far from the origin too.
+# This sums g(xᵢ) in whichever order suits the vector units, so it may differ from `score` in its last bits.
+quick_score = _by_layout(_dense_score, _csr_score, _with_gram_estimate, fastmath={"reassoc", "contract"})
+# This is w += factor·xᵢ, without fused multiply-add. It leaves the bias alone.
+add_to_weights = _by_layout(_dense_add, _csr_add, _with_gram_add)
+# This is ‖xᵢ − z‖², given zz = ‖z‖². It sums the differences, so that it is accurate far from the origin too.
 squared_gap = _by_layout(_dense_gap, _csr_gap)
-# Start loading a row that is needed soon. Each mistake is a mispredicted branch, which stalls read-ahead.
+# This starts loading a row that is needed soon. Each mistake is a mispredicted branch, which stalls read-ahead.
 prefetch = _by_layout(_dense_prefetch, _csr_prefetch, _no_prefetch)
+
+
+@inline
+def add(X: Rows, i: int, factor: float, w: Floats) -> None:
+    """Add factor·xᵢ to the weights, and factor to the bias."""
+    add_to_weights(X, i, factor, w)
+    w[-1] += factor
 
 
 @compiled

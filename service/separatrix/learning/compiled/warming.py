@@ -1,4 +1,4 @@
-"""Compile every kernel, or load it from the disk cache, before a request has to wait for it."""
+"""Compile every loop, or load it from the disk cache, before a request has to wait for it."""
 
 from functools import cache
 from itertools import islice
@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.learning.algorithms.logistic import binary_slope
+from separatrix.learning.algorithms.logistic import binary_loss
 from separatrix.learning.fit import fit
 from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.kernels import Linear, gram_matrix
@@ -16,7 +16,7 @@ from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
 from separatrix.learning.solvers.hinge import coordinates
 
-# scipy's optimiser is large, and no kernel, so the solvers' kernels are called without it.
+# scipy's optimiser is slow to import, so the solvers' compiled functions are called without it.
 _RULES: list[tuple[str, dict[str, object]]] = [
     *((name, {}) for name, each in ALGORITHMS.items() if issubclass(each.options, EpochOptions)),
     ("perceptron", {"multiclass": "joint"}),
@@ -31,15 +31,15 @@ def warm_prediction() -> None:
 
 @cache
 def warm() -> None:
-    """Run each kernel on each layout of rows: tabulated, dense and CSR."""
+    """Run each compiled function on each layout of rows: with a Gram matrix, dense and CSR."""
     Hyperplanes(np.zeros((8, 2))).scores(np.zeros((64, 1)))
     for n, layout in (6, np.asarray), (9, np.asarray), (6, sparse.csr_array):
-        X, classes = layout(np.linspace(-1, 1, n)[:, None]), np.arange(n, dtype=np.int32) % 3
-        problem = Problem(X, classes, np.arange(3, dtype=np.int32), list("abc"), np.ones(n), np.zeros(1, np.int8))
+        X = layout(np.linspace(-1, 1, n)[:, None])
+        problem = Problem.of(X, np.arange(n) % 3)
         for name, settings in _RULES:
             algorithm = ALGORITHMS[name]
             result = fit(name, algorithm.options.model_validate(settings | {"max_epochs": 8}), problem, Budget())
             next(algorithm.replay(problem, result.options, 0, result.run.traces[0][0].open(), 0))
         gram_matrix(X, Linear())
-        binary_slope(problem, np.zeros((1, 2)))
-        list(islice(coordinates.iterates(X, problem.signs[:, 0].copy(), problem.sample_weight), 2))
+        binary_loss(problem, np.zeros((1, 2)))
+        list(islice(coordinates.iterates(X, problem.signs_of(slice(None), 0), problem.sample_weight), 2))

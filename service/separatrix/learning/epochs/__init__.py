@@ -1,1 +1,1 @@
-"""The driver of the rules that visit one row at a time: order, blocks, cores, the log of updates and its replay."""
+"""This package runs the epochs of every rule: it orders the rows, shares out blocks and cores, and logs updates."""

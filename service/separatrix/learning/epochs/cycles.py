@@ -5,8 +5,8 @@ from separatrix.schema import Floats
 
 
 @inline
-def returned(state: Floats, landmark: Floats, epoch: int) -> bool:
-    """Whether the state after this epoch has been seen before.
+def has_returned(state: Floats, landmark: Floats, epoch: int) -> bool:
+    """Return whether the state after this epoch has been seen before.
 
     The landmark begins as the starting state and moves up at every power of two, so a cycle is found
     within three times the epochs that it takes to close.

@@ -19,7 +19,7 @@ class Separator:
     """y·g(x) > 0 on every row, by more than any order of summing could change."""
 
     w: Floats  # (d + 1,)
-    least: float  # The smallest y·g(x).
+    least: float  # This is the smallest y·g(x).
 
     @property
     def margin(self) -> float:
@@ -33,7 +33,7 @@ class Separator:
 
 @dataclass(frozen=True)
 class Witness:
-    """Rows of either side that mix to the same point, up to rounding."""
+    """These rows of either side mix to the same point, up to rounding."""
 
     rows: Integers
     coefficients: Floats
@@ -41,7 +41,7 @@ class Witness:
 
 
 def separator(X: Matrix, y: Floats, normal: Floats) -> Separator | None:
-    """The hyperplane with this normal that lies midway between the sides, if it separates them."""
+    """Return the hyperplane with this normal that lies midway between the sides, if it separates them."""
     heights = X @ normal
     low, high = heights[y > 0].min(), heights[y < 0].max()
     if low <= high:
@@ -57,7 +57,7 @@ def separator(X: Matrix, y: Floats, normal: Floats) -> Separator | None:
 
 
 def witness(X: Matrix, y: Floats, rows: Integers) -> Witness | None:
-    """Mixes of these rows that agree in every feature to the precision of that feature's values."""
+    """Find mixes of these rows that agree in every feature to the precision of that feature's values."""
     points, signs = compact(X[rows])[0], y[rows]
     if not len(rows) or (signs == signs[0]).all():
         return None
@@ -81,13 +81,13 @@ def witness(X: Matrix, y: Floats, rows: Integers) -> Witness | None:
 
 
 def compact(X: Matrix) -> tuple[Floats, Integers]:
-    """The columns in which these rows have values, as a dense array, and which they are."""
+    """Return the columns in which these rows have values, as a dense array, and which they are."""
     columns = np.unique(X.indices) if sparse.issparse(X) else np.arange(X.shape[1])
     return dense(X[:, columns]), columns
 
 
 def nonnegative_fit(A: Floats, ones: int) -> Floats:
-    """The λ ≥ 0 that brings A·λ closest to zeros followed by so many ones. Its columns in use are independent."""
+    """Find the λ ≥ 0 that brings A·λ closest to zeros followed by so many ones. Its columns in use are independent."""
     reserve("Mixing rows for the proof", 6 * A.nbytes)
     try:
         return numerics.nnls(A, (np.arange(len(A)) >= len(A) - ones).astype(float), maxiter=10 * A.shape[1])

@@ -18,7 +18,7 @@ from scipy import sparse
 from separatrix.learning.compiled.rows import dense
 from separatrix.learning.interruption import poll
 from separatrix.learning.problem import Report, ignore_progress
-from separatrix.learning.run import Budget, Spent
+from separatrix.learning.run import Budget, BudgetExhausted
 from separatrix.learning.scaling import Role, moments
 from separatrix.learning.separability.proofs import Separator, Witness, compact, nonnegative_fit, separator, witness
 from separatrix.learning.separability.widening import WIDEST, by_svm, widened
@@ -29,14 +29,14 @@ from separatrix.schema import Floats, Integers, Matrix
 CLEARLY_POSITIVE = 1e-6
 STRETCH, MOST_STRETCHES = 1e3, 40
 MOST_DENSE_CELLS = 10_000_000
-BYTES_PER_VALUE = 250  # Of the constraints, over all the copies that are made here, by scipy and by HiGHS.
+BYTES_PER_VALUE = 250  # This covers all the copies of the constraints that are made here, by scipy and by HiGHS.
 BYTES_PER_VARIABLE = 600
 
 
 def prove(X: Matrix, y: Floats, seconds: float, report: Report = ignore_progress) -> Separator | Witness | None:
-    """None if neither proof is found in time. `report` hears no progress, but may cancel the search."""
+    """Return None if neither proof is found in time. `report` hears no progress, but may cancel the search."""
     reserve("Searching for a proof", 64 * sum(X.shape) + (12 * X.size if sparse.issparse(X) else 0))
-    with suppress(Spent), Budget(seconds, report=report).enforced():
+    with suppress(BudgetExhausted), Budget(seconds, report=report).enforced():
         return _search(X, y, seconds)
     return None
 
@@ -92,7 +92,7 @@ def _constraints(Z: Matrix, y: Floats, stretches: list[Floats]) -> Matrix:
 
 
 def _solve(A: Matrix, deadline: float) -> tuple[Floats, float, Integers]:
-    """v, t, and the rows that keep t from growing. If the solver gives up, t is 0 and no row is named."""
+    """Return v, t, and the rows that keep t from growing. If the solver gives up, t is 0 and no row is named."""
     m, width = A.shape
     result = numerics.linprog(
         np.append(np.zeros(width), -1),

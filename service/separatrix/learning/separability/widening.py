@@ -9,19 +9,19 @@ import numpy as np
 
 from separatrix.learning.compiled.rows import dense, squared_lengths
 from separatrix.learning.interruption import poll
-from separatrix.learning.run import Spent
+from separatrix.learning.run import BudgetExhausted
 from separatrix.learning.separability.proofs import Separator, nonnegative_fit, separator
 from separatrix.learning.solvers import numerics
 from separatrix.learning.solvers.hinge import coordinates
 from separatrix.schema import Floats, Matrix
 
-WIDEST = 1_000  # Features up to which dense factorisations are quick.
+WIDEST = 1_000  # Dense factorisations are quick up to this many features.
 _MOST_ROUNDS = 60
 
 
 def widened(X: Matrix, y: Floats, best: Separator) -> Separator:
-    """The widest that is found before the time is up."""
-    with suppress(Spent):
+    """Return the widest separator that is found before the time is up."""
+    with suppress(BudgetExhausted):
         for wider in _wider(X, y, best):
             best = wider
     return best

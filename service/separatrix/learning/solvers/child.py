@@ -28,7 +28,7 @@ from separatrix.learning.parallel import reserve_per_thread
 T = TypeVar("T")
 
 POLL_SECONDS = 0.05
-PROCESS_BYTES = 100e6  # Python, numpy and scipy.
+PROCESS_BYTES = 100e6  # Python, numpy and scipy take this much.
 
 
 class _Child:
@@ -61,7 +61,7 @@ _idle: LifoQueue[_Child] = LifoQueue(2)  # Starting one takes most of a second, 
 
 
 def in_child(function: Callable[..., T], *arguments: Any, **callbacks: Callable[[Any], Any]) -> T:
-    """`function(*arguments, **callbacks)`. The callbacks run in this process, and everything else must pickle."""
+    """Call `function` in a child. The callbacks run in this process, and everything else must pickle."""
     poll()
     reserve_per_thread("A solver's process", PROCESS_BYTES)
     child = _take()
@@ -111,7 +111,7 @@ def _send(message: object, stream: IO[bytes]) -> None:
 
 
 def _serve() -> None:
-    """The child's side. It ends when its input does, which is when the parent has gone."""
+    """This is the child's side. It ends when its input does, which is when the parent has gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent decides.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get among the replies.

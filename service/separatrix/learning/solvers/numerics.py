@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from separatrix.learning.solvers.child import in_child
 
 T = TypeVar("T")
-Floats = NDArray[np.float64]  # As in `schema`, which would take the child longer to import.
+Floats = NDArray[np.float64]  # `schema` has this too, but would take the child longer to import.
 
 
 def _call(is_large: bool, function: Callable[..., T], *arguments: Any, **callbacks: Any) -> T:
@@ -22,12 +22,12 @@ def _call(is_large: bool, function: Callable[..., T], *arguments: Any, **callbac
 
 
 def _work(A: Floats) -> int:
-    """The order of the multiply-adds that factorise A."""
+    """Return the order of the multiply-adds that factorise A."""
     return A.size * int(min(A.shape))
 
 
 def cross_products(Z: Floats) -> Floats:
-    """Zᵀ·Z."""
+    """Return Zᵀ·Z."""
     return _call(Z.size * Z.shape[1] > 1e10, _cross_products, Z)
 
 
@@ -36,7 +36,7 @@ def _cross_products(Z: Floats) -> Floats:
 
 
 def cholesky(G: Floats) -> Floats:
-    """The upper factor. It raises LinAlgError unless G is positive definite."""
+    """Return the upper factor. It raises LinAlgError unless G is positive definite."""
     return np.asarray(_call(_work(G) > 1e10, partial(np.linalg.cholesky, upper=True), G))
 
 
@@ -47,12 +47,12 @@ def cho_solve(upper: Floats, B: Floats) -> Floats:
 
 
 def qr(A: Floats) -> Floats:
-    """R alone."""
+    """Return only R of the QR decomposition."""
     return np.asarray(_call(_work(A) > 3e9, partial(np.linalg.qr, mode="r"), A))
 
 
 def lstsq(A: Floats, B: Floats, rcond: float | None = None) -> tuple[Floats, int]:
-    """The solution, and the rank of A."""
+    """Return the solution, and the rank of A."""
     solution, _, rank, _ = _call(_work(A) > 5e8, np.linalg.lstsq, A, B, rcond)
     return np.asarray(solution), int(rank)
 
@@ -77,7 +77,7 @@ def lbfgs(
     callback: Callable[[Floats], None],
     options: dict[str, Any],
 ) -> tuple[float, int]:
-    """The least value found, and scipy's status. `objective` returns the gradient too."""
+    """Return the least value found, and scipy's status. `objective` returns the gradient too."""
     return _call(len(start) > 200_000, _lbfgs, start, options, objective=objective, callback=callback)
 
 

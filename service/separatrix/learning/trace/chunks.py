@@ -11,13 +11,13 @@ from separatrix.schema import Floats, Integers
 
 @dataclass(frozen=True)
 class Chunk:
-    """Consecutive updates of one hyperplane."""
+    """A chunk holds consecutive updates of one hyperplane."""
 
     steps: int
     first_epoch: int
     last_epoch: int
-    counts: bytes  # Updates in each epoch. Apart from the log, so that a learning curve reads little.
-    log: bytes  # What the algorithm's `replay` needs.
+    counts: bytes  # The updates in each epoch are counted apart from the log, so that a learning curve reads little.
+    log: bytes  # The algorithm's `replay` reads this.
 
     @classmethod
     def of(cls, first_epoch: int, counts: Integers, log: Arrays) -> "Chunk":
@@ -25,7 +25,7 @@ class Chunk:
         return cls(int(counts.sum()), first_epoch, last_epoch, pack({"counts": narrowed(counts)}), pack(log))
 
     def open(self) -> Arrays:
-        """The log, with the epoch of each update as `epochs`."""
+        """Return the log, with the epoch of each update as `epochs`."""
         epochs = np.repeat(np.arange(self.first_epoch, self.last_epoch + 1), read_counts(self.counts))
         return unpack(self.log) | {"epochs": epochs}
 
@@ -36,11 +36,11 @@ def read_counts(counts: bytes) -> Integers:
 
 @dataclass(frozen=True)
 class Step:
-    """One update, in the units that the rule ran in."""
+    """A step is one update, in the units that the rule ran in."""
 
-    w: Floats  # (d + 1,) after the update
-    rows: Integers = field(default_factory=lambda: np.empty(0, np.int64))  # The rows that caused it.
+    w: Floats  # (d + 1,) These are the weights after the update.
+    rows: Integers = field(default_factory=lambda: np.empty(0, np.int64))  # These rows caused it.
     rate: float | None = None
     alpha: Floats | None = None
-    kept: Floats | None = None  # What the model would be if training ended here, where that is not `w`.
-    expansion: Expansion | None = None  # With a nonlinear kernel. Only the bias in `w` then means anything.
+    kept: Floats | None = None  # If training ended here the model would be this, where that is not `w`.
+    expansion: Expansion | None = None  # A nonlinear kernel sets this. Only the bias in `w` then means anything.

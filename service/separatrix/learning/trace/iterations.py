@@ -12,11 +12,11 @@ from separatrix.packing import Arrays
 from separatrix.schema import Floats
 
 CHUNK_NUMBERS = 1 << 16
-PENDING_NUMBERS = 64 * CHUNK_NUMBERS  # For all hyperplanes together. With very many, chunks are shorter.
+PENDING_NUMBERS = 64 * CHUNK_NUMBERS  # All hyperplanes share this many, so very many have shorter chunks.
 
 
 class Iterations:
-    """Iterates that start from zero. Each counts as an epoch."""
+    """A solver's iterates start from zero, and each counts as an epoch."""
 
     def __init__(self, problem: TrainingSet, budget: Budget) -> None:
         self.budget = budget
@@ -26,7 +26,7 @@ class Iterations:
         self.counts = [0] * problem.K
 
     def add(self, W: Floats, first: int = 0) -> None:
-        """The next iterate of the hyperplanes from `first` on."""
+        """Add the next iterate of the hyperplanes from `first` on."""
         for k, w in enumerate(W, first):
             self.W[k] = w
             self.pending[k].append(w.copy())

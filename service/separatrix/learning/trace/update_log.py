@@ -1,32 +1,33 @@
 """The trace of a rule that visits one row at a time: the rows behind its updates, packed and read back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import add_rows
+from separatrix.learning.options import PrimalOptions
 from separatrix.learning.parallel import CORES
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
-from separatrix.learning.trace.chunks import Chunk
+from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays, narrowed
-from separatrix.schema import Floats, Integers
+from separatrix.schema import Integers
 
 _PACKERS = ThreadPoolExecutor(CORES, "packing")
 
 
-class Logbook:
-    """Packs logs on another core while the rule goes on."""
+class UpdateLog:
+    """It packs logs on another core while the rule goes on."""
 
-    def __init__(self, K: int, n: int, epochs_before: int, budget: Budget) -> None:
-        self.n, self.epochs_before, self.budget = n, epochs_before, budget
+    def __init__(self, K: int, n: int, earlier_epochs: int, budget: Budget) -> None:
+        self.n, self.earlier_epochs, self.budget = n, earlier_epochs, budget
         self.traces: list[list[Chunk]] = [[] for _ in range(K)]
         self._packing: list[tuple[int, Future[Chunk]]] = []
 
     def add(self, k: int, visits: Integers, rows: Integers, start: Arrays) -> None:
-        """Hyperplane k's next updates: the visits before each, their rows, and what their replay starts from."""
+        """Add hyperplane k's next updates: the visits before each, their rows, and what their replay starts from."""
         self._packing.append((k, _PACKERS.submit(self._chunk, visits.copy(), rows.copy(), start)))
 
     def collect(self) -> None:
@@ -38,12 +39,14 @@ class Logbook:
         first, last, gaps = int(visits[0]) // self.n, int(visits[-1]) // self.n, np.empty_like(rows)
         counts = np.diff(np.searchsorted(visits, np.arange(first, last + 2) * self.n))
         _gaps(rows, self.n, gaps)
-        return Chunk.of(self.epochs_before + first + 1, counts, start | {"first_row": rows[:1], "gaps": narrowed(gaps)})
+        return Chunk.of(
+            self.earlier_epochs + first + 1, counts, start | {"first_row": rows[:1], "gaps": narrowed(gaps)}
+        )
 
 
 @compiled
 def _gaps(rows: Integers, n: int, gaps: Integers) -> None:
-    """How far on each row is from the one before, going round. Small in cyclic order, so they pack well."""
+    """Find how far on each row is from the one before, modulo n. In cyclic order the gaps are small and pack well."""
     gaps[0] = 0
     for at in range(1, len(rows)):
         gap = np.int64(rows[at]) - np.int64(rows[at - 1])
@@ -51,15 +54,16 @@ def _gaps(rows: Integers, n: int, gaps: Integers) -> None:
 
 
 def logged_rows(log: Arrays, n: int) -> Integers:
-    """The row behind each update in a walker's chunk."""
+    """Return the row behind each update in a chunk."""
     return np.asarray((log["first_row"] + np.cumsum(log["gaps"], dtype=np.int64)) % n)
 
 
-def retrace(problem: Problem, rate: float, k: int, log: Arrays, stops: Iterable[int]) -> Iterator[Floats]:
-    """A perceptron's weights once each of these numbers of a chunk's updates has been made."""
-    rows, w, done = logged_rows(log, problem.n), log["w"].copy(), 0
-    factors = rate * problem.signs_of(rows, k) * problem.sample_weight[rows]
-    for stop in stops:
-        add_rows(problem.data.X, rows[done:stop], factors[done:stop], w)
-        done = stop
-        yield w.copy()
+def replay(problem: Problem, options: PrimalOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
+    """Make a perceptron's logged updates again, and yield each one after the first `skip`."""
+    rows = logged_rows(log, problem.n)
+    factors = options.learning_rate * problem.signs_of(rows, k) * problem.sample_weight[rows]
+    w = log["w"].copy()
+    add_rows(problem.data.X, rows[:skip], factors[:skip], w)
+    for at in range(skip, len(rows)):
+        add_rows(problem.data.X, rows[at : at + 1], factors[at : at + 1], w)
+        yield Step(w.copy(), rows[at : at + 1], options.learning_rate)

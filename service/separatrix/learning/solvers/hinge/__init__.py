@@ -1,7 +1,7 @@
 """Two ways to minimise ½‖w‖² + Σ cᵢ·max(0, 1 − yᵢ·g(xᵢ)) with the bias free, and the one proof that they have.
 
-Each row pulls on the hyperplane with some a in [0, cᵢ]. At the minimum w = Σ a·y·x and Σ a·y = 0, and any pulls
-that balance give a value of the dual, Σ a − ½‖Σ a·y·x‖², which no hyperplane's objective is below.
+Each row has a dual coefficient α in [0, cᵢ]. At the minimum w = Σ α·y·x and Σ α·y = 0. Any α with Σ α·y = 0 gives
+a value of the dual, Σ α − ½‖Σ α·y·x‖², which no hyperplane's objective is below.
 """
 
 from dataclasses import dataclass
@@ -14,19 +14,19 @@ from separatrix.schema import Floats, Matrix
 @dataclass(frozen=True)
 class Iterate:
     w: Floats  # (d + 1,)
-    pulls: Floats  # (n,)
+    alpha: Floats  # (n,)
     objective: float
-    bound: float  # The dual's value.
-    gradient: Floats  # (d + 1,) w − Σ a·y·x, and −Σ a·y
+    bound: float  # This is the dual's value.
+    gradient: Floats  # (d + 1,) It holds w − Σ α·y·x, and −Σ α·y
 
 
-def assess(X: Matrix, y: Floats, c: Floats, w: Floats, slack: Floats, pulls: Floats) -> Iterate:
+def assess(X: Matrix, y: Floats, c: Floats, w: Floats, slack: Floats, alpha: Floats) -> Iterate:
     """`slack` is 1 − y·g(x)."""
-    positive = pulls * (y > 0)
-    sides = np.array([positive, pulls - positive])
+    positive = alpha * (y > 0)
+    sides = np.array([positive, alpha - positive])
     (up, down), (ups, downs) = sides @ X, sides.sum(axis=1)
     bound = 0.0
     if balanced := min(ups, downs):  # The stronger side is scaled down.
         bound = 2 * balanced - np.square(up * (balanced / ups) - down * (balanced / downs)).sum() / 2
     objective = w[:-1] @ w[:-1] / 2 + c @ slack.clip(min=0)
-    return Iterate(w, pulls, float(objective), float(bound), np.append(w[:-1] - up + down, downs - ups))
+    return Iterate(w, alpha, float(objective), float(bound), np.append(w[:-1] - up + down, downs - ups))

@@ -1,7 +1,7 @@
-"""Dual coordinate ascent, for many features: set one row's pull at a time to its best value.
+"""Dual coordinate ascent, for many features: set one row's α at a time to its best value.
 
 The bias acts as the weight of a feature that is 1 in every row. After each pass it is moved by the imbalance
-Σ a·y, as a Lagrange multiplier, so that in the end it is not penalised.
+Σ α·y, as a Lagrange multiplier, so that in the end it is not penalised.
 
 Hsieh and others, A dual coordinate descent method for large-scale linear SVM (2008).
 """
@@ -24,24 +24,24 @@ class Dual(NamedTuple):
     y: Floats
     c: Floats
     curvatures: Floats
-    pulls: Floats
+    alpha: Floats
 
 
 def iterates(X: Matrix, y: Floats, c: Floats) -> Iterator[Iterate]:
-    """The start, and then each round."""
+    """Yield the start, and then each round."""
     n, rows, random = len(y), as_rows(X), np.random.default_rng(0)
     dual, w = Dual(y, c, squared_lengths(X), np.zeros(n)), np.zeros(X.shape[1] + 1)
     while True:
-        slack, pulls = 1 - y * (X @ w[:-1] + w[-1]), dual.pulls.copy()
-        yield assess(X, y, c, w.copy(), slack, pulls)
+        slack, alpha = 1 - y * (X @ w[:-1] + w[-1]), dual.alpha.copy()
+        yield assess(X, y, c, w.copy(), slack, alpha)
         # Rows that are pressed against a bound, harder than any row is out of place, sit this round out.
-        pressed = np.where(pulls == 0, -slack, np.where(pulls == c, slack, -np.abs(slack)))
+        pressed = np.where(alpha == 0, -slack, np.where(alpha == c, slack, -np.abs(slack)))
         active = np.flatnonzero(pressed <= max(0, -pressed.min()))
         for _ in range(min(100, _ROUND * n // max(1, len(active)))):
             poll()
             random.shuffle(active)
             _ascend(rows, active, dual, w)
-            w[-1] += dual.pulls @ y
+            w[-1] += dual.alpha @ y
 
 
 @compiled
@@ -49,7 +49,7 @@ def _ascend(X: Rows, order: Integers, dual: Dual, w: Floats) -> None:
     for at in range(len(order)):
         prefetch(X, order[min(at + 8, len(order) - 1)])
         i = order[at]
-        y, before = dual.y[i], dual.pulls[i]
-        dual.pulls[i] = min(max(before + (1 - y * quick_score(X, i, w)) / dual.curvatures[i], 0.0), dual.c[i])
-        if dual.pulls[i] != before:
-            add(X, i, y * (dual.pulls[i] - before), w)
+        y, before = dual.y[i], dual.alpha[i]
+        dual.alpha[i] = min(max(before + (1 - y * quick_score(X, i, w)) / dual.curvatures[i], 0.0), dual.c[i])
+        if dual.alpha[i] != before:
+            add(X, i, y * (dual.alpha[i] - before), w)

@@ -1,8 +1,8 @@
 """The augmented Lagrangian method, for few features. Their scales and correlations hardly matter to it.
 
-Given multipliers α and a stiffness σ, the pulls are a = clip(α + σ·(1 − y·g(x)), 0, c), which rounds off the
-hinge's corner. Newton steps find where they balance. Then α = a, and σ grows. Only rows with 0 < a < c have
-curvature, and they soon become few.
+Given multipliers λ and a penalty σ, the dual coefficients are α = clip(λ + σ·(1 − y·g(x)), 0, c), which rounds off
+the hinge's corner. Newton steps find where the gradient is zero. Then λ = α, and σ grows. Only rows with 0 < α < c
+have curvature, and they soon become few.
 
 Yan and Li, An efficient augmented Lagrangian method for support vector machine (2020).
 """
@@ -18,47 +18,47 @@ from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.solvers.hinge import Iterate, assess
 from separatrix.schema import Floats, Integers, Matrix
 
-_PATIENCE = 40  # Rounds in which w does not move at all, before float64 is taken to allow no better.
+_PATIENCE = 40  # After this many rounds in which w does not move, float64 is taken to allow no better.
 
 
 def iterates(X: Matrix, y: Floats, c: Floats) -> Iterator[Iterate]:
-    """The start, and then each step."""
-    w, slack, alpha, idle = np.zeros(X.shape[1] + 1), np.ones(len(y)), np.zeros(len(y)), 0
+    """Yield the start, and then each step."""
+    w, slack, multipliers, idle = np.zeros(X.shape[1] + 1), np.ones(len(y)), np.zeros(len(y)), 0
     reserve_per_thread("Newton's method", 24 * X.shape[1] * (X.shape[1] + min(len(y), 4096)) + 64 * len(y))
-    stiffness = min(float(c.mean()), 1.0) / 2
+    sigma = min(float(c.mean()), 1.0) / 2
     while idle < _PATIENCE:
-        levels = alpha + stiffness * slack
+        levels = multipliers + sigma * slack
         iterate = assess(X, y, c, w, slack, levels.clip(0, c))
         if not idle:
             yield iterate
-        step = -_solve(X, np.flatnonzero((levels > 0) & (levels < c)), stiffness, iterate.gradient)
+        step = -_solve(X, np.flatnonzero((levels > 0) & (levels < c)), sigma, iterate.gradient)
         rises = y * (X @ step[:-1] + step[-1])
-        length = _line_search(levels, stiffness, rises, c, w[:-1], step[:-1])
+        length = _line_search(levels, sigma, rises, c, w[:-1], step[:-1])
         w, slack = w + length * step, slack - length * rises
         idle = idle + 1 if np.array_equal(w, iterate.w) else 0
-        # Go on to the next α once balancing has little left to gain, next to the change in α itself.
-        pulls = (alpha + stiffness * slack).clip(0, c)
-        if idle or -(iterate.gradient @ step) * length <= np.square(pulls - alpha).sum() / stiffness / 100:
-            alpha, stiffness = pulls, min(3 * stiffness, 1e6 * float(c.max()))
+        # Go on to the next λ once Newton steps have little left to gain, next to the change in λ itself.
+        alpha = (multipliers + sigma * slack).clip(0, c)
+        if idle or -(iterate.gradient @ step) * length <= np.square(alpha - multipliers).sum() / sigma / 100:
+            multipliers, sigma = alpha, min(3 * sigma, 1e6 * float(c.max()))
 
 
-def _solve(X: Matrix, rows: Integers, stiffness: float, gradient: Floats) -> Floats:
-    """H⁻¹·gradient, for H = I + σ·AᵀA on these rows and their bias. Centring them takes the bias out."""
+def _solve(X: Matrix, rows: Integers, sigma: float, gradient: Floats) -> Floats:
+    """Return H⁻¹·gradient, for H = I + σ·AᵀA on these rows and their bias. Centring them takes the bias out."""
     m, d = max(1, len(rows)), X.shape[1]
     bands = [rows[start : start + 4096] for start in range(0, len(rows), 4096)]
     mean, H = sum((X[band].sum(axis=0) for band in bands), np.zeros(d)) / m, np.zeros((d, d))
     for band in bands:
         poll()
         centred = dense(X[band]) - mean
-        H += stiffness * (centred.T @ centred)
+        H += sigma * (centred.T @ centred)
     H.flat[:: d + 1] += 1 + 1e-12 * H.diagonal()  # The second term keeps rounding from making it indefinite.
     s = linalg.lapack.dposv(H, gradient[:-1] - mean * gradient[-1])[1]
-    return np.append(s, gradient[-1] / (stiffness * m) - mean @ s)
+    return np.append(s, gradient[-1] / (sigma * m) - mean @ s)
 
 
-def _line_search(levels: Floats, stiffness: float, rises: Floats, c: Floats, w: Floats, step: Floats) -> float:
-    """Where the objective's slope along the step, which is piecewise linear and rising, is near zero."""
-    along, curvature, falls = w @ step, step @ step, stiffness * rises
+def _line_search(levels: Floats, sigma: float, rises: Floats, c: Floats, w: Floats, step: Floats) -> float:
+    """Find where the objective's slope along the step, which is piecewise linear and rising, is near zero."""
+    along, curvature, falls = w @ step, step @ step, sigma * rises
 
     def slope(t: float) -> float:
         return float(along + t * curvature - (levels - t * falls).clip(0, c) @ rises)

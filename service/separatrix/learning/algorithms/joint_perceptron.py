@@ -1,0 +1,63 @@
+"""The multiclass perceptron, which `multiclass: "joint"` chooses. Each class k has a score gₖ(x) = wₖ·x + bₖ.
+
+When the best other class scores at least as high as the true one, add the row to the true class and subtract it
+from that rival.
+
+Crammer and Singer, Ultraconservative online algorithms for multiclass problems (2003).
+"""
+
+import numpy as np
+
+from separatrix.jit import compiled, inline
+from separatrix.learning.compiled.rows import add, quick_score, score
+from separatrix.learning.epochs import loops
+from separatrix.learning.epochs.driver import EpochDriver
+from separatrix.learning.options import PrimalOptions
+from separatrix.learning.problem import Data, Problem, finite
+from separatrix.learning.run import Budget, Run
+from separatrix.schema import Floats
+
+
+@inline
+def learn(data: Data, i: int, rate: float, W: Floats) -> int:
+    """Show row i to all the classes. Return the rival that it was subtracted from, or -1 if nothing changed."""
+    rival = find_rival(data, i, W)
+    if rival >= 0:
+        eta = rate * data.sample_weight[i]
+        add(data.X, i, eta, W[data.classes[i]])  # w += η·x and b += η
+        add(data.X, i, -eta, W[rival])  # w −= η·x and b −= η
+    return rival
+
+
+@inline
+def find_rival(data: Data, i: int, W: Floats) -> int:
+    """Return the first best other class if it scores at least as high as the true one, and otherwise -1."""
+    own = data.classes[i]
+    # Quick scores settle most rows, because the true class leads by more than their error.
+    safe = quick_score(data.X, i, W[own]) - data.min_margin - 2 * data.error_bound
+    contested = False
+    for k in range(len(W)):
+        contested |= k != own and not quick_score(data.X, i, W[k]) < safe
+    if not contested:
+        return -1
+    own_score = finite(score(data.X, i, W[own]))
+    rival, highest = -1, -np.inf
+    for k in range(len(W)):
+        other = -np.inf if k == own else finite(score(data.X, i, W[k]))
+        if other > highest:
+            rival, highest = k, other
+    return rival if own_score - highest <= data.min_margin else -1
+
+
+@compiled
+def _run_epochs(data: Data, W: Floats, state: loops.EpochState) -> None:
+    loops.run_joint_epochs(learn, loops.stop_if_all_clean, data, W, state)
+
+
+def train(problem: Problem, options: PrimalOptions, budget: Budget) -> Run:
+    initial = options.start(problem)
+    W = initial.copy()
+    driver = EpochDriver(problem, options, options.learning_rate, budget, {"w": W}, cycles_in=W)
+    for state in driver:
+        _run_epochs(driver.data(W), W, state)
+    return driver.result(initial, W, joint=True, steps_per_update=2)
