@@ -20,7 +20,12 @@ def test_every_setting_is_documented():
 
 @pytest.mark.parametrize(
     ("page", "mention"),
-    [("README.md", "label,score"), ("docs/tutorial.md", "Cross-validated"), ("docs/scaling.md", '"rows":4')],
+    [
+        ("README.md", "label,score"),
+        ("docs/tutorial.md", "Cross-validated"),
+        ("docs/scaling.md", '"rows":4'),
+        ("docs/python.md", "True"),
+    ],
 )
 def test_the_examples_run(server, tmp_path, page, mention):
     (tmp_path / "examples").symlink_to(ROOT / "examples")

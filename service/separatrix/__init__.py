@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from separatrix.client import Client, ServiceError, Unreachable
+    from separatrix.estimator import Classifier as Classifier
 
 __all__ = ["Client", "ServiceError", "Unreachable"]
 
 
 def __getattr__(name: str) -> Any:
-    """The client loads on first use, so that the server starts without it."""
+    """The client and the estimator load on first use, so that the server starts without them."""
+    if name == "Classifier":  # It needs the extra `sklearn`, so `import *` leaves it out.
+        return import_module("separatrix.estimator").Classifier
     if name not in __all__:
         raise AttributeError(f"module 'separatrix' has no attribute {name!r}")
     return getattr(import_module("separatrix.client"), name)

@@ -1,0 +1,224 @@
+"""The model as a scikit-learn estimator. It runs in the caller's process, and needs no server."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import orjson
+import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from separatrix.errors import Refusal, listed, quoted
+from separatrix.features.columns import Selection
+from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.hyperplanes import Hyperplanes
+from separatrix.learning.options import Options
+from separatrix.limits import Limits
+from separatrix.model.dataset import EncodedDataset, prepare
+from separatrix.model.model import Model
+from separatrix.model.parts import Parts
+from separatrix.model.prediction import Scored
+from separatrix.model.snapshot import OPTIONS, Snapshot
+from separatrix.model.training import train
+from separatrix.schema import Floats, Matrix
+from separatrix.tables.formats.matrices import matrix_table
+from separatrix.tables.formats.parquet import as_cells
+from separatrix.tables.parsing.cells import text_of
+from separatrix.tables.parsing.column_types import typed_table
+from separatrix.tables.parsing.json_labels import checked
+from separatrix.tables.source import Expected, Source
+from separatrix.tables.table import Column, Reading, Table, positional_names
+
+# The limits protect a server from its clients, so none applies here.
+_UNLIMITED = Limits().model_copy(update=dict.fromkeys(Limits.model_fields, math.inf))
+_WARNINGS = {"not_converged": ConvergenceWarning, "diverged": ConvergenceWarning, "column_left_out": UserWarning}
+
+
+@contextmanager
+def _refusals_as_value_errors() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise ValueError(refusal.detail) from refusal
+
+
+def _has_probabilities(estimator: "Classifier") -> bool:
+    """Before it is fitted, `auto` is taken to have them."""
+    algorithm = estimator.model_.algorithm if hasattr(estimator, "model_") else ALGORITHMS.get(estimator.algorithm)
+    return algorithm is None or algorithm.probabilities is not None
+
+
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A linear classifier over arrays, sparse matrices, and pandas or polars frames.
+
+    `algorithm` and `options` are those of `POST /models`. A frame may hold numbers, dates, categories and text.
+
+    >>> Classifier("perceptron").fit([[3, 3], [4, 3], [1, 1]], [1, 1, -1]).coef_.tolist()
+    [[1.0, 1.0]]
+    """
+
+    def __init__(self, algorithm: str = "auto", options: dict[str, Any] | None = None) -> None:
+        self.algorithm = algorithm
+        self.options = options
+
+    @classmethod
+    def from_snapshot(cls, path: str | PathLike[str]) -> Self:
+        """Load a file from `GET /models/{id}/snapshot`. It scores bit for bit as the service does."""
+        snapshot = Snapshot.model_validate_json(Path(path).read_bytes())
+        estimator = cls(snapshot.algorithm, snapshot.options.model_dump(mode="json"))
+        estimator.model_ = Model(snapshot)
+        estimator.classes_ = np.array(snapshot.preprocessor.classes)
+        estimator._matches_by_name = True
+        return estimator
+
+    @_refusals_as_value_errors()
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        options = self._checked_options()
+        is_frame = _has_column_names(X)
+        if is_frame:
+            validate_data(self, X, y, skip_check_array=True)
+            y = column_or_1d(y, warn=True)
+            check_consistent_length(X, y)
+        else:
+            X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        check_classification_targets(y)
+        classes = np.unique(y)
+        weights = _checked_weights(sample_weight, len(y))
+        labels = pl.Series(checked(y.tolist(), "y"))
+        if is_frame:
+            table = _with_labels(_frame_table(X), labels)
+        else:
+            table = matrix_table("inline", _canonical(X), labels, positional_names(X.shape[1]))
+        table = table.take(np.flatnonzero(weights))
+        tables = Parts.of(table, len(table))
+        data = prepare(tables, Selection(target=table.names[-1], classes=checked(classes.tolist(), "y")), _UNLIMITED)
+        if sample_weight is not None:
+            [examples] = data.parts
+            examples = replace(examples, weights=weights[weights > 0], warnings=data.warnings)
+            data = EncodedDataset.in_memory(data.preprocessor, _UNLIMITED, examples)
+        self.model_ = Model(train(data, tables, self.algorithm, options).snapshot)
+        self.classes_ = classes
+        self._matches_by_name = is_frame
+        for notice in self.model_.snapshot.warnings:
+            if notice.code in _WARNINGS:
+                warnings.warn(notice.message, _WARNINGS[notice.code], stacklevel=3)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        classes = self._score(X).decisions.classes
+        return self.classes_[classes]
+
+    def decision_function(self, X: Any) -> Floats:
+        """A score for each class. With two classes, it is only that of `classes_[1]`."""
+        scores = self._score(X).class_scores()
+        return scores[:, 1] if len(self.classes_) == 2 else scores
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats | None:
+        scored = self._score(X)
+        return self.model_.class_probabilities(scored)
+
+    @property
+    def coef_(self) -> Floats:
+        """A row for each hyperplane and a column for each of `features_`, in the units of the data."""
+        return self._weights()[:, :-1]
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._weights()[:, -1]
+
+    @property
+    def features_(self) -> list[str]:
+        check_is_fitted(self)
+        return self.model_.preprocessor.feature_map.features
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _checked_options(self) -> Options:
+        """They pass through JSON, since a grid may hold numpy's numbers and `class_weight` may have numbers as keys."""
+        if self.algorithm not in OPTIONS:
+            raise ValueError(f"algorithm is {quoted(self.algorithm)}. Choose one of {listed(OPTIONS)}.")
+        text = orjson.dumps(self.options or {}, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+        return OPTIONS[self.algorithm].model_validate(orjson.loads(text))
+
+    def _weights(self) -> Floats:
+        """With two classes, they face `classes_[1]` even if the service was given the other as `positive_label`."""
+        check_is_fitted(self)
+        if not isinstance(self.model_.boundary, Hyperplanes):
+            raise AttributeError("A model with a nonlinear kernel has no weights.")
+        return self.model_.boundary.W * (-1 if self.model_.preprocessor.positive_classes.tolist() == [0] else 1)
+
+    @_refusals_as_value_errors()
+    def _score(self, X: Any) -> Scored:
+        check_is_fitted(self)
+        preprocessor = self.model_.preprocessor
+        if self._matches_by_name and _has_column_names(X):
+            return self.model_.predict_table(_frame_table(X, preprocessor.expected), _UNLIMITED)
+        if self._matches_by_name and isinstance(X, list):
+            return self.model_.predict_rows(X, _UNLIMITED)
+        X = validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float64)
+        return self.model_.predict_table(matrix_table("npz", _canonical(X), None), _UNLIMITED)
+
+
+def _checked_weights(sample_weight: Any, rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(rows)
+    weights: Floats = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (rows,) or (weights < 0).any() or not weights.any():
+        raise ValueError(f"sample_weight needs {rows} weights, one for each row: none negative, and not all zero.")
+    return weights
+
+
+def _canonical(X: Any) -> Matrix:
+    """The compiled code needs rows in C order, or sparse rows with sorted and distinct indices."""
+    if not sparse.issparse(X):
+        return np.require(X, requirements=["C", "A", "W"])
+    X = sparse.csr_array(X, copy=True)
+    X.sum_duplicates()
+    return X
+
+
+def _has_column_names(X: Any) -> bool:
+    """As in scikit-learn, a frame whose columns are only numbered is an array."""
+    return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
+
+
+def _frame_table(X: Any, expected: Expected | None = None) -> Table:
+    """The columns get their types by the same rules as those of a Parquet file."""
+    columns = X.get_columns() if isinstance(X, pl.DataFrame) else [_from_pandas(*each) for each in X.items()]
+    reading = Reading(format="inline", header=True, decimal=".")
+    return typed_table(list(map(as_cells, columns)), np.arange(len(X)), reading, Source(expected=expected))
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    """The conversion that polars offers would need pyarrow."""
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        return pl.Series(name, column.to_numpy())
+    texts = [None if is_empty else text_of(cell) for cell, is_empty in zip(column.tolist(), column.isna(), strict=True)]
+    return pl.Series(name, texts, pl.String)
+
+
+def _with_labels(table: Table, labels: pl.Series) -> Table:
+    target = "y"
+    while table.find(target):
+        target += "_"
+    column = Column(name=target, type="category", missing=0)
+    return replace(table, frame=table.frame.with_columns(labels.alias(target)), columns=[*table.columns, column])

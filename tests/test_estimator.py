@@ -1,0 +1,107 @@
+"""The model as a scikit-learn estimator."""
+
+import io
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from separatrix import Classifier
+from tests.learning.problems import noisy
+from tests.service import ok
+from tests.tables.samples import as_csv, customers
+
+UNWEIGHTED_SCALE = "Standardising uses each row once, so a weight of 2 is not the same as repeating the row."
+EXPECTED_FAILURES = {
+    "logistic": {f"check_sample_weight_equivalence_on_{kind}_data": UNWEIGHTED_SCALE for kind in ("dense", "sparse")},
+    "least_squares": {},
+}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("algorithm", EXPECTED_FAILURES)
+def test_it_passes_the_checks_of_scikit_learn(algorithm):
+    results = check_estimator(Classifier(algorithm), on_fail=None)
+    failed = {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"}
+    assert failed.keys() == EXPECTED_FAILURES[algorithm].keys(), failed
+
+
+@pytest.mark.parametrize("layout", [np.asfortranarray, sparse.csc_matrix])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_weighted_logistic_regression_is_that_of_scikit_learn(layout, classes):
+    X, y = noisy(0, 200, 4, classes=classes, noise=0.3)
+    weights = np.arange(200) % 3
+    ours = Classifier("logistic", {"standardize": False, "tolerance": 1e-10}).fit(layout(X), y, weights)
+    theirs = LogisticRegression(solver="newton-cg", tol=1e-10).fit(X, y, weights)
+    assert ours.coef_ == pytest.approx(theirs.coef_, abs=1e-5)
+    assert ours.predict_proba(layout(X)) == pytest.approx(theirs.predict_proba(X), abs=1e-5)
+
+
+def test_it_works_in_a_pipeline_and_a_grid_search():
+    X, y = noisy(0, 200, 4, noise=0.1)
+    grid = {"classifier__options": [{"c": 1e-9}, {"c": np.int64(1), "class_weight": {int(y[0]): 1.1}}]}
+    pipeline = make_pipeline(StandardScaler(), Classifier("logistic"))
+    search = GridSearchCV(pipeline, grid, cv=3, scoring="neg_log_loss").fit(X, y)
+    assert (search.best_index_, search.score(X, y) > -0.6) == (1, True)
+
+
+@pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv])
+@pytest.mark.parametrize("algorithm", ["logistic", "auto"])
+def test_a_frame_gives_the_model_that_its_file_does(api, read, algorithm):
+    text = as_csv(customers())
+    served = ok(api.upload(text, "bought", algorithm), 201)
+    frame = read(io.StringIO(text))
+    ours = Classifier(algorithm).fit(frame[[name for name in frame.columns if name != "bought"]], frame["bought"])
+    assert ours.features_ == served["features"]
+    assert ours.coef_.tolist() == [plane["weights"] for plane in served["hyperplanes"]]
+    assert pickle.loads(pickle.dumps(ours)).predict(frame).tolist() == ours.predict(frame).tolist()
+
+
+@pytest.mark.parametrize(("target", "positive"), [("city", None), ("bought", 0), ("bought", 1)])
+def test_a_snapshot_scores_bit_for_bit_as_the_service_does(api, tmp_path, target, positive):
+    text = as_csv(customers())
+    frame = pl.read_csv(io.StringIO(text))
+    fields = {} if positive is None else {"positive_label": sorted(set(frame[target]))[positive]}
+    model = ok(api.form("/models", text, target=target, algorithm="logistic", **fields), 201)
+    (path := tmp_path / "model.json").write_bytes(api.get(f"/models/{model['id']}/snapshot").content)
+    served = ok(api.form(f"/models/{model['id']}/predict?explain=true", text))["predictions"]
+    scores = np.array([list(row["scores"].values()) for row in served])
+    loaded = Classifier.from_snapshot(path)
+    for X in frame, pd.read_csv(io.StringIO(text)), frame.to_dicts():
+        assert loaded.decision_function(X).tolist() == (scores if positive is None else scores[:, 1]).tolist()
+        assert loaded.predict(X).tolist() == [row["label"] for row in served]
+        chosen = loaded.predict_proba(X)[np.arange(len(served)), np.searchsorted(loaded.classes_, loaded.predict(X))]
+        assert chosen.tolist() == [row["probability"] for row in served]
+
+
+def test_a_very_wide_sparse_matrix_keeps_a_weight_for_each_column():
+    X = sparse.csr_array(([1.0, 1.0], [5, 69_000], [0, 1, 2]), shape=(2, 70_000))
+    model = Classifier("perceptron").fit(X, ["a", "b"])
+    assert model.decision_function(X).tolist() == (X @ model.coef_[0] + model.intercept_).tolist()
+
+
+def test_it_says_what_it_lacks_and_what_it_left_out():
+    frame = pd.DataFrame({"id": [7, 3, 9, 4], "a": [0, 1, 0, 1], "b": [0, 1, 1, 0]})
+    with pytest.warns(ConvergenceWarning), pytest.warns(UserWarning, match="'id' was left out"):
+        model = Classifier("perceptron").fit(frame, [0, 0, 1, 1])
+    assert not hasattr(model, "predict_proba")
+    with pytest.raises(ValueError, match="lacks 'b'"):
+        model.predict(frame[["a"]])
+    with pytest.raises(ValueError, match="Choose one of"):
+        Classifier("forest").fit(frame, [0, 0, 1, 1])
+
+
+def test_it_loads_nothing_of_the_server():
+    code = "import sys; from separatrix import Classifier; print({'fastapi', 'sqlalchemy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
