@@ -1,5 +1,6 @@
 import threading
 
+from separatrix.features.feature_map import FeatureMap
 from separatrix.workflows import training
 from tests.servers import until
 from tests.service import ASYNC, ENDLESS, QUICK, THREE_POINTS, ok, plane, refused, running, warned
@@ -21,6 +22,13 @@ def test_a_job_ends_in_the_same_model(api):
     assert (plane(model), model["progress"], model["name"]) == ([1, 1, -3], 1, "later")
     assert api.read(model, "/trace")["total"] == 7
     assert reaching(api, queued(api, {"dataset": THREE_POINTS}), "ready")["algorithm"] == "logistic"
+
+
+def test_a_queued_upload_is_encoded_once(api, monkeypatch):
+    calls, encode = [], FeatureMap.encode
+    monkeypatch.setattr(FeatureMap, "encode", lambda *given: calls.append(1) or encode(*given))
+    reaching(api, queued(api, QUICK), "ready")
+    assert len(calls) == 1
 
 
 def test_bad_data_is_refused_at_once_and_a_failed_fit_says_why(api):
