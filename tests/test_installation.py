@@ -23,9 +23,10 @@ from separatrix.learning.probe import first_score
 print(first_score(np.ones((1, 1)), np.array([2.0, 3.0])), sum(first_score.stats.cache_hits.values()))
 """
 PROBE = """
-from separatrix.learning.compiled.rows import kernel, score
+from separatrix.jit import compiled
+from separatrix.learning.compiled.rows import score
 
-@kernel
+@compiled
 def first_score(X, w):
     return score(X, 0, w)
 """
