@@ -115,6 +115,8 @@ class EncodedDataset:
 
     def at(self, positions: Integers) -> Examples:
         """The examples at these ascending positions. Only the parts that hold them are read."""
+        if self.loaded:  # A trace asks for one example at each of its steps, so this case must be quick.
+            return self.parts.loaders[0]().at(positions)
         work = {at: partial(Examples.at, positions=local) for at, local in by_part(positions, self._starts)}
         return _joined(list(self.parts.run(work)))
 
