@@ -1,8 +1,9 @@
 """The figures that compare predictions with known labels."""
 
+import numpy as np
+
 from separatrix.features.preprocessor import Preprocessor
-from separatrix.learning.metrics import confusion, roc_auc
-from separatrix.schema import Floats, Integers, Label, Notice, Schema
+from separatrix.schema import Flags, Floats, Integers, Label, Notice, Schema
 
 
 class ClassReport(Schema):
@@ -32,7 +33,8 @@ class Metrics(Schema):
 def metrics_of(
     preprocessor: Preprocessor, classes: Integers, predictions: Integers, scores: Floats, warnings: list[Notice]
 ) -> Metrics:
-    counts = confusion(classes, predictions, len(preprocessor.classes))
+    size = len(preprocessor.classes)
+    counts = np.bincount(classes * size + predictions, minlength=size**2).reshape(size, size)
     right = counts.diagonal().tolist()
     actual = counts.sum(axis=1).tolist()
     predicted = counts.sum(axis=0).tolist()
@@ -40,7 +42,7 @@ def metrics_of(
         rows=sum(actual),
         accuracy=sum(right) / sum(actual),
         baseline=max(actual) / sum(actual),
-        roc_auc=roc_auc(classes == preprocessor.positive, scores) if len(right) == 2 else None,
+        roc_auc=roc_auc(classes == preprocessor.positive, scores) if size == 2 else None,
         classes=preprocessor.classes,
         confusion=counts.tolist(),
         per_class=[
@@ -49,6 +51,19 @@ def metrics_of(
         ],
         warnings=warnings,
     )
+
+
+def roc_auc(positive: Flags, scores: Floats) -> float | None:
+    """Return the chance that a positive row outscores a negative one, with a tie as half.
+
+    >>> roc_auc(np.array([True, True, False]), np.array([2.0, 1.0, 1.0]))
+    0.75
+    """
+    negatives, positives = np.sort(scores[~positive]), scores[positive]
+    if not len(negatives) or not len(positives):
+        return None
+    beaten = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
+    return float(beaten.mean() / (2 * len(negatives)))
 
 
 def _share(part: int, whole: int) -> float | None:
