@@ -38,7 +38,7 @@ class Budget:
     trace_bytes: float = math.inf
     report: Report = ignore_progress
     started: float = field(default_factory=time.monotonic)
-    progress: float = 0.0  # This was reported last.
+    progress: float = 0.0  # This is the last progress that `report` heard.
     kept: int = 0  # The trace has this many bytes so far.
 
     def share(self, start: float, end: float) -> "Budget":
@@ -57,7 +57,7 @@ class Budget:
         return self.seconds - (time.monotonic() - self.started)
 
     def cancellable(self) -> AbstractContextManager[None]:
-        """Within this block, `poll` hears a cancellation."""
+        """Within this block, `poll` calls `report`, so that it can cancel the work."""
         return watched_by(lambda: self.report(self.progress))
 
     def enforced(self) -> AbstractContextManager[None]:

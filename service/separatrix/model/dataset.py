@@ -81,11 +81,11 @@ class EncodedDataset:
         return (self.loaded.nbytes if self.loaded else 0) + 400 * len(self.preprocessor.feature_map.features) + 4096
 
     def on(self, executor: Executor, report: Report = ignore_progress) -> Self:
-        """The same dataset, with its parts read by this executor."""
+        """Return the same dataset, with its parts read by this executor."""
         return replace(self, parts=replace(self.parts, executor=executor, report=report))
 
     def collect(self, report: Report = ignore_progress) -> Self:
-        """The same dataset, as one part in this process's memory."""
+        """Return the same dataset, as one part in this process's memory."""
         if self.loaded:
             return self
         if error := self.memory_error("This", math.inf):
@@ -94,7 +94,7 @@ class EncodedDataset:
         return self.in_memory(self.preprocessor, self.limits, replace(examples, warnings=self.warnings))
 
     def memory_error(self, need: str, memory_limit: float) -> TooLarge | None:
-        """Why one process with so many bytes cannot hold all the examples, if it cannot."""
+        """Return why one process with so many bytes cannot hold all the examples, if it cannot."""
         n = self.problem.n
         cells = max(self.sizes.values, n * self.problem.K)
         if cells > self.limits.max_cells and not self.loaded:
@@ -114,32 +114,32 @@ class EncodedDataset:
         return None
 
     def at(self, positions: Integers) -> Examples:
-        """The examples at these ascending positions. Only the parts that hold them are read."""
+        """Return the examples at these ascending positions. Only the parts that hold them are read."""
         if self.loaded:  # A trace asks for one example at each of its steps, so this case must be quick.
             return self.parts.loaders[0]().at(positions)
         work = {at: partial(Examples.at, positions=local) for at, local in by_part(positions, self._starts)}
         return _joined(list(self.parts.run(work)))
 
     def rows_at(self, positions: Integers) -> list[int]:
-        """The rows of the examples at these ascending positions."""
+        """Return the rows of the examples at these ascending positions."""
         return [row for at, local in by_part(positions, self._starts) for row in self._rows(at, local).tolist()]
 
     def positions_of(self, rows: list[int]) -> dict[int, int]:
-        """The position of each of these rows that is an example."""
+        """Return the position of each of these rows that is an example."""
         found: dict[int, int] = {}
         for at, _ in by_part(np.unique(rows), [span.start for span in self.parts.rows]):
-            held = self._rows(at, np.arange(self.problem.sizes[at]))
-            local = np.flatnonzero(np.isin(held, rows))
-            found.update(zip(held[local].tolist(), (self._starts[at] + local).tolist(), strict=True))
+            part_rows = self._rows(at, np.arange(self.problem.sizes[at]))
+            local = np.flatnonzero(np.isin(part_rows, rows))
+            found.update(zip(part_rows[local].tolist(), (self._starts[at] + local).tolist(), strict=True))
         return found
 
     @cached_property
     def _starts(self) -> list[int]:
-        """The position of each part's first example."""
+        """Return the position of each part's first example."""
         return list(accumulate(self.problem.sizes[:-1], initial=0))
 
     def _rows(self, at: int, local: Integers) -> Integers:
-        """A part in which every row is an example need not be read for this."""
+        """Return the rows of some of a part's examples. The part is read only if it has rows that are not examples."""
         span = self.parts.rows[at]
         return span.start + local if len(span) == self.problem.sizes[at] else self.parts.loaders[at]().rows[local]
 

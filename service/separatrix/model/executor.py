@@ -28,7 +28,7 @@ class Executor(Protocol):
         """Keep the parts ready between uses, as far as there is memory."""
 
     def memory_limit(self, report: Report) -> float:
-        """The bytes that one task may use."""
+        """Return how many bytes one task may use."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Local:
             yield function(load())
 
     def persist(self, loaders: Sequence[Loader], report: Report) -> Sequence[Loader]:
-        """It keeps the first parts that fit. Passes go round, so the least recently used part is the next needed."""
+        """Keep the first parts that fit. Every pass has the same order, so an LRU cache would evict the next part."""
         kept: dict[int, Any] = {}
 
         def load(at: int) -> Any:
@@ -63,7 +63,7 @@ class Local:
         return [partial(load, at) for at in range(len(loaders))]
 
     def memory_limit(self, report: Report) -> float:
-        return math.inf  # The limit on cells stands in for it.
+        return math.inf  # In this process, SEPARATRIX_MAX_CELLS limits a task instead.
 
 
 LOCAL = Local()

@@ -103,7 +103,7 @@ class Model:
         return decisions, probabilities(scores).max(axis=1) if probabilities else None
 
     def class_probabilities(self, scored: Scored) -> Floats | None:
-        """A column for each class, if the algorithm gives probabilities."""
+        """Return a column for each class, if the algorithm gives probabilities."""
         if not self.algorithm.probabilities:
             return None
         found = self.algorithm.probabilities(scored.boundary.scores(scored.encoded.X))
@@ -131,7 +131,7 @@ class Model:
         return to_onnx(self.preprocessor, self.boundary, self.snapshot.version)
 
     def plane(self, label: Label | None) -> int:
-        """The position of a label's hyperplane, by default the first."""
+        """Return the position of a label's hyperplane, by default the first."""
         if label is None:
             return 0
         positive_classes = self.preprocessor.positive_classes.tolist()

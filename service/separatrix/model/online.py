@@ -24,7 +24,7 @@ def online_state(model: Model) -> State:
 
 
 def one_more_pass(model: Model, data: EncodedDataset, report: Report) -> tuple[Snapshot, Fit]:
-    """The model's next version. `data` was encoded by the model's preprocessor."""
+    """Return the model's next version. `data` was encoded by the model's preprocessor."""
     before = model.snapshot
     state = online_state(model)
     assert isinstance(model.boundary, Hyperplanes)

@@ -75,7 +75,7 @@ def to_onnx(preprocessor: Preprocessor, boundary: Boundary, version: int) -> byt
 
 
 def _weighted_sum(graph: _Graph, feature_map: FeatureMap, weights: Floats) -> str:
-    """w·x, of shape (rows, K). `weights` has a row for each feature."""
+    """Add the nodes for w·x, of shape (rows, K). `weights` has a row for each feature."""
 
     def numbers(name: str, fills: list[float], rows: Floats) -> str:
         x = graph.input(name, TensorProto.DOUBLE, len(fills))

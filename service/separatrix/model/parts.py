@@ -19,14 +19,14 @@ class Parts(Generic[P]):
     """It meets the `Partitions` protocol. Its loaders, and the functions that it applies, must pickle."""
 
     loaders: Sequence[Callable[[], P]]
-    rows: Sequence[range]  # The rows of the dataset that each part covers.
+    rows: Sequence[range]  # Each part covers these rows of the dataset.
     executor: Executor = LOCAL
     report: Report = ignore_progress
     persisted: Sequence[Any] | None = None
 
     @classmethod
     def of(cls, part: P, rows: int) -> Self:
-        """A single part that is already in memory."""
+        """Wrap a single part that is already in memory."""
         return cls([lambda: part], [range(rows)])
 
     def __iter__(self) -> Iterator[P]:

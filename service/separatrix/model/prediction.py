@@ -32,7 +32,7 @@ class Scored:
     boundary: Boundary
     encoded: Encoded
     decisions: Decisions
-    probabilities: Floats | None  # The probability of each row's label.
+    probabilities: Floats | None  # Each row's predicted label has this probability.
 
     def predictions(self, rows: slice = slice(None)) -> list[Prediction]:
         classes = self.preprocessor.classes
@@ -53,14 +53,14 @@ class Scored:
         return found
 
     def class_scores(self) -> Floats:
-        """A column for each class. Of two classes, the negative one has −g(x)."""
+        """Return a column for each class. Of two classes, the negative one has −g(x)."""
         scores = self.boundary.scores(self.encoded.X)
         if len(self.preprocessor.classes) == 2:
             scores = scores * np.where(np.arange(2) == self.preprocessor.positive, 1, -1)
         return scores + 0.0  # This turns −0 into 0.
 
     def explanations(self, limits: Limits) -> list[Prediction]:
-        """Predictions with every class's score, and each feature's part of the winning one."""
+        """Return predictions with every class's score, and each feature's part of the winning one."""
         X = self.encoded.X
         labels = list(map(text_of, self.preprocessor.classes))
         count = X.size + X.shape[0] * len(self.preprocessor.positive_classes)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 else:
     AlgorithmName, AlgorithmOrAuto = Literal[tuple(ALGORITHMS)], Literal[tuple(OPTIONS)]
     AnyOptions = reduce(or_, OPTIONS.values())
-# Checked against the `algorithm` field, which must come before it.
+# These options are checked against the `algorithm` field, which must come before them.
 TypedOptions = Annotated[AnyOptions, WrapValidator(_options_of_algorithm)]
 
 
@@ -145,11 +145,10 @@ class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
-        """Kernels do not check bounds, and a snapshot may come from anywhere."""
-        d, preprocessor = len(self.preprocessor.feature_map.features), self.preprocessor
-        if [plane.label for plane in self.hyperplanes] != [
-            preprocessor.classes[owner] for owner in preprocessor.positive_classes
-        ]:
+        """Compiled code does not check bounds, and a snapshot may come from anywhere."""
+        d = len(self.preprocessor.feature_map.features)
+        labels = [self.preprocessor.classes[at] for at in self.preprocessor.positive_classes]
+        if [plane.label for plane in self.hyperplanes] != labels:
             raise ValueError("the hyperplanes do not match the classes")
         kernel, curved = self.kernel, self.kernel_sum
         if isinstance(kernel, Linear) != (curved is None) or (isinstance(kernel, Rbf) and not kernel.gamma):

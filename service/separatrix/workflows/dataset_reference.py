@@ -37,12 +37,12 @@ class DatasetReference:
 
     @property
     def executor(self) -> Executor:
-        """Where a model is trained on it."""
+        """This executor trains models on the dataset."""
         return self.service.executor
 
     @property
     def is_small(self) -> bool:
-        """Whether storing it writes little."""
+        """A dataset is small if storing it writes little."""
         return True
 
     def tables(self, report: Report = ignore_progress) -> Parts[Table]:

@@ -48,17 +48,16 @@ def create(service: Service, sent: Upload | InlineDataset) -> Dataset:
 
 
 def append(service: Service, base: Dataset, sent: Upload | InlineDataset) -> Dataset:
-    """A new dataset, of the rows of `base` and then these. Only these are written."""
-    id = base.id
+    """Make a new dataset of the rows of `base` and then the sent rows. Only the sent rows are written."""
     filled = (column for column in base.columns if column["missing"] < base.rows)
     worded = frozenset(folded(column["name"]) for column in filled if column["type"] != "number")
     known = Earlier([column["name"] for column in base.columns], base.reading, worded)
     service.settings.check("max_parts", base.parts + 1, "Parts in the dataset", "Send fewer and larger ones")
     with service.database.read() as tx:
-        earlier = datasets.parts_of(tx, id) or [PartRecord(id, base.rows)]
+        earlier = datasets.parts_of(tx, base.id) or [PartRecord(base.id, base.rows)]
         heading = pieces.first(tx, earlier[0].owner, "rows")
     if heading is None:
-        raise datasets.missing(id)
+        raise datasets.missing(base.id)
     table = as_part(_read(service, sent, known), Heading.model_validate_json(heading))
     new = new_id()
     check_decimal(base.reading, base.preview, table.reading)
@@ -76,7 +75,7 @@ def append(service: Service, base: Dataset, sent: Upload | InlineDataset) -> Dat
     dataset = base.model_copy(update=changes)
     with service.database.write() as tx:
         _add(tx, dataset, table)
-        datasets.get(tx, id, lock=True)  # It may have been deleted meanwhile, and its rows with it.
+        datasets.get(tx, base.id, lock=True)  # It may have been deleted meanwhile, and its rows with it.
         datasets.add_parts(tx, new, [*earlier, PartRecord(new, len(table))])
     return dataset
 

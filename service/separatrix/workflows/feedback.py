@@ -18,14 +18,14 @@ from separatrix.workflows.models import ModelView, store_model, view
 from separatrix.workflows.segments import NewSegment
 from separatrix.workflows.uploads import LabelledData, Upload
 
-# Calls in this process take turns. Between processes, one that finds a newer version starts again.
+# Calls in this process take turns. A call starts again if another process has stored a newer version meanwhile.
 _turns = KeyedLocks()
 
 
 def learn(
     service: Service, model: StoredModel, request: LabelledData, upload: Upload | None, key: str | None, report: Report
 ) -> ModelView:
-    online_state(model)  # A model that cannot learn says so before the data is read.
+    online_state(model)  # This refuses a model that cannot learn, before the data is read.
     dataset = requested_dataset(service, request, upload, model.preprocessor.expected)
     data = dataset.encode(model.preprocessor, request.target, None)
     collected = data.collect(report)

@@ -21,7 +21,7 @@ from separatrix.workflows.segments import NewSegment
 from separatrix.workflows.training import TrainRequest
 from separatrix.workflows.uploads import Upload
 
-TICK = 0.4  # Seconds between renewals. It bounds how late a fit hears that its model was deleted.
+TICK = 0.4  # Leases are renewed this many seconds apart, which is when a fit hears that its model was deleted.
 
 
 def pending(database: Database) -> int:
@@ -57,7 +57,7 @@ class Attempt:
 
 
 class Runner:
-    """Claims jobs for this process, gives each a thread, and keeps their leases."""
+    """It claims jobs for this process, gives each a thread, and renews their leases."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -117,7 +117,7 @@ class Runner:
         logs.event("job_started", model=attempt.job.model_id, attempt=attempt.job.attempts)
         try:
             _settle(self._service, attempt)
-        except Exception as error:  # Its lease runs out, and it is tried again.
+        except Exception as error:  # The job's lease will run out, and it will be tried again.
             logs.failure("job_unsettled", error, model=attempt.job.model_id)
         self._service.memory.release(attempt.reservation)
         attempt.ended = True

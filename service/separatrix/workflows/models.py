@@ -168,7 +168,7 @@ def show(service: Service, reference: str) -> ModelView | ModelSummary:
 
 
 def rename(service: Service, reference: str, change: Renaming) -> ModelView | ModelSummary:
-    """Whoever asks for the name meanwhile gets the one model or the other."""
+    """A name moves in one transaction, so a request that uses it always finds the old model or the new."""
     with service.database.write() as tx:
         models.hold_names(tx)
         record = models.get(tx, reference, lock=True)
@@ -203,7 +203,7 @@ def _delete_at_once(service: Service, reference: str) -> None:
 
 
 def _delete_in_steps(service: Service, reference: str) -> None:
-    """For a trace that a full disk has no room to delete in one transaction. Meanwhile the model counts as failed."""
+    """A full disk may have no room to delete a trace in one transaction. Between steps the model counts as failed."""
     with service.database.write(deleting=True) as tx:
         record = models.get(tx, reference, lock=True)
         failure = Failure(code="partly_deleted", detail="Deleting this model has begun. Delete it again to finish.")

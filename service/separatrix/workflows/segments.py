@@ -42,7 +42,7 @@ class Segment:
 
     @cached_property
     def problem(self) -> TrainingSet:
-        """The rows as the rule saw them, with their class weights and scaling."""
+        """Return the rows as the rule saw them, with their class weights and scaling."""
         return as_the_rule_sees(self.data.problem, self.settings.options, self.model.scaling, self.settings.min_margin)
 
     @property
@@ -62,9 +62,9 @@ class Update:
 class NewSegment:
     trained: Trained
     dataset_id: str
-    target: str | None = None  # The column of labels, if the request named one.
-    key: str | None = None  # The request's Idempotency-Key, and the digest of the rows that it came with.
-    digest: str | None = None
+    target: str | None = None  # This is the column of labels, if the request named one.
+    key: str | None = None  # This is the request's Idempotency-Key.
+    digest: str | None = None  # This identifies the rows that the key came with.
 
     def append(self, tx: Connection, model_id: str) -> None:
         fit = self.trained.fit
@@ -96,7 +96,7 @@ def load_segment(service: Service, model: StoredModel, version: int | None = Non
 
 
 def initial_weights(service: Service, model: StoredModel) -> Floats:
-    """The weights that training began with, of shape (K, d + 1) and in the units that the rule ran in."""
+    """Return the weights that training began with, of shape (K, d + 1) and in the units that the rule ran in."""
     return unpack(_record(service, model, None).initial or b"")["initial"]
 
 

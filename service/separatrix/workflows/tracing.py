@@ -94,7 +94,7 @@ def step_at(service: Service, model: StoredModel, k: int, step: int) -> Step:
         return Step(initial_weights(service, model)[k])
     for update in updates(service, model, k, step - 1):
         return update.step
-    initial_weights(service, model)  # A model without a trace says so.
+    initial_weights(service, model)  # This refuses a model that has no trace.
     raise Invalid("invalid_step", f"There is no step {step}: the trace has {total_steps(service, model, k)}.")
 
 
@@ -117,7 +117,7 @@ def epoch_page(service: Service, model: StoredModel, k: int, offset: int, limit:
 
 
 def epoch_counts(service: Service, model: StoredModel, k: int, offset: int, limit: int) -> Integers:
-    initial_weights(service, model)  # A model without a trace says so.
+    initial_weights(service, model)  # This refuses a model that has no trace.
     plane = model.snapshot.hyperplanes[k]
     counts = np.zeros(max(0, min(limit, plane.epochs - offset)), np.int64)
     with service.database.read() as tx:

@@ -53,7 +53,7 @@ class LabelledData(Schema):
     """The column of labels: its name, `first` or `last`."""
 
     def sent(self, limits: Limits, upload: Upload | None, expected: Expected | None = None) -> Table | None:
-        """The table that came with the request; None if it names a stored one."""
+        """Return the table that came with the request, or None if the request names a stored one."""
         if sum(part is not None for part in (self.dataset, self.dataset_id, upload)) != 1:
             raise Invalid(
                 "invalid_request",

@@ -91,5 +91,5 @@ def nonnegative_fit(A: Floats, ones: int) -> Floats:
     reserve("Mixing rows for the proof", 6 * A.nbytes)
     try:
         return numerics.nnls(A, (np.arange(len(A)) >= len(A) - ones).astype(float), maxiter=10 * A.shape[1])
-    except RuntimeError:  # It went round in circles, which suggests nothing.
+    except RuntimeError:  # The solver ran out of iterations, so it has no mix to suggest.
         return np.zeros(A.shape[1])

@@ -58,7 +58,7 @@ def _wider(X: Matrix, y: Floats, best: Separator) -> Iterator[Separator]:
 
 
 def by_svm(X: Matrix, y: Floats, deadline: float) -> Separator | None:
-    """With very many features, a support vector machine that tolerates nothing is quicker than a linear program."""
+    """With very many features, a hard-margin support vector machine is quicker than a linear program."""
     c = np.full(len(y), 1e9 / squared_lengths(X).mean())
     for iterate in islice(coordinates.iterates(X, y, c), 300):
         if iterate.objective <= 1.001 * iterate.bound or time.monotonic() > deadline:

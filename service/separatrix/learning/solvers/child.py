@@ -57,7 +57,7 @@ class _Child:
         self.process.wait()
 
 
-_idle: LifoQueue[_Child] = LifoQueue(2)  # Starting one takes most of a second, so a few are kept.
+_idle: LifoQueue[_Child] = LifoQueue(2)  # Starting a child takes most of a second, so a few are kept.
 
 
 def in_child(function: Callable[..., T], *arguments: Any, **callbacks: Callable[[Any], Any]) -> T:

@@ -68,15 +68,16 @@ def _regions(axes: Axes, model: StoredModel, points: Floats, boundary: Boundary,
     if not np.isfinite(scores).all():
         raise FloatingPointError
     if column is not None or scores.shape[1] == 1:
-        leads = {int(model.preprocessor.positive_classes[k]): scores[:, column or 0]}
-    else:  # Each class's lead over the best other is zero on its border.
+        margins = {int(model.preprocessor.positive_classes[k]): scores[:, column or 0]}
+    else:  # Each class's margin over the best other class is zero on its border.
         second, best = np.sort(scores, axis=1)[:, -2:].T
-        leads = {c: np.where(g == best, g - second, g - best) for c, g in enumerate(scores.T)}
-    for c, lead in leads.items():
-        if lead.max() > 0:
-            axes.contourf(xs, ys, lead.reshape(xs.shape), [0, lead.max()], colors=COLOURS[c % len(COLOURS)], alpha=0.1)
-        if lead.min() < 0 < lead.max():
-            axes.contour(xs, ys, lead.reshape(xs.shape), [0], colors=INK, linewidths=1.2)
+        margins = {c: np.where(g == best, g - second, g - best) for c, g in enumerate(scores.T)}
+    for c, values in margins.items():
+        margin = values.reshape(xs.shape)
+        if margin.max() > 0:
+            axes.contourf(xs, ys, margin, [0, margin.max()], colors=COLOURS[c % len(COLOURS)], alpha=0.1)
+        if margin.min() < 0 < margin.max():
+            axes.contour(xs, ys, margin, [0], colors=INK, linewidths=1.2)
     axes.set(xlim=(xs.min(), xs.max()), ylim=(ys.min(), ys.max()))
 
 

@@ -4,7 +4,7 @@ from matplotlib import font_manager, rcParams
 
 from separatrix.tables.parsing.cells import text_of
 
-COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]  # Okabe and Ito.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]  # Okabe and Ito chose them.
 MARKERS = "so^DvP<X>*"
 INK = "#1c2430"
 
@@ -19,6 +19,6 @@ rcParams["text.parse_math"] = False  # A column called $x$ is not a formula.
 
 
 def caption(value: object) -> str:
-    """A user's text, short and printable."""
+    """Make a user's text short and printable."""
     text = "".join(character if character.isprintable() else " " for character in text_of(value))
     return text if len(text) <= 32 else f"{text[:31]}…"

@@ -18,7 +18,7 @@ from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.solvers.hinge import Iterate, assess
 from separatrix.schema import Floats, Integers, Matrix
 
-_PATIENCE = 40  # After this many rounds in which w does not move, float64 is taken to allow no better.
+_PATIENCE = 40  # If w does not move for this many rounds, it is as near the minimum as float64 allows.
 
 
 def iterates(X: Matrix, y: Floats, c: Floats) -> Iterator[Iterate]:
