@@ -10,8 +10,8 @@ from starlette.types import Scope
 from separatrix.errors import Forbidden, Unauthorized
 from separatrix.keys import is_loopback
 
-OPEN = {"", "/", "/health", "/ready", "/docs", "/openapi.json", "/v2/health/live", "/v2/health/ready"}
 _PROBES = {"/health", "/ready", "/v2/health/live", "/v2/health/ready"}
+OPEN = {"", "/", "/docs", "/openapi.json", *_PROBES}
 # Proxies add these, or a header with "forwarded" in its name.
 _PROXY_HEADERS = {
     b"via",

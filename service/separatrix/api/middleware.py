@@ -27,16 +27,14 @@ class AccessMiddleware:
     def __init__(self, app: ASGIApp, key: str | None, settings: Settings) -> None:
         self.app = app
         self.key = key.encode() if key else None
-        self.local_only = settings.local_only
-        self.root_path = settings.root_path
-        self.access_log = settings.access_log
+        self.settings = settings
         self._unwritten: list[bytes] = []
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
-        if prefix := self.root_path or scope.get("root_path"):
+        if prefix := self.settings.root_path or scope.get("root_path"):
             scope = without_prefix(scope, prefix)
         started = time.perf_counter()
         headers = scope[HEADERS] = dict(scope["headers"])
@@ -57,7 +55,7 @@ class AccessMiddleware:
             if self.key:
                 check_key(scope, headers, self.key)
             else:
-                check_peer(scope, headers, self.local_only)
+                check_peer(scope, headers, self.settings.local_only)
                 check_local(scope, headers)
             await self.app(scope, receive, stamped)
         except Refusal as error:
@@ -71,7 +69,7 @@ class AccessMiddleware:
         method = scope["method"] if scope["method"] in _METHODS else "other"
         route = getattr(scope.get("route"), "path", "other")
         _timer(method, route, status).observe(seconds)
-        if self.access_log:
+        if self.settings.access_log:
             self._log(request_id=id, method=method, route=route, status=status, ms=round(1e3 * seconds, 2))
 
     def _log(self, **fields: Any) -> None:

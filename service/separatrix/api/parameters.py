@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Generic, Protocol, TypeVar
+from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Path, Query, Request, params
 from fastapi.dependencies.utils import get_flat_params
@@ -13,6 +13,8 @@ from separatrix.errors import Invalid, listed, quoted
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.schema import Schema
+from separatrix.workflows.datasets import DatasetSummary
+from separatrix.workflows.models import ModelSummary
 
 LARGEST = 2**53
 
@@ -43,12 +45,10 @@ def _model(service: TheService, id: Reference) -> StoredModel:
 
 
 TheModel = Annotated[StoredModel, Depends(_model)]
+PlaneLabel = Annotated[str | None, Query(description="Picks a hyperplane. By default the first.")]
 
 
-async def _plane(
-    model: TheModel,
-    label: Annotated[str | None, Query(description="Picks a hyperplane. By default the first.")] = None,
-) -> int:
+async def _plane(model: TheModel, label: PlaneLabel = None) -> int:
     return model.plane(label)
 
 
@@ -76,11 +76,6 @@ class Window:
 Paging = Annotated[Window, Depends()]
 
 
-class Identified(Protocol):
-    @property
-    def id(self) -> str: ...
-
-
 T = TypeVar("T")
 
 
@@ -90,6 +85,6 @@ class Listing(Schema, Generic[T]):
     next: str | None
 
 
-def next_after(request: Request, items: Sequence[Identified], limit: int) -> str | None:
+def next_after(request: Request, items: Sequence[ModelSummary | DatasetSummary], limit: int) -> str | None:
     """`items` were fetched with one to spare, which shows whether there are more."""
     return link_with(request, after=items[limit - 1].id) if len(items) > limit else None

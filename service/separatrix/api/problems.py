@@ -48,9 +48,8 @@ def invalid(errors: Sequence[Any]) -> Invalid:
             "There is no such field here; /docs lists them" if error["type"] == "extra_forbidden" else error["msg"]
         )
         sentences.append(f"{''.join(parts).lstrip('.') or 'The body'}: {message[:300]}.")
-    return Invalid(
-        "invalid_options" if errors[0]["loc"][:1] == ("options",) else "invalid_request", " ".join(sentences)
-    )
+    code = "invalid_options" if errors[0]["loc"][:1] == ("options",) else "invalid_request"
+    return Invalid(code, " ".join(sentences))
 
 
 def explain_failures(app: FastAPI) -> None:
@@ -62,7 +61,6 @@ def explain_failures(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
-        code = HTTPStatus(error.status_code).name.lower()
-        return problem(
-            request.scope, error.status_code, code, f"{error.detail}. /docs lists the routes.", error.headers
-        )
+        status = HTTPStatus(error.status_code)
+        detail = f"{error.detail}. /docs lists the routes."
+        return problem(request.scope, status.value, status.name.lower(), detail, error.headers)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from separatrix.client.answers import Evaluation, ModelSummary, ModelView, Notice, Predictions
+    from separatrix.client.answers import Evaluation, ModelSummary, ModelView, Notice, Predictions, Trial
 
 LARGEST_WEIGHTS, LONGEST_VECTOR = 10, 6
 
@@ -44,18 +44,7 @@ def model(answer: ModelView) -> None:
     print(f"Accuracy on the training rows: {training['accuracy']:.1%}")
     if validation := answer.get("cross_validation"):
         print(f"Cross-validated accuracy: {validation['accuracy']:.1%} ± {validation['standard_error']:.1%}")
-        _table(
-            ["Candidate", "Penalty", "Accuracy", ""],
-            (
-                [
-                    t["algorithm"],
-                    t["options"].get("c", t["options"].get("ridge")),
-                    t["accuracy"],
-                    "chosen" * t["chosen"],
-                ]
-                for t in answer["selection"]
-            ),
-        )
+        _table(["Candidate", "Penalty", "Accuracy", ""], map(_trial_row, answer["selection"]))
     if weights := [plane["weights"] for plane in planes if plane["weights"]]:
         scales = answer["scaling"]["scale"] if answer["scaling"] else [1.0] * len(features)
         pairs = zip(scales, zip(features, *weights, strict=True), strict=True)
@@ -98,20 +87,18 @@ def evaluation(report: Evaluation) -> None:
 
 
 def models(items: list[ModelSummary]) -> None:
-    _table(
-        ["Id", "Name", "Algorithm", "Status", "Training accuracy", "Created (UTC)"],
-        (
-            [
-                m["id"],
-                m["name"],
-                m["algorithm"],
-                m["status"],
-                m["training"] and m["training"]["accuracy"],
-                m["created_at"][:16].replace("T", " "),
-            ]
-            for m in items
-        ),
-    )
+    _table(["Id", "Name", "Algorithm", "Status", "Training accuracy", "Created (UTC)"], map(_summary_row, items))
+
+
+def _summary_row(summary: ModelSummary) -> list[object]:
+    accuracy = summary["training"] and summary["training"]["accuracy"]
+    created = summary["created_at"][:16].replace("T", " ")
+    return [summary["id"], summary["name"], summary["algorithm"], summary["status"], accuracy, created]
+
+
+def _trial_row(trial: Trial) -> list[object]:
+    penalty = trial["options"].get("c", trial["options"].get("ridge"))
+    return [trial["algorithm"], penalty, trial["accuracy"], "chosen" if trial["chosen"] else ""]
 
 
 def _warn(warnings: list[Notice]) -> None:

@@ -40,7 +40,8 @@ class Client:
 
     def __init__(self, url: str | None = None, api_key: str | None = None, timeout: float | None = None) -> None:
         url = url or os.environ.get("SEPARATRIX_URL") or DEFAULT_URL
-        base, key = httpx.URL(url if "://" in url else f"http://{url}"), api_key or os.environ.get("SEPARATRIX_API_KEY")
+        base = httpx.URL(url if "://" in url else f"http://{url}")
+        key = api_key or os.environ.get("SEPARATRIX_API_KEY")
         self._http = httpx.Client(
             base_url=base,
             headers={"Authorization": f"Bearer {key}"} if key else {},
@@ -87,9 +88,8 @@ class Client:
         self, model: Reference, *, offset: int = 0, label: Label | None = None, **query: Any
     ) -> Iterator[TraceStep]:
         """Every step from `offset` on, fetched page by page."""
-        return self._pages(
-            path_of(model, "/trace"), "steps", {"limit": 1000, "offset": offset, "label": label, **query}
-        )
+        query = {"limit": 1000, "offset": offset, "label": label, **query}
+        return self._pages(path_of(model, "/trace"), "steps", query)
 
     def separability(self, model: Reference, label: Label | None = None) -> Separability:
         return cast(Separability, self.request("GET", path_of(model, "/separability"), {"label": label}).json())
@@ -102,9 +102,8 @@ class Client:
         return self._pages("/models", "items", {})
 
     def rename(self, model: Reference, name: str | None, *, replace: bool = False) -> ModelView:
-        return cast(
-            ModelView, self.request("PATCH", path_of(model), **as_json({"name": name, "replace": replace})).json()
-        )
+        body = as_json({"name": name, "replace": replace})
+        return cast(ModelView, self.request("PATCH", path_of(model), **body).json())
 
     def delete(self, model: Reference) -> None:
         self.request("DELETE", path_of(model))

@@ -28,9 +28,8 @@ def labelled(data: Data, y: Any, fields: Mapping[str, Any]) -> Iterator[Body]:
     elif hasattr(data, "columns") or _are_records(data):
         frame = _frame(data)
         if y is not None:
-            fields = {
-                "target": next(name for name in ("y" + "_" * n for n in count()) if name not in frame.columns)
-            } | fields
+            unused = next(name for name in ("y" + "_" * n for n in count()) if name not in frame.columns)
+            fields = {"target": unused} | fields
             frame = frame.with_columns(**{fields["target"]: _series("", y)})
         yield _form(_parquet(frame), fields)
     elif y is None:
@@ -99,9 +98,8 @@ def _series(name: str, values: Any) -> Any:
     array = values.to_numpy()  # polars converts pandas only with pyarrow, which may not be there.
     if array.dtype.kind in "fiubM":
         return pl.Series(name, array, nan_to_null=True)
-    return pl.Series(
-        name, [str(value) if present else None for value, present in zip(array, values.notna(), strict=True)], pl.String
-    )
+    texts = [str(value) if present else None for value, present in zip(array, values.notna(), strict=True)]
+    return pl.Series(name, texts, pl.String)
 
 
 def _parquet(frame: Any) -> bytes:

@@ -82,9 +82,8 @@ class Registry:
     def load(self, record: ModelRecord) -> StoredModel:
         if record.status != "ready":
             raise not_ready(record)
-        return self._models.get(
-            (record.id,), lambda: self._read(record.id), lambda held: held.version >= record.version
-        )
+        key = (record.id,)
+        return self._models.get(key, lambda: self._read(record.id), lambda cached: cached.version >= record.version)
 
     def _read(self, id: str) -> StoredModel:
         """Many requests may be waiting for it, so it has a reservation of its own."""

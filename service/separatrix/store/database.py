@@ -13,9 +13,10 @@ from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError, Program
 
 from separatrix import logs
 from separatrix.errors import Conflict, Refusal, StorageFull, Unavailable
+from separatrix.limits import MB
 from separatrix.store.engines import MEMORY, engine_for, is_url, pragma
 from separatrix.store.failures import DAMAGED, damaged, explain
-from separatrix.store.files import GIGABYTE, MEGABYTE, Files, release_reserve, size_of
+from separatrix.store.files import GB, Files, release_reserve, size_of
 from separatrix.store.schema import metadata
 from separatrix.store.upkeep import Upkeep
 
@@ -82,10 +83,10 @@ class Database:
         if self._is_damaged:
             raise damaged()
         files.check_in_place()
-        is_short = files.is_short_of_room()
+        is_short = files.is_low_on_space()
         try:
             with self._writer:
-                if is_short and (deleting or files.log_size() > MEGABYTE / 2):
+                if is_short and (deleting or files.log_size() > MB / 2):
                     with suppress(sqlite3.OperationalError):  # The write may fit all the same.
                         upkeep.empty_log()
                 with self._begin() as connection:
@@ -167,7 +168,7 @@ class Database:
                 connection.exec_driver_sql("PRAGMA shrink_memory")  # Cached pages would hide the file's.
                 for table in metadata.sorted_tables:
                     connection.execute(select(func.max(literal_column("rowid"))).select_from(table))
-                if not self._is_checked and self._files.size() < GIGABYTE:
+                if not self._is_checked and self._files.size() < GB:
                     self._is_damaged |= connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok"
                     self._is_checked = True
             else:
@@ -209,7 +210,7 @@ def _make_room_for_log(files: Files, size: int) -> None:
     except OSError as error:
         raise StorageFull(
             detail="The server's disk is too full for the database to take in its log. Nothing was stored or changed. "
-            f"Free {(size - files.size()) // MEGABYTE + 2} MB there, or move the store with `separatrix copy-store`."
+            f"Free {(size - files.size()) // MB + 2} MB there, or move the store with `separatrix copy-store`."
         ) from error
 
 

@@ -112,10 +112,8 @@ def _postgresql(location: str) -> Engine:
     except ImportError:
         raise NotInstalled.extra("postgres") from None
 
-    @event.listens_for(engine, "before_cursor_execute")
-    def stream_in_binary(
-        connection: Any, cursor: Any, statement: str, parameters: Any, context: Any, many: bool
-    ) -> None:
+    @event.listens_for(engine, "before_cursor_execute", named=True)
+    def stream_in_binary(cursor: Any, context: Any, **others: Any) -> None:
         if context and context.execution_options.get("yield_per"):  # Bytes would come as hexadecimal text.
             cursor.format = type(cursor.format).BINARY
 

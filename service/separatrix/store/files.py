@@ -10,11 +10,11 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from separatrix.errors import Conflict, Unavailable
+from separatrix.limits import MB
 from separatrix.store.engines import connect, pragma
 from separatrix.store.failures import damaged
 
-MEGABYTE = 1 << 20
-GIGABYTE = 1 << 30
+GB = 1024 * MB
 _MAGIC = b"SQLite format 3\0"
 _TABLES_OF_EVERY_RELEASE = {"alembic_version", "datasets", "models", "pieces", "segments", "chunks", "jobs"}
 # Closing any descriptor of a file drops all of this process's locks on it, SQLite's too. So its users share one.
@@ -90,8 +90,8 @@ class Files:
     def free(self) -> int:
         return shutil.disk_usage(self._log.parent).free
 
-    def is_short_of_room(self) -> bool:
-        return self.free() < GIGABYTE
+    def is_low_on_space(self) -> bool:
+        return self.free() < GB
 
     def allocate(self, size: int) -> None:
         """Grow the database ahead of a checkpoint. A log that its file has no room for could never be emptied."""
@@ -105,7 +105,7 @@ class Files:
 
     def fill_reserve(self) -> None:
         """A deletion logs about one page for each piece of 256 pages that it frees. The reserve holds twice that."""
-        missing = (1 + self.size() // (128 * MEGABYTE)) * MEGABYTE - _size(self._reserve)
+        missing = (1 + self.size() // (128 * MB)) * MB - _size(self._reserve)
         if missing > 0:
             with self._reserve.open("ab") as reserve:
                 reserve.write(os.urandom(missing))  # Zeros would take no room on a disk that compresses.

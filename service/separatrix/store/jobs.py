@@ -46,22 +46,21 @@ def claim(tx: Connection, own: Collection[str], seconds: float) -> Job | None:
 
 def renew(tx: Connection, job: Job, seconds: float, progress: float) -> bool:
     """False if the model was deleted, or the job taken over."""
-    if held := bool(tx.execute(update(jobs).where(_held(tx, job)).values(held_until=_now(tx) + seconds)).rowcount):
+    if held := bool(tx.execute(update(jobs).where(_is_leased(tx, job)).values(held_until=_now(tx) + seconds)).rowcount):
         models.change(tx, job.model_id, progress=progress)
     return held
 
 
 def hand_back(tx: Connection, job: Job) -> None:
     """It was stopped on purpose, so the attempt does not count."""
-    if tx.execute(
-        update(jobs).where(_held(tx, job)).values(attempts=job.attempts - 1, holder=None, held_until=0)
-    ).rowcount:
+    release = update(jobs).where(_is_leased(tx, job)).values(attempts=job.attempts - 1, holder=None, held_until=0)
+    if tx.execute(release).rowcount:
         models.change(tx, job.model_id, status="queued", progress=0.0)
 
 
 def finish(tx: Connection, job: Job) -> bool:
     """Whether this attempt may store its outcome, in the same transaction."""
-    return bool(tx.execute(delete(jobs).where(_held(tx, job))).rowcount)
+    return bool(tx.execute(delete(jobs).where(_is_leased(tx, job))).rowcount)
 
 
 def _oldest_free(tx: Connection, own: Collection[str]) -> Select[str, bytes, int]:
@@ -74,6 +73,6 @@ def _now(tx: Connection) -> Any:
     return time.time() if tx.dialect.name == "sqlite" else func.date_part("epoch", func.clock_timestamp())
 
 
-def _held(tx: Connection, job: Job) -> ColumnElement[bool]:
+def _is_leased(tx: Connection, job: Job) -> ColumnElement[bool]:
     models.find(tx, job.model_id, lock=True)  # First, as in deleting it, or the two would wait for each other.
     return (jobs.c.model_id == job.model_id) & (jobs.c.holder == job.holder)

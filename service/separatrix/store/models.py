@@ -89,9 +89,8 @@ def remove_some(tx: Connection, id: str, rows: int) -> list[str] | None:
     record = get(tx, id, lock=True)
     tx.execute(delete(jobs).where(jobs.c.model_id == id))
     key = chunks.primary_key.columns
-    if tx.execute(
-        delete(chunks).where(tuple_(*key).in_(select(*key).where(chunks.c.model_id == id).limit(rows)))
-    ).rowcount:
+    some_chunks = select(*key).where(chunks.c.model_id == id).limit(rows)
+    if tx.execute(delete(chunks).where(tuple_(*key).in_(some_chunks))).rowcount:
         return []
     # A segment may take a dataset with it, and so rows of several tables.
     query = select(segments.c.version, segments.c.dataset_id).where(segments.c.model_id == id)
@@ -106,10 +105,7 @@ def remove(tx: Connection, reference: str) -> list[str]:
     """Returns the ids of the model and of the datasets that went with it."""
     hold_names(tx)
     record = get(tx, reference, lock=True)
-    used = {
-        record.dataset_id,
-        *tx.scalars(select(segments.c.dataset_id).where(segments.c.model_id == record.id)),
-    }
+    used = {record.dataset_id, *tx.scalars(select(segments.c.dataset_id).where(segments.c.model_id == record.id))}
     tx.execute(delete(models).where(models.c.id == record.id))
     pieces.remove(tx, record.id, "snapshot")
     return [record.id, *datasets.release(tx, filter(None, used))]

@@ -55,9 +55,8 @@ def segment(tx: Connection, model_id: str, version: int | None = None) -> Segmen
 
 def digest_of(tx: Connection, model_id: str, key: str) -> str | None:
     """Of the data that was learned under this key, if any was."""
-    digest: str | None = tx.scalar(
-        select(segments.c.digest).where(segments.c.model_id == model_id, segments.c.key == key)
-    )
+    query = select(segments.c.digest).where(segments.c.model_id == model_id, segments.c.key == key)
+    digest: str | None = tx.scalar(query)
     return digest
 
 

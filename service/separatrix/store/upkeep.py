@@ -11,8 +11,9 @@ from contextlib import contextmanager, suppress
 
 from separatrix import logs
 from separatrix.errors import Refusal
+from separatrix.limits import MB
 from separatrix.store.engines import LOG_LIMIT, connect, pragma
-from separatrix.store.files import GIGABYTE, MEGABYTE, Files, release_reserve, size_of
+from separatrix.store.files import GB, Files, release_reserve, size_of
 
 PAUSE = 0.5  # Seconds between checkpoints, so that many small writes share one.
 _READER_PATIENCE = 2  # Seconds for which a disk that is all but full waits for readers to leave the log.
@@ -79,7 +80,7 @@ class Upkeep:
             while has_free_pages and not self._stopping.is_set() and self._shrink():
                 time.sleep(0.001)  # A lock that is taken again at once never reaches those who wait for it.
             with self._writer:
-                is_in_the_way = self._files.log_size() > MEGABYTE and self._files.is_short_of_room()
+                is_in_the_way = self._files.log_size() > MB and self._files.is_low_on_space()
                 if has_free_pages or is_in_the_way or self._log_has_deleted_rows:
                     self.empty_log()
         with suppress(OSError), self._writer:
@@ -90,11 +91,11 @@ class Upkeep:
         with _logged(), self._writer:
             connection = self._connection
             used = size_of(connection) - pragma(connection, "freelist_count") * pragma(connection, "page_size")
-            if pragma(connection, "auto_vacuum") or used > GIGABYTE:
+            if pragma(connection, "auto_vacuum") or used > GB:
                 return
             self.empty_log()
             release_reserve(self._files.path)
-            if self._files.free() > 1.01 * used + MEGABYTE / 8:
+            if self._files.free() > 1.01 * used + MB / 8:
                 pragma(connection, "auto_vacuum = INCREMENTAL")
                 connection.execute("VACUUM")
                 self.empty_log()
@@ -105,11 +106,11 @@ class Upkeep:
             connection = self._connection
             if not (pragma(connection, "auto_vacuum") and pragma(connection, "freelist_count")):
                 return False
-            if self._files.is_short_of_room():
+            if self._files.is_low_on_space():
                 self.empty_log()
                 release_reserve(self._files.path)
             # Moving a page also changes those that point to it.
-            step = min(self._files.free() // 4, 16 * MEGABYTE) // pragma(connection, "page_size")
+            step = min(self._files.free() // 4, 16 * MB) // pragma(connection, "page_size")
             connection.executescript(f"PRAGMA incremental_vacuum({max(step, 1)})")
             self._checkpoint()
             return True

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from separatrix.api.bodies import submission
 from separatrix.api.dispatch import reservation_of, run_in_lane
 from separatrix.api.openapi import BINARY, TEXT, THREE_POINTS, body
-from separatrix.api.parameters import LARGEST, Plane, TheModel, TheService, Version
+from separatrix.api.parameters import LARGEST, Plane, PlaneLabel, TheModel, TheService, Version
 from separatrix.workflows.evaluation import Evaluation, evaluate
 from separatrix.workflows.separability import Separability, separability
 from separatrix.workflows.uploads import LabelledData
@@ -45,7 +45,7 @@ async def get_plot(
     model: TheModel,
     kind: Literal["boundary", "learning", "weights"] = "boundary",
     format: Literal["svg", "png"] = "svg",
-    label: Annotated[str | None, Query(description="Picks a hyperplane. By default the first.")] = None,
+    label: PlaneLabel = None,
     step: Annotated[int | None, Query(ge=0, le=LARGEST, description="As it was after this step.")] = None,
 ) -> Response:
     def draw() -> bytes:

@@ -15,6 +15,8 @@ from separatrix.workflows.uploads import InlineDataset, Upload
 
 router = APIRouter(tags=["Datasets"])
 
+_BODY = body(InlineDataset, THREE_POINTS, [])
+
 
 async def lone_file(request: Request) -> Upload:
     """A form that holds a file, how to read it, and nothing else."""
@@ -29,12 +31,7 @@ async def _data(request: Request) -> Upload | InlineDataset:
     return await lone_file(request) if media_type(request) == FORM else await document(request, InlineDataset)
 
 
-@router.post(
-    "/datasets",
-    summary="Store a dataset",
-    status_code=201,
-    openapi_extra=body(InlineDataset, THREE_POINTS, []),
-)
+@router.post("/datasets", summary="Store a dataset", status_code=201, openapi_extra=_BODY)
 async def create_dataset(request: Request, response: Response, service: TheService) -> Dataset:
     sent = await _data(request)
     dataset = await run_in_lane(request, lane_by_size(request), lambda: datasets.create(service, sent))
@@ -42,12 +39,7 @@ async def create_dataset(request: Request, response: Response, service: TheServi
     return dataset
 
 
-@router.post(
-    "/datasets/{id}/parts",
-    summary="Append rows, giving a new dataset",
-    status_code=201,
-    openapi_extra=body(InlineDataset, THREE_POINTS, []),
-)
+@router.post("/datasets/{id}/parts", summary="Append rows, giving a new dataset", status_code=201, openapi_extra=_BODY)
 async def append_part(request: Request, response: Response, service: TheService, id: str) -> Dataset:
     """The two share the earlier rows in the store. Deleting either leaves the other whole."""
     base = await run_in_threadpool(datasets.describe, service.database, id)

@@ -12,7 +12,6 @@ from separatrix.api.routes.datasets import lone_file
 from separatrix.api.routes.models import located
 from separatrix.memory import reserve
 from separatrix.model.snapshot import Snapshot
-from separatrix.runtime.registry import StoredModel
 from separatrix.workflows.models import ModelView, Name, import_model
 
 router = APIRouter(tags=["Export and import"])
@@ -65,10 +64,9 @@ async def load_snapshot(
     responses={200: {"content": {"application/octet-stream": BINARY}}},
 )
 async def get_onnx(request: Request, model: TheModel) -> Response:
-    return await run_in_lane(request, "trace", lambda: _onnx(model))
+    def export() -> Response:
+        reserve("Exporting the model", model.nbytes / 2)
+        headers = {"Content-Disposition": f'attachment; filename="{model.id}.onnx"'}
+        return Response(model.to_onnx(), headers=headers, media_type="application/octet-stream")
 
-
-def _onnx(model: StoredModel) -> Response:
-    reserve("Exporting the model", model.nbytes / 2)
-    headers = {"Content-Disposition": f'attachment; filename="{model.id}.onnx"'}
-    return Response(model.to_onnx(), headers=headers, media_type="application/octet-stream")
+    return await run_in_lane(request, "trace", export)

@@ -131,7 +131,8 @@ async def model_ready(id: Reference, model: Versioned) -> dict[str, str | bool]:
 
 
 async def infer(request: Request, service: TheService, id: Reference, model: Versioned) -> Response:
-    limits, length = service.settings, request.headers.get(_JSON_LENGTH)
+    limits = service.settings
+    length = request.headers.get(_JSON_LENGTH)
     content = await read_bytes(request, "max_file_bytes" if length else "max_json_bytes")
     if length and not (length.isascii() and length.isdecimal() and len(length) < 16 and int(length) <= len(content)):
         raise Invalid("invalid_request", f"{_JSON_LENGTH} must be the length of the body's JSON part.")
@@ -140,9 +141,8 @@ async def infer(request: Request, service: TheService, id: Reference, model: Ver
     def answer() -> Response:
         asked = validated(InferenceRequest, parse_json(content[:split], limits, "the body"))
         is_frame = asked.parameters is not None and asked.parameters.content_type == "pd"
-        encoded = encode_tensors(
-            model.preprocessor.feature_map, asked.inputs, memoryview(content)[split:], is_frame, limits
-        )
+        binary = memoryview(content)[split:]
+        encoded = encode_tensors(model.preprocessor.feature_map, asked.inputs, binary, is_frame, limits)
         return _response(id, asked, model, score(model, encoded, limits))
 
     return answer() if is_small(model, len(content)) else await run_in_lane(request, lane_by_size(request), answer)

@@ -47,9 +47,8 @@ async def create_model(request: Request, service: TheService, prefer: Prefer = "
     if await run_in_threadpool(jobs.pending, service.database) >= service.settings.max_queued_jobs:
         raise queue_full()  # Before the upload.
     fields, upload = await submission(request, TrainRequest)
-    response = located(
-        await run_in_lane(request, _lane(request, fields), lambda: jobs.enqueue(service, fields, upload)), 202
-    )
+    queued = await run_in_lane(request, _lane(request, fields), lambda: jobs.enqueue(service, fields, upload))
+    response = located(queued, 202)
     response.headers["Preference-Applied"] = "respond-async"
     return response
 

@@ -18,6 +18,7 @@ from separatrix.api.bodies import FORM, JSON, NPY, validated
 from separatrix.api.dispatch import lane_by_size, run_in_lane, service_of
 from separatrix.api.negotiation import accepted_type
 from separatrix.api.openapi import BINARY, TEXT, body
+from separatrix.api.parameters import LARGEST
 from separatrix.api.renderers import as_csv
 from separatrix.api.routes.datasets import lone_file
 from separatrix.features.feature_map import Encoded
@@ -50,7 +51,7 @@ class PredictRequest(Schema):
 
 
 class PredictQuery(Schema):
-    step: int | None = Field(None, ge=0, le=2**53)
+    step: int | None = Field(None, ge=0, le=LARGEST)
     """Predict with the weights after this step of the trace."""
     explain: bool = False
     """Add every class's score, and each feature's term of the score. The answer is then always JSON."""
@@ -96,9 +97,8 @@ async def find_model(service: Service, reference: str) -> StoredModel:
 def is_small(model: StoredModel, size: float) -> bool:
     """Whether to answer on the event loop."""
     feature_map = model.preprocessor.feature_map
-    most = min(
-        _SMALL_BYTES, _SMALL_ROWS * 2 * len(feature_map.columns), _SMALL_WORK / len(model.preprocessor.positive_classes)
-    )
+    hyperplanes = len(model.preprocessor.positive_classes)
+    most = min(_SMALL_BYTES, _SMALL_ROWS * 2 * len(feature_map.columns), _SMALL_WORK / hyperplanes)
     return size <= most and not model.snapshot.kernel_sum
 
 
@@ -175,7 +175,8 @@ class PredictionShortcut:
     """Takes predictions straight to their route. FastAPI's way there is as long as a small prediction."""
 
     def __init__(self, app: ASGIApp) -> None:
-        self.app, self.route = app, cast(APIRoute, router.routes[0])
+        self.app = app
+        self.route = cast(APIRoute, router.routes[0])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") == "POST" and (match := self.route.path_regex.fullmatch(scope["path"])):

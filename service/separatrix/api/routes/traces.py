@@ -93,9 +93,8 @@ async def get_rows(
     version: Version = None,
 ) -> RowPage:
     wanted = [int(index) for part in indices for index in part.split(",")] if indices else None
-    page = await run_in_lane(
-        request, "trace", partial(inspection.row_page, service, model, version, wanted, window.offset, window.limit)
-    )
+    read = partial(inspection.row_page, service, model, version, wanted, window.offset, window.limit)
+    page = await run_in_lane(request, "trace", read)
     return page.model_copy(update={"next": window.next(len(page.rows), page.total)})
 
 
