@@ -22,7 +22,7 @@ def is_loopback(host: str) -> bool:
 
 
 def key_file(settings: Settings) -> Path:
-    """Beside the database file, or else in the working directory."""
+    """The key is kept beside the database file, or else in the working directory."""
     return (Path() if "://" in settings.database else Path(settings.database).parent) / "separatrix.key"
 
 
@@ -34,11 +34,11 @@ def required_key(settings: Settings) -> str | None:
     path = key_file(settings)
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        # The draft is private. Linking it is atomic, so workers that start together end up with one key.
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-            print(secrets.token_urlsafe(32), file=draft, flush=True)
-            os.fsync(draft.fileno())
-            os.link(draft.name, path)
+        # The temporary file is private. Linking it is atomic, so workers that start together end up with one key.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as temporary, suppress(FileExistsError):
+            print(secrets.token_urlsafe(32), file=temporary, flush=True)
+            os.fsync(temporary.fileno())
+            os.link(temporary.name, path)
     if not (key := path.read_text().strip()):
         raise ValueError(f"{path} is empty. Delete it to get a new key.")
     return key

@@ -18,18 +18,18 @@ def line(name: str, level: str = "info", **fields: object) -> bytes:
 
 
 def write(lines: bytes) -> None:
-    with suppress(OSError):  # A log on a full disk must not take the service with it.
+    with suppress(OSError):  # A log on a full disk must not stop the service.
         sys.stderr.write(lines.decode())
 
 
 def failure(name: str, error: BaseException, **fields: object) -> None:
-    """The exception's type and stack. Its message may quote the data, and is left out."""
+    """Log the exception's type and stack. Its message may quote the data, and is left out."""
     stack = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in traceback.extract_tb(error.__traceback__)]
     event(name, "error", error=type(error).__qualname__, stack=stack, **fields)
 
 
 class Bridge(logging.Handler):
-    """Brings what libraries log into the same form."""
+    """This handler writes the log records of libraries as our lines of JSON."""
 
     def emit(self, record: logging.LogRecord) -> None:
         event(record.name, record.levelname.lower(), message=record.getMessage())

@@ -22,7 +22,7 @@ JOBS = Gauge("separatrix_jobs", "Background fits that are queued or running.", m
 
 
 def exposition() -> bytes:
-    """Of all workers, if there are several: `separatrix serve` then gives them a folder to count in."""
+    """Return the metrics of all workers. If there are several, `separatrix serve` gives them a shared folder."""
     registry = REGISTRY
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         multiprocess.MultiProcessCollector(registry := CollectorRegistry())

@@ -50,5 +50,5 @@ class Settings(BaseSettings, Limits):
 
     @property
     def limits(self) -> Limits:
-        """Without the key, for work that is sent to a cluster."""
+        """Work that is sent to a cluster gets only the limits, so that the API key stays here."""
         return Limits.model_construct(**{name: getattr(self, name) for name in Limits.model_fields})

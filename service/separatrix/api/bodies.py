@@ -75,7 +75,7 @@ async def read_form(request: Request) -> tuple[dict[str, Any], Upload | None]:
     parser = MultiPartParser(
         request.headers, stream(request, "max_file_bytes"), max_files=MAX_PARTS, max_fields=MAX_PARTS
     )
-    parser.spool_max_size = 0  # No limit: readers need the file in memory, so it never goes by way of the disk.
+    parser.spool_max_size = 0  # Zero means no limit. Readers need the file in memory, so it never goes to disk.
     try:
         form = await parser.parse()
     except (MultiPartException, ValueError) as error:

@@ -16,7 +16,7 @@ from separatrix.runtime.service import Service
 T = TypeVar("T")
 
 _RESERVATION = "separatrix.reservation"
-BODY_BYTES = "separatrix.body_bytes"  # The key of the scope that holds the size of the body, once it has been read.
+BODY_BYTES = "separatrix.body_bytes"  # This key of the scope holds the size of the body, once it has been read.
 
 
 def service_of(request: Request) -> Service:

@@ -51,5 +51,5 @@ def _value(name: str, part: str | UploadFile, limits: Limits) -> Any:
 
 
 def _content(upload: UploadFile) -> bytes:
-    """Without the copy that `read` makes. `_file` is a spooled file's documented name for its buffer."""
+    """This avoids the copy that `read` makes. `_file` is a spooled file's documented name for its buffer."""
     return cast(io.BytesIO, cast(Any, upload.file)._file).getvalue()

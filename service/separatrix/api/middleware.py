@@ -42,7 +42,7 @@ class AccessMiddleware:
         given = headers.get(b"x-request-id")
         id = given.decode() if given and _REQUEST_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
 
-        async def stamped(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if not status:
                 status = message["status"]
@@ -57,14 +57,14 @@ class AccessMiddleware:
             else:
                 check_peer(scope, headers, self.settings.local_only)
                 check_local(scope, headers)
-            await self.app(scope, receive, stamped)
+            await self.app(scope, receive, send_with_headers)
         except Refusal as error:
-            await refusal(scope, error)(scope, receive, stamped)
+            await refusal(scope, error)(scope, receive, send_with_headers)
         except Exception as error:
             logs.failure("request_crashed", error, request_id=id)
             if not status:
                 detail = f"The server failed, and its log says why under the request id {id}. Please report it."
-                await problem(scope, 500, "internal_error", detail)(scope, receive, stamped)
+                await problem(scope, 500, "internal_error", detail)(scope, receive, send_with_headers)
         seconds = time.perf_counter() - started
         method = scope["method"] if scope["method"] in _METHODS else "other"
         route = getattr(scope.get("route"), "path", "other")

@@ -86,5 +86,5 @@ class Listing(Schema, Generic[T]):
 
 
 def next_after(request: Request, items: Sequence[ModelSummary | DatasetSummary], limit: int) -> str | None:
-    """`items` were fetched with one to spare, which shows whether there are more."""
+    """`items` were fetched with a limit that was one higher, which shows whether there are more."""
     return link_with(request, after=items[limit - 1].id) if len(items) > limit else None

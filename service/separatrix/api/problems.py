@@ -28,7 +28,7 @@ class ProblemDetails(Schema):
 
 def problem(scope: Scope, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     if f"{scope['path']}/".startswith("/v2/"):
-        return JSONResponse({"error": detail}, 400 if status == 422 else status, headers)  # That protocol's own form.
+        return JSONResponse({"error": detail}, 400 if status == 422 else status, headers)  # The protocol asks for this.
     body = ProblemDetails(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
     return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
 
@@ -38,7 +38,7 @@ def refusal(scope: Scope, error: Refusal) -> Response:
 
 
 def invalid(errors: Sequence[Any]) -> Invalid:
-    """pydantic's errors in one sentence each."""
+    """Turn each of pydantic's errors into a sentence."""
     sentences = []
     for error in errors[:5]:
         # Unions add the name of each type that they tried, which is not part of the place.
@@ -53,7 +53,7 @@ def invalid(errors: Sequence[Any]) -> Invalid:
 
 
 def explain_failures(app: FastAPI) -> None:
-    """Those that FastAPI raises itself. The Gate answers our own refusals."""
+    """Answer the errors that FastAPI raises itself. `AccessMiddleware` answers our own refusals."""
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:

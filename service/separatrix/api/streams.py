@@ -22,7 +22,7 @@ _SLICE_BYTES = 16_384  # zlib copies what follows the end of each gzip member, s
 
 
 def header(request: Request, name: bytes, default: str = "") -> str:
-    """Quicker than `request.headers.get`, which shows in a small prediction."""
+    """This is quicker than `request.headers.get`, which shows in a small prediction."""
     value: bytes | None = request.scope[HEADERS].get(name)
     return default if value is None else value.decode("latin-1")
 
@@ -83,7 +83,7 @@ async def _unpacked(request: Request, limit: str) -> AsyncGenerator[bytes, None]
     packed = [part async for part in _received(request, limit)]
 
     def measure() -> int:
-        """It keeps nothing, so that a bomb is refused before it takes memory."""
+        """It keeps no output, so that a decompression bomb is refused before it takes memory."""
         size = 0
         for size in accumulate(map(len, _inflated(packed))):
             _check_size(request, limit, size, "Bytes in the body once unpacked")

@@ -38,7 +38,7 @@ def _data_received(self: HttpToolsProtocol, data: bytes) -> None:
                 return
             data = _head_without_offer(self) + data[stop.args[0] :]
             self.parser = httptools.HttpRequestParser(self)
-            self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # As uvicorn sets up its own.
+            self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # uvicorn sets this too.
 
 
 def _head_without_offer(self: HttpToolsProtocol) -> bytes:

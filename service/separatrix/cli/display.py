@@ -107,7 +107,7 @@ def _warn(warnings: list[Notice]) -> None:
 
 
 def _table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
-    """Plain padding: nothing is cut or wrapped to fit, and a hundred thousand rows print at once."""
+    """Cells are only padded, so nothing is cut or wrapped to fit, and a hundred thousand rows print at once."""
     from rich.cells import cell_len
 
     for column in (columns := list(map(list, zip(header, *rows, strict=True)))):

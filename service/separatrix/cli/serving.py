@@ -27,7 +27,7 @@ def serve(
     """Run the service."""
     # Training spreads its own work over the cores. Threads inside BLAS would only fight it for them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.disable()  # Until the service has started: collecting while libraries load takes a quarter of that time.
+    gc.disable()  # The service turns it on again. Collecting while libraries load takes a quarter of the start.
     import uvicorn
 
     from separatrix import logs
@@ -41,7 +41,7 @@ def serve(
         settings = Settings()
         with closing(Database(settings.database)) as store:
             if store.is_shared:
-                store.migrate()  # Once, and so that a wrong address stops the command.
+                store.migrate()  # Doing it here spares the workers, and a wrong address stops the command.
             elif settings.workers > 1:
                 raise Refusal("invalid_database", "Workers cannot share :memory:. Use a file, or one worker.")
     with tempfile.TemporaryDirectory(prefix="separatrix-") if settings.workers > 1 else nullcontext() as folder:
@@ -56,10 +56,10 @@ def serve(
             port=settings.port,
             workers=settings.workers,
             log_config=logs.CONFIGURATION,
-            access_log=False,  # uvicorn's would hold names and queries.
+            access_log=False,  # uvicorn's access log would hold users' names and queries.
             server_header=False,
             timeout_graceful_shutdown=settings.drain_seconds,
-            timeout_worker_healthcheck=60,  # A busy worker is not a dead one.
+            timeout_worker_healthcheck=60,  # A busy worker may be slow to answer, and must not be killed.
         )
 
 
@@ -94,8 +94,8 @@ def key(database: Annotated[str | None, typer.Option(show_default="separatrix.db
 
 
 @app.command("compile")
-def compile_kernels() -> None:
-    """Compile the kernels now, so that the first start need not."""
+def compile_loops() -> None:
+    """Compile the training loops now, so that the first start need not."""
     from separatrix.features.design_matrix import warm_design_matrix
     from separatrix.learning.compiled.warming import warm
 

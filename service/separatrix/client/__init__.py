@@ -46,7 +46,7 @@ class Client:
             base_url=base,
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(timeout, connect=5),
-            trust_env=base.host not in ("localhost", "127.0.0.1", "::1"),  # A proxy has no business with these.
+            trust_env=base.host not in ("localhost", "127.0.0.1", "::1"),  # Local requests bypass any proxy.
         )
 
     def train(
@@ -59,7 +59,7 @@ class Client:
         progress: Callable[[float], object] | None = None,
         **fields: Any,
     ) -> ModelView:
-        """With `progress`, the fit runs as a job and that function hears how far it is, from 0 to 1."""
+        """With `progress`, the fit runs as a job and that function is called with its progress, from 0 to 1."""
         with labelled(data, y, {"algorithm": algorithm, "options": options, **fields}) as body:
             body["headers"] |= {"Prefer": "respond-async"} if progress else {}
             model: ModelView = self.request("POST", "/models", **body).json()
@@ -153,7 +153,7 @@ class Client:
             yield from page[field]
             if not page["next"]:
                 return
-            query = httpx.URL(page["next"]).params  # Not its host, which a proxy may have changed.
+            query = httpx.URL(page["next"]).params  # Only the query is used, since a proxy may change the host.
 
 
 def path_of(model: Reference, route: str = "") -> str:

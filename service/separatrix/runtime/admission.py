@@ -61,17 +61,17 @@ class MemoryBudget:
             self._holders.discard(reservation)
 
     def take(self, reservation: "Reservation", nbytes: int, still_to_come: int = 0) -> bool:
-        """Raise a reservation to `nbytes`, if there is room for that and for the bytes that are still to come."""
+        """Raise a reservation to `nbytes`, if the budget covers that and the bytes that are still to come."""
         needed = nbytes + still_to_come
         with self._lock:
             others = self._holders - {reservation}
-            held = sum(other.nbytes for other in others)
+            reserved = sum(other.nbytes for other in others)
             if needed <= SMALL_BYTES:
-                fits = held + needed <= self.total + OVERDRAFT_BYTES
+                fits = reserved + needed <= self.total + OVERDRAFT_BYTES
             else:
-                fits = held + needed <= self.total and (reservation.is_running or self._may_queue(needed, others))
+                fits = reserved + needed <= self.total and (reservation.is_running or self._may_queue(needed, others))
                 if fits:
-                    self._evict(held + nbytes)
+                    self._evict(reserved + nbytes)
             reservation.is_blocked = reservation.is_running and not fits
             if fits:
                 reservation.nbytes = nbytes
@@ -86,8 +86,8 @@ class MemoryBudget:
         queued = [other.nbytes for other in others if not other.is_running]
         return sum(queued) + needed <= self.total / 4 or max(queued, default=0) <= SMALL_BYTES
 
-    def _evict(self, held: int) -> None:
-        excess = held + sum(cache.nbytes for cache in self._caches) - self.total
+    def _evict(self, reserved: int) -> None:
+        excess = reserved + sum(cache.nbytes for cache in self._caches) - self.total
         for cache in self._caches:
             excess -= cache.evict(excess)
 

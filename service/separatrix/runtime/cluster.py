@@ -135,22 +135,22 @@ class Cluster:
 
     def _connect(self) -> Client:
         client = Client(self._address, timeout=PATIENCE, set_as_default=False)
-        client.subscribe_topic(TOPIC, self._hear)
+        client.subscribe_topic(TOPIC, self._on_progress)
         return client
 
-    def _hear(self, event: tuple[float, dict[str, Any]]) -> None:
+    def _on_progress(self, event: tuple[float, dict[str, Any]]) -> None:
         if (key := event[1]["key"]) in self._progress:
             self._progress[key] = event[1]["progress"]
 
 
 def _on_worker(task: Callable[[Budget], T], key: str, seconds: float, trace_bytes: float) -> T:
     worker = get_worker()
-    told = time.monotonic()
+    last_report = time.monotonic()
 
     def report(progress: float) -> None:
-        nonlocal told
-        if time.monotonic() - told > TICK:
-            told = time.monotonic()
+        nonlocal last_report
+        if time.monotonic() - last_report > TICK:
+            last_report = time.monotonic()
             # Dask cannot stop a thread. It marks a task that nobody wants, as when its server has died.
             if worker.state.tasks[key].state == "cancelled":
                 raise Cancelled

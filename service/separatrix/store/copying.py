@@ -8,7 +8,7 @@ from separatrix.store.schema import metadata, pieces
 
 
 def copy_store(source: Database, target: Database) -> dict[str, int]:
-    """The source as of one moment, in one transaction. Returns the rows of each table."""
+    """Copy the source as of one moment, in one transaction. Return the number of rows in each table."""
     if source.is_sqlite and not (source.file and source.file.is_file()):
         raise NotFound("store_not_found", "There is no database file to copy from.")
     with source.read() as reader:

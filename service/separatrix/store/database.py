@@ -25,7 +25,7 @@ _MIGRATIONS = Path(__file__).with_name("migrations")
 
 class Database:
     def __init__(self, location: str) -> None:
-        """A file, `:memory:` or a PostgreSQL URL. Nothing is opened or made yet."""
+        """The location is a file, `:memory:` or a PostgreSQL URL. Nothing is opened or made yet."""
         self.is_sqlite = not is_url(location)
         self.is_shared = location != MEMORY
         self.file = Path(location).absolute() if self.is_sqlite and self.is_shared else None
@@ -83,21 +83,21 @@ class Database:
         if self._is_damaged:
             raise damaged()
         files.check_in_place()
-        is_short = files.is_low_on_space()
+        is_low = files.is_low_on_space()
         try:
             with self._writer:
-                if is_short and (deleting or files.log_size() > MB / 2):
+                if is_low and (deleting or files.log_size() > MB / 2):
                     with suppress(sqlite3.OperationalError):  # The write may fit all the same.
                         upkeep.empty_log()
                 with self._begin() as connection:
                     driver = cast(sqlite3.Connection, connection.connection.driver_connection)
-                    if deleting and is_short:
+                    if deleting and is_low:
                         release_reserve(files.path)
                     else:
-                        _make_room_for_log(files, size_of(driver))
+                        _allocate_for_log(files, size_of(driver))
                         files.fill_reserve()
                     # A store that cannot shrink would keep deleted rows until their pages were used again.
-                    overwrite = not (is_short or pragma(driver, "auto_vacuum")) and files.free() > files.size()
+                    overwrite = not (is_low or pragma(driver, "auto_vacuum")) and files.free() > files.size()
                     pragma(driver, f"secure_delete = {'ON' if overwrite else 'FAST'}")
                     yield connection
                     if deleting:
@@ -106,8 +106,8 @@ class Database:
                         files.allocate(size_of(driver))
             files.check_in_place()
         finally:
-            if deleting and is_short:
-                upkeep.tidy()  # The next upload is to find the room.
+            if deleting and is_low:
+                upkeep.tidy()  # The space is freed now, so that the next upload can use it.
             else:
                 upkeep.request()
 
@@ -126,7 +126,7 @@ class Database:
         if not self._upkeep:
             try:
                 self._connect(file)
-            except StorageFull:  # Even reading needs room, for the index of the log.
+            except StorageFull:  # Even reading needs disk space, for the index of the log.
                 release_reserve(file)
                 self._connect(file)
         self._upgrade()
@@ -149,7 +149,7 @@ class Database:
             if version_of(connection) == versions[-1]:
                 return  # A full disk allows no write, and importing Alembic would add a fifth to the time of a start.
         with self.write() as connection:
-            take_turn(connection, "migrations")
+            advisory_lock(connection, "migrations")
             if version_of(connection) not in (None, *versions):
                 raise Conflict("foreign_store", "The database is that of a later Separatrix, or of another program.")
             from alembic import command, config
@@ -158,7 +158,7 @@ class Database:
             settings.set_main_option("script_location", "separatrix.store:migrations")
             try:
                 command.upgrade(settings, "head")
-            except ProgrammingError as error:  # No right to make tables, or another program's are in the way.
+            except ProgrammingError as error:  # The user may not make tables, or another program's are in the way.
                 raise Conflict("foreign_store", f"The tables could not be made: {error.orig}") from error
 
     def ping(self) -> None:
@@ -180,7 +180,7 @@ class Database:
         self.engine.dispose()
         if self._files and self._upkeep:
             self._upkeep.stop()
-            with suppress(OSError):  # The log's room, if the reserve lent it, would be anyone's to take.
+            with suppress(OSError):  # The reserve takes back any space that it lent to the log.
                 self._files.fill_reserve()
         self._files = None
         self._upkeep = None
@@ -203,8 +203,8 @@ class Database:
         return _of_this_process, (self._location,)
 
 
-def _make_room_for_log(files: Files, size: int) -> None:
-    """The first release could commit more than its file had room for, and deleting does not free such a log."""
+def _allocate_for_log(files: Files, size: int) -> None:
+    """The first release could commit more than its file had space for, and deleting does not free such a log."""
     try:
         files.allocate(size)
     except OSError as error:
@@ -214,10 +214,10 @@ def _make_room_for_log(files: Files, size: int) -> None:
         ) from error
 
 
-def take_turn(tx: Connection, at: str) -> None:
-    """Wait for other transactions that do the same. SQLite's have taken turns already."""
+def advisory_lock(tx: Connection, name: str) -> None:
+    """Hold PostgreSQL's lock of this name until the transaction ends. SQLite has one writer, and needs none."""
     if tx.dialect.name != "sqlite":
-        tx.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"separatrix {at}"))))
+        tx.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"separatrix {name}"))))
 
 
 def version_of(tx: Connection) -> str | None:

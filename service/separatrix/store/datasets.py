@@ -1,4 +1,4 @@
-"""Datasets, and when they go."""
+"""Datasets and their parts, and the rules for deleting them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ def add_parts(tx: Connection, id: str, records: list[PartRecord]) -> None:
 
 
 def parts_of(tx: Connection, id: str) -> list[PartRecord]:
-    """None, unless it was made by appending."""
+    """The list is empty unless the dataset was made by appending."""
     query = select(parts.c.owner, parts.c.rows).where(parts.c.dataset_id == id).order_by(parts.c.position)
     return [PartRecord(*row) for row in tx.execute(query)]
 
@@ -52,27 +52,27 @@ def missing(id: str) -> NotFound:
 
 
 def page(tx: Connection, after: str | None, limit: int) -> list[DatasetRecord]:
-    """Newest first."""
+    """The newest come first."""
     query = select(datasets).order_by(datasets.c.id.desc()).limit(limit)
     return [DatasetRecord(*row) for row in tx.execute(query.where(datasets.c.id < after) if after else query)]
 
 
 def remove(tx: Connection, id: str) -> None:
     get(tx, id, lock=True)
-    if user := _a_user(tx, id):
+    if user := _model_using(tx, id):
         raise Conflict("dataset_in_use", f"The model {user} needs this dataset for its trace. Delete the model first.")
     _erase(tx, id)
 
 
 def release(tx: Connection, ids: Iterable[str]) -> list[str]:
     """Remove those that came with a model and that no model uses any more."""
-    unused = [id for id in sorted(ids) if not get(tx, id, lock=True).kept and not _a_user(tx, id)]
+    unused = [id for id in sorted(ids) if not get(tx, id, lock=True).kept and not _model_using(tx, id)]
     for id in unused:
         _erase(tx, id)
     return unused
 
 
-def _a_user(tx: Connection, id: str) -> str | None:
+def _model_using(tx: Connection, id: str) -> str | None:
     users = union_all(
         select(models.c.id).where(models.c.dataset_id == id),
         select(segments.c.model_id).where(segments.c.dataset_id == id),
@@ -81,9 +81,9 @@ def _a_user(tx: Connection, id: str) -> str | None:
 
 
 def _erase(tx: Connection, id: str) -> None:
-    """A part's rows go with the last dataset that has them."""
+    """A part's rows are deleted with the last dataset that has them."""
     owners = [part.owner for part in parts_of(tx, id)] or [id]
-    # Datasets that share parts share the first. Were two to go at once, each would leave the rows to the other.
+    # Datasets that share parts share the first. This lock stops two deletions each leaving the rows to the other.
     tx.execute(select(parts.c.dataset_id).where(parts.c.owner == owners[0]).order_by("dataset_id").with_for_update())
     tx.execute(delete(datasets).where(datasets.c.id == id))
     pieces.remove(tx, id, "description")

@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError
 from separatrix.errors import Invalid, NotInstalled
 
 MEMORY = ":memory:"
-_PATIENCE = 120  # Seconds to wait for another writer, which may be storing a large dataset.
+_TIMEOUT = 120  # Seconds to wait for another writer, which may be storing a large dataset.
 LOG_LIMIT = 64 << 20  # Bytes of log that SQLite keeps for the next writes.
 _PRAGMAS = [  # None of these changes the file, which may turn out to be another program's.
     "synchronous = FULL",  # What has been acknowledged survives a power cut.
@@ -36,7 +36,7 @@ def engine_for(location: str) -> Engine:
 def connect(location: str, mode: str = "rw") -> sqlite3.Connection:
     """A connection to SQLite. It never makes a file."""
     uri = location if location == MEMORY else f"{Path(location).as_uri()}?mode={mode}"
-    connection = sqlite3.connect(uri, _PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
+    connection = sqlite3.connect(uri, _TIMEOUT, isolation_level=None, check_same_thread=False, uri=True)
     try:
         for setting in _PRAGMAS:
             pragma(connection, setting)
@@ -60,7 +60,7 @@ def _sqlite(location: str) -> Engine:
         poolclass=QueuePool,
         pool_size=1 if in_memory else 8,
         max_overflow=0 if in_memory else -1,
-        pool_timeout=_PATIENCE,
+        pool_timeout=_TIMEOUT,
         hide_parameters=True,
     )
 
@@ -105,8 +105,8 @@ def _postgresql(location: str) -> Engine:
             connect_args={"prepare_threshold": None, **hosts},
             pool_size=5,
             max_overflow=15,
-            pool_timeout=_PATIENCE,
-            pool_pre_ping=True,  # So that a restart of the server fails no request after it.
+            pool_timeout=_TIMEOUT,
+            pool_pre_ping=True,  # No request then fails on a connection that a restart has closed.
             hide_parameters=True,
         )
     except ImportError:

@@ -1,4 +1,4 @@
-"""SQLite's files as the disk sees them: whose they are, whether they are still there, and the room that they have."""
+"""SQLite's files as the disk sees them: whose they are, whether they are still there, and the space that they have."""
 
 import os
 import shutil
@@ -27,7 +27,7 @@ class _Descriptor(FileIO):
 
 
 class Files:
-    """The database, its write-ahead log, and a reserve: a file that holds the room that deleting needs."""
+    """The database, its write-ahead log, and a reserve: a file that holds the space that deleting needs."""
 
     def __init__(self, path: Path) -> None:
         """Makes an empty file if there is none, and refuses one that is not a whole store, leaving it as it is."""
@@ -94,7 +94,7 @@ class Files:
         return self.free() < GB
 
     def allocate(self, size: int) -> None:
-        """Grow the database ahead of a checkpoint. A log that its file has no room for could never be emptied."""
+        """Grow the database ahead of a checkpoint. A log that its file has no space for could never be emptied."""
         before = self.size()
         if size > before and sys.platform == "linux":
             try:
@@ -108,7 +108,7 @@ class Files:
         missing = (1 + self.size() // (128 * MB)) * MB - _size(self._reserve)
         if missing > 0:
             with self._reserve.open("ab") as reserve:
-                reserve.write(os.urandom(missing))  # Zeros would take no room on a disk that compresses.
+                reserve.write(os.urandom(missing))  # Zeros would take no space on a disk that compresses.
 
     def _is_sqlite(self) -> bool:
         return os.pread(self._file.fileno(), len(_MAGIC), 0) == _MAGIC

@@ -16,8 +16,8 @@ from separatrix.store.schema import models as model_rows
 class Job:
     model_id: str
     request: bytes
-    attempts: int  # This one included.
-    holder: str  # New for each attempt, so that one that lost its lease can change nothing.
+    attempts: int  # The count includes this attempt.
+    holder: str  # It is new for each attempt, so that one that lost its lease can change nothing.
 
 
 def add(tx: Connection, model_id: str, request: bytes) -> None:
@@ -33,7 +33,7 @@ def any_free(tx: Connection, own: Collection[str]) -> bool:
 
 
 def claim(tx: Connection, own: Collection[str], seconds: float) -> Job | None:
-    """`own` are those that this process is running, whose leases it is merely late to renew."""
+    """`own` are the jobs that this process is running, whose leases it is merely late to renew."""
     row = tx.execute(_oldest_free(tx, own).join(model_rows).with_for_update(skip_locked=True)).first()
     if row is None:
         return None
@@ -45,7 +45,7 @@ def claim(tx: Connection, own: Collection[str], seconds: float) -> Job | None:
 
 
 def renew(tx: Connection, job: Job, seconds: float, progress: float) -> bool:
-    """False if the model was deleted, or the job taken over."""
+    """Return False if the model was deleted, or the job taken over."""
     if held := bool(tx.execute(update(jobs).where(_is_leased(tx, job)).values(held_until=_now(tx) + seconds)).rowcount):
         models.change(tx, job.model_id, progress=progress)
     return held
@@ -69,10 +69,10 @@ def _oldest_free(tx: Connection, own: Collection[str]) -> Select[str, bytes, int
 
 
 def _now(tx: Connection) -> Any:
-    """By the database's clock, since those of replicas may differ."""
+    """Leases use the database's clock, since those of replicas may differ."""
     return time.time() if tx.dialect.name == "sqlite" else func.date_part("epoch", func.clock_timestamp())
 
 
 def _is_leased(tx: Connection, job: Job) -> ColumnElement[bool]:
-    models.find(tx, job.model_id, lock=True)  # First, as in deleting it, or the two would wait for each other.
+    models.find(tx, job.model_id, lock=True)  # A deletion locks the model first too, so they cannot deadlock.
     return (jobs.c.model_id == job.model_id) & (jobs.c.holder == job.holder)

@@ -8,7 +8,7 @@ from sqlalchemy.exc import IntegrityError
 
 from separatrix.errors import Conflict, NotFound, quoted
 from separatrix.store import datasets, pieces
-from separatrix.store.database import take_turn
+from separatrix.store.database import advisory_lock
 from separatrix.store.schema import chunks, jobs, models, segments
 
 Status = Literal["queued", "training", "ready", "failed"]
@@ -49,7 +49,7 @@ def rename(tx: Connection, id: str, name: str | None) -> None:
 
 def hold_names(tx: Connection) -> None:
     """No name moves until this transaction ends. A look-up that waited for one that did would find nothing."""
-    take_turn(tx, "names")
+    advisory_lock(tx, "names")
 
 
 def name_in_use(name: str | None) -> Conflict:
@@ -61,7 +61,7 @@ def name_in_use(name: str | None) -> Conflict:
 
 
 def find(tx: Connection, reference: str, *, lock: bool = False) -> ModelRecord | None:
-    """By id or by name. No name looks like an id."""
+    """Find a model by id or by name. No name looks like an id."""
     query = _RECORD.where(or_(models.c.id == reference, models.c.name == reference))
     row = tx.execute(query.with_for_update() if lock else query).first() if reference.isprintable() else None
     return ModelRecord(*row) if row else None
@@ -79,7 +79,7 @@ def missing(reference: str) -> NotFound:
 
 
 def page(tx: Connection, after: str | None, limit: int) -> list[ModelRecord]:
-    """Newest first."""
+    """The newest come first."""
     query = _RECORD.order_by(models.c.id.desc()).limit(limit)
     return [ModelRecord(*row) for row in tx.execute(query.where(models.c.id < after) if after else query)]
 

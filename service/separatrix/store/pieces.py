@@ -1,4 +1,4 @@
-"""Values of any size, as runs of rows."""
+"""Values of any size, each cut into pieces that are stored a row each."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -21,7 +21,7 @@ def put(tx: Connection, owner: str, kind: Kind, data: Iterable[bytes]) -> None:
 
 
 def get(tx: Connection, owner: str, kind: Kind) -> Iterator[bytes]:
-    """One statement, so the pieces are all of one moment. They are fetched as they are used."""
+    """It is one statement, so the pieces are all of one moment. They are fetched as they are used."""
     query = select(pieces.c.data).where(_of(owner, kind)).order_by(pieces.c.position)
     with tx.execute(query.execution_options(yield_per=1)) as result:
         yield from result.scalars()

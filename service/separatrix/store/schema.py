@@ -24,7 +24,7 @@ datasets = Table(
     "datasets",
     metadata,
     Column("id", String, primary_key=True),
-    Column("kept", Boolean, nullable=False),  # False: it goes with the last model that uses it.
+    Column("kept", Boolean, nullable=False),  # If false, it is deleted with the last model that uses it.
     Column("summary", LargeBinary, nullable=False),
 )
 
@@ -34,7 +34,7 @@ parts = Table(
     metadata,
     Column("dataset_id", ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
-    Column("owner", String, nullable=False, index=True),  # Of its pieces: the dataset that it first came with.
+    Column("owner", String, nullable=False, index=True),  # The part's pieces are stored under this dataset's id.
     Column("rows", BigInteger, nullable=False),
 )
 
@@ -79,9 +79,9 @@ segments = Table(
     Column("version", Integer, primary_key=True),
     Column("dataset_id", ForeignKey("datasets.id"), nullable=False, index=True),
     Column("settings", LargeBinary, nullable=False),
-    Column("initial", LargeBinary),  # Only in a model's first segment.
-    Column("key", String),  # The request's Idempotency-Key,
-    Column("digest", String),  # and a hash of its data.
+    Column("initial", LargeBinary),  # Only a model's first segment has it.
+    Column("key", String),  # This is the request's Idempotency-Key.
+    Column("digest", String),  # This is a hash of the request's data.
     Index("ix_segments_key", "model_id", "key", unique=True),
 )
 

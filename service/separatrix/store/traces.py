@@ -46,7 +46,7 @@ def append(tx: Connection, segment: SegmentRecord, traces: Iterable[Iterable[Map
 
 
 def segment(tx: Connection, model_id: str, version: int | None = None) -> SegmentRecord | None:
-    """By default the first."""
+    """Without a version, return the first segment."""
     query = select(*(segments.c[name] for name in SegmentRecord.__annotations__)).where(segments.c.model_id == model_id)
     query = query.order_by(segments.c.version) if version is None else query.where(segments.c.version == version)
     row = tx.execute(query.limit(1)).first()
@@ -54,7 +54,7 @@ def segment(tx: Connection, model_id: str, version: int | None = None) -> Segmen
 
 
 def digest_of(tx: Connection, model_id: str, key: str) -> str | None:
-    """Of the data that was learned under this key, if any was."""
+    """Return the hash of the data that was learned under this key, if any was."""
     query = select(segments.c.digest).where(segments.c.model_id == model_id, segments.c.key == key)
     digest: str | None = tx.scalar(query)
     return digest

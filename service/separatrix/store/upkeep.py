@@ -1,4 +1,4 @@
-"""Moves SQLite's log into its file, and gives the room of deleted rows back to the disk.
+"""Moves SQLite's log into its file, and gives the space of deleted rows back to the disk.
 
 A write is safe once it is in the log, so a thread does both in the background.
 """
@@ -16,7 +16,7 @@ from separatrix.store.engines import LOG_LIMIT, connect, pragma
 from separatrix.store.files import GB, Files, release_reserve, size_of
 
 PAUSE = 0.5  # Seconds between checkpoints, so that many small writes share one.
-_READER_PATIENCE = 2  # Seconds for which a disk that is all but full waits for readers to leave the log.
+_READER_WAIT = 2  # Seconds for which a disk that is all but full waits for readers to leave the log.
 
 
 class Upkeep:
@@ -54,7 +54,7 @@ class Upkeep:
 
     def empty_log(self) -> None:
         """The caller holds the writers' lock."""
-        deadline = time.monotonic() + (_READER_PATIENCE if self._files.free() < LOG_LIMIT else 0)
+        deadline = time.monotonic() + (_READER_WAIT if self._files.free() < LOG_LIMIT else 0)
         while not self._checkpoint():
             if time.monotonic() >= deadline:
                 return
@@ -87,7 +87,7 @@ class Upkeep:
             self._files.fill_reserve()
 
     def enable_shrinking(self) -> None:
-        """Rewrite a store that was made without `auto_vacuum`, if that is quick and there is room for it."""
+        """Rewrite a store that was made without `auto_vacuum`, if that is quick and there is space for it."""
         with _logged(), self._writer:
             connection = self._connection
             used = size_of(connection) - pragma(connection, "freelist_count") * pragma(connection, "page_size")

@@ -1,4 +1,4 @@
-"""What a model is worth, and why."""
+"""A model's evaluation, its proof of separability and its plots."""
 
 from typing import Annotated, Literal
 

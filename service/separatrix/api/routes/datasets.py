@@ -1,4 +1,4 @@
-"""/datasets"""
+"""/datasets: storing, appending, listing and deleting."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -19,7 +19,7 @@ _BODY = body(InlineDataset, THREE_POINTS, [])
 
 
 async def lone_file(request: Request) -> Upload:
-    """A form that holds a file, how to read it, and nothing else."""
+    """Read a form that holds a file, how to read it, and nothing else."""
     fields, upload = await read_form(request)
     validated(Schema, fields)
     if upload is None:

@@ -1,4 +1,4 @@
-"""Taking a model away, and bringing one in."""
+"""Exporting a model as a snapshot or as ONNX, and importing a snapshot."""
 
 from typing import Annotated
 

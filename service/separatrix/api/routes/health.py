@@ -22,10 +22,12 @@ async def health() -> Status:
     return Status(status="ok")
 
 
-@router.get("/ready", summary="Whether the store and the kernels are up")
+@router.get("/ready", summary="Whether the store and the compiled code are ready")
 def ready(service: TheService) -> Status:
     if not service.warm.is_set():
-        raise Unavailable("not_ready", "The kernels are being compiled, which takes a minute on the first start.")
+        raise Unavailable(
+            "not_ready", "The training loops are being compiled, which takes a minute on the first start."
+        )
     service.database.ping()
     return Status(status="ready")
 

@@ -114,7 +114,7 @@ async def server_live() -> dict[str, bool]:
     return {"live": True}
 
 
-@router.get("/health/ready", summary="Whether the store and the kernels are up")
+@router.get("/health/ready", summary="Whether the store and the compiled code are ready")
 def server_ready(service: TheService) -> dict[str, bool]:
     health.ready(service)
     return {"ready": True}

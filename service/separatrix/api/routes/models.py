@@ -45,7 +45,7 @@ async def create_model(request: Request, service: TheService, prefer: Prefer = "
         fields, upload = await submission(request, TrainRequest)
         return await run_in_lane(request, "fit", lambda: located(training.train(service, fields, upload, report), 201))
     if await run_in_threadpool(jobs.pending, service.database) >= service.settings.max_queued_jobs:
-        raise queue_full()  # Before the upload.
+        raise queue_full()  # It is refused before the upload is read.
     fields, upload = await submission(request, TrainRequest)
     queued = await run_in_lane(request, _lane(request, fields), lambda: jobs.enqueue(service, fields, upload))
     response = located(queued, 202)

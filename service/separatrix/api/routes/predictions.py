@@ -103,7 +103,7 @@ def is_small(model: StoredModel, size: float) -> bool:
 
 
 async def _rows(request: Request, service: Service, model: StoredModel) -> tuple[Callable[[], Encoded], float]:
-    """Read the body. Returns the work of encoding it, and how many bytes of JSON that work is like."""
+    """Read the body. Return a function that encodes it, and its cost as a number of bytes of JSON."""
     kind, limits, preprocessor = bodies.media_type(request), service.settings, model.preprocessor
     if kind == FORM:
         upload = await lone_file(request)
@@ -144,7 +144,7 @@ def _render(model: StoredModel, scored: Scored, media_type: str, limits: Limits)
 
 
 def _headers(model: StoredModel, scored: Scored) -> dict[str, str]:
-    """For the formats that have no place for anything but the rows."""
+    """CSV and npy hold only the rows, so the rest of the answer goes into headers."""
     headers = {"Separatrix-Model": model.id, "Separatrix-Version": str(model.version)}
     if scored.encoded.warnings:
         headers["Separatrix-Warnings"] = ", ".join(warning.code for warning in scored.encoded.warnings)
@@ -172,7 +172,7 @@ def _csv_pieces(model: StoredModel, scored: Scored, blocks: list[slice]) -> Iter
 
 
 class PredictionShortcut:
-    """Takes predictions straight to their route. FastAPI's way there is as long as a small prediction."""
+    """Takes predictions straight to their route. FastAPI's routing takes as long as a small prediction."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
