@@ -20,6 +20,7 @@ class Expected:
     values: frozenset[str]  # Its categories and labels, as cells.key gives them.
     has_words: bool  # Whether some cells must stay text, however much they look like numbers.
     only_text: bool
+    reading: Reading | None = None  # How the training file was read. Older models do not know.
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NotRequired, Self
 
 import numpy as np
 from pydantic import Field
@@ -16,10 +16,15 @@ from separatrix.errors import Invalid, listed, quoted
 from separatrix.schema import Integers, Matrix, Notice, Schema
 from separatrix.tables.libraries import pl
 
-ColumnType = Literal["number", "category", "text", "date"]
+BasicType = Literal["number", "category", "text", "date"]
+# These refine a basic type. The API shows the basic one as a column's `type`, and the finer one as its `kind`.
+Kind = Literal["truth", "time", "duration"]
+ColumnType = Literal[BasicType, Kind]
 Decimal = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]
-Format = Literal["inline", "delimited", "xlsx", "parquet", "json", "jsonl", "libsvm", "npz"]
+Format = Literal["inline", "delimited", "xlsx", "xls", "ods", "parquet", "arff", "json", "jsonl", "libsvm", "npz"]
+
+SPREADSHEETS = ("xlsx", "xls", "ods")
 
 
 class ReadOptions(Schema):
@@ -47,8 +52,18 @@ class Reading(ReadOptions):
 
 class Column(TypedDict):  # Not a model, since sparse data has a hundred thousand of them.
     name: str
-    type: ColumnType
+    type: BasicType
     missing: int
+    kind: NotRequired[Kind]
+
+
+def described(name: str, type: ColumnType, missing: int) -> Column:
+    match type:
+        case "truth":
+            return Column(name=name, type="category", missing=missing, kind=type)
+        case "time" | "duration":
+            return Column(name=name, type="number", missing=missing, kind=type)
+    return Column(name=name, type=type, missing=missing)
 
 
 def folded(name: str) -> str:
@@ -151,7 +166,7 @@ class Table:
         return pl.Series(name, (column.toarray() if sparse.issparse(column) else column).ravel())
 
     def place(self, row: int, name: str) -> str:
-        units = {"delimited": "Line", "jsonl": "Line", "libsvm": "Line", "json": "Record"}
+        units = {"delimited": "Line", "jsonl": "Line", "libsvm": "Line", "arff": "Line", "json": "Record"}
         unit = units.get(self.reading.format, "Row")
         start = f"Part {self.part.number}, {unit.lower()}" if self.part else unit
         return f"{start} {self.lines[row]}, column {quoted(name)}"

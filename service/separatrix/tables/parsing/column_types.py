@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -18,7 +18,7 @@ from separatrix.tables.parsing.numbers import evident_decimal, is_gap
 from separatrix.tables.parsing.stacking import map_text, stacked, text_stacks, unstacked
 from separatrix.tables.parsing.words import word_counts
 from separatrix.tables.source import Source
-from separatrix.tables.table import Column, ColumnType, Reading, Table
+from separatrix.tables.table import SPREADSHEETS, Column, ColumnType, Reading, Table, described
 
 SAMPLE = 2_000
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计|合計):?")
@@ -26,18 +26,29 @@ _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计|合�
 LEADING_ZERO, LONG_WHOLE = r"^[+-]?0\d+$", r"^[+-]?\d{16,}$"
 
 
-def typed_table(columns: list[pl.Series], lines: Integers, reading: Reading, source: Source) -> Table:
-    """The last step of every reader of tables. The columns are Float64 (finite or null) or String."""
+def typed_table(
+    columns: list[pl.Series],
+    lines: Integers,
+    reading: Reading,
+    source: Source,
+    declared: Mapping[str, ColumnType] | None = None,
+) -> Table:
+    """The last step of every reader of tables. The columns are Float64 (finite or null) or String.
+
+    A type that the file has `declared` for a column is final. A truth value then comes as `true` or `false`, a time as
+    `HH:MM:SS[.f]`, and a duration as Float64 seconds.
+    """
+    declared = declared or {}
     if not len(lines):
         raise Invalid("no_rows", "The file has no rows of data. If its only line is data, send header=false.")
     columns = map_text(tidy, columns)
     columns = [c for c in columns if c.null_count() < len(c) or not c.name.startswith("Unnamed: ")]
     warnings = []
-    if reading.format in ("delimited", "xlsx") and _ends_with_totals(columns):
+    if reading.format in ("delimited", *SPREADSHEETS) and _ends_with_totals(columns):
         message = f"The last row, number {lines[-1]} in the file, holds totals and was left out."
         warnings.append(Notice(code="totals_left_out", message=message))
         columns, lines = [cells[:-1] for cells in columns], lines[:-1]
-    stacks = {tuple(group): stacked([columns[at] for at in group]) for group in text_stacks(columns)}
+    stacks = {tuple(group): stacked([columns[at] for at in group]) for group in text_stacks(columns, declared)}
     written = (_sample(cells, _flags(cells.is_not_null(), len(group)))[0] for group, cells in stacks.items())
     evidence = pl.concat([pl.Series(dtype=pl.String), *written]).unique()
     update = {
@@ -46,10 +57,7 @@ def typed_table(columns: list[pl.Series], lines: Integers, reading: Reading, sou
     }
     reading = reading.model_copy(update=update)
     typed = [
-        (
-            cells,
-            Column(name=cells.name, type="text" if cells.dtype == pl.String else "number", missing=cells.null_count()),
-        )
+        (cells, described(cells.name, declared.get(cells.name) or _stored_type(cells), cells.null_count()))
         for cells in columns
     ]
     if not source.expected:  # Otherwise the model has the types.
@@ -58,6 +66,10 @@ def typed_table(columns: list[pl.Series], lines: Integers, reading: Reading, sou
                 typed[at] = found
     frame = pl.DataFrame([cells for cells, _ in typed])
     return Table(reading, frame, [column for _, column in typed], lines, warnings=warnings)
+
+
+def _stored_type(cells: pl.Series) -> ColumnType:
+    return "text" if cells.dtype == pl.String else "number"
 
 
 def _ends_with_totals(columns: list[pl.Series]) -> bool:
@@ -112,7 +124,7 @@ def _typed(
         )
         # If a cell is odd, the text stays for the message about it.
         converts = kind == "number" and not is_unsettled and is_exact[at] and numbers[at].null_count() == missing
-        yield numbers[at] if converts else cells, Column(name=cells.name, type=kind, missing=missing)
+        yield numbers[at] if converts else cells, described(cells.name, kind, missing)
 
 
 def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[ColumnType]:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 
 from separatrix.tables.libraries import pl
 
 _STACK_CELLS = 100_000
 
 
-def text_stacks(columns: list[pl.Series]) -> Iterator[list[int]]:
+def text_stacks(columns: list[pl.Series], skipped: Container[str] = ()) -> Iterator[list[int]]:
     """The positions of the columns of text, in groups that are worth stacking. The columns have one length."""
-    positions = [at for at, cells in enumerate(columns) if cells.dtype == pl.String]
+    positions = [at for at, cells in enumerate(columns) if cells.dtype == pl.String and cells.name not in skipped]
     size = 1 + _STACK_CELLS // (1 + len(columns[0])) if columns else 1
     return (positions[start : start + size] for start in range(0, len(positions), size))
 
