@@ -2,37 +2,50 @@
 
 import gzip
 import json
+from functools import cache
 from pathlib import Path
 
 import pytest
 
-from tests.formats.write import FILES, TABLE, answers
+from tests.formats.write import accuracy, predictions, send_file, steps
 from tests.service import ok, running
 
-pytestmark = pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
+HERE = Path(__file__).parent
 
 
-def expected(folder):
-    return json.loads(gzip.decompress((folder / "answers.json.gz").read_bytes()))
+@cache
+def stored(folder, part):
+    return json.loads(gzip.decompress((HERE / folder / f"{part}.json.gz").read_bytes()))
 
 
-def same(actual, wanted):
+MODELS = [(path.name, name) for path in sorted(HERE.glob("[0-9]*")) for name in stored(path.name, "requests")]
+pytestmark = pytest.mark.parametrize(("folder", "name"), MODELS)
+
+
+def assert_predicts_as_before(api, folder, name):
     """Scores are exact. A probability passes through exp, whose last bit is the processor's."""
-    return all(a == pytest.approx(b) and a["score"] == b["score"] for a, b in zip(actual, wanted, strict=True))
+    actual = predictions(api, name, stored(folder, "requests")[name])
+    wanted = stored(folder, "answers")[name]["predictions"]
+    assert [row["score"] for row in actual] == [row["score"] for row in wanted]
+    for now, before in zip(actual, wanted, strict=True):
+        for field, value in before.items():
+            assert now[field] == pytest.approx(value)
 
 
-def test_the_store_predicts_traces_and_learns(folder, tmp_path):
-    (tmp_path / "store.db").write_bytes(gzip.decompress((folder / "store.db.gz").read_bytes()))
+def test_the_store_predicts_traces_and_learns(folder, name, tmp_path):
+    request = stored(folder, "requests")[name]
+    wanted = stored(folder, "answers")[name]
+    (tmp_path / "store.db").write_bytes(gzip.decompress((HERE / folder / "store.db.gz").read_bytes()))
     with running(str(tmp_path / "store.db")) as api:
-        for name, wanted in expected(folder).items():
-            actual = answers(api, name)
-            assert same(actual["predictions"], wanted["predictions"])
-            assert actual["steps"] == wanted["steps"]
-        assert ok(api.form("/models/lms/learn", TABLE))["version"] == 3
+        assert_predicts_as_before(api, folder, name)
+        assert steps(api, name) == wanted["steps"]
+        if "accuracy" in wanted:
+            assert accuracy(api, name, request) == wanted["accuracy"]
+        if request["learned"]:
+            assert send_file(api, f"/models/{name}/learn", request)["version"] == 3
 
 
-def test_the_snapshots_predict(folder, api):
-    for name, snapshot in json.loads((folder / "snapshots.json").read_text()).items():
-        ok(api.post(f"/models/import?name={name}", json=snapshot), 201)
-        predictions = ok(api.form(f"/models/{name}/predict", FILES[name]))["predictions"]
-        assert same(predictions, expected(folder)[name]["predictions"])
+def test_the_snapshot_predicts(folder, name, api):
+    snapshot = json.loads((HERE / folder / "snapshots.json").read_text())[name]
+    ok(api.post(f"/models/import?name={name}", json=snapshot), 201)
+    assert_predicts_as_before(api, folder, name)
