@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["clevercsv", "fastexcel", "pl"]
+__all__ = ["clevercsv", "fastexcel", "pl", "python_calamine", "xlrd"]
 
 
 class _Deferred:
@@ -22,5 +22,8 @@ if TYPE_CHECKING:
     import clevercsv
     import fastexcel
     import polars as pl
+    import python_calamine
+    import xlrd
 else:
     clevercsv, fastexcel, pl = map(_Deferred, ("clevercsv", "fastexcel", "polars"))
+    python_calamine, xlrd = map(_Deferred, ("python_calamine", "xlrd"))

@@ -1,21 +1,19 @@
 """The one way in for files, for training, prediction and evaluation. Content decides the format, not a name."""
 
-import gzip
-import io
-import zipfile
-import zlib
 from dataclasses import replace
 
 import chardet
 
 from separatrix.errors import Invalid, quoted
 from separatrix.memory import reserve
+from separatrix.tables.formats.archives import GZIP, ZIP, read_zip, unwrapped
+from separatrix.tables.formats.arff import LOOKS_LIKE_ARFF, read_arff
 from separatrix.tables.formats.delimited import read_delimited
 from separatrix.tables.formats.json_records import LOOKS_LIKE_JSON, read_json
 from separatrix.tables.formats.libsvm import LOOKS_LIKE_LIBSVM, read_libsvm
-from separatrix.tables.formats.matrices import read_npy, read_npz
+from separatrix.tables.formats.matrices import read_npy
 from separatrix.tables.formats.parquet import read_parquet
-from separatrix.tables.formats.xlsx import read_xlsx
+from separatrix.tables.formats.xls import XLS, read_xls
 from separatrix.tables.source import Source
 from separatrix.tables.table import Table
 
@@ -28,11 +26,12 @@ _ENCODINGS = [
 
 def read_table(data: bytes, source: Source) -> Table:
     source = replace(source, sent_bytes=len(data))
-    found: dict[str, object] = {}
-    if data.startswith(b"\x1f\x8b"):
-        data, found["gzip"] = _gunzip(data, source), True
-    if data.startswith(b"PK\x03\x04"):
-        table = _read_zip(data, source)
+    found: dict[str, object] = {"gzip": data.startswith(GZIP)}
+    data = unwrapped(data, source)
+    if data.startswith(ZIP):
+        table = read_zip(data, source)
+    elif data.startswith(XLS):
+        table = read_xls(data, source)
     elif data.startswith(b"PAR1"):
         table = read_parquet(data, source)
     elif data.startswith(b"\x93NUMPY"):
@@ -46,40 +45,13 @@ def read_table(data: bytes, source: Source) -> Table:
 def _read_text(data: bytes, source: Source) -> Table:
     if not source.options.delimiter:
         start = data.lstrip()
+        if LOOKS_LIKE_ARFF.match(start):
+            return read_arff(data, source)
         if LOOKS_LIKE_JSON.match(start):
             return read_json(data, source)
         if LOOKS_LIKE_LIBSVM.match(start):
             return read_libsvm(data, source)
     return read_delimited(data, source)
-
-
-def _gunzip(data: bytes, source: Source) -> bytes:
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-            # Seeking inflates without keeping anything, so a bomb is refused before it takes memory.
-            size = file.seek(source.most_unpacked_bytes + 1)
-            source.admit_bytes(size, peak=size)
-            file.seek(0)
-            return file.read(size)
-    except (OSError, EOFError, zlib.error) as error:
-        raise Invalid("unreadable_file", "The gzip file is damaged or cut short. Send it again.") from error
-
-
-def _read_zip(data: bytes, source: Source) -> Table:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            members = archive.infolist()
-        if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
-            # Python unpacks the other methods without a bound, and neither numpy nor a spreadsheet writes them.
-            raise Invalid("unreadable_file", "The zip archive is compressed, but not with Deflate. Save it again.")
-        source.admit_bytes(sum(member.file_size for member in members), peak=0)
-        if any(member.filename.endswith(".npy") for member in members):
-            return read_npz(data, source)
-        if any(member.filename == "xl/workbook.xml" for member in members):
-            return read_xlsx(data, source)
-    except (zipfile.BadZipFile, NotImplementedError, RuntimeError, ValueError, OSError, EOFError, zlib.error) as error:
-        raise Invalid("unreadable_file", "The file is a damaged or encrypted zip archive. Save it again.") from error
-    raise Invalid("unreadable_file", "The file is a zip archive, but not .xlsx or .npz. Send the table inside it.")
 
 
 def _as_utf8(data: bytes, source: Source) -> tuple[bytes, str]:
@@ -103,8 +75,7 @@ def _as_utf8(data: bytes, source: Source) -> tuple[bytes, str]:
     if not encoding or b"\0" in data:
         raise Invalid(
             "unreadable_file",
-            "The file is not text, nor xlsx, Parquet or .npz. Save an old .xls as .xlsx. "
-            "If it is text after all, send its encoding.",
+            "The file is not text, nor a workbook, Parquet or .npz. If it is text after all, send its encoding.",
         )
     if b"\r" in data:
         reserve("Decoding the text", len(data))

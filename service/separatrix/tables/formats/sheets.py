@@ -1,0 +1,155 @@
+"""What all workbooks share: which sheet holds the table, and where the table stands in it."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from itertools import islice, zip_longest
+from typing import Any
+
+import numpy as np
+
+from separatrix.errors import Invalid, listed, quoted
+from separatrix.schema import Notice
+from separatrix.tables.formats.typed_values import table_of, typed_column, written
+from separatrix.tables.parsing.layout import Row, find_layout, head_of
+from separatrix.tables.source import Source
+from separatrix.tables.table import Format, Reading, Table, folded
+
+# The value of a cell whose formula failed, such as #DIV/0!.
+ERROR = object()
+# Each sheet and each column has a cost of its own, however few cells it has.
+CELLS_FOR_SHEET = 2_000
+CELLS_FOR_COLUMN = 100
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    rows: dict[int, list[Any]]  # Those that have a value, by their numbers from 1. Each ends with its last value.
+
+    @cached_property
+    def width(self) -> int:
+        return max(map(len, self.rows.values()), default=0)
+
+    @property
+    def size(self) -> int:
+        return len(self.rows) * self.width
+
+
+def sheet_of(name: str, rows: Iterable[tuple[int, Sequence[Any]]]) -> Sheet:
+    """A sheet of these numbered rows, without the empty cells around its values."""
+    filled = {}
+    for number, values in rows:
+        cells = [(value.strip() or None) if type(value) is str else value for value in values]
+        while cells and cells[-1] is None:
+            cells.pop()
+        if cells:
+            filled[number] = cells
+    starts = (next(at for at, cell in enumerate(cells) if cell is not None) for cells in filled.values())
+    if margin := min(starts, default=0):
+        filled = {number: cells[margin:] for number, cells in filled.items()}
+    return Sheet(name, filled)
+
+
+def sheets_to_load(names: list[str], hidden: Container[str], source: Source) -> list[str]:
+    if not (wanted := source.options.sheet):
+        return [name for name in names if name not in hidden]
+    known = {str(number): name for number, name in enumerate(names, 1)} | {folded(name): name for name in names}
+    if folded(wanted) not in known:
+        raise Invalid("unknown_sheet", f"There is no sheet {quoted(wanted)}. The sheets are {listed(names)}.")
+    return [known[folded(wanted)]]
+
+
+def admit_sheets(names: list[str], source: Source, *, spanned: int, filled: int, text_bytes: int) -> None:
+    """Check the limits for sheets whose rectangles span so many cells together, and reserve the memory."""
+    spanned += CELLS_FOR_SHEET * len(names)
+    source.admit_cells(
+        spanned,
+        filled=filled,
+        text_bytes=text_bytes,
+        peak=120 * spanned + 3 * text_bytes,
+        what=f"the sheets {listed(names, 5)}",
+        remedy="Delete any stray cells far from the table, send sheet to read just one",
+    )
+
+
+def read_sheets(format: Format, sheets: list[Sheet], source: Source) -> Table:
+    sheet, others = _choose(sheets, source)
+    rows = {number: cells for number, cells in sheet.rows.items() if number > (source.options.skip_rows or 0)}
+    head = (Row(number, _padded(list(map(_shown, cells)), sheet.width)) for number, cells in rows.items())
+    layout = find_layout(head_of(head), source)
+    first = layout.body[0].line if layout.body else max(rows) + 1
+    lines = [number for number in rows if number >= first]
+    if source.expected and lines:  # An empty row between others gets an answer too.
+        start = max(number for number in rows if number < first) + 1 if layout.header else first
+        lines = list(range(start, lines[-1] + 1))
+    body = [rows.get(number, []) for number in lines]
+    _refuse_strays(body, lines, len(layout.names))
+    warnings = _empty_errors(body, lines, layout.names)
+    if others:
+        message = f"The sheet {quoted(sheet.name)} was read. To read {listed(others)} instead, send sheet."
+        warnings.append(Notice(code="other_sheets", message=message))
+    columns = (typed_column(name, values) for name, *values in zip_longest(layout.names, *body))
+    reading = Reading(format=format, header=layout.header, skip_rows=layout.skip_rows, sheet=sheet.name)
+    table = table_of(columns, np.array(lines), reading, source)
+    return replace(table, warnings=table.warnings + warnings)
+
+
+def _choose(sheets: list[Sheet], source: Source) -> tuple[Sheet, list[str]]:
+    """The sheet to read, and the names of the others that could have been meant."""
+    sheets = [sheet for sheet in sheets if sheet.rows]
+    if not sheets:
+        raise Invalid("no_rows", "The workbook is empty.")
+    sought = {folded(name) for name in (source.expected.names if source.expected else [source.target or ""])}
+
+    def promise(sheet: Sheet) -> tuple[int, bool]:
+        """How many of the names that are sought stand in one row, and whether it is a table at all."""
+        head = islice(sheet.rows.values(), 30)
+        named = max(len(sought & {folded(_shown(cell)) for cell in row if cell is not None}) for row in head)
+        return named, min(len(sheet.rows), sheet.width) > 1
+
+    best = max(map(promise, sheets))
+    candidates = [sheet for sheet in sheets if promise(sheet) == best]
+    # A cover sheet or a key to the columns is far smaller than the data.
+    largest = max(sheet.size for sheet in candidates)
+    chosen = next(sheet for sheet in candidates if 10 * sheet.size > largest)
+    return chosen, [sheet.name for sheet in candidates if sheet is not chosen]
+
+
+def _shown(value: Any) -> str:
+    """A cell as text, for judging the layout and for a column's name. Models know a date there with its time."""
+    if value is ERROR:
+        return "#N/A"
+    return f"{value} 00:00:00" if type(value) is date else written(value) or ""
+
+
+def _padded(cells: list[str], width: int) -> list[str]:
+    return cells + [""] * (width - len(cells))
+
+
+def _refuse_strays(body: list[list[Any]], lines: list[int], width: int) -> None:
+    for line, cells in zip(lines, body, strict=True):
+        if len(cells) > width:
+            raise Invalid(
+                "ragged_row",
+                f"Row {line} has {quoted(_shown(cells[-1]))} to the right of the table's {width} columns. "
+                "Give its column a header, or clear the cell.",
+            )
+
+
+def _empty_errors(body: list[list[Any]], lines: list[int], names: list[str]) -> list[Notice]:
+    """Empty the error cells in place, and say how many there were."""
+    places = [(row, at) for row, cells in enumerate(body) for at, cell in enumerate(cells) if cell is ERROR]
+    if not places:
+        return []
+    for row, at in places:
+        body[row][at] = None
+    row, at = places[0]
+    message = (
+        f"Error cells such as #DIV/0! were read as empty: {len(places)}. "
+        f"The first is at row {lines[row]}, column {quoted(names[at])}."
+    )
+    return [Notice(code="error_cells", message=message)]

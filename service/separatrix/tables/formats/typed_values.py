@@ -1,0 +1,101 @@
+"""Columns in which each cell has a type of its own, as in a spreadsheet or in JSON. That type is final."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from separatrix.schema import Integers
+from separatrix.tables.libraries import pl
+from separatrix.tables.parsing.cells import key, text_of
+from separatrix.tables.parsing.column_types import typed_table
+from separatrix.tables.parsing.numbers import is_gap
+from separatrix.tables.source import Source
+from separatrix.tables.table import ColumnType, Reading, Table
+
+_DECLARED: list[tuple[set[type], ColumnType]] = [({bool}, "truth"), ({date, datetime}, "date"), ({time}, "time")]
+# Text that can make a reader of numbers take a point for a separator of thousands.
+_SUGGESTS_DECIMAL_COMMA = r"[,，]\d|\.\d{3}\."
+
+
+@dataclass(frozen=True)
+class TypedColumn:
+    cells: pl.Series  # Float64 or String, as `typed_table` takes them.
+    declared: ColumnType | None = None
+    fractions: pl.Series | None = None  # Where text and fractions share the column, the values of the fractions.
+
+
+def typed_column(name: str, values: Sequence[Any]) -> TypedColumn:
+    """The values are None, text, numbers, truth values, or those of the `datetime` module."""
+    types = set(map(type, values)) - {type(None)}
+    if types <= {int, float} and not any(abs(value) >= _inexact(value) for value in values if value):
+        return TypedColumn(pl.Series(name, np.array(values, np.float64), nan_to_null=True))
+    if timedelta in types and types <= {timedelta, time}:
+        seconds = [None if value is None else _elapsed(value).total_seconds() for value in values]
+        return TypedColumn(pl.Series(name, seconds, pl.Float64), "duration")
+    cells = pl.Series(name, values if types == {str} else list(map(written, values)), pl.String)
+    if float in types:
+        fractions = [value if type(value) is float and 0 < value % 1 < 1 else None for value in values]
+        return TypedColumn(cells, fractions=pl.Series(fractions, dtype=pl.Float64))
+    return TypedColumn(cells, next((declared for usual, declared in _DECLARED if types <= usual), None))
+
+
+def table_of(columns: Iterable[TypedColumn], lines: Integers, reading: Reading, source: Source) -> Table:
+    columns = list(columns)
+    cells = [column.cells for column in columns]
+    if any(column.fractions is not None for column in columns) and _may_have_decimal_commas(cells, source):
+        cells = [_with_one_reading(column, source) for column in columns]
+    declared = {column.cells.name: column.declared for column in columns if column.declared}
+    return typed_table(cells, lines, reading, source, declared)
+
+
+def written(value: Any) -> str | None:
+    """A value as its usual text.
+
+    >>> [written(value) for value in (2.0, True, date(2024, 2, 1), time(9, 30), timedelta(hours=-26.5), math.nan)]
+    ['2', 'true', '2024-02-01', '09:30:00', '-26:30:00', None]
+    """
+    if value is None or value != value:
+        return None
+    if isinstance(value, timedelta):
+        hours, rest = divmod(abs(value), timedelta(hours=1))
+        clock = str(rest).removeprefix("0")
+        return f"{'-' * (value.days < 0)}{hours}{clock}"
+    return text_of(value)
+
+
+def _inexact(number: float) -> float:
+    """The size from which a column of floats cannot hold a number of this type."""
+    return 2**53 if type(number) is int else math.inf
+
+
+def _elapsed(value: time | timedelta) -> timedelta:
+    return value if isinstance(value, timedelta) else datetime.combine(date.min, value) - datetime.min  # noqa: DTZ901
+
+
+def _may_have_decimal_commas(columns: list[pl.Series], source: Source) -> bool:
+    known = [source.options, source.expected and source.expected.reading, source.earlier and source.earlier.reading]
+    return any(reading and reading.decimal == "," for reading in known) or any(
+        cells.dtype == pl.String and cells.str.contains(_SUGGESTS_DECIMAL_COMMA).any() for cells in columns
+    )
+
+
+def _with_one_reading(column: TypedColumn, source: Source) -> pl.Series:
+    """The cells, with 1.234 as 1234e-3, which no decimal mark changes. Among words, a number keeps its spelling."""
+    cells = column.cells
+    if column.fractions is None or 2 * cells.str.contains(r"^\W*\d").sum() < (~is_gap(cells)).sum():
+        return cells
+    categories = source.expected.values if source.expected else frozenset()
+    spellings = [None if value is None or key(value) in categories else _unmarked(value) for value in column.fractions]
+    return pl.Series(cells.name, spellings, pl.String).fill_null(cells)
+
+
+def _unmarked(value: float) -> str:
+    sign, digits, exponent = Decimal(repr(value)).as_tuple()
+    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
