@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
@@ -18,13 +19,27 @@ def stored(folder, part):
     return json.loads(gzip.decompress((HERE / folder / f"{part}.json.gz").read_bytes()))
 
 
-MODELS = [(path.name, name) for path in sorted(HERE.glob("[0-9]*")) for name in stored(path.name, "requests")]
-pytestmark = pytest.mark.parametrize(("folder", "name"), MODELS)
+FOLDERS = sorted(path.name for path in HERE.glob("[0-9]*"))
+pytestmark = pytest.mark.parametrize(
+    ("folder", "name"), [(folder, name) for folder in FOLDERS for name in stored(folder, "requests")]
+)
 
 
-def assert_predicts_as_before(api, folder, name):
+@pytest.fixture(scope="module")
+def services(tmp_path_factory):
+    """For each folder, a service that runs on a copy of its store."""
+    with ExitStack() as stack:
+        services = {}
+        for folder in FOLDERS:
+            store = tmp_path_factory.mktemp("stored") / "store.db"
+            store.write_bytes(gzip.decompress((HERE / folder / "store.db.gz").read_bytes()))
+            services[folder] = stack.enter_context(running(str(store)))
+        yield services
+
+
+def assert_predicts_as_before(api, model, folder, name):
     """Scores are exact. A probability passes through exp, whose last bit is the processor's."""
-    actual = predictions(api, name, stored(folder, "requests")[name])
+    actual = predictions(api, model, stored(folder, "requests")[name])
     wanted = stored(folder, "answers")[name]["predictions"]
     assert [row["score"] for row in actual] == [row["score"] for row in wanted]
     for now, before in zip(actual, wanted, strict=True):
@@ -32,20 +47,19 @@ def assert_predicts_as_before(api, folder, name):
             assert now[field] == pytest.approx(value)
 
 
-def test_the_store_predicts_traces_and_learns(folder, name, tmp_path):
+def test_the_store_predicts_traces_and_learns(services, folder, name):
+    api = services[folder]
     request = stored(folder, "requests")[name]
     wanted = stored(folder, "answers")[name]
-    (tmp_path / "store.db").write_bytes(gzip.decompress((HERE / folder / "store.db.gz").read_bytes()))
-    with running(str(tmp_path / "store.db")) as api:
-        assert_predicts_as_before(api, folder, name)
-        assert steps(api, name) == wanted["steps"]
-        if "accuracy" in wanted:
-            assert accuracy(api, name, request) == wanted["accuracy"]
-        if request["learned"]:
-            assert send_file(api, f"/models/{name}/learn", request)["version"] == 3
+    assert_predicts_as_before(api, name, folder, name)
+    assert steps(api, name) == wanted["steps"]
+    if "accuracy" in wanted:
+        assert accuracy(api, name, request) == wanted["accuracy"]
+    if request["learned"]:
+        assert send_file(api, f"/models/{name}/learn", request)["version"] == 3
 
 
-def test_the_snapshot_predicts(folder, name, api):
+def test_the_snapshot_predicts(services, folder, name):
     snapshot = json.loads((HERE / folder / "snapshots.json").read_text())[name]
-    ok(api.post(f"/models/import?name={name}", json=snapshot), 201)
-    assert_predicts_as_before(api, folder, name)
+    model = ok(services[folder].post("/models/import", json=snapshot), 201)
+    assert_predicts_as_before(services[folder], model["id"], folder, name)
