@@ -1,31 +1,33 @@
 """JSON from outside, parsed under a limit on nesting, with errors that say where."""
 
-import re
+import gc
 from typing import Any
 
-import numpy as np
 import orjson
+from pydantic_core import from_json
 
 from separatrix.errors import Invalid
 from separatrix.limits import Limits
 
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
-_TOKEN = re.compile(r'"((?:[^"\\]|\\.)*)"(\s*:)?|[\[\]{},]')
 _LONGEST_PATH_SEARCH = 1 << 20
+_PARSER_DEPTH = 1024  # orjson stops here.
 
 
 def parse_json(data: bytes, limits: Limits, what: str, first_line: int = 1) -> Any:
-    if len(data) > 2 * limits.max_nesting:
-        limits.check("max_nesting", _depth(data, limits.max_nesting), f"Levels of nesting in {what}", "Flatten it")
     try:
-        return orjson.loads(data)
+        document = orjson.loads(data)
     except orjson.JSONDecodeError as error:
+        if "depth" in error.msg:
+            _check_nesting(_PARSER_DEPTH, limits, what)
         path = _path(error.doc[: error.pos]) if error.pos < _LONGEST_PATH_SEARCH else ""
         raise Invalid(
             "invalid_json",
             f"Could not read {what} as JSON{path and f' at {path}'} (line {first_line + error.lineno - 1}, column "
             f"{error.colno}): {error.msg}. JSON must be UTF-8 text, and its numbers finite: no NaN or Infinity.",
         ) from None
+    if len(data) > 2 * limits.max_nesting:
+        _check_nesting(_depth(document), limits, what)
+    return document
 
 
 def parsed_bytes(data: bytes) -> int:
@@ -33,32 +35,36 @@ def parsed_bytes(data: bytes) -> int:
     return 4 * len(data) + 70 * data.count(b",") + 90 * data.count(b"[") + 200 * data.count(b"{")
 
 
-def _depth(data: bytes, harmless: int) -> int:
-    """How deep the brackets go, or an upper bound if that is `harmless` or less."""
-    if b"\\" in data:
-        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = data.translate(None, _NOT_STRUCTURE)
-    if len(marks) <= harmless:
-        return len(marks)
-    codes = np.frombuffer(marks, np.uint8)
-    outside = codes[~np.logical_xor.accumulate(codes == ord('"')) & (codes != ord('"'))]
-    # Bit 1 is set in [ and {, and clear in ] and }.
-    return int(np.cumsum((outside & 2).view(np.int8) - 1, dtype=np.int32).max(initial=0))
+def _check_nesting(depth: int, limits: Limits, what: str) -> None:
+    limits.check("max_nesting", depth, f"Levels of nesting in {what}", "Flatten it")
+
+
+def _depth(document: Any) -> int:
+    """How many lists and objects lie around the deepest value.
+
+    >>> _depth(1), _depth({"x": [[1, 2], [3]]})
+    (0, 3)
+    """
+    depth = 0
+    level = [document]
+    while level := gc.get_referents(*level):  # This lists what the containers hold, far faster than a loop.
+        depth += 1
+    return depth
 
 
 def _path(before: str) -> str:
-    """
+    """Where the value stands that follows this start of a document.
+
     >>> _path('{"dataset": {"y": [1], "x": [[1, 2], [3, ')
     'dataset.x[1][1]'
     """
-    stack: list[int | str] = []
-    for token in _TOKEN.finditer(before):
-        if token[0] in "[{":
-            stack.append(0 if token[0] == "[" else "")
-        elif stack and token[0] in "]}":
-            stack.pop()
-        elif stack and token[2]:
-            stack[-1] = token[1][:60]
-        elif stack and token[0] == "," and isinstance(stack[-1], int):
-            stack[-1] += 1
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in stack).strip(".")
+    try:
+        value = from_json(before + "null", allow_partial="trailing-strings")
+    except ValueError:
+        return ""
+    path = ""
+    while value and isinstance(value, list | dict):
+        last = len(value) - 1 if isinstance(value, list) else next(reversed(value))
+        path += f"[{last}]" if isinstance(last, int) else f".{last[:60]}"
+        value = value[last]
+    return path.strip(".")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import math
-import re
 import struct
 import zipfile
 import zlib
@@ -30,10 +29,6 @@ from separatrix.tables.sparse_columns import compacted, left_out_warnings
 from separatrix.tables.table import Column, Format, Reading, Table, positional_names
 
 _COLUMN_BYTES = 1_000
-_PLAIN_NPY = re.compile(
-    rb"\x93NUMPY\x01\x00..\{'descr': '<f8', 'fortran_order': False, 'shape': \((\d{1,9}), (\d{1,9})\), \} *\n",
-    re.DOTALL,
-)
 
 
 def matrix_table(
@@ -110,15 +105,13 @@ def _admit_columns(X: Matrix, source: Source) -> Matrix:
 
 
 def npy_matrix(data: bytes, limits: Limits) -> Matrix:
-    # numpy parses a header as Python, which takes longer than predicting a thousand rows. This is the usual one.
-    if (header := _PLAIN_NPY.match(data)) and header.end() == 10 + int.from_bytes(data[8:10], "little"):
-        n, d = map(int, header.groups())
-        if 8 * n * d == len(data) - header.end():
-            reserve("Reading the file", 9 * n * d)
-            return all_finite(_floats(np.frombuffer(data, "<f8", offset=header.end()).reshape(n, d), 2, limits))
-    size = _size(io.BytesIO(data), len(data), "the .npy body")
-    reserve("Reading the file", len(data) + 9 * size)
-    return all_finite(_floats(_load(io.BytesIO(data), "the .npy body"), 2, limits))
+    file = io.BytesIO(data)
+    shape, is_fortran, dtype = _header(file, len(data), "the .npy body")
+    size = math.prod(shape)
+    reserve("Reading the file", 9 * size)
+    with _reading("the .npy body"):
+        array = np.frombuffer(data, dtype, size, file.tell()).reshape(shape, order="F" if is_fortran else "C")
+    return all_finite(_floats(array, 2, limits))
 
 
 def read_npz(data: bytes, source: Source) -> Table:
@@ -150,14 +143,18 @@ def read_npz(data: bytes, source: Source) -> Table:
 
 
 def _size(file: IO[bytes], nbytes: int, what: str) -> int:
-    """How many values the header of an .npy file promises. It may not promise more than the file's `nbytes` hold."""
+    return math.prod(_header(file, nbytes, what)[0])
+
+
+def _header(file: IO[bytes], nbytes: int, what: str) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """The shape, order and type of an .npy file. They may not promise more than the file's `nbytes` hold."""
     with _reading(what):
         is_first_version = np.lib.format.read_magic(file) == (1, 0)
         read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
-        shape, _, dtype = read_header(file)
+        shape, is_fortran, dtype = read_header(file)
         if min(shape, default=0) < 0 or math.prod(shape) * max(1, dtype.itemsize) > nbytes:
             raise EOFError
-    return math.prod(shape)
+    return shape, is_fortran, dtype
 
 
 def _load(file: IO[bytes], what: str) -> Any:
