@@ -50,7 +50,7 @@ SAVED = {
     "currency": as_csv(changed(ROWS, float, "{} €".format)),
     "titles": as_csv([*TITLES, *ROWS]),
     "padded titles": as_csv([[*row, *[""] * (7 - len(row))] for row in TITLES + ROWS]),
-    "blank rows": as_csv([[], *ROWS[:4], [], [""] * 7, ["  "], *ROWS[4:], []]),
+    "blank rows": as_csv([[], *ROWS[:4], [], ["  "], *ROWS[4:], [], [""] * 7]),
     "trailing separators": as_csv([[*row, ""] for row in ROWS]),
     "trailing separators below the header": as_csv([ROWS[0], *([*row, ""] for row in ROWS[1:])]),
     "spaces": as_csv([[f" {'' if cell is None else cell} " for cell in row] for row in ROWS]),
@@ -60,6 +60,8 @@ SAVED = {
     "totals": as_csv([*ROWS, ["Total", 1e5, 3.5, "", "", "", ""]]),
     "index of pandas": as_csv([["", *ROWS[0]], *([at, *row] for at, row in enumerate(ROWS[1:]))]),
     "row names of R": as_csv([ROWS[0], *([at, *row] for at, row in enumerate(ROWS[1:], 1))]),
+    "header again": as_csv([*ROWS[:9], ROWS[0], *ROWS[9:]]),
+    "single quotes": as_csv(ROWS, quotechar="'", quoting=2),
     "n/a": as_csv(changed(ROWS, type(None), lambda _: "N/A")),
     **{
         spelling: as_csv(dated(spelling))

@@ -14,7 +14,9 @@ from separatrix.tables.table import ColumnType, Table
 
 _ID = re.compile(r"(?i:^(id|uuid|guid|row ?id|序号|编号)$|[_ .-](id|uuid)$|^id[_ .-])|[a-z](Id|ID)$")
 # These are also the names of real measurements, so their values must be those of an index too.
-_INDEX = re.compile(r"(?i)^(index|idx|row|row[_ ]?(no|num|number)|no\.?|nr\.?|#|unnamed: \d+|__index_level_\d+__)$")
+_INDEX = re.compile(r"(?i)^(index|idx|row|row[_ .]?(no|num|number)|no\.?|nr\.?|#|unnamed: [\d.]+|__index_level_\d+__)$")
+# What pandas, R and readr call a column of row names, which may be words.
+_ROW_NAMES = re.compile(r"(?i)unnamed: 0|_?row[_ .]?names?|\.\.\.1")
 
 
 class Selection(Schema):
@@ -81,7 +83,7 @@ def _is_useful(table: Table, name: str, warnings: list[Notice]) -> bool:
         reason = "it is empty"
     elif _ID.search(name) or (counts_up and name.lower().endswith("id")):
         reason = "it is named as an id"
-    elif name == "Unnamed: 0" or (_INDEX.match(name) and _is_index(table, name)):
+    elif _ROW_NAMES.fullmatch(name) or (_INDEX.match(name) and _is_index(table, name)):
         reason = "it is a row index"
     else:
         if counts_up or (kind == "category" and len(values) >= 20 and values.n_unique() > 0.9 * len(values)):

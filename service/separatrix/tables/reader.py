@@ -18,9 +18,10 @@ from separatrix.tables.source import Source
 from separatrix.tables.table import Table
 
 # What spreadsheets and editors save. Rarer code pages would only win by chance on a few accented letters.
+# With Turkish among them, chardet prefers the Western page wherever no byte speaks against it.
 _ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949"),
+    *("cp1252", "cp1254", "cp1251", "gb18030", "big5", "cp932", "cp949"),
 ]
 
 
@@ -57,19 +58,17 @@ def _read_text(data: bytes, source: Source) -> Table:
 def _as_utf8(data: bytes, source: Source) -> tuple[bytes, str]:
     """The text in UTF-8 with \\n line ends, and the encoding that it came in."""
     examined = 10_000 if data.isascii() else len(data)
-    given, usual = source.options.encoding, source.earlier and source.earlier.reading.encoding
-    encoding = given or chardet.detect(data, max_bytes=examined, include_encodings=_ENCODINGS)["encoding"]
-    if (
-        not given
-        and encoding
-        and usual
-        and not any(name.lower().startswith(("ascii", "utf")) for name in (encoding, usual))
-    ):
-        encoding = usual  # The parts of a dataset share a code page.
+    encoding = source.options.encoding
+    if not encoding:
+        encoding = chardet.detect(data, max_bytes=examined, include_encodings=_ENCODINGS)["encoding"]
+        known = source.earlier or source.expected
+        usual = known.reading.encoding if known and known.reading else None
+        if encoding and usual and not any(name.lower().startswith(("ascii", "utf")) for name in (encoding, usual)):
+            encoding = usual  # The files of a dataset or a model share a code page.
     try:
         if encoding and encoding != "ascii":
             reserve("Decoding the text", 4 * len(data))
-            data = data.decode(encoding).lstrip("\ufeff").encode()
+            data = data.decode(encoding).replace("\ufeff", "").encode()  # Each of the files that were joined has one.
     except (LookupError, ValueError) as error:
         raise Invalid("unreadable_text", f"The file is not {quoted(encoding)} text. Send its encoding.") from error
     if not encoding or b"\0" in data:

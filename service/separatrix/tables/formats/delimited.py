@@ -11,18 +11,19 @@ import numpy as np
 
 from separatrix.errors import Invalid
 from separatrix.memory import reserve
-from separatrix.schema import Integers
-from separatrix.tables.formats.delimited_records import Records, as_records, find_delimiter
+from separatrix.schema import Integers, Notice
+from separatrix.tables.formats.delimited_records import UNIT, Records, as_records, find_delimiter
 from separatrix.tables.libraries import pl
-from separatrix.tables.parsing.column_types import typed_table
-from separatrix.tables.parsing.layout import Layout, Row, find_layout, head_of
+from separatrix.tables.parsing.column_types import tidy, typed_table
+from separatrix.tables.parsing.layout import HEAD_ROWS, Layout, Row, find_layout, head_of
+from separatrix.tables.parsing.na import without_na
 from separatrix.tables.parsing.numbers import evident_decimal
+from separatrix.tables.parsing.repeated_headers import without_repeated_headers
 from separatrix.tables.parsing.stacking import map_text
 from separatrix.tables.source import Source
 from separatrix.tables.table import Reading, Table
 
-_QUOTED = r'^\s*"((?:[^"]|"")*)"\s*$'
-_QUOTED_CELL = re.compile(r'^"((?:[^"]++|"")*+)"$')  # For Python, which would remember each step of the other.
+_SPACES = " \t\u00a0\u3000"
 _SHEET_WIDTH = 16_384  # A spreadsheet may end its lines with this many empty fields.
 _PLAIN = re.compile(r"-?(0|[1-9]\d{0,14}|\d*\.\d+)([eE][+-]?\d+)?")
 
@@ -30,10 +31,11 @@ _PLAIN = re.compile(r"-?(0|[1-9]\d{0,14}|\d*\.\d+)([eE][+-]?\d+)?")
 def read_delimited(data: bytes, source: Source) -> Table:
     """`data` is UTF-8 with \\n line ends."""
     delimiter = find_delimiter(data, source)
-    records = as_records(data, delimiter)
+    records = as_records(data, delimiter, source)
     layout = find_layout(head_of(_rows(records, source)), source)
     sample = pl.Series([cell for row in layout.body for cell in row.filled], dtype=pl.String)
-    usual = source.earlier.reading.decimal if source.earlier and source.earlier.reading.delimiter == delimiter else None
+    known = source.earlier or source.expected
+    usual = known.reading.decimal if known and known.reading and known.reading.delimiter == delimiter else None
     reading = Reading(
         format="delimited",
         delimiter=delimiter,
@@ -43,82 +45,94 @@ def read_delimited(data: bytes, source: Source) -> Table:
     )
     if not layout.body:
         return typed_table([], np.empty(0, np.int64), reading, source)
-    first = layout.body[0].line
-    skip = first - 1 if records.lines is None else int(np.searchsorted(records.lines, first))
+    records = _with_aligned_headers(records, layout)
+    skip = _position(records, layout.first_line)
     total = pl.scan_lines(records.data).select(pl.len()).collect().item() - skip
     reserve("Reading the file", len(records.data) + 30 * min(total, len(records.data) - total))  # Blanks are not kept.
-    shapes = _shapes(records, skip)
-    positions = shapes["position"].to_numpy().astype(np.int64)
-    lines = positions + first if records.lines is None else records.lines[positions + skip]
+    rows = _lines(records, skip, empty_rows=source.expected is not None)  # A model owes each row an answer.
+    shapes = _shapes(rows, records.separator)
+    lines = _line_numbers(records, shapes["position"])
     _check_widths(shapes, lines, len(layout.names))
     plain = _plain_numbers(layout, reading, source, zeros=shapes["leading_zero"].any())
     height = len(lines)
-    if not height:
-        return typed_table([], lines, reading, source)
     text_columns = len(layout.names) - len(plain)
     peak = height * (30 + 10 * len(plain) + 40 * text_columns) + len(records.data) * (3 if text_columns else 1)
     peak += 5_000 * len(layout.names)
     source.admit_cells(height * len(layout.names), peak=peak)
     if height < total:
         # A blank line costs one byte in the file, but would be read as a whole row of empty cells.
-        filled = _filled_lines(records, skip).select("line").collect(engine="streaming").to_series()
-        records = replace(records, data=filled.str.join("\n").item().encode())
+        kept = rows.head(height).select("line").collect(engine="streaming").to_series()
+        records = replace(records, data=kept.str.join("\n").item().encode())
         skip = 0
-    columns = _columns(records, skip, layout.names, plain)
-    return typed_table(columns, lines, reading, source)
+    columns = map_text(tidy, _columns(records, skip, layout.names, plain))
+    columns, lines, warnings = without_repeated_headers(columns, lines)
+    table = typed_table(without_na(columns, source), lines, reading, source)
+    if source.expected and len(layout.names) == 1 and len(gaps := np.flatnonzero(np.diff(lines) > 1)):
+        message = f'Blank lines, such as line {lines[gaps[0]] + 1}, got no answer. Write "" for an empty cell.'
+        warnings.append(Notice(code="blank_lines_left_out", message=message))
+    return replace(table, warnings=warnings + table.warnings)
+
+
+def _position(records: Records, line: int) -> int:
+    """How many records stand before this line of the file."""
+    return line - 1 if records.lines is None else int(np.searchsorted(records.lines, line))
+
+
+def _line_numbers(records: Records, positions: pl.Series) -> Integers:
+    at = positions.to_numpy().astype(np.int64)
+    return at + 1 if records.lines is None else records.lines[at]
+
+
+def _lines(records: Records, skip: int, *, empty_rows: bool) -> pl.LazyFrame:
+    """Each `line` after the first `skip` that is not blank, its `position`, and the line `trimmed` of empty fields."""
+    line = pl.col("line")
+    lines = pl.scan_lines(records.data).with_row_index("position").slice(skip)
+    is_row = pl.col("trimmed") != ""
+    if empty_rows:
+        is_row |= line.str.contains(records.separator, literal=True)
+    return lines.with_columns(trimmed=line.str.strip_chars_end(records.separator + _SPACES)).filter(is_row)
 
 
 def _rows(records: Records, source: Source) -> Iterator[Row]:
-    """The rows that are not blank. A search finds them, since a file may hold millions of blank lines."""
-    data = records.data
-    separator = re.escape(records.separator.encode())
-    empty_quotes = rb'|" *+"(?=%b|\n)' % separator if records.quoted else b""
-    row_pattern = re.compile(rb"(?:[\s%b]++|\xc2\xa0|\xe3\x80\x80%b)*+([^\n]*+)" % (separator, empty_quotes))
-    position = start = 0
-    for match in row_pattern.finditer(data):
-        if not match[1]:
-            return
-        position += data.count(b"\n", start, match.start(1))
-        start = data.rfind(b"\n", 0, match.start(1)) + 1
-        line = position + 1 if records.lines is None else int(records.lines[position])
-        if line <= (source.options.skip_rows or 0):
-            continue
-        text = data[start : match.end()].decode()
+    """The first rows that have a value."""
+    skip = _position(records, (source.options.skip_rows or 0) + 1)
+    head = _lines(records, skip, empty_rows=False).head(HEAD_ROWS).collect(engine="streaming")
+    for line, text in zip(_line_numbers(records, head["position"]).tolist(), head["line"], strict=True):
         if (fields := text.count(records.separator) + 1) > source.limits.max_columns + _SHEET_WIDTH:
             source.limits.check("max_columns", fields, f"Fields in line {line}", "Use .npz or LIBSVM")
-        cells = [cell.strip() for cell in text.split(records.separator)]
-        if records.quoted:
-            cells = [_QUOTED_CELL.sub(lambda quoted: quoted[1].replace('""', '"').strip(), cell) for cell in cells]
-        if any(cells):
+        if any(cells := [cell.strip() for cell in text.split(records.separator)]):
             yield Row(line, cells)
 
 
-def _filled_lines(records: Records, skip: int) -> pl.LazyFrame:
-    """Each `line` that is not blank, its `position` after the first `skip`, and the line `trimmed` of empty fields."""
-    trimmed = pl.col("line").str.strip_chars_end(records.separator + " \t\u00a0\u3000" + '"' * records.quoted)
-    lines = pl.scan_lines(records.data).slice(skip).with_row_index("position")
-    return lines.with_columns(trimmed=trimmed).filter(pl.col("trimmed") != "")
+def _with_aligned_headers(records: Records, layout: Layout) -> Records:
+    """R's header lacks a field, and NumPy's has # as one more. Where it comes again, it gets the table's width."""
+    names = [name for name in layout.names if name != "Unnamed: 0"]
+    if not layout.header or (records.separator != UNIT and names == layout.names):
+        return records
+    data = records.data
+    for written in (names, ["#", *layout.names]):
+        old, new = (f"\n{records.separator.join(cells)}\n".encode() for cells in (written, layout.names))
+        data = data.replace(old, new)
+    return replace(records, data=data)
 
 
-def _shapes(records: Records, skip: int) -> pl.DataFrame:
-    """For each filled record: its `position`, `fields` and empty `trailing` ones, and if it has a `leading_zero`."""
+def _shapes(rows: pl.LazyFrame, separator: str) -> pl.DataFrame:
+    """For each row down to the last with a value: its `position`, its `fields`, and how many are `trailing` blanks."""
     line = pl.col("line")
-    mark = pl.escape_regex(records.separator)
-    return (
-        _filled_lines(records, skip)
-        .select(
-            "position",
-            fields=line.str.count_matches(mark) + 1,
-            trailing=line.str.strip_prefix(pl.col("trimmed")).str.count_matches(mark),
-            leading_zero=line.str.contains(f"{mark}0[0-9]") | line.str.contains("^0[0-9]"),
-        )
-        .collect(engine="streaming")
-    )
+    mark = pl.escape_regex(separator)
+    shapes = rows.select(
+        "position",
+        is_filled=pl.col("trimmed") != "",
+        fields=line.str.count_matches(mark) + 1,
+        trailing=line.str.strip_prefix(pl.col("trimmed")).str.count_matches(mark),
+        leading_zero=line.str.contains(f"{mark}0[0-9]") | line.str.contains("^0[0-9]"),
+    ).collect(engine="streaming")
+    return shapes.head(shapes["is_filled"].arg_true()[-1] + 1)
 
 
 def _check_widths(shapes: pl.DataFrame, lines: Integers, width: int) -> None:
     fields = shapes["fields"]
-    misfits = ((fields < width) | (fields - shapes["trailing"] > width)).arg_true()
+    misfits = (shapes["is_filled"] & ((fields < width) | (fields - shapes["trailing"] > width))).arg_true()
     if len(misfits):
         raise Invalid(
             "ragged_row",
@@ -154,15 +168,11 @@ def _columns(records: Records, skip: int, names: list[str], plain: set[int]) -> 
             ignore_errors=True,  # A cell that is no float becomes null, and its column is read again as text.
             truncate_ragged_lines=True,  # Only empty fields are left to cut.
             extra_columns="ignore",
+            missing_columns="insert",  # An empty row may be short.
         ).select(f"c{j}" for j in wanted).collect()  # fmt: skip
         return dict(zip(wanted, frame, strict=True))
 
     columns = read(plain, list(range(len(names))))
     if doubtful := [j for j in plain if not (np.abs(columns[j].to_numpy()) < 2**53).all()]:
         columns |= read(set(), doubtful)
-    named = [columns[j].alias(name) for j, name in enumerate(names)]
-    return map_text(_unquoted, named) if records.quoted else named
-
-
-def _unquoted(cells: pl.Series) -> pl.Series:
-    return cells.str.extract(_QUOTED).str.replace_all('""', '"', literal=True).fill_null(cells)
+    return [columns[j].alias(name) for j, name in enumerate(names)]

@@ -1,4 +1,4 @@
-"""Delimited text as records: which delimiter, and whether quotes mean anything."""
+"""Delimited text as plain records. clevercsv finds the delimiter, and the csv module takes off the quotes."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import csv
 import io
 import re
 from array import array
-from collections import Counter
 from dataclasses import dataclass
+from statistics import mode
 
 import numpy as np
 
@@ -16,23 +16,27 @@ from separatrix.memory import reserve
 from separatrix.schema import Integers
 from separatrix.tables.libraries import clevercsv, pl
 from separatrix.tables.parsing.cells import key
+from separatrix.tables.parsing.na import quotes_all_text
 from separatrix.tables.source import Source
 from separatrix.tables.table import folded
 
 UNIT = "\x1f"  # ASCII's own separator, which no text holds.
+_MARK = "\x1e"  # A field that starts with this is not quoted, whatever follows. Inside quotes it has no effect.
 _SAMPLE_BYTES = 30_000
+_NUMBER = r"(?:[+-]?[\d.]+(?:[eE][+-]?\d+)?|NA|nan|\?)"
+# Several numbers with spaces between them, and not one number such as 12 345.
+_NUMBERS = re.compile(rf"(?:^|\t) *(?![1-9]\d?( \d{{3}})+(\.\d+)?(\t|$)){_NUMBER}(?: +{_NUMBER})+ *(?:\t|$)")
 
 csv.field_size_limit(1 << 26)
 
 
 @dataclass(frozen=True)
 class Records:
-    """Text in which each line is one record and each separator ends a field."""
+    """Text in which each line is one record, each separator ends a field, and nothing is quoted."""
 
     data: bytes
     separator: str
     lines: Integers | None = None  # Each record's line in the file, if that is not simply its position.
-    quoted: bool = False  # Whether fields may still be wrapped in quotes.
 
 
 def find_delimiter(data: bytes, source: Source) -> str:
@@ -40,22 +44,55 @@ def find_delimiter(data: bytes, source: Source) -> str:
         return {"tab": "\t", " ": "whitespace"}.get(given, given)
     head = data[: _SAMPLE_BYTES * 10].decode(errors="ignore").split("\n")
     lines = [line for line in head[: -1 if len(data) > _SAMPLE_BYTES * 10 else None] if line.strip()] or head
-    lines = lines[source.options.skip_rows or 0 :] or lines
-    if (earlier := source.earlier) and (usual := earlier.reading.delimiter):
-        widths = (len(line.split(None if usual == "whitespace" else usual)) for line in lines[:30])
-        if min(widths) >= len(earlier.names):
-            return usual
+    lines = [line[:_SAMPLE_BYTES] for line in (lines[source.options.skip_rows or 0 :] or lines)[:90]]
     # Titles come first, and have delimiters of their own.
-    sample = [line[:_SAMPLE_BYTES] for line in (lines[min(30, len(lines) // 2) :][:60] if len(lines) > 12 else lines)]
+    sample = lines[min(30, len(lines) // 2) :] if len(lines) > 12 else lines
     text = "\n".join(sample[: 1 + _SAMPLE_BYTES // max(1, *map(len, sample))]) + "\n"
     dialect = clevercsv.Sniffer().sniff(text, delimiters=[",", ";", "\t", "|"])
-    delimiter = dialect.delimiter if dialect else ""
-    if delimiter in ("", "\t") and not (delimiter and len({line.count("\t") for line in sample}) == 1):
-        fields = Counter(len(re.findall(r'"[^"]*"|\S+', line)) for line in sample)
-        width, count = fields.most_common(1)[0]
-        if width > 1 and count >= (len(sample) if delimiter else 0.6 * len(sample)):
-            delimiter = "whitespace"
-    return delimiter if delimiter and not _is_one_column(lines, delimiter, source) else "none"
+    delimiter = (dialect and dialect.delimiter) or "none"
+    if delimiter in ("none", "\t") and _is_spaced(sample, lines[0], tabs=delimiter == "\t"):
+        delimiter = "whitespace"
+    if known := source.earlier or source.expected:
+        usual = known.reading and known.reading.delimiter
+        if usual and _fit(lines, usual, known.names, source) >= max(
+            (0, True), _fit(lines, delimiter, known.names, source)
+        ):
+            delimiter = usual
+    return "none" if _is_one_column(lines, delimiter, source) else delimiter
+
+
+def _fields(line: str, delimiter: str) -> list[str]:
+    """The fields of one line of a sample."""
+    if delimiter == "whitespace":
+        line = " ".join(line.split())
+    return next(csv.reader([line], delimiter=_separator(delimiter), skipinitialspace=True))
+
+
+def _separator(delimiter: str) -> str:
+    return {"whitespace": " ", "none": UNIT}.get(delimiter, delimiter)
+
+
+def _is_spaced(sample: list[str], first: str, *, tabs: bool) -> bool:
+    """Whether runs of spaces divide the columns. Between regular tabs, they only do so among numbers."""
+    rows = [line for line in sample if not line.startswith("# ")] or sample
+    widths = [len(_fields(re.sub(r"(?<!\S)'[^']*'(?!\S)", "_", line), "whitespace")) for line in rows]
+    width = mode(widths)
+    if width < 2 or widths.count(width) < (1 if tabs else 0.6) * len(rows):
+        return False
+    if not tabs or len({line.count("\t") for line in rows}) > 1:
+        return True
+    is_one_field = first.count("\t") == rows[0].count("\t") and len(first.split()) < width
+    return not is_one_field and all(map(_NUMBERS.search, rows[1:] or rows))
+
+
+def _fit(lines: list[str], delimiter: str, names: list[str], source: Source) -> tuple[int, bool, bool]:
+    """How well a delimiter gives the known columns: by their names, then by their count. A comma may be a decimal."""
+    rows = [_fields(line, delimiter) for line in lines]
+    sought = set(map(folded, names))
+    named = max(len(sought.intersection(map(folded, row))) for row in rows[:30])
+    widths = (len(names), len(names) - 1, source.expected.needed) if source.expected else (len(names),)
+    leaves_delimiters = delimiter == "whitespace" and all(re.search(r"[,;|]\s", line) for line in lines)
+    return named, mode(map(len, rows[::-1])) in widths and not leaves_delimiters, delimiter not in (",", "none")
 
 
 def _is_one_column(lines: list[str], delimiter: str, source: Source) -> bool:
@@ -66,8 +103,7 @@ def _is_one_column(lines: list[str], delimiter: str, source: Source) -> bool:
     names = {folded(name) for name in expected.names}
     if folded(lines[0].strip('" ')) in names:
         return True
-    split = (line.split(None if delimiter == "whitespace" else delimiter) for line in lines[:30])
-    cells = [cell.strip('" ') for row in split for cell in row]
+    cells = [cell for line in lines[:30] for cell in _fields(line, delimiter)]
     return (
         expected.only_text
         and not any(folded(cell) in names for cell in cells)
@@ -75,37 +111,71 @@ def _is_one_column(lines: list[str], delimiter: str, source: Source) -> bool:
     )
 
 
-def as_records(data: bytes, delimiter: str) -> Records:
-    if delimiter == "whitespace":
-        return _parsed(re.sub(r"(?m)^ +|(?<! ) ++$", "", data.decode().replace("\t", " ")), " ")
-    separator = UNIT if delimiter == "none" else delimiter
-    if b'"' not in data:
+def as_records(data: bytes, delimiter: str, source: Source) -> Records:
+    separator = _separator(delimiter)
+    if separator == " ":
+        reserve("Splitting the text", 3 * len(data))
+        data = re.sub(rb"(?m)^ +|(?<! ) ++$", b"", data.replace(b"\t", b" "))
+    quote = "'" if _has_single_quotes(data, separator, source) else '"'
+    if separator != " " and quote.encode() not in data:
         return Records(data, separator)
-    reserve("Splitting the text", 2 * len(data))
-    lines = pl.scan_lines(data).filter(pl.col("line") != "").collect(engine="streaming").to_series()
+    reserve("Splitting the text", 4 * len(data) + 8 * data.count(b"\n"))
+    data = re.sub(rb"\n +(?=\n)", b"\n", data)  # The csv module would read such a line as an empty cell.
+    s = re.escape(separator)
+    end = rf" *(?:{s}|$)"
+    inside = rf'(?:[^"{s}\n]++|"")*+"'
+    # A quote is text if more of its field follows its partner. Between tabs it needs no partner.
+    is_text = f"(?!{inside}{end})" if _has_whole_lines(data, separator) else f"(?={inside}(?!{end}))"
+    data = re.sub(rf'(?m)"(?<![^{s}\n ]"){is_text}'.encode(), f'{_MARK}"'.encode(), data)
+    data = re.sub(rf"(?m){quote} +(?={s}|$)".encode(), quote.encode(), data) if separator != " " else data
+    if not source.expected and quotes_all_text(data[:_SAMPLE_BYTES].decode(errors="ignore")):
+        data = re.sub(rf"(?m)NA(?<![^{s}\n]NA)(?={s}|$)".encode(), f"{_MARK}NA".encode(), data)
+    return _unquoted(data, separator, quote)
+
+
+def _has_single_quotes(data: bytes, separator: str, source: Source) -> bool:
+    """Whether fields open with ' and not with ", and each of them closes. A model may know its values with quotes."""
+    if b"'" not in data or (source.expected and any(re.fullmatch("'.*'", value) for value in source.expected.values)):
+        return False
     s = rf"\x{ord(separator):02x}"
-    spanning = lines.str.contains(rf'(^|{s}) *"([^"{s}]|"")*({s}|$)').any()
-    # Tab-separated text is mostly written without quoting, so its quotes are just text and need not balance.
-    # If every line is a whole row, that is what they are.
-    if spanning and separator in ("\t", UNIT):
-        body = lines.filter(lines.str.strip_chars() != "")
-        counts = body.str.count_matches(separator, literal=True)
-        spanning = counts.filter(counts.cum_sum() > 0).n_unique() > 1
-    if not spanning:
-        return Records(data, separator, quoted=True)
-    return _parsed(re.sub(rf'(?m)" +(?={s}|$)', '"', data.decode()), separator)
+    line = pl.col("line")
+    closed = line.str.replace_all(rf"(^|{s}) *'.*?' *($|{s})", separator * 2)
+    # Neighbouring fields share a separator, so one pass finds only every other one.
+    opened = closed.str.replace_all(rf"(^|{s}) *'.*?' *($|{s})", separator).str.contains(rf"""(^|{s}) *['"]""")
+    found = pl.scan_lines(data).filter(line.str.contains(rf"""(^|{s}) *['"]""")).select(opened)
+    flags = found.collect(engine="streaming").to_series()
+    return len(flags) > 0 and not flags.any()
 
 
-def _parsed(text: str, separator: str) -> Records:
-    reserve("Splitting the text", 8 * len(text))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+def _has_whole_lines(data: bytes, separator: str) -> bool:
+    """Tab-separated text is mostly written without quoting. That is so if every line is a whole row."""
+    if separator not in ("\t", UNIT):
+        return False
+    lines = pl.scan_lines(data).filter(pl.col("line").str.strip_chars() != "")
+    counts = lines.select(pl.col("line").str.count_matches(separator)).collect(engine="streaming").to_series()
+    return counts.filter(counts.cum_sum() > 0).n_unique() <= 1
+
+
+def _unquoted(data: bytes, separator: str, quote: str) -> Records:
+    reader = csv.reader(
+        map(bytes.decode, io.BytesIO(data)),
+        delimiter=separator,
+        quotechar=quote,
+        escapechar="\\" if quote == "'" and b"\\'" in data else None,  # As Weka writes an apostrophe.
+        skipinitialspace=True,
+        strict=quote == '"',
+    )
     output = io.BytesIO()
     starts = array("q")
     start = 1
     try:
         for fields in reader:
             if fields:
-                output.write(UNIT.join(fields).replace("\n", " ").encode() + b"\n")
+                record = UNIT.join(fields)
+                if _MARK in record:
+                    record = UNIT.join("" if field == f"{_MARK}NA" else field for field in fields).replace(_MARK, "")
+                # A lone "" is a row with an empty cell, which must not turn into a blank line.
+                output.write((record or UNIT).replace("\n", " ").encode() + b"\n")
                 starts.append(start)
             start = reader.line_num + 1
     except csv.Error as error:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from statistics import median_low
 
 from separatrix.errors import Invalid, listed
@@ -17,9 +18,13 @@ from separatrix.tables.parsing.numbers import GAPS, parse_numbers
 from separatrix.tables.source import Earlier, Source
 from separatrix.tables.table import folded, positional_names
 
-_HEAD_ROWS, _HEAD_CELLS = 200, 10_000
+HEAD_ROWS = 240
+_HEAD_CELLS = 10_000
 _MOST_TITLES = 30
 _MOST_SKIPPED = 10**6  # The largest `skip_rows`.
+_COMMENT = re.compile(r"#+(\s+(?!of )|$)")
+_ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|text|time|basket")
+_ORANGE_ROLE = re.compile(r"(([cimw]|class|ignore|meta|weight|\S+=\S+)( +|$))+")
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,11 @@ class Row:
     @cached_property
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell]
+
+    @cached_property
+    def text(self) -> str:
+        """What a header shares with its repeats."""
+        return "\t".join(self.filled).lstrip("# \t\ufeff").lower()
 
     @cached_property
     def extent(self) -> int:
@@ -43,12 +53,13 @@ class Layout:
     header: bool
     skip_rows: int
     body: list[Row]  # The rows of the head that are data.
+    first_line: int  # Where the data starts, which may be with empty rows.
 
 
 def head_of(rows: Iterator[Row]) -> list[Row]:
     """Enough of the first rows to judge the layout by."""
     head = list(islice(rows, _MOST_TITLES + 10))
-    return head + list(islice(rows, min(_HEAD_ROWS, _HEAD_CELLS // len(head[-1].cells)) if head else 0))
+    return head + list(islice(rows, min(HEAD_ROWS - len(head), _HEAD_CELLS // len(head[-1].cells)) if head else 0))
 
 
 def find_layout(head: list[Row], source: Source) -> Layout:
@@ -56,22 +67,34 @@ def find_layout(head: list[Row], source: Source) -> Layout:
     if not head:
         raise Invalid("no_rows", "The file is empty.")
     source.limits.check("max_columns", max(row.extent for row in head), "Columns in the file", "Use .npz or LIBSVM")
+    comments = len(list(takewhile(lambda row: _COMMENT.match(row.cells[0]), head)))
+    if 1 < comments < len(head) and source.options.skip_rows is None:
+        head = head[comments - 1 :]  # The last may be the header.
     grid = _Grid(head, source)
     top, header = grid.start_of_part(source.earlier) if source.earlier else grid.start()
     first = head[top]
     if first.line - 1 > _MOST_SKIPPED:
         raise Invalid("no_rows", f"The table starts on line {first.line:,}. Remove the empty lines above it.")
-    body = head[top + header :]
+    first_line = first.line + header + (2 if header and _is_orange(head[top:]) else 0)
+    body = [row for row in head if row.line >= first_line]
     length = Counter(len(row.cells) for row in body or [first]).most_common(1)[0][0]
+    if header and _COMMENT.match(first.cells[0]) and body:
+        first = _uncommented(first, length, source)
+        if first.cells[0] == "#" and len(first.cells) != length and source.options.header is None:
+            return find_layout(body, source)  # It is a remark, and names no columns.
     if not header:
         width = max(row.extent for row in body if len(row.cells) == length)
+        names = positional_names(length if source.expected else width)
         if source.earlier and width <= len(source.earlier.names) <= length:
-            return Layout(source.earlier.names, False, first.line - 1, body)
-        return Layout(positional_names(length if source.expected else width), False, first.line - 1, body)
+            names = source.earlier.names
+        starts_file = source.expected and not top and not comments
+        return Layout(
+            names, False, first.line - 1, body, (source.options.skip_rows or 0) + 1 if starts_file else first_line
+        )
     # A last column without a name must be a real one: a stray cell there makes its row ragged.
     width = median_low(row.extent for row in body or [first])
     titles = first.cells[: max(first.extent, width)]
-    if len(titles) == width - 1 == length - 1 and _are_row_names(body):
+    if len(titles) == width - 1 == length - 1 and _are_row_names(body, source):
         titles = ["", *titles]  # As R writes them.
     names = [" ".join(title.split()) or f"Unnamed: {at}" for at, title in enumerate(titles)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -80,17 +103,51 @@ def find_layout(head: list[Row], source: Source) -> Layout:
             f"Line {first.line}, the header, repeats {listed(repeated)}. Give each column its own name, "
             "or send header=false if this line is data.",
         )
-    return Layout(names, True, first.line - 1, body)
+    return Layout(names, True, first.line - 1, body, first_line)
 
 
-def _are_row_names(body: list[Row]) -> bool:
-    return len(body) > 1 and [row.cells[0] for row in body] == [str(n) for n in range(1, len(body) + 1)]
+def _known_names(source: Source) -> list[str]:
+    known = source.earlier or source.expected
+    return known.names if known else [source.target or ""]
+
+
+def _uncommented(header: Row, length: int, source: Source) -> Row:
+    """The header without the # that NumPy writes before it. A column may also be named # or "# rooms"."""
+    name = _COMMENT.sub("", header.cells[0], count=1)
+    if name and header.cells[0] not in _known_names(source):
+        return Row(header.line, [name, *header.cells[1:]])
+    return Row(header.line, header.cells[1:]) if not name and len(header.cells) == length + 1 else header
+
+
+def _is_orange(rows: list[Row]) -> bool:
+    """Under its header Orange writes a line of types, or of each column's values, and a line of roles or blanks."""
+    if len(rows) < 3 or rows[1].line != rows[0].line + 1:
+        return False
+    types, roles = rows[1:3]
+    if roles.line > types.line + 1:
+        is_spaced_out = len(rows) > 3 and rows[3].line > roles.line + 1
+        return len(types.filled) > 1 and all(map(_ORANGE_TYPE.fullmatch, types.filled)) and not is_spaced_out
+    return (
+        all(_ORANGE_TYPE.fullmatch(cell) or " " in cell for cell in types.filled)
+        and all(map(_ORANGE_ROLE.fullmatch, roles.filled))
+        and ("class" in roles.filled or len(roles.filled) < len(types.filled))
+    )
+
+
+def _are_row_names(body: list[Row], source: Source) -> bool:
+    """Row names differ from each other, and are whole numbers or words."""
+    cells = [row.cells[0] for row in takewhile(lambda row: len(row.cells) == len(body[0].cells), body)]
+    is_enough = len(cells) > 1 or "Unnamed: 0" in _known_names(source)
+    fractions = sum(bool(re.fullmatch(r"[+-]?\d*[.,]\d+", cell)) for cell in cells)
+    return is_enough and all(cells) and len(set(cells)) == len(cells) > 2 * fractions
 
 
 class _Grid:
     def __init__(self, rows: list[Row], source: Source) -> None:
         self.rows, self.source = rows, source
         self._recurrences: dict[int, int] = {}
+        self._rows_below: dict[int, list[Row]] = {}
+        self.usual = source.expected.reading if source.expected else None
         cells = pl.Series(list({cell for row in rows for cell in row.filled}), dtype=pl.String)
         numeric = parse_numbers(cells, ".").values.is_not_null()
         self.measures = set(cells.filter(numeric | could_be_dates(cells)))  # Numbers and dates.
@@ -123,6 +180,11 @@ class _Grid:
         """Rows are only passed over if they cannot be data."""
         if self.source.options.skip_rows is not None:
             return 0
+        if self.usual and (skipped := self.usual.skip_rows):
+            at = sum(row.line <= skipped for row in self.rows)
+            are_titles = all(len(row.cells) != self.length for row in self.rows[:at])
+            if at < len(self.rows) and (self._names_known(at) if self.usual.header else are_titles):
+                return at
         for at, row in enumerate(self.rows[: min(_MOST_TITLES, len(self.rows) - 1)]):
             lone = len(row.filled) == 1 < self.fullness and not (self.length == 2 and not row.cells[0])
             if lone and row.filled[0] not in self.measures and not self._recurring(at):
@@ -164,6 +226,8 @@ class _Grid:
         whole = all(map(WHOLE.fullmatch, numbers))
         if whole and (len(words) > len(numbers) or _consecutive(numbers)):
             return True
+        if self.usual and self.usual.header is False:
+            return False
         raise Invalid(
             "ambiguous_header",
             f"Line {row.line} could be a header or data: {listed(row.cells, 6)}. Send header=true or header=false.",
@@ -187,8 +251,18 @@ class _Grid:
 
     def _below(self, at: int, j: int) -> list[str]:
         row = self.rows[at]
-        cells = (other.cells[j] for other in self.rows[at + 1 :] if j < len(other.cells))
+        cells = (other.cells[j] for other in self._data_below(at) if j < len(other.cells))
         return [cell for cell in cells if cell and cell.lower() not in GAPS] if row.cells[j] else []
+
+    def _data_below(self, at: int) -> list[Row]:
+        """The later rows, less the copies of this one if they may be the headers of files that were joined."""
+        if at not in self._rows_below:
+            row, below = self.rows[at], self.rows[at + 1 :]
+            others = [other for other in below if other.text != row.text]
+            stands_out = 5 * len(others) > 4 * len(below) or any(self.measures.intersection(r.filled) for r in others)
+            may_be_header = len(row.filled) > 1 and self.measures.isdisjoint(row.filled) and stands_out
+            self._rows_below[at] = others if may_be_header else below
+        return self._rows_below[at]
 
     def _over_measures(self, at: int) -> list[str]:
         """The row's words that stand over a column of numbers or dates."""

@@ -1,0 +1,58 @@
+"""Whether NA among words is an empty cell, as R writes one, or a value such as the code of Namibia."""
+
+from __future__ import annotations
+
+import re
+
+from separatrix.tables.libraries import pl
+from separatrix.tables.parsing.cells import key
+from separatrix.tables.parsing.numbers import is_gap, parse_numbers
+from separatrix.tables.source import Source
+from separatrix.tables.table import folded
+
+_SAMPLE = 200
+
+
+def quotes_all_text(start: str) -> bool:
+    """Whether the file that starts so has no word outside quotes. A bare NA is then an empty cell, and "NA" is text.
+
+    >>> quotes_all_text('"a","b"\\n"NA",NA\\n"US",1e-3'), quotes_all_text('"a","b"\\nNA,1\\nUS,2')
+    (True, False)
+    """
+    return '"' in start and not re.search(r"[^\W\d_eE]", re.sub(r'"[^"]*"?|NA|NaN|Inf|TRUE|FALSE|\w+$', "", start))
+
+
+def without_na(columns: list[pl.Series], source: Source) -> list[pl.Series]:
+    """The columns, with NA emptied where it stands for no value.
+
+    For a model that does not know NA, that is among its categories and labels. Otherwise it is among labels, and in
+    any column of a file whose numbers have it too, but never among codes of two capitals.
+    """
+    found = (at for at, cells in enumerate(columns) if cells.dtype == pl.String and (cells == "NA").any())
+    others = {at: columns[at].filter(~is_gap(columns[at])).head(_SAMPLE) for at in found}
+    if expected := source.expected:
+        known = frozenset() if "na" in expected.values else expected.values
+        emptied = {at for at, cells in others.items() if 2 * sum(key(cell) in known for cell in cells) > len(cells)}
+    else:
+        numeric = {at for at, cells in others.items() if _are_numbers(cells)}
+        words = (at for at, cells in others.items() if at not in numeric and len(cells) and not _are_codes(cells))
+        emptied = {at for at in words if numeric or _may_be_labels(columns, at, source.target)}
+    return [cells.set(cells == "NA", None) if at in emptied else cells for at, cells in enumerate(columns)]
+
+
+def _are_numbers(cells: pl.Series) -> bool:
+    return 2 * parse_numbers(cells, ".").values.count() > len(cells)
+
+
+def _are_codes(cells: pl.Series) -> bool:
+    """Whether most are in capitals, and some have two letters as NA has. NO and OK are answers."""
+    values = set(cells)
+    has_pair = any(re.fullmatch("[A-Z]{2}", value) for value in values - {"NO", "OK"})
+    return has_pair and 2 * sum(value.isupper() for value in values) >= len(values)
+
+
+def _may_be_labels(columns: list[pl.Series], at: int, target: str | None) -> bool:
+    """A dataset is read before its target is named, and most have their labels last."""
+    if target and folded(target) == folded(columns[at].name):
+        return True
+    return at == {"first": 0, "last": len(columns) - 1}.get(target or "last")

@@ -1,0 +1,48 @@
+"""The headers that stand among the rows of files that were joined."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from separatrix.errors import Invalid
+from separatrix.schema import Integers, Notice
+from separatrix.tables.libraries import pl
+
+_MARKS = "# \ufeff"
+
+
+def without_repeated_headers(
+    columns: list[pl.Series], lines: Integers
+) -> tuple[list[pl.Series], Integers, list[Notice]]:
+    """The columns and their lines without the rows that repeat the columns' names, and a warning about those."""
+    named = [cells for cells in columns if not cells.name.startswith("Unnamed: ")]
+    words = [cells for cells in named if cells.dtype == pl.String]
+    if len(named) < 2 or not words:
+        return columns, lines, []
+    names = _spelling(pl.Series([cells.name for cells in named]))
+    rows = _spelling(words[0]).is_in(names.implode()).arg_true()
+    for cells in named:
+        if not len(rows):
+            break
+        rows = rows.filter(_spelling(cells.gather(rows)).is_in(names.implode()))
+    # The names are just values if every column has them in other rows too.
+    if not len(rows) or all(_spelling(cells).is_in(names.implode()).sum() > len(rows) for cells in words):
+        return columns, lines, []
+    for cells, name in zip(named, names, strict=True):
+        if len(moved := rows.filter(_spelling(cells.gather(rows)) != name)):
+            raise Invalid(
+                "ragged_row",
+                f"Line {lines[moved[0]]} repeats the header with its columns in another order. "
+                "Give the joined files one order, or upload them as parts of a dataset.",
+            )
+    kept = np.delete(np.arange(len(lines)), rows.to_numpy())
+    message = (
+        f"Rows that repeat the header were left out: {len(rows):,}. The first is number {lines[rows[0]]} in the file."
+    )
+    return [cells.gather(kept) for cells in columns], lines[kept], [Notice(code="header_repeated", message=message)]
+
+
+def _spelling(cells: pl.Series) -> pl.Series:
+    """A name without its case, its spaces, or a # or a byte-order mark before it."""
+    text = cells.cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells.cast(pl.String)
+    return text.str.strip_chars(_MARKS).str.to_lowercase()
