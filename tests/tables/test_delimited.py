@@ -48,6 +48,8 @@ WRITTEN = {
     "numbered rows of R": '"len" "mass" "y"\n' + lines('"{n}" {} {} "{}"'),
     "named rows of R": '"len" "mass" "y"\n' + lines('"{n}" {} {} "{}"', ("red oak", "elm", "ash", "fir")),
     "named rows of R with tabs": "len\tmass\ty\n" + lines("{n}\t{}\t{}\t{}", ("oak", "elm", "ash", "fir")),
+    "a column named #": "#,len,mass,y,\n" + lines("{n},{},{},{}"),
+    "a column named #, over longer rows": "#,len,mass,y\n" + lines("{n},{},{},{},"),
     "row.names": "row.names,len,mass,y\n" + lines("{n},{},{},{}"),
     "rownames": "rownames,len,mass,y\n" + lines("{n},{},{},{}", ("oak", "elm", "ash", "fir")),
 }

@@ -24,7 +24,7 @@ _MOST_TITLES = 30
 _MOST_SKIPPED = 10**6  # The largest `skip_rows`.
 _COMMENT = re.compile(r"#+(\s+(?!of )|$)")
 _ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|text|time|basket")
-_ORANGE_ROLE = re.compile(r"(([cimw]|class|ignore|meta|weight|\S+=\S+)( +|$))+")
+_ORANGE_ROLE = re.compile(r"(([cimw]|class|ignore|meta|weight|[^\s=]++=\S++)( ++|$))+")
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,10 @@ def find_layout(head: list[Row], source: Source) -> Layout:
     first_line = first.line + header + (2 if header and _is_orange(head[top:]) else 0)
     body = [row for row in head if row.line >= first_line]
     length = Counter(len(row.cells) for row in body or [first]).most_common(1)[0][0]
+    width = median_low(row.extent for row in body or [first])
     if header and _COMMENT.match(first.cells[0]) and body:
         first = _uncommented(first, length, source)
-        if first.cells[0] == "#" and len(first.cells) != length and source.options.header is None:
+        if first.cells[0] == "#" and not width <= first.extent <= length and source.options.header is None:
             return find_layout(body, source)  # It is a remark, and names no columns.
     if not header:
         width = max(row.extent for row in body if len(row.cells) == length)
@@ -92,7 +93,6 @@ def find_layout(head: list[Row], source: Source) -> Layout:
             names, False, first.line - 1, body, (source.options.skip_rows or 0) + 1 if starts_file else first_line
         )
     # A last column without a name must be a real one: a stray cell there makes its row ragged.
-    width = median_low(row.extent for row in body or [first])
     titles = first.cells[: max(first.extent, width)]
     if len(titles) == width - 1 == length - 1 and _are_row_names(body, source):
         titles = ["", *titles]  # As R writes them.
@@ -116,7 +116,7 @@ def _uncommented(header: Row, length: int, source: Source) -> Row:
     name = _COMMENT.sub("", header.cells[0], count=1)
     if name and header.cells[0] not in _known_names(source):
         return Row(header.line, [name, *header.cells[1:]])
-    return Row(header.line, header.cells[1:]) if not name and len(header.cells) == length + 1 else header
+    return Row(header.line, header.cells[1:]) if not name and header.extent == length + 1 else header
 
 
 def _is_orange(rows: list[Row]) -> bool:

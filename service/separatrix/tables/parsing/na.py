@@ -19,7 +19,7 @@ def quotes_all_text(start: str) -> bool:
     >>> quotes_all_text('"a","b"\\n"NA",NA\\n"US",1e-3'), quotes_all_text('"a","b"\\nNA,1\\nUS,2')
     (True, False)
     """
-    return '"' in start and not re.search(r"[^\W\d_eE]", re.sub(r'"[^"]*"?|NA|NaN|Inf|TRUE|FALSE|\w+$', "", start))
+    return '"' in start and not re.search(r"[^\W\d_eE]", re.sub(r'"[^"]*"?|NA|NaN|Inf|TRUE|FALSE|\b\w+$', "", start))
 
 
 def without_na(columns: list[pl.Series], source: Source) -> list[pl.Series]:
