@@ -23,6 +23,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from separatrix.errors import Refusal, listed, quoted
 from separatrix.features.columns import Selection
+from separatrix.frames import from_pandas
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.options import Options
@@ -34,13 +35,11 @@ from separatrix.model.prediction import Scored
 from separatrix.model.snapshot import OPTIONS, Snapshot
 from separatrix.model.training import train
 from separatrix.schema import Floats, Matrix
+from separatrix.tables.formats.frame_columns import frame_table
 from separatrix.tables.formats.matrices import matrix_table
-from separatrix.tables.formats.parquet import as_cells
-from separatrix.tables.parsing.cells import text_of
-from separatrix.tables.parsing.column_types import typed_table
 from separatrix.tables.parsing.json_labels import checked
 from separatrix.tables.source import Expected, Source
-from separatrix.tables.table import Column, Reading, Table, positional_names
+from separatrix.tables.table import Column, Table, positional_names
 
 # The limits protect a server from its clients, so none applies here.
 _UNLIMITED = Limits().model_copy(update=dict.fromkeys(Limits.model_fields, math.inf))
@@ -201,19 +200,8 @@ def _has_column_names(X: Any) -> bool:
 
 def _frame_table(X: Any, expected: Expected | None = None) -> Table:
     """The columns get their types by the same rules as those of a Parquet file."""
-    columns = X.get_columns() if isinstance(X, pl.DataFrame) else [_from_pandas(*each) for each in X.items()]
-    reading = Reading(format="inline", header=True, decimal=".")
-    return typed_table(list(map(as_cells, columns)), np.arange(len(X)), reading, Source(expected=expected))
-
-
-def _from_pandas(name: str, column: Any) -> pl.Series:
-    """The conversion that polars offers would need pyarrow."""
-    if column.dtype.kind == "m":
-        column = column.dt.total_seconds()
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
-        return pl.Series(name, column.to_numpy())
-    texts = [None if is_empty else text_of(cell) for cell, is_empty in zip(column.tolist(), column.isna(), strict=True)]
-    return pl.Series(name, texts, pl.String)
+    frame = X if isinstance(X, pl.DataFrame) else from_pandas(X)
+    return frame_table(frame, "inline", Source(limits=_UNLIMITED, expected=expected))
 
 
 def _with_labels(table: Table, labels: pl.Series) -> Table:

@@ -26,12 +26,12 @@ def labelled(data: Data, y: Any, fields: Mapping[str, Any]) -> Iterator[Body]:
     elif data is None:
         yield as_json(fields)
     elif hasattr(data, "columns") or _are_records(data):
-        frame = _frame(data)
+        frame, index = _frame(data)
         if y is not None:
             unused = next(name for name in ("y" + "_" * n for n in count()) if name not in frame.columns)
             fields = {"target": unused} | fields
             frame = frame.with_columns(**{fields["target"]: _series("", y)})
-        yield _form(_parquet(frame), fields)
+        yield _form(_parquet(frame, index), fields)
     elif y is None:
         raise TypeError("Rows without column names need their labels as y.")
     elif hasattr(data, "shape") and "feature_names" not in fields:
@@ -80,30 +80,33 @@ def _form(file: Any, fields: Mapping[str, Any]) -> Body:
     return {"files": {"file": ("data", file)}, "data": text, "headers": {}}
 
 
-def _frame(data: Data) -> Any:
+def _frame(data: Data) -> tuple[Any, list[str]]:
+    """The data as a polars frame, and the names of the columns that were its index. An unnamed index is left behind."""
     import polars as pl
 
+    from separatrix.frames import from_pandas, from_records, from_series
+
     if isinstance(data, pl.DataFrame):
-        return data
+        return data, []
     if _are_records(data):
-        return pl.DataFrame(data, infer_schema_length=None, strict=False)
-    return pl.DataFrame([_series(str(name), column) for name, column in data.items()])
+        return from_records(data), []
+    frame = from_pandas(data)
+    levels = {str(name): at for at, name in enumerate(data.index.names) if name is not None}
+    index = [from_series(name, data.index.get_level_values(at)) for name, at in levels.items() if name not in frame]
+    return frame.with_columns(index), [level.name for level in index]
 
 
 def _series(name: str, values: Any) -> Any:
     import polars as pl
 
-    if not hasattr(values, "notna"):
-        return pl.Series(name, _plain(values))
-    array = values.to_numpy()  # polars converts pandas only with pyarrow, which may not be there.
-    if array.dtype.kind in "fiubM":
-        return pl.Series(name, array, nan_to_null=True)
-    texts = [str(value) if present else None for value, present in zip(array, values.notna(), strict=True)]
-    return pl.Series(name, texts, pl.String)
+    from separatrix.frames import from_series
+
+    return from_series(name, values) if hasattr(values, "notna") else pl.Series(name, _plain(values))
 
 
-def _parquet(frame: Any) -> bytes:
-    frame.write_parquet(file := io.BytesIO())
+def _parquet(frame: Any, index: list[str]) -> bytes:
+    """The index is noted as pandas notes it."""
+    frame.write_parquet(file := io.BytesIO(), metadata={"pandas": json.dumps({"index_columns": index})})
     return file.getvalue()
 
 

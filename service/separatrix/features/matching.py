@@ -43,6 +43,8 @@ def by_index(table: Table, inputs: list[str], indices: Integers, target: str, ne
     """A matrix without names. The training file had the columns `inputs` at these `indices`, and then the target."""
     width = width_of(table_indices(table))
     if table.reading.format == "libsvm":  # Such a file is only as wide as its largest index.
+        if table.reading.zero_based is not None:
+            indices = indices - indices[0] + (0 if table.reading.zero_based else 1)
         table = at_indices(table, indices, inputs)
     elif width == width_of(indices):
         table = at_indices(table, indices - indices[0] + 1, inputs)

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["clevercsv", "fastexcel", "pl", "python_calamine", "xlrd"]
+__all__ = ["clevercsv", "pl", "python_calamine", "xlrd"]
 
 
 class _Deferred:
@@ -20,10 +20,9 @@ class _Deferred:
 
 if TYPE_CHECKING:
     import clevercsv
-    import fastexcel
     import polars as pl
     import python_calamine
     import xlrd
 else:
-    clevercsv, fastexcel, pl = map(_Deferred, ("clevercsv", "fastexcel", "polars"))
+    clevercsv, pl = map(_Deferred, ("clevercsv", "polars"))
     python_calamine, xlrd = map(_Deferred, ("python_calamine", "xlrd"))

@@ -41,6 +41,8 @@ class ReadOptions(Schema):
     encoding: Annotated[str, Field(max_length=40)] | None = None
     sheet: str | None = None
     """A worksheet's name, or its number from 1."""
+    zero_based: bool | None = None
+    """Whether the indices of a LIBSVM file count from 0, as scikit-learn writes them, and not from 1."""
 
 
 class Reading(ReadOptions):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +15,7 @@ from separatrix.schema import Integers
 from separatrix.tables.formats.matrices import matrix_table
 from separatrix.tables.libraries import pl
 from separatrix.tables.source import Source
-from separatrix.tables.sparse_columns import compacted
+from separatrix.tables.sparse_columns import compacted, indices_of
 from separatrix.tables.table import Table
 
 # Up to the end of a first pair, after any comments and rows of zeros. A time of day in a table has more after it.
@@ -39,7 +40,8 @@ def read_libsvm(data: bytes, source: Source) -> Table:
         values[stored], indices[stored] = pairs["value"], pairs["index"]
         bands.append(rows.select("line", "label", count=pl.col("pairs").list.len()))
     rows, values, indices = pl.concat(bands), values[:filled], indices[:filled]
-    first = min(1, int(indices.min(initial=1)))  # Some writers count from 0.
+    zero_based = _is_zero_based(indices, source)
+    first = 0 if zero_based or not indices.all() else 1
     indices -= first
     starts = np.append(0, np.cumsum(rows["count"].to_numpy())).astype(np.int32)
     X = sparse.csr_array((values, indices, starts), shape=(len(rows), indices.max(initial=0) + 1))
@@ -49,7 +51,32 @@ def read_libsvm(data: bytes, source: Source) -> Table:
         raise _repeated_index(X, lines, first)
     labels = rows["label"] if rows["label"].count() else None
     X, names = compacted(X, first)
-    return matrix_table("libsvm", X, labels, names, lines)
+    table = matrix_table("libsvm", X, labels, names, lines)
+    return replace(table, reading=table.reading.model_copy(update={"zero_based": zero_based}))
+
+
+def _is_zero_based(indices: Integers, source: Source) -> bool | None:
+    """Where the file counts from, or None if each index simply names its column, as it did in the model's file."""
+    given = source.options.zero_based
+    if given is False and not indices.all():
+        raise Invalid("odd_cell", "The file has the index 0, so it does not count from 1. Send zero_based=true.")
+    expected = source.expected
+    if given is not None or not expected or not expected.reading:
+        return given
+    if expected.reading.format == "libsvm":
+        return expected.reading.zero_based
+    if not indices.all():
+        return True
+    if expected.reading.format != "npz" or not len(indices):
+        return None
+    known = indices_of(expected.names[:-1])
+    if 2 * np.isin(indices, known, invert=True).sum() < np.isin(indices + 1, known, invert=True).sum():
+        return False
+    raise Invalid(
+        "ambiguous_index",
+        "The model was trained on a matrix, and nothing shows whether this file counts its columns from 0 or from 1. "
+        "Send zero_based=true if scikit-learn wrote it with its defaults, or else zero_based=false.",
+    )
 
 
 def _bands(data: bytes) -> Iterator[pl.DataFrame]:

@@ -1,38 +1,98 @@
-"""Parquet. Its types are passed over in favour of the rules for text, so that every format gives one model."""
+"""Parquet, with what pandas notes in it about a frame's index and its categories."""
 
 from __future__ import annotations
 
-import numpy as np
+import io
+import os
+from dataclasses import replace
+
+from pydantic import BaseModel, ValidationError
 
 from separatrix.errors import Invalid, quoted
+from separatrix.schema import Notice
+from separatrix.tables.formats.frame_columns import frame_table
 from separatrix.tables.formats.parquet_pages import DamagedFile, measure_pages
 from separatrix.tables.libraries import pl
-from separatrix.tables.parsing.column_types import typed_table
 from separatrix.tables.source import Source
-from separatrix.tables.table import Reading, Table
+from separatrix.tables.table import Table, folded
+
+# polars knows no zone such as +05:30. Parquet stores the instants in UTC, so they need none.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+
+
+class PandasRange(BaseModel):
+    """An index that counts, which is stored as no column."""
+
+    name: str | int | None = None
+    start: int
+    stop: int
+    step: int
+
+
+class PandasColumn(BaseModel):
+    field_name: str | None = None
+    pandas_type: str | None = None
+
+
+class PandasNotes(BaseModel):
+    index_columns: list[str | PandasRange] = []
+    columns: list[PandasColumn] = []
 
 
 def read_parquet(data: bytes, source: Source) -> Table:
     try:
-        pages = measure_pages(data)
-        source.admit_bytes(pages.nbytes, peak=pages.nbytes)
-        scan = pl.scan_parquet(data)
-        schema = scan.collect_schema()
-        source.limits.check("max_columns", len(schema), "Columns in the file", "Use .npz or LIBSVM")
-        cells = max(pages.values, len(schema) * scan.select(pl.len()).collect().item())
-        source.admit_cells(cells, text_bytes=pages.fixed_bytes, peak=24 * cells + pages.fixed_bytes)
-        frame = scan.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, DamagedFile) as error:
-        raise Invalid("unreadable_file", "The Parquet file is damaged or cut short. Send it again.") from error
+        return _read(data, source)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, DamagedFile, ValidationError) as error:
+        detail = "The Parquet file is damaged or cut short, or has a type such as a decimal of over 38 digits."
+        raise Invalid("unreadable_file", f"{detail} Write it again.") from error
+
+
+def _read(data: bytes, source: Source) -> Table:
+    pages = measure_pages(data)
+    source.admit_bytes(pages.nbytes, peak=pages.nbytes)
+    scan = pl.scan_parquet(data)
+    schema = scan.collect_schema()
+    source.limits.check("max_columns", len(schema), "Columns in the file", "Use .npz or LIBSVM")
+    cells = max(pages.values, len(schema) * scan.select(pl.len()).collect().item())
+    source.admit_cells(cells, text_bytes=pages.fixed_bytes, peak=24 * cells + pages.fixed_bytes)
+    frame = scan.collect()
+    notes = PandasNotes.model_validate_json(pl.read_parquet_metadata(io.BytesIO(data)).get("pandas", "{}"))
     # So far, the cells that repeat a text from a dictionary share one copy of it.
     text_bytes = sum(map(_text_bytes, frame))
     source.admit_cells(cells, text_bytes=text_bytes, peak=(48 if text_bytes else 24) * cells + 3 * text_bytes)
-    columns = [as_cells(column) for column in frame]
-    return typed_table(columns, np.arange(frame.height), Reading(format="parquet", header=True, decimal="."), source)
+    categorical = {column.field_name for column in notes.columns if column.pandas_type == "categorical"}
+    frame, warnings = _without_index(frame, notes, source)
+    table = frame_table(frame, "parquet", source, categorical)
+    return replace(table, warnings=table.warnings + warnings)
+
+
+def _without_index(frame: pl.DataFrame, notes: PandasNotes, source: Source) -> tuple[pl.DataFrame, list[Notice]]:
+    """An index is no feature. Where a model or the request may name it, it comes first, as in a CSV."""
+    stored = [name for name in notes.index_columns if isinstance(name, str) and name in frame.columns]
+    index = [frame[name] for name in dict.fromkeys(stored)]
+    for level in notes.index_columns[:1]:
+        if isinstance(level, PandasRange) and level.name is not None and str(level.name) not in frame.columns:
+            index.append(pl.Series(str(level.name), range(frame.height), pl.Float64) * level.step + level.start)
+    named = {folded(name) for name in (source.earlier.names if source.earlier else [source.target or ""])}
+    kept = [level for level in index if source.expected or folded(level.name) in named]
+    warnings = [
+        Notice(
+            code="column_left_out",
+            message=f"Column {quoted(level.name)} was left out, since it is a row index. "
+            "To use it, call reset_index() on the frame.",
+        )
+        for level in index
+        if not source.expected and folded(level.name) not in named
+    ]
+    return pl.DataFrame([*kept, *(column for column in frame if column.name not in stored)]), warnings
 
 
 def _text_bytes(column: pl.Series) -> int:
     """The bytes of text in the column, once each cell has a copy of its own."""
+    if isinstance(column.dtype, pl.BaseExtension):
+        return _text_bytes(column.ext.storage())
+    if column.dtype == pl.Map:
+        return _text_bytes(column.to_physical())
     if column.dtype == pl.Struct:
         return sum(map(_text_bytes, column.struct.unnest()))
     if column.dtype in (pl.List, pl.Array):
@@ -44,20 +104,3 @@ def _text_bytes(column: pl.Series) -> int:
     else:
         return 0
     return int(lengths.cast(pl.Int64).sum())
-
-
-def as_cells(column: pl.Series) -> pl.Series:
-    """A column of any type as floats, or as text where floats would lose something."""
-    if column.dtype.is_numeric():
-        floats = column.cast(pl.Float64).to_numpy()
-        if not (np.abs(floats) >= (np.inf if column.dtype.is_float() else 2**53)).any():
-            return pl.Series(column.name, floats, nan_to_null=True)
-    if column.dtype == pl.Duration:
-        return (column.dt.total_microseconds() / 1e6).alias(column.name)
-    try:
-        return column.cast(pl.String)
-    except pl.exceptions.PolarsError as error:
-        raise Invalid(
-            "unreadable_file",
-            f"Column {quoted(column.name)} holds lists or binary values. Spread it over columns, or drop it.",
-        ) from error

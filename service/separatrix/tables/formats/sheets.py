@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from itertools import islice, zip_longest
 from typing import Any
@@ -23,6 +23,7 @@ ERROR = object()
 # Each sheet and each column has a cost of its own, however few cells it has.
 CELLS_FOR_SHEET = 2_000
 CELLS_FOR_COLUMN = 100
+_DAY_ZERO = date(1899, 12, 31)
 
 
 @dataclass(frozen=True)
@@ -81,14 +82,14 @@ def read_sheets(format: Format, sheets: list[Sheet], source: Source) -> Table:
     rows = {number: cells for number, cells in sheet.rows.items() if number > (source.options.skip_rows or 0)}
     head = (Row(number, _padded(list(map(_shown, cells)), sheet.width)) for number, cells in rows.items())
     layout = find_layout(head_of(head), source)
-    first = layout.body[0].line if layout.body else max(rows) + 1
-    lines = [number for number in rows if number >= first]
+    lines = [number for number in rows if number >= layout.first_line]
     if source.expected and lines:  # An empty row between others gets an answer too.
-        start = max(number for number in rows if number < first) + 1 if layout.header else first
-        lines = list(range(start, lines[-1] + 1))
+        lines = list(range(layout.first_line if layout.header else lines[0], lines[-1] + 1))
     body = [rows.get(number, []) for number in lines]
     _refuse_strays(body, lines, len(layout.names))
     warnings = _empty_errors(body, lines, layout.names)
+    if format == "xlsx" and source.expected and not source.expected.reading:
+        body = [list(map(_as_moment, cells)) for cells in body]
     if others:
         message = f"The sheet {quoted(sheet.name)} was read. To read {listed(others)} instead, send sheet."
         warnings.append(Notice(code="other_sheets", message=message))
@@ -124,6 +125,15 @@ def _shown(value: Any) -> str:
     if value is ERROR:
         return "#N/A"
     return f"{value} 00:00:00" if type(value) is date else written(value) or ""
+
+
+def _as_moment(value: Any) -> Any:
+    """A model that does not know how its file was read took times and durations for dates, as Excel stores them."""
+    if type(value) is timedelta:
+        return datetime.combine(_DAY_ZERO, time.min) + value
+    if type(value) is time:
+        return datetime.combine(_DAY_ZERO, value)
+    return datetime.combine(value, time.min) if type(value) is date else value
 
 
 def _padded(cells: list[str], width: int) -> list[str]:

@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from separatrix.schema import Integers
+from separatrix.errors import TooLarge, quoted
+from separatrix.schema import Integers, Notice
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import key, text_of
 from separatrix.tables.parsing.column_types import typed_table
 from separatrix.tables.parsing.numbers import is_gap
+from separatrix.tables.parsing.repeated_headers import without_repeated_headers
 from separatrix.tables.source import Source
-from separatrix.tables.table import ColumnType, Reading, Table
+from separatrix.tables.table import SPREADSHEETS, ColumnType, Reading, Table
 
 _DECLARED: list[tuple[set[type], ColumnType]] = [({bool}, "truth"), ({date, datetime}, "date"), ({time}, "time")]
 # Text that can make a reader of numbers take a point for a separator of thousands.
 _SUGGESTS_DECIMAL_COMMA = r"[,，]\d|\.\d{3}\."
+_LONGEST_PREFIX = 1_000
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,19 @@ def table_of(columns: Iterable[TypedColumn], lines: Integers, reading: Reading, 
     if any(column.fractions is not None for column in columns) and _may_have_decimal_commas(cells, source):
         cells = [_with_one_reading(column, source) for column in columns]
     declared = {column.cells.name: column.declared for column in columns if column.declared}
-    return typed_table(cells, lines, reading, source, declared)
+    warnings: list[Notice] = []
+    if reading.format in SPREADSHEETS and reading.header:
+        cells, lines, warnings = without_repeated_headers(cells, lines)
+    table = typed_table(cells, lines, reading, source, declared)
+    return replace(table, warnings=warnings + table.warnings)
+
+
+def member_prefix(prefix: str, name: str) -> str:
+    """What starts the name of each column inside an object. It is repeated for each, so it must be short."""
+    if len(prefix := f"{prefix}{name}.") > _LONGEST_PREFIX:
+        detail = f"The name of the object {quoted(prefix)} has over {_LONGEST_PREFIX:,} characters. Shorten it."
+        raise TooLarge("too_large", detail)
+    return prefix
 
 
 def written(value: Any) -> str | None:

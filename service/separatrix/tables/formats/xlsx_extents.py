@@ -1,6 +1,6 @@
 """What a workbook's sheets unpack to, from their XML.
 
-fastexcel loads a sheet as the full rectangle around its values, and gives each cell its own copy of a shared string.
+calamine loads a sheet as the full rectangle around its values, and gives each cell its own copy of a shared string.
 """
 
 from __future__ import annotations
@@ -14,8 +14,9 @@ from itertools import chain
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
-from separatrix.errors import Invalid, listed
+from separatrix.errors import Invalid
 from separatrix.memory import reserve
+from separatrix.tables.formats.sheets import CELLS_FOR_COLUMN, admit_sheets
 from separatrix.tables.libraries import pl
 from separatrix.tables.source import Source
 
@@ -25,8 +26,6 @@ _NOT_MARKUP = r"(?s:<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>)"
 # The start of a row, or that of a cell with what follows it: the cell's end, or its value if that is a whole number.
 _ROW_OR_CELL = rf"{_NOT_MARKUP}|<{_PREFIX}row{_ATTRIBUTES}|<{_PREFIX}c{_ATTRIBUTES}(?:</c>|<v>[0-9]+</v>)?"
 _SHARED_STRING = rf"{_NOT_MARKUP}|<{_PREFIX}si(?:\s*/>|[\s>](?:{_NOT_MARKUP}|(?s:.))*?</{_PREFIX}si\s*>)"
-# Each sheet and each column has a cost of its own, however few cells it has.
-_CELLS_FOR_SHEET, _CELLS_FOR_COLUMN = 2_000, 100
 # Measuring holds the XML as bytes, as text and in polars, and a table of its tags.
 _MEASURING_FACTOR = 5
 
@@ -50,7 +49,7 @@ class Workbook:
             if sheet.get("state", "visible") != "visible":
                 self.hidden.add(name)
         shared = self._xml("sharedStrings.xml")
-        # fastexcel makes room for the stated number of strings as it opens the file.
+        # calamine makes room for the stated number of strings as it opens the file.
         if any(int(count) > len(shared) for count in re.findall(r"""uniqueCount\s*=\s*["'](\d+)""", shared)):
             raise zipfile.BadZipFile
         self._string_bytes = _matches([shared], _SHARED_STRING)["tag"].str.len_bytes().cast(pl.Int64)
@@ -65,21 +64,14 @@ class Workbook:
         xml_bytes = sum(member.file_size for member in chain.from_iterable(members))
         self._source.admit_bytes(xml_bytes, peak=_MEASURING_FACTOR * xml_bytes)
         cells = _filled_cells(list(map(self._xml, paths)), self._string_bytes)
-        height = pl.col("row").max().cast(pl.Float64) + _CELLS_FOR_COLUMN
+        height = pl.col("row").max().cast(pl.Float64) + CELLS_FOR_COLUMN
         width = pl.col("column").max() - pl.col("column").min() + 1
-        spanned = int(cells.group_by("part").agg(span=height * width)["span"].sum()) + _CELLS_FOR_SHEET * len(paths)
+        spanned = int(cells.group_by("part").agg(span=height * width)["span"].sum())
         text_bytes = int(cells["shared_bytes"].sum()) + xml_bytes
-        self._source.admit_cells(
-            spanned,
-            filled=len(cells),
-            text_bytes=text_bytes,
-            peak=80 * spanned + text_bytes + 2 * int(cells["shared_bytes"].sum()),
-            what=f"the sheets {listed(names, 5)}",
-            remedy="Delete any stray cells far from the table, send sheet to read just one",
-        )
+        admit_sheets(names, self._source, spanned=spanned, filled=len(cells), text_bytes=text_bytes)
 
     def _check_size(self, member: zipfile.ZipInfo) -> None:
-        """Python stops at a member's stated size, and fastexcel does not. One byte more makes the checksum fail."""
+        """Python stops at a member's stated size, and calamine does not. One byte more makes the checksum fail."""
         longer = copy.copy(member)
         longer.file_size += 1
         with self._archive.open(longer) as file:

@@ -1,0 +1,90 @@
+"""pandas frames and Python values as polars columns, with the types that they would have in Parquet.
+
+The conversion that polars offers needs pyarrow, and refuses some of what pandas allows.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+_THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
+
+
+def from_pandas(frame: Any) -> pl.DataFrame:
+    """The columns of a frame, without its index."""
+    return pl.DataFrame([from_series(str(name), column) for name, column in frame.items()])
+
+
+def from_series(name: str, column: Any) -> pl.Series:
+    if column.dtype.name == "category":
+        categories = _as_categories(from_series(name, column.dtype.categories))
+        return categories.gather(pl.Series(getattr(column, "array", column).codes).cast(pl.Int64).replace(-1, None))
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiubMm":
+        array = column.to_numpy()
+        if array.dtype.name.endswith("[s]"):  # polars has no unit coarser than the millisecond.
+            array = array.astype(f"{array.dtype.kind}8[ms]")
+        return pl.Series(name, array, nan_to_null=True)
+    cells = zip(column.tolist(), column.isna(), strict=True)
+    return _from_values(name, [None if is_empty else value for value, is_empty in cells])
+
+
+def from_records(records: Sequence[Mapping[Any, Any] | None]) -> pl.DataFrame:
+    keys = dict.fromkeys(key for record in records for key in record or ())
+    return pl.DataFrame([_from_values(str(key), [(record or {}).get(key) for record in records]) for key in keys])
+
+
+def _as_categories(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Duration:
+        column = column.dt.total_seconds(fractional=True)
+    texts = column.cast(pl.String)
+    return (texts.str.strip_suffix(".0") if column.dtype.is_float() else texts).cast(pl.Categorical)
+
+
+def _from_values(name: str, values: list[Any]) -> pl.Series:
+    values = list(map(_plain, values))
+    types = set(map(type, values)) - {type(None)}
+    if types == {dict} and any(values):
+        return from_records(values).to_struct(name)
+    if types == {list}:
+        return pl.Series(name, [value and list(map(str, value)) for value in values], pl.List(pl.String))
+    if types <= {int, float} and all(abs(value) < 2**53 for value in values if type(value) is int):
+        return pl.Series(name, values, pl.Float64)
+    if len(types) == 1 and types <= {str, bool, bytes, date, datetime, time, timedelta}:
+        return pl.Series(name, values)
+    has_commas = any("," in value for value in values if type(value) is str)
+    return pl.Series(name, [None if value is None else _text(value, has_commas) for value in values], pl.String)
+
+
+def _plain(value: Any) -> Any:
+    """A value of numpy or pandas as one of Python's own."""
+    if type(value) is str:
+        return value
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.astype(f"{value.dtype.kind}8[us]")
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, float | Decimal | datetime) and value != value:
+        return None
+    if isinstance(value, datetime):
+        moment = value.astimezone(UTC) if value.tzinfo else value
+        return datetime.combine(moment.date(), moment.time())
+    if isinstance(value, timedelta):
+        return timedelta(value.days, value.seconds, value.microseconds)
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == int(value) else float(value)
+    if isinstance(value, tuple | set):
+        return list(value)
+    return getattr(value, "ordinal", value)  # Parquet holds a pandas Period as its number.
+
+
+def _text(value: Any, has_commas: bool) -> str:
+    """Beside text such as 2,5 the number 1.234 could pass for 1234, which 1.2340 cannot."""
+    if type(value) is float:
+        text = str(value).removesuffix(".0")
+        return f"{text}0" if has_commas and _THREE_DECIMALS.fullmatch(text) else text
+    return str(value).lower() if type(value) is bool else str(value)

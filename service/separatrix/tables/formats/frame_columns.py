@@ -1,0 +1,84 @@
+"""Columns that have one type each, as in Parquet or a data frame. That type is final."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
+from uuid import UUID
+
+import numpy as np
+import orjson
+
+from separatrix.errors import Invalid, listed
+from separatrix.tables.formats.typed_values import TypedColumn, member_prefix, table_of, typed_column
+from separatrix.tables.libraries import pl
+from separatrix.tables.source import Source
+from separatrix.tables.table import Format, Reading, Table
+
+
+def frame_table(frame: pl.DataFrame, format: Format, source: Source, categorical: Container[str | None] = ()) -> Table:
+    """The columns named in `categorical` are categories, whatever type their values have."""
+    columns = list(_flattened(frame))
+    source.limits.check("max_columns", len(columns), "Columns in the file", "Use .npz or LIBSVM")
+    if repeated := [name for name, count in Counter(column.name for column in columns).items() if count > 1]:
+        raise Invalid("duplicate_column", f"{listed(repeated)} is a column and also a field of a struct. Rename one.")
+    reading = Reading(format=format, header=True, decimal=".")
+    typed = (_as_category(column) if column.cells.name in categorical else column for column in map(_typed, columns))
+    return table_of(typed, np.arange(frame.height), reading, source)
+
+
+def _flattened(columns: Iterable[pl.Series], prefix: str = "") -> Iterator[pl.Series]:
+    """The fields of a struct become dotted columns, as the members of a JSON object do."""
+    for column in columns:
+        if isinstance(column.dtype, pl.BaseExtension):
+            column = column.ext.storage()
+        if column.dtype == pl.Struct:
+            yield from _flattened(column.struct.unnest(), member_prefix(prefix, column.name))
+        else:
+            yield column.alias(prefix + column.name)
+
+
+def _typed(column: pl.Series) -> TypedColumn:
+    dtype = column.dtype
+    if dtype.is_numeric() or dtype == pl.Null:
+        floats = column.cast(pl.Float64).to_numpy()
+        if (np.abs(floats) >= (np.inf if dtype.is_float() else 2**53)).any():
+            return typed_column(column.name, column.to_list())
+        return TypedColumn(pl.Series(column.name, floats, nan_to_null=True))
+    if dtype == pl.Duration:
+        return TypedColumn(column.dt.total_seconds(fractional=True), "duration")
+    if dtype == pl.Time:
+        return TypedColumn(column.dt.to_string("%H:%M:%S%.f"), "time")
+    if isinstance(dtype, pl.Datetime) and (dtype.time_zone or "").startswith(("+", "-")):
+        column = column.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))  # polars cannot write such a zone.
+    if dtype.is_temporal():
+        return TypedColumn(column.cast(pl.String), "date")
+    if dtype == pl.Boolean:
+        return TypedColumn(column.cast(pl.String), "truth")
+    if dtype in (pl.Categorical, pl.Enum):
+        return TypedColumn(column.cast(pl.String), "category")
+    if dtype in (pl.String, pl.Binary):
+        with suppress(pl.exceptions.ComputeError):  # Older writers store text as plain bytes.
+            return TypedColumn(column.cast(pl.String))
+    values = column.to_list()
+    if dtype == pl.Binary and (column.bin.size() == 16).all():
+        texts = [value and str(UUID(bytes=value)) for value in values]
+        return TypedColumn(pl.Series(column.name, texts, pl.String), "category")
+    # No type fits a list or an image. As odd cells among numbers, they fail just the fits that use their column.
+    texts = [None if value is None else _shown(value) for value in values]
+    return TypedColumn(pl.Series(column.name, texts, pl.String), "number")
+
+
+def _as_category(column: TypedColumn) -> TypedColumn:
+    cells = column.cells
+    if cells.dtype != pl.String:
+        cells = cells.cast(pl.String).str.strip_suffix(".0")
+    return TypedColumn(cells, "category")
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, list):
+        with suppress(TypeError):
+            return orjson.dumps(value).decode()
+    return repr(value)
