@@ -13,7 +13,7 @@ from separatrix.memory import reserve
 
 MAX_PARTS = 2_000
 JSON_FIELDS = ("options", "types")
-_REPEATED = {"columns", "ignore", "classes"}
+_REPEATED = {"columns", "ignore", "classes", "missing_values"}
 
 
 def fields_and_file(form: FormData, limits: Limits) -> tuple[dict[str, Any], bytes | None]:

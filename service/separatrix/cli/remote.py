@@ -74,6 +74,9 @@ def train(
     ] = None,
     name: Annotated[str | None, typer.Option(help="Works wherever the model's id does.")] = None,
     ignore: Annotated[list[str] | None, typer.Option(help="A column to leave out. Repeat it for more.")] = None,
+    missing_values: Annotated[
+        list[str] | None, typer.Option(help="A spelling of an empty cell, such as -999. Repeat it for more.")
+    ] = None,
     field: Fields = None,
     url: Url = _LOCAL,
     as_json: Json = False,
@@ -84,6 +87,7 @@ def train(
         "target": target,
         "name": name,
         "ignore": ignore,
+        "missing_values": missing_values,
         "algorithm": algorithm,
         "options": options,
     }

@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import re
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.schema import Label, Notice, Schema
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing import cells
-from separatrix.tables.table import ColumnType, Table
+from separatrix.tables.table import ColumnType, Table, described
 
 _ID = re.compile(r"(?i:^(id|uuid|guid|row ?id|序号|编号)$|[_ .-](id|uuid)$|^id[_ .-])|[a-z](Id|ID)$")
 # These are also the names of real measurements, so their values must be those of an index too.
 _INDEX = re.compile(r"(?i)^(index|idx|row|row[_ .]?(no|num|number)|no\.?|nr\.?|#|unnamed: [\d.]+|__index_level_\d+__)$")
 # What pandas, R and readr call a column of row names, which may be words.
 _ROW_NAMES = re.compile(r"(?i)unnamed: 0|_?row[_ .]?names?|\.\.\.1")
+
+
+def _as_text(value: object) -> object:
+    return cells.text_of(value) if type(value) in (int, float) else value
+
+
+Spellings = list[Annotated[str, Field(max_length=200), BeforeValidator(_as_text, json_schema_input_type=str | float)]]
 
 
 class Selection(Schema):
@@ -26,6 +34,8 @@ class Selection(Schema):
     """Learn from just these columns, in this order."""
     ignore: list[str] = []
     types: dict[str, ColumnType] = {}
+    missing_values: Spellings = Field([], max_length=100)
+    """More spellings of an empty cell, such as -999. They are stored with the model."""
     weight_column: str | None = None
     """How much each row counts. Rows of weight 0 are left out."""
     classes: list[Label] | None = None
@@ -72,7 +82,12 @@ def choose_columns(
             f"No column is left to learn from, of {listed(table.names)}. Name some in columns, or send "
             "delimiter if the file was split wrongly.",
         )
-    return {name: types.get(name) or table.type_of(name) for name in names}
+    return {name: _chosen_type(table.type_of(name), types.get(name)) for name in names}
+
+
+def _chosen_type(found: ColumnType, asked: ColumnType | None) -> ColumnType:
+    """To ask for the basic type that a column has already, as `number` for a time, changes nothing."""
+    return found if asked is None or asked == described("", found, 0)["type"] else asked
 
 
 def _is_useful(table: Table, name: str, warnings: list[Notice]) -> bool:

@@ -3,30 +3,24 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NotRequired, Self
+from typing import Self
 
 import numpy as np
 from pydantic import model_validator
 from scipy import sparse
-from typing_extensions import TypedDict
 
 from separatrix.errors import listed
 from separatrix.features.design_matrix import ONE_HOT, UNKNOWN, VALUE, Bags, Design
+from separatrix.features.sentinels import as_nan
 from separatrix.features.statistics import ColumnStatistics
-from separatrix.features.terms import Category, Number, StoredTerm, Term, Text
-from separatrix.features.terms.base import CellReader, read_columns
+from separatrix.features.terms import Number, Quantity, StoredTerm, Term, Text
+from separatrix.features.terms.base import CellReader, Input, read_columns
 from separatrix.features.terms.text import texts_of
 from separatrix.limits import Limits
 from separatrix.memory import reserve
-from separatrix.schema import Flags, Floats, Matrix, Notice, Schema
+from separatrix.schema import Flags, Floats, Matrix, Notice, Omissible, Schema
 from separatrix.tables.sparse_columns import including
-from separatrix.tables.table import ColumnType, Table
-
-
-class Input(TypedDict):
-    name: str
-    type: ColumnType
-    categories: NotRequired[list[str]]
+from separatrix.tables.table import ColumnType, Conventions, Table
 
 
 @dataclass(frozen=True)
@@ -42,6 +36,8 @@ class FeatureMap(Schema):
     special: dict[str, StoredTerm] = {}
     """The terms of the columns that are not plain numbers."""
     came_sparse: bool = False
+    conventions: Omissible[Conventions] = None
+    """A model without them reads each column of a file in the light of all its cells."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -59,6 +55,7 @@ class FeatureMap(Schema):
                 "fills": statistics.means.tolist(),
                 "special": special,
                 "came_sparse": statistics.is_sparse,
+                "conventions": statistics.conventions,
             }
         )
 
@@ -84,11 +81,14 @@ class FeatureMap(Schema):
 
     @cached_property
     def inputs(self) -> list[Input]:
-        inputs: dict[str, Input] = {name: {"name": name, "type": self.type_of(name)} for name in self.columns}
-        for name, term in self.special.items():
-            if isinstance(term, Category):
-                inputs[name]["categories"] = term.values
-        return list(inputs.values())
+        if self.is_numeric:
+            return [{"name": name, "type": "number"} for name in self.columns]
+        return [term.input for term in self.terms]
+
+    @cached_property
+    def sentinels(self) -> list[float]:
+        """The numbers that stand for an empty cell."""
+        return self.conventions.missing.numbers if self.conventions else []
 
     @cached_property
     def design(self) -> Design:
@@ -119,10 +119,24 @@ class FeatureMap(Schema):
         if table.matrix_names != self.columns:
             table = including(table, self.columns)
         if table.matrix is not None and self.is_numeric:
-            return Encoded(_matrix_columns(table, self.columns), [])
+            return self.encode_matrix(_matrix_columns(table, self.columns))
+        table = table.under(self.conventions)
         self.admit(len(table), limits)
         values = _side_by_side(read_columns(table, self.terms))
         return self.expand(values, (texts_of(table, term.column) for term in self.text_terms.values()))
+
+    def encode_matrix(self, X: Matrix) -> Encoded:
+        """The features of a map of plain numbers, from finite values in the order of its columns."""
+        if not self.sentinels:
+            return Encoded(X, [])
+        reserve("Encoding the rows", 24 * X.size)
+        if not sparse.issparse(X):
+            return self.expand(X)
+        X = as_nan(X, self.sentinels)
+        is_empty = np.isnan(X.data)
+        X.data[is_empty] = self.design.fills[X.indices[is_empty]]
+        message = f"Empty cells: {is_empty.sum()}. A number takes its training mean."
+        return Encoded(X, [Notice(code="missing_values", message=message)] if is_empty.any() else [])
 
     def admit(self, rows: int, limits: Limits) -> None:
         """Check the limit on this many encoded rows, and reserve their memory."""
@@ -132,6 +146,9 @@ class FeatureMap(Schema):
 
     def expand(self, values: Floats, texts: Iterable[Iterable[str | None]] = ()) -> Encoded:
         """`values` holds what the terms have read, and `texts` the cells of each text column."""
+        if self.sentinels:
+            are_numbers = self.is_numeric or [isinstance(term, Number | Quantity) for term in self.terms]
+            values = np.where(are_numbers, as_nan(values, self.sentinels), values)
         if self.is_numeric and not np.isnan(values).any():
             return Encoded(values, [])
         bags = Bags() if self.text_terms else None

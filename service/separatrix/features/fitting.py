@@ -13,9 +13,10 @@ from separatrix.features.preprocessor import Preprocessor, no_rows, usable_rows
 from separatrix.features.statistics import ColumnStatistics
 from separatrix.limits import Limits
 from separatrix.schema import Label, Notice
+from separatrix.tables.parsing.column_types import retyped
 from separatrix.tables.parsing.json_labels import checked
 from separatrix.tables.sparse_columns import including, left_out_warnings
-from separatrix.tables.table import ColumnType, Table
+from separatrix.tables.table import ColumnType, Conventions, Table
 
 
 @dataclass(frozen=True)
@@ -40,18 +41,23 @@ class ColumnChoice:
     types: dict[str, ColumnType]
     layout: list[str] | None
     warnings: list[Notice]
+    conventions: Conventions
 
     @classmethod
     def of(cls, selection: Selection, table: Table) -> "ColumnChoice":
+        conventions = Conventions(reading=table.reading, missing_values=selection.missing_values)
+        table = retyped(table.under(conventions))
+        conventions = conventions.model_copy(update={"overrides": table.overrides, "decimals": table.decimals})
         target, warnings = find_target(table, selection.target), list[Notice]()
         weight_column = selection.weight_column and table.require(selection.weight_column, "weight_column")
         table = including(table, [*(selection.columns or []), *selection.ignore, *selection.types])
         warnings += left_out_warnings(table)
         types = choose_columns(table, selection, {target, weight_column or target}, warnings)
         layout = None if table.names == [*types, target] else table.names
-        return cls(selection, target, weight_column, types, layout, warnings)
+        return cls(selection, target, weight_column, types, layout, warnings, conventions)
 
     def statistics(self, table: Table) -> TableStatistics:
+        table = table.under(self.conventions)
         labels = read_labels(table, self.target)
         rows, _, _ = usable_rows(table, self.target, labels, self.weight_column)
         counts = np.bincount(labels.codes[rows], minlength=len(labels.values)).tolist()

@@ -14,6 +14,7 @@ from separatrix.tables.parsing.cells import WHOLE, key, read_numbers, text_of
 from separatrix.tables.parsing.json_labels import checked, fractional_label
 from separatrix.tables.parsing.numbers import GAPS
 from separatrix.tables.parsing.spellings import coded, commonest_spellings, counted
+from separatrix.tables.parsing.truths import TRUTHS, are_truths
 from separatrix.tables.table import Table
 
 # In a file, these mean "no label" even among words.
@@ -85,6 +86,18 @@ def positions_in(classes: list[Label], labels: Sequence[Label]) -> list[int]:
     exact = {(type(label), label): at for at, label in enumerate(classes)}
     loose = {key(label): at for at, label in enumerate(classes)}
     return [exact.get((type(label), label), loose.get(key(label), -1)) for label in labels]
+
+
+def respelled(labels: list[Label], classes: list[Label]) -> list[Label]:
+    """If the classes are true and false, each spelling of a truth value as the class that it means.
+
+    >>> respelled([0, 1], ["No", "Yes"]), respelled([0, 1], ["no", "maybe"])
+    (['No', 'Yes'], [0, 1])
+    """
+    by_truth = {TRUTHS.get(key(label).lower()): label for label in classes}
+    if len(classes) != 2 or by_truth.keys() != {True, False} or not are_truths(map(key, classes)):
+        return labels
+    return [by_truth.get(TRUTHS.get(key(label).lower()), label) for label in labels]
 
 
 def class_of(classes: list[Label], label: Label, role: str) -> int:

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.features.columns import find_target
 from separatrix.features.feature_map import Encoded, FeatureMap
-from separatrix.features.labels import Labels, positions_in, read_labels
+from separatrix.features.labels import EXACT_LABELS, Labels, positions_in, read_labels, respelled
 from separatrix.features.matching import by_index, by_name, by_position
 from separatrix.features.terms import Category
 from separatrix.limits import Limits
@@ -73,12 +73,18 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
     def expected(self) -> Expected:
         special, columns = self.feature_map.special, self.feature_map.columns
         values = [key for column in special.values() if isinstance(column, Category) for key in column.positions]
+        conventions = self.feature_map.conventions
+        # Under a decimal comma, a reader must not take 1.234 for a plain number.
+        has_commas = conventions is not None and "," in (conventions.reading.decimal, *conventions.decimals.values())
         return Expected(
             self.file_columns,
             needed=len(columns),
             values=frozenset([*values, *map(cells.key, self.classes)]),
-            has_words=bool(special),
+            has_words=bool(special) or has_commas,
             only_text=all(self.feature_map.type_of(name) == "text" for name in columns),
+            reading=conventions.reading if conventions else None,
+            overrides=conventions.overrides if conventions else None,
+            columns=columns,
         )
 
     def check_size(self, limits: Limits) -> None:
@@ -99,6 +105,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
             target = table.fixed_target or target
         else:
             table, target = self._aligned(table, [*self.feature_map.columns, self.target]), self.target
+        table = table.under(self.feature_map.conventions)
         labels = read_labels(table, target, self.classes)
         weight_column = table.find(self.weight_column) if self.weight_column and weighted else None
         rows, weights, warnings = usable_rows(table, target, labels, weight_column)
@@ -109,7 +116,8 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
                 np.empty((0, len(self.feature_map.features))), np.empty(0, np.int32), weights, rows, warnings
             )
         used = table.take(rows)
-        classes = np.array(positions_in(self.classes, labels.values), np.int32)[labels.codes[rows]]
+        written = labels.values if table.reading.format in EXACT_LABELS else respelled(labels.values, self.classes)
+        classes = np.array(positions_in(self.classes, written), np.int32)[labels.codes[rows]]
         if (classes < 0).any():
             row = int(np.argmin(classes))
             raise Invalid(

@@ -11,10 +11,14 @@ import numpy as np
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.features.feature_map import Encoded, FeatureMap
+from separatrix.features.terms import Measure
 from separatrix.limits import Limits
+from separatrix.schema import Floats
 from separatrix.tables.formats.matrices import check_widths, matrix_table, npy_matrix, numeric_rows
 from separatrix.tables.libraries import pl
-from separatrix.tables.parsing.cells import json_text
+from separatrix.tables.parsing.cells import json_text, key
+from separatrix.tables.parsing.quantities import TwoReadings
+from separatrix.tables.parsing.truths import TRUTHS
 from separatrix.tables.table import Reading, Table, folded
 
 
@@ -23,8 +27,14 @@ def encode_rows(feature_map: FeatureMap, x: Sequence[Any], limits: Limits) -> En
     names = feature_map.columns
     rows = [_in_order(row, names, i) if type(row) is dict else row for i, row in enumerate(x)]
     if feature_map.is_numeric:
-        return feature_map.expand(numeric_rows(rows, names, "x", gaps=True))
+        try:
+            values = numeric_rows(rows, names, "x", gaps=True)
+        except Invalid:  # Only now is it worth looking for the words that the model takes among numbers.
+            check_widths(rows, len(names), "x")
+            values = numeric_rows(_plain_rows(feature_map, rows), names, "x", gaps=True)
+        return feature_map.expand(values)
     check_widths(rows, len(names), "x")
+    rows = _plain_rows(feature_map, rows)
     if len(rows) > 1:
         feature_map.admit(len(rows), limits)
     cells = map(operator.call, cycle(feature_map.cell_readers), chain.from_iterable(rows))
@@ -32,7 +42,7 @@ def encode_rows(feature_map: FeatureMap, x: Sequence[Any], limits: Limits) -> En
         values = np.fromiter(cells, np.float64, len(rows) * len(names)).reshape(len(rows), len(names))
     except (TypeError, ValueError):
         _check_json_types(feature_map, rows)
-        # As a table, the cell is either read in the light of its column or refused with its cause.
+        # As a table, the cell is refused with its cause. A model without conventions may read it by its column.
         return encode_columns(feature_map, dict(zip(names, zip(*rows, strict=True), strict=True)), limits)
     return feature_map.expand(values, ([json_text(row[j]) for row in rows] for j in feature_map.text_terms))
 
@@ -41,6 +51,9 @@ def encode_columns(feature_map: FeatureMap, columns: dict[str, Sequence[Any]], l
     """Named columns of one length. Text is read as in a file, and a truth value among numbers is 1 or 0."""
     series = []
     for name, cells in zip(feature_map.columns, _in_order(columns, feature_map.columns, None), strict=True):
+        if isinstance(term := feature_map.special.get(name), Measure):
+            series.append(pl.Series(name, _measured(feature_map, name, term, cells), nan_to_null=True))
+            continue
         if feature_map.type_of(name) == "number":
             cells = [int(cell) if type(cell) is bool else cell for cell in cells]
             if str not in map(type, cells):
@@ -59,8 +72,40 @@ def encode_array(feature_map: FeatureMap, data: bytes, limits: Limits) -> Encode
             "shape_mismatch", f"The array has shape {X.shape}. Send rows of {len(feature_map.columns)} values."
         )
     if feature_map.is_numeric:
-        return Encoded(X, [])
+        return feature_map.encode_matrix(X)
     return feature_map.encode(matrix_table("npz", X, None, feature_map.columns), limits)
+
+
+def _plain_rows(feature_map: FeatureMap, rows: list[list[Any]]) -> list[list[Any]]:
+    """The rows with null for the model's `missing_values`, and with 1 or 0 for a truth value in a column of those."""
+    conventions = feature_map.conventions
+    if conventions and conventions.missing:
+        rows = [[None if cell in conventions.missing else cell for cell in row] for row in rows]
+    if conventions and conventions.truths:
+        are_truths = [name in conventions.truth_columns for name in feature_map.columns]
+        rows = [[_digit(cell) if truth else cell for cell, truth in zip(row, are_truths, strict=True)] for row in rows]
+    return rows
+
+
+def _digit(cell: Any) -> Any:
+    truth = TRUTHS.get(key(cell).lower()) if isinstance(cell, str | bool) else None
+    return cell if truth is None else int(truth)
+
+
+def _measured(feature_map: FeatureMap, name: str, term: Measure, cells: Sequence[Any]) -> Floats:
+    """Numbers and text may stand side by side here, and a number must not be read again as text."""
+    read = term.cell_reader()
+    missing = feature_map.conventions.missing if feature_map.conventions else ()
+    values = np.empty(len(cells))
+    for i, cell in enumerate(cells):
+        try:
+            values[i] = read(None if cell in missing else cell)
+        except ValueError as error:
+            subject = f"Row {i}, column {quoted(name)}: {quoted(cell)}"
+            if isinstance(error, TwoReadings):
+                raise Invalid("ambiguous_number", f"{subject} has two readings. Send it as a JSON number.") from None
+            raise Invalid("odd_cell", f"{subject} is not {term.wanted}. Correct it, or send null.") from None
+    return values
 
 
 def _in_order(record: dict[str, Any], names: list[str], row: int | None) -> list[Any]:

@@ -1,6 +1,7 @@
 """What the terms need to know about the training rows. The statistics of two tables add up to those of both."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,11 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.features.design_matrix import VALUE
-from separatrix.features.terms import TERMS, Date, Term
+from separatrix.features.sentinels import as_nan, counts_and_means
+from separatrix.features.terms import TERMS, Number, Quantity, Term
 from separatrix.features.terms.base import read_columns
-from separatrix.schema import Floats
+from separatrix.schema import Flags, Floats
 from separatrix.tables.sparse_columns import including
-from separatrix.tables.table import ColumnType, Table
+from separatrix.tables.table import ColumnType, Conventions, Table
 
 
 @dataclass(frozen=True)
@@ -22,38 +24,70 @@ class ColumnStatistics:
     counts: dict[str, Counter[str]]  # For each of those, how many rows have each category or word.
     filled: Floats  # For each column of numbers or dates, how many cells have a value.
     means: Floats  # The mean of those cells.
+    is_binary: Flags  # Whether the column is of plain numbers, and has none but 0 and 1.
     is_sparse: bool
+    read_by: Conventions | None
 
     @classmethod
-    def of(cls, table: Table, types: dict[str, ColumnType]) -> Self:
+    def of(cls, table: Table, types: dict[str, ColumnType], known: Mapping[str, Term] | None = None) -> Self:
+        """A share of the training rows is read by the `known` terms of the whole, since it may show no date order."""
         table = including(table, types)
-        special = {name: _unfitted(table, name, kind) for name, kind in types.items() if kind != "number"}
+        special = {
+            name: known[name].model_copy(update={"column": name}) if known else TERMS[kind].of(table, name)
+            for name, kind in types.items()
+            if kind != "number"
+        }
+        sentinels = table.conventions.missing.numbers if table.conventions else []
         filled = np.zeros(len(types))
         means = np.zeros(len(types))
+        is_binary = np.zeros(len(types), bool)
         measured: dict[int, Term] = {}
         if table.matrix is not None:
-            filled[:] = len(table)
-            matrix_means = table.matrix.T @ np.full(len(table), 1 / max(1, len(table)))
-            means[:] = matrix_means[[table.positions[name] for name in types]]
+            positions = [table.positions[name] for name in types]
+            filled, means = (each[positions] for each in counts_and_means(table.matrix, sentinels))
+            if not sparse.issparse(table.matrix):
+                is_binary = _are_binary(table.matrix, sentinels)[positions]
         for j, (name, kind) in enumerate(types.items()):
             if TERMS[kind].basis != VALUE:
-                filled[j] = means[j] = 0
+                filled[j] = means[j] = is_binary[j] = 0
             elif table.matrix is None or kind != "number":
-                measured[j] = special.get(name) or _unfitted(table, name, kind)
-        for j, values in zip(measured, read_columns(table, list(measured.values())), strict=True):
+                measured[j] = special.get(name) or Number(column=name)
+        for (j, term), values in zip(measured.items(), read_columns(table, list(measured.values())), strict=True):
+            if sentinels and isinstance(term, Number | Quantity):
+                values = as_nan(values, sentinels)
             present = values[~np.isnan(values)]
             filled[j] = len(present)
             means[j] = (present / max(1, len(present))).sum()
+            is_binary[j] = isinstance(term, Number) and 0 <= means[j] <= 1 and ((present == 0) | (present == 1)).all()
         counts = {name: term.count_values(table, name) for name, term in special.items()}
-        return cls(list(types), special, counts, filled, means, sparse.issparse(table.matrix))
+        is_sparse = sparse.issparse(table.matrix)
+        return cls(list(types), special, counts, filled, means, is_binary, is_sparse, table.conventions)
+
+    @property
+    def conventions(self) -> Conventions | None:
+        """Those that the rows were read by, with the columns that turned out to hold both 0 and 1 and nothing else."""
+        has_both = self.is_binary & (self.means * self.filled > 0.5) & ((1 - self.means) * self.filled > 0.5)
+        truths = [self.columns[j] for j in np.flatnonzero(has_both)]
+        return self.read_by and Conventions.model_validate(self.read_by.model_dump() | {"truths": truths})
 
     def __add__(self, other: Self) -> Self:
         filled = self.filled + other.filled
         share = other.filled / np.maximum(1, filled)
         means = self.means + (other.means * share - self.means * share)  # This is exact for a constant column.
         counts = {name: mine + other.counts[name] for name, mine in self.counts.items()}
-        return replace(self, filled=filled, means=means, counts=counts)
+        # The first table that fills a column says how it is read.
+        newly_filled = {self.columns[j] for j in np.flatnonzero((self.filled == 0) & (other.filled > 0))}
+        terms = {name: other.terms[name] if name in newly_filled else term for name, term in self.terms.items()}
+        is_binary = self.is_binary & other.is_binary
+        return replace(self, terms=terms, filled=filled, means=means, counts=counts, is_binary=is_binary)
 
 
-def _unfitted(table: Table, name: str, kind: ColumnType) -> Term:
-    return Date(column=name, order=table.reading.date_order) if kind == "date" else TERMS[kind](type=kind, column=name)
+def _are_binary(X: Floats, sentinels: list[float]) -> Flags:
+    """The first rows rule out most columns, so the rest of those is never read."""
+    is_binary = np.ones(X.shape[1], bool)
+    for start in range(0, len(X), 256):
+        candidates = np.flatnonzero(is_binary)
+        if not len(candidates):
+            break
+        is_binary[candidates] = np.isin(X[start : start + 256, candidates], [0.0, 1.0, *sentinels]).all(axis=0)
+    return is_binary

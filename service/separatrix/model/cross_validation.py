@@ -96,7 +96,8 @@ def _try(sample: Sample, fold: int, budget: Budget) -> Floats | None:
     trains = sample.plan.folds != fold
     starts = list(accumulate(map(len, sample.tables[:-1]), initial=0))
     shares = (sample.tables[at].take(rows) for at, rows in by_part(np.flatnonzero(trains), starts))
-    fitted = FeatureMap.fit(reduce(add, (ColumnStatistics.of(table, types) for table in shares)))
+    statistics = (ColumnStatistics.of(table.under(whole.conventions), types, whole.special) for table in shares)
+    fitted = FeatureMap.fit(reduce(add, statistics))
     if budget.spent(0.0):
         return None
     feature_map = fitted if fitted.features else whole

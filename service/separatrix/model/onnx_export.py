@@ -8,7 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 from separatrix.errors import Invalid, listed
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.preprocessor import Preprocessor
-from separatrix.features.terms import Category, Number
+from separatrix.features.terms import Category, Date, Text
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.schema import Floats
@@ -46,7 +46,7 @@ class _Graph:
 def to_onnx(preprocessor: Preprocessor, boundary: Boundary, version: int) -> bytes:
     if not isinstance(boundary, Hyperplanes):
         raise Invalid("not_exportable", "A model with a nonlinear kernel has no ONNX form here. Use /snapshot.")
-    if others := [term.column for term in preprocessor.feature_map.terms if not isinstance(term, Number | Category)]:
+    if others := [term.column for term in preprocessor.feature_map.terms if isinstance(term, Text | Date)]:
         raise Invalid(
             "not_exportable",
             f"ONNX cannot read text and dates as the service does, and {listed(others)} hold them. "
@@ -79,7 +79,10 @@ def _weighted_sum(graph: _Graph, feature_map: FeatureMap, weights: Floats) -> st
 
     def numbers(name: str, fills: list[float], rows: Floats) -> str:
         x = graph.input(name, TensorProto.DOUBLE, len(fills))
-        return graph.apply("MatMul", graph.apply("Where", graph.apply("IsNaN", x), np.array(fills), x), rows)
+        is_empty = graph.apply("IsNaN", x)
+        for sentinel in feature_map.sentinels:
+            is_empty = graph.apply("Or", is_empty, graph.apply("Equal", x, np.array([sentinel])))
+        return graph.apply("MatMul", graph.apply("Where", is_empty, np.array(fills), x), rows)
 
     def category(name: str, values: list[str], rows: Floats) -> str:
         lookup: dict[str, Any] = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import zstandard
@@ -12,7 +13,7 @@ from separatrix.memory import reserve
 from separatrix.packing import Arrays, aligned, join, split
 from separatrix.schema import Matrix, Notice, Schema
 from separatrix.tables.libraries import pl
-from separatrix.tables.table import Column, Reading, Table
+from separatrix.tables.table import Column, Decimal, Reading, ReadOptions, Table
 
 PIECE_BYTES = 4 << 20
 _SAMPLE_BYTES, _SAMPLE_STEP = 1 << 10, 64 << 10
@@ -26,6 +27,9 @@ class Heading(Schema):
     rows: int
     values: int | None
     """Stored values, if the matrix is sparse."""
+    overrides: ReadOptions = ReadOptions()
+    decimals: dict[str, Decimal] = {}
+    declared: list[str] = []
 
 
 def to_pieces(table: Table) -> Iterator[bytes]:
@@ -38,6 +42,9 @@ def to_pieces(table: Table) -> Iterator[bytes]:
         warnings=table.warnings,
         rows=len(table),
         values=X.nnz if X is not None and sparse.issparse(X) else None,
+        overrides=table.overrides,
+        decimals=table.decimals,
+        declared=table.declared,
     ).model_dump_json().encode()  # fmt: skip
     height = max(64, PIECE_BYTES * len(table) // table.nbytes)
     for start in range(0, len(table), height):
@@ -90,4 +97,5 @@ def from_pieces(pieces: Iterable[bytes]) -> Table:
         None if not d else values if heading.values is None else sparse.csr_array((values, indices, starts), (n, d))
     )
     frame = pl.concat(frames)
-    return Table(heading.reading, frame, heading.columns, lines, matrix, heading.matrix_names, heading.warnings)
+    table = Table(heading.reading, frame, heading.columns, lines, matrix, heading.matrix_names, heading.warnings)
+    return replace(table, overrides=heading.overrides, decimals=heading.decimals, declared=heading.declared)

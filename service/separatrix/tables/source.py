@@ -21,6 +21,8 @@ class Expected:
     has_words: bool  # Whether some cells must stay text, however much they look like numbers.
     only_text: bool
     reading: Reading | None = None  # How the training file was read. Older models do not know.
+    overrides: ReadOptions | None = None  # The part of `reading` that the request gave.
+    columns: list[str] = field(default_factory=list)  # Those that a prediction needs.
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,10 +16,11 @@ from typing_extensions import TypedDict
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.schema import Integers, Matrix, Notice, Schema
 from separatrix.tables.libraries import pl
+from separatrix.tables.parsing.missing import MissingValues
 
 BasicType = Literal["number", "category", "text", "date"]
 # These refine a basic type. The API shows the basic one as a column's `type`, and the finer one as its `kind`.
-Kind = Literal["truth", "time", "duration"]
+Kind = Literal["truth", "time", "duration", "quantity"]
 ColumnType = Literal[BasicType, Kind]
 Decimal = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]
@@ -52,6 +54,30 @@ class Reading(ReadOptions):
     gzip: bool = False
 
 
+class Conventions(Schema):
+    """How a model's training file was written. Later rows are read by this, and never by their neighbours."""
+
+    reading: Reading
+    overrides: ReadOptions = ReadOptions()
+    """The part of `reading` that the request gave."""
+    decimals: dict[str, Decimal] = {}
+    """The decimal mark of each column that has another than the file."""
+    truths: list[str] = []
+    """The columns of numbers that hold just 0 and 1, and so take the spellings of truth values."""
+    missing_values: list[str] = []
+
+    @cached_property
+    def missing(self) -> MissingValues:
+        return MissingValues(self.missing_values)
+
+    @cached_property
+    def truth_columns(self) -> frozenset[str]:
+        return frozenset(self.truths)
+
+    def decimal_of(self, name: str) -> Decimal | None:
+        return self.decimals.get(name, self.reading.decimal)
+
+
 class Column(TypedDict):  # Not a model, since sparse data has a hundred thousand of them.
     name: str
     type: BasicType
@@ -63,9 +89,13 @@ def described(name: str, type: ColumnType, missing: int) -> Column:
     match type:
         case "truth":
             return Column(name=name, type="category", missing=missing, kind=type)
-        case "time" | "duration":
+        case "time" | "duration" | "quantity":
             return Column(name=name, type="number", missing=missing, kind=type)
     return Column(name=name, type=type, missing=missing)
+
+
+def column_type(column: Column) -> ColumnType:
+    return column.get("kind") or column["type"]
 
 
 def folded(name: str) -> str:
@@ -102,6 +132,16 @@ class Table:
     matrix_names: list[str] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     part: Part | None = None
+    overrides: ReadOptions = field(default_factory=ReadOptions)  # The part of `reading` that the request gave.
+    decimals: dict[str, Decimal] = field(default_factory=dict)  # Of the columns whose mark is not the file's.
+    declared: list[str] = field(default_factory=list)  # The columns whose type the file states.
+    conventions: Conventions | None = None  # Of the model that reads it. Without them, a column is read by its cells.
+
+    def under(self, conventions: Conventions | None) -> Self:
+        """The table as a model reads it. Unlike `replace`, a copy keeps the index of a million names."""
+        table = copy.copy(self)
+        vars(table)["conventions"] = conventions
+        return table
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -153,7 +193,7 @@ class Table:
         if self.part and name in self.part.types:
             return self.part.types[name]
         position = self.positions[name] - len(self.matrix_names)
-        return "number" if position < 0 else self.columns[position]["type"]
+        return "number" if position < 0 else column_type(self.columns[position])
 
     def is_empty(self, name: str) -> bool:
         if self.part:
@@ -161,6 +201,10 @@ class Table:
         return self.columns[self.positions[name] - len(self.matrix_names)]["missing"] == len(self)
 
     def cells(self, name: str) -> pl.Series:
+        cells = self._stored_cells(name)
+        return self.conventions.missing.emptied(cells) if self.conventions else cells
+
+    def _stored_cells(self, name: str) -> pl.Series:
         position = self.positions[name]
         if self.matrix is None or position >= len(self.matrix_names):
             return self.frame.to_series(position - len(self.matrix_names))

@@ -22,7 +22,7 @@ from separatrix.store.schema import new_id
 from separatrix.tables.appending import widened
 from separatrix.tables.pieces import from_pieces
 from separatrix.tables.source import Expected
-from separatrix.tables.table import Part, Table
+from separatrix.tables.table import Part, Table, column_type
 from separatrix.workflows.datasets import DatasetSummary, describe, store
 from separatrix.workflows.uploads import LabelledData, Upload
 
@@ -103,7 +103,7 @@ class StoredParts(DatasetReference):
         names = [column["name"] for column in dataset.columns]
         # A matrix's columns are all numbers, and may be millions.
         described = [] if dataset.reading.format in ("libsvm", "npz") else dataset.columns
-        types = {column["name"]: column["type"] for column in described if column["missing"] < dataset.rows}
+        types = {column["name"]: column_type(column) for column in described if column["missing"] < dataset.rows}
         spans = [range(*ends) for ends in pairwise(accumulate((each.rows for each in self.records), initial=0))]
         loaders = [
             partial(_read_part, self.service.database, record.owner, names, Part(number, span.start, types))

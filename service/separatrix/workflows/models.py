@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from sqlalchemy import Connection
 
 from separatrix.errors import StorageFull
-from separatrix.features.feature_map import Input
+from separatrix.features.terms.base import Input
 from separatrix.model.snapshot import (
     AlgorithmOrAuto,
     CrossValidation,

@@ -9,7 +9,7 @@ from separatrix.errors import Invalid
 from separatrix.limits import Limits
 from separatrix.schema import Schema
 from separatrix.tables.formats.matrices import read_inline
-from separatrix.tables.reader import read_table
+from separatrix.tables.remembering import read_as_trained
 from separatrix.tables.source import Earlier, Expected, Source
 from separatrix.tables.table import ReadOptions, Table
 
@@ -43,7 +43,7 @@ class Upload:
         expected: Expected | None = None,
         earlier: Earlier | None = None,
     ) -> Table:
-        return read_table(self.data, Source(self.options, limits, target, expected, earlier))
+        return read_as_trained(self.data, Source(self.options, limits, target, expected, earlier))
 
 
 class LabelledData(Schema):

@@ -7,13 +7,23 @@ from pydantic import Field
 from separatrix.features.terms.base import Term
 from separatrix.features.terms.category import Category
 from separatrix.features.terms.date import Date
+from separatrix.features.terms.measures import Duration, Measure, Quantity, Time
 from separatrix.features.terms.number import Number
 from separatrix.features.terms.text import Text
 from separatrix.tables.table import ColumnType
 
-TERMS: dict[ColumnType, type[Term]] = {"number": Number, "date": Date, "category": Category, "text": Text}
+TERMS: dict[ColumnType, type[Term]] = {
+    "number": Number,
+    "date": Date,
+    "category": Category,
+    "truth": Category,
+    "text": Text,
+    "time": Time,
+    "duration": Duration,
+    "quantity": Quantity,
+}
 
 # A snapshot spells out every term but the plain numbers, of which there may be millions.
-StoredTerm = Annotated[Category | Text | Date, Field(discriminator="type")]
+StoredTerm = Annotated[Category | Text | Date | Time | Duration | Quantity, Field(discriminator="type")]
 
-__all__ = ["TERMS", "Category", "Date", "Number", "StoredTerm", "Term", "Text"]
+__all__ = ["TERMS", "Category", "Date", "Measure", "Number", "Quantity", "StoredTerm", "Term", "Text"]

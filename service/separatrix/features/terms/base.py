@@ -9,17 +9,27 @@ import heapq
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NotRequired, Self
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
+from typing_extensions import TypedDict
 
 from separatrix.features.design_matrix import Basis
 from separatrix.schema import Floats, Schema
-from separatrix.tables.table import ColumnType, Table
+from separatrix.tables.table import BasicType, ColumnType, Kind, Table, described
 
 # It raises TypeError for a JSON type that the column cannot hold, and ValueError for text that it cannot read.
 CellReader = Callable[[Any], float]
+
+
+class Input(TypedDict):
+    name: str
+    type: BasicType
+    kind: NotRequired[Kind]
+    unit: NotRequired[str]
+    """What a JSON number in the column counts."""
+    categories: NotRequired[list[str]]
 
 
 class Term(Schema):
@@ -30,6 +40,11 @@ class Term(Schema):
     column: SkipJsonSchema[str] = Field("", exclude=True)  # A snapshot keeps each term under the name of its column.
 
     @classmethod
+    def of(cls, table: Table, column: str) -> Self:
+        """The term before it is fitted, with what it must know to read the column, such as a unit."""
+        return cls.model_validate({"column": column})
+
+    @classmethod
     def count_values(cls, table: Table, column: str) -> Counter[str]:
         """For a term with a feature for each value: how many rows have each one."""
         return Counter()
@@ -37,6 +52,10 @@ class Term(Schema):
     def fitted(self, counts: Counter[str]) -> Self:
         """`counts` is the sum of `count_values` over the training rows."""
         return self
+
+    @property
+    def input(self) -> Input:
+        return {"name": self.column, "type": described(self.column, self.type, 0)["type"]}
 
     @property
     def feature_names(self) -> list[str]:

@@ -9,11 +9,12 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from separatrix.features.design_matrix import ONE_HOT, UNKNOWN
-from separatrix.features.terms.base import CellReader, Term, commonest
+from separatrix.features.terms.base import CellReader, Input, Term, commonest
 from separatrix.memory import reserve
 from separatrix.schema import Floats
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.spellings import coded, commonest_spellings, counted
+from separatrix.tables.parsing.truths import TRUTHS, are_truths
 from separatrix.tables.table import Table
 
 MOST_CATEGORIES = 10_000
@@ -26,6 +27,8 @@ class Category(Term):
 
     type: Literal["category"] = "category"
     values: list[str] = []
+    truth: bool = False
+    """Whether the values are truth values, each of which then takes all of its usual spellings."""
 
     @classmethod
     def count_values(cls, table: Table, column: str) -> Counter[str]:
@@ -38,11 +41,19 @@ class Category(Term):
         totals: dict[str, int] = {}
         for key, count in zip(keys, counts.values(), strict=True):
             totals[key] = totals.get(key, 0) + count
+        if are_truths(totals):
+            return type(self)(column=self.column, values=_truth_values(counts), truth=True)
         kept = set(commonest(totals, MOST_CATEGORIES))
         spellings = Counter({text: counts[text] for text, key in zip(counts, keys, strict=True) if key in kept})
         return type(self)(
             column=self.column, values=[text for _, text in sorted(commonest_spellings(spellings).items())]
         )
+
+    @property
+    def input(self) -> Input:
+        if self.truth:
+            return {"name": self.column, "type": "category", "kind": "truth", "categories": self.values}
+        return {"name": self.column, "type": "category", "categories": self.values}
 
     @property
     def feature_names(self) -> list[str]:
@@ -51,7 +62,12 @@ class Category(Term):
     @cached_property
     def positions(self) -> dict[str, int]:
         """The position of each value, by the key that its spellings share."""
-        return {cells.key(value): position for position, value in enumerate(self.values)}
+        positions = {cells.key(value): position for position, value in enumerate(self.values)}
+        if self.truth:
+            by_truth = {TRUTHS.get(key.lower()): position for key, position in positions.items()}
+            known = {text: by_truth[truth] for text, truth in TRUTHS.items() if truth in by_truth}
+            positions |= {cells.key(form): at for text, at in known.items() for form in (text, text.upper())}
+        return positions
 
     @classmethod
     def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
@@ -62,6 +78,13 @@ class Category(Term):
 
     def cell_reader(self) -> CellReader:
         return _Positions(self).__getitem__
+
+
+def _truth_values(counts: Counter[str]) -> list[str]:
+    """The commonest spelling of true, of false, and of each word for a gap."""
+    spellings = sorted(commonest_spellings(counts).items(), key=lambda item: (counts[item[1]], item))
+    by_meaning = {TRUTHS.get(key.lower(), key): text for key, text in spellings}
+    return sorted(by_meaning.values(), key=cells.key)
 
 
 class _Positions(dict[Any, float]):

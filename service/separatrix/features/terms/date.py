@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 from separatrix.features.design_matrix import VALUE
 from separatrix.features.terms.base import CellReader, Term
 from separatrix.schema import Floats
-from separatrix.tables.parsing.cells import date_columns, json_text
-from separatrix.tables.parsing.dates import parse_date
+from separatrix.tables.parsing.cells import date_columns, json_text, texts
+from separatrix.tables.parsing.dates import column_order, parse_date, parse_date_alone
 from separatrix.tables.parsing.numbers import GAPS
 from separatrix.tables.table import DateOrder, Table
 
@@ -20,6 +20,13 @@ class Date(Term):
 
     type: Literal["date"] = "date"
     order: DateOrder | None = None
+    is_settled: bool = False
+    """Whether `order` is the column's own. Otherwise it is the file's, and the column's dates can overrule it."""
+
+    @classmethod
+    def of(cls, table: Table, column: str) -> Self:
+        order = column_order(texts(table, column), table.reading.date_order)
+        return cls(column=column, order=order, is_settled=bool(table.conventions))
 
     @classmethod
     def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
@@ -30,4 +37,6 @@ class Date(Term):
 
     def _read(self, cell: Any) -> float:
         text = json_text(cell)
-        return math.nan if text is None or text.lower() in GAPS else parse_date(text, self.order)
+        if text is None or text.lower() in GAPS:
+            return math.nan
+        return (parse_date_alone if self.is_settled else parse_date)(text, self.order)

@@ -8,11 +8,13 @@ from collections.abc import Callable
 
 from separatrix.errors import Invalid, quoted
 from separatrix.tables.libraries import pl
-from separatrix.tables.parsing.dates import parse_dates
-from separatrix.tables.parsing.numbers import Parsed, is_gap, parse_numbers
+from separatrix.tables.parsing.dates import parse_dates, parse_dates_alone
+from separatrix.tables.parsing.numbers import Evidence, Parsed, is_gap, parse_numbers, parse_numbers_alone
 from separatrix.tables.parsing.stacking import stacked, text_stacks, unstacked
-from separatrix.tables.table import DateOrder, Reading, Table
+from separatrix.tables.parsing.truths import TRUTHS
+from separatrix.tables.table import Conventions, DateOrder, Decimal, Reading, Table
 
+TWO_NUMBERS = "has two readings. Send decimal=. or decimal=, with the file"
 WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:\.0*|,0{1,2})?")
 
 
@@ -57,26 +59,70 @@ def numbers(table: Table, name: str) -> pl.Series:
     cells = table.cells(name)
     if cells.dtype != pl.String:
         return cells if cells.dtype.is_float() else cells.cast(pl.Float64)
-    parsed = read_numbers(cells, table.reading)
-    _refuse(
-        table, name, parsed.ambiguous, "ambiguous_number", "has two readings. Send decimal=. or decimal=, with the file"
-    )
-    _refuse_odd(table, name, parsed, "a number")
+    if table.conventions and name in table.conventions.truth_columns:
+        cells = cells.str.to_lowercase().replace({text: str(int(truth)) for text, truth in TRUTHS.items()})
+    conventions = _binding(table)
+    parsed = _numbers_by(conventions, table, cells) if conventions else read_numbers(cells, table.reading)
+    refuse(table, name, parsed.ambiguous, "ambiguous_number", TWO_NUMBERS)
+    refuse_odd(table, name, parsed.values, "a number")
     return parsed.values
 
 
+def _binding(table: Table) -> Conventions | None:
+    """The parts of a dataset may come from different programs, so each is read by what it shows itself."""
+    return None if table.part else table.conventions
+
+
+def new_decimal(table: Table) -> Decimal | None:
+    """The request's `decimal`, unless the model was trained with the same one and has taken it into account."""
+    given = table.overrides.decimal
+    return None if table.conventions and given == table.conventions.overrides.decimal else given
+
+
+def _numbers_by(conventions: Conventions, table: Table, cells: pl.Series) -> Parsed:
+    """The model and the file's dialect settle how 1.234 and 1,234 are read. Other rows can only cast doubt on that."""
+    usual = conventions.decimal_of(cells.name)
+    if given := table.overrides.decimal:
+        mark = new_decimal(table) or usual or given
+        return parse_numbers_alone(cells, mark, mark, None)
+    reading = table.reading
+    trained = conventions.reading
+    is_alike = (reading.format, reading.delimiter) == (trained.format, trained.delimiter)
+    if is_alike and usual:
+        point_is = comma_is = usual
+    else:
+        point_is = "."
+        comma_is = "," if usual == "," or reading.delimiter == ";" else "."
+    # The file's other columns say nothing about one that differed from them in training too.
+    in_file = reading.decimal if reading.format == "delimited" and cells.name not in conventions.decimals else None
+    if not is_alike and reading.delimiter in (None, ","):
+        for_point: Decimal | None = "."
+    else:
+        for_point = usual or (None if reading.delimiter == ";" else ".")
+    return parse_numbers_alone(cells, point_is, comma_is, Evidence(in_file or for_point, in_file or usual))
+
+
 def days(table: Table, name: str, usual_order: DateOrder | None) -> pl.Series:
-    parsed = parse_dates(texts(table, name), table.reading.date_order or usual_order)
-    remedy = "has two readings. Send date_order=day_first or date_order=month_first with the file"
-    _refuse(table, name, parsed.ambiguous, "ambiguous_date", remedy)
-    _refuse_odd(table, name, parsed, "a date")
+    complaint = "has two readings"
+    if conventions := _binding(table):
+        given = table.overrides.date_order
+        order = given if given and given != conventions.overrides.date_order else usual_order
+        parsed = parse_dates_alone(texts(table, name), order)
+        complaint = f"is not in the column's order, {order}" if order else complaint
+    else:
+        parsed = parse_dates(texts(table, name), table.reading.date_order or usual_order)
+    remedy = "Send date_order=day_first or date_order=month_first with the file, or write the year first"
+    refuse(table, name, parsed.ambiguous, "ambiguous_date", f"{complaint}. {remedy}")
+    refuse_odd(table, name, parsed.values, "a date")
     return parsed.values
 
 
 def number_columns(table: Table, names: list[str]) -> list[pl.Series]:
     """As `numbers` for each column, with short columns of plain numbers read together."""
     has_points = table.reading.decimal == "." or (not table.reading.decimal and table.reading.delimiter != ";")
-    plain = _read_together(table, names, lambda stack: stack.cast(pl.Float64, strict=False)) if has_points else {}
+    conventions = _binding(table)
+    pointed = [name for name in names if has_points and not (conventions and conventions.decimal_of(name) == ",")]
+    plain = _read_together(table, pointed, lambda stack: stack.cast(pl.Float64, strict=False))
     return [plain[name] if name in plain else numbers(table, name) for name in names]
 
 
@@ -109,14 +155,18 @@ def texts(table: Table, name: str) -> pl.Series:
     return cells.cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells.cast(pl.String)
 
 
-def _refuse_odd(table: Table, name: str, parsed: Parsed, kind: str) -> None:
-    if parsed.values.has_nulls():
-        remedy = "Correct or empty the cell. To train without the column use ignore, or set its type in types"
-        odd = parsed.values.is_null() & ~is_gap(table.cells(name))
-        _refuse(table, name, odd, "odd_cell", f"is not {kind}. {remedy}")
+def refuse_odd(table: Table, name: str, values: pl.Series, kind: str) -> None:
+    """Refuse the first cell that is not empty and yet has no value."""
+    if values.has_nulls():
+        remedy = (
+            "Correct or empty the cell. When training, you can also name it in missing_values, "
+            "leave the column out with ignore, or set its type in types"
+        )
+        odd = values.is_null() & ~is_gap(table.cells(name))
+        refuse(table, name, odd, "odd_cell", f"is not {kind}. {remedy}")
 
 
-def _refuse(table: Table, name: str, marked: pl.Series, code: str, complaint: str) -> None:
+def refuse(table: Table, name: str, marked: pl.Series, code: str, complaint: str) -> None:
     if marked.any():
         row = marked.arg_true()[0]
         raise Invalid(code, f"{table.place(row, name)}: {quoted(table.cells(name)[row])} {complaint}.")

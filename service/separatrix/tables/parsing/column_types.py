@@ -4,24 +4,34 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from separatrix.errors import Invalid
+from separatrix.errors import Invalid, listed
 from separatrix.schema import Integers, Notice
 from separatrix.tables.libraries import pl
-from separatrix.tables.parsing.cells import read_numbers
+from separatrix.tables.parsing.cells import key, read_numbers
 from separatrix.tables.parsing.dates import could_be_dates, evident_order
-from separatrix.tables.parsing.numbers import evident_decimal, is_gap
+from separatrix.tables.parsing.kinds import (
+    MEASURE_START,
+    are_mixed_codes,
+    are_numeric_codes,
+    may_be_numeric_codes,
+    measure_kind,
+)
+from separatrix.tables.parsing.numbers import ERROR_CELLS, evident_decimal, is_gap
 from separatrix.tables.parsing.stacking import map_text, stacked, text_stacks, unstacked
+from separatrix.tables.parsing.truths import are_truths
 from separatrix.tables.parsing.words import word_counts
 from separatrix.tables.source import Source
-from separatrix.tables.table import SPREADSHEETS, Column, ColumnType, Reading, Table, described
+from separatrix.tables.table import SPREADSHEETS, Column, ColumnType, Decimal, Reading, Table, column_type, described
 
 SAMPLE = 2_000
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计|合計):?")
+_BEYOND_A_DAY = r"^(?:2[5-9]|[3-9]\d|\d{3,}):[0-5]\d:[0-5]\d"
 # Digits that a float would lose: a leading zero, or more than it can hold.
 LEADING_ZERO, LONG_WHOLE = r"^[+-]?0\d+$", r"^[+-]?\d{16,}$"
 
@@ -43,7 +53,10 @@ def typed_table(
         raise Invalid("no_rows", "The file has no rows of data. If its only line is data, send header=false.")
     columns = map_text(tidy, columns)
     columns = [c for c in columns if c.null_count() < len(c) or not c.name.startswith("Unnamed: ")]
-    warnings = []
+    warnings: list[Notice] = []
+    # A model that does not know how its file was read may have an error cell as a category.
+    if not source.expected or source.expected.reading:
+        columns, warnings = _without_error_cells(columns)
     if reading.format in ("delimited", *SPREADSHEETS) and _ends_with_totals(columns):
         message = f"The last row, number {lines[-1]} in the file, holds totals and was left out."
         warnings.append(Notice(code="totals_left_out", message=message))
@@ -56,16 +69,53 @@ def typed_table(
         "date_order": source.options.date_order or evident_order(evidence.filter(could_be_dates(evidence))),
     }
     reading = reading.model_copy(update=update)
+    # The numbers that a format has read already were written with a point.
+    decimals: dict[str, Decimal] = {c.name: "." for c in columns if reading.decimal == "," and c.dtype != pl.String}
     typed = [
         (cells, described(cells.name, declared.get(cells.name) or _stored_type(cells), cells.null_count()))
         for cells in columns
     ]
     if not source.expected:  # Otherwise the model has the types.
         for group, stack in stacks.items():
-            for at, found in zip(group, _typed([columns[at] for at in group], stack, reading, source), strict=True):
-                typed[at] = found
-    frame = pl.DataFrame([cells for cells, _ in typed])
-    return Table(reading, frame, [column for _, column in typed], lines, warnings=warnings)
+            found = _typed([columns[at] for at in group], stack, reading, source, decimals)
+            for at, pair in zip(group, found, strict=True):
+                typed[at] = pair
+        for cells, column in typed:
+            if column["name"] not in declared and _are_codes(cells):
+                column["type"] = "category"
+    table = Table(reading, pl.DataFrame([cells for cells, _ in typed]), [column for _, column in typed], lines)
+    return replace(table, warnings=warnings, overrides=source.options, decimals=decimals, declared=list(declared))
+
+
+def retyped(table: Table) -> Table:
+    """The table with the types that its columns have once the cells in its conventions' `missing_values` are empty."""
+    if table.matrix is not None or not (table.conventions and table.conventions.missing):
+        return table
+    emptied = [table.cells(name) for name in table.names]
+    changed = [new for new, old in zip(emptied, table.frame, strict=True) if new.null_count() > old.null_count()]
+    columns = {column["name"]: column for column in table.columns}
+    for cells in changed:
+        columns[cells.name] = columns[cells.name] | {"missing": cells.null_count()}
+    decimals = dict(table.decimals)
+    for positions in text_stacks(changed, set(table.declared)):
+        group = [changed[at] for at in positions]
+        for cells, column in _typed(group, stacked(group), table.reading, Source(), decimals):
+            columns[cells.name] = column | {"type": "category"} if _are_codes(cells) else column
+    part = table.part
+    if part:
+        filled = (columns[cells.name] for cells in changed if cells.count())
+        part = replace(part, types=part.types | {column["name"]: column_type(column) for column in filled})
+    return replace(table, columns=list(columns.values()), decimals=decimals, part=part)
+
+
+def _without_error_cells(columns: list[pl.Series]) -> tuple[list[pl.Series], list[Notice]]:
+    emptied = map_text(lambda cells: cells.set(cells.is_in(ERROR_CELLS).fill_null(False), None), columns)
+    pairs = zip(emptied, columns, strict=True)
+    counts = {new.name: count for new, old in pairs if (count := new.null_count() - old.null_count())}
+    if not counts:
+        return columns, []
+    message = f"Error cells, such as #DIV/0!, were taken as empty: {sum(counts.values())}, in {listed(counts)}."
+    return emptied, [Notice(code="error_cells", message=message)]
 
 
 def _stored_type(cells: pl.Series) -> ColumnType:
@@ -105,19 +155,28 @@ def _sample(stack: pl.Series, present: NDArray[np.bool_]) -> tuple[pl.Series, li
 
 
 def _typed(
-    columns: list[pl.Series], stack: pl.Series, reading: Reading, source: Source
+    columns: list[pl.Series], stack: pl.Series, reading: Reading, source: Source, decimals: dict[str, Decimal]
 ) -> Iterator[tuple[pl.Series, Column]]:
-    """Each column of text with its type, and as numbers if it has only those. `stack` holds them all."""
+    """Each column of text with its type, and as numbers if it has only those. `stack` holds them all.
+
+    A column of numbers whose decimal mark is not the file's is added to `decimals`.
+    """
     width = len(columns)
     gaps = _flags(is_gap(stack), width)
     kinds = list(_kinds(*_sample(stack, ~gaps), reading))
     numbers = columns
     is_exact = np.zeros(width, bool)
     if "number" in kinds:
-        numbers = unstacked(read_numbers(stack, reading, width).values, columns)
+        parsed = read_numbers(stack, reading, width)
+        numbers = unstacked(parsed.values, columns)
         is_exact[:] = ~_flags(stack.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}"), width).any(axis=1)
+        for at, mark in parsed.marks.items():
+            if kinds[at] == "number" and mark != reading.decimal:
+                decimals[columns[at].name] = mark
     for at, (cells, kind) in enumerate(zip(columns, kinds, strict=True)):
-        missing = int(gaps[at].sum()) if kind in ("number", "date") else cells.null_count()
+        if kind == "time" and cells.str.contains(_BEYOND_A_DAY).any():  # The sample may have missed these.
+            kind = "duration"
+        missing = cells.null_count() if kind in ("category", "truth", "text") else int(gaps[at].sum())
         # Beside other parts, these cells may turn out to be words: 10% and None can be categories.
         is_unsettled = source.stays_text(cells.name) or (
             missing > cells.null_count() and (source.earlier or gaps[at].all())
@@ -127,31 +186,46 @@ def _typed(
         yield numbers[at] if converts else cells, described(cells.name, kind, missing)
 
 
+def _are_codes(numbers: pl.Series) -> bool:
+    if not numbers.dtype.is_float() or not may_be_numeric_codes(numbers.name, numbers[0]):
+        return False
+    return are_numeric_codes(numbers.name, numbers.drop_nulls().gather_every(1 + len(numbers) // 100_000).to_numpy())
+
+
 def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[ColumnType]:
     """The type of each column, from its span of the sample."""
     parsed = read_numbers(sample, reading)
     is_numeric = (parsed.values.is_not_null() | parsed.ambiguous).to_numpy()
     is_whole = sample.str.contains(r"^[+-]?\d+$").to_numpy()
     has_leading_zero = sample.str.contains(LEADING_ZERO).to_numpy()
+    starts_as_measure = sample.str.contains(MEASURE_START).to_numpy()
     is_date = could_be_dates(sample).to_numpy()
     words = word_counts(sample).to_numpy()
     texts = sample.to_numpy()
 
     def kind(span: slice) -> ColumnType:
         count = span.stop - span.start
-        if not count:
-            return "number"
         numeric = np.flatnonzero(is_numeric[span]) + span.start
+        odd = count - len(numeric)
+        whole = bool(is_whole[numeric].all())
+        if not odd:
+            return "category" if whole and has_leading_zero[span].any() else "number"
+        if 2 * len(numeric) < count <= 2 * is_date[span].sum():
+            return "date"
+        distinct = set(texts[span])
+        if are_truths(map(key, distinct)):
+            return "truth"
+        if 2 * starts_as_measure[span].sum() >= count and (measure := measure_kind(texts[span].tolist())):
+            return measure
         if 2 * len(numeric) >= count:
-            odd = count - len(numeric)
             # A few slips among measurements must fail, but 1, 2, 3, "4+" and 007 are codes.
             mixed = odd >= max(2, count / 10) and len(set(texts[numeric])) <= min(20, max(2, len(numeric) / 2))
-            return "category" if is_whole[numeric].all() and (mixed or has_leading_zero[numeric].any()) else "number"
-        if 2 * is_date[span].sum() >= count:
-            return "date"
+            if whole and (mixed or has_leading_zero[numeric].any()):
+                return "category"
+            others = texts[span][~is_numeric[span]].tolist()
+            return "category" if are_mixed_codes(others, count, whole=whole) else "number"
         length = words[span].sum() / count
-        distinct = len(set(texts[span]))
-        varied = 2 * distinct > count
-        return "text" if length >= 4 or (varied and length >= (1.5 if distinct > 20 else 2.5)) else "category"
+        varied = 2 * len(distinct) > count
+        return "text" if length >= 4 or (varied and length >= (1.5 if len(distinct) > 20 else 2.5)) else "category"
 
     return map(kind, spans)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from datetime import date
 from functools import cache
+from typing import get_args
 
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.numbers import Parsed
@@ -20,6 +22,7 @@ _TIME = (
     r"(?:[t ,]+(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:\.\d+)?))? ?(?<half>[ap]m)?"
     r" ?(?:z|utc|gmt|(?<zone_sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?"
 )
+_DOTTED = r"^\d\d?\."  # No country puts the month first and writes dots.
 _CLOCK = ("hour", "minute", "second", "zone_hour", "zone_minute")
 _DAYS_PER_SECOND = 1 / 86_400  # polars divides by a constant in this way, and the last bit can differ.
 _CLEAR = [
@@ -42,13 +45,49 @@ def parse_dates(cells: pl.Series, order: DateOrder | None) -> Parsed:
     [1.5, 2.0, 31.0, 12.0]
     """
     day_first, month_first = _both_ways(cells)
-    order = _evident(day_first, month_first) or order
-    if order is None and cells.str.contains(r"^\d\d?\.").any():
-        order = "day_first"  # No country puts the month first and writes dots.
+    order = _evident(day_first, month_first) or order or _dotted_order(cells)
     if order:
         return Parsed(day_first if order == "day_first" else month_first, pl.repeat(False, len(cells), eager=True))
     ambiguous = (day_first != month_first).fill_null(False)
     return Parsed(day_first.fill_null(month_first).set(ambiguous, None), ambiguous)
+
+
+def parse_dates_alone(cells: pl.Series, order: DateOrder | None) -> Parsed:
+    """Read each cell by itself. One that is a date only against the `order` is marked as ambiguous too.
+
+    >>> parse_dates_alone(pl.Series(["01/02/1970", "01/13/1970"]), "day_first").values.to_list()
+    [31.0, None]
+    """
+    day_first, month_first = _both_ways(cells)
+    either = day_first.fill_null(month_first)
+    if order:
+        values = day_first if order == "day_first" else month_first
+    else:
+        values = either.set((day_first != month_first).fill_null(False) & ~cells.str.contains(_DOTTED), None)
+    return Parsed(values, values.is_null() & either.is_not_null())
+
+
+def column_order(cells: pl.Series, order: DateOrder | None) -> DateOrder | None:
+    """The order in which `parse_dates` reads this column."""
+    unclear = cells.filter(~cells.str.contains(r"^\d{4}"))
+    return (evident_order(unclear) or order or _dotted_order(unclear)) if len(unclear) else order
+
+
+def _dotted_order(cells: pl.Series) -> DateOrder | None:
+    return "day_first" if cells.str.contains(_DOTTED).any() else None
+
+
+def parse_date_alone(text: str, order: DateOrder | None) -> float:
+    """One date, as `parse_dates_alone` reads it. It raises ValueError where that gives null."""
+    if order:
+        return parse_date(text, order)
+    readings = []
+    for each in get_args(DateOrder):
+        with suppress(ValueError):
+            readings.append(parse_date(text, each))
+    if not readings or (len(set(readings)) > 1 and not re.match(_DOTTED, text)):
+        raise ValueError
+    return readings[0]
 
 
 def parse_date(text: str, order: DateOrder | None) -> float:

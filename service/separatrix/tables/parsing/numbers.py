@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from separatrix.tables.libraries import pl
 from separatrix.tables.table import Decimal
 
+# What a spreadsheet shows, and saves as text, where a formula failed.
+ERROR_CELLS = [
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!"),
+    *("#CONNECT!", "#BUSY!", "#UNKNOWN!", "#PYTHON!", "#GETTING_DATA", "#ERROR!", "#NV", "#WERT!", "#BEZUG!", "#ZAHL!"),
+]
 # What stands for "no value" among numbers or dates. Among words, these are words.
-GAPS = ["na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "?", "-", "--", "–", "—", ".", r"\n"]
+GAPS = [
+    *("na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "missing", "?", "-", "--", "–", "—", ".", r"\n"),
+    *map(str.lower, ERROR_CELLS),
+]
 
 _SPACE = r"[ \u00a0\u202f\u2009'’]"
 _CURRENCY = r"\s*(?:[$€£¥￥₹]|R\$|US\$)\s*"
@@ -20,6 +28,15 @@ _CURRENCY = r"\s*(?:[$€£¥￥₹]|R\$|US\$)\s*"
 class Parsed:
     values: pl.Series  # Float64; null where a cell is a gap, odd or ambiguous.
     ambiguous: pl.Series  # Cells with two readings and nothing to choose between them.
+    marks: dict[int, Decimal] = field(default_factory=dict)  # By column, the decimal mark that its cells give away.
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The decimal mark that is known for 1.234 and for 1,234 when their column shows none."""
+
+    for_point: Decimal | None
+    for_comma: Decimal | None
 
 
 def is_gap(cells: pl.Series) -> pl.Series:
@@ -53,16 +70,41 @@ def parse_numbers(
     prefers_comma = np.where(is_evident, for_comma, decimal == ",")
     values = np.where(has_comma & (prefers_comma | ~has_point), comma, point).ravel()
     values[ambiguous] = np.nan
-    return Parsed(pl.Series(cells.name, values, nan_to_null=True), pl.Series(ambiguous))
+    marks: dict[int, Decimal] = {int(at): "," if for_comma[at, 0] else "." for at in np.flatnonzero(is_evident)}
+    return Parsed(pl.Series(cells.name, values, nan_to_null=True), pl.Series(ambiguous), marks)
+
+
+def parse_numbers_alone(cells: pl.Series, point_is: Decimal, comma_is: Decimal, evidence: Evidence | None) -> Parsed:
+    """Read each cell by itself: 1.234 under the decimal mark `point_is`, and 1,234 under `comma_is`.
+
+    The other cells never change such a reading. But with `evidence`, the cell is ambiguous unless they bear it out.
+
+    >>> parse_numbers_alone(pl.Series(["1,234", "0,5"]), ".", ".", Evidence(".", ".")).values.to_list()
+    [None, 0.5]
+    """
+    plain = _finite(cells.cast(pl.Float64, strict=False))
+    if point_is == "." and (not evidence or evidence.for_point == ".") and plain.null_count() == is_gap(cells).sum():
+        return Parsed(plain, pl.repeat(False, len(cells), eager=True))
+    point, comma = _both_ways(cells)
+    has_comma = cells.str.contains("[,，]").fill_null(False).to_numpy()
+    marks = np.where(has_comma, comma_is, point_is)
+    values = comma.fill_null(point).zip_with(pl.Series(marks == ","), point.fill_null(comma))
+    if not evidence:
+        return Parsed(values, pl.repeat(False, len(cells), eager=True))
+    own = _evident(point, comma)
+    shown = np.where(has_comma, own or evidence.for_comma or "", own or evidence.for_point or "")
+    ambiguous = (point != comma).fill_null(False) & pl.Series(marks != shown)
+    return Parsed(values.set(ambiguous, None), ambiguous)
 
 
 def evident_decimal(cells: pl.Series) -> Decimal | None:
     """The decimal mark that these cells give away, if they agree on one."""
-    point, comma = _both_ways(cells)
-    for_point, for_comma = (
-        (point.is_not_null() & comma.is_null()).any(),
-        (comma.is_not_null() & point.is_null()).any(),
-    )
+    return _evident(*_both_ways(cells))
+
+
+def _evident(point: pl.Series, comma: pl.Series) -> Decimal | None:
+    for_point = (point.is_not_null() & comma.is_null()).any()
+    for_comma = (comma.is_not_null() & point.is_null()).any()
     return None if for_point == for_comma else "." if for_point else ","
 
 

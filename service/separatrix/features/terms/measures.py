@@ -1,0 +1,162 @@
+"""Numbers that are written as text: times of day, durations, and numbers with a unit. Each is one feature."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, Self
+
+from separatrix.features.design_matrix import VALUE
+from separatrix.features.terms.base import CellReader, Input, Term
+from separatrix.memory import reserve
+from separatrix.schema import Floats
+from separatrix.tables.libraries import pl
+from separatrix.tables.parsing import cells
+from separatrix.tables.parsing.numbers import GAPS
+from separatrix.tables.parsing.quantities import (
+    Amount,
+    TwoReadings,
+    commonest_unit,
+    evident_mark,
+    parse_amount,
+    unit_key,
+)
+from separatrix.tables.parsing.spellings import counted
+from separatrix.tables.parsing.times import parse_duration, parse_time
+from separatrix.tables.table import Decimal, Table
+
+
+class Measure(Term):
+    """One function reads the text of a table and of a request. A cell that is a number already is taken as it is."""
+
+    basis = VALUE
+    json_type = "text, a JSON number"
+
+    type: Literal["time", "duration", "quantity"]
+
+    @property
+    @abstractmethod
+    def wanted(self) -> str:
+        """What a cell must be, as an error message names it."""
+
+    @abstractmethod
+    def parse(self, text: str) -> float:
+        """It raises ValueError for text that it cannot read."""
+
+    @property
+    def input(self) -> Input:
+        return {"name": self.column, "type": "number", "kind": self.type, "unit": "s"}
+
+    @classmethod
+    def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
+        for term in terms:
+            column = table.cells(term.column)
+            values = term.read_texts(table, column) if column.dtype == pl.String else column.cast(pl.Float64)
+            yield values.to_numpy()
+
+    def read_texts(self, table: Table, texts: pl.Series) -> pl.Series:
+        """Each distinct text is read once."""
+        distinct = list(counted(texts))
+        reserve("Reading the column", 100 * len(distinct))
+        parsed: list[float | None] = []
+        for text in distinct:
+            try:
+                parsed.append(self.parse(text))
+            except TwoReadings:
+                cells.refuse(table, self.column, texts == text, "ambiguous_number", cells.TWO_NUMBERS)
+            except ValueError:
+                parsed.append(None)
+        old = pl.Series(distinct, dtype=pl.String)
+        values = texts.replace_strict(old, pl.Series(parsed, dtype=pl.Float64), default=None, return_dtype=pl.Float64)
+        cells.refuse_odd(table, self.column, values, self.wanted)
+        return values
+
+    def cell_reader(self) -> CellReader:
+        return self._read
+
+    def _read(self, cell: Any) -> float:
+        if type(cell) is float or type(cell) is int:
+            return cell
+        text = cells.json_text(cell)
+        return math.nan if text is None or text.lower() in GAPS else self.parse(text)
+
+
+class Time(Measure):
+    """One feature: seconds since midnight."""
+
+    type: Literal["time"] = "time"
+
+    @property
+    def wanted(self) -> str:
+        return "a time of day, such as 14:30"
+
+    def parse(self, text: str) -> float:
+        return parse_time(text)
+
+
+class Duration(Measure):
+    """One feature: seconds."""
+
+    type: Literal["duration"] = "duration"
+    takes_numbers: bool = True
+    """Whether the text of a bare number is seconds. Beside cells such as `5 min`, that would be a guess."""
+
+    @classmethod
+    def of(cls, table: Table, column: str) -> Self:
+        return cls(column=column, takes_numbers=table.cells(column).dtype != pl.String)
+
+    @property
+    def wanted(self) -> str:
+        return "a duration, such as 1:30:00 or 90 min"
+
+    def parse(self, text: str) -> float:
+        if (self.takes_numbers or text == "0") and (amount := parse_amount(text)) and not amount.unit:
+            return amount.value(None if "," in text else ".")
+        return parse_duration(text)
+
+
+class Quantity(Measure):
+    """One feature: the number before the unit. A bare number is in that unit too."""
+
+    type: Literal["quantity"] = "quantity"
+    unit: str = ""
+    decimal: Decimal | None = None
+
+    @classmethod
+    def of(cls, table: Table, column: str) -> Self:
+        texts = cells.texts(table, column)
+        amounts = _amounts(texts)
+        decimal = evident_mark(amounts) or table.reading.decimal
+        # As among plain numbers, 1.234 is a fraction unless the file has semicolons.
+        if not decimal and table.reading.delimiter != ";" and not texts.str.contains(",", literal=True).any():
+            decimal = "."
+        return cls(column=column, unit=commonest_unit(amount.unit for amount in amounts), decimal=decimal)
+
+    @property
+    def wanted(self) -> str:
+        return f"a number in {self.unit}, the column's unit" if self.unit else "a number"
+
+    @property
+    def input(self) -> Input:
+        return super().input | {"unit": self.unit}
+
+    def parse(self, text: str) -> float:
+        amount = parse_amount(text)
+        if not amount or (amount.unit and unit_key(amount.unit) != unit_key(self.unit)):
+            raise ValueError
+        return amount.value(self.decimal)
+
+    def read_texts(self, table: Table, texts: pl.Series) -> pl.Series:
+        """If the cells show another decimal mark than the model's, only the request can settle 1,234."""
+        decimal = cells.new_decimal(table) if table.conventions else None
+        if not decimal:
+            is_doubtful = not table.overrides.decimal and evident_mark(_amounts(texts)) not in (None, self.decimal)
+            decimal = None if is_doubtful else self.decimal
+        return Measure.read_texts(self.model_copy(update={"decimal": decimal}), table, texts)
+
+
+def _amounts(texts: pl.Series) -> list[Amount]:
+    """Those of a sample of the cells."""
+    present = texts.drop_nulls()
+    return list(filter(None, map(parse_amount, present.gather_every(1 + len(present) // 20_000))))

@@ -1,0 +1,106 @@
+"""Columns that are not what they seem at first: measures written as words, and codes written as numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+
+from separatrix.schema import Floats
+from separatrix.tables.parsing.quantities import commonest_unit, is_common_unit, parse_amount, unit_key
+from separatrix.tables.parsing.times import parse_duration, parse_time
+from separatrix.tables.table import Kind
+
+MEASURE_START = r"^(?:[+−-]?[.,]?\d|-?P(?:T|\d+[WD]))"
+_ORDINALS = {"st", "nd", "rd", "th"}
+_MULTIPLIERS = {"k", "m", "b", "mn", "bn"}  # Beside a bare 500, 5k is not 5.
+_CODE = re.compile(r"[A-Z].*\d|\d.*[A-Z]|^[a-z]+-?\d|\d-\d")
+_POSTCODE_NAME = re.compile(
+    r"(?i)(?:^|[\W_])(?:(?:zip|post|postal|pin|area)[\W_]?code|zip5?|plz|postleitzahl|cep|fips)$"
+)
+_CODE_NAME = re.compile(r"(?i)(?<!of)[\W_]code$|^code(?:[\W_]postal)?$")
+
+
+def measure_kind(texts: Sequence[str]) -> Kind | None:
+    """Whether the cells are times of day, durations or numbers with one unit.
+
+    A cell that does not fit will fail the training. But a few values that repeat, not all of which fit, are categories.
+
+    >>> [measure_kind(texts) for texts in (["9:30", "17:05"], ["1 h", "5 min"], ["5kg", "7 kg"], ["1st", "2nd"])]
+    ['time', 'duration', 'quantity', None]
+    """
+    counts = Counter(texts)
+    has_few_values = len(counts) <= 20 and 2 * len(counts) <= len(texts)
+    least = len(texts) if has_few_values else len(texts) / 2
+
+    def readable(parse: Callable[[str], float]) -> int:
+        return sum(count for text, count in counts.items() if _reads(parse, text))
+
+    times = readable(parse_time)
+    durations = readable(parse_duration)
+    if times >= max(least, durations):
+        return "duration" if times == durations and _are_race_times(counts) else "time"
+    units = [amount.unit for amount in map(parse_amount, texts) if amount]
+    unit = commonest_unit(units)
+    key = unit_key(unit)
+    bare = units.count("")
+    same = sum(unit_key(other) == key for other in units if other)
+    if durations >= least and durations > same:
+        return "duration"
+    if not unit or key in _ORDINALS or (bare and key.lower() in _MULTIPLIERS and unit != "m"):
+        return None
+    if is_common_unit(unit):
+        fitting = same + bare if has_few_values else len(units)
+        return "quantity" if len(units) - bare >= 2 and fitting >= least else None
+    return "quantity" if same >= max(least, 0.9 * len(texts)) else None
+
+
+def _reads(parse: Callable[[str], float], text: str) -> bool:
+    try:
+        parse(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _are_race_times(texts: Collection[str]) -> bool:
+    """Beside 1:02:30 and nothing later in the day, 23:10 is minutes and seconds."""
+    with_hours = [text for text in texts if text.count(":") == 2]
+    return 0 < len(with_hours) < len(texts) and all(re.match("[1-5]:", text) for text in with_hours)
+
+
+def are_mixed_codes(others: Collection[str], count: int, *, whole: bool) -> bool:
+    """Whether the `others` among `count` cells, which are mostly numbers, show that all of them are codes.
+
+    >>> are_mixed_codes(["QX 220", "LM/3 914"], 6, whole=True), are_mixed_codes(["<5", "about 7"], 6, whole=True)
+    (True, False)
+    """
+    different = {text for text in others if not text.startswith(tuple("<>~≤≥"))}
+    codes = sum(map(bool, map(_CODE.search, different)))
+    return codes >= 10 or (whole and (len(different) >= 10 or (codes >= 2 and 10 * len(others) >= count)))
+
+
+def may_be_numeric_codes(name: str, first: float | None) -> bool:
+    """A quick test by the column's name and first cell, which spares most columns `are_numeric_codes`."""
+    if first is not None and not (first >= 0 and first.is_integer()):
+        return False
+    return first is None or 10_000 <= first < 100_000 or any(_code_names(name))
+
+
+def are_numeric_codes(name: str, values: Floats) -> bool:
+    """Whether whole numbers are postcodes or the like: by their name, or as five arbitrary digits that recur."""
+    if not len(values) or (values % 1).any() or values.min() < 0:
+        return False
+    distinct = np.unique(values)
+    is_postcode, is_code = _code_names(name)
+    if is_postcode or (is_code and 2 < len(distinct) <= len(values) / 2):
+        return True
+    has_five_digits = distinct[0] >= 10_000 and distinct[-1] < 100_000
+    are_arbitrary = np.ptp(distinct) > 10_000 and len(np.unique(distinct % 10)) >= 5
+    return bool(has_five_digits and are_arbitrary and 8 * len(distinct) <= len(values))
+
+
+def _code_names(name: str) -> tuple[bool, bool]:
+    """Whether it is the name of a postcode, and whether it is that of some code."""
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
+    return bool(_POSTCODE_NAME.search(spaced)), bool(_CODE_NAME.search(spaced))
