@@ -190,6 +190,20 @@ def test_a_repeated_header_is_no_class(api, write):
 
 
 @WORKBOOKS
+def test_na_in_a_sheet_is_as_in_a_csv(api, write):
+    rows = [*SIMPLE, ["NA", 2, "q"], [3, 3, "NA"]]
+    assert trained(api, write(data=rows))["classes"] == ["p", "q"]
+
+
+@pytest.mark.parametrize("way", ["xlsx", "jsonl"])
+def test_a_model_that_knows_decimal_commas_leaves_typed_numbers_alone(api, way):
+    model = trained(api, "a;b;y\n1,5;2,5;p\n2,25;0,5;q\n7,5;3,5;p\n")
+    rows = [[1.234, 2.125], [None, 1.5]]
+    expected = [prediction["score"] for prediction in api.predict(model, rows)]
+    assert scores(api, model, CELL_BY_CELL[way]([["a", "b"], rows[0], ["n/a", 1.5]])) == pytest.approx(expected)
+
+
+@WORKBOOKS
 def test_totals_and_other_sheets_are_both_reported(api, write):
     model = trained(api, write(first=[*SIMPLE, [15, 13, "Total"]], second=SIMPLE))
     assert {"totals_left_out", "other_sheets"} <= warned(model).keys()

@@ -16,6 +16,7 @@ from separatrix.schema import Integers, Notice
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import key, text_of
 from separatrix.tables.parsing.column_types import typed_table
+from separatrix.tables.parsing.na import without_na
 from separatrix.tables.parsing.numbers import is_gap
 from separatrix.tables.parsing.repeated_headers import without_repeated_headers
 from separatrix.tables.source import Source
@@ -56,8 +57,10 @@ def table_of(columns: Iterable[TypedColumn], lines: Integers, reading: Reading, 
         cells = [_with_one_reading(column, source) for column in columns]
     declared = {column.cells.name: column.declared for column in columns if column.declared}
     warnings: list[Notice] = []
-    if reading.format in SPREADSHEETS and reading.header:
-        cells, lines, warnings = without_repeated_headers(cells, lines)
+    if reading.format in SPREADSHEETS:  # Sheets are often pasted together from text files.
+        if reading.header:
+            cells, lines, warnings = without_repeated_headers(cells, lines)
+        cells = without_na(cells, source)
     table = typed_table(cells, lines, reading, source, declared)
     return replace(table, warnings=warnings + table.warnings)
 
@@ -95,7 +98,9 @@ def _elapsed(value: time | timedelta) -> timedelta:
 
 
 def _may_have_decimal_commas(columns: list[pl.Series], source: Source) -> bool:
-    known = [source.options, source.expected and source.expected.reading, source.earlier and source.earlier.reading]
+    if source.expected and source.expected.has_words:  # A model may know a decimal comma for just one column.
+        return True
+    known = [source.options, source.earlier and source.earlier.reading]
     return any(reading and reading.decimal == "," for reading in known) or any(
         cells.dtype == pl.String and cells.str.contains(_SUGGESTS_DECIMAL_COMMA).any() for cells in columns
     )
