@@ -198,12 +198,26 @@ def test_each_column_keeps_its_own_date_order_and_decimal_mark(api):
 
 
 def test_no_row_changes_how_a_number_is_read(api):
-    model = trained(api, table([0.5, 2_000.25]))
+    model = trained(api, table([0.5, "2,000.25"]))
     assert scores(predict(api, model, table(["1,234"]))) == scores(ask(api, model, [[1_234]]))
     refused(predict(api, model, table(["1,234", "0,5"])), "ambiguous_number", "decimal")
     expected = scores(ask(api, model, [[1.234], [0.5]]))
     assert scores(predict(api, model, table(["1,234", "0,5"]), decimal=",")) == expected
     assert scores(predict(api, model, table(["1,234", "0,5"], delimiter=";"))) == expected
+
+
+@pytest.mark.parametrize(
+    ("training", "cells", "value", "code"),
+    [
+        (["2023-01-03", "2023-12-13"], ["01/12/2023", "13/01/2023", "14/01/2023", "25/06/2023"], "2023-12-01", "date"),
+        ([0.5, 2.25], ["1,234", "0,5", "1,5", "2,25"], 1.234, "number"),
+    ],
+)
+def test_what_a_model_never_saw_takes_several_rows_to_show(api, training, cells, value, code):
+    model = trained(api, table(training))
+    for count in (1, 2):
+        refused(predict(api, model, table(cells[:count])), f"ambiguous_{code}")
+    assert scores(predict(api, model, table(cells)))[:1] == scores(ask(api, model, [[value]]))
 
 
 def test_cross_validation_reads_each_fold_as_the_whole(api):

@@ -61,7 +61,7 @@ class Conventions(Schema):
     overrides: ReadOptions = ReadOptions()
     """The part of `reading` that the request gave."""
     decimals: dict[str, Decimal] = {}
-    """The decimal mark of each column that has another than the file."""
+    """The decimal mark of each column that has another than the file, or in which commas group digits."""
     truths: list[str] = []
     """The columns of numbers that hold just 0 and 1, and so take the spellings of truth values."""
     missing_values: list[str] = []
@@ -133,7 +133,7 @@ class Table:
     warnings: list[Notice] = field(default_factory=list)
     part: Part | None = None
     overrides: ReadOptions = field(default_factory=ReadOptions)  # The part of `reading` that the request gave.
-    decimals: dict[str, Decimal] = field(default_factory=dict)  # Of the columns whose mark is not the file's.
+    decimals: dict[str, Decimal] = field(default_factory=dict)  # As in `Conventions`.
     declared: list[str] = field(default_factory=list)  # The columns whose type the file states.
     conventions: Conventions | None = None  # Of the model that reads it. Without them, a column is read by its cells.
 

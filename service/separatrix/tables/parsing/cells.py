@@ -9,7 +9,14 @@ from collections.abc import Callable
 from separatrix.errors import Invalid, quoted
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.dates import parse_dates, parse_dates_alone
-from separatrix.tables.parsing.numbers import Evidence, Parsed, is_gap, parse_numbers, parse_numbers_alone
+from separatrix.tables.parsing.numbers import (
+    Evidence,
+    Parsed,
+    is_gap,
+    parse_numbers,
+    parse_numbers_alone,
+    shows_decimal_commas,
+)
 from separatrix.tables.parsing.stacking import stacked, text_stacks, unstacked
 from separatrix.tables.parsing.truths import TRUTHS
 from separatrix.tables.table import Conventions, DateOrder, Decimal, Reading, Table
@@ -99,7 +106,12 @@ def _numbers_by(conventions: Conventions, table: Table, cells: pl.Series) -> Par
         for_point: Decimal | None = "."
     else:
         for_point = usual or (None if reading.delimiter == ";" else ".")
-    return parse_numbers_alone(cells, point_is, comma_is, Evidence(in_file or for_point, in_file or usual))
+    for_comma = in_file or usual
+    knows_commas = usual == "," or cells.name in conventions.decimals or conventions.overrides.decimal
+    if comma_is == "." and not knows_commas and cells.str.contains(",", literal=True).any():
+        for_comma = None
+        comma_is = "," if shows_decimal_commas(cells) else "."
+    return parse_numbers_alone(cells, point_is, comma_is, Evidence(in_file or for_point, for_comma))
 
 
 def days(table: Table, name: str, usual_order: DateOrder | None) -> pl.Series:

@@ -159,7 +159,7 @@ def _typed(
 ) -> Iterator[tuple[pl.Series, Column]]:
     """Each column of text with its type, and as numbers if it has only those. `stack` holds them all.
 
-    A column of numbers whose decimal mark is not the file's is added to `decimals`.
+    A column of numbers whose decimal mark is not the file's, or in which commas group digits, is added to `decimals`.
     """
     width = len(columns)
     gaps = _flags(is_gap(stack), width)
@@ -170,8 +170,10 @@ def _typed(
         parsed = read_numbers(stack, reading, width)
         numbers = unstacked(parsed.values, columns)
         is_exact[:] = ~_flags(stack.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}"), width).any(axis=1)
-        for at, mark in parsed.marks.items():
-            if kinds[at] == "number" and mark != reading.decimal:
+        has_commas = _flags(stack.str.contains(",", literal=True), width)
+        for at, kind in enumerate(kinds):
+            mark = parsed.marks.get(at, reading.decimal)
+            if kind == "number" and mark and (mark != reading.decimal or (mark == "." and has_commas[at].any())):
                 decimals[columns[at].name] = mark
     for at, (cells, kind) in enumerate(zip(columns, kinds, strict=True)):
         if kind == "time" and cells.str.contains(_BEYOND_A_DAY).any():  # The sample may have missed these.

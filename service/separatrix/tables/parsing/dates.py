@@ -9,7 +9,7 @@ from functools import cache
 from typing import get_args
 
 from separatrix.tables.libraries import pl
-from separatrix.tables.parsing.numbers import Parsed
+from separatrix.tables.parsing.numbers import SEVERAL, Parsed
 from separatrix.tables.table import DateOrder
 
 _MONTHS = {
@@ -55,11 +55,15 @@ def parse_dates(cells: pl.Series, order: DateOrder | None) -> Parsed:
 def parse_dates_alone(cells: pl.Series, order: DateOrder | None) -> Parsed:
     """Read each cell by itself. One that is a date only against the `order` is marked as ambiguous too.
 
+    Without an `order`, 01/02/2024 is read only if several different dates show one, and none shows the other.
+
     >>> parse_dates_alone(pl.Series(["01/02/1970", "01/13/1970"]), "day_first").values.to_list()
     [31.0, None]
     """
     day_first, month_first = _both_ways(cells)
     either = day_first.fill_null(month_first)
+    if not order and either.filter(day_first.is_null() != month_first.is_null()).n_unique() >= SEVERAL:
+        order = _evident(day_first, month_first)
     if order:
         values = day_first if order == "day_first" else month_first
     else:

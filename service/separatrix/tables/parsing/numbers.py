@@ -20,6 +20,9 @@ GAPS = [
     *map(str.lower, ERROR_CELLS),
 ]
 
+# So many different cells show how a whole file is written, where a model has nothing to go by. One row never does.
+SEVERAL = 3
+
 _SPACE = r"[ \u00a0\u202f\u2009'’]"
 _CURRENCY = r"\s*(?:[$€£¥￥₹]|R\$|US\$)\s*"
 
@@ -100,6 +103,12 @@ def parse_numbers_alone(cells: pl.Series, point_is: Decimal, comma_is: Decimal, 
 def evident_decimal(cells: pl.Series) -> Decimal | None:
     """The decimal mark that these cells give away, if they agree on one."""
     return _evident(*_both_ways(cells))
+
+
+def shows_decimal_commas(cells: pl.Series) -> bool:
+    """Whether several different cells can be read only with a decimal comma, and none only with a point."""
+    point, comma = _both_ways(cells.filter(cells.str.contains("[.,]")).unique())
+    return _evident(point, comma) == "," and point.null_count() - comma.null_count() >= SEVERAL
 
 
 def _evident(point: pl.Series, comma: pl.Series) -> Decimal | None:
