@@ -110,7 +110,7 @@ def retyped(table: Table) -> Table:
 
 def _without_error_cells(columns: list[pl.Series]) -> tuple[list[pl.Series], list[Notice]]:
     emptied = map_text(lambda cells: cells.set(cells.is_in(ERROR_CELLS).fill_null(False), None), columns)
-    pairs = zip(emptied, columns, strict=True)
+    pairs = ((new, old) for new, old in zip(emptied, columns, strict=True) if new is not old)
     counts = {new.name: count for new, old in pairs if (count := new.null_count() - old.null_count())}
     if not counts:
         return columns, []

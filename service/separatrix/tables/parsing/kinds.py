@@ -18,6 +18,7 @@ _CODE = re.compile(r"[A-Z].*\d|\d.*[A-Z]|^[a-z]+-?\d|\d-\d")
 _POSTCODE_NAME = re.compile(
     r"(?i)(?:^|[\W_])(?:(?:zip|post|postal|pin|area)[\W_]?code|zip5?|plz|postleitzahl|cep|fips)$"
 )
+_MENTIONS_CODE = re.compile("code|zip|plz|post|cep|fips")
 _CODE_NAME = re.compile(r"(?i)(?<!of)[\W_]code$|^code(?:[\W_]postal)?$")
 
 
@@ -84,7 +85,7 @@ def may_be_numeric_codes(name: str, first: float | None) -> bool:
     """A quick test by the column's name and first cell, which spares most columns `are_numeric_codes`."""
     if first is not None and not (first >= 0 and first.is_integer()):
         return False
-    return first is None or 10_000 <= first < 100_000 or any(_code_names(name))
+    return first is None or 10_000 <= first < 100_000 or bool(_MENTIONS_CODE.search(name.lower()))
 
 
 def are_numeric_codes(name: str, values: Floats) -> bool:
