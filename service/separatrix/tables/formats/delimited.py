@@ -65,7 +65,7 @@ def read_delimited(data: bytes, source: Source) -> Table:
         records = replace(records, data=kept.str.join("\n").item().encode())
         skip = 0
     columns = map_text(tidy, _columns(records, skip, layout.names, plain))
-    columns, lines, warnings = without_repeated_headers(columns, lines)
+    columns, lines, warnings = without_repeated_headers(columns, lines, source)
     table = typed_table(without_na(columns, source), lines, reading, source)
     if source.expected and len(layout.names) == 1 and len(gaps := np.flatnonzero(np.diff(lines) > 1)):
         message = f'Blank lines, such as line {lines[gaps[0]] + 1}, got no answer. Write "" for an empty cell.'

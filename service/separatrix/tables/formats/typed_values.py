@@ -59,7 +59,7 @@ def table_of(columns: Iterable[TypedColumn], lines: Integers, reading: Reading, 
     warnings: list[Notice] = []
     if reading.format in SPREADSHEETS:  # Sheets are often pasted together from text files.
         if reading.header:
-            cells, lines, warnings = without_repeated_headers(cells, lines)
+            cells, lines, warnings = without_repeated_headers(cells, lines, source)
         cells = without_na(cells, source)
     table = typed_table(cells, lines, reading, source, declared)
     return replace(table, warnings=warnings + table.warnings)

@@ -7,17 +7,19 @@ import numpy as np
 from separatrix.errors import Invalid
 from separatrix.schema import Integers, Notice
 from separatrix.tables.libraries import pl
+from separatrix.tables.source import Source
 
 _MARKS = "# \ufeff"
 
 
 def without_repeated_headers(
-    columns: list[pl.Series], lines: Integers
+    columns: list[pl.Series], lines: Integers, source: Source
 ) -> tuple[list[pl.Series], Integers, list[Notice]]:
     """The columns and their lines without the rows that repeat the columns' names, and a warning about those."""
     named = [cells for cells in columns if not cells.name.startswith("Unnamed: ")]
     words = [cells for cells in named if cells.dtype == pl.String]
-    if len(named) < 2 or not words:
+    # A model that does not know how its file was read may have learned from such a row.
+    if len(named) < 2 or not words or (source.expected and not source.expected.reading):
         return columns, lines, []
     names = _spelling(pl.Series([cells.name for cells in named]))
     rows = _spelling(words[0]).is_in(names.implode()).arg_true()
