@@ -26,6 +26,8 @@ _SAMPLE_BYTES = 30_000
 _NUMBER = r"(?:[+-]?[\d.]+(?:[eE][+-]?\d+)?|NA|nan|\?)"
 # Several numbers with spaces between them, and not one number such as 12 345.
 _NUMBERS = re.compile(rf"(?:^|\t) *(?![1-9]\d?( \d{{3}})+(\.\d+)?(\t|$)){_NUMBER}(?: +{_NUMBER})+ *(?:\t|$)")
+# A quoted field, whose commas and semicolons say nothing about the delimiter.
+_QUOTED = re.compile(r"""(?<![^,;\t| \n])(["'])(?:(?!\1)[^\t\n]|\1\1)*+\1(?![^,;\t| \n])""")
 
 csv.field_size_limit(1 << 26)
 
@@ -48,7 +50,7 @@ def find_delimiter(data: bytes, source: Source) -> str:
     # Titles come first, and have delimiters of their own.
     sample = lines[min(30, len(lines) // 2) :] if len(lines) > 12 else lines
     text = "\n".join(sample[: 1 + _SAMPLE_BYTES // max(1, *map(len, sample))]) + "\n"
-    dialect = clevercsv.Sniffer().sniff(text, delimiters=[",", ";", "\t", "|"])
+    dialect = clevercsv.Sniffer().sniff(_QUOTED.sub(r"\1_\1", text), delimiters=[",", ";", "\t", "|"])
     delimiter = (dialect and dialect.delimiter) or "none"
     if delimiter in ("none", "\t") and _is_spaced(sample, lines[0], tabs=delimiter == "\t"):
         delimiter = "whitespace"
@@ -76,6 +78,8 @@ def _is_spaced(sample: list[str], first: str, *, tabs: bool) -> bool:
     """Whether runs of spaces divide the columns. Between regular tabs, they only do so among numbers."""
     rows = [line for line in sample if not line.startswith("# ")] or sample
     widths = [len(_fields(re.sub(r"(?<!\S)'[^']*'(?!\S)", "_", line), "whitespace")) for line in rows]
+    if len(rows) == 2 and _is_one_named_row(rows, "whitespace"):
+        return True
     width = mode(widths)
     if width < 2 or widths.count(width) < (1 if tabs else 0.6) * len(rows):
         return False
@@ -83,6 +87,13 @@ def _is_spaced(sample: list[str], first: str, *, tabs: bool) -> bool:
         return True
     is_one_field = first.count("\t") == rows[0].count("\t") and len(first.split()) < width
     return not is_one_field and all(map(_NUMBERS.search, rows[1:] or rows))
+
+
+def _is_one_named_row(lines: list[str], delimiter: str) -> bool:
+    """Whether these are a header and a row as R writes them. In a lone row, only the quotes tell its name from data."""
+    header, row = (_fields(line, delimiter) for line in lines)
+    is_quoted = all(line.startswith('"') for line in lines) and quotes_all_text("\n".join(lines))
+    return is_quoted and len(row) == len(header) + 1 and bool(row[-1])
 
 
 def _fit(lines: list[str], delimiter: str, names: list[str], source: Source) -> tuple[int, bool, bool]:
@@ -120,6 +131,8 @@ def as_records(data: bytes, delimiter: str, source: Source) -> Records:
     if separator != " " and quote.encode() not in data:
         return Records(data, separator)
     reserve("Splitting the text", 4 * len(data) + 8 * data.count(b"\n"))
+    if len(data) < _SAMPLE_BYTES and len(lines := data.decode(errors="ignore").rstrip().split("\n")) == 2:
+        data = f'""{separator}'.encode() + data if _is_one_named_row(lines, delimiter) else data
     data = re.sub(rb"\n +(?=\n)", b"\n", data)  # The csv module would read such a line as an empty cell.
     s = re.escape(separator)
     end = rf" *(?:{s}|$)"
@@ -139,12 +152,13 @@ def _has_single_quotes(data: bytes, separator: str, source: Source) -> bool:
         return False
     s = rf"\x{ord(separator):02x}"
     line = pl.col("line")
-    closed = line.str.replace_all(rf"(^|{s}) *'.*?' *($|{s})", separator * 2)
-    # Neighbouring fields share a separator, so one pass finds only every other one.
-    opened = closed.str.replace_all(rf"(^|{s}) *'.*?' *($|{s})", separator).str.contains(rf"""(^|{s}) *['"]""")
-    found = pl.scan_lines(data).filter(line.str.contains(rf"""(^|{s}) *['"]""")).select(opened)
+    padding = "" if separator == " " else " *"
+    quoted = rf"'(?:[^']|''|\\'|'{padding}[^' {s}])*'"
+    field = rf"""{padding}(?:{quoted}{padding}|[^'" {s}][^{s}]*)?"""
+    is_whole = line.str.contains(f"^{field}(?:{s}{field})*$")
+    found = pl.scan_lines(data).filter(line.str.contains(rf"""(^|{s}) *['"]""")).select(is_whole)
     flags = found.collect(engine="streaming").to_series()
-    return len(flags) > 0 and not flags.any()
+    return len(flags) > 0 and flags.all()
 
 
 def _has_whole_lines(data: bytes, separator: str) -> bool:
