@@ -87,7 +87,10 @@ def test_the_same_table_gives_the_same_weights_and_predictions(api, clean, way):
     assert (plane(model), model["classes"], model["training"]["rows"]) == (plane(clean), ["no", "yes"], 30)
     assert [name.lower() for name in model["features"]] == [name.lower() for name in clean["features"]]
     predictions = ok(api.form(f"/models/{clean['id']}/predict", SAVED[way]))["predictions"]
-    assert predictions == api.predict(clean, as_records(ROWS))
+    records = as_records(ROWS)
+    if way == "xlsx with titles and blank rows":  # An empty row of a sheet gets an answer in its place.
+        records.insert(8, dict.fromkeys(ROWS[0]))
+    assert predictions == api.predict(clean, records)
 
 
 def test_columns_in_another_order(api, clean):
@@ -133,7 +136,7 @@ def test_the_description_says_how_the_file_was_read(api):
     dataset = ok(api.form("/datasets", gzip.compress(file)), 201)
     assert dataset["reading"] == {
         **{"format": "delimited", "gzip": True, "encoding": "windows-1252", "delimiter": ";", "decimal": ","},
-        **{"date_order": "day_first", "header": True, "skip_rows": 3, "sheet": None},
+        **{"date_order": "day_first", "header": True, "skip_rows": 3, "sheet": None, "zero_based": None},
     }
     assert [column["type"] for column in dataset["columns"]] == [
         *["number"] * 3,

@@ -56,10 +56,13 @@ def find_delimiter(data: bytes, source: Source) -> str:
         delimiter = "whitespace"
     if known := source.earlier or source.expected:
         usual = known.reading and known.reading.delimiter
-        if usual and _fit(lines, usual, known.names, source) >= max(
-            (0, True), _fit(lines, delimiter, known.names, source)
-        ):
-            delimiter = usual
+        if usual:
+            fit = _fit(lines, delimiter, known.names, source)
+            usual_fit = _fit(lines, usual, known.names, source)
+            # Where tabs fit as well as runs of spaces, they are better, since they keep the empty cells.
+            keeps_tabs = (delimiter, usual) == ("\t", "whitespace") and fit == usual_fit
+            if usual_fit >= max((0, True), fit) and not keeps_tabs:
+                delimiter = usual
     return "none" if _is_one_column(lines, delimiter, source) else delimiter
 
 
