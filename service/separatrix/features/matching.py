@@ -6,7 +6,7 @@ from scipy import sparse
 from separatrix.errors import Invalid, listed
 from separatrix.schema import Integers
 from separatrix.tables.sparse_columns import at_indices, table_indices, width_of
-from separatrix.tables.table import Table
+from separatrix.tables.table import Reading, Table
 
 
 def by_name(table: Table, needed: list[str]) -> Table:
@@ -39,12 +39,14 @@ def by_position(table: Table, layout: list[str], target: str, needed: list[str])
     return table if choices[0] == table.names else table.renamed(choices[0])
 
 
-def by_index(table: Table, inputs: list[str], indices: Integers, target: str, needed: list[str]) -> Table:
+def by_index(
+    table: Table, inputs: list[str], indices: Integers, target: str, needed: list[str], trained: Reading | None
+) -> Table:
     """A matrix without names. The training file had the columns `inputs` at these `indices`, and then the target."""
     width = width_of(table_indices(table))
     if table.reading.format == "libsvm":  # Such a file is only as wide as its largest index.
-        if table.reading.zero_based is not None:
-            indices = indices - indices[0] + (0 if table.reading.zero_based else 1)
+        if (zero_based := _is_zero_based(table, indices, trained)) is not None:
+            indices = indices - indices[0] + (0 if zero_based else 1)
         table = at_indices(table, indices, inputs)
     elif width == width_of(indices):
         table = at_indices(table, indices - indices[0] + 1, inputs)
@@ -54,6 +56,27 @@ def by_index(table: Table, inputs: list[str], indices: Integers, target: str, ne
     else:
         raise _wrong_width(width, width_of(indices), inputs)
     return table.renamed([*table.matrix_names, *[target] * table.frame.width])
+
+
+def _is_zero_based(table: Table, known: Integers, trained: Reading | None) -> bool | None:
+    """Where a LIBSVM file counts from, or None if each index simply names its column, as in the model's own file."""
+    if table.reading.zero_based is not None or not trained:
+        return table.reading.zero_based
+    if trained.format == "libsvm":
+        return trained.zero_based
+    assert table.matrix is not None
+    used = table_indices(table)[table.matrix.indices]
+    if not used.all():
+        return True
+    if trained.format != "npz" or not len(used):
+        return None
+    if 2 * np.isin(used, known, invert=True).sum() < np.isin(used + 1, known, invert=True).sum():
+        return False
+    raise Invalid(
+        "ambiguous_index",
+        "The model was trained on a matrix, and nothing shows whether this file counts its columns from 0 or from 1. "
+        "Send zero_based=true with it if scikit-learn wrote it with its defaults, or else zero_based=false.",
+    )
 
 
 def _wrong_width(width: int, wanted: int, inputs: list[str]) -> Invalid:

@@ -134,7 +134,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         if table.is_headerless:
             table = by_position(table, self.file_columns, self.target, needed)
         elif table.reading.header is False:
-            table = by_index(table, self.file_inputs, self.file_indices, self.target, needed)
+            table = by_index(table, self.file_inputs, self.file_indices, self.target, needed, self.expected.reading)
         return by_name(table, needed)
 
 

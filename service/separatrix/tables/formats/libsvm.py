@@ -15,7 +15,7 @@ from separatrix.schema import Integers
 from separatrix.tables.formats.matrices import matrix_table
 from separatrix.tables.libraries import pl
 from separatrix.tables.source import Source
-from separatrix.tables.sparse_columns import compacted, indices_of
+from separatrix.tables.sparse_columns import compacted
 from separatrix.tables.table import Table
 
 # Up to the end of a first pair, after any comments and rows of zeros. A time of day in a table has more after it.
@@ -40,7 +40,9 @@ def read_libsvm(data: bytes, source: Source) -> Table:
         values[stored], indices[stored] = pairs["value"], pairs["index"]
         bands.append(rows.select("line", "label", count=pl.col("pairs").list.len()))
     rows, values, indices = pl.concat(bands), values[:filled], indices[:filled]
-    zero_based = _is_zero_based(indices, source)
+    zero_based = source.options.zero_based
+    if zero_based is False and not indices.all():
+        raise Invalid("odd_cell", "The file has the index 0, so it does not count from 1. Send zero_based=true.")
     first = 0 if zero_based or not indices.all() else 1
     indices -= first
     starts = np.append(0, np.cumsum(rows["count"].to_numpy())).astype(np.int32)
@@ -53,30 +55,6 @@ def read_libsvm(data: bytes, source: Source) -> Table:
     X, names = compacted(X, first)
     table = matrix_table("libsvm", X, labels, names, lines)
     return replace(table, reading=table.reading.model_copy(update={"zero_based": zero_based}))
-
-
-def _is_zero_based(indices: Integers, source: Source) -> bool | None:
-    """Where the file counts from, or None if each index simply names its column, as it did in the model's file."""
-    given = source.options.zero_based
-    if given is False and not indices.all():
-        raise Invalid("odd_cell", "The file has the index 0, so it does not count from 1. Send zero_based=true.")
-    expected = source.expected
-    if given is not None or not expected or not expected.reading:
-        return given
-    if expected.reading.format == "libsvm":
-        return expected.reading.zero_based
-    if not indices.all():
-        return True
-    if expected.reading.format != "npz" or not len(indices):
-        return None
-    known = indices_of(expected.names[:-1])
-    if 2 * np.isin(indices, known, invert=True).sum() < np.isin(indices + 1, known, invert=True).sum():
-        return False
-    raise Invalid(
-        "ambiguous_index",
-        "The model was trained on a matrix, and nothing shows whether this file counts its columns from 0 or from 1. "
-        "Send zero_based=true if scikit-learn wrote it with its defaults, or else zero_based=false.",
-    )
 
 
 def _bands(data: bytes) -> Iterator[pl.DataFrame]:
