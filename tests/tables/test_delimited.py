@@ -7,6 +7,7 @@ from separatrix.tables.reader import read_table
 from separatrix.tables.source import Expected, Source
 from separatrix.tables.table import Reading
 from tests.service import ok, running, warned
+from tests.tables.samples import as_lines, as_xlsx
 
 NAMES = ["len", "mass", "y"]
 ROWS = [(1.5, 20, "no"), (2.5, 31, "yes"), (1.1, 18, "no"), (2.9, 35, "yes")]
@@ -197,3 +198,13 @@ def test_a_model_reads_as_it_was_taught_where_that_fits(text, usual):
 def test_an_encoding_shows_in_a_few_words(encoding, words, copies):
     text = "a,b,y\n" + "".join(f"1,{word},p\n" for word in words) * copies
     assert read(text.encode(encoding)).cells("b").to_list() == words * copies
+
+
+@pytest.mark.parametrize("save", [as_lines, lambda rows: as_xlsx(data=rows)])
+def test_na_in_other_formats(save):
+    table = read(save([["sex", "x", "country"], ["male", 1, "US"], ["NA", "NA", "NA"], ["female", 2, "DE"]]))
+    assert table.frame.row(1) == (None, None, "NA")
+
+
+def test_a_dataset_keeps_its_empty_rows():
+    assert read("a,b\n1,2\n,\n3,4\n,\n").frame.rows() == [(1, 2), (None, None), (3, 4)]

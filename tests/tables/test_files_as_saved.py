@@ -60,6 +60,7 @@ SAVED = {
     "totals": as_csv([*ROWS, ["Total", 1e5, 3.5, "", "", "", ""]]),
     "index of pandas": as_csv([["", *ROWS[0]], *([at, *row] for at, row in enumerate(ROWS[1:]))]),
     "row names of R": as_csv([ROWS[0], *([at, *row] for at, row in enumerate(ROWS[1:], 1))]),
+    "xlsx with the header again": as_xlsx(data=[*ROWS[:9], ROWS[0], *ROWS[9:]]),
     "header again": as_csv([*ROWS[:9], ROWS[0], *ROWS[9:]]),
     "single quotes": as_csv(ROWS, quotechar="'", quoting=2),
     "n/a": as_csv(changed(ROWS, type(None), lambda _: "N/A")),

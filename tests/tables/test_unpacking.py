@@ -98,7 +98,7 @@ def test_columns_that_are_typed_together_are_each_read_as_if_alone():
 
 def test_blank_lines_are_not_cells_and_keep_their_numbers():
     file = b"\n,\na,y\n1,p\n" + b"\n" * 1_000 + b" , \n2,q\n\n"
-    table = read_table(file, Source(ReadOptions(delimiter=","), Limits(max_cells=4)))
+    table = read_table(file, Source(ReadOptions(delimiter=","), Limits(max_cells=4), "y"))
     assert table.frame.rows() == [(1, "p"), (2, "q")]
     assert table.lines.tolist() == [4, 1_006]
 

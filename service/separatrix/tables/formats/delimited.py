@@ -14,12 +14,9 @@ from separatrix.memory import reserve
 from separatrix.schema import Integers, Notice
 from separatrix.tables.formats.delimited_records import UNIT, Records, as_records, find_delimiter
 from separatrix.tables.libraries import pl
-from separatrix.tables.parsing.column_types import tidy, typed_table
+from separatrix.tables.parsing.column_types import typed_table
 from separatrix.tables.parsing.layout import HEAD_ROWS, Layout, Row, find_layout, head_of
-from separatrix.tables.parsing.na import without_na
 from separatrix.tables.parsing.numbers import evident_decimal
-from separatrix.tables.parsing.repeated_headers import without_repeated_headers
-from separatrix.tables.parsing.stacking import map_text
 from separatrix.tables.source import Source
 from separatrix.tables.table import Reading, Table
 
@@ -49,7 +46,8 @@ def read_delimited(data: bytes, source: Source) -> Table:
     skip = _position(records, layout.first_line)
     total = pl.scan_lines(records.data).select(pl.len()).collect().item() - skip
     reserve("Reading the file", len(records.data) + 30 * min(total, len(records.data) - total))  # Blanks are not kept.
-    rows = _lines(records, skip, empty_rows=source.expected is not None)  # A model owes each row an answer.
+    # An empty row has no label to train on. In any other file it may be owed an answer.
+    rows = _lines(records, skip, empty_rows=bool(source.expected or not source.target))
     shapes = _shapes(rows, records.separator)
     lines = _line_numbers(records, shapes["position"])
     _check_widths(shapes, lines, len(layout.names))
@@ -64,13 +62,11 @@ def read_delimited(data: bytes, source: Source) -> Table:
         kept = rows.head(height).select("line").collect(engine="streaming").to_series()
         records = replace(records, data=kept.str.join("\n").item().encode())
         skip = 0
-    columns = map_text(tidy, _columns(records, skip, layout.names, plain))
-    columns, lines, warnings = without_repeated_headers(columns, lines, source)
-    table = typed_table(without_na(columns, source), lines, reading, source)
+    table = typed_table(_columns(records, skip, layout.names, plain), lines, reading, source)
     if source.expected and len(layout.names) == 1 and len(gaps := np.flatnonzero(np.diff(lines) > 1)):
         message = f'Blank lines, such as line {lines[gaps[0]] + 1}, got no answer. Write "" for an empty cell.'
-        warnings.append(Notice(code="blank_lines_left_out", message=message))
-    return replace(table, warnings=warnings + table.warnings)
+        return replace(table, warnings=[*table.warnings, Notice(code="blank_lines_left_out", message=message)])
+    return table
 
 
 def _position(records: Records, line: int) -> int:

@@ -22,7 +22,9 @@ from separatrix.tables.parsing.kinds import (
     may_be_numeric_codes,
     measure_kind,
 )
+from separatrix.tables.parsing.na import without_na
 from separatrix.tables.parsing.numbers import ERROR_CELLS, evident_decimal, is_gap
+from separatrix.tables.parsing.repeated_headers import without_repeated_headers
 from separatrix.tables.parsing.stacking import map_text, stacked, text_stacks, unstacked
 from separatrix.tables.parsing.truths import are_truths
 from separatrix.tables.parsing.words import word_counts
@@ -57,6 +59,11 @@ def typed_table(
     # A model that does not know how its file was read may have an error cell as a category.
     if not source.expected or source.expected.reading:
         columns, warnings = _without_error_cells(columns)
+    if reading.format in ("delimited", *SPREADSHEETS) and reading.header:
+        columns, lines, repeats = without_repeated_headers(columns, lines, source)
+        warnings += repeats
+    if reading.format in ("delimited", "json", "jsonl", *SPREADSHEETS):
+        columns = without_na(columns, source)
     if reading.format in ("delimited", *SPREADSHEETS) and _ends_with_totals(columns):
         message = f"The last row, number {lines[-1]} in the file, holds totals and was left out."
         warnings.append(Notice(code="totals_left_out", message=message))
