@@ -1,6 +1,6 @@
 """The base of every document that is checked, stored or sent, and the types that all layers share."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,11 @@ Omissible = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
 
 class Schema(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    def replaced(self, **changes: Any) -> Self:
+        """A copy with some fields changed, and not checked. `model_copy` would keep stale cached properties."""
+        fields = {name: getattr(self, name) for name in type(self).model_fields}
+        return cast(Self, self.model_construct(**fields | changes))
 
 
 class Notice(Schema):

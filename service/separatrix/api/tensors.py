@@ -126,7 +126,7 @@ def _encode_matrix(feature_map: FeatureMap, tensor: InputTensor, chunk: memoryvi
     if tensor.data is None and not holds_columns:
         reserve("Reading the tensors", 9 * tensor.size)
         X = all_finite(_array(tensor, chunk).reshape(-1, width).astype(np.float64))
-        return feature_map.encode_matrix(X) if feature_map.is_numeric else Encoded(X, [])
+        return feature_map.expand(feature_map.read_matrix(X, limits)) if feature_map.is_numeric else Encoded(X, [])
     reserve("Reading the tensors", (tensor.size + tensor.size // width) * _BYTES_PER_OBJECT)
     values = _values(tensor, chunk)
     if holds_columns:

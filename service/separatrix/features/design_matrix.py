@@ -1,45 +1,57 @@
 """Expands the values that terms have read into features. Tables and requests go through this one loop."""
 
 import copy
-from array import array
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NewType
+from functools import cached_property, lru_cache
+from typing import NamedTuple, NewType, Self
 
 import numpy as np
 from scipy import sparse
 
 from separatrix.jit import compiled, inline
-from separatrix.schema import Floats, Integers, Matrix
+from separatrix.schema import Flags, Floats, Integers, Matrix
 
-# A basis says how a term's value becomes features.
+# A basis says how a term's value becomes features. An empty number first takes its column's training mean.
 Basis = NewType("Basis", int)
-VALUE = Basis(0)  # The value is the one feature. An empty cell takes the column's training mean.
+VALUE = Basis(0)  # The value is the one feature.
 ONE_HOT = Basis(1)  # The value is the position of the feature that is 1.
 WORDS = Basis(2)  # The features are in the row's bag of words.
+CLIPPED = Basis(3)  # The one feature is the value, kept between two knots.
+IS_EMPTY = Basis(4)  # The one feature is 1 if the cell is empty.
+HATS = Basis(5)  # The two knots around the value share a 1, and the nearer gets more of it.
+PRODUCT = Basis(6)  # Each feature of one axis multiplies each feature of another.
 
 UNKNOWN = -1  # This is the value of a category that the model does not have.
 
-
-class Bags:
-    """Bags of words, in the form of sparse rows. All the rows of one text column come before those of the next."""
-
-    def __init__(self) -> None:
-        self.ends = array("q", [0])
-        self.words = array("i")
-        self.weights = array("d")
-
-    def add(self, words: Iterable[int], weights: Iterable[float]) -> None:
-        self.words.extend(words)
-        self.weights.extend(weights)
-        self.ends.append(len(self.words))
-
-    def arrays(self) -> tuple[Integers, Integers, Floats]:
-        return np.frombuffer(self.ends, np.int64), np.frombuffer(self.words, np.int32), np.frombuffer(self.weights)
+_VALUES_PER_ROW = np.array([1, 1, 0, 1, 1, 2, 4])  # A term of each basis has this many at most, apart from its words.
 
 
-_NO_BAGS: tuple[Integers, Integers, Floats] = (np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0))
+class Axis(NamedTuple):
+    """A column that a term reads. The knots of a category are the positions of some of its values."""
+
+    column: str
+    knots: Sequence[float]
+
+
+class Bags(NamedTuple):
+    """The bag of words of each row, in the form of a CSR matrix."""
+
+    ends: Integers
+    words: Integers
+    weights: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The rows of each part, one after another."""
+        if len(parts) == 1:
+            return parts[0]
+        ends = np.cumsum(np.concatenate([[0], *(np.diff(part.ends) for part in parts)]))
+        words = np.concatenate([part.words for part in parts])
+        return cls(ends, words, np.concatenate([part.weights for part in parts]))
+
+
+_NO_BAGS = Bags(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0))
 _NOT_DENSE = np.empty((0, 0))
 _NOT_SPARSE: tuple[Integers, Integers, Floats] = (np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
 
@@ -49,24 +61,36 @@ class Design:
     """The terms of a model, as the compiled loop sees them."""
 
     bases: Integers  # (terms,)
-    first_features: Integers  # (terms + 1,) where each term's features start, and then how many there are
-    fills: Floats  # (terms,)
-    is_sparse: bool
+    first_features: Integers  # (terms + 1,) Each term's features start here, and the last entry counts them all.
+    axes: Integers  # (terms, 2, 3) Each axis has a column, and where its knots start and stop.
+    knots: Floats
+    fills: Floats  # (columns,)
+    is_category: Flags  # (columns,)
 
-    def expand(self, values: Floats, bags: Bags | None = None) -> tuple[Matrix, int]:
-        """The features, and how many cells were empty or unknown. `values` has a column for each term."""
+    @cached_property
+    def is_sparse(self) -> bool:
+        return bool(self.first_features[-1] > 8 * len(self.fills) or (self.bases >= HATS).any())
+
+    @cached_property
+    def values_per_row(self) -> int:
+        """A row stores this many values at most, apart from its words."""
+        return int(_VALUES_PER_ROW[self.bases].sum() if self.is_sparse else self.first_features[-1])
+
+    def expand(self, values: Floats, bags: Sequence[Bags]) -> tuple[Matrix, bool]:
+        """The features, and whether any cell was empty or unknown. `bags` has an entry for each text column."""
         n = len(values)
         d = int(self.first_features[-1])
-        words = _NO_BAGS if bags is None else bags.arrays()
+        words = Bags.joined(bags) if bags else _NO_BAGS
+        terms = (self.bases, self.first_features, self.axes, self.knots, self.fills, self.is_category)
         if not self.is_sparse:
             X = np.zeros((n, d))
-            return X, _expand(self.bases, self.first_features, self.fills, values, *words, X, *_NOT_SPARSE)
-        most = values.size + len(words[1])
+            return X, _expand(*terms, values, *words, X, *_NOT_SPARSE)
+        most = n * self.values_per_row + len(words.words)
         starts = np.zeros(n + 1, np.int32)
         indices = np.empty(most, np.int32)
         data = np.empty(most)
-        gaps = _expand(self.bases, self.first_features, self.fills, values, *words, _NOT_DENSE, starts, indices, data)
-        return _csr(starts, indices[: starts[-1]], data[: starts[-1]], d), gaps
+        has_gaps = _expand(*terms, values, *words, _NOT_DENSE, starts, indices, data)
+        return _csr(starts, indices[: starts[-1]], data[: starts[-1]], d), has_gaps
 
 
 def _csr(starts: Integers, indices: Integers, data: Floats, d: int) -> Matrix:
@@ -88,7 +112,10 @@ def _empty_csr(n: int, d: int) -> Matrix:
 def _expand(
     bases: Integers,
     first_features: Integers,
+    axes: Integers,
+    knots: Floats,
     fills: Floats,
+    is_category: Flags,
     values: Floats,
     bag_ends: Integers,
     words: Integers,
@@ -97,45 +124,92 @@ def _expand(
     starts: Integers,
     indices: Integers,
     data: Floats,
-) -> int:
+) -> bool:
     """It fills `dense` if that has rows, and otherwise the three arrays of a CSR matrix."""
-    n = len(values)
-    gaps = 0
+    out = (dense, indices, data)
+    has_gaps = False
     stored = 0
-    for i in range(n):
+    for i in range(len(values)):
         bag = i
         for t in range(len(bases)):
-            value = values[i, t]
+            column, start, stop = axes[t, 0, 0], axes[t, 0, 1], axes[t, 0, 2]
             first = first_features[t]
-            is_empty = np.isnan(value)
-            gaps += is_empty
+            is_empty = np.isnan(values[i, column])
+            value = _filled(values[i], column, fills, is_category)
+            has_gaps |= is_empty or (is_category[column] and value == UNKNOWN)
             if bases[t] == VALUE:
-                stored = _put(dense, indices, data, stored, i, first, fills[t] if is_empty else value)
+                stored = _put(out, stored, i, first, value)
+            elif bases[t] == CLIPPED:
+                stored = _put(out, stored, i, first, min(max(value, knots[start]), knots[start + 1]))
+            elif bases[t] == IS_EMPTY:
+                stored = _put(out, stored, i, first, 1.0 * is_empty)
+            elif bases[t] == ONE_HOT:
+                stored = _put(out, stored, i, first + int(value), 1.0 * (value != UNKNOWN))
             elif bases[t] == WORDS:
                 for at in range(bag_ends[bag], bag_ends[bag + 1]):
-                    stored = _put(dense, indices, data, stored, i, first + words[at], word_weights[at])
-                bag += n
-            elif value == UNKNOWN:
-                gaps += 1
-            elif not is_empty:
-                stored = _put(dense, indices, data, stored, i, first + int(value), 1.0)
+                    stored = _put(out, stored, i, first + words[at], word_weights[at])
+                bag += len(values)
+            elif bases[t] == HATS:
+                j, shares = _hats(value, knots[start:stop], False)
+                for a in range(2):
+                    stored = _put(out, stored, i, first + j + a, shares[a])
+            else:
+                j, shares = _hats(value, knots[start:stop], is_category[column])
+                column, start, stop = axes[t, 1, 0], axes[t, 1, 1], axes[t, 1, 2]
+                value = _filled(values[i], column, fills, is_category)
+                k, others = _hats(value, knots[start:stop], is_category[column])
+                for a in range(2):
+                    for b in range(2):
+                        stored = _put(out, stored, i, first + (j + a) * (stop - start) + k + b, shares[a] * others[b])
         if len(starts):
             starts[i + 1] = stored
-    return gaps
+    return has_gaps
 
 
 @inline
-def _put(dense: Floats, indices: Integers, data: Floats, stored: int, i: int, j: int, value: float) -> int:
-    """Set feature j of row i. It returns how many values the sparse matrix then stores."""
+def _filled(row: Floats, column: int, fills: Floats, is_category: Flags) -> float:
+    if not np.isnan(row[column]):
+        return float(row[column])
+    return float(UNKNOWN if is_category[column] else fills[column])
+
+
+@inline
+def _hats(value: float, knots: Floats, is_category: bool) -> tuple[int, tuple[float, float]]:
+    """Return a knot, and the features of that knot and the next. All the others are zero."""
+    if is_category:
+        for j in range(len(knots)):
+            if knots[j] == value:
+                return j, (1.0, 0.0)
+        return 0, (0.0, 0.0)
+    low = 0
+    high = len(knots) - 1
+    if value <= knots[low] or value >= knots[high]:
+        return low if value <= knots[low] else high, (1.0, 0.0)
+    while high - low > 1:
+        middle = (low + high) // 2
+        is_above = knots[middle] <= value
+        low = middle if is_above else low
+        high = high if is_above else middle
+    share = (value - knots[low]) / (knots[high] - knots[low])
+    return low, (1 - share, share)
+
+
+@inline
+def _put(out: tuple[Floats, Integers, Floats], stored: int, i: int, j: int, value: float) -> int:
+    """Set feature j of row i, unless it is zero. It returns how many values the sparse matrix then stores."""
+    dense, indices, data = out
+    if not value:
+        return stored
     if len(dense):
         dense[i, j] = value
-    elif value:
-        indices[stored] = j
-        data[stored] = value
-        return stored + 1
-    return stored
+        return stored
+    indices[stored] = j
+    data[stored] = value
+    return stored + 1
 
 
 def warm_design_matrix() -> None:
     """Compile the loop, or load it from the disk, before a prediction has to wait for that."""
-    Design(np.zeros(1, np.int64), np.arange(2), np.zeros(1), is_sparse=False).expand(np.zeros((1, 1)))
+    axes = np.zeros((1, 2, 3), np.int64)
+    design = Design(np.array([VALUE]), np.arange(2), axes, np.zeros(1), np.zeros(1), np.zeros(1, bool))
+    design.expand(np.zeros((1, 1)), [])

@@ -1,24 +1,45 @@
 """The map φ from a row's columns to its features. It is fitted on the training rows and stored with the model."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 from scipy import sparse
 
 from separatrix.errors import listed
-from separatrix.features.design_matrix import ONE_HOT, UNKNOWN, VALUE, Bags, Design
+from separatrix.features.design_matrix import (
+    CLIPPED,
+    HATS,
+    IS_EMPTY,
+    ONE_HOT,
+    PRODUCT,
+    UNKNOWN,
+    VALUE,
+    Axis,
+    Bags,
+    Design,
+)
 from separatrix.features.sentinels import as_nan
 from separatrix.features.statistics import ColumnStatistics
-from separatrix.features.terms import Number, Quantity, StoredTerm, Term, Text
+from separatrix.features.terms import (
+    AnyDerivedTerm,
+    DerivedTerm,
+    Number,
+    Quantity,
+    StoredTerm,
+    Term,
+    Text,
+    WeightedText,
+)
 from separatrix.features.terms.base import CellReader, Input, read_columns
 from separatrix.features.terms.text import texts_of
 from separatrix.limits import Limits
 from separatrix.memory import reserve
-from separatrix.schema import Flags, Floats, Matrix, Notice, Omissible, Schema
+from separatrix.schema import Flags, Floats, Integers, Matrix, Notice, Omissible, Schema
 from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, Conventions, Table
 
@@ -27,6 +48,29 @@ from separatrix.tables.table import ColumnType, Conventions, Table
 class Encoded:
     X: Matrix
     warnings: list[Notice]
+
+
+class Cells(NamedTuple):
+    """Rows as the terms of their columns have read them."""
+
+    values: Matrix  # (rows, columns) It is sparse only if it came so, and its values are then the features.
+    bags: Sequence[Bags] = ()  # Each text column has its counts of words.
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        values = [part.values for part in parts]
+        stacked = sparse.vstack(values, format="csr") if sparse.issparse(values[0]) else np.vstack(values)
+        return cls(stacked, list(map(Bags.joined, zip(*(part.bags for part in parts), strict=True))))
+
+
+class Block(NamedTuple):
+    """A term's place among the features."""
+
+    term: Term | DerivedTerm
+    axes: list[Axis]
+    features: range
 
 
 class FeatureMap(Schema):
@@ -38,12 +82,17 @@ class FeatureMap(Schema):
     came_sparse: bool = False
     conventions: Omissible[Conventions] = None
     """A model without them reads each column of a file in the light of all its cells."""
+    derived: list[AnyDerivedTerm] = Field([], exclude_if=lambda terms: not terms)
+    """Curves and other such terms. Most take the place of their column's own feature; pairs come last."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         names = set(self.columns)
         if not 0 < len(names) == len(self.columns) == len(self.fills) or not names.issuperset(self.special):
             raise ValueError("columns must be distinct, with one fill each, and include every special column")
+        for term in self.derived:  # The compiled loop does not check bounds, and a snapshot may come from anywhere.
+            if not term.fits(self.term_of):
+                raise ValueError(f"a {term.type} term does not match its column")
         return self
 
     @classmethod
@@ -59,9 +108,33 @@ class FeatureMap(Schema):
             }
         )
 
+    def with_derived(self, derived: Sequence[AnyDerivedTerm], fills: list[float] | None = None) -> Self:
+        if not derived and fills is None:
+            return self
+        changed = self.replaced(derived=list(derived), fills=fills or self.fills)
+        vars(changed)["terms"] = self.terms  # They have cached the positions of their categories and words.
+        return changed
+
+    def only(self, columns: list[str]) -> Self:
+        """A map of just these columns, in this one's order, and without derived terms."""
+        kept = self._positions_of(columns)
+        names = [self.columns[j] for j in kept]
+        special = {name: self.special[name] for name in names if name in self.special}
+        return self.replaced(columns=names, fills=[self.fills[j] for j in kept], special=special, derived=[])
+
+    def cells_of(self, columns: list[str], cells: Cells) -> Cells:
+        """What `only` these columns would have read."""
+        kept = self._positions_of(columns)
+        values = cells.values[:, kept] if sparse.issparse(cells.values) else cells.values.take(kept, axis=1)
+        return Cells(values, [bags for j, bags in zip(self.text_terms, cells.bags, strict=True) if j in kept])
+
+    def _positions_of(self, columns: list[str]) -> list[int]:
+        wanted = set(columns)
+        return [j for j, name in enumerate(self.columns) if name in wanted]
+
     @cached_property
     def terms(self) -> list[Term]:
-        """One for each column, in the order of their features."""
+        """The term that reads each column."""
         return [
             self.special[name].model_copy(update={"column": name}) if name in self.special else Number(column=name)
             for name in self.columns
@@ -72,12 +145,43 @@ class FeatureMap(Schema):
         """Whether every column is a plain number. Such a map may have too many columns to make a term for each."""
         return not self.special
 
+    @cached_property
+    def is_identity(self) -> bool:
+        """Whether the features are the columns themselves."""
+        return self.is_numeric and not self.derived
+
+    @cached_property
+    def term_of(self) -> dict[str, Term]:
+        return dict(zip(self.columns, self.terms, strict=True))
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """The terms that give features, in their order: each column's, then the marks of empty cells, then pairs."""
+        own: dict[str, Term | DerivedTerm] = dict(self.term_of)
+        added: list[Term | DerivedTerm] = []
+        for derived in self.derived:
+            if derived.basis in (IS_EMPTY, PRODUCT):
+                added.append(derived)
+            else:
+                own[derived.axes(self.term_of)[0].column] = derived
+        blocks = []
+        start = 0
+        for term in [*own.values(), *added]:
+            axes = term.axes(self.term_of) if isinstance(term, DerivedTerm) else [Axis(term.column, [])]
+            width = math.prod(len(axis.knots) for axis in axes) if term.basis >= HATS else len(self._names(term))
+            blocks.append(Block(term, axes, range(start, start + width)))
+            start += width
+        return blocks
+
+    def _names(self, term: Term | DerivedTerm) -> list[str]:
+        return term.feature_names(self.term_of) if isinstance(term, DerivedTerm) else term.feature_names
+
     def type_of(self, name: str) -> ColumnType:
         return self.special[name].type if name in self.special else "number"
 
     @cached_property
     def features(self) -> list[str]:
-        return self.columns if self.is_numeric else [name for term in self.terms for name in term.feature_names]
+        return self.columns if self.is_identity else [name for block in self.blocks for name in self._names(block.term)]
 
     @cached_property
     def inputs(self) -> list[Input]:
@@ -92,18 +196,47 @@ class FeatureMap(Schema):
 
     @cached_property
     def design(self) -> Design:
-        bases = np.full(len(self.columns), VALUE)
-        widths = np.ones(len(self.columns), np.int64)
-        if not self.is_numeric:
-            bases[:] = [term.basis for term in self.terms]
-            widths[:] = [len(term.feature_names) for term in self.terms]
-        first_features = np.append(0, np.cumsum(widths))
-        return Design(bases, first_features, np.array(self.fills), is_sparse=bool(widths.mean() > 8))
+        fills = np.array(self.fills)
+        if self.is_identity:
+            m = len(self.columns)
+            axes = np.zeros((m, 2, 3), np.int64)
+            axes[:, :, 0] = np.arange(m)[:, None]
+            return Design(np.full(m, VALUE), np.arange(m + 1), axes, np.empty(0), fills, np.zeros(m, bool))
+        positions = {name: j for j, name in enumerate(self.columns)}
+        knots: list[float] = []
+        places = []
+        for block in self.blocks:
+            for axis in block.axes[0], block.axes[-1]:
+                places.append((positions[axis.column], len(knots), len(knots) + len(axis.knots)))
+                knots += axis.knots
+        return Design(
+            np.array([block.term.basis for block in self.blocks]),
+            np.array([0, *(block.features.stop for block in self.blocks)]),
+            np.array(places).reshape(-1, 2, 3),
+            np.array(knots, float),
+            fills,
+            np.array([term.basis == ONE_HOT for term in self.terms]),
+        )
+
+    @cached_property
+    def feature_bases(self) -> Integers:
+        return np.repeat(self.design.bases, np.diff(self.design.first_features))
+
+    @cached_property
+    def feature_columns(self) -> Integers:
+        """The position of each feature's column. For a pair it is that of the first."""
+        return np.repeat(self.design.axes[:, 0, 0], np.diff(self.design.first_features))
 
     @cached_property
     def is_measure(self) -> Flags:
-        """For each feature, whether it is a number or a date."""
-        return np.repeat(self.design.bases == VALUE, np.diff(self.design.first_features))
+        """For each feature, whether it is a number or a date in its own units."""
+        return np.isin(self.feature_bases, [VALUE, CLIPPED])
+
+    @cached_property
+    def curves(self) -> dict[int, Floats]:
+        """The knots of each curve, under the position of its first feature."""
+        blocks = self.blocks if self.derived else []
+        return {block.features.start: np.array(block.axes[0].knots) for block in blocks if block.term.basis == HATS}
 
     @cached_property
     def cell_readers(self) -> list[CellReader]:
@@ -114,49 +247,65 @@ class FeatureMap(Schema):
         """They are keyed by the position of their column."""
         return {} if self.is_numeric else {j: term for j, term in enumerate(self.terms) if isinstance(term, Text)}
 
+    @cached_property
+    def _weighted_texts(self) -> list[WeightedText | None]:
+        weighted = {term.column: term for term in self.derived if isinstance(term, WeightedText)}
+        return [weighted.get(term.column) for term in self.text_terms.values()]
+
     def encode(self, table: Table, limits: Limits) -> Encoded:
         """The table has every column, under its exact name."""
+        return self.expand(self.read(table, limits))
+
+    def read(self, table: Table, limits: Limits) -> Cells:
         if table.matrix_names != self.columns:
             table = including(table, self.columns)
         if table.matrix is not None and self.is_numeric:
-            return self.encode_matrix(_matrix_columns(table, self.columns))
+            return self.read_matrix(_matrix_columns(table, self.columns), limits)
         table = table.under(self.conventions)
         self.admit(len(table), limits)
         values = _side_by_side(read_columns(table, self.terms))
-        return self.expand(values, (texts_of(table, term.column) for term in self.text_terms.values()))
+        return self.cells(values, [term.bags(texts_of(table, term.column)) for term in self.text_terms.values()])
 
-    def encode_matrix(self, X: Matrix) -> Encoded:
-        """The features of a map of plain numbers, from finite values in the order of its columns."""
-        if not self.sentinels:
-            return Encoded(X, [])
-        reserve("Encoding the rows", 24 * X.size)
-        if not sparse.issparse(X):
-            return self.expand(X)
-        X = as_nan(X, self.sentinels)
-        is_empty = np.isnan(X.data)
-        X.data[is_empty] = self.design.fills[X.indices[is_empty]]
-        message = f"Empty cells: {is_empty.sum()}. A number takes its training mean."
-        return Encoded(X, [Notice(code="missing_values", message=message)] if is_empty.any() else [])
+    def read_matrix(self, X: Matrix, limits: Limits) -> Cells:
+        """The cells of a map of plain numbers, from values in the order of its columns."""
+        if self.derived:
+            self.admit(X.shape[0], limits)
+            X = X.toarray() if sparse.issparse(X) else X
+        return self.cells(X)
+
+    def cells(self, values: Matrix, bags: Sequence[Bags] = ()) -> Cells:
+        """What the terms have read, with the numbers that stand for an empty cell made NaN."""
+        if self.sentinels:
+            reserve("Marking the empty cells", 24 * values.size)
+            marked = as_nan(values, self.sentinels)
+            if self.is_numeric:
+                return Cells(marked)
+            values = np.where([isinstance(term, Number | Quantity) for term in self.terms], marked, values)
+        return Cells(values, bags)
 
     def admit(self, rows: int, limits: Limits) -> None:
         """Check the limit on this many encoded rows, and reserve their memory."""
-        width = len(self.columns) if self.design.is_sparse else len(self.features)
-        limits.check("max_cells", rows * width, "Cells after encoding")
-        reserve("Encoding the rows", rows * 8 * (2 * len(self.columns) + width))
+        width = self.design.values_per_row
+        limits.check("max_cells", rows * max(width, len(self.columns)), "Cells after encoding")
+        reserve("Encoding the rows", rows * (16 * len(self.columns) + (12 if self.design.is_sparse else 8) * width))
 
-    def expand(self, values: Floats, texts: Iterable[Iterable[str | None]] = ()) -> Encoded:
-        """`values` holds what the terms have read, and `texts` the cells of each text column."""
-        if self.sentinels:
-            are_numbers = self.is_numeric or [isinstance(term, Number | Quantity) for term in self.terms]
-            values = np.where(are_numbers, as_nan(values, self.sentinels), values)
-        if self.is_numeric and not np.isnan(values).any():
+    def expand(self, cells: Cells, *, warn: bool = True) -> Encoded:
+        values, bags = cells
+        if not isinstance(values, np.ndarray):
+            return self._filled_sparse(values) if self.sentinels else Encoded(values, [])
+        if self.is_identity and not np.isnan(values.min(initial=0)):
             return Encoded(values, [])
-        bags = Bags() if self.text_terms else None
-        if bags:
-            for term, cells in zip(self.text_terms.values(), texts, strict=True):
-                term.add_bags(cells, bags)
-        X, gaps = self.design.expand(values, bags)
-        return Encoded(X, list(self._gap_warnings(values)) if gaps else [])
+        if bags and self.derived:
+            bags = [term.weigh(each) if term else each for term, each in zip(self._weighted_texts, bags, strict=True)]
+        X, has_gaps = self.design.expand(values, bags)
+        return Encoded(X, list(self._gap_warnings(values)) if has_gaps and warn else [])
+
+    def _filled_sparse(self, X: Matrix) -> Encoded:
+        is_empty = np.isnan(X.data)
+        data = np.where(is_empty, self.design.fills[X.indices], X.data)
+        message = f"Empty cells: {is_empty.sum()}. A number takes its training mean."
+        warnings = [Notice(code="missing_values", message=message)] if is_empty.any() else []
+        return Encoded(sparse.csr_array((data, X.indices, X.indptr), shape=X.shape), warnings)
 
     def _gap_warnings(self, values: Floats) -> Iterator[Notice]:
         def described(marked: Flags) -> str:
@@ -165,7 +314,7 @@ class FeatureMap(Schema):
         if (empty := np.isnan(values)).any():
             effect = "A number or date takes its training mean; other cells add nothing."
             yield Notice(code="missing_values", message=f"Empty cells: {described(empty)}. {effect}")
-        if (unknown := (values == UNKNOWN) & (self.design.bases == ONE_HOT)).any():
+        if (unknown := (values == UNKNOWN) & self.design.is_category).any():
             message = f"Categories that the model does not know: {described(unknown)}. They add nothing to the score."
             yield Notice(code="unseen_categories", message=message)
 

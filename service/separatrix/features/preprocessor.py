@@ -87,6 +87,14 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
             columns=columns,
         )
 
+    def with_feature_map(self, feature_map: FeatureMap) -> Self:
+        """The same labels and layout of files, with other features or fewer columns."""
+        layout = self.layout if feature_map.columns == self.feature_map.columns else self.file_columns
+        return self.replaced(feature_map=feature_map, layout=layout)
+
+    def only(self, columns: list[str]) -> Self:
+        return self.with_feature_map(self.feature_map.only(columns))
+
     def check_size(self, limits: Limits) -> None:
         weights = len(self.feature_map.features) * len(self.positive_classes)
         limits.check("max_weights", weights, "Weights in the model", "Use fewer columns or classes")

@@ -26,17 +26,17 @@ def encode_rows(feature_map: FeatureMap, x: Sequence[Any], limits: Limits) -> En
     """JSON rows. They are read without polars, which takes milliseconds over even one row."""
     names = feature_map.columns
     rows = [_in_order(row, names, i) if type(row) is dict else row for i, row in enumerate(x)]
+    if len(rows) > 1:
+        feature_map.admit(len(rows), limits)
     if feature_map.is_numeric:
         try:
             values = numeric_rows(rows, names, "x", gaps=True)
         except Invalid:  # Only now is it worth looking for the words that the model takes among numbers.
             check_widths(rows, len(names), "x")
             values = numeric_rows(_plain_rows(feature_map, rows), names, "x", gaps=True)
-        return feature_map.expand(values)
+        return feature_map.expand(feature_map.cells(values))
     check_widths(rows, len(names), "x")
     rows = _plain_rows(feature_map, rows)
-    if len(rows) > 1:
-        feature_map.admit(len(rows), limits)
     cells = map(operator.call, cycle(feature_map.cell_readers), chain.from_iterable(rows))
     try:
         values = np.fromiter(cells, np.float64, len(rows) * len(names)).reshape(len(rows), len(names))
@@ -44,7 +44,8 @@ def encode_rows(feature_map: FeatureMap, x: Sequence[Any], limits: Limits) -> En
         _check_json_types(feature_map, rows)
         # As a table, the cell is refused with its cause. A model without conventions may read it by its column.
         return encode_columns(feature_map, dict(zip(names, zip(*rows, strict=True), strict=True)), limits)
-    return feature_map.expand(values, ([json_text(row[j]) for row in rows] for j in feature_map.text_terms))
+    bags = [term.bags([json_text(row[j]) for row in rows]) for j, term in feature_map.text_terms.items()]
+    return feature_map.expand(feature_map.cells(values, bags))
 
 
 def encode_columns(feature_map: FeatureMap, columns: dict[str, Sequence[Any]], limits: Limits) -> Encoded:
@@ -72,7 +73,7 @@ def encode_array(feature_map: FeatureMap, data: bytes, limits: Limits) -> Encode
             "shape_mismatch", f"The array has shape {X.shape}. Send rows of {len(feature_map.columns)} values."
         )
     if feature_map.is_numeric:
-        return feature_map.encode_matrix(X)
+        return feature_map.expand(feature_map.read_matrix(X, limits))
     return feature_map.encode(matrix_table("npz", X, None, feature_map.columns), limits)
 
 

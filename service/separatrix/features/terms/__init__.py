@@ -4,12 +4,17 @@ from typing import Annotated
 
 from pydantic import Field
 
-from separatrix.features.terms.base import Term
+from separatrix.features.terms.base import DerivedTerm, Term
 from separatrix.features.terms.category import Category
+from separatrix.features.terms.clipped import Clipped
+from separatrix.features.terms.curve import Curve
 from separatrix.features.terms.date import Date
+from separatrix.features.terms.empty import Empty
 from separatrix.features.terms.measures import Duration, Measure, Quantity, Time
 from separatrix.features.terms.number import Number
+from separatrix.features.terms.pair import Pair
 from separatrix.features.terms.text import Text
+from separatrix.features.terms.weighted_text import WeightedText
 from separatrix.tables.table import ColumnType
 
 TERMS: dict[ColumnType, type[Term]] = {
@@ -26,4 +31,23 @@ TERMS: dict[ColumnType, type[Term]] = {
 # A snapshot spells out every term but the plain numbers, of which there may be millions.
 StoredTerm = Annotated[Category | Text | Date | Time | Duration | Quantity, Field(discriminator="type")]
 
-__all__ = ["TERMS", "Category", "Date", "Measure", "Number", "Quantity", "StoredTerm", "Term", "Text"]
+AnyDerivedTerm = Annotated[Clipped | Curve | Empty | Pair | WeightedText, Field(discriminator="type")]
+
+__all__ = [
+    "TERMS",
+    "AnyDerivedTerm",
+    "Category",
+    "Clipped",
+    "Curve",
+    "Date",
+    "DerivedTerm",
+    "Empty",
+    "Measure",
+    "Number",
+    "Pair",
+    "Quantity",
+    "StoredTerm",
+    "Term",
+    "Text",
+    "WeightedText",
+]

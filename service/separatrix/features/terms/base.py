@@ -15,7 +15,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
-from separatrix.features.design_matrix import Basis
+from separatrix.features.design_matrix import VALUE, Axis, Basis
 from separatrix.schema import Floats, Schema
 from separatrix.tables.table import BasicType, ColumnType, Kind, Table, described
 
@@ -61,6 +61,10 @@ class Term(Schema):
     def feature_names(self) -> list[str]:
         return [self.column]
 
+    def describe(self, value: float) -> str:
+        """A value that it has read, as a person would write it."""
+        return f"{value:.12g}"
+
     @classmethod
     @abstractmethod
     def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
@@ -69,6 +73,23 @@ class Term(Schema):
     @abstractmethod
     def cell_reader(self) -> CellReader:
         """A function from a JSON value to the float that `read_columns` would give for that cell."""
+
+
+class DerivedTerm(Schema):
+    """A term over the values that other terms have read. Its methods are given those terms, by column."""
+
+    basis: ClassVar[Basis]
+
+    @abstractmethod
+    def axes(self, terms: Mapping[str, Term]) -> list[Axis]:
+        """The column that it reads, or the two."""
+
+    @abstractmethod
+    def feature_names(self, terms: Mapping[str, Term]) -> list[str]: ...
+
+    def fits(self, terms: Mapping[str, Term]) -> bool:
+        """Whether its columns are there, and of the kind that it reads."""
+        return all(axis.column in terms and terms[axis.column].basis == VALUE for axis in self.axes(terms))
 
 
 def commonest(counts: Mapping[str, int], most: int) -> list[str]:

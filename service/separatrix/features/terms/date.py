@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from separatrix.features.design_matrix import VALUE
 from separatrix.features.terms.base import CellReader, Term
 from separatrix.schema import Floats
@@ -31,6 +33,10 @@ class Date(Term):
     @classmethod
     def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
         return (values.to_numpy() for values in date_columns(table, {term.column: term.order for term in terms}))
+
+    def describe(self, value: float) -> str:
+        moment = np.datetime64(round(value * 86_400), "s")
+        return str(moment).removesuffix("T00:00:00")
 
     def cell_reader(self) -> CellReader:
         return self._read

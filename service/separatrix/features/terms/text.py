@@ -1,6 +1,7 @@
 """Free text is a bag of words: it has a feature for each word of its vocabulary."""
 
 import math
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -50,21 +51,27 @@ class Text(Term):
 
     @classmethod
     def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
-        """The float of a text only says whether its cell is empty. Its words are read by `add_bags`."""
+        """The float of a text only says whether its cell is empty. Its words are read by `bags`."""
         return (np.where(table.cells(term.column).is_null().to_numpy(), np.nan, 0.0) for term in terms)
 
     def cell_reader(self) -> CellReader:
         return lambda cell: math.nan if cells.json_text(cell) is None else 0.0
 
-    def add_bags(self, texts: Iterable[str | None], bags: Bags) -> None:
-        """Add a bag for each text, with the count of each word that the vocabulary has."""
+    def bags(self, texts: Iterable[str | None]) -> Bags:
+        """A bag for each text, with the count of each word that the vocabulary has."""
         look_up = self.positions.get
+        ends = array("q", [0])
+        found = array("i")
+        weights = array("d")
         for text in texts:
             counts: dict[int, int] = {}
             for position in sorted([look_up(word, -1) for word in words(text or "")]):
                 counts[position] = counts.get(position, 0) + 1
             counts.pop(-1, None)
-            bags.add(counts, counts.values())
+            found.extend(counts)
+            weights.extend(counts.values())
+            ends.append(len(found))
+        return Bags(np.frombuffer(ends, np.int64), np.frombuffer(found, np.int32), np.frombuffer(weights))
 
 
 def texts_of(table: Table, column: str) -> list[str | None]:

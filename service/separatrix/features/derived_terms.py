@@ -1,0 +1,89 @@
+"""Fits the terms that go beyond a straight line for each column: curves, empty cells, pairs and weighted text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from separatrix.features.design_matrix import UNKNOWN, VALUE
+from separatrix.features.feature_map import Cells, FeatureMap
+from separatrix.features.terms import AnyDerivedTerm, Category, Clipped, Curve, Empty, Pair, WeightedText
+from separatrix.features.terms.curve import place_knots
+from separatrix.features.terms.pair import Side
+from separatrix.schema import Flags, Floats, Matrix
+
+PAIR_KNOTS = 6
+PAIR_CATEGORIES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class TermFitter:
+    """It sees only the training rows of `cells`, so nothing leaks from those that a fold holds out."""
+
+    feature_map: FeatureMap
+    cells: Cells
+    is_training: Flags
+
+    def curves(self, knots: int) -> Iterator[AnyDerivedTerm]:
+        for column, values in self._sorted_measures.items():
+            yield Curve(column=column, knots=place_knots(values, knots))
+            if 0 < len(values) < self.is_training.sum():
+                yield Empty(column=column)
+
+    def clipped_lines(self) -> Iterator[AnyDerivedTerm]:
+        for column, values in self._sorted_measures.items():
+            if len(values):
+                yield Clipped(column=column, low=values[0], high=values[-1])
+
+    def weighted_texts(self) -> Iterator[AnyDerivedTerm]:
+        for term, bags in zip(self.feature_map.text_terms.values(), self.cells.bags, strict=True):
+            words = bags.words[np.repeat(self.is_training, np.diff(bags.ends))]
+            rows_with_word = np.bincount(words, minlength=len(term.values)).astype(float)
+            yield WeightedText.fit(term.column, int(self.is_training.sum()), rows_with_word)
+
+    def pairs(self, columns: Sequence[Sequence[str]]) -> Iterator[AnyDerivedTerm]:
+        return (Pair(sides=[self.sides[a], self.sides[b]]) for a, b in columns)
+
+    @cached_property
+    def sides(self) -> dict[str, Side]:
+        """The side that each column would have in a pair. Text has none."""
+        sides = {}
+        for j, term in enumerate(self.feature_map.terms):
+            if term.basis == VALUE:
+                knots = place_knots(self._sorted_measures[term.column], PAIR_KNOTS)
+                sides[term.column] = Side(column=term.column, knots=knots)
+            elif isinstance(term, Category) and term.values:
+                codes = self.cells.values[self.is_training, j]
+                counts = np.bincount(codes[codes > UNKNOWN].astype(int), minlength=len(term.values))
+                commonest = np.sort(np.argsort(-counts, kind="stable")[:PAIR_CATEGORIES])
+                sides[term.column] = Side(column=term.column, categories=[term.values[at] for at in commonest])
+        return sides
+
+    def side_features(self) -> tuple[Matrix, list[int]]:
+        """The features of every side on the training rows, and how many each side has."""
+        curves = [Curve(column=side.column, knots=side.knots) for side in self.sides.values() if side.knots]
+        feature_map = self.feature_map.with_derived(curves)
+        by_side = []
+        for block in feature_map.blocks:
+            if side := self.sides.get(block.axes[0].column):
+                own = range(len(side.knots)) if side.knots else side.axis(feature_map.term_of[side.column]).knots
+                by_side.append([block.features.start + int(at) for at in own])
+        X = feature_map.expand(self.cells, warn=False).X[np.flatnonzero(self.is_training)]
+        return sparse.csr_array(X)[:, [j for features in by_side for j in features]], list(map(len, by_side))
+
+    def means(self) -> list[float]:
+        """What fills the gaps of each column."""
+        fills = dict(zip(self.feature_map.columns, self.feature_map.fills, strict=True))
+        means = {
+            name: float((values / len(values)).sum()) for name, values in self._sorted_measures.items() if len(values)
+        }
+        return list((fills | means).values())
+
+    @cached_property
+    def _sorted_measures(self) -> dict[str, Floats]:
+        """The values of each column of numbers or dates, without its gaps."""
+        measures = {term.column: j for j, term in enumerate(self.feature_map.terms) if term.basis == VALUE}
+        columns = np.sort(self.cells.values[self.is_training][:, list(measures.values())].T, axis=1)
+        return {name: values[~np.isnan(values)] for name, values in zip(measures, columns, strict=True)}

@@ -1,0 +1,24 @@
+"""A straight line that stops at the ends of the training range, so that a far-off value cannot swamp the others."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from separatrix.features.design_matrix import CLIPPED, Axis
+from separatrix.features.terms.base import DerivedTerm, Term
+
+
+class Clipped(DerivedTerm):
+    """One feature: its column's number, kept between `low` and `high`. It takes the place of that number."""
+
+    basis = CLIPPED
+
+    type: Literal["clipped"] = "clipped"
+    column: str
+    low: float
+    high: float
+
+    def axes(self, terms: Mapping[str, Term]) -> list[Axis]:
+        return [Axis(self.column, [self.low, self.high])]
+
+    def feature_names(self, terms: Mapping[str, Term]) -> list[str]:
+        return [self.column]

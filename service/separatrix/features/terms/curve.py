@@ -1,0 +1,66 @@
+"""A curve is a broken line over a number or a date. Its features are hat functions, one for each knot.
+
+A hat is 1 at its knot and falls to 0 at the knots on either side. So a row has at most two, and the weight of each is
+the height of the curve at its knot. Beyond the first and the last knot, the curve is flat.
+"""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from separatrix.features.design_matrix import HATS, Axis
+from separatrix.features.terms.base import DerivedTerm, Term
+from separatrix.schema import Floats
+
+
+def _ascending(knots: list[float]) -> list[float]:
+    if any(not 0 < b - a < np.inf for a, b in pairwise(knots)):
+        raise ValueError("knots must ascend")
+    return knots
+
+
+Knots = Annotated[list[float], Field(min_length=1), AfterValidator(_ascending)]
+
+
+class Curve(DerivedTerm):
+    """One feature for each knot, such as `age@37`. It takes the place of its column's number."""
+
+    basis = HATS
+
+    type: Literal["curve"] = "curve"
+    column: str
+    knots: Knots
+
+    def axes(self, terms: Mapping[str, Term]) -> list[Axis]:
+        return [Axis(self.column, self.knots)]
+
+    def feature_names(self, terms: Mapping[str, Term]) -> list[str]:
+        return knot_names(terms[self.column], self.knots)
+
+
+def knot_names(term: Term, knots: list[float]) -> list[str]:
+    return [f"{term.column}@{term.describe(knot)}" for knot in knots]
+
+
+def place_knots(values: Floats, count: int) -> list[float]:
+    """Knots at quantiles of some sorted values. Where ties merge knots, the spare ones go to the other values.
+
+    >>> place_knots(np.array([0.0] * 90 + [*range(1, 11)]), 4)
+    [0.0, 3.0, 6.0, 10.0]
+    """
+    distinct = values[np.append(True, values[1:] > values[:-1])] if len(values) else np.zeros(1)
+    if len(distinct) <= count:
+        return list(map(float, distinct))
+    knots = np.unique(_quantiles(values, count))
+    if spare := count - len(knots):
+        others = values[~np.isin(values, knots)]
+        knots = np.union1d(knots, _quantiles(others, spare + 2)[1:-1])
+    return list(map(float, knots))
+
+
+def _quantiles(values: Floats, count: int) -> Floats:
+    """Each is one of the values, so that its name is as short as the data's own."""
+    return values[np.arange(count) * (len(values) - 1) // (count - 1)]

@@ -1,0 +1,22 @@
+"""That a number or a date is missing can itself say something, which its training mean would hide."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from separatrix.features.design_matrix import IS_EMPTY, Axis
+from separatrix.features.terms.base import DerivedTerm, Term
+
+
+class Empty(DerivedTerm):
+    """One feature, which is 1 where its column's cell is empty."""
+
+    basis = IS_EMPTY
+
+    type: Literal["empty"] = "empty"
+    column: str
+
+    def axes(self, terms: Mapping[str, Term]) -> list[Axis]:
+        return [Axis(self.column, [])]
+
+    def feature_names(self, terms: Mapping[str, Term]) -> list[str]:
+        return [f"{self.column} is empty"]
