@@ -123,7 +123,8 @@ def test_every_option_has_an_effect(algorithm):
         "standardize": not defaults["standardize"],
         "order": "cyclic" if defaults.get("order") == "shuffled" else "shuffled",
     }
-    for name in defaults:
+    # The options about terms act on a table, before there is a matrix. tests/model/test_terms.py shows their effects.
+    for name in defaults.keys() - {"terms"}:
         # Each in a setting where it can matter: a seed needs something random, and scale needs a penalty.
         random = {"order": "shuffled", "initial": "random"} if name == "seed" else {}
         setting = own(algorithm, max_epochs=20, ridge=1.0, **random)

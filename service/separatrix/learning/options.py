@@ -8,7 +8,7 @@ from pydantic import Field
 
 from separatrix.errors import Invalid, listed
 from separatrix.learning.problem import Problem, TrainingSet
-from separatrix.schema import Flag, Floats, Number, Schema, Whole
+from separatrix.schema import Flag, Floats, Number, Omissible, Schema, Whole
 
 DEFAULT_VISITS = 10**8
 
@@ -68,6 +68,45 @@ class PenaltyOptions(Options):
     """How much the loss counts against the size of the weights. Smaller values give smoother models."""
     max_epochs: Annotated[Whole, Field(ge=0, le=10**9)] = 1000
     """The most iterations of the solver."""
+
+
+Terms = Literal["linear", "curves", "pairs"]
+Variance = Annotated[Number, Field(ge=1e-12, le=1e12)]
+
+
+class TermOptions(Options):
+    """These decide the features, so the model applies them before the algorithm sees any rows."""
+
+    terms: Terms = "linear"
+    """A straight line for each number, a curve for each, or curves and some pairs of columns."""
+    knots: Omissible[Annotated[Whole, Field(ge=2, le=256)]] = None
+    """The most knots of a curve. By default 24 to 128, as the rows allow, and fewer in a wide table."""
+    curve_variance: Omissible[Variance] = None
+    """How far a curve may stray from a straight line. By default 4."""
+    pairs: Omissible[
+        Annotated[list[Annotated[list[str], Field(min_length=2, max_length=2)]], Field(max_length=200)]
+    ] = None
+    """Two columns for each pair. By default the 20 most promising pairs."""
+    pair_variance: Omissible[Variance] = None
+    """How large the effects of pairs may be. By default 0.25."""
+    clip: Omissible[Flag] = None
+    """Keep each number within its training range, as curves always do."""
+    tf_idf: Omissible[Flag] = None
+    """Weigh words by tf-idf, and not by their counts. It is on by default with curves and pairs."""
+    selected_columns: Omissible[Annotated[list[str], Field(min_length=1)]] = None
+    """Use only these columns. `auto` sets it for `max_columns`."""
+
+
+class AutoOptions(Options):
+    standardize: Standardize = True
+    terms: Terms = "pairs"
+    """The most that it may use. `linear` keeps a straight line for each number."""
+    max_columns: Annotated[Whole, Field(ge=1)] | None = None
+    """Use at most this many columns. Predictions then need only those."""
+    folds: Annotated[Whole, Field(ge=2, le=20)] | None = None
+    """By default 5, or 4 from 3,000 rows."""
+    seed: Seed = 0
+    """Decides the folds, and the sample of a large table."""
 
 
 class EpochOptions(Options):

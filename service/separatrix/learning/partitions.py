@@ -1,7 +1,7 @@
 """A problem whose rows are in partitions, so that no process needs to hold them all."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from operator import add
 from typing import Any, Protocol, Self, TypeVar
@@ -41,6 +41,7 @@ class PartitionedProblem(Dimensions):
     positive_classes: Integers
     labels: list[str]
     roles: Integers
+    curves: dict[int, Floats] = field(default_factory=dict)
     scaling: Scaling | None = None
     resume: None = None
 

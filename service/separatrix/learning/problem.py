@@ -1,7 +1,7 @@
 """What an algorithm is given to learn from, and what counts as a mistake."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, reduce
 from itertools import chain
 from operator import add
@@ -77,6 +77,8 @@ class TrainingSet(Protocol):
     @property
     def roles(self) -> Integers: ...
     @property
+    def curves(self) -> dict[int, Floats]: ...
+    @property
     def scaling(self) -> Scaling | None: ...
     @property
     def resume(self) -> Arrays | None: ...
@@ -109,6 +111,7 @@ class Problem(Dimensions):
     labels: list[str]  # Options name the classes by these.
     sample_weight: Floats  # (n,) Each row counts this much, which is more than zero.
     roles: Integers  # (d,) Each feature has a scaling.Role.
+    curves: dict[int, Floats] = field(default_factory=dict)  # Each curve has its knots, under its first feature.
     scaling: Scaling | None = None  # It is set once X has been standardised.
     min_margin: float = 0.0  # Margins up to this are mistakes. Only fit's guard against rounding raises it.
     resume: Arrays | None = None  # Training goes on from this `state` of an earlier run.
@@ -230,7 +233,7 @@ class Problem(Dimensions):
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the cached properties, which would be pickled as copies of X."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def signs_of(self, rows: Integers | slice, k: int) -> Floats:
         return np.where(self.classes[rows] == self.positive_classes[k], 1.0, -1.0)

@@ -18,6 +18,7 @@ class Role(IntEnum):
     LEAVE = 0  # This is for one-hot and word features.
     SCALE = 1  # This is for features that came in a sparse format, which centring would fill.
     CENTRE_AND_SCALE = 2
+    PAIR = 3  # The cells of a pair are left too, and have a penalty of their own.
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Scaling:
     scale: Floats  # (d,)
 
     def apply(self, X: Matrix) -> Matrix:
+        if not self.mean.any() and (self.scale == 1).all():
+            return X
         if isinstance(X, np.ndarray):
             centred = X - self.mean
             return np.divide(centred, self.scale, out=centred)
@@ -71,7 +74,7 @@ class Moments:
         deviation = self.deviation
         return Scaling(
             mean=np.where(roles == Role.CENTRE_AND_SCALE, self.mean, 0.0),
-            scale=np.where((roles == Role.LEAVE) | (deviation == 0), 1.0, deviation),
+            scale=np.where(np.isin(roles, [Role.LEAVE, Role.PAIR]) | (deviation == 0), 1.0, deviation),
         )
 
 

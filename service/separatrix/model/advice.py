@@ -11,6 +11,12 @@ TOO_FEW_ROWS = Notice(
     message="There are too few rows to cross-validate, so this is a logistic model with a light penalty, and its "
     "accuracy on new rows is unknown. Send at least two rows of each class.",
 )
+NO_TIME_TO_CHOOSE = Notice(
+    code="not_converged",
+    message="There was no time to cross-validate, so this is a logistic model with a moderate penalty, and its "
+    "accuracy on new rows is unknown. Use fewer rows, or raise SEPARATRIX_MAX_FIT_SECONDS on the server.",
+)
+
 _WHY = {
     "cycle": "The weights came back to an earlier value, so more epochs cannot help.",
     "max_epochs": "Training used all of its epochs. Raise options.max_epochs to go on.",

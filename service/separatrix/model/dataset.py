@@ -11,6 +11,7 @@ import numpy as np
 
 from separatrix.errors import TooLarge
 from separatrix.features.columns import Selection
+from separatrix.features.design_matrix import PRODUCT
 from separatrix.features.fitting import ColumnChoice
 from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
 from separatrix.learning.algorithms import SUMMABLE
@@ -74,6 +75,7 @@ class EncodedDataset:
             self.preprocessor.positive_classes,
             list(map(text_of, self.preprocessor.classes)),
             _roles(self.preprocessor),
+            self.preprocessor.feature_map.curves,
         )
 
     @property
@@ -83,6 +85,10 @@ class EncodedDataset:
     def on(self, executor: Executor, report: Report = ignore_progress) -> Self:
         """Return the same dataset, with its parts read by this executor."""
         return replace(self, parts=replace(self.parts, executor=executor, report=report))
+
+    def encoded_as(self, other: Self) -> Self:
+        """Another encoding of the same tables, with this one's warnings and executor."""
+        return replace(other, warnings=self.warnings).on(self.parts.executor, self.parts.report)
 
     def collect(self, report: Report = ignore_progress) -> Self:
         """Return the same dataset, as one part in this process's memory."""
@@ -179,12 +185,21 @@ def encode(
 def problem_of(preprocessor: Preprocessor, examples: Examples) -> Problem:
     labels = list(map(text_of, preprocessor.classes))
     positive_classes = preprocessor.positive_classes
-    return Problem(examples.X, examples.classes, positive_classes, labels, examples.weights, _roles(preprocessor))
+    return Problem(
+        examples.X,
+        examples.classes,
+        positive_classes,
+        labels,
+        examples.weights,
+        _roles(preprocessor),
+        preprocessor.feature_map.curves,
+    )
 
 
 def _roles(preprocessor: Preprocessor) -> Integers:
     role = Role.SCALE if preprocessor.feature_map.came_sparse else Role.CENTRE_AND_SCALE
-    return np.where(preprocessor.feature_map.is_measure, role, Role.LEAVE)
+    bases = preprocessor.feature_map.feature_bases
+    return np.where(preprocessor.feature_map.is_measure, role, np.where(bases == PRODUCT, Role.PAIR, Role.LEAVE))
 
 
 def _joined(parts: list[Examples]) -> Examples:

@@ -11,8 +11,7 @@ from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.dual_perceptron import DualOptions
 from separatrix.learning.kernels import Kernel, Linear, Rbf
-from separatrix.learning.model_selection import AutoOptions
-from separatrix.learning.options import Options
+from separatrix.learning.options import AutoOptions, Options
 from separatrix.learning.run import Stop
 from separatrix.schema import Label, Notice, Omissible, Schema
 
@@ -72,6 +71,8 @@ class Trial(Schema):
     options: dict[str, Any]
     accuracy: float | None = None
     """Cross-validated. Null if there are too few rows for that."""
+    log_loss: Omissible[float] = None
+    """Cross-validated. The choice is made by this."""
     chosen: bool
 
 

@@ -4,17 +4,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.fit import Fit, fit
-from separatrix.learning.model_selection import AutoOptions
-from separatrix.learning.options import Options
+from separatrix.learning.options import AutoOptions, Options
 from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.run import Budget
-from separatrix.model.cross_validation import choose
+from separatrix.model.advice import NO_TIME_TO_CHOOSE, TOO_FEW_ROWS
+from separatrix.model.auto import choose
+from separatrix.model.cross_validation import summarise
 from separatrix.model.dataset import EncodedDataset, PartitionSizes
 from separatrix.model.executor import LOCAL, Executor
+from separatrix.model.folds import make_folds
 from separatrix.model.parts import Parts
 from separatrix.model.results import snapshot_of
 from separatrix.model.snapshot import Snapshot
+from separatrix.model.term_selection import with_terms
 from separatrix.tables.table import Table
 
 
@@ -35,14 +39,19 @@ def train(
     executor: Executor = LOCAL,
     report: Report = ignore_progress,
 ) -> Trained:
-    """`tables` are those that `data` came from. Only `auto` reads them, since each of its folds encodes them anew."""
+    """`tables` are those that `data` came from. They are encoded again if the model has curves or other such terms."""
     budget = Budget(data.limits.max_fit_seconds, data.limits.max_trace_bytes, report)
     if not isinstance(options, AutoOptions):
+        if isinstance(options, LogisticOptions):
+            data, options = with_terms(data, tables, options)
         return _train(data, algorithm, options, executor, budget)
-    choice = choose(data, tables, options, executor, budget.share(0, 0.7))
-    trained = _train(data, choice.winner.algorithm, choice.winner.options(), executor, budget.share(0.7, 1))
-    warnings = trained.snapshot.warnings + choice.warnings
-    chosen = {"selection": choice.trials, "cross_validation": choice.validation, "warnings": warnings}
+    folds = make_folds(data, tables, options.folds, options.seed)
+    choice = choose(data, folds, options, executor, budget.share(0, 0.7))
+    data, winner = with_terms(data, tables, choice.options, folds.sample)
+    trained = _train(data, "logistic", winner, executor, budget.share(0.7, 1))
+    validation = summarise(folds, choice.scores, winner) if choice.scores else None
+    warnings = trained.snapshot.warnings + ([] if validation else [NO_TIME_TO_CHOOSE if folds.count else TOO_FEW_ROWS])
+    chosen = {"selection": choice.trials, "cross_validation": validation, "warnings": warnings}
     return replace(trained, snapshot=trained.snapshot.model_copy(update=chosen))
 
 

@@ -1,14 +1,16 @@
 """Logistic regression: minimise ½‖w‖² + c·Σ −log P(y | x), with the bias free.
 
-With two classes P(+1 | x) = 1 / (1 + exp(−g(x))). With more, P(k | x) is proportional to exp(gₖ(x)).
+With two classes P(+1 | x) = 1 / (1 + exp(−g(x))). With more, P(k | x) is proportional to exp(gₖ(x)). Curves and pairs
+have penalties of their own in place of ½‖w‖², which solvers/penalty.py describes.
 
-scipy's L-BFGS minimises it, in coordinates where the features are centred and the curvature is near 1.
-That changes the path and not the minimum, and spares most of the iterations on unevenly scaled data.
+scipy's L-BFGS minimises it, in the coordinates of solvers/preconditioner.py.
 
-Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, section 4.4.
+Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, sections 4.4 and 9.1.
 """
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,18 +18,29 @@ import numpy as np
 
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import add, prefetch, quick_score
-from separatrix.learning.options import PenaltyOptions, Tolerance
+from separatrix.learning.hyperplanes import Hyperplanes
+from separatrix.learning.interruption import poll
+from separatrix.learning.options import PenaltyOptions, TermOptions, Tolerance
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem, TrainingSet, finite, sign
 from separatrix.learning.run import Algorithm, Budget, BudgetExhausted, Run, Stop
 from separatrix.learning.solvers import numerics
+from separatrix.learning.solvers.penalty import Penalty
+from separatrix.learning.solvers.preconditioner import Cholesky, Covariance, Diagonal, Preconditioner
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats
 
+# A refit stops once its mean objective is estimated to be this near its minimum. Held-out losses settle long before.
+_REFIT_GAP = 1e-4
+_REFIT_EPOCHS = 60
 
-class LogisticOptions(PenaltyOptions):
+
+class LogisticOptions(TermOptions, PenaltyOptions):
     tolerance: Tolerance = 1e-6
     """Solved when no entry of the mean gradient is larger."""
+
+    def penalty(self, problem: TrainingSet) -> Penalty:
+        return Penalty.of(problem, self.c, self.curve_variance or 1, self.pair_variance or 1)
 
 
 @dataclass(frozen=True)
@@ -39,48 +52,103 @@ class LossAndGradient:
         return LossAndGradient(self.loss + other.loss, self.gradient + other.gradient)
 
 
+class _CloseEnough(Exception):
+    pass
+
+
 def train(problem: TrainingSet, options: LogisticOptions, budget: Budget) -> Run:
-    problem, loss_at = problem.persist(), binary_loss if problem.K == 1 else _multinomial_loss
-    total, spread = float(problem.class_totals.sum()), problem.moments
-    penalty = 1 / (options.c * total)
-    scale = np.append(np.sqrt(spread.squares / spread.rows + 16 * len(problem.labels) * penalty), 1.0)
+    problem = problem.persist()
+    total = float(problem.class_totals.sum())
+    penalty = options.penalty(problem)
     iterations = Iterations(problem, budget)
-    reached = latest = math.log(max(2, problem.K))  # These are the objectives at the last iterate and trial point.
+    reached = math.log(max(2, problem.K))  # This is the mean objective at the last iterate.
 
-    def weights_at(v: Floats) -> Floats:
-        W: Floats = v.reshape(problem.K, -1) / scale
-        W[:, -1] -= W[:, :-1] @ spread.mean
-        return W
-
-    def objective(v: Floats) -> tuple[float, Floats]:
-        nonlocal latest
-        W = weights_at(v)
-        summed = problem.total(partial(loss_at, W=W), width=problem.K)
-        w, gradient = W[:, :-1], summed.gradient / total
-        gradient[:, :-1] += penalty * w - gradient[:, -1:] * spread.mean
-        latest = summed.loss / total + penalty * float(np.vdot(w, w)) / 2
-        return latest, (gradient / scale).ravel()
-
-    def note(v: Floats) -> None:
+    def note(W: Floats, objective: float, gap: float) -> None:
         nonlocal reached
-        iterations.add(weights_at(v))
-        reached = latest  # An iteration ends at the point that it evaluated last.
+        iterations.add(W)
+        reached = objective
         if reason := budget.spent(iterations.counts[0] / options.max_epochs):
             raise BudgetExhausted(reason)
 
     if not options.max_epochs:
         return iterations.run(["max_epochs"] * problem.K)
-    reserve_per_thread("The solver's history", 320 * iterations.W.size)  # It holds ten pairs of vectors.
-    limits = {"maxiter": options.max_epochs, "maxfun": 2**31 - 1, "maxls": 50, "gtol": options.tolerance, "ftol": 0}
     stop: Stop
     try:
         with budget.enforced():
-            reached, status = numerics.lbfgs(objective, iterations.W.ravel(), note, limits)
-        # Besides the tolerance and the budgets, only the precision of float64 ends the search.
-        stop = "max_epochs" if status == 1 else "solved"
+            preconditioner = _preconditioner(problem, options, penalty)
+            start = np.zeros_like(iterations.W)
+            stop = _minimise(problem, penalty, preconditioner, start, note, options.max_epochs, options.tolerance)
     except BudgetExhausted as exhausted:
         stop = exhausted.reason
-    return iterations.run([stop] * problem.K, objective=reached / penalty, joint=problem.K > 1)
+    return iterations.run([stop] * problem.K, objective=reached * options.c * total, joint=problem.K > 1)
+
+
+def refit(problem: Problem, options: LogisticOptions, start: Floats, covariance: Covariance) -> Floats:
+    """Return roughly the weights that `train` would, going on from those of a neighbouring penalty, with no trace."""
+    chances = probabilities(Hyperplanes(start).scores(problem.X)[:: 1 + problem.n // 500])
+    penalty = options.penalty(problem)
+    preconditioner = Cholesky.of(covariance, _curvature(chances), penalty, float(problem.class_totals.sum()))
+    reached = start
+
+    def note(W: Floats, objective: float, gap: float) -> None:
+        nonlocal reached
+        reached = W
+        poll()
+        if gap < _REFIT_GAP:
+            raise _CloseEnough
+
+    with suppress(_CloseEnough):
+        _minimise(problem, penalty, preconditioner, start, note, _REFIT_EPOCHS, options.tolerance)
+    return reached
+
+
+def _preconditioner(problem: TrainingSet, options: LogisticOptions, penalty: Penalty) -> Preconditioner:
+    total = float(problem.class_totals.sum())
+    if options.terms == "linear" and not options.clip:
+        moments = problem.moments
+        variances = moments.squares / moments.rows + 16 * len(problem.labels) / (options.c * total)
+        return Diagonal(moments.mean, np.append(np.sqrt(variances), 1.0))
+    # A model that is of use has about half of the curvature of one that knows only the classes' shares.
+    return Cholesky.of(Covariance.of(problem), _curvature(problem.class_totals[None] / total) / 2, penalty, total)
+
+
+def _curvature(chances: Floats) -> float:
+    """Return the mean second derivative of the loss by a score, kept away from zero."""
+    classes = chances.shape[1]
+    return 1e-3 + float((chances * (1 - chances)).mean()) * (1 if classes == 2 else classes / (classes - 1))
+
+
+def _minimise(
+    problem: TrainingSet,
+    penalty: Penalty,
+    preconditioner: Preconditioner,
+    start: Floats,
+    note: Callable[[Floats, float, float], None],
+    max_epochs: int,
+    tolerance: float,
+) -> Stop:
+    """`note` hears each iterate, its mean objective, and an estimate of how far that is above the minimum."""
+    total = float(problem.class_totals.sum())
+    loss_at = binary_loss if problem.K == 1 else multinomial_loss
+    latest = (start, math.inf, math.inf)
+
+    def objective(v: Floats) -> tuple[float, Floats]:
+        nonlocal latest
+        W = start + preconditioner.to_weights(v.reshape(start.shape))
+        summed = problem.total(partial(loss_at, W=W), width=problem.K)
+        shrinkage = penalty.gradient(W[:, :-1])
+        summed.gradient[:, :-1] += shrinkage
+        value = (summed.loss + float(np.vdot(shrinkage, W[:, :-1])) / 2) / total
+        gradient = preconditioner.to_coordinates(summed.gradient / total).ravel()
+        latest = (W, value, float(gradient @ gradient) / 2)
+        return value, gradient
+
+    reserve_per_thread("The solver's history", 320 * start.size)  # It holds ten pairs of vectors.
+    limits = {"maxiter": max_epochs, "maxfun": 2**31 - 1, "maxls": 50, "gtol": tolerance, "ftol": 0}
+    # An iteration ends at the point that it evaluated last.
+    status = numerics.lbfgs(objective, np.zeros(start.size), lambda _: note(*latest), limits)[1]
+    # Besides the tolerance and the budgets, only the precision of float64 ends the search.
+    return "max_epochs" if status == 1 else "solved"
 
 
 def binary_loss(block: Problem, W: Floats) -> LossAndGradient:
@@ -101,7 +169,31 @@ def _accumulate(data: Data, w: Floats, gradient: Floats) -> float:
     return finite(loss)
 
 
-def _multinomial_loss(block: Problem, W: Floats) -> LossAndGradient:
+@compiled
+def _accumulate_classes(data: Data, W: Floats, gradient: Floats, odds: Floats) -> float:
+    """`odds` is room for a number for each class."""
+    loss = 0.0
+    for i in range(len(data.classes)):
+        highest = -math.inf
+        for k in range(len(W)):
+            odds[k] = quick_score(data.X, i, W[k])
+            highest = max(highest, odds[k])
+        own = odds[data.classes[i]] - highest
+        total = 0.0
+        for k in range(len(W)):
+            odds[k] = math.exp(odds[k] - highest)
+            total += odds[k]
+        loss += data.sample_weight[i] * (math.log(total) - own)
+        for k in range(len(W)):
+            add(data.X, i, data.sample_weight[i] * (odds[k] / total - (k == data.classes[i])), gradient[k])
+    return finite(loss)
+
+
+def multinomial_loss(block: Problem, W: Floats) -> LossAndGradient:
+    """Dense rows go to BLAS. Sparse ones are quicker in a loop of our own than through scipy."""
+    if block.is_sparse:
+        gradient = np.zeros_like(W)
+        return LossAndGradient(_accumulate_classes(block.data, W, gradient, np.empty(len(W))), gradient)
     scores, own = W[:, :-1] @ block.X.T + W[:, -1:], (block.classes, np.arange(block.n))
     scores -= scores.max(axis=0)
     errors = np.exp(scores)

@@ -7,14 +7,16 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.learning.algorithms.logistic import binary_loss
+from separatrix.learning.algorithms.logistic import binary_loss, multinomial_loss
 from separatrix.learning.fit import fit
 from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.kernels import Linear, gram_matrix
 from separatrix.learning.options import EpochOptions
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
+from separatrix.learning.screening import product_gains
 from separatrix.learning.solvers.hinge import coordinates
+from separatrix.learning.solvers.preconditioner import Covariance
 
 # scipy's optimiser is slow to import, so the solvers' compiled functions are called without it.
 _RULES: list[tuple[str, dict[str, object]]] = [
@@ -41,5 +43,8 @@ def warm() -> None:
             result = fit(name, algorithm.options.model_validate(settings | {"max_epochs": 8}), problem, Budget())
             next(algorithm.replay(problem, result.options, 0, result.run.traces[0][0].open(), 0))
         gram_matrix(X, Linear())
+        Covariance.of(problem)
+        product_gains(X, np.ones((n, 1)), np.ones((n, 1)))
         binary_loss(problem, np.zeros((1, 2)))
+        multinomial_loss(problem, np.zeros((3, 2)))
         list(islice(coordinates.iterates(X, problem.signs_of(slice(None), 0), problem.sample_weight), 2))

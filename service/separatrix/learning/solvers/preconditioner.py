@@ -1,0 +1,141 @@
+"""Coordinates in which the logistic objective is nearly round, so that L-BFGS needs few iterations.
+
+A change of coordinates changes the path and not the minimum. Both kinds centre the features, which frees the bias.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+from scipy.linalg.blas import dtrsm
+
+from separatrix.jit import compiled
+from separatrix.learning.compiled.rows import Csr, as_rows
+from separatrix.learning.problem import Problem, TrainingSet
+from separatrix.learning.scaling import Role
+from separatrix.learning.solvers import numerics
+from separatrix.learning.solvers.penalty import Penalty
+from separatrix.schema import Floats, Integers
+
+_MOST_PLAIN_FEATURES = 200
+_MOST_ROWS = 4_000  # The covariance is formed on about this many rows of each block.
+
+
+class Preconditioner(Protocol):
+    def to_weights(self, V: Floats) -> Floats:
+        """Return the weights at these coordinates. Both have the shape (K, d + 1)."""
+
+    def to_coordinates(self, gradient: Floats) -> Floats:
+        """Turn a gradient by the weights into one by the coordinates. It may overwrite its argument."""
+
+
+@dataclass(frozen=True)
+class Diagonal:
+    """It brings each feature to one scale."""
+
+    mean: Floats
+    scale: Floats  # (d + 1,)
+
+    def to_weights(self, V: Floats) -> Floats:
+        W = V / self.scale
+        W[:, -1] -= W[:, :-1] @ self.mean
+        return W
+
+    def to_coordinates(self, gradient: Floats) -> Floats:
+        gradient[:, :-1] -= gradient[:, -1:] * self.mean
+        return gradient / self.scale
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """The covariance of the curves' features and the commonest plain ones. The others have only their variance."""
+
+    mean: Floats
+    variances: Floats
+    features: Integers
+    matrix: Floats
+
+    @classmethod
+    def of(cls, problem: TrainingSet) -> Self:
+        moments = problem.moments
+        variances = moments.squares / moments.rows
+        is_chosen = np.zeros(problem.d, bool)
+        for first, knots in problem.curves.items():
+            is_chosen[first : first + len(knots)] = True
+        plain = np.flatnonzero(~is_chosen & (problem.roles != Role.PAIR) & (variances > 0.002))
+        is_chosen[plain[np.argsort(-variances[plain], kind="stable")[:_MOST_PLAIN_FEATURES]]] = True
+        features = np.flatnonzero(is_chosen)
+        sums = problem.total(_Products(features))
+        means = sums[-1, :-1] / sums[-1, -1]
+        matrix = sums[:-1, :-1] / sums[-1, -1] - np.outer(means, means)
+        # A rare feature may be missing from the rows that were used.
+        np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), variances[features]))
+        return cls(moments.mean, variances, features, matrix)
+
+
+@dataclass(frozen=True)
+class Cholesky:
+    """It also undoes the correlations among the features of a `Covariance`, and those that the penalty adds."""
+
+    diagonal: Diagonal
+    features: Integers
+    upper: Floats
+
+    @classmethod
+    def of(cls, covariance: Covariance, curvature: float, penalty: Penalty, total: float) -> Self:
+        """The mean objective's Hessian is taken to be curvature·covariance + P / total."""
+        features = covariance.features
+        hessian = curvature * covariance.matrix + np.diag(penalty.diagonal[features] / total)
+        for first, block in penalty.blocks.items():
+            at = int(features.searchsorted(first))
+            hessian[at : at + len(block), at : at + len(block)] += block / total
+        np.fill_diagonal(hessian, hessian.diagonal() * (1 + 1e-9) + 1e-12)  # Rounding must not make it indefinite.
+        scale = np.sqrt(np.append(curvature * covariance.variances + penalty.diagonal / total, curvature))
+        scale[features] = 1
+        return cls(Diagonal(covariance.mean, scale), features, np.asfortranarray(numerics.cholesky(hessian)))
+
+    def to_weights(self, V: Floats) -> Floats:
+        return self.diagonal.to_weights(self._solve(V.copy(), transposed=False))
+
+    def to_coordinates(self, gradient: Floats) -> Floats:
+        return self._solve(self.diagonal.to_coordinates(gradient), transposed=True)
+
+    def _solve(self, V: Floats, transposed: bool) -> Floats:
+        if len(self.features):
+            V[:, self.features] = dtrsm(1.0, self.upper, V[:, self.features].T, trans_a=transposed).T
+        return V
+
+
+@dataclass(frozen=True)
+class _Products:
+    """Σ z·zᵀ over some rows of a block, where z is a row's chosen features and then a 1."""
+
+    features: Integers
+
+    def __call__(self, block: Problem) -> Floats:
+        step = 1 + block.n // _MOST_ROWS
+        if not block.is_sparse:
+            rows = block.X[::step, self.features]
+            return numerics.cross_products(np.column_stack([rows, np.ones(len(rows))]))
+        places = np.full(block.d, -1)
+        places[self.features] = np.arange(len(self.features))
+        sums = np.zeros((len(self.features) + 1,) * 2)
+        _add_products(as_rows(block.X), step, places, np.empty(len(sums), np.int64), np.empty(len(sums)), sums)
+        return np.asarray(sums + np.tril(sums, -1).T)
+
+
+@compiled
+def _add_products(X: Csr, step: int, places: Integers, columns: Integers, z: Floats, sums: Floats) -> None:
+    """It fills the lower triangle of `sums`. `columns` and `z` are room to work in."""
+    for i in range(0, len(X.starts) - 1, step):
+        count = 0
+        for at in range(X.starts[i], X.starts[i + 1]):
+            if places[X.columns[at]] >= 0:
+                columns[count] = places[X.columns[at]]
+                z[count] = X.values[at]
+                count += 1
+        columns[count] = len(sums) - 1
+        z[count] = 1.0
+        for a in range(count + 1):
+            for b in range(a + 1):
+                sums[columns[a], columns[b]] += z[a] * z[b]

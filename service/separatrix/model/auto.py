@@ -1,0 +1,224 @@
+"""`auto` chooses the options of a logistic model by cross-validated log loss: lines, then curves, then pairs.
+
+Each stage has one penalty to choose. It walks that penalty's grid from the middle, starting each fit from the weights
+of the last, until the loss stops falling. The work is bounded by counts, so the same data and seed give the same model.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from separatrix.learning.algorithms.logistic import LogisticOptions, refit
+from separatrix.learning.assessment import margins_of
+from separatrix.learning.fit import overflow_refused
+from separatrix.learning.hyperplanes import decide
+from separatrix.learning.interruption import poll
+from separatrix.learning.options import AutoOptions
+from separatrix.learning.parallel import in_parallel
+from separatrix.learning.run import Budget, BudgetExhausted
+from separatrix.memory import reserve
+from separatrix.model.dataset import EncodedDataset
+from separatrix.model.executor import Executor
+from separatrix.model.folds import Folds
+from separatrix.model.snapshot import Trial
+from separatrix.model.term_selection import Split, TrainingRows, pair_count, resolved
+from separatrix.schema import Floats
+
+# Each option has a grid, and the position in it to start from.
+_GRIDS = {
+    "c": (10.0 ** np.arange(-3, 5), 3),
+    "curve_variance": (4.0 ** np.arange(-3, 6), 4),
+    "pair_variance": (4.0 ** np.arange(-4, 4), 2),
+}
+_LEAST_STEP_GAIN = 2e-4  # A walk ends once a step lowers the loss by less than this.
+_LEAST_STAGE_GAIN = 1e-3  # More terms must lower the loss by this much.
+_MOST_CLASSES = {"curves": 40, "pairs": 12}
+_MOST_CURVE_VALUES = 200_000_000  # Curves double the values in each row.
+_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    options: LogisticOptions
+    weights: list[Floats]  # Each fold has its own.
+    scores: Floats  # (held-out rows, K) The rows of each fold come in turn, here and below.
+    losses: Floats
+    shares: Floats  # Each row has this share of the total weight.
+    accuracy: float
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses @ self.shares)
+
+    def beats(self, simpler: "Candidate", standard_errors: float) -> bool:
+        gains = simpler.losses - self.losses
+        gain = float(gains @ self.shares)
+        standard_error = float(np.linalg.norm((gains - gain) * self.shares))
+        return gain > max(standard_errors * standard_error, _LEAST_STAGE_GAIN)
+
+
+@dataclass(frozen=True)
+class Choice:
+    options: LogisticOptions
+    trials: list[Trial]
+    scores: list[Floats] | None  # Each fold's scores of its held-out rows, unless nothing could be validated.
+
+
+def choose(data: EncodedDataset, folds: Folds, options: AutoOptions, executor: Executor, budget: Budget) -> Choice:
+    options = options.balanced(data.problem)
+    search = _Search(data, folds, options, executor, budget)
+    with suppress(BudgetExhausted), overflow_refused(), budget.enforced():
+        if folds.count:
+            search.run()
+    best = search.best or min(search.tried, key=lambda each: each.loss, default=None)
+    chosen = best.options if best else search.lines.model_copy(update={"c": search.penalty(1 if folds.count else 10)})
+    if search.column_count:
+        everything = TrainingRows(folds.sample, np.ones(len(folds.sample), bool))
+        chosen = chosen.model_copy(
+            update={"selected_columns": everything.best_columns(search.curves, search.column_count)}
+        )
+    if best is None:
+        return Choice(chosen, [Trial(algorithm="logistic", options=_summary(chosen), chosen=True)], None)
+    trials = [
+        Trial(
+            algorithm="logistic",
+            options=_summary(each.options),
+            accuracy=each.accuracy,
+            log_loss=each.loss,
+            chosen=each is best,
+        )
+        for each in search.tried
+    ]
+    sizes = [int((folds.of_rows == fold).sum()) for fold in range(folds.count)]
+    return Choice(chosen, trials, np.split(best.scores, np.cumsum(sizes[:-1])))
+
+
+def _summary(options: LogisticOptions) -> dict[str, Any]:
+    return options.model_dump(exclude={"max_epochs", "tolerance"})
+
+
+@dataclass(eq=False)
+class _Search:
+    data: EncodedDataset
+    folds: Folds
+    options: AutoOptions
+    executor: Executor
+    budget: Budget
+    tried: list[Candidate] = field(default_factory=list)
+    best: Candidate | None = None  # It is kept up after each stage, in case time runs out in the next.
+
+    def run(self) -> None:
+        sample = self.folds.sample
+        rows = [TrainingRows(sample, self.folds.of_rows != fold) for fold in range(self.folds.count)]
+        if self.column_count:
+            columns = in_parallel(lambda each: each.best_columns(self.curves, self.column_count), rows)
+            rows = [replace(each, sample=sample.only(names)) for each, names in zip(rows, columns, strict=True)]
+        splits = self._splits(rows, lambda fold: self.lines)
+        self.best = lines = self._walk("c", self.lines, splits, [split.zeros() for split in splits])
+        if not self._allows("curves"):
+            return
+        options = self.curves.model_copy(update={"c": lines.options.c})
+        curves = replace(lines, options=options)
+        if self.data.preprocessor.feature_map.is_measure.any():
+            splits = self._splits(rows, lambda fold: options)
+            curves = self._walk("curve_variance", options, splits, [split.zeros() for split in splits])
+            if curves.beats(lines, standard_errors=0.25):
+                self.best = curves
+        count = pair_count(self.data, len(rows[0].sample.preprocessor.feature_map.columns))
+        if not self._allows("pairs"):
+            return
+        pairs = in_parallel(
+            lambda at: rows[at].best_pairs(splits[at].training, curves.weights[at], count), range(len(rows))
+        )
+        if any(pairs):
+            options = curves.options.model_copy(update={"terms": "pairs"})
+            splits = self._splits(rows, lambda fold: options.model_copy(update={"pairs": pairs[fold]}))
+            starts = [_widened(W, split) for W, split in zip(curves.weights, splits, strict=True)]
+            paired = self._walk("pair_variance", options, splits, starts)
+            if paired.beats(curves, standard_errors=1) and paired.beats(self.best, standard_errors=1):
+                self.best = paired
+
+    @property
+    def column_count(self) -> int:
+        """How many columns to choose, or 0 if every column is used."""
+        most = self.options.max_columns
+        return most if most and most < len(self.data.preprocessor.feature_map.columns) else 0
+
+    @property
+    def lines(self) -> LogisticOptions:
+        """Unless plain lines were asked for, they stop at the ends of the training range, as curves do."""
+        feature_map = self.data.preprocessor.feature_map
+        is_plain = self.options.terms == "linear"
+        clip = not is_plain and bool(feature_map.is_measure.any())
+        return self._resolved(clip=clip, tf_idf=(not is_plain and bool(feature_map.text_terms)) or None)
+
+    @property
+    def curves(self) -> LogisticOptions:
+        return self._resolved(terms="curves") if self.options.terms != "linear" else self.lines
+
+    def penalty(self, value: float) -> float:
+        """Heavier rows have the effect of a larger variance, which this undoes."""
+        mean_weight = self.options.weigh(self.folds.labels).sample_weight.mean()
+        return float(f"{np.clip(value / mean_weight, 1e-12, 1e12):.4g}")
+
+    def _resolved(self, **settings: Any) -> LogisticOptions:
+        shared = {"standardize": self.options.standardize, "class_weight": self.options.class_weight}
+        return resolved(LogisticOptions.model_validate(shared | settings | {"tolerance": _TOLERANCE}), self.data)
+
+    def _allows(self, terms: str) -> bool:
+        problem = self.data.problem
+        is_asked = self.options.terms in (terms, "pairs") and self.curves.terms != "linear"
+        values = 2 * max(problem.sizes) * problem.row_cost
+        return is_asked and _MOST_CLASSES[terms] >= problem.K and values <= _MOST_CURVE_VALUES
+
+    def _splits(self, rows: list[TrainingRows], options_of: Callable[[int], LogisticOptions]) -> list[Split]:
+        reserve("Cross-validation", 30 * (len(rows) + 2) * len(self.folds.sample) * (self.data.problem.row_cost + 40))
+        return in_parallel(lambda fold: rows[fold].split(options_of(fold)), range(len(rows)))
+
+    def _walk(self, name: str, options: LogisticOptions, splits: list[Split], starts: list[Floats]) -> Candidate:
+        grid, middle = _GRIDS[name]
+
+        def attempt(at: int, starts: list[Floats]) -> Candidate:
+            return self._try(options.model_copy(update={name: self.penalty(grid[at])}), splits, starts)
+
+        best = first = attempt(middle, starts)
+        for positions in range(middle + 1, len(grid)), range(middle - 1, -1, -1):
+            for at in positions:
+                candidate = attempt(at, best.weights)
+                if candidate.loss > best.loss - _LEAST_STEP_GAIN:
+                    break
+                best = candidate
+            if best is not first:
+                break
+        return best
+
+    def _try(self, options: LogisticOptions, splits: list[Split], starts: Sequence[Floats]) -> Candidate:
+        progress = self.budget.progress = len(self.tried) / (len(self.tried) + 6)
+        budget = replace(self.budget, report=lambda _: self.budget.report(progress))
+        tasks = [partial(_refit, split, options, start) for split, start in zip(splits, starts, strict=True)]
+        weights = self.executor.run(tasks, budget)
+        held_out = [split.held_out for split in splits if split.held_out]
+        by_fold = [each.X @ W[:, :-1].T + W[:, -1] for each, W in zip(held_out, weights, strict=True)]
+        margins = np.vstack([margins_of(s, each, each.K > 1) for s, each in zip(by_fold, held_out, strict=True)])
+        scores = np.vstack(by_fold)
+        shares = np.concatenate([each.sample_weight for each in held_out])
+        shares /= shares.sum()
+        is_right = decide(scores, held_out[0].positive_classes).classes == np.concatenate([e.classes for e in held_out])
+        losses = np.logaddexp.reduce(-margins, axis=1, initial=0.0)
+        self.tried.append(Candidate(options, weights, scores, losses, shares, min(1.0, float(is_right @ shares))))
+        return self.tried[-1]
+
+
+def _refit(split: Split, options: LogisticOptions, start: Floats, budget: Budget) -> Floats:
+    with budget.enforced():
+        poll()
+        return refit(split.training, options, start, split.covariance)
+
+
+def _widened(W: Floats, split: Split) -> Floats:
+    """The same hyperplanes, with a weight of zero for each feature that the pairs add."""
+    return np.insert(W, [-1] * (split.training.d + 1 - W.shape[1]), 0, axis=1)

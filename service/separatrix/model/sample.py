@@ -1,0 +1,56 @@
+"""Some rows of a dataset, read once and kept in memory, on which terms are fitted and models are validated."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from separatrix.features.feature_map import Cells, FeatureMap
+from separatrix.features.preprocessor import Examples, Preprocessor
+from separatrix.learning.problem import Problem
+from separatrix.memory import reserve
+from separatrix.model.dataset import EncodedDataset, problem_of
+from separatrix.model.parts import Parts, by_part
+from separatrix.schema import Flags, Integers
+from separatrix.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    preprocessor: Preprocessor
+    cells: Cells
+    examples: Examples  # Their X is left out, since each choice of terms gives its own.
+
+    @classmethod
+    def read(cls, data: EncodedDataset, tables: Parts[Table], positions: Integers) -> Self:
+        """The examples at these ascending positions. Only the parts that hold them are read."""
+        examples = replace(data.at(positions), X=None)
+        shares = by_part(examples.rows, [span.start for span in tables.rows])
+        taken = tables.run({at: partial(Table.take, rows=rows) for at, rows in shares})
+        cells = Cells.joined([data.preprocessor.feature_map.read(table, data.limits) for table in taken])
+        reserve("Holding a sample of the rows", 12 * cells.values.size)
+        return cls(data.preprocessor, cells, examples)
+
+    def __len__(self) -> int:
+        return len(self.examples.rows)
+
+    def only(self, columns: list[str] | None) -> Self:
+        """The same rows with just these columns, or with all of them."""
+        if columns is None:
+            return self
+        cells = self.preprocessor.feature_map.cells_of(columns, self.cells)
+        return replace(self, preprocessor=self.preprocessor.only(columns), cells=cells)
+
+    def problem(self, feature_map: FeatureMap) -> Problem:
+        """All the rows, with the features of a map over the same columns."""
+        X = feature_map.expand(self.cells, warn=False).X
+        return problem_of(self.preprocessor.with_feature_map(feature_map), replace(self.examples, X=X))
+
+
+def rows_of(problem: Problem, chosen: Flags) -> Problem:
+    """The rows that a mask marks."""
+    if chosen.all():
+        return problem
+    rows = np.flatnonzero(chosen)
+    return replace(problem, X=problem.X[rows], classes=problem.classes[rows], sample_weight=problem.sample_weight[rows])
