@@ -10,7 +10,15 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from separatrix.client.answers import Evaluation, ModelSummary, ModelView, Notice, Predictions, Trial
+    from separatrix.client.answers import (
+        CrossValidation,
+        Evaluation,
+        ModelSummary,
+        ModelView,
+        Notice,
+        Predictions,
+        Trial,
+    )
 
 LARGEST_WEIGHTS, LONGEST_VECTOR = 10, 6
 
@@ -38,13 +46,17 @@ def model(answer: ModelView) -> None:
     training, planes, features = answer["training"], answer["hyperplanes"], answer["features"]
     assert training
     print(_text(f"Model {answer['name'] or answer['id']}: {answer['algorithm']} on {training['rows']:,} rows"))
+    if validation := answer.get("cross_validation"):
+        accuracy = f"{validation['accuracy']:.1%} ± {validation['standard_error']:.1%}"
+        _figures(f"Cross-validated accuracy, to expect on new rows: {accuracy}", validation)
+    else:
+        print("The accuracy on new rows was not measured. auto and --cross-validate measure it.")
+    print(f"Accuracy on the training rows: {training['accuracy']:.1%}")
     print(
         f"Stopped as {training['stop_reason']} after {training['epochs']:,} epochs and {training['updates']:,} updates"
     )
-    print(f"Accuracy on the training rows: {training['accuracy']:.1%}")
-    if validation := answer.get("cross_validation"):
-        print(f"Cross-validated accuracy: {validation['accuracy']:.1%} ± {validation['standard_error']:.1%}")
-        _table(["Candidate", "Penalty", "Accuracy", ""], map(_trial_row, answer["selection"]))
+    if validation and "selection" in answer:
+        _table(["Candidate", "Penalty", "Log loss", "Accuracy", ""], map(_trial_row, answer["selection"]))
     if weights := [plane["weights"] for plane in planes if plane["weights"]]:
         scales = answer["scaling"]["scale"] if answer["scaling"] else [1.0] * len(features)
         pairs = zip(scales, zip(features, *weights, strict=True), strict=True)
@@ -72,11 +84,7 @@ def trace(page: dict[str, Any]) -> None:
 
 
 def evaluation(report: Evaluation) -> None:
-    print(
-        f"Accuracy {report['accuracy']:.1%} on {report['rows']:,} rows; the commonest class is {report['baseline']:.1%}"
-    )
-    if report["roc_auc"] is not None:
-        print(f"ROC AUC {report['roc_auc']:.3f}")
+    _figures(f"Accuracy {report['accuracy']:.1%} on {report['rows']:,} rows", report)
     _table(
         ["Class", "Rows", "Precision", "Recall", "F1"],
         ([each["label"], each["rows"], each["precision"], each["recall"], each["f1"]] for each in report["per_class"]),
@@ -86,19 +94,41 @@ def evaluation(report: Evaluation) -> None:
     _warn(report["warnings"])
 
 
+def _figures(accuracy: str, figures: CrossValidation | Evaluation) -> None:
+    baseline = figures.get("baseline")
+    print(f"{accuracy}; always giving the commonest class gets {baseline:.1%}" if baseline else accuracy)
+    if rare := figures.get("rare_class"):
+        print(_text(f"Recall of the rare class {rare['label']}: {rare['recall']:.1%} of {rare['rows']:,} rows"))
+    others = {
+        "Log loss": figures.get("log_loss"),
+        "ROC AUC": figures.get("roc_auc"),
+        "Average precision": figures.get("average_precision"),
+    }
+    if known := [f"{name} {value:.3f}" for name, value in others.items() if value is not None]:
+        print(". ".join(known))
+
+
 def models(items: list[ModelSummary]) -> None:
-    _table(["Id", "Name", "Algorithm", "Status", "Training accuracy", "Created (UTC)"], map(_summary_row, items))
+    accuracies = ["Cross-validated", "Baseline", "Rare recall", "Training accuracy"]
+    _table(["Id", "Name", "Algorithm", "Status", *accuracies, "Created (UTC)"], map(_summary_row, items))
 
 
 def _summary_row(summary: ModelSummary) -> list[object]:
-    accuracy = summary["training"] and summary["training"]["accuracy"]
+    expected: list[float | None] = [None, None, None]
+    if validation := summary.get("cross_validation"):
+        rare = validation.get("rare_class")
+        expected = [validation["accuracy"], validation.get("baseline"), rare["recall"] if rare else None]
+    seen = summary["training"] and summary["training"]["accuracy"]
     created = summary["created_at"][:16].replace("T", " ")
-    return [summary["id"], summary["name"], summary["algorithm"], summary["status"], accuracy, created]
+    return [summary["id"], summary["name"], summary["algorithm"], summary["status"], *expected, seen, created]
 
 
 def _trial_row(trial: Trial) -> list[object]:
-    penalty = trial["options"].get("c", trial["options"].get("ridge"))
-    return [trial["algorithm"], penalty, trial["accuracy"], "chosen" if trial["chosen"] else ""]
+    options = trial["options"]
+    terms = options.get("terms", trial["algorithm"])
+    name = {"curves": "curve_variance", "pairs": "pair_variance"}.get(terms, "c")
+    penalty = f"{name}={_text(options.get(name))}"
+    return [terms, penalty, trial.get("log_loss"), trial["accuracy"], "chosen" if trial["chosen"] else ""]
 
 
 def _warn(warnings: list[Notice]) -> None:

@@ -77,6 +77,10 @@ def train(
     missing_values: Annotated[
         list[str] | None, typer.Option(help="A spelling of an empty cell, such as -999. Repeat it for more.")
     ] = None,
+    cross_validate: Annotated[
+        bool, typer.Option("--cross-validate", help="Measure the accuracy on new rows, as auto always does.")
+    ] = False,
+    group_column: Annotated[str | None, typer.Option(help="Rows that share its value share a fold.")] = None,
     field: Fields = None,
     url: Url = _LOCAL,
     as_json: Json = False,
@@ -88,6 +92,8 @@ def train(
         "name": name,
         "ignore": ignore,
         "missing_values": missing_values,
+        "cross_validate": cross_validate or None,
+        "group_column": group_column,
         "algorithm": algorithm,
         "options": options,
     }

@@ -35,14 +35,52 @@ class Trial(TypedDict):
     algorithm: str
     options: dict[str, Any]
     accuracy: float | None
+    log_loss: NotRequired[float]
     chosen: bool
 
 
-class CrossValidation(TypedDict):
+class ClassReport(TypedDict):
+    label: Label
+    rows: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class ThresholdReport(TypedDict):
+    threshold: float
+    precision: float
+    recall: float | None
+    flagged: int
+
+
+class CalibrationBin(TypedDict):
+    predicted: float
+    observed: float
+    rows: int
+
+
+class Figures(TypedDict):
+    rows: int
     accuracy: float
+    rare_class: NotRequired[ClassReport]
+    log_loss: NotRequired[float]
+    average_precision: NotRequired[float]
+    thresholds: NotRequired[list[ThresholdReport]]
+    calibration: NotRequired[list[CalibrationBin]]
+
+
+class CrossValidation(Figures):
+    """A list of models gives only the required fields, `baseline` and `rare_class`."""
+
     standard_error: float
     folds: int
-    rows: int
+    groups: NotRequired[int]
+    baseline: NotRequired[float]
+    roc_auc: NotRequired[float]
+    classes: NotRequired[list[Label]]
+    confusion: NotRequired[list[list[int]]]
+    per_class: NotRequired[list[ClassReport]]
 
 
 class ModelSummary(TypedDict):
@@ -55,6 +93,7 @@ class ModelSummary(TypedDict):
     algorithm: str
     target: str | None
     dataset_id: str | None
+    cross_validation: NotRequired[CrossValidation]
     training: Training | None
     error: NotRequired[dict[str, str]]
 
@@ -67,7 +106,6 @@ class ModelView(ModelSummary):
     scaling: dict[str, list[float]] | None
     hyperplanes: list[Hyperplane]
     selection: NotRequired[list[Trial]]
-    cross_validation: NotRequired[CrossValidation]
     warnings: list[Notice]
 
 
@@ -104,17 +142,7 @@ class TraceStep(TypedDict):
     mistakes: NotRequired[int]
 
 
-class ClassReport(TypedDict):
-    label: Label
-    rows: int
-    precision: float | None
-    recall: float | None
-    f1: float | None
-
-
-class Evaluation(TypedDict):
-    rows: int
-    accuracy: float
+class Evaluation(Figures):
     baseline: float
     roc_auc: float | None
     classes: list[Label]

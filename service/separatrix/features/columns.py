@@ -38,6 +38,8 @@ class Selection(Schema):
     """More spellings of an empty cell, such as -999. They are stored with the model."""
     weight_column: str | None = None
     """How much each row counts. Rows of weight 0 are left out."""
+    group_column: str | None = None
+    """Rows that share its value share a fold in cross-validation. It is no feature."""
     classes: list[Label] | None = None
     """Every class, if some are not in the data yet."""
     positive_label: Label | None = None
@@ -64,7 +66,7 @@ def find_target(table: Table, name: str | None) -> str:
 def choose_columns(
     table: Table, selection: Selection, reserved: set[str], warnings: list[Notice]
 ) -> dict[str, ColumnType]:
-    """The columns to learn from. `reserved` are the target and the weights."""
+    """The columns to learn from. `reserved` are the target, the weights and the groups."""
     types = {table.require(name, "types"): kind for name, kind in selection.types.items()}
     ignored = {table.require(name, "ignore") for name in selection.ignore}
     if selection.columns is None:
@@ -72,7 +74,9 @@ def choose_columns(
     else:
         names = [table.require(name, "columns") for name in selection.columns]
         if clash := reserved.intersection(names):
-            raise Invalid("invalid_columns", f"columns holds {listed(clash)}, the target or the weights. Remove it.")
+            raise Invalid(
+                "invalid_columns", f"columns holds {listed(clash)}, the target, weights or groups. Remove it."
+            )
         names = [name for name in names if name not in ignored]
     if table.matrix is None and selection.columns is None:
         names = [name for name in names if name in types or _is_useful(table, name, warnings)]
@@ -90,13 +94,17 @@ def _chosen_type(found: ColumnType, asked: ColumnType | None) -> ColumnType:
     return found if asked is None or asked == described("", found, 0)["type"] else asked
 
 
+def is_named_as_id(name: str) -> bool:
+    return bool(_ID.search(name))
+
+
 def _is_useful(table: Table, name: str, warnings: list[Notice]) -> bool:
     """An id says nothing about a new row, and in a file sorted by class it gives the label away."""
     values, kind = table.cells(name), table.type_of(name)
     counts_up = values.dtype.is_float() and len(values) > 2 and _counts_up(values)
     if table.is_empty(name):
         reason = "it is empty"
-    elif _ID.search(name) or (counts_up and name.lower().endswith("id")):
+    elif is_named_as_id(name) or (counts_up and name.lower().endswith("id")):
         reason = "it is named as an id"
     elif _ROW_NAMES.fullmatch(name) or (_INDEX.match(name) and _is_index(table, name)):
         reason = "it is a row index"

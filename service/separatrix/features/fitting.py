@@ -50,9 +50,15 @@ class ColumnChoice:
         conventions = conventions.model_copy(update={"overrides": table.overrides, "decimals": table.decimals})
         target, warnings = find_target(table, selection.target), list[Notice]()
         weight_column = selection.weight_column and table.require(selection.weight_column, "weight_column")
+        group_column = selection.group_column and table.require(selection.group_column, "group_column")
+        if group_column == target:
+            raise Invalid(
+                "invalid_columns",
+                f"group_column names the target, {quoted(target)}. Name the column that says which rows go together.",
+            )
         table = including(table, [*(selection.columns or []), *selection.ignore, *selection.types])
         warnings += left_out_warnings(table)
-        types = choose_columns(table, selection, {target, weight_column or target}, warnings)
+        types = choose_columns(table, selection, {target, weight_column or target, group_column or target}, warnings)
         layout = None if table.names == [*types, target] else table.names
         return cls(selection, target, weight_column, types, layout, warnings, conventions)
 

@@ -1,22 +1,107 @@
-"""What the held-out rows of the folds say about a model."""
+"""Scores for the rows that each fold holds out, and what they say about a model."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from separatrix.learning.hyperplanes import decide
+from separatrix.learning.algorithms.logistic import LogisticOptions, refit
+from separatrix.learning.fit import fit, overflow_refused
 from separatrix.learning.options import Options
+from separatrix.learning.parallel import reserve_per_thread
+from separatrix.learning.run import Algorithm, Budget, BudgetExhausted
+from separatrix.model.dataset import EncodedDataset
+from separatrix.model.evaluation import Outcomes, figures_of
+from separatrix.model.executor import Executor
 from separatrix.model.folds import Folds
+from separatrix.model.sample import rows_of
 from separatrix.model.snapshot import CrossValidation
-from separatrix.schema import Floats
+from separatrix.model.term_selection import TrainingRows, pair_count, resolved
+from separatrix.schema import Floats, Integers
 
 
-def summarise(folds: Folds, scores: list[Floats], options: Options) -> CrossValidation:
-    """`scores` holds each fold's scores of its held-out rows. A row that was never held out counts as missed."""
-    labels = options.weigh(folds.labels)
-    is_right = np.zeros(len(folds.sample), bool)
-    for fold, held_out in enumerate(scores):
-        rows = folds.of_rows == fold
-        is_right[rows] = decide(held_out, labels.positive_classes).classes == labels.classes[rows]
-    shares = labels.sample_weight / labels.sample_weight.sum()
-    accuracy = min(1.0, float(is_right @ shares))
-    error = float(np.sqrt(accuracy * (1 - accuracy) * (shares @ shares)))
-    return CrossValidation(accuracy=accuracy, standard_error=error, folds=len(scores), rows=len(is_right))
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """What the folds' models made of the rows that they had not seen."""
+
+    folds: Folds
+    algorithm: Algorithm
+    by_fold: list[Floats]  # Each fold has scores for its held-out rows.
+
+    @cached_property
+    def rows(self) -> Integers:
+        """The positions in the sample of the held-out rows, fold by fold. `scores` and `outcomes` follow them."""
+        return np.concatenate([np.flatnonzero(self.folds.of_rows == fold) for fold in range(self.folds.count)])
+
+    @cached_property
+    def scores(self) -> Floats:
+        return np.vstack(self.by_fold)
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        sample = self.folds.sample
+        return Outcomes.of(sample.preprocessor, self.algorithm, sample.examples.classes[self.rows], self.scores)
+
+    def summary(self) -> CrossValidation:
+        """Each row counts once, whatever its weight. One that was never held out counts as missed."""
+        sample = self.folds.sample
+        classes = sample.examples.classes
+        predictions = np.full(len(sample), np.bincount(self.outcomes.classes).argmax())
+        predictions[self.rows] = self.outcomes.predictions
+        order = np.concatenate([self.rows, np.flatnonzero(self.folds.of_rows < 0)])
+        outcomes = replace(self.outcomes, classes=classes[order], predictions=predictions[order])
+        groups = self.folds.groups
+        return CrossValidation(
+            **dict(figures_of(sample.preprocessor, outcomes)),
+            standard_error=_standard_error((predictions == classes).astype(float), groups),
+            folds=self.folds.count,
+            groups=None if groups is None else int(groups.max()) + 1,
+        )
+
+
+def _standard_error(is_right: Floats, groups: Integers | None) -> float:
+    """The rows of a group tend to be right or wrong together, which makes their mean less certain."""
+    deviations = is_right - is_right.mean()
+    variance = float(deviations @ deviations)
+    if groups is not None:
+        sums = np.bincount(groups, deviations)
+        variance = max(variance, float(sums @ sums) * len(sums) / (len(sums) - 1))
+    return math.sqrt(variance) / len(is_right)
+
+
+def score_folds(
+    data: EncodedDataset, folds: Folds, algorithm: str, options: Options, executor: Executor, budget: Budget
+) -> list[Floats] | None:
+    """Train on each fold as the request's `options` ask, and score its held-out rows, unless time runs out."""
+    sample = folds.sample
+    pairs = 0
+    if isinstance(options, LogisticOptions):
+        sample = sample.only(options.selected_columns)
+        options = resolved(options, data)
+        pairs = pair_count(data, len(sample.preprocessor.feature_map.columns))
+    tasks = [
+        partial(_score_fold, TrainingRows(sample, folds.of_rows != fold), algorithm, options, pairs)
+        for fold in range(folds.count)
+    ]
+    finished = [scores for scores in executor.run(tasks, budget) if scores is not None]
+    return finished if len(finished) == len(tasks) else None
+
+
+def _score_fold(rows: TrainingRows, algorithm: str, options: Options, pairs: int, budget: Budget) -> Floats | None:
+    if budget.seconds_left <= 0:
+        return None
+    reserve_per_thread("Cross-validation", 60 * rows.sample.cells.values.size + 1200 * len(rows.sample))
+    try:
+        if isinstance(options, LogisticOptions) and options.terms == "pairs" and options.pairs is None:
+            with overflow_refused(), budget.enforced():
+                split = rows.split(options)
+                W = refit(split.training, options, split.zeros(), split.covariance)
+                options = options.model_copy(update={"pairs": rows.best_pairs(split.training, W, pairs)})
+    except BudgetExhausted:
+        return None
+    problem = rows.sample.problem(rows.feature_map(options if isinstance(options, LogisticOptions) else None))
+    result = fit(algorithm, options, rows_of(problem, rows.is_training), budget)
+    if "time_limit" in result.stops:
+        return None
+    return result.model.scores(rows_of(problem, ~rows.is_training).X)

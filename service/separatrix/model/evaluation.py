@@ -1,9 +1,19 @@
-"""The figures that compare predictions with known labels."""
+"""The figures that compare predictions with known labels. `/evaluate` and cross-validation both give them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from separatrix.features.preprocessor import Preprocessor
-from separatrix.schema import Flags, Floats, Integers, Label, Notice, Schema
+from separatrix.learning.hyperplanes import decide
+from separatrix.learning.run import Algorithm
+from separatrix.schema import Flags, Floats, Integers, Label, Notice, Omissible, Schema
+
+_THRESHOLDS = np.arange(101) / 100
+_CALIBRATION_EDGES = np.linspace(0, 1, 11)[1:-1]
+_EPSILON = float(np.finfo(float).eps)
 
 
 class ClassReport(Schema):
@@ -16,40 +26,110 @@ class ClassReport(Schema):
     f1: float | None
 
 
-class Metrics(Schema):
+class ThresholdReport(Schema):
+    """What happens if every row that reaches a threshold is given the positive class."""
+
+    threshold: float
+    """A probability of the positive class, or a score if the model gives no probabilities."""
+    precision: float
+    recall: float | None
+    """Null if the data has no row of the positive class."""
+    flagged: int
+    """The number of rows that reach it."""
+
+
+class CalibrationBin(Schema):
+    """The rows whose probability of the positive class lies in one tenth of the range."""
+
+    predicted: float
+    """Their mean probability."""
+    observed: float
+    """The share of them that are positive."""
+    rows: int
+
+
+class Figures(Schema):
     rows: int
     accuracy: float
     baseline: float
     """The accuracy of always answering this data's most common class."""
+    rare_class: Omissible[ClassReport] = None
+    """The rarest class, if it has less than half of an even share of the rows."""
+    log_loss: Omissible[float] = None
+    """If the model gives probabilities."""
     roc_auc: float | None
     """For two classes, if both are in the data."""
+    average_precision: Omissible[float] = None
+    """For two classes, if the positive one is in the data."""
     classes: list[Label]
     confusion: list[list[int]]
     """A row for each true class, and a column for each predicted one."""
     per_class: list[ClassReport]
+    thresholds: Omissible[list[ThresholdReport]] = None
+    """For two classes."""
+    calibration: Omissible[list[CalibrationBin]] = None
+    """For two classes, if the model gives probabilities."""
+
+
+class Metrics(Figures):
     warnings: list[Notice]
 
 
-def metrics_of(
-    preprocessor: Preprocessor, classes: Integers, predictions: Integers, scores: Floats, warnings: list[Notice]
-) -> Metrics:
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """What a model made of some labelled rows. Each array has an entry for each row, or is empty if it cannot apply."""
+
+    classes: Integers
+    predictions: Integers
+    scores: Floats  # These are of the only hyperplane, or of the winning one.
+    true_probabilities: Floats  # The model gave each row's own class this probability.
+    positive_probabilities: Floats  # There are none unless the model has two classes.
+
+    @classmethod
+    def of(
+        cls, preprocessor: Preprocessor, algorithm: Algorithm, classes: Integers, scores: Floats, first_row: int = 0
+    ) -> Self:
+        """`scores` has a column for each hyperplane. `first_row` is for messages."""
+        decisions = decide(scores, preprocessor.positive_classes, first_row)
+        true = positive = np.empty(0)
+        if algorithm.probabilities:
+            probabilities = algorithm.probabilities(scores)
+            is_binary = len(preprocessor.classes) == 2
+            columns = (classes == preprocessor.positive).astype(int) if is_binary else classes
+            true = probabilities[np.arange(len(classes)), columns]
+            positive = probabilities[:, 1] if is_binary else positive
+        return cls(classes, decisions.classes, decisions.scores, true, positive)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
+
+
+def figures_of(preprocessor: Preprocessor, outcomes: Outcomes) -> Figures:
     size = len(preprocessor.classes)
-    counts = np.bincount(classes * size + predictions, minlength=size**2).reshape(size, size)
+    counts = np.bincount(outcomes.classes * size + outcomes.predictions, minlength=size**2).reshape(size, size)
     right = counts.diagonal().tolist()
     actual = counts.sum(axis=1).tolist()
     predicted = counts.sum(axis=0).tolist()
-    return Metrics(
+    per_class = [
+        ClassReport(label=label, rows=a, precision=_share(r, p), recall=_share(r, a), f1=_share(2 * r, a + p))
+        for label, r, a, p in zip(preprocessor.classes, right, actual, predicted, strict=True)
+    ]
+    is_positive = outcomes.classes == preprocessor.positive
+    probabilities = outcomes.positive_probabilities
+    return Figures(
         rows=sum(actual),
         accuracy=sum(right) / sum(actual),
         baseline=max(actual) / sum(actual),
-        roc_auc=roc_auc(classes == preprocessor.positive, scores) if size == 2 else None,
+        rare_class=_rare_class(per_class),
+        log_loss=_log_loss(outcomes.true_probabilities),
+        roc_auc=roc_auc(is_positive, outcomes.scores) if size == 2 else None,
+        average_precision=_average_precision(is_positive, outcomes.scores) if size == 2 else None,
         classes=preprocessor.classes,
         confusion=counts.tolist(),
-        per_class=[
-            ClassReport(label=label, rows=a, precision=_share(r, p), recall=_share(r, a), f1=_share(2 * r, a + p))
-            for label, r, a, p in zip(preprocessor.classes, right, actual, predicted, strict=True)
-        ],
-        warnings=warnings,
+        per_class=per_class,
+        thresholds=_thresholds(is_positive, outcomes) if size == 2 else None,
+        calibration=_calibration(is_positive, probabilities) if len(probabilities) else None,
     )
 
 
@@ -59,11 +139,65 @@ def roc_auc(positive: Flags, scores: Floats) -> float | None:
     >>> roc_auc(np.array([True, True, False]), np.array([2.0, 1.0, 1.0]))
     0.75
     """
-    negatives, positives = np.sort(scores[~positive]), scores[positive]
+    negatives = np.sort(scores[~positive])
+    positives = np.sort(scores[positive])
     if not len(negatives) or not len(positives):
         return None
     beaten = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
     return float(beaten.mean() / (2 * len(negatives)))
+
+
+def _rare_class(per_class: list[ClassReport]) -> ClassReport | None:
+    present = [each for each in per_class if each.rows]
+    rarest = min(present, key=lambda each: each.rows)
+    return rarest if 2 * len(present) * rarest.rows < sum(each.rows for each in present) else None
+
+
+def _log_loss(true_probabilities: Floats) -> float | None:
+    if not len(true_probabilities):
+        return None
+    return float(-np.log(np.clip(true_probabilities, _EPSILON, 1 - _EPSILON)).mean())
+
+
+def _average_precision(positive: Flags, scores: Floats) -> float | None:
+    """Return the mean, over the positive rows, of the precision with that row's score as the threshold."""
+    if not positive.any():
+        return None
+    thresholds = np.sort(scores[positive])
+    return float((_reaching(thresholds, thresholds) / _reaching(scores, thresholds)).mean())
+
+
+def _thresholds(positive: Flags, outcomes: Outcomes) -> list[ThresholdReport]:
+    """Probabilities go in hundredths, and scores by percentiles. Thresholds that no row reaches are left out."""
+    if len(outcomes.positive_probabilities):
+        values = outcomes.positive_probabilities
+        thresholds = _THRESHOLDS
+    else:
+        values = outcomes.scores
+        thresholds = np.unique(np.quantile(values, _THRESHOLDS, method="lower"))
+    positives = int(positive.sum())
+    found = _reaching(values[positive], thresholds).tolist()
+    flagged = _reaching(values, thresholds).tolist()
+    return [
+        ThresholdReport(threshold=threshold, precision=right / count, recall=_share(right, positives), flagged=count)
+        for threshold, right, count in zip(thresholds.tolist(), found, flagged, strict=True)
+        if count
+    ]
+
+
+def _reaching(values: Floats, thresholds: Floats) -> Integers:
+    """Count the values that are at least each threshold."""
+    return len(values) - np.searchsorted(np.sort(values), thresholds)
+
+
+def _calibration(positive: Flags, probabilities: Floats) -> list[CalibrationBin]:
+    bins = np.searchsorted(_CALIBRATION_EDGES, probabilities)
+    sums = zip(np.bincount(bins, probabilities), np.bincount(bins, positive), np.bincount(bins).tolist(), strict=True)
+    return [
+        CalibrationBin(predicted=predicted / rows, observed=observed / rows, rows=rows)
+        for predicted, observed, rows in sums
+        if rows
+    ]
 
 
 def _share(part: int, whole: int) -> float | None:

@@ -1,6 +1,6 @@
 """A trained model. It holds its snapshot, and needs nothing else to predict, explain, evaluate and export."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -12,7 +12,7 @@ from scipy import sparse
 from separatrix.errors import Invalid, NotInstalled, listed, quoted
 from separatrix.features.feature_map import Encoded
 from separatrix.features.labels import class_of
-from separatrix.features.preprocessor import Preprocessor, no_rows
+from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
 from separatrix.features.request_rows import encode_rows
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.compiled.rows import band
@@ -22,7 +22,7 @@ from separatrix.learning.run import Algorithm
 from separatrix.learning.scaling import Scaling
 from separatrix.limits import Limits
 from separatrix.memory import check_cancelled, reserve
-from separatrix.model.evaluation import Metrics, metrics_of
+from separatrix.model.evaluation import Metrics, Outcomes, figures_of
 from separatrix.model.prediction import Scored
 from separatrix.model.snapshot import Snapshot
 from separatrix.schema import Floats, Label, Matrix
@@ -111,17 +111,26 @@ class Model:
 
     def evaluate(self, tables: Iterable[Table], limits: Limits, target: str | None = None) -> Metrics:
         """Compare the predictions with the labels of a dataset's parts, which are encoded one at a time."""
-        by_part = []
+        blocks: list[Outcomes] = []
         warnings = []
         for table in tables:
             examples = self.preprocessor.examples(table, limits, target, weighted=False)
-            decisions = self.predict(Encoded(examples.X, [])).decisions
-            by_part.append((examples.classes, decisions.classes, decisions.scores))
+            blocks += self._outcomes(examples)
             warnings.append(examples.warnings)
-        classes, predictions, scores = map(np.concatenate, zip(*by_part, strict=True))
-        if not len(classes):
+        if not blocks:
             raise no_rows(self.preprocessor.target)
-        return metrics_of(self.preprocessor, classes, predictions, scores, of_parts(warnings))
+        figures = figures_of(self.preprocessor, Outcomes.joined(blocks))
+        return Metrics(**dict(figures), warnings=of_parts(warnings))
+
+    def _outcomes(self, examples: Examples) -> Iterator[Outcomes]:
+        n = len(examples.classes)
+        height = 1 + _BLOCK_SCORES // self.scores_per_row
+        reserve("Scoring the rows", 96 * n + 32 * min(n, height) * self.scores_per_row)
+        for start in range(0, n, height):
+            check_cancelled()
+            rows = slice(start, min(n, start + height))
+            scores = self.boundary.scores(band(examples.X, rows))
+            yield Outcomes.of(self.preprocessor, self.algorithm, examples.classes[rows], scores, start)
 
     def to_onnx(self) -> bytes:
         try:

@@ -13,6 +13,7 @@ from separatrix.learning.algorithms.dual_perceptron import DualOptions
 from separatrix.learning.kernels import Kernel, Linear, Rbf
 from separatrix.learning.options import AutoOptions, Options
 from separatrix.learning.run import Stop
+from separatrix.model.evaluation import CalibrationBin, ClassReport, ThresholdReport
 from separatrix.schema import Label, Notice, Omissible, Schema
 
 OPTIONS: dict[str, type[Options]] = {"auto": AutoOptions} | {name: each.options for name, each in ALGORITHMS.items()}
@@ -76,12 +77,34 @@ class Trial(Schema):
     chosen: bool
 
 
-class CrossValidation(Schema):
+class CrossValidationSummary(Schema):
+    """What to expect on new rows. A model stored by an earlier release has only the fields that are required."""
+
     accuracy: float
+    """The share of held-out rows that got the right label. Each row counts once, whatever its weight."""
     standard_error: float
     folds: int
     rows: int
     """Fewer than the training rows if it ran on a sample."""
+    baseline: Omissible[float] = None
+    """The accuracy of always answering the most common class."""
+    rare_class: Omissible[ClassReport] = None
+    """The rarest class, if it has less than half of an even share of the rows."""
+
+
+class CrossValidation(CrossValidationSummary):
+    """The figures that `/evaluate` gives, for the rows that the folds held out."""
+
+    groups: Omissible[int] = None
+    """If rows were kept together, the number of their groups."""
+    log_loss: Omissible[float] = None
+    roc_auc: Omissible[float] = None
+    average_precision: Omissible[float] = None
+    classes: Omissible[list[Label]] = None
+    confusion: Omissible[list[list[int]]] = None
+    per_class: Omissible[list[ClassReport]] = None
+    thresholds: Omissible[list[ThresholdReport]] = None
+    calibration: Omissible[list[CalibrationBin]] = None
 
 
 class KernelSum(Schema):

@@ -11,15 +11,28 @@ from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.run import Budget
 from separatrix.model.advice import NO_TIME_TO_CHOOSE, TOO_FEW_ROWS
 from separatrix.model.auto import choose
-from separatrix.model.cross_validation import summarise
+from separatrix.model.baseline import baseline_warnings
+from separatrix.model.cross_validation import OutOfFold, score_folds
 from separatrix.model.dataset import EncodedDataset, PartitionSizes
 from separatrix.model.executor import LOCAL, Executor
-from separatrix.model.folds import make_folds
+from separatrix.model.folds import Folds, make_folds
 from separatrix.model.parts import Parts
 from separatrix.model.results import snapshot_of
 from separatrix.model.snapshot import Snapshot
 from separatrix.model.term_selection import with_terms
+from separatrix.schema import Floats, Notice
 from separatrix.tables.table import Table
+
+_TOO_FEW_TO_VALIDATE = Notice(
+    code="too_few_rows",
+    message="There are too few rows to cross-validate, so the accuracy on new rows is unknown. "
+    "Send at least two rows of each class.",
+)
+_NO_TIME_TO_VALIDATE = Notice(
+    code="not_validated",
+    message="There was no time to cross-validate, so the accuracy on new rows is unknown. "
+    "Use fewer rows or epochs, or raise SEPARATRIX_MAX_FIT_SECONDS on the server.",
+)
 
 
 @dataclass(frozen=True)
@@ -38,21 +51,54 @@ def train(
     options: Options,
     executor: Executor = LOCAL,
     report: Report = ignore_progress,
+    *,
+    cross_validate: bool = False,
+    group_column: str | None = None,
 ) -> Trained:
     """`tables` are those that `data` came from. They are encoded again if the model has curves or other such terms."""
     budget = Budget(data.limits.max_fit_seconds, data.limits.max_trace_bytes, report)
-    if not isinstance(options, AutoOptions):
-        if isinstance(options, LogisticOptions):
-            data, options = with_terms(data, tables, options)
-        return _train(data, algorithm, options, executor, budget)
-    folds = make_folds(data, tables, options.folds, options.seed)
-    choice = choose(data, folds, options, executor, budget.share(0, 0.7))
-    data, winner = with_terms(data, tables, choice.options, folds.sample)
-    trained = _train(data, "logistic", winner, executor, budget.share(0.7, 1))
-    validation = summarise(folds, choice.scores, winner) if choice.scores else None
-    warnings = trained.snapshot.warnings + ([] if validation else [NO_TIME_TO_CHOOSE if folds.count else TOO_FEW_ROWS])
-    chosen = {"selection": choice.trials, "cross_validation": validation, "warnings": warnings}
-    return replace(trained, snapshot=trained.snapshot.model_copy(update=chosen))
+    if isinstance(options, AutoOptions):
+        folds = make_folds(data, tables, options.folds, options.seed, group_column)
+        choice = choose(data, folds, options, executor, budget.share(0, 0.7))
+        data, winner = with_terms(data, tables, choice.options, folds.sample)
+        trained = _train(data, "logistic", winner, executor, budget.share(0.7, 1))
+        trained = _changed(trained, selection=choice.trials)
+        scores = choice.scores
+        excuse = NO_TIME_TO_CHOOSE if folds.count else TOO_FEW_ROWS
+    elif cross_validate:
+        folds = make_folds(data, tables, None, 0, group_column)
+        # The model may take all of the time, as it may without validation. The folds get what is left.
+        first = replace(budget.share(0, 0.25), seconds=budget.seconds)
+        trained = _train_named(data, tables, algorithm, options, executor, first)
+        scores = score_folds(data, folds, algorithm, options, executor, budget.share(0.25, 1)) if folds.count else None
+        excuse = _NO_TIME_TO_VALIDATE if folds.count else _TOO_FEW_TO_VALIDATE
+    else:
+        return _train_named(data, tables, algorithm, options, executor, budget)
+    return _validated(trained, folds, scores, excuse)
+
+
+def _validated(trained: Trained, folds: Folds, scores: list[Floats] | None, excuse: Notice) -> Trained:
+    """Add what the folds' `scores` say. If there are none, `excuse` says why, unless the groups were too few."""
+    warnings = trained.snapshot.warnings
+    if not scores:
+        lacks_groups = folds.groups is not None and not folds.count
+        return _changed(trained, warnings=warnings + (folds.warnings if lacks_groups else [excuse]))
+    held_out = OutOfFold(folds, ALGORITHMS[trained.snapshot.algorithm], scores)
+    validation = held_out.summary()
+    warnings = warnings + folds.warnings + baseline_warnings(validation, held_out)
+    return _changed(trained, cross_validation=validation, warnings=warnings)
+
+
+def _changed(trained: Trained, **fields: object) -> Trained:
+    return replace(trained, snapshot=trained.snapshot.model_copy(update=fields))
+
+
+def _train_named(
+    data: EncodedDataset, tables: Parts[Table], algorithm: str, options: Options, executor: Executor, budget: Budget
+) -> Trained:
+    if isinstance(options, LogisticOptions):
+        data, options = with_terms(data, tables, options)
+    return _train(data, algorithm, options, executor, budget)
 
 
 def _train(data: EncodedDataset, algorithm: str, options: Options, executor: Executor, budget: Budget) -> Trained:

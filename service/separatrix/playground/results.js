@@ -20,9 +20,10 @@ const cells = (tag, values) => values.map((value) => element(tag, {}, String(val
 
 export function showOutcome({ training, cross_validation: validation, selection, warnings }) {
   const figures = [
-    ["Accuracy", percent(training.accuracy)],
-    validation ? ["Cross-validated", percent(validation.accuracy)] : ["Epochs", count(training.epochs)],
-    ["Updates", count(training.updates)],
+    ...(validation
+      ? [["On new rows", percent(validation.accuracy)], ["On training rows", percent(training.accuracy)]]
+      : [["Accuracy", percent(training.accuracy)], ["Epochs", count(training.epochs)]]),
+    validation?.baseline ? ["Baseline", percent(validation.baseline)] : ["Updates", count(training.updates)],
   ];
   const trials = (selection ?? []).map(({ algorithm, options, accuracy, chosen }) =>
     element("tr", {}, cells(chosen ? "th" : "td", [`${algorithm}${options.c ? `, c = ${options.c}` : ""}${chosen ? " ✓" : ""}`, accuracy == null ? "" : percent(accuracy)])),
@@ -31,7 +32,7 @@ export function showOutcome({ training, cross_validation: validation, selection,
     "#outcome",
     paragraph(STOPS[training.stop_reason]),
     element("dl", {}, figures.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value)))),
-    validation && element("details", {}, element("summary", {}, `${trials.length} candidates`), element("table", {}, trials)),
+    validation && selection && element("details", {}, element("summary", {}, `${trials.length} candidates`), element("table", {}, trials)),
     warnings.map(({ message }) => element("p", { className: "warning" }, message)),
   );
 }

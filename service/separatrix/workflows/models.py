@@ -12,6 +12,7 @@ from separatrix.features.terms.base import Input
 from separatrix.model.snapshot import (
     AlgorithmOrAuto,
     CrossValidation,
+    CrossValidationSummary,
     FeatureScaling,
     Hyperplane,
     Snapshot,
@@ -52,6 +53,8 @@ class Summary(Schema):
 
     algorithm: AlgorithmOrAuto
     target: str | None = None
+    cross_validation: Omissible[CrossValidationSummary] = None
+    """The accuracy to expect on new rows. That in `training` is for rows that the model has seen."""
     training: Training | None = None
     error: Omissible[Failure] = None
 
@@ -83,7 +86,7 @@ class ModelView(ModelSummary):
     selection: Omissible[list[Trial]] = None
     """The candidates, if `auto` chose the algorithm."""
     cross_validation: Omissible[CrossValidation] = None
-    """How accurate `auto` expects the model to be on new rows."""
+    """What to expect on new rows. `auto` always gives it, and other algorithms do with `cross_validate`."""
     warnings: list[Notice]
 
 
@@ -103,7 +106,12 @@ def store_model(
     previous: ModelRecord | None = None,
 ) -> ModelRecord:
     """Store a new model under this `name`, or else the version that follows `previous`. An import has no segment."""
-    brief = Summary(algorithm=snapshot.algorithm, target=snapshot.preprocessor.target, training=snapshot.training)
+    brief = Summary(
+        algorithm=snapshot.algorithm,
+        target=snapshot.preprocessor.target,
+        cross_validation=snapshot.cross_validation,
+        training=snapshot.training,
+    )
     changes: dict[str, Any] = {"version": snapshot.version, "summary": brief.stored(), "status": "ready", "progress": 1}
     if previous:
         record = replace(previous, **changes)
@@ -146,7 +154,11 @@ def summary(record: ModelRecord) -> ModelSummary:
 
 def view(record: ModelRecord, snapshot: Snapshot) -> ModelView:
     feature_map = snapshot.preprocessor.feature_map
-    fields: dict[str, Any] = dict(summary(record)) | {"version": snapshot.version, "training": snapshot.training}
+    fields: dict[str, Any] = dict(summary(record)) | {
+        "version": snapshot.version,
+        "training": snapshot.training,
+        "cross_validation": snapshot.cross_validation,
+    }
     return ModelView.model_construct(  # Its parts have been checked, and may have a million entries.
         **fields,
         options=snapshot.options,
@@ -156,7 +168,6 @@ def view(record: ModelRecord, snapshot: Snapshot) -> ModelView:
         scaling=snapshot.scaling,
         hyperplanes=snapshot.hyperplanes,
         selection=snapshot.selection,
-        cross_validation=snapshot.cross_validation,
         warnings=snapshot.warnings if record.dataset_id else [*snapshot.warnings, _IMPORTED],
     )
 

@@ -20,6 +20,8 @@ class TrainRequest(Selection, LabelledData):
     """Works wherever the model's id does."""
     algorithm: AlgorithmOrAuto = "auto"
     options: TypedOptions = Field(default_factory=dict, validate_default=True)
+    cross_validate: bool = False
+    """Give a named algorithm the `cross_validation` that `auto` always has."""
 
 
 def train(service: Service, request: TrainRequest, upload: Upload | None, report: Report) -> ModelView:
@@ -44,4 +46,13 @@ def admit(service: Service, request: TrainRequest, upload: Upload | None) -> Dat
 
 def fitted(request: TrainRequest, dataset: DatasetReference, report: Report) -> Trained:
     data = dataset.prepare(request, report)
-    return training.train(data, dataset.tables(report), request.algorithm, request.options, dataset.executor, report)
+    return training.train(
+        data,
+        dataset.tables(report),
+        request.algorithm,
+        request.options,
+        dataset.executor,
+        report,
+        cross_validate=request.cross_validate,
+        group_column=request.group_column,
+    )

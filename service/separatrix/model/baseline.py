@@ -1,0 +1,85 @@
+"""The warning for a model whose labels are no better than always giving the commonest class."""
+
+import math
+
+import numpy as np
+
+from separatrix.errors import quoted
+from separatrix.model.cross_validation import OutOfFold
+from separatrix.model.evaluation import ThresholdReport, roc_auc
+from separatrix.model.snapshot import CrossValidation
+from separatrix.schema import Notice
+
+# A ranking is of use if its ROC AUC is above a half by both of these margins.
+_LEAST_AUC_GAIN = 0.05
+_STANDARD_ERRORS = 2.5
+
+
+def baseline_warnings(validation: CrossValidation, held_out: OutOfFold) -> list[Notice]:
+    """A lead of less than one standard error counts as none."""
+    assert validation.baseline is not None
+    if validation.accuracy - validation.baseline > validation.standard_error:
+        return []
+    message = (
+        f"The cross-validated accuracy of {validation.accuracy:.1%} ± {validation.standard_error:.1%} is no better "
+        f"than the {validation.baseline:.1%} of always giving the commonest class."
+    )
+    if rare := validation.rare_class:
+        message += f" The model finds {rare.recall:.0%} of the rows of {quoted(rare.label)}."
+    auc, error = _ranking(held_out)
+    error *= math.sqrt(validation.rows / (validation.groups or validation.rows))
+    if auc - 0.5 > max(_LEAST_AUC_GAIN, _STANDARD_ERRORS * error):
+        message += f" Its ranking is of use (ROC AUC {auc:.2f}). {_remedy(validation, held_out)}"
+    else:
+        message += (
+            f" Its ranking shows no clear skill either (ROC AUC {auc:.2f}), so no threshold will help. "
+            "Add rows, or columns that say more about the label."
+        )
+    return [Notice(code="no_better_than_baseline", message=message)]
+
+
+def _ranking(held_out: OutOfFold) -> tuple[float, float]:
+    """Return the mean ROC AUC of each hyperplane's class against the rest, and its standard error without any skill."""
+    scores = held_out.scores
+    if held_out.algorithm.probabilities and scores.shape[1] > 1:
+        scores = held_out.algorithm.probabilities(scores)
+    n = len(scores)
+    areas = []
+    variance = 0.0
+    for k, own in enumerate(held_out.folds.sample.preprocessor.positive_classes):
+        is_own = held_out.outcomes.classes == own
+        if (area := roc_auc(is_own, scores[:, k])) is not None:
+            areas.append(area)
+            variance += (n + 1) / (12 * int(is_own.sum()) * int((~is_own).sum()))
+    return float(np.mean(areas)), math.sqrt(variance) / len(areas)
+
+
+def _remedy(validation: CrossValidation, held_out: OutOfFold) -> str:
+    if not validation.thresholds:
+        return 'Sort rows by their scores, or set options.class_weight to "balanced" to find more of the rare classes.'
+    if not held_out.algorithm.probabilities:
+        return "Sort rows by their scores, or use the algorithm auto, whose probabilities can be given a threshold."
+    preprocessor = held_out.folds.sample.preprocessor
+    is_positive = held_out.outcomes.classes == preprocessor.positive
+    positives = int(is_positive.sum())
+    negatives = len(is_positive) - positives
+    sought = preprocessor.positive if positives <= negatives else 1 - preprocessor.positive
+    rows = min(positives, negatives)
+
+    def found_and_given(row: ThresholdReport) -> tuple[float, int]:
+        """Count the rows of the rarer class that a threshold finds, and the rows that it gives that class."""
+        true_positives = row.precision * row.flagged
+        if sought == preprocessor.positive:
+            return true_positives, row.flagged
+        return negatives - (row.flagged - true_positives), len(is_positive) - row.flagged
+
+    def f1(row: ThresholdReport) -> float:
+        found, given = found_and_given(row)
+        return 2 * found / (rows + given)
+
+    best = max(validation.thresholds, key=f1)
+    found, given = found_and_given(best)
+    return (
+        f"Try threshold {best.threshold:g}, which finds {found / rows:.0%} of the rows of "
+        f"{quoted(preprocessor.classes[sought])} with a precision of {found / max(1, given):.0%}."
+    )

@@ -1,0 +1,129 @@
+"""Which rows must share a fold: those with one value of `group_column` or of an id, and repeats of one row."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import numpy as np
+from scipy import sparse
+
+from separatrix.errors import quoted
+from separatrix.features.columns import is_named_as_id
+from separatrix.model.parts import Parts, by_part
+from separatrix.model.repeats import repeated_rows
+from separatrix.model.sample import Sample
+from separatrix.schema import Flags, Integers, Notice
+from separatrix.tables.parsing import cells
+from separatrix.tables.parsing.numbers import is_gap
+from separatrix.tables.sparse_columns import including
+from separatrix.tables.table import Conventions, Table
+
+_LARGEST_SHARE = 0.8  # An id groups the folds unless one group would have more of the rows than this,
+_MOST_LOST_SHARE = 0.1  # or this share of them would belong to classes that lie within one group.
+
+
+@dataclass(frozen=True)
+class Grouping:
+    of_rows: Integers  # Each row of the sample has a group. They are numbered from 0, without gaps.
+    description: str  # It completes "Rows that …".
+
+    @property
+    def count(self) -> int:
+        return int(self.of_rows.max()) + 1
+
+
+def find_groups(sample: Sample, tables: Parts[Table], group_column: str | None) -> tuple[Grouping | None, list[Notice]]:
+    """`group_column`, or else the repeats, always hold. What else is found holds if it leaves enough to validate on."""
+    numbers = repeated_rows(sample.cells)
+    repeats = [] if numbers is None else [Grouping(numbers, "repeat each other")]
+    if group_column:
+        [groups] = _by_columns(sample, tables, [group_column])
+        return _extended(groups, repeats, sample.examples.classes, [])
+    ids = [each for each in _by_columns(sample, tables, _left_out_ids(sample)) if 1 < each.count < len(sample)]
+    ids.sort(key=lambda each: -each.count)
+    return _extended(repeats[0] if repeats else None, ids, sample.examples.classes, list(map(_kept_together, repeats)))
+
+
+def can_be_held_out(groups: Integers, classes: Integers) -> Flags:
+    """Mark the rows whose class is in another group too, from which a fold can learn it."""
+    count = int(groups.max()) + 1
+    classes_of_pairs = np.unique(classes.astype(np.int64) * count + groups) // count
+    marked: Flags = np.bincount(classes_of_pairs)[classes] > 1
+    return marked
+
+
+def _extended(
+    groups: Grouping | None, others: list[Grouping], classes: Integers, warnings: list[Notice]
+) -> tuple[Grouping | None, list[Notice]]:
+    for other in others:
+        merged = _merged(groups, other) if groups else other
+        if groups and merged.count == groups.count:
+            continue
+        if _leaves_enough(merged.of_rows, classes):
+            groups = merged
+            warnings = [*warnings, _kept_together(other)]
+        else:
+            message = (
+                f"Rows that {other.description} could not be kept together in validation, since that leaves too few "
+                "groups. The cross-validated figures hold only for more rows of the same groups, and may be far too "
+                "high for new ones."
+            )
+            warnings = [*warnings, Notice(code="too_few_groups", message=message)]
+    return groups, warnings
+
+
+def _kept_together(groups: Grouping) -> Notice:
+    message = (
+        f"Rows that {groups.description} were kept together in validation: {len(groups.of_rows):,} rows form "
+        f"{groups.count:,} groups. The cross-validated figures are those to expect on new groups."
+    )
+    return Notice(code="grouped_folds", message=message)
+
+
+def _leaves_enough(groups: Integers, classes: Integers) -> bool:
+    held_out = can_be_held_out(groups, classes)
+    lost = ~held_out & (np.bincount(classes)[classes] > 1)
+    is_spread = np.bincount(groups).max() <= _LARGEST_SHARE * len(groups)
+    return bool(is_spread and lost.mean() <= _MOST_LOST_SHARE and len(np.unique(classes[held_out])) > 1)
+
+
+def _merged(a: Grouping, b: Grouping) -> Grouping:
+    """Rows share a group if a chain of groups of either kind links them."""
+    size = a.count + b.count
+    links = sparse.coo_array((np.ones(len(a.of_rows)), (a.of_rows, a.count + b.of_rows)), shape=(size, size))
+    _, components = sparse.csgraph.connected_components(links, directed=False)
+    return Grouping(components[a.of_rows], f"{a.description} or {b.description}")
+
+
+def _left_out_ids(sample: Sample) -> list[str]:
+    preprocessor = sample.preprocessor
+    used = {*preprocessor.feature_map.columns, preprocessor.target, preprocessor.weight_column}
+    return [name for name in preprocessor.file_columns if name not in used and is_named_as_id(name)]
+
+
+def _by_columns(sample: Sample, tables: Parts[Table], names: list[str]) -> list[Grouping]:
+    if not names:
+        return []
+    read = partial(_texts, names, sample.preprocessor.feature_map.conventions)
+    shares = by_part(sample.examples.rows, [span.start for span in tables.rows])
+    parts = list(tables.run({at: partial(read, rows) for at, rows in shares}))
+    return [
+        Grouping(_numbered(list(chain.from_iterable(texts))), f"share a value of {quoted(name)}")
+        for name, texts in zip(names, zip(*parts, strict=True), strict=True)
+    ]
+
+
+def _texts(names: list[str], conventions: Conventions | None, rows: Integers, table: Table) -> list[list[str | None]]:
+    table = including(table.take(rows), names).under(conventions)
+    columns = [cells.texts(table, table.require(name, "group_column")) for name in names]
+    return [texts.set(is_gap(texts), None).to_list() for texts in columns]
+
+
+def _numbered(texts: list[str | None]) -> Integers:
+    """A row with an empty cell is a group of its own.
+
+    >>> _numbered(["a", None, "b", "a", None]).tolist()
+    [0, 1, 2, 0, 3]
+    """
+    numbers: dict[str | int, int] = {}
+    return np.array([numbers.setdefault(text or row, len(numbers)) for row, text in enumerate(texts)])

@@ -1,0 +1,65 @@
+"""Finds rows that repeat more often than chance explains, as after oversampling or a careless join."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from separatrix.features.feature_map import Cells
+from separatrix.memory import reserve
+from separatrix.schema import Floats, Integers
+
+# Columns that depend on each other repeat more often than shuffled ones, so chance is given this much room.
+_CHANCE_FACTOR = 3
+_CHANCE_REPEATS = 3
+_MOST_DENSE_CELLS = 1_000_000
+
+Hashes = NDArray[np.uint64]
+
+
+def repeated_rows(cells: Cells) -> Integers | None:
+    """Number the rows so that equal ones share a number, unless chance explains the repeats.
+
+    Chance is measured on the same cells with each column shuffled. Among a few categories, those repeat just as often.
+    """
+    reserve("Looking for repeated rows", 40 * (cells.values.size + sum(len(bags.words) for bags in cells.bags)))
+    distinct, numbers = np.unique(_row_hashes(cells), return_inverse=True)
+    repeats = len(numbers) - len(distinct)
+    if repeats <= _CHANCE_REPEATS:
+        return None
+    by_chance = len(numbers) - len(np.unique(_row_hashes(cells, np.random.default_rng(0))))
+    return numbers if repeats > _CHANCE_FACTOR * by_chance + _CHANCE_REPEATS else None
+
+
+def _row_hashes(cells: Cells, shuffler: np.random.Generator | None = None) -> Hashes:
+    """A row's hash is the sum of those of its values and words. `shuffler` first deals them out to random rows."""
+    values = cells.values
+    n, width = values.shape
+    if sparse.issparse(values) and n * width > _MOST_DENSE_CELLS:
+        hashes = np.zeros(n, np.uint64)
+        rows = shuffler.integers(n, size=values.nnz) if shuffler else _rows_of(values.indptr)
+        np.add.at(hashes, rows, _cell_hashes(values.data, values.indices))
+    else:
+        values = values.toarray() if sparse.issparse(values) else values
+        hashes = _cell_hashes(shuffler.permuted(values, axis=0) if shuffler else values, np.arange(width)).sum(axis=1)
+    for column, bags in enumerate(cells.bags, width):
+        words = shuffler.permutation(bags.words) if shuffler else bags.words
+        np.add.at(hashes, _rows_of(bags.ends), _cell_hashes(words.astype(float), np.array([column])))
+    return hashes
+
+
+def _rows_of(ends: Integers) -> Integers:
+    return np.repeat(np.arange(len(ends) - 1), np.diff(ends))
+
+
+def _cell_hashes(values: Floats, columns: Integers) -> Hashes:
+    canonical = np.where(np.isnan(values), np.inf, values + 0.0)  # NaN and zero each have several patterns of bits.
+    return _mixed(canonical.view(np.uint64) ^ _mixed(columns.astype(np.uint64) + np.uint64(1)))
+
+
+def _mixed(bits: Hashes) -> Hashes:
+    """This is the finaliser of SplitMix64. It works in place."""
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    bits ^= bits >> np.uint64(31)
+    return bits
