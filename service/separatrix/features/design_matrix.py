@@ -208,8 +208,24 @@ def _put(out: tuple[Floats, Integers, Floats], stored: int, i: int, j: int, valu
     return stored + 1
 
 
+@compiled
+def check_cells(values: Floats, floors: Floats, ceilings: Floats) -> tuple[int, bool]:
+    """Return how many rows have a value beyond its column's bounds, and whether any cell is empty."""
+    rows = 0
+    has_gaps = False
+    for i in range(len(values)):
+        is_outside = False
+        for j in range(len(floors)):
+            is_outside |= (values[i, j] < floors[j]) | (values[i, j] > ceilings[j])
+            has_gaps |= np.isnan(values[i, j])
+        rows += is_outside
+    return rows, has_gaps
+
+
 def warm_design_matrix() -> None:
-    """Compile the loop, or load it from the disk, before a prediction has to wait for that."""
+    """Compile the loops, or load them from the disk, before a prediction has to wait for that."""
     axes = np.zeros((1, 2, 3), np.int64)
     design = Design(np.array([VALUE]), np.arange(2), axes, np.zeros(1), np.zeros(1), np.zeros(1, bool))
     design.expand(np.zeros((1, 1)), [])
+    for values in np.zeros(1), np.frombuffer(bytes(8)):  # An array over a request's body is read-only.
+        check_cells(values.reshape(1, 1), np.zeros(1), np.zeros(1))

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from separatrix.errors import listed
+from separatrix.errors import listed, quoted
 from separatrix.features.design_matrix import (
     CLIPPED,
     HATS,
@@ -22,7 +22,9 @@ from separatrix.features.design_matrix import (
     Axis,
     Bags,
     Design,
+    check_cells,
 )
+from separatrix.features.ranges import Range
 from separatrix.features.sentinels import as_nan
 from separatrix.features.statistics import ColumnStatistics
 from separatrix.features.terms import (
@@ -43,11 +45,15 @@ from separatrix.schema import Flags, Floats, Integers, Matrix, Notice, Omissible
 from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, Conventions, Table
 
+_MOST_NAMED_RANGES = 5
+_BLOCK_ROWS = 1024
+
 
 @dataclass(frozen=True)
 class Encoded:
     X: Matrix
     warnings: list[Notice]
+    rows_out_of_range: int = 0
 
 
 class Cells(NamedTuple):
@@ -84,12 +90,16 @@ class FeatureMap(Schema):
     """A model without them reads each column of a file in the light of all its cells."""
     derived: list[AnyDerivedTerm] = Field([], exclude_if=lambda terms: not terms)
     """Curves and other such terms. Most take the place of their column's own feature; pairs come last."""
+    ranges: dict[str, Range] = Field({}, exclude_if=lambda ranges: not ranges)
+    """The training range of each number and date. Sparse and very wide data has none."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         names = set(self.columns)
         if not 0 < len(names) == len(self.columns) == len(self.fills) or not names.issuperset(self.special):
             raise ValueError("columns must be distinct, with one fill each, and include every special column")
+        if not names.issuperset(self.ranges):
+            raise ValueError("each range must be that of a column")
         for term in self.derived:  # The compiled loop does not check bounds, and a snapshot may come from anywhere.
             if not term.fits(self.term_of):
                 raise ValueError(f"a {term.type} term does not match its column")
@@ -105,6 +115,7 @@ class FeatureMap(Schema):
                 "special": special,
                 "came_sparse": statistics.is_sparse,
                 "conventions": statistics.conventions,
+                "ranges": statistics.ranges,
             }
         )
 
@@ -120,7 +131,18 @@ class FeatureMap(Schema):
         kept = self._positions_of(columns)
         names = [self.columns[j] for j in kept]
         special = {name: self.special[name] for name in names if name in self.special}
-        return self.replaced(columns=names, fills=[self.fills[j] for j in kept], special=special, derived=[])
+        ranges = {name: self.ranges[name] for name in names if name in self.ranges}
+        fills = [self.fills[j] for j in kept]
+        return self.replaced(columns=names, fills=fills, special=special, derived=[], ranges=ranges)
+
+    def with_ranges_over(self, X: Matrix) -> Self:
+        """The same map, with its ranges widened to hold rows that have these features."""
+        ranges = dict(self.ranges)
+        for term, _, features in self.blocks:
+            if isinstance(term, Term) and term.column in ranges:
+                values = X[:, [features.start]]
+                ranges[term.column] = ranges[term.column].including(term, float(values.min()), float(values.max()))
+        return self.replaced(ranges=ranges)
 
     def cells_of(self, columns: list[str], cells: Cells) -> Cells:
         """What `only` these columns would have read."""
@@ -219,6 +241,13 @@ class FeatureMap(Schema):
         )
 
     @cached_property
+    def _bounds(self) -> tuple[Floats, Floats]:
+        """The floor and the ceiling of each column."""
+        ranges = [self.ranges.get(name) for name in self.columns]
+        floors = np.array([each.floor if each else -np.inf for each in ranges])
+        return floors, np.array([each.ceiling if each else np.inf for each in ranges])
+
+    @cached_property
     def feature_bases(self) -> Integers:
         return np.repeat(self.design.bases, np.diff(self.design.first_features))
 
@@ -292,13 +321,41 @@ class FeatureMap(Schema):
     def expand(self, cells: Cells, *, warn: bool = True) -> Encoded:
         values, bags = cells
         if not isinstance(values, np.ndarray):
-            return self._filled_sparse(values) if self.sentinels else Encoded(values, [])
-        if self.is_identity and not np.isnan(values.min(initial=0)):
-            return Encoded(values, [])
+            encoded = self._filled_sparse(values) if self.sentinels else Encoded(values, [])
+            return self._with_range_warning(encoded, values) if warn and self.ranges else encoded
+        rows_outside, has_empty = check_cells(values, *self._bounds)
+        encoded = Encoded(values, []) if self.is_identity and not has_empty else self._expanded(values, bags, warn)
+        return self._with_range_warning(encoded, values) if warn and rows_outside else encoded
+
+    def _expanded(self, values: Floats, bags: Sequence[Bags], warn: bool) -> Encoded:
         if bags and self.derived:
             bags = [term.weigh(each) if term else each for term, each in zip(self._weighted_texts, bags, strict=True)]
         X, has_gaps = self.design.expand(values, bags)
         return Encoded(X, list(self._gap_warnings(values)) if has_gaps and warn else [])
+
+    def _with_range_warning(self, encoded: Encoded, values: Matrix) -> Encoded:
+        floors, ceilings = self._bounds
+        rows = 0
+        is_affected = np.zeros(len(self.columns), bool)
+        for start in range(0, values.shape[0], _BLOCK_ROWS):
+            block = values[start : start + _BLOCK_ROWS]
+            block = block.toarray() if sparse.issparse(block) else block
+            is_outside = (block < floors) | (block > ceilings)
+            rows += int(is_outside.any(axis=1).sum())
+            is_affected |= is_outside.any(axis=0)
+        if not rows:
+            return encoded
+        affected = np.flatnonzero(is_affected)
+        named = "; ".join(self._describe_range(self.terms[j]) for j in affected[:_MOST_NAMED_RANGES])
+        message = (
+            f"Rows with a value far outside the training range: {rows}. In training, {named}"
+            f"{'; …' if len(affected) > _MOST_NAMED_RANGES else '.'} Check the units, or train on rows like these."
+        )
+        return Encoded(encoded.X, [*encoded.warnings, Notice(code="out_of_range", message=message)], rows)
+
+    def _describe_range(self, term: Term) -> str:
+        extent = self.ranges[term.column]
+        return f"{quoted(term.column)} ran from {term.describe(extent.low)} to {term.describe(extent.high)}"
 
     def _filled_sparse(self, X: Matrix) -> Encoded:
         is_empty = np.isnan(X.data)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.features.design_matrix import VALUE
+from separatrix.features.ranges import FEWEST_VALUES, MOST_RANGES, Range
 from separatrix.features.sentinels import as_nan, counts_and_means
 from separatrix.features.terms import TERMS, Number, Quantity, Term
 from separatrix.features.terms.base import read_columns
@@ -24,6 +25,8 @@ class ColumnStatistics:
     counts: dict[str, Counter[str]]  # For each of those, how many rows have each category or word.
     filled: Floats  # For each column of numbers or dates, how many cells have a value.
     means: Floats  # The mean of those cells.
+    lows: Floats  # The least of them. It is infinite if there are none, and for a sparse or very wide matrix.
+    highs: Floats
     is_binary: Flags  # Whether the column is of plain numbers, and has none but 0 and 1.
     is_sparse: bool
     read_by: Conventions | None
@@ -40,6 +43,8 @@ class ColumnStatistics:
         sentinels = table.conventions.missing.numbers if table.conventions else []
         filled = np.zeros(len(types))
         means = np.zeros(len(types))
+        lows = np.full(len(types), np.inf)
+        highs = np.full(len(types), -np.inf)
         is_binary = np.zeros(len(types), bool)
         measured: dict[int, Term] = {}
         if table.matrix is not None:
@@ -47,6 +52,10 @@ class ColumnStatistics:
             filled, means = (each[positions] for each in counts_and_means(table.matrix, sentinels))
             if not sparse.issparse(table.matrix):
                 is_binary = _are_binary(table.matrix, sentinels)[positions]
+                if len(types) <= MOST_RANGES:
+                    X = as_nan(table.matrix, sentinels) if sentinels else table.matrix
+                    lows = np.fmin.reduce(X, initial=np.inf)[positions]
+                    highs = np.fmax.reduce(X, initial=-np.inf)[positions]
         for j, (name, kind) in enumerate(types.items()):
             if TERMS[kind].basis != VALUE:
                 filled[j] = means[j] = is_binary[j] = 0
@@ -58,10 +67,24 @@ class ColumnStatistics:
             present = values[~np.isnan(values)]
             filled[j] = len(present)
             means[j] = (present / max(1, len(present))).sum()
+            lows[j] = present.min(initial=np.inf)
+            highs[j] = present.max(initial=-np.inf)
             is_binary[j] = isinstance(term, Number) and 0 <= means[j] <= 1 and ((present == 0) | (present == 1)).all()
         counts = {name: term.count_values(table, name) for name, term in special.items()}
         is_sparse = sparse.issparse(table.matrix)
-        return cls(list(types), special, counts, filled, means, is_binary, is_sparse, table.conventions)
+        return cls(list(types), special, counts, filled, means, lows, highs, is_binary, is_sparse, table.conventions)
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        """A column has none if it is constant, or has too few values."""
+        if self.is_sparse or len(self.columns) > MOST_RANGES:
+            return {}
+        figures = np.column_stack([self.lows, self.highs, self.means, self.filled]).tolist()
+        return {
+            name: Range.fit(self.terms.get(name) or Number(), low, high, mean, count)
+            for name, (low, high, mean, count) in zip(self.columns, figures, strict=True)
+            if count >= FEWEST_VALUES and low < high
+        }
 
     @property
     def conventions(self) -> Conventions | None:
@@ -79,7 +102,11 @@ class ColumnStatistics:
         newly_filled = {self.columns[j] for j in np.flatnonzero((self.filled == 0) & (other.filled > 0))}
         terms = {name: other.terms[name] if name in newly_filled else term for name, term in self.terms.items()}
         is_binary = self.is_binary & other.is_binary
-        return replace(self, terms=terms, filled=filled, means=means, counts=counts, is_binary=is_binary)
+        lows = np.minimum(self.lows, other.lows)
+        highs = np.maximum(self.highs, other.highs)
+        return replace(
+            self, terms=terms, filled=filled, means=means, lows=lows, highs=highs, counts=counts, is_binary=is_binary
+        )
 
 
 def _are_binary(X: Floats, sentinels: list[float]) -> Flags:

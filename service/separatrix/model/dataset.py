@@ -8,12 +8,14 @@ from operator import add
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from separatrix.errors import TooLarge
 from separatrix.features.columns import Selection
 from separatrix.features.design_matrix import PRODUCT
 from separatrix.features.fitting import ColumnChoice
 from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
+from separatrix.features.ranges import MOST_RANGES
 from separatrix.learning.algorithms import SUMMABLE
 from separatrix.learning.compiled.rows import stacked
 from separatrix.learning.partitions import PartitionedProblem
@@ -21,13 +23,20 @@ from separatrix.learning.problem import Problem, Report, TrainingSet, ignore_pro
 from separatrix.learning.scaling import Role
 from separatrix.limits import Limits
 from separatrix.model.executor import Executor
+from separatrix.model.leaks import leak_warnings
 from separatrix.model.parts import Parts, by_part
+from separatrix.model.suspect_values import suspect_warnings
 from separatrix.schema import Integers, Notice, Schema
 from separatrix.tables.appending import of_parts
 from separatrix.tables.parsing.cells import text_of
 from separatrix.tables.table import Table
 
 _USE_PARTS = f"{', '.join(SUMMABLE[:-1])} and {SUMMABLE[-1]} can train on a dataset part by part."
+# The search for leaks and suspect values reads a sample of at most this size, and leaves tiny examples alone.
+_CHECKED_ROWS = 5_000
+_CHECKED_CELLS = 500_000
+_CHECKED_PARTS = 8
+_FEWEST_CHECKED_ROWS = 25
 
 
 class PartitionSizes(Schema):
@@ -126,6 +135,16 @@ class EncodedDataset:
         work = {at: partial(Examples.at, positions=local) for at, local in by_part(positions, self._starts)}
         return _joined(list(self.parts.run(work)))
 
+    def spread(self, most: int, most_parts: int) -> Integers:
+        """Return some ascending positions, drawn at random but always alike, from evenly spaced parts."""
+        sizes = self.problem.sizes
+        parts = np.linspace(0, len(sizes) - 1, min(len(sizes), most_parts)).round().astype(int).tolist()
+        total = sum(sizes[at] for at in parts)
+        rng = np.random.default_rng(0)
+        counts = {at: min(sizes[at], math.ceil(most * sizes[at] / total)) for at in parts}
+        drawn = [self._starts[at] + rng.choice(sizes[at], count, replace=False) for at, count in counts.items()]
+        return np.sort(np.concatenate(drawn))
+
     def rows_at(self, positions: Integers) -> list[int]:
         """Return the rows of the examples at these ascending positions."""
         return [row for at, local in by_part(positions, self._starts) for row in self._rows(at, local).tolist()]
@@ -155,7 +174,19 @@ def prepare(tables: Parts[Table], selection: Selection, limits: Limits) -> Encod
     [choice] = tables.run({0: partial(ColumnChoice.of, selection)})
     preprocessor = choice.preprocessor(reduce(add, tables.each(choice.statistics)), limits)
     data = encode(tables, preprocessor, limits)
-    return replace(data, warnings=choice.warnings + data.warnings)
+    return replace(data, warnings=choice.warnings + data.warnings + _column_warnings(data))
+
+
+def _column_warnings(data: EncodedDataset) -> list[Notice]:
+    """What a sample of the examples shows to be amiss. Each column still has its own term."""
+    feature_map = data.preprocessor.feature_map
+    width = len(feature_map.columns)
+    if feature_map.came_sparse or width > MOST_RANGES or data.problem.n < _FEWEST_CHECKED_ROWS:
+        return []
+    sample = data.at(data.spread(min(_CHECKED_ROWS, _CHECKED_CELLS // width), _CHECKED_PARTS))
+    X = sample.X.tocsc() if sparse.issparse(sample.X) else sample.X
+    columns = [(block, X[:, block.features.start : block.features.stop]) for block in feature_map.blocks]
+    return leak_warnings(columns, sample.classes) + suspect_warnings(feature_map, columns)
 
 
 def encode(

@@ -23,6 +23,11 @@ def snapshot_of(fit: Fit, data: EncodedDataset) -> Snapshot:
     reserve("Describing the model", 100 * sum(array.size for array in arrays if array is not None))
     scaling = fit.scaling
     preprocessor = data.preprocessor
+    if any(warning.code == "out_of_range" for warning in data.warnings):
+        # The model has gone on learning, from rows beyond its ranges, so such rows are no longer strange to it.
+        preprocessor = preprocessor.with_feature_map(
+            preprocessor.feature_map.with_ranges_over(data.problem.collect().X)
+        )
     training = Training(
         rows=data.problem.n,
         converged=fit.stop in ("separated", "solved"),

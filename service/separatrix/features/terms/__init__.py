@@ -49,5 +49,6 @@ __all__ = [
     "StoredTerm",
     "Term",
     "Text",
+    "Time",
     "WeightedText",
 ]

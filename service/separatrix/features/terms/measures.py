@@ -91,6 +91,9 @@ class Time(Measure):
     def wanted(self) -> str:
         return "a time of day, such as 14:30"
 
+    def describe(self, value: float) -> str:
+        return _clock(value, hour_digits=2)
+
     def parse(self, text: str) -> float:
         return parse_time(text)
 
@@ -109,6 +112,9 @@ class Duration(Measure):
     @property
     def wanted(self) -> str:
         return "a duration, such as 1:30:00 or 90 min"
+
+    def describe(self, value: float) -> str:
+        return _clock(value, hour_digits=1)
 
     def parse(self, text: str) -> float:
         if (self.takes_numbers or text == "0") and (amount := parse_amount(text)) and not amount.unit:
@@ -141,6 +147,9 @@ class Quantity(Measure):
     def input(self) -> Input:
         return super().input | {"unit": self.unit}
 
+    def describe(self, value: float) -> str:
+        return f"{super().describe(value)} {self.unit}".rstrip()
+
     def parse(self, text: str) -> float:
         amount = parse_amount(text)
         if not amount or (amount.unit and unit_key(amount.unit) != unit_key(self.unit)):
@@ -154,6 +163,17 @@ class Quantity(Measure):
             is_doubtful = not table.overrides.decimal and evident_mark(_amounts(texts)) not in (None, self.decimal)
             decimal = None if is_doubtful else self.decimal
         return Measure.read_texts(self.model_copy(update={"decimal": decimal}), table, texts)
+
+
+def _clock(value: float, hour_digits: int) -> str:
+    """
+    >>> _clock(34_200, 2), _clock(-90.25, 1)
+    ('09:30:00', '-0:01:30.25')
+    """
+    minutes, seconds = divmod(round(abs(value), 9), 60)
+    hours, minutes = divmod(int(minutes), 60)
+    written = f"{seconds:012.9f}".rstrip("0").removesuffix(".")
+    return f"{'-' if value < 0 else ''}{hours:0{hour_digits}}:{minutes:02}:{written}"
 
 
 def _amounts(texts: pl.Series) -> list[Amount]:

@@ -1,0 +1,58 @@
+"""The range of each number and date in the training rows, and how far beyond it a new row may plausibly lie."""
+
+import math
+import sys
+from typing import Self
+
+from separatrix.features.terms import Date, Term, Time
+from separatrix.schema import Schema
+
+MOST_RANGES = 1_000  # A model with more columns keeps no ranges.
+FEWEST_VALUES = 20  # Fewer values say too little about the next one.
+_WIDEST_MARGIN = 10
+
+
+class Range(Schema):
+    """The training values run from `low` to `high`. A value below `floor` or above `ceiling` is out of range."""
+
+    low: float
+    high: float
+    floor: float
+    ceiling: float
+
+    @classmethod
+    def fit(cls, term: Term, low: float, high: float, mean: float, count: float) -> Self:
+        """The margin on each side is the width of the range, or several widths beyond a long tail.
+
+        >>> from separatrix.features.terms import Number
+        >>> Range.fit(Number(), low=2700.0, high=6300.0, mean=4200.0, count=300)
+        Range(low=2700.0, high=6300.0, floor=270.0, ceiling=9900.0)
+        """
+        floor = low - (high - low) * _margin(mean - low, high - mean)
+        ceiling = high + (high - low) * _margin(high - mean, mean - low)
+        # A value in too large a unit lands near zero, which may be well within one width of the range.
+        if not isinstance(term, Date | Time):
+            if _avoids_zero(low, mean, count):
+                floor = max(floor, low / 10)
+            if _avoids_zero(-high, -mean, count):
+                ceiling = min(ceiling, high / 10)
+        return cls(low=low, high=high, floor=max(floor, -sys.float_info.max), ceiling=min(ceiling, sys.float_info.max))
+
+    def including(self, term: Term, low: float, high: float) -> Self:
+        """The range once the model has also learned from values between these two."""
+        both = self.fit(term, min(low, self.low), max(high, self.high), self.low / 2 + self.high / 2, FEWEST_VALUES)
+        floor = min(self.floor, both.floor) if low < self.low else self.floor
+        ceiling = max(self.ceiling, both.ceiling) if high > self.high else self.ceiling
+        return both.replaced(floor=floor, ceiling=ceiling)
+
+
+def _margin(tail: float, other_tail: float) -> int:
+    """A tail is the distance from the mean to one end of the range."""
+    if not 0 <= tail < 2 * _WIDEST_MARGIN * other_tail:
+        return _WIDEST_MARGIN
+    return max(1, math.ceil(tail / other_tail / 2))
+
+
+def _avoids_zero(low: float, mean: float, count: float) -> bool:
+    """Whether positive values stay further from zero than chance explains. A count that starts at 1 may well be 0."""
+    return low > 0 and low != 1 and low > mean * min(0.5, max(0.01, 40 / count))

@@ -1,0 +1,86 @@
+"""Finds the numbers that lie so far from the rest of their column that they are most likely slips or codes."""
+
+import re
+
+import numpy as np
+
+from separatrix.errors import quoted
+from separatrix.features.feature_map import Block, FeatureMap
+from separatrix.features.ranges import FEWEST_VALUES
+from separatrix.features.terms import Number, Quantity
+from separatrix.schema import Floats, Integers, Matrix, Notice
+
+_CODE = re.compile(r"-[1789]|-?(9+[6789]|777+|888+)(\.9+)?|-?3276[78]|65535|-?214748364[78]")
+_MOST_AT_ONE_END = 3
+_MOST_NAMED = 10
+_STRAY_GAP = 8  # A stray lies this many times further beyond the other values than those reach from their middle.
+
+
+def suspect_warnings(feature_map: FeatureMap, columns: list[tuple[Block, Matrix]]) -> list[Notice]:
+    """Each column comes with its own features, for a sample of the rows. The ranges add the extremes of all rows."""
+    fills = dict(zip(feature_map.columns, feature_map.fills, strict=True))
+    found = []
+    for block, X in columns:
+        term = block.term
+        if isinstance(term, Number | Quantity) and (extent := feature_map.ranges.get(term.column)):
+            values = X @ np.ones(1)
+            values = values[values != fills[term.column]]  # These cells were empty.
+            unsampled = [end for end in (extent.low, extent.high) if end not in values]
+            if suspects := _suspects(np.append(values, unsampled)):
+                found.append(f"{quoted(term.column)} has {' and '.join(map(_written, suspects))}")
+    if not found:
+        return []
+    message = (
+        f"Some numbers lie far from the rest of their column: {'; '.join(found[:_MOST_NAMED])}"
+        f"{'; …' if len(found) > _MOST_NAMED else '.'} "
+        'If one is a slip or a code for "unknown", name it in missing_values, and it is read as an empty cell.'
+    )
+    return [Notice(code="suspect_values", message=message)]
+
+
+def _suspects(values: Floats) -> list[float]:
+    """Zero is never one, since many a column is zero wherever it does not apply."""
+    distinct, counts = np.unique(values, return_counts=True)
+    lowest = _set_apart(distinct[::-1], counts[::-1])
+    if not lowest and _is_negative_code(distinct, counts):
+        lowest = distinct[:1].tolist()
+    return sorted(value for value in [*lowest, *_set_apart(distinct, counts)] if value)
+
+
+def _set_apart(distinct: Floats, counts: Integers) -> list[float]:
+    """The last few of some distinct values, in either order, if a wide gap parts them from the others."""
+    for kept in range(max(2, len(distinct) - _MOST_AT_ONE_END), len(distinct)):
+        lower, middle, upper = (_quantile(distinct[:kept], share) for share in (0.25, 0.5, 0.75))
+        last, first_apart = distinct[kept - 1 : kept + 1].tolist()
+        reach = abs(last - middle)
+        quartile = min(abs(upper - middle), abs(middle - lower))
+        gap = abs(first_apart - last)
+        if not quartile or gap <= reach or counts[:kept].sum() - counts[:kept].max() < FEWEST_VALUES:
+            continue
+        if kept < len(distinct) - 1 and counts[kept:].sum() > counts.sum() / 5:
+            continue  # Several common values are the steps of a scale, such as the powers of ten.
+        # Wide gaps are natural in a heavy tail, which reaches many times further than the quartiles do.
+        needed = reach * max(_STRAY_GAP, reach / quartile)
+        if counts[kept] > 1 and _CODE.fullmatch(_written(first_apart)):
+            needed /= _STRAY_GAP
+        if gap > needed:
+            return list(map(float, distinct[kept:]))
+    return []
+
+
+def _is_negative_code(distinct: Floats, counts: Integers) -> bool:
+    """Whether a code such as -1 recurs as the only negative value, and is not just the next step of a scale."""
+    if len(distinct) < 10 or not distinct[0] < 0 <= distinct[1] or counts[0] < 3:
+        return False
+    is_next_step = distinct[:3].tolist() == [-1, 0, 1] and counts[0] <= 2 * counts[1]
+    return bool(_CODE.fullmatch(_written(distinct[0]))) and not is_next_step
+
+
+def _quantile(ordered: Floats, share: float) -> float:
+    """np.quantile would sort the values again."""
+    at, fraction = divmod(share * (len(ordered) - 1), 1)
+    return float(ordered[int(at)] * (1 - fraction) + ordered[int(at) + 1] * fraction)
+
+
+def _written(value: float) -> str:
+    return str(float(value)).removesuffix(".0")
