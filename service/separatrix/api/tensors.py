@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from separatrix.errors import Invalid, listed, quoted
+from separatrix.features.design_matrix import VALUE
 from separatrix.features.feature_map import Encoded, FeatureMap
 from separatrix.features.request_rows import encode_columns, encode_rows
 from separatrix.limits import Limits
@@ -43,7 +44,8 @@ class InputTensor(Schema, extra="ignore"):
     shape: Annotated[list[Annotated[Whole, Field(ge=1)]], Field(min_length=1, max_length=2)]
     """[rows, values in a row]. A column is [rows] or [rows, 1]."""
     datatype: Datatype
-    """Rows of numbers are the model's `features`. Rows of BYTES are its `columns`, written as in a file."""
+    """Rows hold the model's `columns`, and BYTES are written as in a file. Without derived terms, rows of numbers may
+    be its `features` instead."""
     parameters: InputParameters | None = None
     data: list[Any] | None = None
     """Flat or nested. null is an empty cell. Left out when the values follow the JSON as bytes."""
@@ -71,6 +73,13 @@ def encode_tensors(
     if is_frame or len(tensors) > 1 or names_a_column:
         return encode_columns(feature_map, _columns(tensors, chunks), limits)
     return _encode_matrix(feature_map, first, chunks[0], limits)
+
+
+def matrix_input(feature_map: FeatureMap) -> tuple[Datatype, int]:
+    """The datatype and the width of the one tensor that holds whole rows. A caller never works out a derived term."""
+    if not feature_map.derived:
+        return "FP64", len(feature_map.features)
+    return "FP64" if _takes_numbers(feature_map) else "BYTES", len(feature_map.columns)
 
 
 def to_bytes(values: list[Any], datatype: str) -> bytes:
@@ -115,28 +124,39 @@ def _columns(tensors: list[InputTensor], chunks: list[memoryview]) -> dict[str, 
 def _encode_matrix(feature_map: FeatureMap, tensor: InputTensor, chunk: memoryview, limits: Limits) -> Encoded:
     # A flat tensor is one row, unless the model has only one column.
     width = 1 if len(tensor.shape) == len(feature_map.columns) == 1 else tensor.shape[-1]
-    holds_columns = tensor.datatype == "BYTES" or (tensor.datatype == "BOOL" and width == len(feature_map.columns))
-    names = feature_map.columns if holds_columns else feature_map.features
-    if width != len(names):
+    _, expected = matrix_input(feature_map)
+    columns = feature_map.columns
+    is_numbers = tensor.datatype != "BYTES" and not (tensor.datatype == "BOOL" and width == len(columns))
+    if width != len(columns) and not (is_numbers and width == expected):
+        needed = expected if is_numbers else len(columns)
         raise Invalid(
             "shape_mismatch",
-            f"{quoted(tensor.name)} has {width} values a row, and the model needs {len(names)}. "
-            f"Send the shape [rows, {len(names)}], or a tensor for each column, named for it.",
+            f"{quoted(tensor.name)} has {width} values a row, and the model needs {needed}. "
+            f"Send the shape [rows, {needed}], or a tensor for each column, named for it.",
         )
-    if tensor.data is None and not holds_columns:
+    holds_features = is_numbers and width == expected and not (feature_map.is_numeric or feature_map.derived)
+    needs_reading = not (holds_features or (is_numbers and _takes_numbers(feature_map)))
+    if tensor.data is None and not needs_reading:
         reserve("Reading the tensors", 9 * tensor.size)
         X = all_finite(_array(tensor, chunk).reshape(-1, width).astype(np.float64))
-        return feature_map.expand(feature_map.read_matrix(X, limits)) if feature_map.is_numeric else Encoded(X, [])
+        return Encoded(X, []) if holds_features else feature_map.expand(feature_map.read_matrix(X, limits))
     reserve("Reading the tensors", (tensor.size + tensor.size // width) * _BYTES_PER_OBJECT)
     values = _values(tensor, chunk)
-    if holds_columns:
-        return encode_columns(feature_map, {name: values[j::width] for j, name in enumerate(names)}, limits)
+    if needs_reading:
+        return encode_columns(feature_map, {name: values[j::width] for j, name in enumerate(columns)}, limits)
     if tensor.datatype == "BOOL":
         values = [value if value is None else int(value) for value in values]
     rows = [values[start : start + width] for start in range(0, len(values), width)]
-    if not feature_map.is_numeric:  # These are features, and only a column can be empty.
-        return Encoded(numeric_rows(rows, names, "x"), [])
-    return encode_rows(feature_map, rows, limits)
+    if holds_features:  # Only a column can be empty.
+        return Encoded(numeric_rows(rows, feature_map.features, "x"), [])
+    if feature_map.is_numeric:
+        return encode_rows(feature_map, rows, limits)
+    return feature_map.expand(feature_map.read_matrix(numeric_rows(rows, columns, "x", gaps=True), limits))
+
+
+def _takes_numbers(feature_map: FeatureMap) -> bool:
+    """Whether each column is read as one number, as a date or a duration also is."""
+    return all(term.basis == VALUE for term in feature_map.special.values())
 
 
 def _values(tensor: InputTensor, chunk: memoryview) -> list[Any]:

@@ -1,12 +1,14 @@
-"""A model as an ONNX graph in float64, with its filling of gaps, its categories and its tie rules."""
+"""A model as an ONNX graph in float64, with its filling of gaps, its terms and its tie rules."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from separatrix.errors import Invalid, listed
-from separatrix.features.feature_map import FeatureMap
+from separatrix.features.design_matrix import CLIPPED, HATS, IS_EMPTY, PRODUCT, VALUE, Axis
+from separatrix.features.feature_map import Block, FeatureMap
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.features.terms import Category, Date, Text
 from separatrix.learning.expansion import Boundary
@@ -74,36 +76,110 @@ def to_onnx(preprocessor: Preprocessor, boundary: Boundary, version: int) -> byt
     return bytes(document.SerializeToString())
 
 
+class _Columns:
+    """The model's columns as results in the graph. An input is added on its first use."""
+
+    def __init__(self, graph: _Graph, feature_map: FeatureMap) -> None:
+        self.graph = graph
+        self.feature_map = feature_map
+        self._read: dict[str, str] = {}
+        self._matrix = graph.input("x", TensorProto.DOUBLE, len(feature_map.columns)) if feature_map.is_numeric else ""
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.feature_map.columns)}
+
+    def matrix(self) -> str:
+        """All the columns of a model of plain numbers, with their gaps filled."""
+        return self._filled(self._matrix, self.feature_map.fills)
+
+    def number(self, column: str) -> str:
+        return self._filled(self._cells(column), [self.feature_map.fills[self._positions[column]]])
+
+    def is_empty(self, column: str) -> str:
+        return self._gaps(self._cells(column))
+
+    def look_up(self, term: Category, table: Floats) -> str:
+        """The table has a row for each of the category's values. Any other value gets zeros."""
+        position = self.graph.apply(
+            "LabelEncoder",
+            self.graph.apply("Squeeze", self._cells(term.column), np.array([1])),
+            domain="ai.onnx.ml",
+            keys_strings=term.values,
+            values_int64s=range(len(term.values)),
+            default_int64=len(term.values),
+        )
+        return self.graph.apply("Gather", np.vstack([table, np.zeros(table.shape[1])]), position)
+
+    def _cells(self, column: str) -> str:
+        if column not in self._read:
+            if self._matrix:
+                cells = self.graph.apply("Gather", self._matrix, np.array([self._positions[column]]), axis=1)
+            else:
+                is_category = isinstance(self.feature_map.term_of[column], Category)
+                cells = self.graph.input(column, TensorProto.STRING if is_category else TensorProto.DOUBLE, 1)
+            self._read[column] = cells
+        return self._read[column]
+
+    def _gaps(self, x: str) -> str:
+        is_empty = self.graph.apply("IsNaN", x)
+        for sentinel in self.feature_map.sentinels:
+            is_empty = self.graph.apply("Or", is_empty, self.graph.apply("Equal", x, np.array([sentinel])))
+        return is_empty
+
+    def _filled(self, x: str, fills: list[float]) -> str:
+        return self.graph.apply("Where", self._gaps(x), np.array(fills), x)
+
+
 def _weighted_sum(graph: _Graph, feature_map: FeatureMap, weights: Floats) -> str:
     """Add the nodes for w·x, of shape (rows, K). `weights` has a row for each feature."""
-
-    def numbers(name: str, fills: list[float], rows: Floats) -> str:
-        x = graph.input(name, TensorProto.DOUBLE, len(fills))
-        is_empty = graph.apply("IsNaN", x)
-        for sentinel in feature_map.sentinels:
-            is_empty = graph.apply("Or", is_empty, graph.apply("Equal", x, np.array([sentinel])))
-        return graph.apply("MatMul", graph.apply("Where", is_empty, np.array(fills), x), rows)
-
-    def category(name: str, values: list[str], rows: Floats) -> str:
-        lookup: dict[str, Any] = {
-            "keys_strings": values,
-            "values_int64s": range(len(values)),
-            "default_int64": len(values),
-        }
-        x = graph.apply("Squeeze", graph.input(name, TensorProto.STRING, 1), np.array([1]))
-        position = graph.apply("LabelEncoder", x, domain="ai.onnx.ml", **lookup)
-        return graph.apply("Gather", np.vstack([rows, np.zeros(weights.shape[1])]), position)
-
-    if feature_map.is_numeric:
-        return numbers("x", feature_map.fills, weights)
+    columns = _Columns(graph, feature_map)
+    if feature_map.is_identity:
+        return graph.apply("MatMul", columns.matrix(), weights)
     total = ""
-    by_term = np.split(weights, feature_map.design.first_features[1:-1])
-    for term, fill, rows in zip(feature_map.terms, feature_map.fills, by_term, strict=True):
-        if len(rows):
-            part = (
-                category(term.column, term.values, rows)
-                if isinstance(term, Category)
-                else numbers(term.column, [fill], rows)
-            )
-            total = graph.apply("Add", total, part) if total else part
+    for block in feature_map.blocks:
+        if not block.features:
+            continue
+        own = weights[block.features.start : block.features.stop]
+        if isinstance(block.term, Category):
+            part = columns.look_up(block.term, own)
+        else:
+            part = graph.apply("MatMul", _features(graph, columns, block), own)
+        total = graph.apply("Add", total, part) if total else part
     return total
+
+
+def _features(graph: _Graph, columns: _Columns, block: Block) -> str:
+    """A block's features, of shape (rows, features)."""
+    basis = block.term.basis
+    axis = block.axes[0]
+    if basis == VALUE:
+        return columns.number(axis.column)
+    if basis == CLIPPED:
+        return _clipped(graph, columns, axis)
+    if basis == IS_EMPTY:
+        return graph.apply("Cast", columns.is_empty(axis.column), to=TensorProto.DOUBLE)
+    if basis == HATS:
+        return _hats(graph, columns, axis)
+    assert basis == PRODUCT
+    first = graph.apply("Unsqueeze", _hats(graph, columns, axis), np.array([2]))
+    second = graph.apply("Unsqueeze", _hats(graph, columns, block.axes[1]), np.array([1]))
+    return graph.apply("Flatten", graph.apply("Mul", first, second), axis=1)
+
+
+def _clipped(graph: _Graph, columns: _Columns, axis: Axis) -> str:
+    raised = graph.apply("Max", columns.number(axis.column), np.array([axis.knots[0]]))
+    return graph.apply("Min", raised, np.array([axis.knots[-1]]))
+
+
+def _hats(graph: _Graph, columns: _Columns, axis: Axis) -> str:
+    """A feature for each knot. It is 1 there, and falls to 0 at the knots on either side."""
+    term = columns.feature_map.term_of[axis.column]
+    knots = np.array(axis.knots, float)
+    if isinstance(term, Category):
+        return columns.look_up(term, np.equal.outer(np.arange(len(term.values)), knots).astype(float))
+    offsets = graph.apply("Sub", _clipped(graph, columns, axis), knots)
+    towards_next = graph.apply("Div", offsets, np.diff(knots, append=np.inf))
+    towards_previous = graph.apply("Div", offsets, -np.diff(knots, prepend=-np.inf))
+    heights = graph.apply("Sub", np.ones(1), graph.apply("Max", towards_next, towards_previous))
+    return graph.apply("Max", heights, np.zeros(1))

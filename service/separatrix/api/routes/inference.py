@@ -13,7 +13,7 @@ from separatrix.api.openapi import BINARY, body
 from separatrix.api.parameters import Reference, TheService
 from separatrix.api.routes import health
 from separatrix.api.routes.predictions import find_model, is_small
-from separatrix.api.tensors import InputTensor, encode_tensors, to_bytes
+from separatrix.api.tensors import InputTensor, encode_tensors, matrix_input, to_bytes
 from separatrix.documents import parse_json
 from separatrix.errors import Invalid, NotFound
 from separatrix.memory import reserve
@@ -121,7 +121,8 @@ def server_ready(service: TheService) -> dict[str, bool]:
 
 
 async def model_metadata(id: Reference, model: Versioned) -> ModelMetadata:
-    x = TensorMetadata(name="x", datatype="FP64", shape=[-1, len(model.preprocessor.feature_map.features)])
+    datatype, width = matrix_input(model.preprocessor.feature_map)
+    x = TensorMetadata(name="x", datatype=datatype, shape=[-1, width])
     outputs = [TensorMetadata(name=name, datatype=kind, shape=[-1]) for name, kind in _output_types(model).items()]
     return ModelMetadata(name=id, versions=[str(model.version)], inputs=[x], outputs=outputs)
 
