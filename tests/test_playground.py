@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.learning.problems import noisy
+from tests.model.test_terms import bent
 from tests.servers import Server, require
 from tests.service import listed, ok
 
@@ -154,3 +155,24 @@ def test_it_asks_for_the_key(blank, tmp_path):
         expect(blank.locator("#verdict")).to_contain_text("Yes")
         assert "sesame" not in blank.inner_text("#curl")
         blank.wait_for_load_state("networkidle")
+
+
+@pytest.mark.parametrize("options", [{"clip": True}, {"terms": "pairs", "pairs": [["b", "a"]]}])
+def test_derived_terms_are_drawn_with_the_scores_of_the_service(blank, server, options):
+    frame = bent(200).select("a", "b", "y")
+    dataset = {"x": frame.drop("y").rows(), "y": frame["y"].to_list(), "feature_names": ["a", "b"]}
+    model = ok(server.http.post("/models", json={"algorithm": "logistic", "options": options, "dataset": dataset}), 201)
+    blank.goto(f"{server.url}/#model={model['id']}")
+    expect(blank.locator("#step-title")).to_contain_text("epoch")
+    points = [[0.3, -1.1], [-9, 0.5], [9, 9]]
+    script = """async (points) => {
+      const { view } = await import(new URL("viewer.js", document.querySelector("script[type=module]").src));
+      const score = (x) => x.reduce((sum, value, j) => sum + value * view.step.weights[j], view.step.bias);
+      return [points.map(view.axes.encode).map(score), view.axes.place(view.rows[0].x)];
+    }"""
+    scores, place = blank.evaluate(script, points)
+    served = ok(server.http.post(f"/models/{model['id']}/predict", json={"x": points}))["predictions"]
+    assert scores == pytest.approx([each["score"] for each in served])
+    assert place == pytest.approx(dataset["x"][0])
+    again = after(blank, server, lambda: blank.locator("#setup").evaluate("form => form.requestSubmit()"))
+    assert again["features"] == model["features"]

@@ -1,8 +1,8 @@
-// A boundary on a chart: a straight one with its normal, or the curve of a kernel.
+// A boundary on a chart: a straight one with its normal, or a curved one.
 
 import { colour, line } from "./canvas.js";
 
-const CELL = 8; // Pixels between the places where a kernel's score is worked out.
+const CELL = 8; // Pixels between the places where the score of a curved boundary is worked out.
 
 const corners = ({ left, top, right, bottom }) => [[left, top], [right, top], [right, bottom], [left, bottom]];
 

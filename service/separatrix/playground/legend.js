@@ -26,16 +26,16 @@ export function showLegend(view) {
   $("#plot").classList.toggle("editable", view.editable);
 }
 
-export function showHint({ model, editable, rows, total, step, witness, cursor }) {
+export function showHint({ model, axes, editable, rows, total, step, witness, cursor }) {
   const isPartial = rows.length < total && !editable;
   const parts = [
     editable && !cursor && "Click to add or remove a point, or drag one.",
     editable && cursor && "Arrows move the cross, Enter adds or removes a point, and Shift drags one.",
-    model.features.length !== 2 && "Each row is placed by its score, so it is on its true side.",
+    !axes && "Each row is placed by its score, so it is on its true side.",
     model.classes.length > 2 && "This is one class's hyperplane; the highest score of all wins.",
     isPartial && `${count(rows.length)} of ${count(total)} rows are drawn${step.weights ? "" : ", too few to work out a kernel's scores"}.`,
     step.rows.length && "Ring: what caused this update.",
-    step.step && step.weights?.length === 2 && `Dashed line: before it.${step.kept ? " Dotted: what is kept." : ""}`,
+    step.step && step.weights && axes && !axes.encode && `Dashed line: before it.${step.kept ? " Dotted: what is kept." : ""}`,
     model.algorithm === "dual_perceptron" && !isPartial && "Size: α.",
     witness.length && "Dashed boxes: witness rows.",
   ];

@@ -1,4 +1,4 @@
-// The rows and the boundary at one step. With other than two features, the score is the horizontal axis.
+// The rows and the boundary at one step. For a model without two axes of its own, the score is the horizontal axis.
 
 import { curved, normal, straight } from "./boundary.js";
 import { chart, classColour, colour, line, shape } from "./canvas.js";
@@ -10,27 +10,27 @@ function range(values, padding) {
   return [low - margin, high + margin];
 }
 
-/** Ranges for two features. A few points keep the origin in view, as a textbook would. */
-export function frameOf(rows) {
+/** Ranges for two axes. A few points keep the origin in view, as a textbook would. */
+export function frameOf(points) {
   return [0, 1].map((axis) => {
-    const values = rows.map((row) => row.x[axis]);
-    const isNear = rows.length < 10 && Math.max(...values.map(Math.abs)) < 10;
+    const values = points.map((point) => point[axis]);
+    const isNear = points.length < 10 && Math.max(...values.map(Math.abs)) < 10;
     return range(isNear ? [0, ...values] : values, isNear ? 0.25 : 0.12);
   });
 }
 
 /** Returns the chart, so that a click can be turned back into values. */
 export function drawPlot(canvas, view) {
-  const { model, step, rows, witness } = view;
+  const { model, step, rows, axes, witness } = view;
   const g = scorer(view, step);
-  const isFlat = model.features.length === 2;
-  const place = isFlat ? (row) => row.x : projection(view, g);
+  const isFlat = Boolean(axes);
+  const place = isFlat ? (row) => axes.place(row.x) : projection(view, g);
   const loose = step.x && [{ x: step.x, index: step.rows[0] }];
   const [points, ringed, boxed] = [rows, loose ?? rows.filter(among(step.rows)), witness].map((some) => some.map(place));
   const all = [...points, ...ringed, ...boxed];
   const frame = isFlat ? view.frame : [range([0, ...all.map((p) => p[0])], 0.06), range(all.map((p) => p[1]), 0.06)];
   const ratio = (frame[0][1] - frame[0][0]) / (frame[1][1] - frame[1][0]);
-  const titles = isFlat ? model.features : ["Score g(x)", model.features.length > 1 ? "Main remaining direction" : "Row"];
+  const titles = isFlat ? axes.titles : ["Score g(x)", model.features.length > 1 ? "Main remaining direction" : "Row"];
   const page = chart(canvas, ...frame, { titles, sameScale: isFlat && ratio < 4 && ratio > 1 / 4 });
   const { pen, box, toPixel } = page;
   pen.beginPath();
@@ -68,9 +68,10 @@ function projection(view, g) {
 }
 
 function drawBoundaries(page, view, g, isFlat) {
-  const { model, label, step, before } = view;
+  const { model, label, step, before, axes } = view;
   const [solid, tint] = [{ strokeStyle: colour("ink"), lineWidth: 2 }, colour(classColour(model.classes.indexOf(label)))];
   if (!isFlat) return void straight(page, ([score]) => score, solid, tint);
+  if (axes.encode) return curved(page, (point) => g(axes.encode(point)), solid, tint);
   if (!step.weights) return curved(page, g, solid, tint);
   if (step.step) straight(page, scorer(view, before), { strokeStyle: colour("faint"), dash: [5, 5] });
   if (step.kept) {

@@ -29,6 +29,10 @@ function field(name, property, given, definitions) {
     select.selectedIndex = all.indexOf(value ?? undefined);
     return { node: labelled(select), read: () => (select.selectedIndex ? all[select.selectedIndex] : undefined) };
   }
+  if (kinds[0].type === "array") {
+    const list = element("input", { value: value ? JSON.stringify(value) : "", placeholder: "automatic" });
+    return { node: labelled(list), read: () => (list.value ? JSON.parse(list.value) : undefined) };
+  }
   const isNumber = ["number", "integer"].includes(kinds[0].type);
   const input = element("input", { value: value ?? "", placeholder: "automatic", ...(isNumber && { type: "number", step: "any" }) });
   const read = () => (["", String(property.default)].includes(input.value) ? undefined : isNumber ? Number(input.value) : input.value);

@@ -1,5 +1,6 @@
 // The model on show: it loads what the panels need, and keeps them and the address on the same step.
 
+import { loadAxes } from "./axes.js";
 import { whenStale } from "./canvas.js";
 import { drawCurve, loadCurve } from "./curve.js";
 import { $, fill, note, option, showError } from "./dom.js";
@@ -60,13 +61,13 @@ export async function open(model, { label: wanted, step = Infinity, kept = {} } 
     return player.reset(0, 0);
   }
   const trace = new Trace(model, label, signal);
-  const [{ rows, total }] = await Promise.all([loadRows(model, signal), trace.load(0, 20)]);
+  const [{ rows, total }, axes] = await Promise.all([loadRows(model, signal), loadAxes(model, signal), trace.load(0, 20)]);
   const position = Math.max(0, Math.min(step, trace.total));
-  const isFlat = model.features.length === 2;
-  const editable = isFlat && total <= MOST_EDITABLE && model.columns.every((column) => column.type === "number");
-  const start = { brush: label, frame: isFlat && frameOf(rows), ...kept, ...(await trace.at(position, true)) };
+  const isPlain = model.features.length === 2 && model.columns.every(({ name, type }, j) => type === "number" && name === model.features[j]);
+  const editable = isPlain && total <= MOST_EDITABLE;
+  const start = { brush: label, frame: axes && frameOf(rows.map((row) => axes.place(row.x))), ...kept, ...(await trace.at(position, true)) };
   signal.throwIfAborted();
-  const shown = (view = { model, label, trace, rows, total, editable, witness: [], ...start });
+  const shown = (view = { model, label, trace, rows, total, axes, editable, witness: [], ...start });
   const add = (name) => (value) => {
     shown[name] = value;
     redraw();

@@ -1,15 +1,17 @@
-"""The training rows and the boundary: as they are with two features, and otherwise against the score."""
+"""The training rows and the boundary: as they are with two numbers to a row, and otherwise against the score."""
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from separatrix.features.design_matrix import HATS, IS_EMPTY, VALUE
+from separatrix.features.feature_map import Cells, FeatureMap
 from separatrix.learning.compiled.rows import dense
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.projection import remaining_direction
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
-from separatrix.schema import Floats, Matrix
+from separatrix.schema import Flags, Floats, Matrix
 from separatrix.workflows.plots.style import COLOURS, INK, MARKERS, caption
 from separatrix.workflows.segments import load_segment
 from separatrix.workflows.tracing import boundary_of, step_at
@@ -22,8 +24,14 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
     problem = data.problem
     rows = np.unique(np.linspace(0, problem.n - 1, MOST_POINTS).astype(int))
     sample = data.at(rows)
-    X, classes = sample.X, sample.classes
-    if step is None and k is None and problem.d == 2:
+    X = sample.X
+    classes = sample.classes
+    feature_map = model.preprocessor.feature_map
+    is_flat = _has_two_numbers(feature_map) if feature_map.derived else problem.d == 2
+    if is_flat:
+        is_complete = _is_complete(feature_map, X)
+        is_flat = bool(is_complete.any())
+    if step is None and k is None and is_flat:
         boundary, column, title = model.boundary, None, "Decision boundary"
     else:
         k = k or 0
@@ -31,11 +39,12 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
             (model.boundary, k) if step is None else (boundary_of(model, step_at(service, model, k, step)), 0)
         )
         title = f"Hyperplane of {caption(model.snapshot.hyperplanes[k].label)}"
-    if problem.d == 2:
-        points = dense(X)
-        features = model.preprocessor.feature_map.features
+    if is_flat:
+        points = _coordinates(feature_map, dense(X)[is_complete])
+        classes = classes[is_complete]
+        titles = feature_map.columns if feature_map.derived else feature_map.features
         _regions(axes, model, points, boundary, column, k or 0)
-        axes.set(xlabel=caption(features[0]), ylabel=caption(features[1]))
+        axes.set(xlabel=caption(titles[0]), ylabel=caption(titles[1]))
     else:
         points = _against_score(axes, model, X, boundary, column or 0)
     shown, size = np.unique(classes).tolist(), 36 if len(rows) < 100 else 14
@@ -57,14 +66,37 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
         marks[:MOST_IN_LEGEND], names, title=caption(model.preprocessor.target), loc="upper left", bbox_to_anchor=(1, 1)
     )
     title += "" if step is None else f" after step {step:,}"
-    axes.set_title(title + ("" if len(rows) == problem.n else f" ({len(rows):,} of {problem.n:,} rows)"))
+    axes.set_title(title + ("" if len(points) == problem.n else f" ({len(points):,} of {problem.n:,} rows)"))
+
+
+def _has_two_numbers(feature_map: FeatureMap) -> bool:
+    return len(feature_map.columns) == 2 and all(term.basis == VALUE for term in feature_map.terms)
+
+
+def _is_complete(feature_map: FeatureMap, X: Matrix) -> Flags:
+    """An empty cell with a weight of its own gives its row a score that no place on the page has."""
+    return np.asarray(X @ (feature_map.feature_bases == IS_EMPTY).astype(float) == 0)
+
+
+def _coordinates(feature_map: FeatureMap, X: Floats) -> Floats:
+    """The two numbers that gave these features. A number is the mean of its curve's knots, weighted by their hats."""
+    if not feature_map.derived:
+        return X
+    return np.column_stack(
+        [
+            X[:, block.features] @ (block.axes[0].knots if block.term.basis == HATS else [1])
+            for block in feature_map.blocks[:2]
+        ]
+    )
 
 
 def _regions(axes: Axes, model: StoredModel, points: Floats, boundary: Boundary, column: int | None, k: int) -> None:
     low, high = points.min(axis=0), points.max(axis=0)
     padding = np.where(high > low, (high - low) * 0.15, 1 + np.abs(high) / 10)
     xs, ys = np.meshgrid(*np.linspace(low - padding, high + padding, GRID).T)
-    scores = boundary.scores(np.column_stack([xs.ravel(), ys.ravel()]))
+    grid = np.column_stack([xs.ravel(), ys.ravel()])
+    feature_map = model.preprocessor.feature_map
+    scores = boundary.scores(feature_map.expand(Cells(grid)).X if feature_map.derived else grid)
     if not np.isfinite(scores).all():
         raise FloatingPointError
     if column is not None or scores.shape[1] == 1:

@@ -22,11 +22,19 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
     largest = np.argsort(-np.abs(w), kind="stable")[:MOST_BARS][::-1]
     bars = axes.barh(range(len(largest)), w[largest], 0.7, color=np.where(w[largest] < 0, COLOURS[1], COLOURS[0]))
     axes.bar_label(bars, fmt="{:.3g}", padding=3, fontsize=8)
-    axes.set_yticks(range(len(largest)), [caption(features[j]) for j in largest])
+    axes.set_yticks(range(len(largest)), [_name(features[j]) for j in largest])
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.use_sticky_edges = False
     axes.margins(x=0.12, y=0.02)
-    axes.set_xlabel("Weight, on standardised features" if model.scaling else "Weight")
+    if model.preprocessor.feature_map.curves:
+        axes.set_xlabel("Weight: what the score gains at that value")
+    else:
+        axes.set_xlabel("Weight, on standardised features" if model.scaling else "Weight")
     title = "Weights" if len(features) <= MOST_BARS else f"The largest {MOST_BARS} of {len(features):,} weights"
     after = "" if step is None else f" after step {step:,}"
     axes.set_title(f"{title} for {caption(model.snapshot.hyperplanes[k].label)}{after}")
+
+
+def _name(feature: str) -> str:
+    """Each side of a pair is shortened by itself, so that both stay in view."""
+    return " × ".join(map(caption, feature.split(" × ", 1)))
