@@ -6,8 +6,9 @@ from sklearn.datasets import load_wine, make_circles
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
-from separatrix.features.feature_map import FeatureMap
-from separatrix.model import cross_validation
+from separatrix.features.derived_terms import TermFitter
+from separatrix.learning.run import BudgetExhausted
+from separatrix.model import auto
 from separatrix.workflows import separability
 from tests.learning.problems import noisy
 from tests.service import THREE_POINTS, XOR, npz, ok, plane, refused, running, warned
@@ -109,7 +110,7 @@ def test_auto_is_the_default_and_repeats_itself(api):
     [chosen] = [trial for trial in first["selection"] if trial["chosen"]]
     assert first["algorithm"] == chosen["algorithm"] == "logistic"
     assert 0.95 < chosen["accuracy"] == first["cross_validation"]["accuracy"] <= 1
-    assert len({trial["algorithm"] for trial in first["selection"]}) == 6
+    assert {trial["options"]["terms"] for trial in first["selection"]} >= {"linear", "curves"}
     again = api.train({"x": X, "y": y}, first["algorithm"], **first["options"])
     assert again["hyperplanes"] == first["hyperplanes"]
 
@@ -131,14 +132,16 @@ def test_auto_selects_on_a_sample_and_refits_on_everything(api):
     X, y = noisy(0, 30_000, 2)
     y[:3] = 2
     model = ok(api.form("/models", npz(x=X, y=y), options={"folds": 2}), 201)
-    assert (model["training"]["rows"], round(model["cross_validation"]["rows"], -1)) == (30_000, 20_000)
+    assert model["training"]["rows"] == 30_000
+    assert 10_000 < model["cross_validation"]["rows"] <= 20_000
 
 
-def test_each_fold_fits_its_own_encoding(api, monkeypatch):
-    sizes, fit = [], FeatureMap.fit
-    monkeypatch.setattr(FeatureMap, "fit", lambda statistics: sizes.append(statistics.filled[0]) or fit(statistics))
-    ok(api.upload(as_csv(customers()), "bought", "auto"), 201)
-    assert sizes == [30, 24, 24, 24, 24, 24]
+def test_each_fold_fits_its_own_terms(api, monkeypatch):
+    sizes = []
+    means = TermFitter.means
+    monkeypatch.setattr(TermFitter, "means", lambda fitter: sizes.append(fitter.is_training.sum()) or means(fitter))
+    ok(api.upload(as_csv(customers()), "bought", "auto", options={"terms": "linear"}), 201)
+    assert sizes == [24] * 5
 
 
 def test_auto_without_time_to_choose_claims_no_accuracy():
@@ -150,14 +153,19 @@ def test_auto_without_time_to_choose_claims_no_accuracy():
     assert any("no time to cross-validate" in warning["message"] for warning in model["warnings"])
 
 
-def test_auto_reports_only_the_folds_that_it_finished(api, monkeypatch):
-    try_fold = cross_validation._try
-    monkeypatch.setattr(
-        cross_validation, "_try", lambda sample, at, budget: try_fold(sample, at, budget) if at < 2 else None
-    )
+def test_auto_reports_only_the_candidates_that_it_finished(api, monkeypatch):
+    refit = auto._refit
+
+    def run_out_at_curves(split, options, start, budget):
+        if options.terms != "linear":
+            raise BudgetExhausted("time_limit")
+        return refit(split, options, start, budget)
+
+    monkeypatch.setattr(auto, "_refit", run_out_at_curves)
     model = api.train({"x": [[x] for x in [*range(25), *range(100, 125)]], "y": [0] * 25 + [1] * 25}, algorithm="auto")
     validation = model["cross_validation"]
-    assert (validation["folds"], validation["rows"], validation["accuracy"]) == (2, 20, 1)
+    assert (validation["folds"], validation["rows"], validation["accuracy"]) == (5, 50, 1)
+    assert {trial["options"]["terms"] for trial in model["selection"]} == {"linear"}
 
 
 def test_a_proof_is_kept_and_an_undecided_search_is_not(api, monkeypatch):

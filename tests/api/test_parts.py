@@ -155,7 +155,8 @@ def test_data_beyond_one_process_trains_only_by_sums(database):
         refused(api.post(f"/datasets/{dataset['id']}/parts", json=THREE_POINTS), "too_large", "MAX_PARTS", status=413)
         job = ok(api.post("/models", json={"dataset_id": dataset["id"]}, headers=ASYNC), 202)
         model = until(lambda: (shown := api.read(job))["progress"] == 1 and shown)
-        assert {trial["algorithm"] for trial in model["selection"]} == {"logistic", "least_squares"}
+        assert (model["algorithm"], model["training"]["rows"]) == ("logistic", 90)
+        assert model["cross_validation"]["rows"] == 90
         assert len(api.read(trained(api, dataset, "least_squares"), "/matrices")["correlation"]) == 6
 
 

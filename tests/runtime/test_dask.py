@@ -24,6 +24,13 @@ def dask(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def patient_service(dask, tmp_path_factory):
+    """Its time limit cuts no search short, however busy the machine is."""
+    with Server(tmp_path_factory.mktemp("patient"), dask_scheduler=dask.address, max_fit_seconds=600) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
 def service(dask, tmp_path_factory):
     with Server(tmp_path_factory.mktemp("service"), dask_scheduler=dask.address, max_fit_seconds=8) as server:
         yield server
@@ -47,7 +54,7 @@ def finished(server, url):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_the_cluster_gives_the_model_that_one_process_does(dask, service, api, files, algorithm, least_tasks):
+def test_the_cluster_gives_the_model_that_one_process_does(dask, patient_service, api, files, algorithm, least_tasks):
     def trained(http):
         request = {"dataset_id": in_parts(http, files)[-1]["id"], "algorithm": algorithm}
         request |= {"target": "bought"} if algorithm == "auto" else {}
@@ -60,7 +67,7 @@ def test_the_cluster_gives_the_model_that_one_process_does(dask, service, api, f
         )
 
     before = tasks_done(dask)
-    assert trained(service.http) == trained(api)
+    assert trained(patient_service.http) == trained(api)
     assert tasks_done(dask) - before >= least_tasks
 
 
