@@ -60,7 +60,9 @@ class CalibrationBin(TypedDict):
     rows: int
 
 
-class Figures(TypedDict):
+class CrossValidation(TypedDict):
+    """A list of models gives only the required fields, `baseline` and `rare_class`."""
+
     rows: int
     accuracy: float
     rare_class: NotRequired[ClassReport]
@@ -68,11 +70,6 @@ class Figures(TypedDict):
     average_precision: NotRequired[float]
     thresholds: NotRequired[list[ThresholdReport]]
     calibration: NotRequired[list[CalibrationBin]]
-
-
-class CrossValidation(Figures):
-    """A list of models gives only the required fields, `baseline` and `rare_class`."""
-
     standard_error: float
     folds: int
     groups: NotRequired[int]
@@ -142,7 +139,14 @@ class TraceStep(TypedDict):
     mistakes: NotRequired[int]
 
 
-class Evaluation(Figures):
+class Evaluation(TypedDict):
+    rows: int
+    accuracy: float
+    rare_class: NotRequired[ClassReport]
+    log_loss: NotRequired[float]
+    average_precision: NotRequired[float]
+    thresholds: NotRequired[list[ThresholdReport]]
+    calibration: NotRequired[list[CalibrationBin]]
     baseline: float
     roc_auc: float | None
     classes: list[Label]
