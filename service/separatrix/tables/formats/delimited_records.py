@@ -22,6 +22,7 @@ from separatrix.tables.table import folded
 
 UNIT = "\x1f"  # ASCII's own separator, which no text holds.
 _MARK = "\x1e"  # A field that starts with this is not quoted, whatever follows. Inside quotes it has no effect.
+_SNIFFED_BYTES = 3_000  # clevercsv takes longer over 30 kB than polars does over 3 MB.
 _SAMPLE_BYTES = 30_000
 _NUMBER = r"(?:[+-]?[\d.]+(?:[eE][+-]?\d+)?|NA|nan|\?)"
 # Several numbers with spaces between them, and not one number such as 12 345.
@@ -49,7 +50,7 @@ def find_delimiter(data: bytes, source: Source) -> str:
     lines = [line[:_SAMPLE_BYTES] for line in (lines[source.options.skip_rows or 0 :] or lines)[:90]]
     # Titles come first, and have delimiters of their own.
     sample = lines[min(30, len(lines) // 2) :] if len(lines) > 12 else lines
-    text = "\n".join(sample[: 1 + _SAMPLE_BYTES // max(1, *map(len, sample))]) + "\n"
+    text = "\n".join(sample[: min(20, 2 + _SNIFFED_BYTES // max(1, *map(len, sample)))]) + "\n"
     dialect = clevercsv.Sniffer().sniff(_QUOTED.sub(r"\1_\1", text), delimiters=[",", ";", "\t", "|"])
     delimiter = (dialect and dialect.delimiter) or "none"
     if delimiter in ("none", "\t") and _is_spaced(sample, lines[0], tabs=delimiter == "\t"):

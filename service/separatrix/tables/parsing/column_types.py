@@ -71,9 +71,10 @@ def typed_table(
     stacks = {tuple(group): stacked([columns[at] for at in group]) for group in text_stacks(columns, declared)}
     written = (_sample(cells, _flags(cells.is_not_null(), len(group)))[0] for group, cells in stacks.items())
     evidence = pl.concat([pl.Series(dtype=pl.String), *written]).unique()
+    dates = evidence.filter(could_be_dates(evidence))
     update = {
         "decimal": source.options.decimal or reading.decimal or evident_decimal(evidence),
-        "date_order": source.options.date_order or evident_order(evidence.filter(could_be_dates(evidence))),
+        "date_order": source.options.date_order or (evident_order(dates) if len(dates) else None),
     }
     reading = reading.model_copy(update=update)
     # The numbers that a format has read already were written with a point.

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice, pairwise, takewhile
 from statistics import median_low
 
@@ -148,6 +148,7 @@ class _Grid:
         self._recurrences: dict[int, int] = {}
         self._rows_below: dict[int, list[Row]] = {}
         self.usual = source.expected.reading if source.expected else None
+        self._data_below = cache(self._find_data_below)  # Each column asks for them.
         cells = pl.Series(list({cell for row in rows for cell in row.filled}), dtype=pl.String)
         numeric = parse_numbers(cells, ".").values.is_not_null()
         self.measures = set(cells.filter(numeric | could_be_dates(cells)))  # Numbers and dates.
@@ -254,7 +255,7 @@ class _Grid:
         cells = (other.cells[j] for other in self._data_below(at) if j < len(other.cells))
         return [cell for cell in cells if cell and cell.lower() not in GAPS] if row.cells[j] else []
 
-    def _data_below(self, at: int) -> list[Row]:
+    def _find_data_below(self, at: int) -> list[Row]:
         """The later rows, less the copies of this one if they may be the headers of files that were joined."""
         if at not in self._rows_below:
             row, below = self.rows[at], self.rows[at + 1 :]

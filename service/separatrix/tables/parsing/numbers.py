@@ -102,6 +102,9 @@ def parse_numbers_alone(cells: pl.Series, point_is: Decimal, comma_is: Decimal, 
 
 def evident_decimal(cells: pl.Series) -> Decimal | None:
     """The decimal mark that these cells give away, if they agree on one."""
+    cells = cells.filter(cells.str.contains(r"\d") & cells.str.contains("[.,．，]"))
+    if cells.is_empty():
+        return None
     return _evident(*_both_ways(cells))
 
 
