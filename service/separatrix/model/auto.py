@@ -1,9 +1,10 @@
 """`auto` chooses the options of a logistic model by cross-validated log loss: lines, then curves, then pairs.
 
-Each stage has one penalty to choose. It walks that penalty's grid from the middle, starting each fit from the weights
+Each stage has one penalty to choose. It walks along that penalty's grid, starting each fit from the weights
 of the last, until the loss stops falling. The work is bounded by counts, so the same data and seed give the same model.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -32,13 +33,13 @@ from separatrix.schema import Floats
 _GRIDS = {
     "c": (10.0 ** np.arange(-3, 5), 3),
     "curve_variance": (4.0 ** np.arange(-3, 6), 4),
-    "pair_variance": (4.0 ** np.arange(-4, 4), 2),
+    "pair_variance": (4.0 ** np.arange(-3, 4), 0),
 }
 _LEAST_STEP_GAIN = 2e-4  # A walk ends once a step lowers the loss by less than this.
 _LEAST_STAGE_GAIN = 1e-3  # More terms must lower the loss by this much.
 _MOST_CLASSES = {"curves": 40, "pairs": 12}
 _MOST_CURVE_VALUES = 200_000_000  # Curves double the values in each row.
-_TOLERANCE = 1e-4
+_TOLERANCE = 3e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +139,7 @@ class _Search:
             options = curves.options.model_copy(update={"terms": "pairs"})
             splits = self._splits(rows, lambda fold: options.model_copy(update={"pairs": pairs[fold]}))
             starts = [_widened(W, split) for W, split in zip(curves.weights, splits, strict=True)]
-            paired = self._walk("pair_variance", options, splits, starts)
+            paired = self._walk("pair_variance", options, splits, starts, to_beat=curves.loss)
             if paired.beats(curves, standard_errors=1) and paired.beats(self.best, standard_errors=1):
                 self.best = paired
 
@@ -179,13 +180,18 @@ class _Search:
         reserve("Cross-validation", 30 * (len(rows) + 2) * len(self.folds.sample) * (self.data.problem.row_cost + 40))
         return in_parallel(lambda fold: rows[fold].split(options_of(fold)), range(len(rows)))
 
-    def _walk(self, name: str, options: LogisticOptions, splits: list[Split], starts: list[Floats]) -> Candidate:
+    def _walk(
+        self, name: str, options: LogisticOptions, splits: list[Split], starts: list[Floats], to_beat: float = math.inf
+    ) -> Candidate:
+        """It gives up at once if its first candidate has a higher loss than `to_beat`."""
         grid, middle = _GRIDS[name]
 
         def attempt(at: int, starts: list[Floats]) -> Candidate:
             return self._try(options.model_copy(update={name: self.penalty(grid[at])}), splits, starts)
 
         best = first = attempt(middle, starts)
+        if first.loss > to_beat:
+            return first
         for positions in range(middle + 1, len(grid)), range(middle - 1, -1, -1):
             for at in positions:
                 candidate = attempt(at, best.weights)

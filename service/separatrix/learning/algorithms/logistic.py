@@ -31,7 +31,7 @@ from separatrix.learning.trace.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats
 
 # A refit stops once its mean objective is estimated to be this near its minimum. Held-out losses settle long before.
-_REFIT_GAP = 1e-4
+_REFIT_GAP = 2e-4
 _REFIT_EPOCHS = 60
 
 

@@ -8,6 +8,7 @@ Eilers and Marx, Flexible smoothing with B-splines and penalties (1996).
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -47,12 +48,17 @@ def _curve(knots: Floats, shares: Floats, c: float, variance: float) -> Floats:
     The line's slope is minimised out. The last term holds the curve's mean over the rows at zero, which costs nothing,
     since the bias is free.
     """
-    steps = np.diff(np.eye(len(knots)), axis=0)
-    stiffness = (len(knots) - 1) / variance
-    walk = stiffness * steps.T @ steps
+    walk = _squared_steps(len(knots)) * ((len(knots) - 1) / variance)
     line = _standardised(knots, shares)
     along = walk @ line
     return np.asarray(walk - np.outer(along, along) / (1 / c + line @ along) + np.outer(shares, shares))
+
+
+@cache
+def _squared_steps(count: int) -> Floats:
+    """Return the matrix of the sum of squared differences between neighbouring weights."""
+    steps = np.diff(np.eye(count), axis=0)
+    return steps.T @ steps
 
 
 def _standardised(knots: Floats, shares: Floats) -> Floats:
