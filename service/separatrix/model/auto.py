@@ -26,7 +26,7 @@ from separatrix.model.dataset import EncodedDataset
 from separatrix.model.executor import Executor
 from separatrix.model.folds import Folds
 from separatrix.model.snapshot import Trial
-from separatrix.model.term_selection import Split, TrainingRows, pair_count, resolved
+from separatrix.model.term_selection import Split, TrainingRows, pair_count, resolved, room_after_curves
 from separatrix.schema import Floats
 
 # Each option has a grid, and the position in it to start from.
@@ -174,7 +174,9 @@ class _Search:
         problem = self.data.problem
         is_asked = self.options.terms in (terms, "pairs") and self.curves.terms != "linear"
         values = 2 * max(problem.sizes) * problem.row_cost
-        return is_asked and _MOST_CLASSES[terms] >= problem.K and values <= _MOST_CURVE_VALUES
+        columns = self.column_count or len(self.data.preprocessor.feature_map.columns)
+        has_room = room_after_curves(self.data, columns) >= 0
+        return is_asked and has_room and _MOST_CLASSES[terms] >= problem.K and values <= _MOST_CURVE_VALUES
 
     def _splits(self, rows: list[TrainingRows], options_of: Callable[[int], LogisticOptions]) -> list[Split]:
         reserve("Cross-validation", 30 * (len(rows) + 2) * len(self.folds.sample) * (self.data.problem.row_cost + 40))

@@ -62,7 +62,16 @@ def resolved(options: LogisticOptions, data: EncodedDataset) -> LogisticOptions:
 
 def pair_count(data: EncodedDataset, columns: int) -> int:
     """A pair adds up to four values to each row."""
-    return min(MOST_PAIRS, max(5, _PAIR_VALUES // (4 * data.problem.n))) if columns <= MOST_PAIRED_COLUMNS else 0
+    if columns > MOST_PAIRED_COLUMNS:
+        return 0
+    count = min(MOST_PAIRS, max(5, _PAIR_VALUES // (4 * data.problem.n)))
+    return int(np.clip(room_after_curves(data, columns) / 4, 0, count))
+
+
+def room_after_curves(data: EncodedDataset, columns: int) -> float:
+    """How many more values each row of the largest part may have under `max_cells`. A curve adds up to two."""
+    measures = min(columns, int(data.preprocessor.feature_map.is_measure.sum()))
+    return data.limits.max_cells / max(data.problem.sizes) - columns - 2 * measures
 
 
 def with_terms(
