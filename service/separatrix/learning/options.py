@@ -104,7 +104,7 @@ class AutoOptions(Options):
     max_columns: Annotated[Whole, Field(ge=1)] | None = None
     """Use at most this many columns. Predictions then need only those."""
     folds: Annotated[Whole, Field(ge=2, le=20)] | None = None
-    """By default 5, or 4 from 3,000 rows."""
+    """By default 5, or 4 from 500 rows."""
     seed: Seed = 0
     """Decides the folds, and the sample of a large table."""
 

@@ -217,7 +217,7 @@ class _Search:
         shares /= shares.sum()
         is_right = decide(scores, held_out[0].positive_classes).classes == np.concatenate([e.classes for e in held_out])
         losses = np.logaddexp.reduce(-margins, axis=1, initial=0.0)
-        self.tried.append(Candidate(options, weights, scores, losses, shares, min(1.0, float(is_right @ shares))))
+        self.tried.append(Candidate(options, weights, scores, losses, shares, float(is_right.mean())))
         return self.tried[-1]
 
 

@@ -17,7 +17,7 @@ from separatrix.tables.table import Table
 WORK = 4_000_000
 FEWEST_ROWS = 2_000
 MOST_ROWS = 20_000
-_MANY_ROWS = 3_000  # From here on, fewer folds measure as well.
+_MANY_ROWS = 500  # From here on, fewer folds measure as well.
 _FEW_GROUPS = 10  # Figures from fewer groups than this come with a warning.
 
 
