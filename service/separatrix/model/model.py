@@ -24,6 +24,7 @@ from separatrix.limits import Limits
 from separatrix.memory import check_cancelled, reserve
 from separatrix.model.evaluation import Metrics, Outcomes, figures_of
 from separatrix.model.prediction import Scored
+from separatrix.model.probabilities import cutoff_of
 from separatrix.model.snapshot import Snapshot
 from separatrix.schema import Floats, Label, Matrix
 from separatrix.tables.appending import of_parts
@@ -64,6 +65,11 @@ class Model:
     def scaling(self) -> Scaling | None:
         stored = self.snapshot.scaling
         return Scaling(np.array(stored.mean), np.array(stored.scale)) if stored else None
+
+    @cached_property
+    def cutoff(self) -> float:
+        """Of two classes, a row gets the positive one just if its score is at least this."""
+        return cutoff_of(self.snapshot.threshold)
 
     @cached_property
     def scores_per_row(self) -> int:

@@ -1,7 +1,7 @@
 """Scored rows, as predictions and as explanations. They are plain dictionaries, because this is the hot path."""
 
 from dataclasses import dataclass
-from typing import NotRequired
+from typing import Any, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -16,14 +16,24 @@ from separatrix.schema import Floats, Label
 from separatrix.tables.parsing.cells import text_of
 
 
+class Reason(TypedDict):
+    column: str
+    value: Any
+    effect: float
+
+
 class Prediction(TypedDict):
     label: Label
     score: float
     distance: float | None
     probability: NotRequired[float]
+    probabilities: NotRequired[dict[str, float]]
+    inputs: NotRequired[dict[str, Any]]
     scores: NotRequired[dict[str, float]]
     contributions: NotRequired[dict[str, float] | None]
     bias: NotRequired[float]
+    baseline: NotRequired[float | None]
+    reasons: NotRequired[list[Reason] | None]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from separatrix.learning.kernels import Kernel, Linear, Rbf
 from separatrix.learning.options import AutoOptions, Options
 from separatrix.learning.run import Stop
 from separatrix.model.evaluation import CalibrationBin, ClassReport, ThresholdReport
+from separatrix.model.probabilities import Probability
 from separatrix.schema import Label, Notice, Omissible, Schema
 
 OPTIONS: dict[str, type[Options]] = {"auto": AutoOptions} | {name: each.options for name, each in ALGORITHMS.items()}
@@ -162,6 +163,8 @@ class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):
     cross_validation: Omissible[CrossValidation] = None
     kernel_sum: Omissible[KernelSum] = None
     state: Omissible[State] = None
+    threshold: Omissible[Probability] = None
+    """A row gets the positive class if that has at least this probability."""
 
     @property
     def kernel(self) -> Kernel:
@@ -188,6 +191,8 @@ class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):
         for rows in (self.state.w, self.state.u) if self.state else ():
             if rows is not None and list(map(len, rows)) != [d + 1] * len(self.hyperplanes):
                 raise ValueError(f"state needs {d + 1} numbers for each hyperplane")
+        if self.threshold is not None and not (ALGORITHMS[self.algorithm].probabilities and len(labels) == 1):
+            raise ValueError("only a logistic model of two classes may have a threshold")
         if not d or self.options.standardize != bool(self.scaling):
             raise ValueError("a model needs features, and scaling just if it is standardised")
         return self
