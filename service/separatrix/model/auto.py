@@ -32,14 +32,14 @@ from separatrix.schema import Floats
 # Each option has a grid, and the position in it to start from.
 _GRIDS = {
     "c": (10.0 ** np.arange(-3, 5), 3),
-    "curve_variance": (4.0 ** np.arange(-3, 6), 4),
-    "pair_variance": (4.0 ** np.arange(-3, 4), 0),
+    "curve_variance": (4 * 6.0 ** np.arange(-3, 4), 3),
+    "pair_variance": (8.0 ** np.arange(-2, 3), 0),
 }
-_LEAST_STEP_GAIN = 2e-4  # A walk ends once a step lowers the loss by less than this.
+_LEAST_STEP_GAIN = 5e-4  # A walk ends once a step lowers the loss by less than this.
 _LEAST_STAGE_GAIN = 1e-3  # More terms must lower the loss by this much.
 _MOST_CLASSES = {"curves": 40, "pairs": 12}
 _MOST_CURVE_VALUES = 200_000_000  # Curves double the values in each row.
-_TOLERANCE = 3e-4
+_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)

@@ -204,14 +204,16 @@ def _are_codes(numbers: pl.Series) -> bool:
 
 def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[ColumnType]:
     """The type of each column, from its span of the sample."""
-    parsed = read_numbers(sample, reading)
-    is_numeric = (parsed.values.is_not_null() | parsed.ambiguous).to_numpy()
-    is_whole = sample.str.contains(r"^[+-]?\d+$").to_numpy()
-    has_leading_zero = sample.str.contains(LEADING_ZERO).to_numpy()
-    starts_as_measure = sample.str.contains(MEASURE_START).to_numpy()
-    is_date = could_be_dates(sample).to_numpy()
-    words = word_counts(sample).to_numpy()
-    texts = sample.to_numpy()
+    values = sample.unique().sort()  # Categories repeat, so each value is examined once.
+    codes = sample.rank("dense").to_numpy() - 1
+    parsed = read_numbers(values, reading)
+    is_numeric = (parsed.values.is_not_null() | parsed.ambiguous).to_numpy()[codes]
+    is_whole = values.str.contains(r"^[+-]?\d+$").to_numpy()[codes]
+    has_leading_zero = values.str.contains(LEADING_ZERO).to_numpy()[codes]
+    starts_as_measure = values.str.contains(MEASURE_START).to_numpy()[codes]
+    is_date = could_be_dates(values).to_numpy()[codes]
+    words = word_counts(values).to_numpy()[codes]
+    texts = values.to_numpy()[codes]
 
     def kind(span: slice) -> ColumnType:
         count = span.stop - span.start
