@@ -1,9 +1,9 @@
 """The map φ from a row's columns to its features. It is fitted on the training rows and stored with the model."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from separatrix.features.design_matrix import (
     PRODUCT,
     UNKNOWN,
     VALUE,
+    WORDS,
     Axis,
     Bags,
     Design,
@@ -42,6 +43,7 @@ from separatrix.features.terms.text import texts_of
 from separatrix.limits import Limits
 from separatrix.memory import reserve
 from separatrix.schema import Flags, Floats, Integers, Matrix, Notice, Omissible, Schema
+from separatrix.tables.parsing.cells import texts
 from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, Conventions, Table
 
@@ -54,6 +56,23 @@ class Encoded:
     X: Matrix
     warnings: list[Notice]
     rows_out_of_range: int = 0
+    values: Matrix | None = None  # These are the cells as their terms read them, if they are not X itself.
+    texts: Callable[[int, slice], list[str | None]] | None = None  # It gives some rows of a column as they were sent.
+
+    def shown(self, feature_map: "FeatureMap", rows: slice) -> list[list[float | str | None]]:
+        """The cells of some rows as a person would write them, with None for an empty one."""
+        values = (self.X if self.values is None else self.values)[rows]
+        values = values.toarray() if sparse.issparse(values) else values
+        is_empty = np.isnan(values)
+        shown = values.astype(object)
+        for j, term in enumerate(feature_map.terms if feature_map.special else []):
+            column = values[:, j]
+            is_read = ~is_empty[:, j] & (term.basis != WORDS) & ((term.basis != ONE_HOT) | (column != UNKNOWN))
+            if self.texts and (~is_read & ~is_empty[:, j]).any():
+                shown[:, j] = self.texts(j, rows)
+            shown[is_read, j] = [term.shown(value) for value in column[is_read].tolist()]
+        shown[is_empty] = None
+        return list(shown.tolist())
 
 
 class Cells(NamedTuple):
@@ -195,6 +214,36 @@ class FeatureMap(Schema):
             start += width
         return blocks
 
+    @cached_property
+    def blocks_by_term(self) -> list[list[Block]]:
+        """The blocks of each column, which are its own and any mark of empty cells, and then that of each pair."""
+        by_column: dict[str, list[Block]] = {name: [] for name in self.columns}
+        for block in self.blocks:
+            if block.term.basis != PRODUCT:
+                by_column[block.axes[0].column].append(block)
+        return [*by_column.values(), *([block] for block in self.blocks if block.term.basis == PRODUCT)]
+
+    @cached_property
+    def compound_terms(self) -> list[list[Block]]:
+        """The terms whose effects on the rows must be summed, since no statistic of single features gives them."""
+        if self.is_identity:
+            return []
+        simple = [ONE_HOT] if self.derived else [ONE_HOT, VALUE]
+        return [blocks for blocks in self.blocks_by_term if blocks[0].term.basis not in simple]
+
+    @cached_property
+    def means_are_fills(self) -> bool:
+        """Whether each column is one feature, whose training mean is the column's fill."""
+        return not self.derived and all(term.basis == VALUE for term in self.special.values())
+
+    @cached_property
+    def column_shares(self) -> Matrix:
+        """How much of each feature belongs to each column. A pair gives half to each of its two."""
+        columns = np.repeat(self.design.axes[:, :, 0], np.diff(self.design.first_features), axis=0)
+        features = np.repeat(np.arange(len(columns)), 2)
+        shape = (len(columns), len(self.columns))
+        return sparse.csr_array((np.full(columns.size, 0.5), (features, columns.ravel())), shape)
+
     def _names(self, term: Term | DerivedTerm) -> list[str]:
         return term.feature_names(self.term_of) if isinstance(term, DerivedTerm) else term.feature_names
 
@@ -283,7 +332,10 @@ class FeatureMap(Schema):
 
     def encode(self, table: Table, limits: Limits) -> Encoded:
         """The table has every column, under its exact name."""
-        return self.expand(self.read(table, limits))
+        return replace(self.expand(self.read(table, limits)), texts=partial(self._texts, table))
+
+    def _texts(self, table: Table, j: int, rows: slice) -> list[str | None]:
+        return texts(including(table, [self.columns[j]]), self.columns[j])[rows].to_list()
 
     def read(self, table: Table, limits: Limits) -> Cells:
         if table.matrix_names != self.columns:
@@ -331,7 +383,7 @@ class FeatureMap(Schema):
         if bags and self.derived:
             bags = [term.weigh(each) if term else each for term, each in zip(self._weighted_texts, bags, strict=True)]
         X, has_gaps = self.design.expand(values, bags)
-        return Encoded(X, list(self._gap_warnings(values)) if has_gaps and warn else [])
+        return Encoded(X, list(self._gap_warnings(values)) if has_gaps and warn else [], values=values)
 
     def _with_range_warning(self, encoded: Encoded, values: Matrix) -> Encoded:
         floors, ceilings = self._bounds
@@ -351,7 +403,8 @@ class FeatureMap(Schema):
             f"Rows with a value far outside the training range: {rows}. In training, {named}"
             f"{'; …' if len(affected) > _MOST_NAMED_RANGES else '.'} Check the units, or train on rows like these."
         )
-        return Encoded(encoded.X, [*encoded.warnings, Notice(code="out_of_range", message=message)], rows)
+        warnings = [*encoded.warnings, Notice(code="out_of_range", message=message)]
+        return replace(encoded, warnings=warnings, rows_out_of_range=rows)
 
     def _describe_range(self, term: Term) -> str:
         extent = self.ranges[term.column]
@@ -362,7 +415,7 @@ class FeatureMap(Schema):
         data = np.where(is_empty, self.design.fills[X.indices], X.data)
         message = f"Empty cells: {is_empty.sum()}. A number takes its training mean."
         warnings = [Notice(code="missing_values", message=message)] if is_empty.any() else []
-        return Encoded(sparse.csr_array((data, X.indices, X.indptr), shape=X.shape), warnings)
+        return Encoded(sparse.csr_array((data, X.indices, X.indptr), shape=X.shape), warnings, values=X)
 
     def _gap_warnings(self, values: Floats) -> Iterator[Notice]:
         def described(marked: Flags) -> str:

@@ -1,6 +1,6 @@
 """Everything that turns a table into examples for one model, and does it the same way each time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -103,7 +103,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         """The features of a table that need not have labels."""
         table = self._aligned(table, self.feature_map.columns)
         encoded = self.feature_map.encode(table, limits)
-        return Encoded(encoded.X, table.warnings + encoded.warnings)
+        return replace(encoded, warnings=table.warnings + encoded.warnings)
 
     def examples(self, table: Table, limits: Limits, target: str | None = None, *, weighted: bool = True) -> Examples:
         """The labelled rows of a table. `target` is for one whose labels stand under another name."""

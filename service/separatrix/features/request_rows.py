@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, cycle
 from typing import Any
 
@@ -45,7 +46,8 @@ def encode_rows(feature_map: FeatureMap, x: Sequence[Any], limits: Limits) -> En
         # As a table, the cell is refused with its cause. A model without conventions may read it by its column.
         return encode_columns(feature_map, dict(zip(names, zip(*rows, strict=True), strict=True)), limits)
     bags = [term.bags([json_text(row[j]) for row in rows]) for j, term in feature_map.text_terms.items()]
-    return feature_map.expand(feature_map.cells(values, bags))
+    encoded = feature_map.expand(feature_map.cells(values, bags))
+    return replace(encoded, texts=lambda j, some: [json_text(row[j]) for row in rows[some]])
 
 
 def encode_columns(feature_map: FeatureMap, columns: dict[str, Sequence[Any]], limits: Limits) -> Encoded:

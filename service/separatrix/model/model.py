@@ -72,6 +72,15 @@ class Model:
         return cutoff_of(self.snapshot.threshold)
 
     @cached_property
+    def feature_means(self) -> Floats | None:
+        """Return the mean of each feature over the training rows, if the snapshot holds it."""
+        statistics = self.snapshot.statistics
+        if statistics and statistics.means is not None:
+            return np.array(statistics.means)
+        feature_map = self.preprocessor.feature_map
+        return np.array(feature_map.fills) if feature_map.means_are_fills else None
+
+    @cached_property
     def scores_per_row(self) -> int:
         """A kernel scores a row against each of the rows that the model holds."""
         return len(self.boundary.W) if isinstance(self.boundary, Hyperplanes) else max(self.boundary.C.shape)

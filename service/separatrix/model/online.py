@@ -12,7 +12,7 @@ from separatrix.learning.problem import Report
 from separatrix.learning.run import Budget
 from separatrix.model.dataset import EncodedDataset
 from separatrix.model.model import Model
-from separatrix.model.results import snapshot_of
+from separatrix.model.results import snapshot_of_pass
 from separatrix.model.snapshot import Snapshot, State
 
 
@@ -37,7 +37,7 @@ def one_more_pass(model: Model, data: EncodedDataset, report: Report) -> tuple[S
         message = f"The pass reached its {result.stop}, so nothing was learned. Send smaller batches."
         raise TooLarge("too_large", message)
     report(1.0)
-    after = snapshot_of(result, data)
+    after = snapshot_of_pass(result, data)
     epochs = state.epochs + 1
     totals = {"epochs": epochs, "updates": before.training.updates + after.training.updates}
     changes = {
@@ -45,6 +45,7 @@ def one_more_pass(model: Model, data: EncodedDataset, report: Report) -> tuple[S
         "options": result.options.model_copy(update=before.options.model_dump(include={"max_epochs"})),
         "hyperplanes": [plane.model_copy(update={"epochs": epochs}) for plane in after.hyperplanes],
         "training": after.training.model_copy(update=totals),
+        "statistics": before.statistics,
         "warnings": [*data.warnings, *(each for each in after.warnings if each.code == "diverged")],
     }
     return after.model_copy(update=changes), result

@@ -11,10 +11,19 @@ from separatrix.learning.hyperplanes import distance
 from separatrix.memory import reserve
 from separatrix.model.advice import advise
 from separatrix.model.dataset import EncodedDataset
+from separatrix.model.measurement import measure
 from separatrix.model.snapshot import FeatureScaling, Hyperplane, KernelSum, Snapshot, State, Training
 
 
 def snapshot_of(fit: Fit, data: EncodedDataset) -> Snapshot:
+    """Record a first fit, with the statistics of its rows."""
+    snapshot = snapshot_of_pass(fit, data)
+    if isinstance(fit.model, Expansion):
+        return snapshot
+    return snapshot.replaced(statistics=measure(data.preprocessor.feature_map, data.problem, fit.model.W))
+
+
+def snapshot_of_pass(fit: Fit, data: EncodedDataset) -> Snapshot:
     run = fit.run
     arrays = [run.W, run.alpha, *run.state.values(), *(run.support or [])]
     if run.expansion:

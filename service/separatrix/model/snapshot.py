@@ -15,6 +15,7 @@ from separatrix.learning.options import AutoOptions, Options
 from separatrix.learning.run import Stop
 from separatrix.model.evaluation import CalibrationBin, ClassReport, ThresholdReport
 from separatrix.model.probabilities import Probability
+from separatrix.model.training_statistics import TrainingStatistics
 from separatrix.schema import Label, Notice, Omissible, Schema
 
 OPTIONS: dict[str, type[Options]] = {"auto": AutoOptions} | {name: each.options for name, each in ALGORITHMS.items()}
@@ -163,6 +164,7 @@ class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):
     cross_validation: Omissible[CrossValidation] = None
     kernel_sum: Omissible[KernelSum] = None
     state: Omissible[State] = None
+    statistics: Omissible[TrainingStatistics] = None
     threshold: Omissible[Probability] = None
     """A row gets the positive class if that has at least this probability."""
 
@@ -193,6 +195,8 @@ class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):
                 raise ValueError(f"state needs {d + 1} numbers for each hyperplane")
         if self.threshold is not None and not (ALGORITHMS[self.algorithm].probabilities and len(labels) == 1):
             raise ValueError("only a logistic model of two classes may have a threshold")
+        if self.statistics and not self.statistics.fits(self.preprocessor.feature_map, len(self.hyperplanes)):
+            raise ValueError("statistics does not match the features and hyperplanes")
         if not d or self.options.standardize != bool(self.scaling):
             raise ValueError("a model needs features, and scaling just if it is standardised")
         return self

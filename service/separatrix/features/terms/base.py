@@ -65,6 +65,10 @@ class Term(Schema):
         """A value that it has read, as a person would write it."""
         return f"{value:.12g}"
 
+    def shown(self, value: float) -> float | str:
+        """A value that it has read, as an answer gives it: a number stays one, and anything else is text."""
+        return value if self.type in ("number", "quantity") else self.describe(value)
+
     @classmethod
     @abstractmethod
     def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:

@@ -59,6 +59,9 @@ class Category(Term):
     def feature_names(self) -> list[str]:
         return [f"{self.column}={value}" for value in self.values]
 
+    def describe(self, value: float) -> str:
+        return self.values[int(value)]
+
     @cached_property
     def positions(self) -> dict[str, int]:
         """The position of each value, by the key that its spellings share."""
