@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -147,12 +147,30 @@ class Model:
             scores = self.boundary.scores(band(examples.X, rows))
             yield Outcomes.of(self.preprocessor, self.algorithm, examples.classes[rows], scores, start)
 
-    def to_onnx(self) -> bytes:
+    def to_onnx(self, probabilities: bool = False) -> bytes:
+        if probabilities and not self.algorithm.probabilities:
+            raise Invalid(
+                "invalid_request",
+                f"A model of {self.snapshot.algorithm} has no probabilities. Leave them out, or train with logistic.",
+            )
         try:
             from separatrix.model.onnx_export import to_onnx
         except ImportError as error:
             raise NotInstalled.extra("onnx") from error
-        return to_onnx(self.preprocessor, self.boundary, self.snapshot.version)
+        return to_onnx(self.preprocessor, self.boundary, self.cutoff, self.snapshot.version, probabilities)
+
+    def to_sql(self, dialect: Literal["sqlite", "postgresql"], table: str, schema: str | None = None) -> str:
+        from separatrix.model.sql_export import to_sql  # Nothing else in a model needs SQLAlchemy.
+
+        return to_sql(
+            self.preprocessor,
+            self.boundary,
+            self.cutoff,
+            probabilities=self.algorithm.probabilities is not None,
+            dialect=dialect,
+            table=table,
+            schema=schema,
+        )
 
     def plane(self, label: Label | None) -> int:
         """Return the position of a label's hyperplane, by default the first."""

@@ -6,23 +6,21 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from separatrix.errors import Invalid, listed
 from separatrix.features.design_matrix import CLIPPED, HATS, IS_EMPTY, PRODUCT, VALUE, Axis
 from separatrix.features.feature_map import Block, FeatureMap
 from separatrix.features.preprocessor import Preprocessor
-from separatrix.features.terms import Category, Date, Text
+from separatrix.features.terms import Category
 from separatrix.learning.expansion import Boundary
-from separatrix.learning.hyperplanes import Hyperplanes
+from separatrix.model.exportable import exportable_weights
 from separatrix.schema import Floats
-
-_OUTPUTS = ("label", "score")
 
 
 class _Graph:
-    def __init__(self, taken: list[str]) -> None:
+    def __init__(self, taken: list[str], outputs: list[str]) -> None:
         self.nodes: list[Any] = []
         self.inputs: list[Any] = []
-        self.taken = {*taken, *_OUTPUTS}
+        self.outputs = outputs
+        self.taken = {*taken, *outputs}
 
     def fresh(self, name: str) -> str:
         while name in self.taken:
@@ -31,7 +29,7 @@ class _Graph:
         return name
 
     def input(self, name: str, kind: int, width: int) -> str:
-        name = self.fresh(name) if name in ("", *_OUTPUTS) else name
+        name = self.fresh(name) if name in ("", *self.outputs) else name
         self.inputs.append(helper.make_tensor_value_info(name, kind, ["rows", width]))
         return name
 
@@ -45,27 +43,27 @@ class _Graph:
         return output
 
 
-def to_onnx(preprocessor: Preprocessor, boundary: Boundary, version: int) -> bytes:
-    if not isinstance(boundary, Hyperplanes):
-        raise Invalid("not_exportable", "A model with a nonlinear kernel has no ONNX form here. Use /snapshot.")
-    if others := [term.column for term in preprocessor.feature_map.terms if isinstance(term, Text | Date)]:
-        raise Invalid(
-            "not_exportable",
-            f"ONNX cannot read text and dates as the service does, and {listed(others)} hold them. "
-            "Use /snapshot, or train without those columns.",
-        )
-    graph = _Graph(preprocessor.feature_map.columns)
-    scores = graph.apply("Add", _weighted_sum(graph, preprocessor.feature_map, boundary.W[:, :-1].T), boundary.W[:, -1])
+def to_onnx(preprocessor: Preprocessor, boundary: Boundary, cutoff: float, version: int, probabilities: bool) -> bytes:
+    W = exportable_weights(preprocessor.feature_map, boundary, "ONNX")
+    graph = _Graph(preprocessor.feature_map.columns, ["label", "score", *["probabilities"] * probabilities])
+    scores = graph.apply("Add", _weighted_sum(graph, preprocessor.feature_map, W[:, :-1].T), W[:, -1])
     score = graph.apply("ReduceMax", scores, axes=[1], keepdims=0, output="score")
     labels = np.array(preprocessor.classes, object if isinstance(preprocessor.classes[0], str) else None)
     if len(labels) == 2:
-        winner = graph.apply("Cast", graph.apply("GreaterOrEqual", score, np.zeros(1)), to=TensorProto.INT64)
+        winner = graph.apply("Cast", graph.apply("GreaterOrEqual", score, np.array([cutoff])), to=TensorProto.INT64)
         labels = labels[[1 - preprocessor.positive, preprocessor.positive]]
     else:
         winner = graph.apply("ArgMax", scores, axis=1, keepdims=0)  # The first of equal scores wins.
     graph.apply("Gather", labels, winner, output="label")
-    kinds = helper.np_dtype_to_tensor_dtype(labels.dtype), TensorProto.DOUBLE
-    outputs = [helper.make_tensor_value_info(name, kind, ["rows"]) for name, kind in zip(_OUTPUTS, kinds, strict=True)]
+    outputs = [
+        helper.make_tensor_value_info("label", helper.np_dtype_to_tensor_dtype(labels.dtype), ["rows"]),
+        helper.make_tensor_value_info("score", TensorProto.DOUBLE, ["rows"]),
+    ]
+    if probabilities:
+        if len(labels) == 2:  # The negative class has the score 0.
+            scores = graph.apply("Mul", scores, np.eye(2)[preprocessor.positive])
+        graph.apply("Softmax", scores, axis=1, output="probabilities")
+        outputs.append(helper.make_tensor_value_info("probabilities", TensorProto.DOUBLE, ["rows", len(labels)]))
     document = helper.make_model(
         helper.make_graph(graph.nodes, "separatrix", graph.inputs, outputs),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 2)],

@@ -1,8 +1,9 @@
-"""Exporting a model as a snapshot or as ONNX, and importing a snapshot."""
+"""Exporting a model as a snapshot, as ONNX or as SQL, and importing a snapshot."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import PlainTextResponse
 
 from separatrix.api.bodies import FORM, JSON, json_bytes, media_type, parsed
 from separatrix.api.dispatch import lane_by_size, run_in_lane
@@ -63,10 +64,26 @@ async def load_snapshot(
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": BINARY}}},
 )
-async def get_onnx(request: Request, model: TheModel) -> Response:
+async def get_onnx(
+    request: Request,
+    model: TheModel,
+    probabilities: Annotated[bool, Query(description="Adds that output, for a logistic model.")] = False,
+) -> Response:
     def export() -> Response:
         reserve("Exporting the model", model.nbytes / 2)
         headers = {"Content-Disposition": f'attachment; filename="{model.id}.onnx"'}
-        return Response(model.to_onnx(), headers=headers, media_type="application/octet-stream")
+        return Response(model.to_onnx(probabilities), headers=headers, media_type="application/octet-stream")
 
     return await run_in_lane(request, "trace", export)
+
+
+@router.get("/models/{id}/sql", summary="Export a model as one SELECT", response_class=PlainTextResponse)
+async def get_sql(
+    request: Request,
+    model: TheModel,
+    dialect: Literal["sqlite", "postgresql"] = "sqlite",
+    table: Annotated[str, Query(min_length=1, description="A table or view that has the model's columns.")] = "data",
+    schema: Annotated[str | None, Query(min_length=1, description="The table's schema, if it needs one.")] = None,
+) -> Response:
+    """It returns the table's columns and then `label`, `score` and, for a logistic model, `probability_CLASS`."""
+    return await run_in_lane(request, "trace", lambda: PlainTextResponse(model.to_sql(dialect, table, schema)))
