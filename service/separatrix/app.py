@@ -13,7 +13,18 @@ from separatrix.api.middleware import AccessMiddleware
 from separatrix.api.openapi import document
 from separatrix.api.parameters import check_query
 from separatrix.api.problems import explain_failures
-from separatrix.api.routes import algorithms, analysis, datasets, export, health, inference, models, predictions, traces
+from separatrix.api.routes import (
+    algorithms,
+    analysis,
+    datasets,
+    effects,
+    export,
+    health,
+    inference,
+    models,
+    predictions,
+    traces,
+)
 from separatrix.api.routes.playground import serve_playground
 from separatrix.api.upgrades import decline_upgrades
 from separatrix.keys import required_key
@@ -52,7 +63,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # It would carry users' names and values.
     )
     app.state.has_key = key is not None
-    for resource in predictions, models, traces, analysis, export, datasets, algorithms, inference, health:
+    for resource in predictions, models, traces, analysis, effects, export, datasets, algorithms, inference, health:
         app.include_router(resource.router)
     explain_failures(app)
     document(app)

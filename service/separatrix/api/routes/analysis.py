@@ -12,6 +12,8 @@ from separatrix.workflows.evaluation import Evaluation, evaluate
 from separatrix.workflows.separability import Separability, separability
 from separatrix.workflows.uploads import LabelledData
 
+PlotKind = Literal["boundary", "learning", "weights", "effects", "roc", "precision_recall", "calibration"]
+
 router = APIRouter(tags=["Understanding"])
 
 
@@ -35,7 +37,7 @@ async def get_separability(
 
 @router.get(
     "/models/{id}/plot",
-    summary="Draw the boundary, the learning curve or the weights",
+    summary="Draw the boundary, the training, the effects or the cross-validation",
     response_class=Response,
     responses={200: {"content": {"image/svg+xml": TEXT, "image/png": BINARY}}},
 )
@@ -43,15 +45,16 @@ async def get_plot(
     request: Request,
     service: TheService,
     model: TheModel,
-    kind: Literal["boundary", "learning", "weights"] = "boundary",
+    kind: PlotKind = "boundary",
     format: Literal["svg", "png"] = "svg",
     label: PlaneLabel = None,
     step: Annotated[int | None, Query(ge=0, le=LARGEST, description="As it was after this step.")] = None,
+    column: Annotated[str | None, Query(description="For `effects`. By default the leading terms are drawn.")] = None,
 ) -> Response:
     def draw() -> bytes:
         from separatrix.workflows.plots import plot
 
-        return plot(service, model, kind, format, None if label is None else model.plane(label), step)
+        return plot(service, model, kind, format, None if label is None else model.plane(label), step, column)
 
     image = await run_in_lane(request, "plot", draw)
     return Response(image, media_type="image/svg+xml" if format == "svg" else "image/png")

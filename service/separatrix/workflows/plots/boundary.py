@@ -65,6 +65,7 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
     axes.legend(
         marks[:MOST_IN_LEGEND], names, title=caption(model.preprocessor.target), loc="upper left", bbox_to_anchor=(1, 1)
     )
+    title += "" if model.snapshot.threshold is None else f" at threshold {model.snapshot.threshold:.3g}"
     title += "" if step is None else f" after step {step:,}"
     axes.set_title(title + ("" if len(points) == problem.n else f" ({len(points):,} of {problem.n:,} rows)"))
 
@@ -100,7 +101,7 @@ def _regions(axes: Axes, model: StoredModel, points: Floats, boundary: Boundary,
     if not np.isfinite(scores).all():
         raise FloatingPointError
     if column is not None or scores.shape[1] == 1:
-        margins = {int(model.preprocessor.positive_classes[k]): scores[:, column or 0]}
+        margins = {int(model.preprocessor.positive_classes[k]): scores[:, column or 0] - model.cutoff}
     else:  # Each class's margin over the best other class is zero on its border.
         second, best = np.sort(scores, axis=1)[:, -2:].T
         margins = {c: np.where(g == best, g - second, g - best) for c, g in enumerate(scores.T)}
@@ -116,7 +117,7 @@ def _regions(axes: Axes, model: StoredModel, points: Floats, boundary: Boundary,
 def _against_score(axes: Axes, model: StoredModel, X: Matrix, boundary: Boundary, column: int) -> Floats:
     """Every row is on its true side of the line, which no projection onto two features can promise."""
     normal = boundary.W[column, :-1] if isinstance(boundary, Hyperplanes) else np.zeros(X.shape[1])
-    axes.axvline(0, color=INK, linewidth=1.2)
+    axes.axvline(model.cutoff, color=INK, linewidth=1.2)
     axes.set(xlabel="Score g(x)", ylabel="Main remaining direction" if X.shape[1] > 1 else "Row")
     if X.shape[1] == 1:
         places = np.arange(X.shape[0], dtype=float)

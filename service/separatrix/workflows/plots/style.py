@@ -18,7 +18,7 @@ rcParams["svg.fonttype"], rcParams["svg.hashsalt"] = "none", "separatrix"
 rcParams["text.parse_math"] = False  # A column called $x$ is not a formula.
 
 
-def caption(value: object) -> str:
+def caption(value: object, most: int = 32) -> str:
     """Make a user's text short and printable."""
     text = "".join(character if character.isprintable() else " " for character in text_of(value))
-    return text if len(text) <= 32 else f"{text[:31]}…"
+    return text if len(text) <= most else f"{text[: most - 1]}…"
