@@ -1,6 +1,7 @@
 """What the model does with its leading terms, or with one column: a panel for each term, all on one scale."""
 
 import math
+import textwrap
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -29,12 +30,12 @@ def draw(figure: Figure, service: Service, model: StoredModel, k: int, column: s
         figure.set_size_inches(3.9 * across, 2.7 * down + 0.4)
     most_bars = _MOST_BARS if len(terms) > 1 else _MOST_BARS_ALONE
     # A word's weight is no effect of a whole column, so words keep a scale of their own.
-    scaled = [each for term in terms if term.kind != "words" for _, each in _bars(term, len(term.points))]
+    scaled = [each for term in terms if term.kind != "words" for _, each in _bars(term, most_bars)]
     reach = max(map(abs, scaled), default=0) or 1
     limits = (min([0, *scaled]) - reach / 12, max([0, *scaled]) + reach / 12)
     for at, term in enumerate(terms):
         axes = figure.add_subplot(down, across, at + 1)
-        names = (" ×\n" if len("".join(term.columns)) > 30 else " × ").join(map(caption, term.columns))
+        names = textwrap.fill(" × ".join(caption(name, 64) for name in term.columns), 36)
         axes.set_title(f"{names}\nimportance {term.importance:.3g}", fontsize=9)
         if term.kind == "pair":
             _draw_pair(axes, term)
