@@ -332,7 +332,8 @@ class FeatureMap(Schema):
 
     def encode(self, table: Table, limits: Limits) -> Encoded:
         """The table has every column, under its exact name."""
-        return replace(self.expand(self.read(table, limits)), texts=partial(self._texts, table))
+        encoded = self.expand(self.read(table, limits))
+        return encoded if self.is_numeric else replace(encoded, texts=partial(self._texts, table))
 
     def _texts(self, table: Table, j: int, rows: slice) -> list[str | None]:
         return texts(including(table, [self.columns[j]]), self.columns[j])[rows].to_list()

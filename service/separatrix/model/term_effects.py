@@ -149,7 +149,7 @@ class _Describer:
     def _words(self, own: Block, reader: Text, centre: float, importance: float) -> TermEffects:
         weights = self.w[own.features]
         rows = self.statistics.word_rows[reader.column]
-        leading = np.lexsort((rows, np.abs(weights)))[::-1][:MOST_WORDS]
+        leading = np.lexsort((np.array(rows), np.abs(weights)))[::-1][:MOST_WORDS]
         return TermEffects(
             columns=[reader.column],
             kind="words",
