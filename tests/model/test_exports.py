@@ -203,7 +203,7 @@ def test_categories_match_in_the_spellings_that_the_service_takes(api, engine):
     special = {"c": {"type": "category", "values": values}}
     model = imported(api, [[*range(1, len(values) + 1), 0]], [0, 1], ["c"], special)
     others = [
-        " NEW   york.\t",
+        " NEW   york.\t\r\n\u00a0",
         "ÉTÉ",
         "été",
         "STRASSE",

@@ -33,7 +33,7 @@ Expression = sa.ColumnElement[Any]
 
 _MOST_OPERANDS = 50  # SQLite allows an expression a depth of 1000, and a function 127 arguments.
 _LEAST_EXPONENT = -700  # PostgreSQL's exp raises an error where it would underflow.
-_SPACES = " \t\r\n\u00a0"
+_SPACES = " \t\r\n\u00a0"  # The query spells these out, since an editor might change them.
 _HALVINGS = 3  # Halving each run of spaces this often makes one space of up to eight.
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -45,7 +45,8 @@ class _PostgreSQL:
 
     def trimmed(self, cell: Expression) -> Expression:
         """Under this collation only ASCII letters have a case, as in SQLite."""
-        return sa.func.btrim(sa.cast(cell, sa.Text), _SPACES, type_=sa.Text).collate("C")
+        spaces: Expression = sa.literal_column(r"E' \t\r\n\u00a0'")
+        return sa.func.btrim(sa.cast(cell, sa.Text), spaces, type_=sa.Text).collate("C")
 
     def number(self, cell: Expression) -> Expression:
         """By way of text, the cast is valid for a column of any type."""
@@ -65,7 +66,7 @@ class _SQLite:
     most_columns = 2000
 
     def trimmed(self, cell: Expression) -> Expression:
-        return sa.func.trim(cell, _SPACES, type_=sa.Text)
+        return sa.func.trim(cell, sa.func.char(*map(ord, _SPACES)), type_=sa.Text)
 
     def number(self, cell: Expression) -> Expression:
         """A cast makes 0 of a word. A SELECT cannot raise an error, but a bad JSON path does, and is shown in it."""
