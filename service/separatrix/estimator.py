@@ -13,6 +13,7 @@ import numpy as np
 import orjson
 import polars as pl
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -33,6 +34,7 @@ from separatrix.model.model import Model
 from separatrix.model.parts import Parts
 from separatrix.model.prediction import Scored
 from separatrix.model.snapshot import OPTIONS, Snapshot
+from separatrix.model.threshold import ThresholdGoal, WantedThreshold
 from separatrix.model.training import train
 from separatrix.schema import Floats, Matrix
 from separatrix.tables.formats.frame_columns import frame_table
@@ -44,6 +46,7 @@ from separatrix.tables.table import Column, Table, positional_names
 # The limits protect a server from its clients, so none applies here.
 _UNLIMITED = Limits().model_copy(update=dict.fromkeys(Limits.model_fields, math.inf))
 _WARNINGS = {"not_converged": ConvergenceWarning, "diverged": ConvergenceWarning, "column_left_out": UserWarning}
+_THRESHOLD: TypeAdapter[float | ThresholdGoal | None] = TypeAdapter(WantedThreshold | None)
 
 
 @contextmanager
@@ -63,21 +66,28 @@ def _has_probabilities(estimator: "Classifier") -> bool:
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A linear classifier over arrays, sparse matrices, and pandas or polars frames.
 
-    `algorithm` and `options` are those of `POST /models`. A frame may hold numbers, dates, categories and text.
+    `algorithm`, `options` and `threshold` are those of `POST /models`. A frame may hold numbers, dates, categories and
+    text.
 
     >>> Classifier("perceptron").fit([[3, 3], [4, 3], [1, 1]], [1, 1, -1]).coef_.tolist()
     [[1.0, 1.0]]
     """
 
-    def __init__(self, algorithm: str = "auto", options: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        algorithm: str = "auto",
+        options: dict[str, Any] | None = None,
+        threshold: float | dict[str, Any] | None = None,
+    ) -> None:
         self.algorithm = algorithm
         self.options = options
+        self.threshold = threshold
 
     @classmethod
     def from_snapshot(cls, path: str | PathLike[str]) -> Self:
         """Load a file from `GET /models/{id}/snapshot`. It scores bit for bit as the service does."""
         snapshot = Snapshot.model_validate_json(Path(path).read_bytes())
-        estimator = cls(snapshot.algorithm, snapshot.options.model_dump(mode="json"))
+        estimator = cls(snapshot.algorithm, snapshot.options.model_dump(mode="json"), snapshot.threshold)
         estimator.model_ = Model(snapshot)
         estimator.classes_ = np.array(snapshot.preprocessor.classes)
         estimator._matches_by_name = True
@@ -86,6 +96,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @_refusals_as_value_errors()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         options = self._checked_options()
+        threshold = _THRESHOLD.validate_python(self.threshold)
         is_frame = _has_column_names(X)
         if is_frame:
             validate_data(self, X, y, skip_check_array=True)
@@ -108,7 +119,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             [examples] = data.parts
             examples = replace(examples, weights=weights[weights > 0], warnings=data.warnings)
             data = EncodedDataset.in_memory(data.preprocessor, _UNLIMITED, examples)
-        self.model_ = Model(train(data, tables, self.algorithm, options).snapshot)
+        self.model_ = Model(train(data, tables, self.algorithm, options, threshold=threshold).snapshot)
         self.classes_ = classes
         self._matches_by_name = is_frame
         for notice in self.model_.snapshot.warnings:
@@ -127,8 +138,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats | None:
-        scored = self._score(X)
-        return self.model_.class_probabilities(scored)
+        return self._score(X).probabilities()
 
     @property
     def coef_(self) -> Floats:

@@ -1,6 +1,7 @@
 """A multipart form as its file, and as the fields that a JSON body would hold."""
 
 import io
+from contextlib import suppress
 from typing import Any, cast
 
 from starlette.datastructures import FormData, UploadFile
@@ -37,7 +38,10 @@ def fields_and_file(form: FormData, limits: Limits) -> tuple[dict[str, Any], byt
 def _value(name: str, part: str | UploadFile, limits: Limits) -> Any:
     if part == "":  # Browsers send the fields that were left empty too.
         return None
-    if name in JSON_FIELDS:  # A browser can give a part a media type only by sending it as a file.
+    if name == "threshold" and isinstance(part, str):
+        with suppress(ValueError):
+            return float(part)
+    if name in (*JSON_FIELDS, "threshold"):  # A browser can give a part a media type only by sending it as a file.
         text = part.encode() if isinstance(part, str) else _content(part)
         limits.check("max_json_bytes", len(text), f"Bytes in the field {name}")
         reserve(f"Reading the field {name}", 40 * len(text))

@@ -5,12 +5,16 @@ import io
 import re
 from collections.abc import Iterable
 
+import orjson
+
 from separatrix.tables.parsing.cells import text_of
 
 Rows = Iterable[Iterable[object]]
 
 _LATEX = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
+_NEEDS_CARE = re.compile(r'^[\s=+\-@＝＋－＠]|[,;"\t\r\n]')
+_SIGNED_NUMBER = re.compile(r"[+-][0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?")
 
 
 def as_csv(header: list[str], rows: Rows) -> str:
@@ -24,6 +28,22 @@ def as_csv(header: list[str], rows: Rows) -> str:
         writer.writerow(map(_inert, header))
     writer.writerows(map(_inert, row) for row in rows)
     return output.getvalue()
+
+
+def csv_field(value: object) -> bytes:
+    """Return one JSON value as a field of CSV. A number with a sign is no formula, so it stays as it was written.
+
+    >>> [csv_field(value) for value in ("007", "-1.50", "-1+1", "a,b", None)]
+    [b'007', b'-1.50', b"'-1+1", b'"a,b"', b'']
+    """
+    if value is None:
+        return b""
+    text = value if isinstance(value, str) else orjson.dumps(value).decode()
+    if not _NEEDS_CARE.search(text):
+        return text.encode()
+    output = io.StringIO()
+    csv.writer(output).writerow([text if _SIGNED_NUMBER.fullmatch(text) else _inert(text)])
+    return output.getvalue().removesuffix("\r\n").encode()
 
 
 def _inert(value: object) -> object:

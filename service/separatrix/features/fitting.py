@@ -42,6 +42,7 @@ class ColumnChoice:
     layout: list[str] | None
     warnings: list[Notice]
     conventions: Conventions
+    ids: list[str]
 
     @classmethod
     def of(cls, selection: Selection, table: Table) -> "ColumnChoice":
@@ -58,9 +59,11 @@ class ColumnChoice:
             )
         table = including(table, [*(selection.columns or []), *selection.ignore, *selection.types])
         warnings += left_out_warnings(table)
-        types = choose_columns(table, selection, {target, weight_column or target, group_column or target}, warnings)
+        reserved = {target, weight_column or target, group_column or target}
+        types = choose_columns(table, selection, reserved, warnings)
         layout = None if table.names == [*types, target] else table.names
-        return cls(selection, target, weight_column, types, layout, warnings, conventions)
+        ids = _ids(table, selection, reserved | set(types))
+        return cls(selection, target, weight_column, types, layout, warnings, conventions, ids)
 
     def statistics(self, table: Table) -> TableStatistics:
         table = table.under(self.conventions)
@@ -100,8 +103,17 @@ class ColumnChoice:
             target=self.target,
             weight_column=self.weight_column,
             layout=self.layout,
+            ids=self.ids or None,
             classes=classes,
             positive=1 if positive_label is None else class_of(classes, positive_label, "positive_label"),
         )
         preprocessor.check_size(limits)
         return preprocessor
+
+
+def _ids(table: Table, selection: Selection, used: set[str]) -> list[str]:
+    """A column that the request did not leave out was left out as an id or a row number, unless it is empty."""
+    if selection.columns is not None or table.matrix is not None:
+        return []
+    accounted_for = used | {table.require(name, "ignore") for name in selection.ignore}
+    return [name for name in table.names if name not in accounted_for and not table.is_empty(name)]

@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from separatrix.errors import Invalid, listed, quoted
-from separatrix.features.columns import find_target
+from separatrix.features.columns import find_target, is_named_as_id
 from separatrix.features.feature_map import Encoded, FeatureMap
 from separatrix.features.labels import EXACT_LABELS, Labels, positions_in, read_labels, respelled
 from separatrix.features.matching import by_index, by_name, by_position
 from separatrix.features.terms import Category
 from separatrix.limits import Limits
-from separatrix.schema import Floats, Integers, Label, Matrix, Notice, Schema
+from separatrix.schema import Floats, Integers, Label, Matrix, Notice, Omissible, Schema
 from separatrix.tables.parsing import cells
 from separatrix.tables.source import Expected
 from separatrix.tables.sparse_columns import counted_indices, indices_of
@@ -39,6 +39,8 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
     weight_column: str | None = None
     layout: list[str] | None = None
     """The training file's columns, if they are not simply those of the encoding and then the target."""
+    ids: Omissible[list[str]] = None
+    """The columns that were left out as ids or row numbers."""
     classes: list[Label] = Field(min_length=2)
     positive: int = Field(1, ge=0, le=1)
     """With two classes, the position of the positive one."""
@@ -55,6 +57,18 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
     def positive_classes(self) -> Integers:
         """The class of each hyperplane."""
         return np.array([self.positive] if len(self.classes) == 2 else range(len(self.classes)), np.int32)
+
+    @cached_property
+    def class_names(self) -> list[str]:
+        """The classes as the keys of a JSON object."""
+        return list(map(cells.text_of, self.classes))
+
+    @cached_property
+    def id_columns(self) -> list[str]:
+        """The names find the ids that the request left out, and those of a model that has stored none."""
+        used = {*self.feature_map.columns, self.target, self.weight_column}
+        ids = set(self.ids or [])
+        return [name for name in self.layout or [] if name not in used and (name in ids or is_named_as_id(name))]
 
     @cached_property
     def file_columns(self) -> list[str]:
@@ -101,7 +115,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
 
     def encode(self, table: Table, limits: Limits) -> Encoded:
         """The features of a table that need not have labels."""
-        table = self._aligned(table, self.feature_map.columns)
+        table = self.aligned(table)
         encoded = self.feature_map.encode(table, limits)
         return replace(encoded, warnings=table.warnings + encoded.warnings)
 
@@ -137,6 +151,10 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         encoded = self.feature_map.encode(used, limits)
         rows = rows + table.part.first_row if table.part else rows
         return Examples(encoded.X, classes, weights, rows, used.warnings + warnings + encoded.warnings)
+
+    def aligned(self, table: Table) -> Table:
+        """The table with the names that the model knows its columns by."""
+        return self._aligned(table, self.feature_map.columns)
 
     def _aligned(self, table: Table, needed: list[str]) -> Table:
         if table.is_headerless:

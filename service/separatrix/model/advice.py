@@ -4,7 +4,8 @@ from separatrix.errors import listed
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit
-from separatrix.schema import Notice
+from separatrix.learning.run import Algorithm
+from separatrix.schema import Integers, Notice
 
 TOO_FEW_ROWS = Notice(
     code="too_few_rows",
@@ -44,10 +45,21 @@ def advise(fit: Fit, preprocessor: Preprocessor, earlier: list[Notice]) -> list[
     if fit.loss > algorithm.diverged_above:
         message = "The loss is far above that of no model at all. Lower options.learning_rate, or leave it out."
         warnings.append(Notice(code="diverged", message=message))
-    if absent := sorted(set(range(len(preprocessor.classes))) - set(fit.predicted.tolist())):
-        message = (
-            f"No training row is predicted to be {listed(preprocessor.classes[at] for at in absent)}. "
-            'Try options.class_weight "balanced", another algorithm, or more rows of it.'
-        )
-        warnings.append(Notice(code="class_never_predicted", message=message))
-    return warnings
+    return warnings + never_predicted(algorithm, preprocessor, fit.predicted)
+
+
+def never_predicted(algorithm: Algorithm, preprocessor: Preprocessor, predicted: Integers) -> list[Notice]:
+    """`predicted` are the classes that some training row is given."""
+    absent = sorted(set(range(len(preprocessor.classes))) - set(predicted.tolist()))
+    if not absent:
+        return []
+    if len(preprocessor.classes) > 2:
+        remedy = 'Try options.class_weight "balanced", another algorithm, or more rows of it.'
+    elif not algorithm.probabilities:
+        remedy = "Try the algorithm auto with a threshold, or more rows of it."
+    elif absent == [preprocessor.positive]:
+        remedy = 'Try a lower threshold, such as {"recall": 0.8}, or more rows of it.'
+    else:
+        remedy = "Try a higher threshold, or more rows of it."
+    message = f"No training row is predicted to be {listed(preprocessor.classes[at] for at in absent)}. {remedy}"
+    return [Notice(code="class_never_predicted", message=message)]

@@ -28,6 +28,7 @@ class OutOfFold:
     folds: Folds
     algorithm: Algorithm
     by_fold: list[Floats]  # Each fold has scores for its held-out rows.
+    cutoff: float = 0.0
 
     @cached_property
     def rows(self) -> Integers:
@@ -41,7 +42,8 @@ class OutOfFold:
     @cached_property
     def outcomes(self) -> Outcomes:
         sample = self.folds.sample
-        return Outcomes.of(sample.preprocessor, self.algorithm, sample.examples.classes[self.rows], self.scores)
+        classes = sample.examples.classes[self.rows]
+        return Outcomes.of(sample.preprocessor, self.algorithm, classes, self.scores, self.cutoff)
 
     def summary(self) -> CrossValidation:
         """Each row counts once, whatever its weight. One that was never held out counts as missed."""

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from separatrix.features.preprocessor import Preprocessor
-from separatrix.learning.hyperplanes import decide
 from separatrix.learning.run import Algorithm
+from separatrix.model.probabilities import class_probabilities, decide_at
 from separatrix.schema import Flags, Floats, Integers, Label, Notice, Omissible, Schema
 
 _THRESHOLDS = np.arange(101) / 100
@@ -72,6 +72,8 @@ class Figures(Schema):
 
 
 class Metrics(Figures):
+    threshold: Omissible[float] = None
+    """The one that gave the labels, if the model or the request has one."""
     warnings: list[Notice]
 
 
@@ -87,17 +89,21 @@ class Outcomes:
 
     @classmethod
     def of(
-        cls, preprocessor: Preprocessor, algorithm: Algorithm, classes: Integers, scores: Floats, first_row: int = 0
+        cls,
+        preprocessor: Preprocessor,
+        algorithm: Algorithm,
+        classes: Integers,
+        scores: Floats,
+        cutoff: float = 0.0,
+        first_row: int = 0,
     ) -> Self:
         """`scores` has a column for each hyperplane. `first_row` is for messages."""
-        decisions = decide(scores, preprocessor.positive_classes, first_row)
+        decisions = decide_at(cutoff, scores, preprocessor.positive_classes, first_row)
         true = positive = np.empty(0)
-        if algorithm.probabilities:
-            probabilities = algorithm.probabilities(scores)
-            is_binary = len(preprocessor.classes) == 2
-            columns = (classes == preprocessor.positive).astype(int) if is_binary else classes
-            true = probabilities[np.arange(len(classes)), columns]
-            positive = probabilities[:, 1] if is_binary else positive
+        probabilities = class_probabilities(algorithm, scores, preprocessor.positive)
+        if probabilities is not None:
+            true = probabilities[np.arange(len(classes)), classes]
+            positive = probabilities[:, preprocessor.positive] if len(preprocessor.classes) == 2 else positive
         return cls(classes, decisions.classes, decisions.scores, true, positive)
 
     @classmethod
@@ -164,7 +170,7 @@ def _average_precision(positive: Flags, scores: Floats) -> float | None:
     if not positive.any():
         return None
     thresholds = np.sort(scores[positive])
-    return float((_reaching(thresholds, thresholds) / _reaching(scores, thresholds)).mean())
+    return float((reaching(thresholds, thresholds) / reaching(scores, thresholds)).mean())
 
 
 def _thresholds(positive: Flags, outcomes: Outcomes) -> list[ThresholdReport]:
@@ -176,8 +182,8 @@ def _thresholds(positive: Flags, outcomes: Outcomes) -> list[ThresholdReport]:
         values = outcomes.scores
         thresholds = np.unique(np.quantile(values, _THRESHOLDS, method="lower"))
     positives = int(positive.sum())
-    found = _reaching(values[positive], thresholds).tolist()
-    flagged = _reaching(values, thresholds).tolist()
+    found = reaching(values[positive], thresholds).tolist()
+    flagged = reaching(values, thresholds).tolist()
     return [
         ThresholdReport(threshold=threshold, precision=right / count, recall=_share(right, positives), flagged=count)
         for threshold, right, count in zip(thresholds.tolist(), found, flagged, strict=True)
@@ -185,7 +191,7 @@ def _thresholds(positive: Flags, outcomes: Outcomes) -> list[ThresholdReport]:
     ]
 
 
-def _reaching(values: Floats, thresholds: Floats) -> Integers:
+def reaching(values: Floats, thresholds: Floats) -> Integers:
     """Count the values that are at least each threshold."""
     return len(values) - np.searchsorted(np.sort(values), thresholds)
 

@@ -17,16 +17,16 @@ from separatrix.features.request_rows import encode_rows
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.compiled.rows import band
 from separatrix.learning.expansion import Boundary, Expansion
-from separatrix.learning.hyperplanes import Decisions, Hyperplanes, decide
+from separatrix.learning.hyperplanes import Decisions, Hyperplanes
 from separatrix.learning.run import Algorithm
 from separatrix.learning.scaling import Scaling
 from separatrix.limits import Limits
 from separatrix.memory import check_cancelled, reserve
 from separatrix.model.evaluation import Metrics, Outcomes, figures_of
 from separatrix.model.prediction import Scored
-from separatrix.model.probabilities import cutoff_of
+from separatrix.model.probabilities import check_threshold_applies, cutoff_of, decide_at
 from separatrix.model.snapshot import Snapshot
-from separatrix.schema import Floats, Label, Matrix
+from separatrix.schema import Floats, Label
 from separatrix.tables.appending import of_parts
 from separatrix.tables.table import Table
 
@@ -92,52 +92,53 @@ class Model:
     def predict_table(self, table: Table, limits: Limits) -> Scored:
         return self.predict(self.preprocessor.encode(table, limits))
 
-    def predict(self, encoded: Encoded, boundary: Boundary | None = None) -> Scored:
-        """`boundary` stands in for the model's own, as when it is that of an earlier step of training.
+    def predict(self, encoded: Encoded, boundary: Boundary | None = None, threshold: float | None = None) -> Scored:
+        """`boundary` and `threshold` stand in for the model's own. The boundary may be that of an earlier step.
 
         Rows are scored in blocks, so that the scores of every row for every class are never held together.
         """
         boundary = boundary or self.boundary
+        cutoff = self._cutoff_for(threshold)
+        positive_classes = self.preprocessor.positive_classes
         n = encoded.X.shape[0]
         height = 1 + _BLOCK_SCORES // self.scores_per_row
         if n <= height:
-            return Scored(self.preprocessor, boundary, encoded, *self._decide(boundary, encoded.X, 0))
+            scores = boundary.scores(encoded.X)
+            decisions = decide_at(cutoff, scores, positive_classes)
+            return Scored(self.preprocessor, boundary, encoded, decisions, self.algorithm, scores)
         reserve("Scoring the rows", 48 * n + 32 * _BLOCK_SCORES)
         blocks = []
         for start in range(0, n, height):
             check_cancelled()
-            blocks.append(self._decide(boundary, band(encoded.X, slice(start, min(n, start + height))), start))
-        decisions = Decisions(*map(np.concatenate, zip(*(vars(each).values() for each, _ in blocks), strict=True)))
-        chances = [each for _, each in blocks if each is not None]
-        return Scored(self.preprocessor, boundary, encoded, decisions, np.concatenate(chances) if chances else None)
+            scores = boundary.scores(band(encoded.X, slice(start, min(n, start + height))))
+            blocks.append(decide_at(cutoff, scores, positive_classes, start))
+        decisions = Decisions(*map(np.concatenate, zip(*(vars(each).values() for each in blocks), strict=True)))
+        return Scored(self.preprocessor, boundary, encoded, decisions, self.algorithm, None)
 
-    def _decide(self, boundary: Boundary, X: Matrix, first_row: int) -> tuple[Decisions, Floats | None]:
-        scores = boundary.scores(X)
-        decisions = decide(scores, self.preprocessor.positive_classes, first_row)
-        probabilities = self.algorithm.probabilities
-        return decisions, probabilities(scores).max(axis=1) if probabilities else None
+    def _cutoff_for(self, threshold: float | None) -> float:
+        if threshold is None:
+            return self.cutoff
+        check_threshold_applies(self.snapshot.algorithm, len(self.preprocessor.classes))
+        return cutoff_of(threshold)
 
-    def class_probabilities(self, scored: Scored) -> Floats | None:
-        """Return a column for each class, if the algorithm gives probabilities."""
-        if not self.algorithm.probabilities:
-            return None
-        found = self.algorithm.probabilities(scored.boundary.scores(scored.encoded.X))
-        return found[:, ::-1] if self.preprocessor.positive_classes.tolist() == [0] else found
-
-    def evaluate(self, tables: Iterable[Table], limits: Limits, target: str | None = None) -> Metrics:
+    def evaluate(
+        self, tables: Iterable[Table], limits: Limits, target: str | None = None, threshold: float | None = None
+    ) -> Metrics:
         """Compare the predictions with the labels of a dataset's parts, which are encoded one at a time."""
+        cutoff = self._cutoff_for(threshold)
         blocks: list[Outcomes] = []
         warnings = []
         for table in tables:
             examples = self.preprocessor.examples(table, limits, target, weighted=False)
-            blocks += self._outcomes(examples)
+            blocks += self._outcomes(examples, cutoff)
             warnings.append(examples.warnings)
         if not blocks:
             raise no_rows(self.preprocessor.target)
         figures = figures_of(self.preprocessor, Outcomes.joined(blocks))
-        return Metrics(**dict(figures), warnings=of_parts(warnings))
+        threshold = self.snapshot.threshold if threshold is None else threshold
+        return Metrics(**dict(figures), threshold=threshold, warnings=of_parts(warnings))
 
-    def _outcomes(self, examples: Examples) -> Iterator[Outcomes]:
+    def _outcomes(self, examples: Examples, cutoff: float) -> Iterator[Outcomes]:
         n = len(examples.classes)
         height = 1 + _BLOCK_SCORES // self.scores_per_row
         reserve("Scoring the rows", 96 * n + 32 * min(n, height) * self.scores_per_row)
@@ -145,7 +146,7 @@ class Model:
             check_cancelled()
             rows = slice(start, min(n, start + height))
             scores = self.boundary.scores(band(examples.X, rows))
-            yield Outcomes.of(self.preprocessor, self.algorithm, examples.classes[rows], scores, start)
+            yield Outcomes.of(self.preprocessor, self.algorithm, examples.classes[rows], scores, cutoff, start)
 
     def to_onnx(self, probabilities: bool = False) -> bytes:
         if probabilities and not self.algorithm.probabilities:

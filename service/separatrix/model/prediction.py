@@ -8,18 +8,23 @@ from typing_extensions import TypedDict
 
 from separatrix.features.feature_map import Encoded
 from separatrix.features.preprocessor import Preprocessor
+from separatrix.learning.compiled.rows import band
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Decisions, Hyperplanes, distance
+from separatrix.learning.run import Algorithm
 from separatrix.limits import Limits
 from separatrix.memory import reserve
+from separatrix.model.probabilities import class_probabilities
 from separatrix.schema import Floats, Label
-from separatrix.tables.parsing.cells import text_of
 
 
 class Reason(TypedDict):
-    column: str
-    value: Any
+    column: str | None
+    """Null stands for all the columns that a wide sparse row does not have, taken together."""
+    value: float | str | None
+    """Null for an empty cell."""
     effect: float
+    """The column's part of the score, less the mean of that part over the training rows."""
 
 
 class Prediction(TypedDict):
@@ -42,29 +47,55 @@ class Scored:
     boundary: Boundary
     encoded: Encoded
     decisions: Decisions
-    probabilities: Floats | None  # Each row's predicted label has this probability.
+    algorithm: Algorithm
+    plane_scores: Floats | None  # Each row has a score for each hyperplane, unless that is too much to hold.
 
     def predictions(self, rows: slice = slice(None)) -> list[Prediction]:
         classes = self.preprocessor.classes
         norms = self.boundary.norms
         decisions = self.decisions
+        predicted = decisions.classes[rows].tolist()
         found: list[Prediction] = [
             {"label": classes[c], "score": g, "distance": distance(g, norms[k])}
-            for c, k, g in zip(
-                decisions.classes[rows].tolist(),
-                decisions.planes[rows].tolist(),
-                decisions.scores[rows].tolist(),
-                strict=True,
-            )
+            for c, k, g in zip(predicted, decisions.planes[rows].tolist(), decisions.scores[rows].tolist(), strict=True)
         ]
-        if self.probabilities is not None:
-            for row, probability in zip(found, self.probabilities[rows].tolist(), strict=True):
-                row["probability"] = probability
+        probabilities = self.probabilities(rows)
+        if probabilities is None:
+            return found
+        names = self.preprocessor.class_names
+        by_row = probabilities.tolist()
+        if len(names) == 2:  # A literal is several times faster than `dict(zip(...))`.
+            first, second = names
+            by_name = [{first: p, second: q} for p, q in by_row]
+        else:
+            by_name = [dict(zip(names, each, strict=True)) for each in by_row]
+        for row, c, named in zip(found, predicted, by_name, strict=True):
+            row["probability"] = named[names[c]]
+            row["probabilities"] = named
         return found
+
+    def distances(self, rows: slice) -> list[float | None]:
+        norms = self.boundary.norms
+        pairs = zip(self.decisions.scores[rows].tolist(), self.decisions.planes[rows].tolist(), strict=True)
+        return [distance(g, norms[k]) for g, k in pairs]
+
+    def probabilities(self, rows: slice = slice(None)) -> Floats | None:
+        """Return a column for each class, if the algorithm gives probabilities."""
+        if not self.algorithm.probabilities:
+            return None
+        return class_probabilities(self.algorithm, self._scores(rows), self.preprocessor.positive)
+
+    def _scores(self, rows: slice) -> Floats:
+        if self.plane_scores is not None:
+            return self.plane_scores[rows]
+        if len(self.preprocessor.classes) == 2:
+            return self.decisions.scores[rows, None]
+        start, stop, _ = rows.indices(len(self.decisions.scores))
+        return self.boundary.scores(band(self.encoded.X, slice(start, stop)))
 
     def class_scores(self) -> Floats:
         """Return a column for each class. Of two classes, the negative one has −g(x)."""
-        scores = self.boundary.scores(self.encoded.X)
+        scores = self._scores(slice(None))
         if len(self.preprocessor.classes) == 2:
             scores = scores * np.where(np.arange(2) == self.preprocessor.positive, 1, -1)
         return scores + 0.0  # This turns −0 into 0.
@@ -72,7 +103,7 @@ class Scored:
     def explanations(self, limits: Limits) -> list[Prediction]:
         """Return predictions with every class's score, and each feature's part of the winning one."""
         X = self.encoded.X
-        labels = list(map(text_of, self.preprocessor.classes))
+        labels = self.preprocessor.class_names
         count = X.size + X.shape[0] * len(self.preprocessor.positive_classes)
         longest = max(map(len, [*self.preprocessor.feature_map.features, *labels]))
         limits.check("max_explained_terms", count, "Terms to explain", "Send fewer rows at a time")

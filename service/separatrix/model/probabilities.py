@@ -1,4 +1,4 @@
-"""Probabilities from scores, and the score at which a probability is reached."""
+"""Probabilities from scores, and the labels that a threshold on them gives."""
 
 import struct
 import sys
@@ -8,15 +8,50 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from separatrix.schema import Floats
+from separatrix.errors import Invalid
+from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.hyperplanes import Decisions, decide
+from separatrix.learning.run import Algorithm
+from separatrix.schema import Floats, Integers
 
 Probability = Annotated[float, Field(ge=0, le=1)]
+
+_SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])  # The row is the position of the positive class.
+
+
+def class_probabilities(algorithm: Algorithm, scores: Floats, positive: int) -> Floats | None:
+    """Return a column for each class, if the algorithm gives probabilities. `scores` has one for each hyperplane."""
+    if not algorithm.probabilities:
+        return None
+    return sigmoid(scores * _SIGNS[positive]) if scores.shape[1] == 1 else algorithm.probabilities(scores)
+
+
+def check_threshold_applies(algorithm: str, classes: int = 2) -> None:
+    if algorithm != "auto" and not ALGORITHMS[algorithm].probabilities:
+        raise Invalid(
+            "invalid_threshold",
+            f"A threshold is a probability, and {algorithm} gives none. Train with the algorithm logistic or auto.",
+        )
+    if classes > 2:
+        raise Invalid(
+            "invalid_threshold",
+            f"A threshold is for two classes, and there are {classes}. Leave it out, and use the probabilities.",
+        )
+
+
+def decide_at(cutoff: float, scores: Floats, positive_classes: Integers, first_row: int = 0) -> Decisions:
+    """As `decide`, but of two classes a row gets the positive one just if its score is at least `cutoff`."""
+    decisions = decide(scores, positive_classes, first_row)
+    if cutoff:
+        compare = np.greater_equal if positive_classes[0] else np.less
+        compare(decisions.scores, cutoff, out=decisions.classes)
+    return decisions
 
 
 def sigmoid(scores: Floats) -> Floats:
     """Unlike a softmax over two classes, this form never falls through rounding as the score rises."""
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-scores))
+        return np.asarray(1 / (1 + np.exp(-scores)))
 
 
 @lru_cache(maxsize=1024)

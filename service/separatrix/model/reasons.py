@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
-from typing_extensions import TypedDict
 
 from separatrix.features.feature_map import FeatureMap
 from separatrix.learning.compiled.rows import band, dense
@@ -13,21 +12,12 @@ from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.memory import check_cancelled, reserve
 from separatrix.model.model import Model
-from separatrix.model.prediction import Scored
+from separatrix.model.prediction import Reason, Scored
 from separatrix.schema import Floats, Integers, Matrix
 
 LEADING = 3
 _MOST_LISTED_ZEROS = 100  # Of more columns than this, a sparse row lists only those that it has.
 _BLOCK_CELLS = 1 << 19
-
-
-class Reason(TypedDict):
-    column: str | None
-    """Null stands for all the columns that a wide sparse row does not have, taken together."""
-    value: float | str | None
-    """Null for an empty cell."""
-    effect: float
-    """The column's part of the score, less the mean of that part over the training rows."""
 
 
 def has_reasons(model: Model) -> bool:

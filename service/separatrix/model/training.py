@@ -17,10 +17,12 @@ from separatrix.model.dataset import EncodedDataset, PartitionSizes
 from separatrix.model.executor import LOCAL, Executor
 from separatrix.model.folds import Folds, make_folds
 from separatrix.model.parts import Parts
+from separatrix.model.probabilities import check_threshold_applies, cutoff_of
 from separatrix.model.results import snapshot_of
 from separatrix.model.snapshot import Snapshot
 from separatrix.model.term_selection import with_terms
-from separatrix.schema import Floats, Notice
+from separatrix.model.threshold import ThresholdGoal, settled, with_threshold
+from separatrix.schema import Notice
 from separatrix.tables.table import Table
 
 _TOO_FEW_TO_VALIDATE = Notice(
@@ -54,36 +56,50 @@ def train(
     *,
     cross_validate: bool = False,
     group_column: str | None = None,
+    threshold: float | ThresholdGoal | None = None,
 ) -> Trained:
     """`tables` are those that `data` came from. They are encoded again if the model has curves or other such terms."""
+    if threshold is not None:
+        check_threshold_applies(algorithm, len(data.preprocessor.classes))
     budget = Budget(data.limits.max_fit_seconds, data.limits.max_trace_bytes, report)
     if isinstance(options, AutoOptions):
         folds = make_folds(data, tables, options.folds, options.seed, group_column)
         choice = choose(data, folds, options, executor, budget.share(0, 0.7))
-        data, winner = with_terms(data, tables, choice.options, folds.sample)
-        trained = _train(data, "logistic", winner, executor, budget.share(0.7, 1))
+        encoded, winner = with_terms(data, tables, choice.options, folds.sample)
+        trained = _train(encoded, "logistic", winner, executor, budget.share(0.7, 1))
         trained = _changed(trained, selection=choice.trials)
         scores = choice.scores
         excuse = NO_TIME_TO_CHOOSE if folds.count else TOO_FEW_ROWS
-    elif cross_validate:
+    elif cross_validate or isinstance(threshold, ThresholdGoal):
         folds = make_folds(data, tables, None, 0, group_column)
         # The model may take all of the time, as it may without validation. The folds get what is left.
         first = replace(budget.share(0, 0.25), seconds=budget.seconds)
-        trained = _train_named(data, tables, algorithm, options, executor, first)
+        encoded, trained = _train_named(data, tables, algorithm, options, executor, first)
         scores = score_folds(data, folds, algorithm, options, executor, budget.share(0.25, 1)) if folds.count else None
         excuse = _NO_TIME_TO_VALIDATE if folds.count else _TOO_FEW_TO_VALIDATE
     else:
-        return _train_named(data, tables, algorithm, options, executor, budget)
-    return _validated(trained, folds, scores, excuse)
+        encoded, trained = _train_named(data, tables, algorithm, options, executor, budget)
+        return _thresholded(trained, encoded, threshold, None)
+    held_out = OutOfFold(folds, ALGORITHMS[trained.snapshot.algorithm], scores) if scores else None
+    return _validated(_thresholded(trained, encoded, threshold, held_out), folds, held_out, excuse)
 
 
-def _validated(trained: Trained, folds: Folds, scores: list[Floats] | None, excuse: Notice) -> Trained:
-    """Add what the folds' `scores` say. If there are none, `excuse` says why, unless the groups were too few."""
+def _thresholded(
+    trained: Trained, data: EncodedDataset, wanted: float | ThresholdGoal | None, held_out: OutOfFold | None
+) -> Trained:
+    if wanted is None:
+        return trained
+    snapshot = with_threshold(trained.snapshot, settled(wanted, held_out), trained.fit.model, data.problem)
+    return replace(trained, snapshot=snapshot)
+
+
+def _validated(trained: Trained, folds: Folds, held_out: OutOfFold | None, excuse: Notice) -> Trained:
+    """Add what the held-out rows say. If there are none, `excuse` says why, unless the groups were too few."""
     warnings = trained.snapshot.warnings
-    if not scores:
+    if held_out is None:
         lacks_groups = folds.groups is not None and not folds.count
         return _changed(trained, warnings=warnings + (folds.warnings if lacks_groups else [excuse]))
-    held_out = OutOfFold(folds, ALGORITHMS[trained.snapshot.algorithm], scores)
+    held_out = replace(held_out, cutoff=cutoff_of(trained.snapshot.threshold))
     validation = held_out.summary()
     warnings = warnings + folds.warnings + baseline_warnings(validation, held_out)
     return _changed(trained, cross_validation=validation, warnings=warnings)
@@ -95,10 +111,11 @@ def _changed(trained: Trained, **fields: object) -> Trained:
 
 def _train_named(
     data: EncodedDataset, tables: Parts[Table], algorithm: str, options: Options, executor: Executor, budget: Budget
-) -> Trained:
+) -> tuple[EncodedDataset, Trained]:
+    """Return the rows as the model encodes them, and the model."""
     if isinstance(options, LogisticOptions):
         data, options = with_terms(data, tables, options)
-    return _train(data, algorithm, options, executor, budget)
+    return data, _train(data, algorithm, options, executor, budget)
 
 
 def _train(data: EncodedDataset, algorithm: str, options: Options, executor: Executor, budget: Budget) -> Trained:

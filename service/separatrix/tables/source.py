@@ -23,6 +23,7 @@ class Expected:
     reading: Reading | None = None  # How the training file was read. Older models do not know.
     overrides: ReadOptions | None = None  # The part of `reading` that the request gave.
     columns: list[str] = field(default_factory=list)  # Those that a prediction needs.
+    included: list[str] = field(default_factory=list)  # Those whose cells are also wanted as they were written.
 
 
 @dataclass(frozen=True)

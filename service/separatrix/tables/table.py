@@ -6,7 +6,7 @@ import copy
 import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Literal, NotRequired, Self
+from typing import Annotated, Any, Literal, NotRequired, Self
 
 import numpy as np
 from pydantic import Field
@@ -136,6 +136,7 @@ class Table:
     decimals: dict[str, Decimal] = field(default_factory=dict)  # As in `Conventions`.
     declared: list[str] = field(default_factory=list)  # The columns whose type the file states.
     conventions: Conventions | None = None  # Of the model that reads it. Without them, a column is read by its cells.
+    verbatim: dict[str, list[Any]] = field(default_factory=dict)  # The included columns, as they were written.
 
     def under(self, conventions: Conventions | None) -> Self:
         """The table as a model reads it. Unlike `replace`, a copy keeps the index of a million names."""
@@ -223,7 +224,8 @@ class Table:
             return self
         matrix = None if self.matrix is None else self.matrix[rows]
         frame = self.frame[np.asarray(rows)] if self.frame.width else self.frame
-        return replace(self, frame=frame, lines=self.lines[rows], matrix=matrix)
+        verbatim = {name: [cells[row] for row in rows] for name, cells in self.verbatim.items()}
+        return replace(self, frame=frame, lines=self.lines[rows], matrix=matrix, verbatim=verbatim)
 
     def renamed(self, names: list[str]) -> Self:
         inside = names[len(self.matrix_names) :]
@@ -232,4 +234,5 @@ class Table:
             frame=self.frame.rename(dict(zip(self.frame.columns, inside, strict=True))),
             columns=[c | {"name": name} for c, name in zip(self.columns, inside, strict=True)],
             matrix_names=names[: len(self.matrix_names)],
+            verbatim={names[self.positions[name]]: cells for name, cells in self.verbatim.items()},
         )

@@ -13,8 +13,10 @@ class Evaluation(Metrics):
     version: int
 
 
-def evaluate(service: Service, model: StoredModel, request: LabelledData, upload: Upload | None) -> Evaluation:
+def evaluate(
+    service: Service, model: StoredModel, request: LabelledData, upload: Upload | None, threshold: float | None = None
+) -> Evaluation:
     dataset = requested_dataset(service, request, upload, model.preprocessor.expected)
-    metrics = model.evaluate(dataset.tables(), service.settings, request.target)
+    metrics = model.evaluate(dataset.tables(), service.settings, request.target, threshold)
     PREDICTIONS.inc(metrics.rows)
     return Evaluation(**dict(metrics), model_id=model.id, version=model.version)

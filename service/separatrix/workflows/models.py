@@ -83,6 +83,8 @@ class ModelView(ModelSummary):
     """The names of the weights."""
     scaling: FeatureScaling | None
     hyperplanes: list[Hyperplane]
+    threshold: Omissible[float] = None
+    """A row gets the positive class if that has at least this probability."""
     selection: Omissible[list[Trial]] = None
     """The candidates, if `auto` chose the algorithm."""
     cross_validation: Omissible[CrossValidation] = None
@@ -167,6 +169,7 @@ def view(record: ModelRecord, snapshot: Snapshot) -> ModelView:
         features=feature_map.features,
         scaling=snapshot.scaling,
         hyperplanes=snapshot.hyperplanes,
+        threshold=snapshot.threshold,
         selection=snapshot.selection,
         warnings=snapshot.warnings if record.dataset_id else [*snapshot.warnings, _IMPORTED],
     )

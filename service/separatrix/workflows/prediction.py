@@ -4,11 +4,18 @@ from typing_extensions import TypedDict
 
 from separatrix.features.feature_map import Encoded
 from separatrix.learning.expansion import Boundary
+from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.limits import Limits
 from separatrix.model.prediction import Prediction, Scored
+from separatrix.model.reasons import reasons
 from separatrix.monitoring import PREDICTIONS
 from separatrix.runtime.registry import StoredModel
 from separatrix.schema import Notice
+
+_NO_REASONS = Notice(
+    code="no_reasons",
+    message="This model was stored without the training means that reasons are measured from. Train it again.",
+)
 
 
 class Predictions(TypedDict):
@@ -18,13 +25,36 @@ class Predictions(TypedDict):
     warnings: list[Notice]
 
 
-def score(model: StoredModel, encoded: Encoded, limits: Limits, boundary: Boundary | None = None) -> Scored:
+def score(
+    model: StoredModel,
+    encoded: Encoded,
+    limits: Limits,
+    boundary: Boundary | None = None,
+    threshold: float | None = None,
+) -> Scored:
     rows = encoded.X.shape[0]
     what = "Rows times the kernel's rows" if model.snapshot.kernel_sum else "Rows times classes"
     limits.check("max_scores", rows * model.scores_per_row, what, "Send fewer rows at a time")
     PREDICTIONS.inc(rows)
-    return model.predict(encoded, boundary)
+    return model.predict(encoded, boundary, threshold)
 
 
-def predictions(model: StoredModel, scored: Scored, rows: list[Prediction]) -> Predictions:
-    return {"predictions": rows, "model_id": model.id, "version": model.version, "warnings": scored.encoded.warnings}
+def explanations(model: StoredModel, scored: Scored, limits: Limits) -> list[Prediction]:
+    """`baseline` and `reasons` are None where the model cannot give them."""
+    rows = scored.explanations(limits)
+    found = reasons(model, scored, slice(None))
+    if found is None:
+        return [row | {"baseline": None, "reasons": None} for row in rows]
+    for row, baseline, own in zip(rows, *found, strict=True):
+        row["baseline"] = baseline
+        row["reasons"] = own
+    return rows
+
+
+def warnings_of(model: StoredModel, scored: Scored, *, explained: bool) -> list[Notice]:
+    lacks_means = explained and isinstance(model.boundary, Hyperplanes) and model.feature_means is None
+    return [*scored.encoded.warnings, _NO_REASONS] if lacks_means else scored.encoded.warnings
+
+
+def predictions(model: StoredModel, rows: list[Prediction], warnings: list[Notice]) -> Predictions:
+    return {"predictions": rows, "model_id": model.id, "version": model.version, "warnings": warnings}

@@ -2,6 +2,7 @@
 
 import math
 
+from separatrix.errors import quoted
 from separatrix.learning.compiled.rows import squared_lengths
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.problem import Report
@@ -11,6 +12,15 @@ from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.schema import Label, Omissible, Schema
 from separatrix.workflows.segments import Segment, load_segment
+
+_OVERLAP = (
+    "The two sides overlap, so a linear perceptron cannot converge. Check the labels of the witness rows, or use the "
+    "algorithm auto, or dual_perceptron with a kernel."
+)
+_OVERLAP_WITH_THE_REST = (
+    "No single hyperplane separates it from all the others. Hyperplanes that are trained together, as by the algorithm "
+    'auto or with options.multiclass "joint", may still separate every class.'
+)
 
 
 class SeparatingHyperplane(Schema):
@@ -64,14 +74,18 @@ def _search(segment: Segment, k: int, report: Report) -> Separability:
     problem = data.problem.collect()
     proof = prove(problem.X, problem.signs_of(slice(None), k), data.limits.max_proof_seconds, report)
     model = segment.model
-    about = {"label": model.snapshot.hyperplanes[k].label, "version": segment.version}
+    label = model.snapshot.hyperplanes[k].label
+    about = {"label": label, "version": segment.version}
+    has_two_classes = len(model.preprocessor.classes) == 2
+    scope = "" if has_two_classes else f"This is one class against the rest: {quoted(label)}. "
     if isinstance(proof, Separator):
         radius = math.sqrt(squared_lengths(problem.X).max())
         ratio = radius / proof.augmented_margin
         return Separability(
             **about,
             separable=True,
-            message="A hyperplane has every row on its own side, so a perceptron converges if it has enough epochs.",
+            message=f"{scope}A hyperplane has every row on its own side, "
+            "so a perceptron converges if it has enough epochs.",
             hyperplane=SeparatingHyperplane(weights=proof.w[:-1].tolist(), bias=proof.w[-1]),
             margin=_if_finite(proof.margin),
             radius=_if_finite(radius),
@@ -83,8 +97,7 @@ def _search(segment: Segment, k: int, report: Report) -> Separability:
         return Separability(
             **about,
             separable=False,
-            message="The two sides overlap, so a linear perceptron cannot converge. Check the labels of the witness "
-            "rows, or use the algorithm auto, or dual_perceptron with a kernel.",
+            message=scope + (_OVERLAP if has_two_classes else _OVERLAP_WITH_THE_REST),
             witness=WitnessRows(
                 rows=examples.rows[proof.rows].tolist(),
                 labels=[model.preprocessor.classes[at] for at in examples.classes[proof.rows]],
@@ -93,7 +106,7 @@ def _search(segment: Segment, k: int, report: Report) -> Separability:
             ),
         )
     message = "Neither proof was found within the time limit (SEPARATRIX_MAX_PROOF_SECONDS) and float64's precision."
-    return Separability(**about, separable=None, message=message)
+    return Separability(**about, separable=None, message=scope + message)
 
 
 def _if_finite(number: float) -> float | None:

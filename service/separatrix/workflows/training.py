@@ -5,7 +5,9 @@ from pydantic import Field
 from separatrix.features.columns import Selection
 from separatrix.learning.problem import Report
 from separatrix.model import training
+from separatrix.model.probabilities import check_threshold_applies
 from separatrix.model.snapshot import AlgorithmOrAuto, TypedOptions
+from separatrix.model.threshold import WantedThreshold
 from separatrix.model.training import Trained
 from separatrix.runtime.service import Service
 from separatrix.store import models
@@ -22,6 +24,8 @@ class TrainRequest(Selection, LabelledData):
     options: TypedOptions = Field(default_factory=dict, validate_default=True)
     cross_validate: bool = False
     """Give a named algorithm the `cross_validation` that `auto` always has."""
+    threshold: WantedThreshold | None = None
+    """For a logistic model of two classes: a probability, or a goal such as `{"recall": 0.8}`."""
 
 
 def train(service: Service, request: TrainRequest, upload: Upload | None, report: Report) -> ModelView:
@@ -37,6 +41,8 @@ def train(service: Service, request: TrainRequest, upload: Upload | None, report
 
 def admit(service: Service, request: TrainRequest, upload: Upload | None) -> DatasetReference:
     """The name is checked again when it is stored. Checking it now spares a long fit that is bound to be refused."""
+    if request.threshold is not None:
+        check_threshold_applies(request.algorithm)
     if request.name:
         with service.database.read() as tx:
             if models.find(tx, request.name):
@@ -55,4 +61,5 @@ def fitted(request: TrainRequest, dataset: DatasetReference, report: Report) -> 
         report,
         cross_validate=request.cross_validate,
         group_column=request.group_column,
+        threshold=request.threshold,
     )

@@ -22,9 +22,14 @@ router = APIRouter(tags=["Understanding"])
     summary="Score a model on labelled data",
     openapi_extra=body(LabelledData, {"dataset": THREE_POINTS}, ["target"]),
 )
-async def evaluate_model(request: Request, service: TheService, model: TheModel) -> Evaluation:
+async def evaluate_model(
+    request: Request,
+    service: TheService,
+    model: TheModel,
+    threshold: Annotated[float | None, Query(ge=0, le=1, description="It overrides the model's.")] = None,
+) -> Evaluation:
     fields, upload = await submission(request, LabelledData)
-    return await run_in_lane(request, "evaluation", lambda: evaluate(service, model, fields, upload))
+    return await run_in_lane(request, "evaluation", lambda: evaluate(service, model, fields, upload, threshold))
 
 
 @router.get("/models/{id}/separability", summary="Prove whether a hyperplane can separate the training rows")

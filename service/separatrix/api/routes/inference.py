@@ -37,7 +37,7 @@ class OutputParameters(Schema, extra="ignore"):
 
 
 class WantedOutput(Schema, extra="ignore"):
-    name: Literal["label", "score"]
+    name: Literal["label", "score", "probabilities"]
     parameters: OutputParameters | None = None
 
 
@@ -53,7 +53,8 @@ class InferenceRequest(Schema, extra="ignore"):
     parameters: RequestParameters | None = None
     inputs: list[InputTensor] = Field(min_length=1)
     """One tensor of any name that holds the rows, or a tensor for each of the model's columns, named for it."""
-    outputs: list[WantedOutput] | None = Field(None, max_length=2)
+    outputs: list[WantedOutput] | None = Field(None, max_length=3)
+    """By default `label` and `score`. A logistic model also has `probabilities`, with a column for each class."""
 
 
 class TensorMetadata(Schema):
@@ -91,7 +92,7 @@ class ServerMetadata(Schema):
     extensions: list[str] = ["binary_tensor_data"]
 
 
-_EVERY_OUTPUT = [WantedOutput(name="label"), WantedOutput(name="score")]
+_DEFAULT_OUTPUTS = [WantedOutput(name="label"), WantedOutput(name="score")]
 
 
 async def _versioned(request: Request, service: TheService, id: Reference) -> StoredModel:
@@ -123,7 +124,10 @@ def server_ready(service: TheService) -> dict[str, bool]:
 async def model_metadata(id: Reference, model: Versioned) -> ModelMetadata:
     datatype, width = matrix_input(model.preprocessor.feature_map)
     x = TensorMetadata(name="x", datatype=datatype, shape=[-1, width])
-    outputs = [TensorMetadata(name=name, datatype=kind, shape=[-1]) for name, kind in _output_types(model).items()]
+    outputs = [
+        TensorMetadata(name=name, datatype=kind, shape=_output_shape(model, name, -1))
+        for name, kind in _output_types(model).items()
+    ]
     return ModelMetadata(name=id, versions=[str(model.version)], inputs=[x], outputs=outputs)
 
 
@@ -153,19 +157,17 @@ def _response(name: str, asked: InferenceRequest, model: StoredModel, scored: Sc
     rows = len(scored.decisions.classes)
     reserve("Writing the outputs", rows * (150 + 4 * max(len(str(label)) for label in model.preprocessor.classes)))
     datatypes = _output_types(model)
-    values = {
-        "label": [model.preprocessor.classes[c] for c in scored.decisions.classes.tolist()],
-        "score": scored.decisions.scores.tolist(),
-    }
-    outputs = []
+    outputs: list[dict[str, Any]] = []
     binary = []
-    for wanted in asked.outputs or _EVERY_OUTPUT:
-        output = {"name": wanted.name, "datatype": datatypes[wanted.name], "shape": [rows]}
+    for wanted in asked.outputs or _DEFAULT_OUTPUTS:
+        values = _output_values(model, scored, wanted.name)
+        datatype = datatypes[wanted.name]
+        output = {"name": wanted.name, "datatype": datatype, "shape": _output_shape(model, wanted.name, rows)}
         if _is_binary(asked, wanted):
-            binary.append(to_bytes(values[wanted.name], datatypes[wanted.name]))
+            binary.append(to_bytes(values, datatype))
             outputs.append(output | {"parameters": {"binary_data_size": len(binary[-1])}})
         else:
-            outputs.append(output | {"data": values[wanted.name]})
+            outputs.append(output | {"data": values})
     reply: dict[str, Any] = {"model_name": name, "model_version": str(model.version), "outputs": outputs}
     if asked.id is not None:
         reply["id"] = asked.id
@@ -184,7 +186,26 @@ def _is_binary(asked: InferenceRequest, output: WantedOutput) -> bool:
 
 
 def _output_types(model: StoredModel) -> dict[str, str]:
-    return {"label": _LABEL_TYPES[type(model.preprocessor.classes[0])], "score": "FP64"}
+    types = {"label": _LABEL_TYPES[type(model.preprocessor.classes[0])], "score": "FP64"}
+    return types | {"probabilities": "FP64"} if model.algorithm.probabilities else types
+
+
+def _output_shape(model: StoredModel, name: str, rows: int) -> list[int]:
+    return [rows, len(model.preprocessor.classes)] if name == "probabilities" else [rows]
+
+
+def _output_values(model: StoredModel, scored: Scored, name: str) -> list[Any]:
+    classes = model.preprocessor.classes
+    if name == "label":
+        return [classes[c] for c in scored.decisions.classes.tolist()]
+    if name == "score":
+        return list(scored.decisions.scores.tolist())
+    reserve("Writing the probabilities", 100 * len(scored.decisions.classes) * len(classes))
+    probabilities = scored.probabilities()
+    if probabilities is None:
+        message = f"{model.snapshot.algorithm} gives no probabilities. Train with the algorithm logistic or auto."
+        raise Invalid("invalid_request", message)
+    return list(probabilities.ravel().tolist())
 
 
 for _path, _extra in ("/models/{id}", {}), ("/models/{id}/versions/{version}", {"parameters": [_VERSION]}):

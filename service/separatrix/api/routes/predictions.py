@@ -1,39 +1,37 @@
 """/models/{id}/predict. It reads its own parameters: resolving dependencies costs more than a prediction."""
 
-import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, cast
 
 import numpy as np
-import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import StreamingResponse
 from fastapi.routing import APIRoute
 from pydantic import Field, Strict, WithJsonSchema
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from separatrix.api import bodies
+from separatrix.api.answers import CSV, Answer
 from separatrix.api.bodies import FORM, JSON, NPY, validated
 from separatrix.api.dispatch import lane_by_size, run_in_lane, service_of
 from separatrix.api.negotiation import accepted_type
 from separatrix.api.openapi import BINARY, TEXT, body
 from separatrix.api.parameters import LARGEST
-from separatrix.api.renderers import as_csv
 from separatrix.api.routes.datasets import lone_file
 from separatrix.features.feature_map import Encoded
+from separatrix.features.included import Included, from_array, from_rows, from_table
 from separatrix.features.request_rows import encode_array, encode_rows
-from separatrix.limits import MB, Limits
-from separatrix.model.prediction import Scored
+from separatrix.model.probabilities import Probability
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.schema import Schema
-from separatrix.workflows.prediction import Predictions, predictions, score
+from separatrix.tables.formats.matrices import npy_matrix
+from separatrix.workflows.prediction import Predictions, score
 from separatrix.workflows.tracing import boundary_at
 
 router = APIRouter(tags=["Predictions"])
 
-CSV = "text/csv"
 _VALUE = {"type": ["number", "string", "boolean", "null"]}
 _ROW = {"anyOf": [{"type": "array", "items": _VALUE}, {"type": "object", "additionalProperties": _VALUE}]}
 # The event loop spends a few milliseconds on a prediction of this size. A thread would hold the GIL for as long.
@@ -54,7 +52,11 @@ class PredictQuery(Schema):
     step: int | None = Field(None, ge=0, le=LARGEST)
     """Predict with the weights after this step of the trace."""
     explain: bool = False
-    """Add every class's score, and each feature's term of the score. The answer is then always JSON."""
+    """Add the reasons for each label. JSON also gets every class's score, and each feature's term of the score."""
+    include: list[str] = Field(default_factory=list, max_length=1_000)
+    """Columns to copy into the answer, as they were written. By default, those that training left out as ids."""
+    threshold: Probability | None = None
+    """Give the positive class from this probability on, whatever the model's own threshold is."""
 
 
 _PLAIN = PredictQuery()
@@ -75,19 +77,24 @@ async def predict(request: Request) -> Response:
     """`Accept: text/csv` gives a line for each row, and `application/x-npy` an array of indices into `classes`."""
     service = service_of(request)
     model = await find_model(service, request.path_params["id"])
-    query = validated(PredictQuery, dict(request.query_params)) if request.scope["query_string"] else _PLAIN
-    encode, size = await _rows(request, service, model)
+    query = _query(request) if request.scope["query_string"] else _PLAIN
+    read, size = await _rows(request, service, model, query.include)
 
     def answer() -> Response:
         boundary = None if query.step is None else boundary_at(service, model, query.step)
-        scored = score(model, encode(), service.settings, boundary)
-        if query.explain:
-            return _json(predictions(model, scored, scored.explanations(service.settings)))
-        return _render(model, scored, accepted_type(request, (JSON, NPY, CSV)), service.settings)
+        encoded, included = read()
+        scored = score(model, encoded, service.settings, boundary, query.threshold)
+        media_type = accepted_type(request, (JSON, NPY, CSV))
+        return Answer(model, scored, included, query.explain).response(media_type, service.settings)
 
-    if query is _PLAIN and is_small(model, size):
+    if query.step is None and not query.explain and is_small(model, size * (1 + len(query.include))):
         return answer()
     return await run_in_lane(request, lane_by_size(request), answer)
+
+
+def _query(request: Request) -> PredictQuery:
+    parameters = request.query_params
+    return validated(PredictQuery, {**parameters, "include": parameters.getlist("include")})
 
 
 async def find_model(service: Service, reference: str) -> StoredModel:
@@ -102,73 +109,37 @@ def is_small(model: StoredModel, size: float) -> bool:
     return size <= most and not model.snapshot.kernel_sum
 
 
-async def _rows(request: Request, service: Service, model: StoredModel) -> tuple[Callable[[], Encoded], float]:
-    """Read the body. Return a function that encodes it, and its cost as a number of bytes of JSON."""
-    kind, limits, preprocessor = bodies.media_type(request), service.settings, model.preprocessor
+async def _rows(
+    request: Request, service: Service, model: StoredModel, include: list[str]
+) -> tuple[Callable[[], tuple[Encoded, Included]], float]:
+    """Read the body. Return a function that encodes it and copies its included cells, and its cost in bytes of JSON."""
+    kind = bodies.media_type(request)
+    limits = service.settings
+    preprocessor = model.preprocessor
     if kind == FORM:
         upload = await lone_file(request)
-        return lambda: preprocessor.encode(upload.read(limits, None, preprocessor.expected), limits), np.inf
+
+        def read_file() -> tuple[Encoded, Included]:
+            expected = replace(preprocessor.expected, included=include or preprocessor.id_columns)
+            table = upload.read(limits, None, expected)
+            return preprocessor.encode(table, limits), from_table(preprocessor, table, include)
+
+        return read_file, np.inf
     if kind == NPY:
         array = await bodies.read_bytes(request, "max_file_bytes")
-        size = len(array) / 16 if preprocessor.feature_map.is_numeric else np.inf
-        return lambda: encode_array(preprocessor.feature_map, array, limits), size
+
+        def read_array() -> tuple[Encoded, Included]:
+            encoded = encode_array(preprocessor.feature_map, array, limits)
+            return encoded, from_array(preprocessor, npy_matrix(array, limits), include) if include else {}
+
+        return read_array, len(array) / 16 if preprocessor.feature_map.is_numeric else np.inf
     text = await bodies.json_bytes(request)
 
-    def encode() -> Encoded:
-        return encode_rows(preprocessor.feature_map, bodies.parsed(PredictRequest, text, limits).x, limits)
+    def read_json() -> tuple[Encoded, Included]:
+        x = bodies.parsed(PredictRequest, text, limits).x
+        return encode_rows(preprocessor.feature_map, x, limits), from_rows(preprocessor, x, text, include)
 
-    return encode, len(text)
-
-
-def _json(answer: Predictions) -> Response:
-    return Response(orjson.dumps(answer, default=dict), media_type=JSON)
-
-
-def _render(model: StoredModel, scored: Scored, media_type: str, limits: Limits) -> Response:
-    n = len(scored.decisions.classes)
-    row_bytes = 100 + model.longest_label
-    height = 1 + MB // row_bytes
-    if media_type == JSON and n <= height:
-        return _json(predictions(model, scored, scored.predictions()))
-    headers = {} if media_type == JSON else _headers(model, scored)
-    if media_type == NPY:
-        np.save(array := io.BytesIO(), scored.decisions.classes)
-        return Response(array.getvalue(), headers=headers, media_type=NPY)
-    remedy = f"Send fewer rows at a time, or accept {NPY}"
-    limits.check("max_file_bytes", 2 * n * row_bytes, "Twice the bytes in the answer", remedy)
-    blocks = [slice(start, start + height) for start in range(0, n, height)]
-    pieces = (_json_pieces if media_type == JSON else _csv_pieces)(model, scored, blocks)
-    if len(blocks) == 1:
-        return Response(b"".join(pieces), headers=headers, media_type=media_type)
-    return StreamingResponse(pieces, headers=headers, media_type=media_type)
-
-
-def _headers(model: StoredModel, scored: Scored) -> dict[str, str]:
-    """CSV and npy hold only the rows, so the rest of the answer goes into headers."""
-    headers = {"Separatrix-Model": model.id, "Separatrix-Version": str(model.version)}
-    if scored.encoded.warnings:
-        headers["Separatrix-Warnings"] = ", ".join(warning.code for warning in scored.encoded.warnings)
-    return headers
-
-
-def _json_pieces(model: StoredModel, scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
-    """A long answer is written as it is sent, so that it is never held whole."""
-    opening, _, closing = orjson.dumps(predictions(model, scored, []), default=dict).partition(b"]")
-    for rows in blocks:
-        yield (b"," if rows.start else opening) + orjson.dumps(scored.predictions(rows))[1:-1]
-    yield b"]" + closing
-
-
-def _csv_pieces(model: StoredModel, scored: Scored, blocks: list[slice]) -> Iterator[bytes]:
-    """Python's csv module would take several times as long over the numbers."""
-    labels = {label: as_csv([], [[label]]).strip("\r\n").encode() for label in model.preprocessor.classes}
-    for block in blocks:
-        rows = scored.predictions(block)
-        if not block.start:
-            yield as_csv(list(rows[0]), []).encode()
-        label, *numbers = zip(*(row.values() for row in rows), strict=True)
-        cells = [orjson.dumps(column)[1:-1].replace(b"null", b"").split(b",") for column in numbers]
-        yield b"\r\n".join(map(b",".join, zip(map(labels.__getitem__, label), *cells, strict=True))) + b"\r\n"
+    return read_json, len(text)
 
 
 class PredictionShortcut:

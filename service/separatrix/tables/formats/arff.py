@@ -21,6 +21,7 @@ from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.column_types import typed_table
 from separatrix.tables.source import Source
 from separatrix.tables.table import ColumnType, Reading, Table
+from separatrix.tables.verbatim import included_positions, with_verbatim
 
 LOOKS_LIKE_ARFF = re.compile(rb"(?i)(?:\s*+%[^\n]*+)*+\s*+@relation\s")
 
@@ -61,7 +62,12 @@ def read_arff(data: bytes, source: Source) -> Table:
     columns = [_column(attribute, tokens, numbers) for attribute, tokens in by_attribute]
     types = (attribute.type or _string_type(cells) for attribute, cells in zip(attributes, columns, strict=False))
     declared = {cells.name: type for cells, type in zip(columns, types, strict=True) if type}
-    return typed_table(columns, np.array(numbers), Reading(format="arff", header=True), source, declared)
+    table = typed_table(columns, np.array(numbers), Reading(format="arff", header=True), source, declared)
+    included = {
+        attributes[at].name: [None if row[at] == "?" else _unquoted(row[at]) for row in rows]
+        for at in included_positions([attribute.name for attribute in attributes], source)
+    }
+    return with_verbatim(table, included, np.array(numbers))
 
 
 def _lines(data: bytes) -> Lines:

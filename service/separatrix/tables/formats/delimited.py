@@ -19,6 +19,7 @@ from separatrix.tables.parsing.layout import HEAD_ROWS, Layout, Row, find_layout
 from separatrix.tables.parsing.numbers import evident_decimal
 from separatrix.tables.source import Source
 from separatrix.tables.table import Reading, Table
+from separatrix.tables.verbatim import included_positions, with_verbatim
 
 _SPACES = " \t\u00a0\u3000"
 _SHEET_WIDTH = 16_384  # A spreadsheet may end its lines with this many empty fields.
@@ -63,6 +64,8 @@ def read_delimited(data: bytes, source: Source) -> Table:
         records = replace(records, data=kept.str.join("\n").item().encode())
         skip = 0
     table = typed_table(_columns(records, skip, layout.names, plain), lines, reading, source)
+    if included := included_positions(layout.names, source, header=layout.header):
+        table = with_verbatim(table, _as_written(records, skip, layout.names, included, lines), lines)
     if source.expected and len(layout.names) == 1 and len(gaps := np.flatnonzero(np.diff(lines) > 1)):
         message = f'Blank lines, such as line {lines[gaps[0]] + 1}, got no answer. Write "" for an empty cell.'
         return replace(table, warnings=[*table.warnings, Notice(code="blank_lines_left_out", message=message)])
@@ -153,22 +156,35 @@ def _plain_numbers(layout: Layout, reading: Reading, source: Source, *, zeros: b
 
 
 def _columns(records: Records, skip: int, names: list[str], plain: set[int]) -> list[pl.Series]:
-    def read(floats: set[int], wanted: list[int]) -> dict[int, pl.Series]:
-        frame = pl.scan_csv(
-            records.data,
-            has_header=False,
-            separator=records.separator,
-            quote_char=None,
-            skip_lines=skip,
-            schema={f"c{j}": pl.Float64 if j in floats else pl.String for j in range(len(names))},
-            ignore_errors=True,  # A cell that is no float becomes null, and its column is read again as text.
-            truncate_ragged_lines=True,  # Only empty fields are left to cut.
-            extra_columns="ignore",
-            missing_columns="insert",  # An empty row may be short.
-        ).select(f"c{j}" for j in wanted).collect()  # fmt: skip
-        return dict(zip(wanted, frame, strict=True))
-
-    columns = read(plain, list(range(len(names))))
+    columns = _read(records, skip, len(names), plain, list(range(len(names))))
     if doubtful := [j for j in plain if not (np.abs(columns[j].to_numpy()) < 2**53).all()]:
-        columns |= read(set(), doubtful)
+        columns |= _read(records, skip, len(names), set(), doubtful)
     return [columns[j].alias(name) for j, name in enumerate(names)]
+
+
+def _as_written(
+    records: Records, skip: int, names: list[str], wanted: list[int], lines: Integers
+) -> dict[str, list[str | None]]:
+    columns = {j: cells.to_list() for j, cells in _read(records, skip, len(names), set(), wanted).items()}
+    multiline = records.multiline or {}
+    for row in np.flatnonzero(np.isin(lines, list(multiline))):
+        for j, cell in enumerate(multiline[lines[row]]):
+            if j in columns:
+                columns[j][row] = cell or None
+    return {names[j]: cells for j, cells in columns.items()}
+
+
+def _read(records: Records, skip: int, width: int, floats: set[int], wanted: list[int]) -> dict[int, pl.Series]:
+    frame = pl.scan_csv(
+        records.data,
+        has_header=False,
+        separator=records.separator,
+        quote_char=None,
+        skip_lines=skip,
+        schema={f"c{j}": pl.Float64 if j in floats else pl.String for j in range(width)},
+        ignore_errors=True,  # A cell that is no float becomes null, and its column is read again as text.
+        truncate_ragged_lines=True,  # Only empty fields are left to cut.
+        extra_columns="ignore",
+        missing_columns="insert",  # An empty row may be short.
+    ).select(f"c{j}" for j in wanted).collect()  # fmt: skip
+    return dict(zip(wanted, frame, strict=True))

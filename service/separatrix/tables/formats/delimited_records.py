@@ -40,6 +40,8 @@ class Records:
     data: bytes
     separator: str
     lines: Integers | None = None  # Each record's line in the file, if that is not simply its position.
+    # In `data`, a line break inside a field is a space. These are such records as written, by their lines in the file.
+    multiline: dict[int, list[str]] | None = None
 
 
 def find_delimiter(data: bytes, source: Source) -> str:
@@ -147,7 +149,7 @@ def as_records(data: bytes, delimiter: str, source: Source) -> Records:
     data = re.sub(rf"(?m){quote} +(?={s}|$)".encode(), quote.encode(), data) if separator != " " else data
     if not source.expected and quotes_all_text(data[:_SAMPLE_BYTES].decode(errors="ignore")):
         data = re.sub(rf"(?m)NA(?<![^{s}\n]NA)(?={s}|$)".encode(), f"{_MARK}NA".encode(), data)
-    return _unquoted(data, separator, quote)
+    return _unquoted(data, separator, quote, keep_multiline=bool(source.expected and source.expected.included))
 
 
 def _has_single_quotes(data: bytes, separator: str, source: Source) -> bool:
@@ -174,7 +176,7 @@ def _has_whole_lines(data: bytes, separator: str) -> bool:
     return counts.filter(counts.cum_sum() > 0).n_unique() <= 1
 
 
-def _unquoted(data: bytes, separator: str, quote: str) -> Records:
+def _unquoted(data: bytes, separator: str, quote: str, *, keep_multiline: bool) -> Records:
     reader = csv.reader(
         map(bytes.decode, io.BytesIO(data)),
         delimiter=separator,
@@ -185,6 +187,7 @@ def _unquoted(data: bytes, separator: str, quote: str) -> Records:
     )
     output = io.BytesIO()
     starts = array("q")
+    multiline = {}
     start = 1
     try:
         for fields in reader:
@@ -192,6 +195,8 @@ def _unquoted(data: bytes, separator: str, quote: str) -> Records:
                 record = UNIT.join(fields)
                 if _MARK in record:
                     record = UNIT.join("" if field == f"{_MARK}NA" else field for field in fields).replace(_MARK, "")
+                if keep_multiline and "\n" in record:
+                    multiline[start] = record.split(UNIT)
                 # A lone "" is a row with an empty cell, which must not turn into a blank line.
                 output.write((record or UNIT).replace("\n", " ").encode() + b"\n")
                 starts.append(start)
@@ -202,4 +207,4 @@ def _unquoted(data: bytes, separator: str, quote: str) -> Records:
             f"Line {start} opens a quote that does not close at the end of a field. "
             'Close it, and write a quote inside quotes as "".',
         ) from error
-    return Records(output.getvalue(), UNIT, np.array(starts))
+    return Records(output.getvalue(), UNIT, np.array(starts), multiline)

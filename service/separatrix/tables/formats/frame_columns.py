@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
+from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -15,6 +16,7 @@ from separatrix.tables.formats.typed_values import TypedColumn, member_prefix, t
 from separatrix.tables.libraries import pl
 from separatrix.tables.source import Source
 from separatrix.tables.table import Format, Reading, Table
+from separatrix.tables.verbatim import Numeral, included_positions, verbatim, with_verbatim
 
 
 def frame_table(frame: pl.DataFrame, format: Format, source: Source, categorical: Container[str | None] = ()) -> Table:
@@ -25,7 +27,19 @@ def frame_table(frame: pl.DataFrame, format: Format, source: Source, categorical
         raise Invalid("duplicate_column", f"{listed(repeated)} is a column and also a field of a struct. Rename one.")
     reading = Reading(format=format, header=True, decimal=".")
     typed = (_as_category(column) if column.cells.name in categorical else column for column in map(_typed, columns))
-    return table_of(typed, np.arange(frame.height), reading, source)
+    table = table_of(typed, np.arange(frame.height), reading, source)
+    included = (columns[at] for at in included_positions([column.name for column in columns], source))
+    return with_verbatim(table, {column.name: _verbatim(column) for column in included}, table.lines)
+
+
+def _verbatim(column: pl.Series) -> list[Any]:
+    if column.dtype == pl.Boolean:
+        return column.to_list()
+    if column.dtype.is_float():  # The shortest digits of a float32 are not those of the float64 that it widens to.
+        return [verbatim(text and float(text)) for text in column.cast(pl.String)]
+    if column.dtype.is_numeric():
+        return [text and Numeral(text) for text in column.cast(pl.String)]
+    return list(map(verbatim, _typed(column).cells))
 
 
 def _flattened(columns: Iterable[pl.Series], prefix: str = "") -> Iterator[pl.Series]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import io
+import math
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -21,11 +22,15 @@ from separatrix.tables.formats.matrices import all_finite, read_inline
 from separatrix.tables.formats.typed_values import member_prefix, table_of, typed_column
 from separatrix.tables.source import Source
 from separatrix.tables.table import Format, Reading, Table, folded
+from separatrix.tables.verbatim import included_positions, parse_with_numerals, verbatim, with_verbatim
 
 LOOKS_LIKE_JSON = re.compile(rb'\s*(?:(?://|#|```)[^\n]*\n\s*)?(\[\s*[\[\]{]|\{\s*["}])')
 # Inside one document, objects have a comma between them.
 _LINES = re.compile(rb"\s*\{[^\n]*\}[ \t]*\n\s*(\{|$)")
 _PLACE = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
+
+Records = Iterable[tuple[int, Any]]  # Each has its number in the file.
+Columns = dict[str, tuple[list[int], list[Any]]]  # Each has the rows that have its key, and their values.
 
 
 def read_json(data: bytes, source: Source) -> Table:
@@ -33,25 +38,31 @@ def read_json(data: bytes, source: Source) -> Table:
     reserve("Collecting the file's values", 2 * len(data) + 100 * data.count(b":"))
     if _LINES.match(data) and b"\n" in data.strip():
         reserve("Parsing the JSON", parsed_bytes(max(io.BytesIO(data), key=len)))
-        lines = ((number, line) for number, line in enumerate(io.BytesIO(data), 1) if not line.isspace())
-        return _table("jsonl", ((n, _parsed(line.rstrip(), n)) for n, line in lines), source)
+        records = ((number, _parsed(line, number)) for number, line in _lines(data))
+        return _table("jsonl", records, lambda: ((n, parse_with_numerals(line)) for n, line in _lines(data)), source)
     # A document is parsed whole, into objects ten times its size.
     limits.check("max_file_bytes", 4 * len(data), "Four times the bytes in the JSON file", "Use JSON Lines")
     reserve("Parsing the JSON", parsed_bytes(data))
     document = _parsed(data)
+    is_inline = isinstance(document, dict) and document.keys() <= {"x", "y", "feature_names"}
+    if is_inline and all(isinstance(document.get(name), list) for name in "xy"):
+        table = read_inline(document["x"], document["y"], _names(document.get("feature_names")))
+        return replace(table, matrix=all_finite(table.matrix))
+    return _table("json", _records(document), lambda: _records(parse_with_numerals(data)), source)
+
+
+def _lines(data: bytes) -> Iterator[tuple[int, bytes]]:
+    return ((number, line.rstrip()) for number, line in enumerate(io.BytesIO(data), 1) if not line.isspace())
+
+
+def _records(document: Any) -> Records:
+    """An object holds one list of records, or is a record itself."""
     if isinstance(document, dict):
-        if all(isinstance(document.get(name), list) for name in "xy") and document.keys() <= {
-            "x",
-            "y",
-            "feature_names",
-        }:
-            table = read_inline(document["x"], document["y"], _names(document.get("feature_names")))
-            return replace(table, matrix=all_finite(table.matrix))
         lists = [
             value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)
         ]
         document = lists[0] if len(lists) == 1 else [document]
-    return _table("json", enumerate(document, 1), source)
+    return enumerate(document, 1)
 
 
 def _parsed(data: bytes, first_line: int = 1) -> Any:
@@ -69,8 +80,28 @@ def _names(names: Any) -> list[str] | None:
     return list(map(str, names)) if isinstance(names, list) else None
 
 
-def _table(format: Format, records: Iterable[tuple[int, Any]], source: Source) -> Table:
-    columns: dict[str, tuple[list[int], list[Any]]] = {}  # The rows that have the key, and their values.
+def _table(format: Format, records: Records, with_numerals: Callable[[], Records], source: Source) -> Table:
+    """`with_numerals` parses the records again, which is needed only if an included column has floats."""
+    columns, lines = _collected(format, records, source)
+    cells = len(columns) * len(lines)
+    source.admit_cells(cells, filled=sum(len(rows) for rows, _ in columns.values()), peak=12 * cells)
+    typed = (typed_column(name, _spread(values, rows, len(lines))) for name, (rows, values) in columns.items())
+    table = table_of(typed, np.array(lines), Reading(format=format, header=True), source)
+    names = list(columns)
+    included = {}
+    as_written: Columns = {}
+    for at in included_positions(names, source):
+        rows, values = columns[names[at]]
+        if float in map(type, values):
+            as_written = as_written or _collected(format, with_numerals(), source)[0]
+            pairs = zip(values, as_written[names[at]][1], strict=True)
+            values = [numeral if type(value) is float and math.isfinite(value) else value for value, numeral in pairs]
+        included[names[at]] = _spread(list(map(verbatim, values)), rows, len(lines))
+    return with_verbatim(table, included, np.array(lines))
+
+
+def _collected(format: Format, records: Records, source: Source) -> tuple[Columns, list[int]]:
+    columns: Columns = {}
     spellings: dict[str, str] = {}
     lines: list[int] = []
     most_columns = source.limits.max_columns
@@ -104,10 +135,7 @@ def _table(format: Format, records: Iterable[tuple[int, Any]], source: Source) -
         has_members = after < len(names) and names[after].startswith(f"{name}.")
         if has_members and all(value is None for value in columns[name][1]):
             del columns[name]
-    cells = len(columns) * len(lines)
-    source.admit_cells(cells, filled=sum(len(rows) for rows, _ in columns.values()), peak=12 * cells)
-    typed = (typed_column(name, _spread(values, rows, len(lines))) for name, (rows, values) in columns.items())
-    return table_of(typed, np.array(lines), Reading(format=format, header=True), source)
+    return columns, lines
 
 
 def _flattened(record: dict[str, Any], limits: Limits, depth: int, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -17,6 +17,7 @@ from separatrix.tables.formats.typed_values import table_of, typed_column, writt
 from separatrix.tables.parsing.layout import Row, find_layout, head_of
 from separatrix.tables.source import Source
 from separatrix.tables.table import Format, Reading, Table, folded
+from separatrix.tables.verbatim import included_positions, verbatim, with_verbatim
 
 # The value of a cell whose formula failed, such as #DIV/0!.
 ERROR = object()
@@ -88,6 +89,10 @@ def read_sheets(format: Format, sheets: list[Sheet], source: Source) -> Table:
     body = [rows.get(number, []) for number in lines]
     _refuse_strays(body, lines, len(layout.names))
     warnings = _empty_errors(body, lines, layout.names)
+    included = {
+        layout.names[at]: [_verbatim(cells[at]) if at < len(cells) else None for cells in body]
+        for at in included_positions(layout.names, source, header=layout.header)
+    }
     if format == "xlsx" and source.expected and not source.expected.reading:
         body = [list(map(_as_moment, cells)) for cells in body]
     if others:
@@ -95,7 +100,7 @@ def read_sheets(format: Format, sheets: list[Sheet], source: Source) -> Table:
         warnings.append(Notice(code="other_sheets", message=message))
     columns = (typed_column(name, values) for name, *values in zip_longest(layout.names, *body))
     reading = Reading(format=format, header=layout.header, skip_rows=layout.skip_rows, sheet=sheet.name)
-    table = table_of(columns, np.array(lines), reading, source)
+    table = with_verbatim(table_of(columns, np.array(lines), reading, source), included, np.array(lines))
     return replace(table, warnings=table.warnings + warnings)
 
 
@@ -125,6 +130,10 @@ def _shown(value: Any) -> str:
     if value is ERROR:
         return "#N/A"
     return f"{value} 00:00:00" if type(value) is date else written(value) or ""
+
+
+def _verbatim(value: Any) -> Any:
+    return verbatim(value) if isinstance(value, int | float) else written(value)
 
 
 def _as_moment(value: Any) -> Any:

@@ -1,0 +1,124 @@
+"""Scored rows as JSON, CSV or npy. A long answer is written as it is sent, so that it is never held whole."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import orjson
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+
+from separatrix.api.bodies import JSON, NPY
+from separatrix.api.renderers import as_csv, csv_field
+from separatrix.features.included import Included
+from separatrix.limits import MB, Limits
+from separatrix.model.prediction import Prediction, Scored
+from separatrix.model.reasons import leading_columns
+from separatrix.runtime.registry import StoredModel
+from separatrix.schema import Notice
+from separatrix.tables.verbatim import Numeral
+from separatrix.workflows.prediction import explanations, predictions, warnings_of
+
+CSV = "text/csv"
+_REASONS = ["reason_1", "reason_2", "reason_3"]
+
+
+@dataclass
+class Answer:
+    model: StoredModel
+    scored: Scored
+    included: Included
+    explain: bool
+
+    def response(self, media_type: str, limits: Limits) -> Response:
+        if self.explain and media_type != CSV:
+            return self._json(explanations(self.model, self.scored, limits))
+        n = len(self.scored.decisions.classes)
+        label_bytes = 100 + self.model.longest_label
+        height = 1 + MB // (label_bytes + self._further_bytes())
+        if media_type == JSON and n <= height:
+            return self._json(self.scored.predictions())
+        headers = {} if media_type == JSON else self._headers()
+        if media_type == NPY:
+            np.save(array := io.BytesIO(), self.scored.decisions.classes)
+            return Response(array.getvalue(), headers=headers, media_type=NPY)
+        remedy = f"Send fewer rows at a time, or accept {NPY}"
+        limits.check("max_file_bytes", 2 * n * label_bytes, "Twice the bytes in the answer", remedy)
+        blocks = [slice(start, min(n, start + height)) for start in range(0, n, height)]
+        pieces = self._json_pieces(blocks) if media_type == JSON else self._csv_pieces(blocks)
+        if len(blocks) == 1:
+            return Response(b"".join(pieces), headers=headers, media_type=media_type)
+        return StreamingResponse(pieces, headers=headers, media_type=media_type)
+
+    def _further_bytes(self) -> int:
+        """Estimate what a row takes for its probabilities, its included cells and the search for its reasons."""
+        preprocessor = self.model.preprocessor
+        nbytes = sum(40 + len(name) for name in self.included)
+        if self.model.algorithm.probabilities:
+            nbytes += len(preprocessor.classes) * (25 + self.model.longest_label)
+        if self.explain:
+            nbytes += len(preprocessor.feature_map.columns)
+        return nbytes
+
+    def _warnings(self) -> list[Notice]:
+        return warnings_of(self.model, self.scored, explained=self.explain)
+
+    def _headers(self) -> dict[str, str]:
+        """CSV and npy hold only the rows, so the rest of the answer goes into headers."""
+        headers = {"Separatrix-Model": self.model.id, "Separatrix-Version": str(self.model.version)}
+        if warnings := self._warnings():
+            headers["Separatrix-Warnings"] = ", ".join(warning.code for warning in warnings)
+        return headers
+
+    def _json(self, rows: list[Prediction]) -> Response:
+        answer = predictions(self.model, self._with_inputs(rows, slice(None)), self._warnings())
+        return Response(orjson.dumps(answer, default=dict), media_type=JSON)
+
+    def _with_inputs(self, rows: list[Prediction], block: slice) -> list[Prediction]:
+        for name, cells in self.included.items():
+            for row, cell in zip(rows, cells[block], strict=True):
+                row.setdefault("inputs", {})[name] = orjson.Fragment(str(cell)) if type(cell) is Numeral else cell
+        return rows
+
+    def _json_pieces(self, blocks: list[slice]) -> Iterator[bytes]:
+        opening, _, closing = orjson.dumps(predictions(self.model, [], self._warnings()), default=dict).partition(b"]")
+        for block in blocks:
+            rows = self._with_inputs(self.scored.predictions(block), block)
+            yield (b"," if block.start else opening) + orjson.dumps(rows)[1:-1]
+        yield b"]" + closing
+
+    def _csv_pieces(self, blocks: list[slice]) -> Iterator[bytes]:
+        """Python's csv module would take several times as long over the numbers."""
+        labels = [as_csv([], [[label]]).strip("\r\n").encode() for label in self.model.preprocessor.classes]
+        yield as_csv(self._csv_header(), []).encode()
+        decisions = self.scored.decisions
+        for block in blocks:
+            classes = decisions.classes[block]
+            numbers: list[list[Any]] = [decisions.scores[block].tolist(), self.scored.distances(block)]
+            if (probabilities := self.scored.probabilities(block)) is not None:
+                numbers += [probabilities[np.arange(len(classes)), classes].tolist(), *probabilities.T.tolist()]
+            columns = [[labels[at] for at in classes.tolist()]]
+            columns += [orjson.dumps(column)[1:-1].replace(b"null", b"").split(b",") for column in numbers]
+            columns += [list(map(csv_field, cells[block])) for cells in self.included.values()]
+            if self.explain:
+                columns += self._reason_columns(block)
+            yield b"\r\n".join(map(b",".join, zip(*columns, strict=True))) + b"\r\n"
+
+    def _csv_header(self) -> list[str]:
+        """An included column whose name is taken gets `input_` before it."""
+        header = ["label", "score", "distance"]
+        if self.model.algorithm.probabilities:
+            header += ["probability", *(f"probability_{name}" for name in self.model.preprocessor.class_names)]
+        reasons = _REASONS if self.explain else []
+        for name in self.included:
+            while name in header or name in reasons:
+                name = f"input_{name}"
+            header.append(name)
+        return header + reasons
+
+    def _reason_columns(self, block: slice) -> list[list[bytes]]:
+        leading = leading_columns(self.model, self.scored, block) or [[]] * (block.stop - block.start)
+        fields = {name: csv_field(name) for name in set().union(*leading)}
+        return [[fields[names[at]] if at < len(names) else b"" for names in leading] for at in range(len(_REASONS))]

@@ -1,0 +1,102 @@
+"""A model's threshold: how it is asked for, how it is settled, and what it changes in the training figures."""
+
+from functools import partial
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, TypeAdapter, WrapValidator, model_validator
+
+from separatrix.errors import Invalid, quoted
+from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.expansion import Boundary
+from separatrix.learning.problem import Problem, TrainingSet
+from separatrix.model.advice import never_predicted
+from separatrix.model.cross_validation import OutOfFold
+from separatrix.model.evaluation import reaching
+from separatrix.model.probabilities import cutoff_of, decide_at
+from separatrix.model.snapshot import Snapshot
+from separatrix.schema import Integers, Number, Schema
+
+_Share = Annotated[Number, Field(gt=0, le=1)]
+_Cost = Annotated[Number, Field(gt=0, le=1e100)]
+_Fixed = Annotated[Number, Field(ge=0, le=1)]
+_FIXED: TypeAdapter[float] = TypeAdapter(_Fixed)
+
+
+class Costs(Schema):
+    false_positive: _Cost
+    false_negative: _Cost
+
+
+class ThresholdGoal(Schema):
+    """What a threshold should achieve. It has exactly one of these fields."""
+
+    recall: _Share | None = None
+    """The highest threshold that finds this share of the positive rows in cross-validation."""
+    precision: _Share | None = None
+    """The threshold that finds the most positive rows with this precision in cross-validation."""
+    costs: Costs | None = None
+    """The threshold with the least expected cost."""
+
+    @model_validator(mode="after")
+    def _has_one_field(self) -> Self:
+        if sum(value is not None for _, value in self) != 1:
+            raise ValueError("give exactly one of recall, precision and costs")
+        return self
+
+
+def _number_or_goal(value: object, handler: object) -> float | ThresholdGoal:
+    """A plain union would report the errors of both of its members."""
+    if isinstance(value, dict | ThresholdGoal):
+        return ThresholdGoal.model_validate(value)
+    return _FIXED.validate_python(value)
+
+
+WantedThreshold = Annotated[_Fixed | ThresholdGoal, WrapValidator(_number_or_goal)]
+
+
+def settled(wanted: float | ThresholdGoal, held_out: OutOfFold | None) -> float:
+    if not isinstance(wanted, ThresholdGoal):
+        return wanted
+    if costs := wanted.costs:
+        return costs.false_positive / (costs.false_positive + costs.false_negative)
+    if held_out is None:
+        raise Invalid(
+            "invalid_threshold",
+            "A recall or a precision is settled by cross-validation, for which there were too few rows or groups of "
+            "each class, or too little time. Send threshold as a probability, or as costs.",
+        )
+    preprocessor = held_out.folds.sample.preprocessor
+    probabilities = held_out.outcomes.positive_probabilities
+    of_positives = probabilities[held_out.outcomes.classes == preprocessor.positive]
+    candidates = np.unique(of_positives)
+    found = reaching(of_positives, candidates)
+    if wanted.recall is not None:
+        return float(candidates[found / len(of_positives) >= wanted.recall][-1])
+    assert wanted.precision is not None
+    precisions = found / reaching(probabilities, candidates)
+    if precisions.max() < wanted.precision:
+        raise Invalid(
+            "invalid_threshold",
+            f"No threshold gives {quoted(preprocessor.classes[preprocessor.positive])} a precision of "
+            f"{wanted.precision:g} in cross-validation. The best is {np.floor(1000 * precisions.max()) / 1000:g}. "
+            "Ask for less, or add rows or columns that say more about the label.",
+        )
+    return float(candidates[precisions >= wanted.precision][0])
+
+
+def with_threshold(snapshot: Snapshot, threshold: float, boundary: Boundary, rows: TrainingSet) -> Snapshot:
+    """Return the snapshot with this threshold, and with the accuracy and warnings that it gives on these rows."""
+    confusion = rows.total(partial(_confusion, boundary, cutoff_of(threshold)), width=1)
+    warnings = [warning for warning in snapshot.warnings if warning.code != "class_never_predicted"]
+    predicted = np.flatnonzero(confusion.sum(axis=0))
+    return snapshot.replaced(
+        threshold=threshold,
+        training=snapshot.training.replaced(accuracy=int(confusion.trace()) / rows.n),
+        warnings=warnings + never_predicted(ALGORITHMS[snapshot.algorithm], snapshot.preprocessor, predicted),
+    )
+
+
+def _confusion(boundary: Boundary, cutoff: float, block: Problem) -> Integers:
+    predictions = decide_at(cutoff, boundary.scores(block.X), block.positive_classes).classes
+    return np.bincount(2 * block.classes + predictions, minlength=4).reshape(2, 2)

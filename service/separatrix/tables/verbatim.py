@@ -1,0 +1,67 @@
+"""Cells as they were written, for the columns that a prediction copies into its answer."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from separatrix.memory import reserve
+from separatrix.schema import Integers
+from separatrix.tables.source import Source
+from separatrix.tables.table import Table, folded
+
+
+class Numeral(str):
+    """A number with the digits that it was written in. It is a valid JSON number."""
+
+    __slots__ = ()
+
+
+def parse_with_numerals(document: bytes) -> Any:
+    """Parse JSON that is known to be valid. The faster parsers turn 1.50 into 1.5.
+
+    >>> parse_with_numerals(b"[1.50, 1e3]")
+    ['1.50', '1e3']
+    """
+    reserve("Parsing the JSON", 6 * len(document) + 200 * document.count(b","))
+    return json.loads(document, parse_float=Numeral, parse_int=Numeral)
+
+
+def verbatim(value: Any) -> Any:
+    """Return a typed cell as a value that JSON can hold without loss."""
+    if type(value) is float and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    if type(value) is float:
+        return Numeral(repr(value).removesuffix(".0"))
+    return Numeral(value) if type(value) is int else value
+
+
+def included_positions(names: Sequence[str], source: Source, *, header: bool = True) -> list[int]:
+    """Return the positions of the columns to keep. Without a header, they are all where a model may look for them."""
+    expected = source.expected
+    if not expected or not expected.included:
+        return []
+    wanted = set(map(folded, expected.included))
+
+    def positions_in(layout: Sequence[str]) -> set[int]:
+        return {at for at, name in enumerate(layout) if folded(name) in wanted}
+
+    positions = positions_in(names)
+    if not header:
+        with_target = positions_in(expected.names)
+        positions |= with_target | {at - 1 for at in with_target} | positions_in(expected.columns)
+    return sorted(at for at in positions if 0 <= at < len(names))
+
+
+def with_verbatim(table: Table, columns: Mapping[str, list[Any]], lines: Integers) -> Table:
+    """`columns` have a cell for each of these `lines`, of which the table may have left some out."""
+    if not columns:
+        return table
+    reserve("Keeping the included columns", 80 * len(lines) * len(columns))
+    if len(lines) > len(table):
+        rows = np.searchsorted(lines, table.lines).tolist()
+        columns = {name: [cells[row] for row in rows] for name, cells in columns.items()}
+    return replace(table, verbatim={name: cells for name, cells in columns.items() if name in table.positions})
