@@ -139,6 +139,15 @@ def test_a_model_that_stored_no_ids_finds_them_by_name(api):
     assert api.predict(model, churn()[:1].to_dicts())[0]["inputs"] == {"customer_id": "00000"}
 
 
+def test_a_model_without_training_means_says_why_it_has_no_reasons(api):
+    snapshot = api.read(trained(api, options={"terms": "curves"}), "/snapshot")
+    del snapshot["statistics"]
+    model = ok(api.post("/models/import", json=snapshot), 201)
+    answer = ok(api.post(f"/models/{model['id']}/predict?explain=true", json={"x": [[1, 2]]}))
+    assert answer["predictions"][0]["reasons"] is None
+    assert "Train it again" in warned(answer)["no_reasons"]
+
+
 def test_the_cutoff_is_the_least_score_that_reaches_the_threshold():
     for threshold in [1e-300, 0.5, 1.0, *np.random.default_rng(0).random(200).tolist()]:
         cutoff = cutoff_of(threshold)
@@ -179,6 +188,8 @@ def test_everything_respects_the_threshold(api, positive, tmp_path):
 @pytest.mark.parametrize("algorithm", ["logistic", "auto"])
 def test_a_recall_is_met_in_validation_and_nearly_on_new_rows(api, algorithm):
     model = trained(api, algorithm, threshold={"recall": 0.8})
+    assert model["cross_validation"]["accuracy"] < model["cross_validation"]["baseline"]
+    assert "no_better_than_baseline" not in warned(model)
     report = model["cross_validation"]["per_class"][1]
     assert 0.8 <= report["recall"] < 0.8 + 1 / report["rows"]
     evaluation = ok(api.form(f"/models/{model['id']}/evaluate", churn(1, 5000).write_csv()))

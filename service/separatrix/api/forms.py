@@ -38,9 +38,10 @@ def fields_and_file(form: FormData, limits: Limits) -> tuple[dict[str, Any], byt
 def _value(name: str, part: str | UploadFile, limits: Limits) -> Any:
     if part == "":  # Browsers send the fields that were left empty too.
         return None
-    if name == "threshold" and isinstance(part, str):
+    if name == "threshold" and isinstance(part, str) and "{" not in part:
         with suppress(ValueError):
             return float(part)
+        return part
     if name in (*JSON_FIELDS, "threshold"):  # A browser can give a part a media type only by sending it as a file.
         text = part.encode() if isinstance(part, str) else _content(part)
         limits.check("max_json_bytes", len(text), f"Bytes in the field {name}")

@@ -29,6 +29,8 @@ def baseline_warnings(validation: CrossValidation, held_out: OutOfFold) -> list[
     auc, error = _ranking(held_out)
     error *= math.sqrt(validation.rows / (validation.groups or validation.rows))
     if auc - 0.5 > max(_LEAST_AUC_GAIN, _STANDARD_ERRORS * error):
+        if held_out.cutoff:  # Whoever sets a threshold gives up accuracy on purpose.
+            return []
         message += f" Its ranking is of use (ROC AUC {auc:.2f}). {_remedy(validation, held_out)}"
     else:
         message += (
