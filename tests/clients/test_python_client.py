@@ -123,3 +123,17 @@ def test_the_command_line(server, file):
     assert "'a', 'b', 'kind'" in run("train", file, status=1)
     assert "NAME=VALUE" in run("train", file, "-o", "oops", status=2)
     assert "separatrix serve" in run("models", url=f"127.0.0.1:{free_port()}", status=3)
+
+
+def test_csv_comes_with_the_codes_of_its_warnings(client):
+    model = client.train(X, Y, algorithm="logistic", threshold=0.3)
+    content, warnings = client.predict_csv(model, [[None, 1], [4, 3]], threshold=0.999999)
+    assert (pl.read_csv(content)["label"].to_list(), warnings) == ([-1, -1], ["missing_values"])
+    assert client.predict_csv(model, np.array(X)).warnings == []
+
+
+def test_a_snapshot_keeps_the_model_as_it_was(client):
+    model = client.train(X, Y, algorithm="perceptron")
+    snapshot = client.snapshot(model)
+    assert plane(client.learn(model, [[5, 5]], [-1])) != plane(model)
+    assert plane(client.import_model(snapshot)) == plane(model)

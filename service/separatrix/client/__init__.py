@@ -2,13 +2,23 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self, cast
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self, cast
 from urllib.parse import quote
 
 import httpx
 
-from separatrix.client.answers import Evaluation, Label, ModelSummary, ModelView, Predictions, Separability, TraceStep
+from separatrix.client.answers import (
+    Effects,
+    Evaluation,
+    Label,
+    ModelSummary,
+    ModelView,
+    Predictions,
+    Separability,
+    TraceStep,
+)
 from separatrix.client.payloads import Data, as_json, labelled, unlabelled
 
 DEFAULT_URL = "http://localhost:8000"
@@ -29,6 +39,13 @@ class ServiceError(Exception):
 
 class Unreachable(ServiceError):
     """No answer came."""
+
+
+class Csv(NamedTuple):
+    """Predictions as a file for a spreadsheet."""
+
+    content: bytes
+    warnings: list[str]  # These are only the codes. `predict` gives their messages too.
 
 
 class Client:
@@ -56,25 +73,56 @@ class Client:
         *,
         algorithm: str | None = None,
         options: Mapping[str, Any] | None = None,
+        threshold: float | Mapping[str, Any] | None = None,
         progress: Callable[[float], object] | None = None,
         **fields: Any,
     ) -> ModelView:
-        """With `progress`, the fit runs as a job and that function is called with its progress, from 0 to 1."""
-        with labelled(data, y, {"algorithm": algorithm, "options": options, **fields}) as body:
+        """`threshold` is a probability, or a goal such as `{"recall": 0.8}`.
+
+        With `progress`, the fit runs as a job and that function is called with its progress, from 0 to 1.
+        """
+        with labelled(data, y, {"algorithm": algorithm, "options": options, "threshold": threshold, **fields}) as body:
             body["headers"] |= {"Prefer": "respond-async"} if progress else {}
             model: ModelView = self.request("POST", "/models", **body).json()
         return self._wait(model, progress) if progress else model
 
     def predict(
-        self, model: Reference, data: Data, *, explain: bool = False, step: int | None = None, **fields: Any
+        self,
+        model: Reference,
+        data: Data,
+        *,
+        explain: bool = False,
+        threshold: float | None = None,
+        include: Sequence[str] | None = None,
+        step: int | None = None,
+        **fields: Any,
     ) -> Predictions:
-        with unlabelled(data, fields) as body:
-            params = {"explain": explain or None, "step": step}
-            return cast(Predictions, self.request("POST", path_of(model, "/predict"), params, **body).json())
+        """`include` names the input columns to copy into the answer. By default they are the ids."""
+        query = {"explain": explain or None, "threshold": threshold, "include": include, "step": step}
+        return cast(Predictions, self._predict(model, data, query, fields, "application/json").json())
 
-    def evaluate(self, model: Reference, data: Data = None, y: Any = None, **fields: Any) -> Evaluation:
+    def predict_csv(
+        self,
+        model: Reference,
+        data: Data,
+        *,
+        explain: bool = False,
+        threshold: float | None = None,
+        include: Sequence[str] | None = None,
+        step: int | None = None,
+        **fields: Any,
+    ) -> Csv:
+        """As `predict`, with a line for each row."""
+        query = {"explain": explain or None, "threshold": threshold, "include": include, "step": step}
+        response = self._predict(model, data, query, fields, "text/csv")
+        return Csv(response.content, response.headers.get_list("separatrix-warnings", split_commas=True))
+
+    def evaluate(
+        self, model: Reference, data: Data = None, y: Any = None, *, threshold: float | None = None, **fields: Any
+    ) -> Evaluation:
         with labelled(data, y, fields) as body:
-            return cast(Evaluation, self.request("POST", path_of(model, "/evaluate"), **body).json())
+            response = self.request("POST", path_of(model, "/evaluate"), {"threshold": threshold}, **body)
+        return cast(Evaluation, response.json())
 
     def learn(
         self, model: Reference, data: Data = None, y: Any = None, *, key: str | None = None, **fields: Any
@@ -93,6 +141,34 @@ class Client:
 
     def separability(self, model: Reference, label: Label | None = None) -> Separability:
         return cast(Separability, self.request("GET", path_of(model, "/separability"), {"label": label}).json())
+
+    def effects(self, model: Reference, label: Label | None = None) -> Effects:
+        """What the model does with each column, most important first."""
+        return cast(Effects, self.request("GET", path_of(model, "/effects"), {"label": label}).json())
+
+    def plot(self, model: Reference, kind: str, *, format: str = "svg", **query: Any) -> bytes:
+        """An SVG or PNG file. Other keyword arguments are the route's own: `column`, `label` and `step`."""
+        return self.request("GET", path_of(model, "/plot"), {"kind": kind, "format": format, **query}).content
+
+    def sql(
+        self, model: Reference, *, table: str | None = None, schema: str | None = None, dialect: str | None = None
+    ) -> str:
+        """One SELECT that scores the rows of `table`, for `sqlite` or `postgresql`."""
+        query = {"table": table, "schema": schema, "dialect": dialect}
+        return self.request("GET", path_of(model, "/sql"), query).text
+
+    def onnx(self, model: Reference, *, probabilities: bool = False) -> bytes:
+        return self.request("GET", path_of(model, "/onnx"), {"probabilities": probabilities or None}).content
+
+    def snapshot(self, model: Reference) -> bytes:
+        """The whole model as a JSON file, which `import_model` takes."""
+        return self.request("GET", path_of(model, "/snapshot")).content
+
+    def import_model(self, snapshot: bytes | str | os.PathLike[str], *, name: str | None = None) -> ModelView:
+        """Store a snapshot, or the one at a path, as a new model."""
+        content = snapshot if isinstance(snapshot, bytes) else Path(snapshot).read_bytes()
+        response = self.request("POST", "/models/import", {"name": name}, files={"file": ("snapshot", content)})
+        return cast(ModelView, response.json())
 
     def model(self, model: Reference) -> ModelView:
         """Until its status is `ready`, only the fields of a summary are there."""
@@ -130,6 +206,13 @@ class Client:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def _predict(
+        self, model: Reference, data: Data, query: Mapping[str, Any], fields: Mapping[str, Any], media_type: str
+    ) -> httpx.Response:
+        with unlabelled(data, fields) as body:
+            body["headers"] |= {"Accept": media_type}
+            return self.request("POST", path_of(model, "/predict"), query, **body)
 
     def _wait(self, model: ModelView, progress: Callable[[float], object]) -> ModelView:
         """As with a plain request, a fit that fails or is interrupted leaves no model."""

@@ -102,8 +102,15 @@ class ModelView(ModelSummary):
     features: list[str]
     scaling: dict[str, list[float]] | None
     hyperplanes: list[Hyperplane]
+    threshold: NotRequired[float]
     selection: NotRequired[list[Trial]]
     warnings: list[Notice]
+
+
+class Reason(TypedDict):
+    column: str | None
+    value: float | str | None
+    effect: float
 
 
 class Prediction(TypedDict):
@@ -111,9 +118,13 @@ class Prediction(TypedDict):
     score: float
     distance: float | None
     probability: NotRequired[float]
+    probabilities: NotRequired[dict[str, float]]
+    inputs: NotRequired[dict[str, Any]]
     scores: NotRequired[dict[str, float]]
     contributions: NotRequired[dict[str, float] | None]
     bias: NotRequired[float]
+    baseline: NotRequired[float | None]
+    reasons: NotRequired[list[Reason] | None]
 
 
 class Predictions(TypedDict):
@@ -121,6 +132,33 @@ class Predictions(TypedDict):
     model_id: str
     version: int
     warnings: list[Notice]
+
+
+class Point(TypedDict):
+    value: float | str | list[float | str]
+    effect: float
+    rows: int
+    position: NotRequired[float]
+
+
+class EmptyCells(TypedDict):
+    effect: float
+    rows: NotRequired[int]
+
+
+class TermEffects(TypedDict):
+    columns: list[str]
+    kind: Literal["line", "curve", "categories", "words", "pair"]
+    importance: float
+    points: list[Point]
+    empty: NotRequired[EmptyCells]
+
+
+class Effects(TypedDict):
+    label: Label
+    baseline: float
+    rows: int
+    terms: list[TermEffects]
 
 
 class TraceStep(TypedDict):
@@ -141,6 +179,7 @@ class TraceStep(TypedDict):
 
 class Evaluation(TypedDict):
     rows: int
+    threshold: NotRequired[float]
     accuracy: float
     rare_class: NotRequired[ClassReport]
     log_loss: NotRequired[float]
