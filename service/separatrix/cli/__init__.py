@@ -2,7 +2,7 @@
 
 import typer
 
-from separatrix.cli import remote, serving
+from separatrix.cli import exporting, remote, serving
 
 app = typer.Typer(
     help="Train, serve and explain linear classifiers.",
@@ -13,3 +13,4 @@ app = typer.Typer(
 )
 app.add_typer(serving.app)
 app.add_typer(remote.app)
+app.add_typer(exporting.app)

@@ -12,19 +12,32 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from separatrix.client.answers import (
         CrossValidation,
+        Effects,
         Evaluation,
         ModelSummary,
         ModelView,
         Notice,
         Predictions,
+        TermEffects,
+        ThresholdReport,
         Trial,
     )
 
-LARGEST_WEIGHTS, LONGEST_VECTOR = 10, 6
+MOST_ROWS = 10
+LONGEST_VECTOR = 6
+_RECALLS = (0.25, 0.5, 0.7, 0.8, 0.9, 0.95)
 
 
 def raw(answer: object) -> None:
     print(json.dumps(answer, indent=2))
+
+
+def document(content: bytes) -> None:
+    """A pipe gets the bytes as they are. A terminal gets none of the control characters that users' text may hold."""
+    if sys.stdout.isatty():
+        print(*map(_text, content.decode().splitlines()), sep="\n")
+    else:
+        sys.stdout.buffer.write(content)
 
 
 def complain(message: str) -> None:
@@ -42,8 +55,9 @@ def progress(title: str) -> Iterator[Callable[[float], None]]:
         yield lambda done: bar.update(task, completed=done, total=1 if done else None)
 
 
-def model(answer: ModelView) -> None:
-    training, planes, features = answer["training"], answer["hyperplanes"], answer["features"]
+def model(answer: ModelView, column_effects: Effects | None = None) -> None:
+    """Without effects, the weights are shown."""
+    training = answer["training"]
     assert training
     print(_text(f"Model {answer['name'] or answer['id']}: {answer['algorithm']} on {training['rows']:,} rows"))
     if validation := answer.get("cross_validation"):
@@ -51,27 +65,97 @@ def model(answer: ModelView) -> None:
         _figures(f"Cross-validated accuracy, to expect on new rows: {accuracy}", validation)
     else:
         print("The accuracy on new rows was not measured. auto and --cross-validate measure it.")
+    _threshold(answer)
     print(f"Accuracy on the training rows: {training['accuracy']:.1%}")
     print(
         f"Stopped as {training['stop_reason']} after {training['epochs']:,} epochs and {training['updates']:,} updates"
     )
     if validation and "selection" in answer:
-        _table(["Candidate", "Penalty", "Log loss", "Accuracy", ""], map(_trial_row, answer["selection"]))
+        accuracy = "Accuracy at 0.5" if "threshold" in answer else "Accuracy"
+        _table(["Candidate", "Penalty", "Log loss", accuracy, ""], map(_trial_row, answer["selection"]))
+    if column_effects:
+        print()
+        effects(column_effects, MOST_ROWS)
+        if len(answer["hyperplanes"]) > 1:
+            print("\n`separatrix effects` shows the other classes, with --label.")
+    else:
+        _weights(answer)
+    warn(answer["warnings"])
+
+
+def _threshold(answer: ModelView) -> None:
+    threshold = answer.get("threshold")
+    if threshold is None:
+        return
+    positive = answer["hyperplanes"][0]["label"]
+    print(_text(f"Threshold {threshold:.4g}: a row with at least this probability of {positive} gets that label"))
+    validation = answer.get("cross_validation")
+    for report in validation.get("per_class", []) if validation else []:
+        if report["label"] == positive and report["precision"] is not None:
+            print(f"Cross-validated, it gives recall {report['recall']:.1%} and precision {report['precision']:.1%}")
+
+
+def _weights(answer: ModelView) -> None:
+    planes = answer["hyperplanes"]
+    features = answer["features"]
     if weights := [plane["weights"] for plane in planes if plane["weights"]]:
         scales = answer["scaling"]["scale"] if answer["scaling"] else [1.0] * len(features)
         pairs = zip(scales, zip(features, *weights, strict=True), strict=True)
         rows = [row for scale, row in sorted(pairs, key=lambda pair: -pair[0] * max(map(abs, pair[1][1:])))]
-        title = "Feature" if len(rows) <= LARGEST_WEIGHTS else f"Strongest {LARGEST_WEIGHTS} of {len(rows):,} features"
+        title = "Feature" if len(rows) <= MOST_ROWS else f"Strongest {MOST_ROWS} of {len(rows):,} features"
         bias = ["(bias)", *(plane["bias"] for plane in planes)]
-        _table([title, *(plane["label"] for plane in planes)], [*rows[:LARGEST_WEIGHTS], bias])
-    _warn(answer["warnings"])
+        _table([title, *(plane["label"] for plane in planes)], [*rows[:MOST_ROWS], bias])
+
+
+def effects(answer: Effects, limit: int | None = None) -> None:
+    """Print a line for each term, with the values at which its effect is lowest and highest."""
+    _effects_heading(answer)
+    terms = answer["terms"][:limit]
+    title = "Column" if len(terms) == len(answer["terms"]) else f"Strongest {limit} of {len(answer['terms']):,}"
+    _table([title, "Importance", "Lowest", "Highest"], map(_term_row, terms))
+
+
+def shapes(answer: Effects) -> None:
+    """Print a table for each term, with its effect at each knot, category or word."""
+    _effects_heading(answer)
+    for term in answer["terms"]:
+        rows = [[_value(point["value"]), _rounded(point["effect"]), point["rows"]] for point in term["points"]]
+        if empty := term.get("empty"):
+            rows.append(["(empty)", _rounded(empty["effect"]), empty.get("rows")])
+        _table([" × ".join(term["columns"]), "Effect", "Rows"], rows)
+
+
+def _effects_heading(answer: Effects) -> None:
+    print(_text(f"Effects on the score, against the average training row. A positive one favours {answer['label']}."))
+
+
+def _term_row(term: TermEffects) -> list[object]:
+    points = sorted(term["points"], key=lambda point: point["effect"])
+    extremes = [f"{point['effect']:+.3g} at {_value(point['value'])}" for point in points[:1] + points[-1:]]
+    return [" × ".join(term["columns"]), _rounded(term["importance"]), *(extremes or ["", ""])]
+
+
+def _rounded(effect: float) -> float:
+    """Keep three significant digits. Fixed decimals would hide the small scores of some algorithms."""
+    return float(f"{effect:.3g}")
+
+
+def _value(value: float | str | list[float | str]) -> str:
+    """
+    >>> _value([125000.4, 0.123456, "red"])
+    '125000, 0.1235, red'
+    """
+    if isinstance(value, list):
+        return ", ".join(map(_value, value))
+    return f"{value:.0f}" if isinstance(value, float) and 1e4 <= abs(value) < 1e15 else _text(value)
 
 
 def predictions(answer: Predictions) -> None:
     rows: list[Any] = answer["predictions"]
     names = [name for name in ("label", "score", "probability") if name in rows[0]]
-    _table(["Row", *map(str.title, names)], ([at, *(row[name] for name in names)] for at, row in enumerate(rows)))
-    _warn(answer["warnings"])
+    lines = ([at, *(row[name] for name in names), *row.get("inputs", {}).values()] for at, row in enumerate(rows))
+    _table(["Row", *map(str.title, names), *rows[0].get("inputs", {})], lines)
+    warn(answer["warnings"])
 
 
 def trace(page: dict[str, Any]) -> None:
@@ -84,14 +168,29 @@ def trace(page: dict[str, Any]) -> None:
 
 
 def evaluation(report: Evaluation) -> None:
-    _figures(f"Accuracy {report['accuracy']:.1%} on {report['rows']:,} rows", report)
+    at = f" at threshold {report['threshold']:.4g}" if "threshold" in report else ""
+    _figures(f"Accuracy {report['accuracy']:.1%} on {report['rows']:,} rows{at}", report)
     _table(
         ["Class", "Rows", "Precision", "Recall", "F1"],
         ([each["label"], each["rows"], each["precision"], each["recall"], each["f1"]] for each in report["per_class"]),
     )
     rows = ([label, *counts] for label, counts in zip(report["classes"], report["confusion"], strict=True))
     _table(["True \\ predicted", *report["classes"]], rows)
-    _warn(report["warnings"])
+    if thresholds := _leading_thresholds(report.get("thresholds", [])):
+        _table(
+            ["Threshold" if "log_loss" in report else "Score from", "Precision", "Recall", "Flagged"],
+            ([each["threshold"], each["precision"], each["recall"], each["flagged"]] for each in thresholds),
+        )
+    warn(report["warnings"])
+
+
+def _leading_thresholds(reports: list[ThresholdReport]) -> list[ThresholdReport]:
+    """Keep the highest threshold that reaches each of a few recalls. Even steps would pass over a rare class."""
+    highest = {
+        max((report["threshold"] for report in reports if (report["recall"] or 0) >= recall), default=None)
+        for recall in _RECALLS
+    }
+    return [report for report in reports if report["threshold"] in highest]
 
 
 def _figures(accuracy: str, figures: CrossValidation | Evaluation) -> None:
@@ -131,7 +230,7 @@ def _trial_row(trial: Trial) -> list[object]:
     return [terms, penalty, trial.get("log_loss"), trial["accuracy"], "chosen" if trial["chosen"] else ""]
 
 
-def _warn(warnings: list[Notice]) -> None:
+def warn(warnings: list[Notice]) -> None:
     for warning in warnings:
         complain(f"Warning: {warning['message']}")
 

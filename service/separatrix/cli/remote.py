@@ -1,60 +1,36 @@
-"""Commands that talk to a running service."""
+"""Commands that train and use the models of a running service."""
 
 import json
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from separatrix.cli import display
+from separatrix.cli.arguments import (
+    LOCAL,
+    Fields,
+    File,
+    Json,
+    Model,
+    Name,
+    PlaneLabel,
+    Target,
+    Threshold,
+    Url,
+    connect,
+    deliver,
+    form,
+    format_of,
+    pairs,
+)
 
 if TYPE_CHECKING:
     from separatrix.client import Client
+    from separatrix.client.answers import Effects, ModelView
 
 app = typer.Typer()
-
-Model = Annotated[str, typer.Argument(help="A model's id or name.")]
-File = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV, xlsx, Parquet, JSON, LIBSVM or .npz.")]
-Target = Annotated[str | None, typer.Option(help="The column of labels: a name, first or last.")]
-Url = Annotated[
-    str, typer.Option(envvar="SEPARATRIX_URL", help="The service. Its key is read from SEPARATRIX_API_KEY.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print the API's own answer.")]
-Fields = Annotated[
-    list[str] | None,
-    typer.Option("--field", "-f", metavar="NAME=VALUE", help="Any other field of the API, as in delimiter=';'."),
-]
-_LOCAL = "http://localhost:8000"
-
-
-@contextmanager
-def _client(url: str) -> Iterator["Client"]:
-    from separatrix.client import Client, ServiceError, Unreachable
-
-    try:
-        with Client(url) as client:
-            yield client
-    except ServiceError as error:
-        display.complain(f"Error: {error}")
-        raise typer.Exit(3 if isinstance(error, Unreachable) else 1) from None
-
-
-def _pairs(items: list[str] | None) -> Iterator[tuple[str, str]]:
-    for item in items or []:
-        name, equals, value = item.partition("=")
-        if not equals:
-            raise typer.BadParameter(f"{item!r} is not NAME=VALUE.")
-        yield name, value
-
-
-def _form(items: list[str] | None) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for name, value in _pairs(items):
-        fields.setdefault(name, []).append(value)
-    return fields
 
 
 def _json_or_text(value: str) -> Any:
@@ -62,6 +38,33 @@ def _json_or_text(value: str) -> Any:
         return json.loads(value)
     except ValueError:
         return value
+
+
+def _threshold(
+    probability: float | None, recall: float | None, precision: float | None, costs: tuple[float, float] | None
+) -> float | dict[str, Any] | None:
+    """Return the API's field `threshold`."""
+    goals = {
+        "recall": recall,
+        "precision": precision,
+        "costs": costs and {"false_positive": costs[0], "false_negative": costs[1]},
+    }
+    goal = {name: value for name, value in goals.items() if value is not None}
+    if len(goal) + (probability is not None) > 1:
+        raise typer.BadParameter("Give only one of --threshold, --recall, --precision and --costs.")
+    return goal or probability
+
+
+def _effects_to_show(client: "Client", model: "ModelView") -> "Effects | None":
+    """Return None where the weights are shown instead: for a textbook's model, and for one that has no effects."""
+    from separatrix.client import ServiceError
+
+    is_plain = model["features"] == [column["name"] for column in model["columns"]]
+    is_for_decisions = "selection" in model or "threshold" in model
+    if is_for_decisions or not is_plain or len(model["features"]) > display.LONGEST_VECTOR:
+        with suppress(ServiceError):
+            return client.effects(model)
+    return None
 
 
 @app.command()
@@ -72,7 +75,7 @@ def train(
     option: Annotated[
         list[str] | None, typer.Option("--option", "-o", metavar="NAME=VALUE", help="As in max_epochs=50.")
     ] = None,
-    name: Annotated[str | None, typer.Option(help="Works wherever the model's id does.")] = None,
+    name: Name = None,
     ignore: Annotated[list[str] | None, typer.Option(help="A column to leave out. Repeat it for more.")] = None,
     missing_values: Annotated[
         list[str] | None, typer.Option(help="A spelling of an empty cell, such as -999. Repeat it for more.")
@@ -81,12 +84,24 @@ def train(
         bool, typer.Option("--cross-validate", help="Measure the accuracy on new rows, as auto always does.")
     ] = False,
     group_column: Annotated[str | None, typer.Option(help="Rows that share its value share a fold.")] = None,
+    positive_label: Annotated[
+        str | None, typer.Option(help="Of two classes, the one to find. By default the one that sorts last.")
+    ] = None,
+    threshold: Annotated[float | None, typer.Option(help="Give the positive class from this probability on.")] = None,
+    recall: Annotated[float | None, typer.Option(help="Set the threshold to find this share of the positives.")] = None,
+    precision: Annotated[
+        float | None, typer.Option(help="Set the threshold so that this share of the flagged rows is positive.")
+    ] = None,
+    costs: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="FP FN", help="Set the threshold by the costs of a false positive and a false negative."),
+    ] = None,
     field: Fields = None,
-    url: Url = _LOCAL,
+    url: Url = LOCAL,
     as_json: Json = False,
 ) -> None:
     """Train a model on a file."""
-    options = {key: _json_or_text(value) for key, value in _pairs(option)}
+    options = {key: _json_or_text(value) for key, value in pairs(option)}
     fields: dict[str, Any] = {
         "target": target,
         "name": name,
@@ -94,12 +109,15 @@ def train(
         "missing_values": missing_values,
         "cross_validate": cross_validate or None,
         "group_column": group_column,
+        "positive_label": positive_label,
+        "threshold": _threshold(threshold, recall, precision, costs),
         "algorithm": algorithm,
         "options": options,
     }
-    with _client(url) as client, display.progress("Training") as report:
-        model = client.train(file, progress=report, **fields | _form(field))
-    display.raw(model) if as_json else display.model(model)
+    with connect(url) as client, display.progress("Training") as report:
+        model = client.train(file, progress=report, **fields | form(field))
+        shown = None if as_json else _effects_to_show(client, model)
+    display.raw(model) if as_json else display.model(model, shown)
 
 
 @app.command()
@@ -108,28 +126,65 @@ def predict(
     file: File,
     csv: Annotated[bool, typer.Option("--csv", help="Print CSV, a line for each row.")] = False,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Print JSON with each feature's term of the score.")
+        bool, typer.Option("--explain", help="Add each row's reasons: the leading three in CSV, or else all as JSON.")
     ] = False,
+    include: Annotated[
+        list[str] | None,
+        typer.Option(help="A column to copy, in place of the ids. Repeat it for more."),
+    ] = None,
+    threshold: Threshold = None,
+    output: Annotated[Path | None, typer.Option(dir_okay=False, help="Write to this .csv or .json file.")] = None,
     field: Fields = None,
-    url: Url = _LOCAL,
+    url: Url = LOCAL,
     as_json: Json = False,
 ) -> None:
     """Predict the rows of a file."""
-    from separatrix.client import path_of
-    from separatrix.client.payloads import unlabelled
-
-    if csv and (explain or as_json):
-        raise typer.BadParameter("--csv goes with neither --explain nor --json.")
-    if not csv:
-        with _client(url) as client, display.progress("Predicting"):
-            answer = client.predict(model, file, explain=explain, **_form(field))
-        display.raw(answer) if as_json or explain else display.predictions(answer)
+    if csv and as_json:
+        raise typer.BadParameter("Give either --csv or --json.")
+    if output and output.exists() and output.samefile(file):
+        raise typer.BadParameter("It would replace the file to predict. Name another.", param_hint="--output")
+    if output and not (csv or as_json):
+        csv = format_of(output, "csv", "json") == "csv"
+    fields: dict[str, Any] = {"explain": explain, "include": include, "threshold": threshold} | form(field)
+    if csv:
+        with connect(url) as client, display.progress("Predicting"):
+            content, codes = client.predict_csv(model, file, **fields)
+        deliver(content, output)
+        if codes:
+            display.complain(f"Warning: {', '.join(codes)}. Run it without --csv and --output for the details.")
         return
-    with _client(url) as client, display.progress("Predicting"), unlabelled(file, _form(field)) as body:
-        response = client.request("POST", path_of(model, "/predict"), **body | {"headers": {"Accept": "text/csv"}})
-    sys.stdout.buffer.write(response.content)
-    if codes := response.headers.get("separatrix-warnings"):
-        display.complain(f"Warning: {codes}. Run it without --csv for the details.")
+    with connect(url) as client, display.progress("Predicting"):
+        answer = client.predict(model, file, **fields)
+    if output:
+        deliver(json.dumps(answer, indent=2).encode(), output)
+        display.warn(answer["warnings"])
+    elif as_json or explain:
+        display.raw(answer)
+    else:
+        display.predictions(answer)
+
+
+@app.command()
+def effects(
+    model: Model,
+    column: Annotated[str | None, typer.Option(help="Show this column's effect at each of its values.")] = None,
+    label: PlaneLabel = None,
+    url: Url = LOCAL,
+    as_json: Json = False,
+) -> None:
+    """Show what a model does with each column."""
+    with connect(url) as client:
+        answer = client.effects(model, label)
+    if column is not None:
+        answer["terms"] = [term for term in answer["terms"] if column in term["columns"]]
+        if not answer["terms"]:
+            raise typer.BadParameter(f"No effect is listed for {column!r}. Leave out --column to see the columns.")
+    if as_json:
+        display.raw(answer)
+    elif column is None:
+        display.effects(answer)
+    else:
+        display.shapes(answer)
 
 
 @app.command()
@@ -137,15 +192,15 @@ def trace(
     model: Model,
     offset: Annotated[int, typer.Option(help="Steps to skip.")] = 0,
     limit: int = 50,
-    label: Annotated[str | None, typer.Option(help="The hyperplane. By default the first.")] = None,
+    label: PlaneLabel = None,
     metrics: Annotated[bool, typer.Option("--metrics", help="Add the loss and mistakes after each step.")] = False,
-    url: Url = _LOCAL,
+    url: Url = LOCAL,
     as_json: Json = False,
 ) -> None:
     """Show a page of a model's updates."""
     from separatrix.client import path_of
 
-    with _client(url) as client:
+    with connect(url) as client:
         query = {"offset": offset, "limit": limit, "label": label, "metrics": metrics}
         page = client.request("GET", path_of(model, "/trace"), query).json()
     display.raw(page) if as_json else display.trace(page)
@@ -153,17 +208,24 @@ def trace(
 
 @app.command()
 def evaluate(
-    model: Model, file: File, target: Target = None, field: Fields = None, url: Url = _LOCAL, as_json: Json = False
+    model: Model,
+    file: File,
+    target: Target = None,
+    threshold: Threshold = None,
+    field: Fields = None,
+    url: Url = LOCAL,
+    as_json: Json = False,
 ) -> None:
     """Score a model on a labelled file."""
-    with _client(url) as client, display.progress("Evaluating"):
-        report = client.evaluate(model, file, **{"target": target} | _form(field))
+    fields: dict[str, Any] = {"target": target, "threshold": threshold} | form(field)
+    with connect(url) as client, display.progress("Evaluating"):
+        report = client.evaluate(model, file, **fields)
     display.raw(report) if as_json else display.evaluation(report)
 
 
 @app.command()
-def models(url: Url = _LOCAL, as_json: Json = False) -> None:
+def models(url: Url = LOCAL, as_json: Json = False) -> None:
     """List the stored models, newest first."""
-    with _client(url) as client:
+    with connect(url) as client:
         items = list(client.models())
     display.raw({"items": items, "next": None}) if as_json else display.models(items)
