@@ -22,7 +22,7 @@ def test_every_setting_is_documented():
     ("page", "mention"),
     [
         ("README.md", "label,score"),
-        ("docs/tutorial.md", "Cross-validated"),
+        ("docs/tutorial.md", "probability_yes"),
         ("docs/scaling.md", '"rows":4'),
         ("docs/python.md", "True"),
     ],
