@@ -23,3 +23,6 @@ def test_released_models_gain_their_effects(tmp_path):
             rows = send_file(api, f"/models/{name}/predict?explain=true", stored("1", "requests")[name])["predictions"]
             scores = [row["scores"][str(effects["label"])] for row in rows]
             assert effects["baseline"] == pytest.approx(np.mean(scores), abs=1e-9), name
+            for row in rows:
+                gain = sum(reason["effect"] for reason in row["reasons"])
+                assert row["baseline"] + gain == pytest.approx(row["score"], abs=1e-9), name

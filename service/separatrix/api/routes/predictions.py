@@ -27,6 +27,7 @@ from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.schema import Schema
 from separatrix.tables.formats.matrices import npy_matrix
+from separatrix.workflows.explanations import with_means
 from separatrix.workflows.prediction import Predictions, score
 from separatrix.workflows.tracing import boundary_at
 
@@ -85,7 +86,8 @@ async def predict(request: Request) -> Response:
         encoded, included = read()
         scored = score(model, encoded, service.settings, boundary, query.threshold)
         media_type = accepted_type(request, (JSON, NPY, CSV))
-        return Answer(model, scored, included, query.explain).response(media_type, service.settings)
+        explained = with_means(service, model) if query.explain else model
+        return Answer(explained, scored, included, query.explain).response(media_type, service.settings)
 
     if query.step is None and not query.explain and is_small(model, size * (1 + len(query.include))):
         return answer()
