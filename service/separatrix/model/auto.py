@@ -194,14 +194,22 @@ class _Search:
         best = first = attempt(middle, starts)
         if first.loss > to_beat:
             return first
-        for positions in range(middle + 1, len(grid)), range(middle - 1, -1, -1):
-            for at in positions:
+        # A stronger penalty wins a tie: it shares an effect among correlated columns, where a weak one sets them
+        # against each other.
+        for at in range(middle - 1, -1, -1):
+            candidate = attempt(at, best.weights)
+            if candidate.loss > best.loss + _LEAST_STEP_GAIN:
+                break
+            is_tie = candidate.loss > best.loss - _LEAST_STEP_GAIN
+            best = candidate
+            if is_tie:
+                break
+        if best is first:
+            for at in range(middle + 1, len(grid)):
                 candidate = attempt(at, best.weights)
                 if candidate.loss > best.loss - _LEAST_STEP_GAIN:
                     break
                 best = candidate
-            if best is not first:
-                break
         return best
 
     def _try(self, options: LogisticOptions, splits: list[Split], starts: Sequence[Floats]) -> Candidate:
