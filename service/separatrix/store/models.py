@@ -23,6 +23,7 @@ class ModelRecord:
     summary: bytes
     status: Status = "ready"
     progress: float = 1.0
+    replaced_id: str | None = None
 
 
 _RECORD = select(*(models.c[name] for name in ModelRecord.__annotations__))

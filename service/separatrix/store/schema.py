@@ -48,6 +48,10 @@ models = Table(
     Column("progress", Float, nullable=False),
     Column("dataset_id", ForeignKey("datasets.id"), index=True),
     Column("summary", LargeBinary, nullable=False),
+    Column("replaced_id", String),  # The model that this one took its name from. It may have been deleted since.
+    Column("key", String),  # This is the training request's Idempotency-Key.
+    Column("digest", String),  # This is a hash of that request.
+    Index("ix_models_key", "key", unique=True),
 )
 
 # The training that a queued model is waiting for.
