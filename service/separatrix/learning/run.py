@@ -127,6 +127,8 @@ class Algorithm:
     separates: bool = True  # It aims at making no mistake, and not at the minimum of an objective.
     converges: bool = True  # It is not meant to be stopped by max_epochs.
     online: bool = False  # It can go on from its `state` with new rows.
+    # It maps the options to what each (K, d + 1) array of `state` holds for a feature that joins the model later.
+    new_feature: Callable[[Any], dict[str, float]] = lambda options: {"w": 0.0, "u": 0.0}
     summable: bool = False  # It only needs sums over rows, so it takes any TrainingSet. The others take a Problem.
     # It maps (n, K) scores to (n, classes) probabilities. If K is 1, the columns are the negative class and then the
     # positive class, so the caller must reverse them when the positive class is class 0.

@@ -10,6 +10,7 @@ from separatrix.learning.fit import Fit, fit
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.problem import Report
 from separatrix.learning.run import Budget
+from separatrix.model.assumed_state import assumed_state
 from separatrix.model.dataset import EncodedDataset
 from separatrix.model.model import Model
 from separatrix.model.results import snapshot_of_pass
@@ -17,10 +18,10 @@ from separatrix.model.snapshot import Snapshot, State
 
 
 def online_state(model: Model) -> State:
-    if not model.snapshot.state:
+    if not model.algorithm.online:
         online = listed(name for name, algorithm in ALGORITHMS.items() if algorithm.online)
         raise Invalid("not_online", f"{model.snapshot.algorithm} cannot go on with new rows. These can: {online}.")
-    return model.snapshot.state
+    return model.snapshot.state or assumed_state(model.snapshot)
 
 
 def one_more_pass(model: Model, data: EncodedDataset, report: Report) -> tuple[Snapshot, Fit]:
@@ -46,6 +47,7 @@ def one_more_pass(model: Model, data: EncodedDataset, report: Report) -> tuple[S
         "hyperplanes": [plane.model_copy(update={"epochs": epochs}) for plane in after.hyperplanes],
         "training": after.training.model_copy(update=totals),
         "statistics": before.statistics,
+        "threshold": before.threshold,
         "warnings": [*data.warnings, *(each for each in after.warnings if each.code == "diverged")],
     }
     return after.model_copy(update=changes), result

@@ -10,6 +10,7 @@ from pydantic import Field, ValidationInfo, WrapValidator, model_validator
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.dual_perceptron import DualOptions
+from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.kernels import Kernel, Linear, Rbf
 from separatrix.learning.options import AutoOptions, Options
 from separatrix.learning.run import Stop
@@ -137,6 +138,8 @@ class State(Schema):
     """The running weights, bias last, unless they are the hyperplanes themselves."""
     u: Omissible[list[list[float]]] = None
     """The averaged perceptron's Σ t·Δ, over so many `visits`."""
+    precision: Omissible[list[list[Annotated[float, Field(gt=0)]]]] = None
+    """Of logistic regression: how settled each weight is. A new row moves it in proportion to x / precision."""
     visits: int = Field(0, ge=0, le=2**52)
     automatic: bool = False
     """Whether the rate of `lms` came from the data, and so is lowered when longer rows arrive."""
@@ -188,9 +191,13 @@ class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):
         vectors += [self.scaling.mean, self.scaling.scale] if self.scaling else []
         if any(vector is None or len(vector) != d for vector in vectors):
             raise ValueError(f"weights and scaling need one number for each of the {d} features")
-        if ALGORITHMS[self.algorithm].online != (self.state is not None):
+        # The first release stored logistic models without state.
+        is_logistic = isinstance(self.options, LogisticOptions)
+        if ALGORITHMS[self.algorithm].online != (self.state is not None or is_logistic):
             raise ValueError("an online algorithm, and no other, needs state")
-        for rows in (self.state.w, self.state.u) if self.state else ():
+        if self.state and is_logistic != (self.state.precision is not None):
+            raise ValueError("the state of logistic, and no other, needs precision")
+        for rows in (self.state.w, self.state.u, self.state.precision) if self.state else ():
             if rows is not None and list(map(len, rows)) != [d + 1] * len(self.hyperplanes):
                 raise ValueError(f"state needs {d + 1} numbers for each hyperplane")
         if self.threshold is not None and not (ALGORITHMS[self.algorithm].probabilities and len(labels) == 1):

@@ -3,20 +3,21 @@
 With two classes P(+1 | x) = 1 / (1 + exp(−g(x))). With more, P(k | x) is proportional to exp(gₖ(x)). Curves and pairs
 have penalties of their own in place of ½‖w‖², which solvers/penalty.py describes.
 
-scipy's L-BFGS minimises it, in the coordinates of solvers/preconditioner.py.
+scipy's L-BFGS minimises it, in the coordinates of solvers/preconditioner.py. Later rows go to online_logistic.py.
 
 Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, sections 4.4 and 9.1.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from separatrix.jit import compiled
+from separatrix.learning.algorithms import online_logistic
 from separatrix.learning.compiled.rows import add, prefetch, quick_score
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.interruption import poll
@@ -27,7 +28,9 @@ from separatrix.learning.run import Algorithm, Budget, BudgetExhausted, Run, Sto
 from separatrix.learning.solvers import numerics
 from separatrix.learning.solvers.penalty import Penalty
 from separatrix.learning.solvers.preconditioner import Cholesky, Covariance, Diagonal, Preconditioner
+from separatrix.learning.trace.chunks import Step
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
+from separatrix.packing import Arrays
 from separatrix.schema import Floats
 
 # A refit stops once its mean objective is estimated to be this near its minimum. Held-out losses settle long before.
@@ -57,9 +60,32 @@ class _CloseEnough(Exception):
 
 
 def train(problem: TrainingSet, options: LogisticOptions, budget: Budget) -> Run:
+    if problem.resume:
+        return online_logistic.train(problem.collect(), options, budget)
     problem = problem.persist()
-    total = float(problem.class_totals.sum())
     penalty = options.penalty(problem)
+    run = _solve(problem, options, penalty, budget)
+    precision = np.tile(np.append(penalty.precisions, online_logistic.BIAS_PRECISION), (problem.K, 1))
+    if any(run.epochs):
+        precision += problem.total(partial(_hessian_diagonal, W=run.W), width=problem.K)
+    return replace(run, state={"w": run.W, "precision": precision, "epochs": np.array(max(run.epochs))})
+
+
+def replay(problem: TrainingSet, options: LogisticOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
+    if "iterates" in log:
+        return replay_iterations(problem, options, k, log, skip)
+    return online_logistic.replay(problem.collect(), options, k, log, skip)
+
+
+def _hessian_diagonal(block: Problem, W: Floats) -> Floats:
+    """Return Σ p·(1 − p)·x² for each weight."""
+    chances = probabilities(block.X @ W[:, :-1].T + W[:, -1])[:, -len(W) :]
+    curvatures = chances * (1 - chances) * block.sample_weight[:, None]
+    return np.column_stack([((block.X**2).T @ curvatures).T, curvatures.sum(axis=0)])
+
+
+def _solve(problem: TrainingSet, options: LogisticOptions, penalty: Penalty, budget: Budget) -> Run:
+    total = float(problem.class_totals.sum())
     iterations = Iterations(problem, budget)
     reached = math.log(max(2, problem.K))  # This is the mean objective at the last iterate.
 
@@ -226,9 +252,11 @@ ALGORITHM = Algorithm(
     "Logistic regression: accurate on noisy data, and the one that gives probabilities.",
     LogisticOptions,
     train,
-    replay_iterations,
+    replay,
     log_loss,
     separates=False,
+    online=True,
+    new_feature=online_logistic.new_feature,
     summable=True,
     probabilities=probabilities,
     learning_curve="loss",

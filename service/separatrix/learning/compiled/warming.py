@@ -1,13 +1,14 @@
 """Compile every loop, or load it from the disk cache, before a request has to wait for it."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 
 import numpy as np
 from scipy import sparse
 
-from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.learning.algorithms.logistic import binary_loss, multinomial_loss
+from separatrix.learning.algorithms import ALGORITHMS, online_logistic
+from separatrix.learning.algorithms.logistic import LogisticOptions, binary_loss, multinomial_loss
 from separatrix.learning.fit import fit
 from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.kernels import Linear, gram_matrix
@@ -47,4 +48,7 @@ def warm() -> None:
         product_gains(X, np.ones((n, 1)), np.ones((n, 1)))
         binary_loss(problem, np.zeros((1, 2)))
         multinomial_loss(problem, np.zeros((3, 2)))
+        resume = {"w": np.zeros((3, 2)), "precision": np.ones((3, 2)), "epochs": np.array(0)}
+        run = online_logistic.train(replace(problem, resume=resume), LogisticOptions(), Budget())
+        next(online_logistic.replay(problem, LogisticOptions(), 0, run.traces[0][0].open(), 0))
         list(islice(coordinates.iterates(X, problem.signs_of(slice(None), 0), problem.sample_weight), 2))

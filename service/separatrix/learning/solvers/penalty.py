@@ -33,6 +33,14 @@ class Penalty:
             blocks[first] = _curve(knots, problem.moments.mean[features], c, curve_variance)
         return cls(diagonal, blocks)
 
+    @property
+    def precisions(self) -> Floats:
+        """Return the diagonal of P."""
+        diagonal = self.diagonal.copy()
+        for first, block in self.blocks.items():
+            diagonal[first : first + len(block)] = block.diagonal()
+        return diagonal
+
     def gradient(self, weights: Floats) -> Floats:
         """Return P·w for each row of `weights`."""
         product = weights * self.diagonal

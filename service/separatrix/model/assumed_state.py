@@ -1,0 +1,30 @@
+"""The state that a logistic model goes on from if its snapshot has none, as those of the first release do not."""
+
+import numpy as np
+
+from separatrix.features.design_matrix import WORDS
+from separatrix.learning.algorithms.online_logistic import BIAS_PRECISION
+from separatrix.learning.options import PenaltyOptions
+from separatrix.model.snapshot import Snapshot, State
+
+_WORDS_IN_A_TEXT = 20
+
+
+def assumed_state(snapshot: Snapshot) -> State:
+    """Estimate each precision from the number of training rows and their loss, so that no row is needed.
+
+    A calibrated model's mean p·(1 − p) is about a third of its log loss. The categories or words of a column are taken
+    to be equally common.
+    """
+    assert isinstance(snapshot.options, PenaltyOptions)
+    feature_map = snapshot.preprocessor.feature_map
+    columns = feature_map.feature_columns
+    values_in_a_cell = np.where(feature_map.feature_bases == WORDS, _WORDS_IN_A_TEXT, 1)
+    mean_squares = np.minimum(1.0, values_in_a_cell / np.bincount(columns)[columns])
+    if not snapshot.scaling:
+        means = np.clip(np.array(feature_map.fills)[columns], -1e100, 1e100)
+        mean_squares += feature_map.is_measure * means**2
+    training = snapshot.training
+    curvature = max(0, training.rows) * np.clip(training.loss / 3, 0, 0.25) if training.epochs else 0.0
+    precision = np.append(1 / snapshot.options.c + curvature * mean_squares, BIAS_PRECISION + curvature)
+    return State(epochs=training.epochs, precision=[precision.tolist()] * len(snapshot.hyperplanes))
