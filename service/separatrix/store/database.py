@@ -146,9 +146,11 @@ class Database:
     def _upgrade(self) -> None:
         versions = sorted(path.name.partition("_")[0] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
         with self.read() as connection:
-            if version_of(connection) == versions[-1]:
-                return  # A full disk allows no write, and importing Alembic would add a fifth to the time of a start.
-        with self.write() as connection:
+            version = version_of(connection)
+        if version == versions[-1]:
+            return  # A full disk allows no write, and importing Alembic would add a fifth to the time of a start.
+        # Like a deletion, an upgrade writes little and must work on a full disk, or the store could never be freed.
+        with self.write(deleting=version in versions) as connection:
             advisory_lock(connection, "migrations")
             if version_of(connection) not in (None, *versions):
                 raise Conflict("foreign_store", "The database is that of a later Separatrix, or of another program.")
