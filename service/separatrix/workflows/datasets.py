@@ -116,7 +116,7 @@ def store(tx: Connection, id: str, table: Table, *, kept: bool) -> Dataset:
 
 
 def _read(service: Service, sent: Upload | InlineDataset, earlier: Earlier | None = None) -> Table:
-    return sent.read() if isinstance(sent, InlineDataset) else sent.read(service.settings, earlier=earlier)
+    return sent.read(service.settings, earlier=earlier)
 
 
 def _add(tx: Connection, dataset: Dataset, table: Table) -> None:

@@ -1,34 +1,55 @@
 """The three ways that data arrives: inline, as a file, or as the id of a stored dataset."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from functools import cached_property
+from typing import Annotated, Any, Self
 
-from pydantic import Strict, WithJsonSchema
+from pydantic import Strict, WithJsonSchema, model_validator
 
-from separatrix.errors import Invalid
+from separatrix.errors import Invalid, quoted
 from separatrix.limits import Limits
-from separatrix.schema import Schema
-from separatrix.tables.formats.matrices import read_inline
+from separatrix.schema import Floats, Schema
+from separatrix.tables.formats.inline import read_rows, unused_target
+from separatrix.tables.formats.matrices import inline_matrix, labelled_matrix
 from separatrix.tables.remembering import read_as_trained
 from separatrix.tables.source import Earlier, Expected, Source
 from separatrix.tables.table import ReadOptions, Table
 
-_ROWS = {
-    "type": "array",
-    "minItems": 1,
-    "items": {"type": "array", "minItems": 1, "items": {"type": "number"}},
-}
+_VALUE = {"type": ["number", "string", "boolean", "null"]}
+_ROW = {"anyOf": [{"type": "array", "items": _VALUE}, {"type": "object", "additionalProperties": _VALUE}]}
+ROWS = {"type": "array", "minItems": 1, "items": _ROW}
 _LABELS = {"type": "array", "minItems": 1, "items": {"type": ["integer", "string", "boolean"]}}
 
 
 class InlineDataset(Schema):
     # The values are checked while they become arrays, which is several times faster than a schema.
-    x: Annotated[list[Any], Strict(), WithJsonSchema(_ROWS)]
+    x: Annotated[list[Any], Strict(), WithJsonSchema(ROWS)]
+    """Lists, or objects that name their columns. null is an empty cell."""
     y: Annotated[list[Any], Strict(), WithJsonSchema(_LABELS)]
     feature_names: list[str] | None = None
 
-    def read(self) -> Table:
-        return read_inline(self.x, self.y, self.feature_names)
+    @cached_property
+    def matrix(self) -> Floats | None:
+        """The rows, if they are lists of numbers."""
+        try:
+            return inline_matrix(self.x)
+        except Invalid:
+            return None
+
+    def read(
+        self,
+        limits: Limits,
+        target: str | None = None,
+        expected: Expected | None = None,
+        earlier: Earlier | None = None,
+    ) -> Table:
+        """Unless the rows are a matrix, the labels become the column `target`."""
+        if self.matrix is not None:
+            return labelled_matrix(self.matrix, self.y, self.feature_names)
+        source = Source(limits=limits, expected=expected, earlier=earlier)
+        return read_rows(
+            self.x, self.y, self.feature_names, target or unused_target(self.x, self.feature_names), source
+        )
 
 
 @dataclass(frozen=True)
@@ -52,6 +73,19 @@ class LabelledData(Schema):
     target: str | None = None
     """The column of labels: its name, `first` or `last`."""
 
+    @model_validator(mode="after")
+    def _with_inline_target(self) -> Self:
+        """Rows that are no matrix become a table like a file's, whose labels are found by their name."""
+        if self.dataset is None or self.dataset.matrix is not None:
+            return self
+        if self.target not in (None, "y", "last"):
+            raise Invalid("unknown_column", f"Inline labels are always y, not {quoted(self.target)}. Leave target out.")
+        return self.replaced(target=self._inline_target(self.dataset))
+
+    def _inline_target(self, dataset: InlineDataset) -> str:
+        """Lists follow the model's columns, and one of those may well be named y."""
+        return "dataset.y"
+
     def sent(self, limits: Limits, upload: Upload | None, expected: Expected | None = None) -> Table | None:
         """Return the table that came with the request, or None if the request names a stored one."""
         if sum(part is not None for part in (self.dataset, self.dataset_id, upload)) != 1:
@@ -60,6 +94,5 @@ class LabelledData(Schema):
                 "Send the data in exactly one way: an inline dataset, a dataset_id, or a multipart file "
                 "(curl -F file=@table.csv).",
             )
-        if upload:
-            return upload.read(limits, self.target, expected)
-        return self.dataset.read() if self.dataset else None
+        data = upload or self.dataset
+        return data.read(limits, self.target, expected) if data else None

@@ -19,7 +19,7 @@ from separatrix.errors import Invalid, quoted
 from separatrix.limits import Limits
 from separatrix.memory import reserve
 from separatrix.tables.formats.matrices import all_finite, read_inline
-from separatrix.tables.formats.typed_values import member_prefix, table_of, typed_column
+from separatrix.tables.formats.typed_values import TypedColumn, member_prefix, table_of, typed_column
 from separatrix.tables.source import Source
 from separatrix.tables.table import Format, Reading, Table, folded
 from separatrix.tables.verbatim import included_positions, parse_with_numerals, verbatim, with_verbatim
@@ -83,10 +83,7 @@ def _names(names: Any) -> list[str] | None:
 def _table(format: Format, records: Records, with_numerals: Callable[[], Records], source: Source) -> Table:
     """`with_numerals` parses the records again, which is needed only if an included column has floats."""
     columns, lines = _collected(format, records, source)
-    cells = len(columns) * len(lines)
-    source.admit_cells(cells, filled=sum(len(rows) for rows, _ in columns.values()), peak=12 * cells)
-    typed = (typed_column(name, _spread(values, rows, len(lines))) for name, (rows, values) in columns.items())
-    table = table_of(typed, np.array(lines), Reading(format=format, header=True), source)
+    table = table_of(_typed(columns, len(lines), source), np.array(lines), Reading(format=format, header=True), source)
     names = list(columns)
     included = {}
     as_written: Columns = {}
@@ -98,6 +95,18 @@ def _table(format: Format, records: Records, with_numerals: Callable[[], Records
             values = [numeral if type(value) is float and math.isfinite(value) else value for value, numeral in pairs]
         included[names[at]] = _spread(list(map(verbatim, values)), rows, len(lines))
     return with_verbatim(table, included, np.array(lines))
+
+
+def typed_records(records: list[dict[str, Any]], source: Source) -> list[TypedColumn]:
+    """The columns of a request's records."""
+    columns, lines = _collected("inline", enumerate(records), source)
+    return _typed(columns, len(lines), source)
+
+
+def _typed(columns: Columns, height: int, source: Source) -> list[TypedColumn]:
+    cells = len(columns) * height
+    source.admit_cells(cells, filled=sum(len(rows) for rows, _ in columns.values()), peak=12 * cells)
+    return [typed_column(name, _spread(values, rows, height)) for name, (rows, values) in columns.items()]
 
 
 def _collected(format: Format, records: Records, source: Source) -> tuple[Columns, list[int]]:
@@ -126,7 +135,7 @@ def _collected(format: Format, records: Records, source: Source) -> tuple[Column
             else:
                 rows.append(row)
                 values.append(value)
-        if fields or source.expected:  # An empty record gets an answer too.
+        if fields or source.expected or format == "inline":  # An empty record may have an answer or a label.
             lines.append(number)
     # An object that is null in one record leaves its members empty, and is no column itself.
     names = sorted(columns)

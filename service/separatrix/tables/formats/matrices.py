@@ -41,8 +41,8 @@ def matrix_table(
     n, d = X.shape
     if not n or not d:
         raise Invalid("no_rows", f"x has {n} rows of {d} values. Send at least one row with one value.")
-    if y is not None and len(y) != n:
-        raise Invalid("shape_mismatch", f"x has {n} rows but y has {len(y)} labels. Give one label for each row.")
+    if y is not None:
+        check_label_count(n, len(y))
     reading = Reading(format=format, header=names is not None and format == "inline")
     if not names:
         X, names = compacted(X)
@@ -55,12 +55,29 @@ def matrix_table(
 
 
 def read_inline(x: Sequence[Any], y: Sequence[object], names: list[str] | None) -> Table:
-    X = numeric_rows(x, positional_names(len(x[0]) if x and isinstance(x[0], list) else 0), "dataset.x")
-    if names is not None and len(names) != X.shape[1]:
-        raise Invalid("shape_mismatch", f"feature_names has {len(names)} names, but rows have {X.shape[1]} values.")
+    return labelled_matrix(inline_matrix(x), y, names)
+
+
+def inline_matrix(x: Sequence[Any]) -> Floats:
+    return numeric_rows(x, positional_names(len(x[0]) if x and isinstance(x[0], list) else 0), "dataset.x")
+
+
+def labelled_matrix(X: Floats, y: Sequence[object], names: list[str] | None) -> Table:
+    if names is not None:
+        check_feature_names(names, X.shape[1])
+    return matrix_table("inline", X, pl.Series(checked(y, "dataset.y")), names)
+
+
+def check_label_count(rows: int, labels: int) -> None:
+    if labels != rows:
+        raise Invalid("shape_mismatch", f"x has {rows} rows but y has {labels} labels. Give one label for each row.")
+
+
+def check_feature_names(names: list[str], width: int) -> None:
+    if len(names) != width:
+        raise Invalid("shape_mismatch", f"feature_names has {len(names)} names, but rows have {width} values.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise Invalid("duplicate_column", f"feature_names repeats {listed(repeated)}. Give each its own name.")
-    return matrix_table("inline", X, pl.Series(checked(y, "dataset.y")), names)
 
 
 def numeric_rows(rows: Sequence[Any], names: list[str], place: str, *, gaps: bool = False) -> Floats:
