@@ -29,7 +29,8 @@ def key_file(settings: Settings) -> Path:
 def required_key(settings: Settings) -> str | None:
     if settings.api_key:
         return settings.api_key.get_secret_value()
-    if settings.local_only or is_loopback(settings.host):
+    # A predict key would restrict nobody if a request without any key could do everything.
+    if not settings.predict_key and (settings.local_only or is_loopback(settings.host)):
         return None
     path = key_file(settings)
     if not path.exists():

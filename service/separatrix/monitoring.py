@@ -1,8 +1,50 @@
-"""Prometheus metrics. Every label comes from a fixed set: routes are templates, and no model is named."""
+"""Prometheus metrics. Labels come from a fixed set, as routes are templates, or else their number is bounded."""
 
+import json
 import os
+import threading
+from pathlib import Path
 
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
+
+OTHER = "(other)"  # No model can have this name.
+_SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+
+
+class BoundedCounter:
+    """A counter whose labels users choose. The first sets of labels get a series each, and all later ones share one."""
+
+    def __init__(self, name: str, documentation: str, labels: list[str], most: int) -> None:
+        self._name = name
+        self._counter = Counter(name, documentation, labels)
+        self._most = most
+        self._overflow = self._counter.labels(*[OTHER] * len(labels))
+        self._series = {(OTHER,) * len(labels): self._overflow}
+        self._admitted: list[tuple[str, ...]] = []
+        self._lock = threading.Lock()
+
+    def series(self, *labels: str) -> Counter:
+        found = self._series.get(labels)
+        if found is None and len(self._admitted) < self._most:
+            with self._lock:
+                self._admitted = list(dict.fromkeys(self._applicants(labels)))[: self._most]
+                self._series |= {
+                    each: self._counter.labels(*each) for each in self._admitted if each not in self._series
+                }
+        return found or self._series.get(labels, self._overflow)
+
+    def _applicants(self, labels: tuple[str, ...]) -> list[tuple[str, ...]]:
+        """Workers append to one file, so they agree on which came first, and the bound holds for all together."""
+        if _SHARED_FOLDER not in os.environ:
+            return [*self._admitted, labels]
+        path = Path(os.environ[_SHARED_FOLDER], f"{self._name}.jsonl")
+        try:
+            with path.open("a") as file:
+                file.write(f"{json.dumps(labels)}\n")
+            return [tuple(json.loads(line)) for line in path.read_text().split("\n")[:-1]]
+        except (OSError, ValueError):  # A full disk must not fail a prediction.
+            return self._admitted
+
 
 REQUESTS = Histogram(
     "separatrix_request_seconds",
@@ -17,6 +59,8 @@ FITS = Histogram(
     buckets=[0.01, 0.1, 1, 10, 60, 600],
 )
 PREDICTIONS = Counter("separatrix_predicted_rows", "Rows predicted.")
+BY_CLASS = BoundedCounter("separatrix_predictions", "Rows predicted, by their label.", ["model", "class"], most=500)
+OUT_OF_RANGE = BoundedCounter("separatrix_out_of_range_rows", "Predicted rows far out of range.", ["model"], most=250)
 FAILED_JOBS = Counter("separatrix_failed_jobs", "Background fits that ended without a model.")
 JOBS = Gauge("separatrix_jobs", "Background fits that are queued or running.", multiprocess_mode="mostrecent")
 
@@ -24,6 +68,6 @@ JOBS = Gauge("separatrix_jobs", "Background fits that are queued or running.", m
 def exposition() -> bytes:
     """Return the metrics of all workers. If there are several, `separatrix serve` gives them a shared folder."""
     registry = REGISTRY
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+    if _SHARED_FOLDER in os.environ:
         multiprocess.MultiProcessCollector(registry := CollectorRegistry())
     return generate_latest(registry)

@@ -1,6 +1,6 @@
 """Settings. Each is also an environment variable: `port` is SEPARATRIX_PORT."""
 
-from pydantic import Field, PositiveInt, SecretStr, field_validator
+from pydantic import Field, PositiveInt, SecretStr, ValidationInfo, field_validator
 from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -8,7 +8,7 @@ from separatrix.limits import MB, Limits
 
 
 class Settings(BaseSettings, Limits):
-    model_config = SettingsConfigDict(env_prefix="SEPARATRIX_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix="SEPARATRIX_", env_ignore_empty=True, hide_input_in_errors=True)
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
@@ -16,6 +16,8 @@ class Settings(BaseSettings, Limits):
     workers: PositiveInt = 1
     dask_scheduler: str | None = None
     api_key: SecretStr | None = None
+    predict_key: SecretStr | None = None
+    """A second key, which may only predict."""
     local_only: bool = False
     """A promise that only this machine can reach the port, though it is bound more widely, as in a container."""
     root_path: str = ""
@@ -40,6 +42,13 @@ class Settings(BaseSettings, Limits):
         if isinstance(port, str) and port.startswith("tcp://"):
             raise PydanticUseDefault
         return port
+
+    @field_validator("predict_key")
+    @classmethod
+    def _differs_from_api_key(cls, key: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        if key and key == info.data.get("api_key"):
+            raise ValueError("it must differ from SEPARATRIX_API_KEY, which allows everything")
+        return key
 
     @field_validator("root_path")
     @classmethod

@@ -96,7 +96,7 @@ def test_models_that_do_not_fit_the_cache_still_predict():
         assert sum(api.app.state.service.models.peek(model["id"]) is not None for model in models) <= 2
 
 
-def test_logs_and_metrics_hold_nothing_of_the_user(capsys):
+def test_logs_and_metrics_of_requests_hold_nothing_of_the_user(capsys):
     with running(access_log=True) as api:
         api.train(THREE_POINTS | {"y": ["secret", "secret", "other"]}, fields={"name": "secret"})
         response = api.get("/models/secret/trace?label=secret", headers={"x-request-id": "abc-1"})

@@ -2,6 +2,7 @@
 
 import hmac
 import ipaddress
+import re
 from functools import lru_cache
 from urllib.parse import urlsplit
 
@@ -12,6 +13,9 @@ from separatrix.keys import is_loopback
 
 _PROBES = {"/health", "/ready", "/v2/health/live", "/v2/health/ready"}
 OPEN = {"", "/", "/docs", "/openapi.json", *_PROBES}
+PREDICTS_ONLY = "separatrix.predicts_only"  # The scope has this key if the request came with the predict key.
+_V2_MODEL = "/v2/models/[^/]+(/versions/[^/]+)?"
+_PREDICTING = re.compile(f"POST /models/[^/]+/predict|POST {_V2_MODEL}/infer|GET {_V2_MODEL}(/ready)?|GET /v2")
 # Proxies add these, or a header with "forwarded" in its name.
 _PROXY_HEADERS = {
     b"via",
@@ -29,15 +33,23 @@ _SET_A_KEY = "Set SEPARATRIX_API_KEY on the server, and send that key as the hea
 Headers = dict[bytes, bytes]
 
 
-def check_key(scope: Scope, headers: Headers, key: bytes) -> None:
-    scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
-    if scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), key):
+def check_key(scope: Scope, headers: Headers, key: bytes, predict_key: bytes | None) -> None:
+    scheme, _, credentials = headers.get(b"authorization", b"").partition(b" ")
+    given = credentials.strip() if scheme.lower() == b"bearer" else b""
+    if hmac.compare_digest(given, key) or scope["path"] in OPEN or scope["path"].startswith("/static/"):
         return
-    if scope["path"] not in OPEN and not scope["path"].startswith("/static/"):
+    if not (predict_key and hmac.compare_digest(given, predict_key)):
         raise Unauthorized(
             "unauthorized",
             "Send the API key, as the header 'Authorization: Bearer KEY'. On the server, `separatrix key` shows it.",
         )
+    if not _PREDICTING.fullmatch(f"{scope['method']} {scope['path']}"):
+        raise beyond_predicting()
+    scope[PREDICTS_ONLY] = True
+
+
+def beyond_predicting() -> Forbidden:
+    return Forbidden("predict_only", "This key may only predict, without explain or step. Send the main API key.")
 
 
 def check_peer(scope: Scope, headers: Headers, local_only: bool) -> None:

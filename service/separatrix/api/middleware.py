@@ -27,6 +27,7 @@ class AccessMiddleware:
     def __init__(self, app: ASGIApp, key: str | None, settings: Settings) -> None:
         self.app = app
         self.key = key.encode() if key else None
+        self.predict_key = settings.predict_key.get_secret_value().encode() if settings.predict_key else None
         self.settings = settings
         self._unwritten: list[bytes] = []
 
@@ -53,7 +54,7 @@ class AccessMiddleware:
 
         try:
             if self.key:
-                check_key(scope, headers, self.key)
+                check_key(scope, headers, self.key, self.predict_key)
             else:
                 check_peer(scope, headers, self.settings.local_only)
                 check_local(scope, headers)

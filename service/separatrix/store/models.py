@@ -41,9 +41,9 @@ def change(tx: Connection, id: str, **fields: object) -> None:
     tx.execute(update(models).where(models.c.id == id).values(fields))
 
 
-def rename(tx: Connection, id: str, name: str | None) -> None:
+def rename(tx: Connection, id: str, name: str | None, replaced_id: str | None) -> None:
     try:
-        change(tx, id, name=name)
+        change(tx, id, name=name, replaced_id=replaced_id)
     except IntegrityError as error:
         raise name_in_use(name) from error
 
@@ -73,6 +73,14 @@ def get(tx: Connection, reference: str, *, lock: bool = False) -> ModelRecord:
     if record is None:
         raise missing(reference)
     return record
+
+
+def find_by_key(tx: Connection, key: str, *, lock: bool = False) -> tuple[str, str] | None:
+    """Return the id and the digest that a training request stored. With `lock`, others who ask so wait for `tx`."""
+    if lock:
+        advisory_lock(tx, f"training key {key}")
+    row = tx.execute(select(models.c.id, models.c.digest).where(models.c.key == key)).first()
+    return (row.id, row.digest) if row else None
 
 
 def missing(reference: str) -> NotFound:

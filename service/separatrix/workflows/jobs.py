@@ -16,7 +16,8 @@ from separatrix.store.models import ModelRecord
 from separatrix.store.schema import new_id
 from separatrix.workflows import training
 from separatrix.workflows.dataset_reference import stored_dataset
-from separatrix.workflows.models import Failure, ModelSummary, Summary, mark_failed, store_model, summary
+from separatrix.workflows.idempotency import TrainingKey
+from separatrix.workflows.models import Failure, ModelSummary, Summary, mark_failed, show, store_model, summary
 from separatrix.workflows.segments import NewSegment
 from separatrix.workflows.training import TrainRequest
 from separatrix.workflows.uploads import Upload
@@ -29,19 +30,27 @@ def pending(database: Database) -> int:
         return jobs.count(tx)
 
 
-def enqueue(service: Service, request: TrainRequest, upload: Upload | None) -> ModelSummary:
+def enqueue(
+    service: Service, request: TrainRequest, upload: Upload | None, idempotency_key: str | None = None
+) -> ModelSummary:
+    key = TrainingKey.of(idempotency_key, request, upload)
+    if earlier := training.earlier_model(service, request, key):
+        return show(service, earlier)
     dataset = training.admit(service, request, upload)
     brief = Summary(algorithm=request.algorithm, target=dataset.check(request))
     record = ModelRecord(new_id(), request.name, 1, dataset.id, brief.stored(), "queued", 0.0)
     stored = request.model_copy(update={"dataset": None, "dataset_id": dataset.id})
     with service.database.write(small=dataset.is_small) as tx:
-        if jobs.count(tx) >= service.settings.max_queued_jobs:
-            raise queue_full()
-        dataset.store(tx)
-        models.add(tx, record)
-        jobs.add(tx, record.id, stored.model_dump_json().encode())
+        earlier = key.earlier(tx, lock=True)
+        if not earlier:
+            if jobs.count(tx) >= service.settings.max_queued_jobs:
+                raise queue_full()
+            dataset.store(tx)
+            models.add(tx, record)
+            key.store(tx, record.id)
+            jobs.add(tx, record.id, stored.model_dump_json().encode())
     service.job_news.set()
-    return summary(record)
+    return show(service, earlier) if earlier else summary(record)
 
 
 @dataclass

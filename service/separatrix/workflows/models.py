@@ -1,5 +1,6 @@
 """Storing, importing, showing, naming, listing and deleting models."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Any
@@ -7,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 from sqlalchemy import Connection
 
-from separatrix.errors import StorageFull
+from separatrix.errors import Refusal, StorageFull
 from separatrix.features.terms.base import Input
 from separatrix.model.snapshot import (
     AlgorithmOrAuto,
@@ -27,6 +28,8 @@ from separatrix.store import models, pieces
 from separatrix.store.database import Database
 from separatrix.store.models import ModelRecord, Status
 from separatrix.store.schema import created_at, new_id
+from separatrix.workflows.prediction_metrics import forget_names
+from separatrix.workflows.replacement import differences
 from separatrix.workflows.segments import NewSegment
 
 _IMPORTED = Notice(
@@ -71,6 +74,8 @@ class ModelSummary(Summary):
     """From 0 to 1, as a share of the most that the fit may do. It can end sooner."""
     created_at: datetime
     dataset_id: str | None
+    replaced_id: str | None = None
+    """The model that this one took its name from."""
 
 
 class ModelView(ModelSummary):
@@ -151,6 +156,7 @@ def summary(record: ModelRecord) -> ModelSummary:
         progress=record.progress,
         created_at=created_at(record.id),
         dataset_id=record.dataset_id,
+        replaced_id=record.replaced_id,
     )
 
 
@@ -187,13 +193,21 @@ def rename(service: Service, reference: str, change: Renaming) -> ModelView | Mo
         models.hold_names(tx)
         record = models.get(tx, reference, lock=True)
         holder = models.find(tx, change.name, lock=True) if change.name and change.replace else None
-        if holder and holder.id != record.id:
+        replaced = holder if holder and holder.id != record.id else None
+        if replaced:
             if record.status != "ready":
                 raise not_ready(record)
-            models.rename(tx, holder.id, None)
-        models.rename(tx, record.id, change.name)
+            models.rename(tx, replaced.id, None, replaced.replaced_id)
+        if change.name != record.name:
+            models.rename(tx, record.id, change.name, replaced.id if replaced else None)
     service.models.changed(record.id)
-    return show(service, record.id)
+    forget_names()
+    shown = show(service, record.id)
+    if replaced and isinstance(shown, ModelView):
+        with suppress(Refusal):  # The name has moved, even if the old model is unfinished or has just been deleted.
+            found = differences(service.models.load(replaced).preprocessor, service.models.load(record).preprocessor)
+            return shown.replaced(warnings=[*shown.warnings, *found])
+    return shown
 
 
 def summaries(database: Database, after: str | None, limit: int) -> list[ModelSummary]:

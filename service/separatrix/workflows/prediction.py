@@ -11,6 +11,7 @@ from separatrix.model.reasons import reasons
 from separatrix.monitoring import PREDICTIONS
 from separatrix.runtime.registry import StoredModel
 from separatrix.schema import Notice
+from separatrix.workflows.prediction_metrics import count
 
 _NO_REASONS = Notice(
     code="no_reasons",
@@ -27,16 +28,20 @@ class Predictions(TypedDict):
 
 def score(
     model: StoredModel,
+    name: str,
     encoded: Encoded,
     limits: Limits,
     boundary: Boundary | None = None,
     threshold: float | None = None,
 ) -> Scored:
+    """`name` is what the metrics count the rows under."""
     rows = encoded.X.shape[0]
     what = "Rows times the kernel's rows" if model.snapshot.kernel_sum else "Rows times classes"
     limits.check("max_scores", rows * model.scores_per_row, what, "Send fewer rows at a time")
     PREDICTIONS.inc(rows)
-    return model.predict(encoded, boundary, threshold)
+    scored = model.predict(encoded, boundary, threshold)
+    count(name, scored)
+    return scored
 
 
 def explanations(model: StoredModel, scored: Scored, limits: Limits) -> list[Prediction]:

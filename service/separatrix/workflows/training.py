@@ -11,10 +11,12 @@ from separatrix.model.threshold import WantedThreshold
 from separatrix.model.training import Trained
 from separatrix.runtime.service import Service
 from separatrix.store import models
+from separatrix.tables.formats.inline import unused_target
 from separatrix.workflows.dataset_reference import DatasetReference, requested_dataset
-from separatrix.workflows.models import ModelView, Name, store_model, view
+from separatrix.workflows.idempotency import TrainingKey
+from separatrix.workflows.models import ModelSummary, Name, show, store_model, view
 from separatrix.workflows.segments import NewSegment
-from separatrix.workflows.uploads import LabelledData, Upload
+from separatrix.workflows.uploads import InlineDataset, LabelledData, Upload
 
 
 class TrainRequest(Selection, LabelledData):
@@ -27,26 +29,48 @@ class TrainRequest(Selection, LabelledData):
     threshold: WantedThreshold | None = None
     """For a logistic model of two classes: a probability, or a goal such as `{"recall": 0.8}`."""
 
+    def _inline_target(self, dataset: InlineDataset) -> str:
+        return unused_target(dataset.x, dataset.feature_names)
 
-def train(service: Service, request: TrainRequest, upload: Upload | None, report: Report) -> ModelView:
+
+def train(
+    service: Service, request: TrainRequest, upload: Upload | None, report: Report, idempotency_key: str | None = None
+) -> ModelSummary:
     """The dataset, the model and its trace are stored together, or not at all."""
+    key = TrainingKey.of(idempotency_key, request, upload)
+    if earlier := earlier_model(service, request, key):
+        return show(service, earlier)
     dataset = admit(service, request, upload)
     trained = fitted(request, dataset, report)
     report(1.0)
     with service.database.write() as tx:
-        dataset.store(tx)
-        record = store_model(tx, trained.snapshot, NewSegment(trained, dataset.id), name=request.name)
-    return view(record, trained.snapshot)
+        earlier = key.earlier(tx, lock=True)
+        if not earlier:
+            dataset.store(tx)
+            record = store_model(tx, trained.snapshot, NewSegment(trained, dataset.id), name=request.name)
+            key.store(tx, record.id)
+    return show(service, earlier) if earlier else view(record, trained.snapshot)
+
+
+def earlier_model(service: Service, request: TrainRequest, key: TrainingKey) -> str | None:
+    """Return the id of the model that this request has made already, or else check that its name is free.
+
+    Both are checked again when the model is stored. Checking now spares a long fit that would be thrown away.
+    """
+    if not (request.name or key.key):
+        return None
+    with service.database.read() as tx:
+        # The name is read first. If a twin of this request has just taken it, its key is then found too.
+        holder = models.find(tx, request.name) if request.name else None
+        earlier = key.earlier(tx)
+    if holder and not earlier:
+        raise models.name_in_use(request.name)
+    return earlier
 
 
 def admit(service: Service, request: TrainRequest, upload: Upload | None) -> DatasetReference:
-    """The name is checked again when it is stored. Checking it now spares a long fit that is bound to be refused."""
     if request.threshold is not None:
         check_threshold_applies(request.algorithm)
-    if request.name:
-        with service.database.read() as tx:
-            if models.find(tx, request.name):
-                raise models.name_in_use(request.name)
     return requested_dataset(service, request, upload)
 
 

@@ -12,7 +12,7 @@ from separatrix.api.dispatch import lane_by_size, run_in_lane
 from separatrix.api.openapi import BINARY, body
 from separatrix.api.parameters import Reference, TheService
 from separatrix.api.routes import health
-from separatrix.api.routes.predictions import find_model, is_small
+from separatrix.api.routes.predictions import find_model, find_name, is_small
 from separatrix.api.tensors import InputTensor, encode_tensors, matrix_input, to_bytes
 from separatrix.documents import parse_json
 from separatrix.errors import Invalid, NotFound
@@ -142,13 +142,14 @@ async def infer(request: Request, service: TheService, id: Reference, model: Ver
     if length and not (length.isascii() and length.isdecimal() and len(length) < 16 and int(length) <= len(content)):
         raise Invalid("invalid_request", f"{_JSON_LENGTH} must be the length of the body's JSON part.")
     limits.check("max_json_bytes", split := int(length or len(content)), "Bytes of JSON in the body")
+    name = await find_name(service, model, id)
 
     def answer() -> Response:
         asked = validated(InferenceRequest, parse_json(content[:split], limits, "the body"))
         is_frame = asked.parameters is not None and asked.parameters.content_type == "pd"
         binary = memoryview(content)[split:]
         encoded = encode_tensors(model.preprocessor.feature_map, asked.inputs, binary, is_frame, limits)
-        return _response(id, asked, model, score(model, encoded, limits))
+        return _response(id, asked, model, score(model, name, encoded, limits))
 
     return answer() if is_small(model, len(content)) else await run_in_lane(request, lane_by_size(request), answer)
 

@@ -39,15 +39,25 @@ _FORM = [field for field in TrainRequest.model_fields if field not in ("dataset"
     responses={202: {"model": ModelSummary, "description": "Queued"}},
     openapi_extra=body(TrainRequest, _EXAMPLE, _FORM),
 )
-async def create_model(request: Request, service: TheService, prefer: Prefer = "") -> Response:
+async def create_model(
+    request: Request, service: TheService, prefer: Prefer = "", idempotency_key: Key = None
+) -> Response:
     report = reservation_of(request).report
     if not prefers(request, "respond-async"):
         fields, upload = await submission(request, TrainRequest)
-        return await run_in_lane(request, "fit", lambda: located(training.train(service, fields, upload, report), 201))
-    if await run_in_threadpool(jobs.pending, service.database) >= service.settings.max_queued_jobs:
-        raise queue_full()  # It is refused before the upload is read.
+
+        def train() -> Response:
+            model = training.train(service, fields, upload, report, idempotency_key)
+            return located(model, 201 if model.status == "ready" else 202)  # It may repeat a request that was queued.
+
+        return await run_in_lane(request, "fit", train)
+    most = service.settings.max_queued_jobs
+    if not idempotency_key and await run_in_threadpool(jobs.pending, service.database) >= most:
+        raise queue_full()  # It is refused before the upload is read, unless it may be a repeat.
     fields, upload = await submission(request, TrainRequest)
-    queued = await run_in_lane(request, _lane(request, fields), lambda: jobs.enqueue(service, fields, upload))
+    queued = await run_in_lane(
+        request, _lane(request, fields), lambda: jobs.enqueue(service, fields, upload, idempotency_key)
+    )
     response = located(queued, 202)
     response.headers["Preference-Applied"] = "respond-async"
     return response

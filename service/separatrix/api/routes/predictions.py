@@ -12,6 +12,7 @@ from pydantic import Field, Strict, WithJsonSchema
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from separatrix.api import bodies
+from separatrix.api.access import PREDICTS_ONLY, beyond_predicting
 from separatrix.api.answers import CSV, Answer
 from separatrix.api.bodies import FORM, JSON, NPY, validated
 from separatrix.api.dispatch import lane_by_size, run_in_lane, service_of
@@ -29,23 +30,18 @@ from separatrix.schema import Schema
 from separatrix.tables.formats.matrices import npy_matrix
 from separatrix.workflows.explanations import with_means
 from separatrix.workflows.prediction import Predictions, score
+from separatrix.workflows.prediction_metrics import known_name, look_up_name
 from separatrix.workflows.tracing import boundary_at
+from separatrix.workflows.uploads import ROWS
 
 router = APIRouter(tags=["Predictions"])
 
-_VALUE = {"type": ["number", "string", "boolean", "null"]}
-_ROW = {"anyOf": [{"type": "array", "items": _VALUE}, {"type": "object", "additionalProperties": _VALUE}]}
 # The event loop spends a few milliseconds on a prediction of this size. A thread would hold the GIL for as long.
 _SMALL_BYTES, _SMALL_ROWS, _SMALL_WORK = 400_000, 10_000, 4_000_000
 
 
 class PredictRequest(Schema):
-    x: Annotated[
-        list[Any],
-        Strict(),
-        Field(min_length=1),
-        WithJsonSchema({"type": "array", "minItems": 1, "items": _ROW}),
-    ]
+    x: Annotated[list[Any], Strict(), Field(min_length=1), WithJsonSchema(ROWS)]
     """Lists that follow the model's `columns`, or objects that name them. null is an empty cell."""
 
 
@@ -77,14 +73,16 @@ _PARAMETERS = [
 async def predict(request: Request) -> Response:
     """`Accept: text/csv` gives a line for each row, and `application/x-npy` an array of indices into `classes`."""
     service = service_of(request)
-    model = await find_model(service, request.path_params["id"])
+    reference = request.path_params["id"]
+    model = await find_model(service, reference)
+    name = await find_name(service, model, reference)
     query = _query(request) if request.scope["query_string"] else _PLAIN
     read, size = await _rows(request, service, model, query.include)
 
     def answer() -> Response:
         boundary = None if query.step is None else boundary_at(service, model, query.step)
         encoded, included = read()
-        scored = score(model, encoded, service.settings, boundary, query.threshold)
+        scored = score(model, name, encoded, service.settings, boundary, query.threshold)
         media_type = accepted_type(request, (JSON, NPY, CSV))
         explained = with_means(service, model) if query.explain else model
         return Answer(explained, scored, included, query.explain).response(media_type, service.settings)
@@ -96,11 +94,21 @@ async def predict(request: Request) -> Response:
 
 def _query(request: Request) -> PredictQuery:
     parameters = request.query_params
-    return validated(PredictQuery, {**parameters, "include": parameters.getlist("include")})
+    query = validated(PredictQuery, {**parameters, "include": parameters.getlist("include")})
+    if PREDICTS_ONLY in request.scope and (query.explain or query.step is not None):
+        raise beyond_predicting()
+    return query
 
 
 async def find_model(service: Service, reference: str) -> StoredModel:
     return service.models.peek(reference) or await run_in_threadpool(service.models.get, reference)
+
+
+async def find_name(service: Service, model: StoredModel, reference: str) -> str:
+    """Return what the metrics call the model."""
+    if reference != model.id:
+        return reference
+    return known_name(model.id) or await run_in_threadpool(look_up_name, service.database, model.id)
 
 
 def is_small(model: StoredModel, size: float) -> bool:

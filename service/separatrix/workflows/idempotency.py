@@ -1,0 +1,45 @@
+"""The Idempotency-Key of a training request. It is stored with the model, and is free again once that is deleted."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Self
+
+import orjson
+from sqlalchemy import Connection
+
+from separatrix.errors import Invalid
+from separatrix.schema import Schema
+from separatrix.store import models
+from separatrix.workflows.uploads import Upload
+
+
+@dataclass(frozen=True)
+class TrainingKey:
+    """For a request without a key, its methods find nothing and store nothing."""
+
+    key: str | None = None
+    digest: str | None = None
+
+    @classmethod
+    def of(cls, key: str | None, request: Schema, upload: Upload | None) -> Self:
+        if key is None:
+            return cls()
+        fields = [request.model_dump(mode="json"), upload.options.model_dump() if upload else None]
+        digest = hashlib.sha256(orjson.dumps(fields, option=orjson.OPT_SORT_KEYS))
+        digest.update(upload.data if upload else b"")
+        return cls(key, digest.hexdigest())
+
+    def earlier(self, tx: Connection, *, lock: bool = False) -> str | None:
+        """Return the id of the model that this request has made already."""
+        found = models.find_by_key(tx, self.key, lock=lock) if self.key else None
+        if found is None:
+            return None
+        id, digest = found
+        if digest != self.digest:
+            message = f"This Idempotency-Key was used for another request, which made model {id}. Give each its own."
+            raise Invalid("idempotency_key_reused", message)
+        return id
+
+    def store(self, tx: Connection, id: str) -> None:
+        if self.key:
+            models.change(tx, id, key=self.key, digest=self.digest)

@@ -1,0 +1,35 @@
+"""What the callers of a name will notice when it moves to another model."""
+
+from collections.abc import Iterator
+
+from separatrix.errors import listed
+from separatrix.features.preprocessor import Preprocessor
+from separatrix.schema import Notice
+
+
+def differences(old: Preprocessor, new: Preprocessor) -> Iterator[Notice]:
+    if changes := _column_changes(old, new):
+        message = f"This model needs other columns than the one that it replaced: it {'; it '.join(changes)}."
+        yield Notice(code="columns_changed", message=f"{message} Requests that suited that one may fail or be misread.")
+    # Python takes True for 1, and JSON does not.
+    if list(map(repr, old.classes)) != list(map(repr, new.classes)):
+        message = f"This model gives the classes {listed(new.classes)}. The one it replaced gave {listed(old.classes)}."
+        yield Notice(code="classes_changed", message=message)
+    elif old.positive != new.positive and len(new.classes) == 2:
+        message = f"The positive class is now {listed([new.classes[new.positive]])}, so scores have the opposite sign."
+        yield Notice(code="classes_changed", message=message)
+
+
+def _column_changes(old: Preprocessor, new: Preprocessor) -> list[str]:
+    before = {column["name"]: column["type"] for column in old.feature_map.inputs}
+    after = {column["name"]: column["type"] for column in new.feature_map.inputs}
+    kept = [name for name in after if name in before]
+    named = {
+        "adds": [name for name in after if name not in before],
+        "drops": [name for name in before if name not in after],
+        "has another type for": [name for name in kept if before[name] != after[name]],
+    }
+    changes = [f"{verb} {listed(names)}" for verb, names in named.items() if names]
+    if kept != [name for name in before if name in after]:
+        changes.append("takes them in another order")
+    return changes
