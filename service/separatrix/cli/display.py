@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from separatrix.client import Learned
     from separatrix.client.answers import (
         CrossValidation,
         Effects,
@@ -205,6 +206,17 @@ def _figures(accuracy: str, figures: CrossValidation | Evaluation) -> None:
     }
     if known := [f"{name} {value:.3f}" for name, value in others.items() if value is not None]:
         print(". ".join(known))
+
+
+def learned(answer: Learned) -> None:
+    print(_text(f"Model {answer['id']} is at version {answer['version']}."))
+    warn(answer["warnings"])
+
+
+def rolled_back(answer: ModelView) -> None:
+    print(_text(f"{answer['name']} is now model {answer['id']}, at version {answer['version']}."))
+    print(_text(f"Model {answer['replaced_id']} is kept, and another rollback returns to it."))
+    warn([warning for warning in answer["warnings"] if warning["code"] in ("columns_changed", "classes_changed")])
 
 
 def models(items: list[ModelSummary]) -> None:

@@ -50,14 +50,20 @@ def export(
     model: Model,
     output: Annotated[Path, typer.Option(dir_okay=False, help="A .json file for a snapshot, or an .onnx file.")],
     probabilities: Annotated[bool, typer.Option("--probabilities", help="For ONNX: add this output.")] = False,
+    version: Annotated[int | None, typer.Option(min=1, help="For a snapshot: the model as it stood then.")] = None,
     url: Url = LOCAL,
 ) -> None:
     """Save a model as a snapshot or as ONNX."""
     is_onnx = format_of(output, "json", "onnx") == "onnx"
     if probabilities and not is_onnx:
         raise typer.BadParameter("--probabilities is for ONNX. A snapshot always holds the whole model.")
+    if version is not None and is_onnx:
+        raise typer.BadParameter("--version is for a snapshot. Import that, and export the new model as ONNX.")
     with connect(url) as client:
-        content = client.onnx(model, probabilities=probabilities) if is_onnx else client.snapshot(model)
+        if is_onnx:
+            content = client.onnx(model, probabilities=probabilities)
+        else:
+            content = client.snapshot(model, version=version)
     deliver(content, output)
 
 

@@ -224,6 +224,36 @@ def evaluate(
 
 
 @app.command()
+def learn(
+    model: Model,
+    file: File,
+    target: Target = None,
+    key: Annotated[str | None, typer.Option(help="An Idempotency-Key: a repeat with it changes nothing.")] = None,
+    field: Fields = None,
+    url: Url = LOCAL,
+    as_json: Json = False,
+) -> None:
+    """Teach a model the labelled rows of a file."""
+    fields: dict[str, Any] = {"target": target, "key": key} | form(field)
+    with connect(url) as client, display.progress("Learning"):
+        answer = client.learn(model, file, minimal=not as_json, **fields)
+    display.raw(answer) if as_json else display.learned(answer)
+
+
+@app.command()
+def rollback(
+    name: Annotated[str, typer.Argument(help="The name that applications call.")],
+    version: Annotated[int | None, typer.Option(min=1, help="Go back to this version of its model.")] = None,
+    url: Url = LOCAL,
+    as_json: Json = False,
+) -> None:
+    """Give a name back to the model that had it, or to an earlier version. Another rollback undoes it."""
+    with connect(url) as client, display.progress("Rolling back"):
+        model = client.rollback(name, version=version)
+    display.raw(model) if as_json else display.rolled_back(model)
+
+
+@app.command()
 def models(url: Url = LOCAL, as_json: Json = False) -> None:
     """List the stored models, newest first."""
     with connect(url) as client:

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, Literal, NamedTuple, Self, TypedDict, cast, overload
 from urllib.parse import quote
 
 import httpx
@@ -15,15 +15,25 @@ from separatrix.client.answers import (
     Label,
     ModelSummary,
     ModelView,
+    Notice,
     Predictions,
     Separability,
     TraceStep,
 )
-from separatrix.client.payloads import Data, as_json, labelled, unlabelled
+from separatrix.client.payloads import Data, as_json, feedback, labelled, unlabelled
 
 DEFAULT_URL = "http://localhost:8000"
 
-Reference = str | ModelSummary  # A model's id or name, or the model itself.
+
+class Learned(TypedDict):
+    """The part of a model that `learn` always gives."""
+
+    id: str
+    version: int
+    warnings: list[Notice]
+
+
+Reference = str | ModelSummary | Learned  # A model's id or name, or the model itself.
 
 
 class ServiceError(Exception):
@@ -75,16 +85,19 @@ class Client:
         options: Mapping[str, Any] | None = None,
         threshold: float | Mapping[str, Any] | None = None,
         progress: Callable[[float], object] | None = None,
+        key: str | None = None,
         **fields: Any,
     ) -> ModelView:
         """`threshold` is a probability, or a goal such as `{"recall": 0.8}`.
 
         With `progress`, the fit runs as a job and that function is called with its progress, from 0 to 1.
+        A call that repeats a `key` returns the first one's model, so it is safe to retry.
         """
         with labelled(data, y, {"algorithm": algorithm, "options": options, "threshold": threshold, **fields}) as body:
             body["headers"] |= {"Prefer": "respond-async"} if progress else {}
+            body["headers"] |= {"Idempotency-Key": key} if key else {}
             model: ModelView = self.request("POST", "/models", **body).json()
-        return self._wait(model, progress) if progress else model
+        return self._wait(model, progress)
 
     def predict(
         self,
@@ -124,13 +137,32 @@ class Client:
             response = self.request("POST", path_of(model, "/evaluate"), {"threshold": threshold}, **body)
         return cast(Evaluation, response.json())
 
+    @overload
     def learn(
-        self, model: Reference, data: Data = None, y: Any = None, *, key: str | None = None, **fields: Any
-    ) -> ModelView:
-        """A call that repeats a `key` changes nothing, so it is safe to retry."""
-        with labelled(data, y, fields) as body:
+        self, model: Reference, data: Data = None, y: Any = None, *, minimal: Literal[False] = False, **fields: Any
+    ) -> ModelView: ...
+
+    @overload
+    def learn(self, model: Reference, data: Data = None, y: Any = None, *, minimal: bool, **fields: Any) -> Learned: ...
+
+    def learn(
+        self,
+        model: Reference,
+        data: Data = None,
+        y: Any = None,
+        *,
+        key: str | None = None,
+        minimal: bool = False,
+        **fields: Any,
+    ) -> Learned:
+        """A call that repeats a `key` changes nothing, so it is safe to retry.
+
+        With `minimal`, the answer holds only `id`, `version` and `warnings`, however large the model is.
+        """
+        with feedback(data, y, fields) as body:
             body["headers"] |= {"Idempotency-Key": key} if key else {}
-            return cast(ModelView, self.request("POST", path_of(model, "/learn"), **body).json())
+            body["headers"] |= {"Prefer": "return=minimal"} if minimal else {}
+            return cast(Learned, self.request("POST", path_of(model, "/learn"), **body).json())
 
     def trace(
         self, model: Reference, *, offset: int = 0, label: Label | None = None, **query: Any
@@ -160,9 +192,9 @@ class Client:
     def onnx(self, model: Reference, *, probabilities: bool = False) -> bytes:
         return self.request("GET", path_of(model, "/onnx"), {"probabilities": probabilities or None}).content
 
-    def snapshot(self, model: Reference) -> bytes:
-        """The whole model as a JSON file, which `import_model` takes."""
-        return self.request("GET", path_of(model, "/snapshot")).content
+    def snapshot(self, model: Reference, *, version: int | None = None) -> bytes:
+        """The whole model as a JSON file, which `import_model` takes. By default it is the latest version."""
+        return self.request("GET", path_of(model, "/snapshot"), {"version": version}).content
 
     def import_model(self, snapshot: bytes | str | os.PathLike[str], *, name: str | None = None) -> ModelView:
         """Store a snapshot, or the one at a path, as a new model."""
@@ -180,6 +212,19 @@ class Client:
     def rename(self, model: Reference, name: str | None, *, replace: bool = False) -> ModelView:
         body = as_json({"name": name, "replace": replace})
         return cast(ModelView, self.request("PATCH", path_of(model), **body).json())
+
+    def rollback(self, name: Reference, *, version: int | None = None) -> ModelView:
+        """Give the name back to the model that it was taken from, or else to a copy of this `version` of its model.
+
+        The model that loses the name is kept, so another rollback undoes this one.
+        """
+        current = self.model(name)
+        if current["name"] is None:
+            raise ServiceError("unnamed_model", f"Model {current['id']} has no name, and a rollback moves a name.")
+        if version is None:
+            return self.rename(self._replaced_by(current), current["name"], replace=True)
+        copy = self.import_model(self.snapshot(current, version=version))
+        return self.rename(copy, current["name"], replace=True)
 
     def delete(self, model: Reference) -> None:
         self.request("DELETE", path_of(model))
@@ -214,14 +259,32 @@ class Client:
             body["headers"] |= {"Accept": media_type}
             return self.request("POST", path_of(model, "/predict"), query, **body)
 
-    def _wait(self, model: ModelView, progress: Callable[[float], object]) -> ModelView:
+    def _replaced_by(self, current: ModelView) -> ModelView:
+        id = current["replaced_id"]
+        if id is None:
+            message = f"{current['name']!r} replaced no model. It is at version {current['version']}."
+            raise ServiceError("nothing_replaced", f"{message} To undo feedback, give the version to go back to.")
+        try:
+            previous = self.model(id)
+        except ServiceError as error:
+            if error.code != "model_not_found":
+                raise
+            message = f"Model {id}, which {current['name']!r} replaced, has been deleted."
+            raise ServiceError(error.code, message, error.status) from None
+        if previous["name"] is not None:
+            message = f"Model {id} is now named {previous['name']!r}, and would lose that name. Remove it first."
+            raise ServiceError("name_in_use", message)
+        return previous
+
+    def _wait(self, model: ModelView, progress: Callable[[float], object] | None) -> ModelView:
         """As with a plain request, a fit that fails or is interrupted leaves no model."""
         pause = 0.02
         try:
             while model["status"] in ("queued", "training"):
                 time.sleep(pause := min(1.5 * pause, 0.4))
                 model = self.model(model)
-                progress(model["progress"])
+                if progress:
+                    progress(model["progress"])
         except KeyboardInterrupt:
             self.delete(model)
             raise

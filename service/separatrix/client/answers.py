@@ -90,6 +90,7 @@ class ModelSummary(TypedDict):
     algorithm: str
     target: str | None
     dataset_id: str | None
+    replaced_id: str | None
     cross_validation: NotRequired[CrossValidation]
     training: Training | None
     error: NotRequired[dict[str, str]]

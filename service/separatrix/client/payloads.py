@@ -13,6 +13,9 @@ from typing import Any
 Data = Any
 Body = dict[str, Any]  # Arguments for httpx.
 
+_MOST_INLINE_RECORDS = 1_000
+_JSON_TYPES = (str, int, float, bool, type(None))
+
 
 @contextmanager
 def labelled(data: Data, y: Any, fields: Mapping[str, Any]) -> Iterator[Body]:
@@ -39,6 +42,21 @@ def labelled(data: Data, y: Any, fields: Mapping[str, Any]) -> Iterator[Body]:
     else:
         names = fields.pop("feature_names", None)
         yield as_json({"dataset": {"x": data, "y": y, "feature_names": names}, **fields})
+
+
+@contextmanager
+def feedback(data: Data, y: Any, fields: Mapping[str, Any]) -> Iterator[Body]:
+    """As `labelled`, but a few plain records go as JSON, since making a file of them takes longer than learning."""
+    is_few = y is not None and not fields and _are_records(data) and len(data) <= _MOST_INLINE_RECORDS
+    if is_few and all(type(row) is dict and _is_plain(row) for row in data):
+        yield as_json({"dataset": {"x": data, "y": y}})
+    else:
+        with labelled(data, y, fields) as body:
+            yield body
+
+
+def _is_plain(record: dict[Any, Any]) -> bool:
+    return all(type(name) is str and type(value) in _JSON_TYPES for name, value in record.items())
 
 
 @contextmanager

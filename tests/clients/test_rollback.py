@@ -1,0 +1,63 @@
+"""Feedback and rollbacks from the client and the command line, against a real server."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from separatrix import Client, ServiceError
+from separatrix.cli import app
+from tests.service import THREE_POINTS
+
+X = THREE_POINTS["x"]
+Y = THREE_POINTS["y"]
+
+
+@pytest.fixture
+def client(server):
+    with Client(server.url) as client:
+        yield client
+
+
+@pytest.fixture
+def run(server):
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(app, [*map(str, arguments), "--url", server.url])
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run
+
+
+def test_a_rollback_undoes_a_replacement_and_can_be_undone(client, run):
+    old = client.train(X, Y, algorithm="perceptron", name="replaced")
+    assert "replaced no model" in run("rollback", "replaced", status=1)
+    new = client.train(X, ["a", "a", "b"], algorithm="perceptron")
+    assert "has no name" in run("rollback", new["id"], status=1)
+    client.rename(new, "replaced", replace=True)
+    assert "gives the classes" in run("rollback", "replaced")
+    assert client.predict("replaced", X)["model_id"] == old["id"]
+    assert client.rollback("replaced")["id"] == new["id"]
+
+    client.rename(old, "in use")
+    with pytest.raises(ServiceError, match="would lose that name"):
+        client.rollback("replaced")
+    client.delete(old)
+    assert "has been deleted" in run("rollback", "replaced", status=1)
+    assert client.model("replaced")["id"] == new["id"]
+
+
+def test_training_with_a_key_is_safe_to_retry(client):
+    first = client.train(X, Y, algorithm="perceptron", key="once", progress=float)
+    assert client.train(X, Y, algorithm="perceptron", key="once") == first
+    assert client.train(X, Y, algorithm="perceptron", key="once", progress=float) == first
+
+
+def test_learning_from_a_file_and_from_records(client, run, tmp_path):
+    (file := tmp_path / "rows.csv").write_text("x1,x2,y\n1,2,1\n5,5,-1\n")
+    filed, inline = (client.train(X, Y, algorithm="perceptron") for _ in range(2))
+    for _ in range(2):
+        assert "at version 2" in run("learn", filed["id"], file, "--key", "batch")
+    learned = client.learn(inline, [{"x1": 1, "x2": 2}, {"x1": 5, "x2": 5}], [1, -1])
+    assert learned["hyperplanes"] == client.model(filed)["hyperplanes"] != filed["hyperplanes"]
+    assert json.loads(run("learn", filed["id"], file, "--json")) == client.model(filed)
