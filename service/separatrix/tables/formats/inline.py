@@ -13,7 +13,7 @@ from separatrix.tables.formats.json_records import typed_records
 from separatrix.tables.formats.matrices import check_feature_names, check_label_count
 from separatrix.tables.formats.typed_values import TypedColumn, table_of
 from separatrix.tables.libraries import pl
-from separatrix.tables.parsing.column_types import tidy
+from separatrix.tables.parsing.cells import json_text
 from separatrix.tables.parsing.json_labels import checked
 from separatrix.tables.source import Source
 from separatrix.tables.table import Column, Reading, Table, described, folded, positional_names
@@ -80,6 +80,13 @@ def _record(row: Any, names: list[str], place: str) -> dict[str, Any]:
 
 def _for_model(columns: list[TypedColumn]) -> Table:
     """The model knows the types and conventions. Looking for them would take milliseconds over even one row."""
-    frame = pl.DataFrame([tidy(column.cells) for column in columns])
+    frame = pl.DataFrame([_stripped(column.cells) for column in columns])
     types = [described(c.name, "text" if c.dtype == pl.String else "number", c.null_count()) for c in frame]
     return Table(Reading(format="inline", header=True, decimal="."), frame, types, np.arange(frame.height))
+
+
+def _stripped(cells: pl.Series) -> pl.Series:
+    """Text is trimmed as it is for a prediction. For a few rows, polars would take several times as long."""
+    if cells.dtype != pl.String:
+        return cells
+    return pl.Series(cells.name, list(map(json_text, cells.to_list())), pl.String)
