@@ -61,9 +61,9 @@ def test_a_table_as_a_program_writes_it(api, way):
     model = ok(api.upload(WRITTEN[way], "y", "perceptron"), 201)
     assert (model["features"], model["classes"]) == (["len", "mass"], ["no", "yes"])
     assert [row["x"] for row in api.read(model, "/rows")["rows"]] == [list(row[:2]) for row in ROWS]
-    assert ok(api.form(f"/models/{model['id']}/predict", WRITTEN[way]))["predictions"] == api.predict(
-        model, [row[:2] for row in ROWS]
-    )
+    answers = ok(api.form(f"/models/{model['id']}/predict", WRITTEN[way]))["predictions"]
+    without_row_names = [{name: value for name, value in row.items() if name != "inputs"} for row in answers]
+    assert without_row_names == api.predict(model, [row[:2] for row in ROWS])
 
 
 @pytest.mark.parametrize("way", WRITTEN)
