@@ -68,7 +68,7 @@ def measured(server, name, requests):
 def large_predictions(folder):
     table("Large predictions", "Request", "Status", "Seconds", "Peak, MB")
     with fresh_server(2_000) as server:
-        for classes, rows in (1_000, 1_000_000), (1_000, 200_000), (2, 1_200_000):
+        for classes, rows in (1_000, 1_000_000), (1_000, 10_000), (2, 1_200_000):
             dataset = stored(server, np.arange(2_000.0)[:, None], np.arange(2_000) % classes)
             url = f"{server.url}/models/{train(server, dataset, 'logistic', max_epochs=2)['id']}/predict"
             (file := folder / "rows.npz").write_bytes(npz(x=np.linspace(0, 1, rows)[:, None]))

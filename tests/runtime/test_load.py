@@ -111,17 +111,18 @@ def test_a_model_that_many_ask_for_at_once_is_loaded_once(monkeypatch):
     assert loads == [1]
 
 
-def test_a_long_answer_is_the_same_as_its_rows_in_short_ones():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(25_000, 2)).tolist()
-    with running(max_scores=25_000 * 200) as api:
-        model = api.train({"x": X[:400], "y": list(range(200)) * 2}, "logistic", max_epochs=3)
+def test_a_long_answer_is_the_same_as_its_rows_in_short_ones(monkeypatch):
+    monkeypatch.setattr("separatrix.model.model._BLOCK_SCORES", 20_000)
+    X = np.random.default_rng(0).normal(size=(2_500, 2)).tolist()
+    with running(max_scores=2_500 * 40) as api:
+        model = api.train({"x": X[:400], "y": list(range(40)) * 10}, "logistic", max_epochs=3)
         path = f"/models/{model['id']}/predict"
-        rows = [row for start in range(0, 25_000, 5_000) for row in api.predict(model, X[start : start + 5_000])]
+        rows = [row for start in range(0, 2_500, 100) for row in api.predict(model, X[start : start + 100])]
         assert api.predict(model, X) == rows
-        lines = api.post(path, json={"x": X}, headers={"accept": "text/csv"}).text.split()
-        assert lines[0] == ",".join(rows[0])
-        assert np.loadtxt(lines[1:], delimiter=",").tolist() == [list(row.values()) for row in rows]
+        answer = api.post(path, json={"x": X}, headers={"accept": "text/csv"})
+        assert "content-length" not in answer.headers  # It was written in blocks.
+        cells = [[*list(row.values())[:4], *row["probabilities"].values()] for row in rows]
+        assert np.loadtxt(answer.text.split()[1:], delimiter=",").tolist() == cells
         refused(api.post(path, json={"x": [*X, [0, 0]]}), "too_large", "Rows times classes", status=413)
 
 
