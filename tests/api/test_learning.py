@@ -66,12 +66,12 @@ def test_refusals_leave_the_model_as_it_was(api):
     assert api.read(model) == model
 
 
-def test_a_file_keeps_the_first_encoding_and_goes_with_the_model(api):
+def test_a_file_keeps_the_first_scaling_and_goes_with_the_model(api):
     model = ok(api.upload("size,kind,y\n1,a,no\n3,b,yes\n", "y", "averaged_perceptron"), 201)
     latest = ok(api.form(f"/models/{model['id']}/learn", "y;kind;size\nno;c;100\n"))
-    assert (latest["features"], latest["scaling"]) == (model["features"], model["scaling"])
-    assert list(warned(latest)) == ["unseen_categories"]
-    assert api.all(model, "/trace", "steps")[-1]["x"] == [100, 0, 0]
+    assert (latest["features"], latest["warnings"]) == ([*model["features"], "kind=c"], [])
+    assert latest["scaling"] == {"mean": [*model["scaling"]["mean"], 0], "scale": [*model["scaling"]["scale"], 1]}
+    assert api.all(model, "/trace", "steps")[-1]["x"] == [100, 0, 0, 1]
     api.delete(f"/models/{model['id']}")
     assert api.is_empty()
 

@@ -99,8 +99,8 @@ def test_later_files_are_matched_by_index(api, first, later):
     assert list(warned(evaluation)) == ["unseen_features"]
 
     learned = ok(api.form(f"/models/{model['id']}/learn", later(fresh, y)))
-    assert np.array_equal(full_weights(learned), one_pass(known, y, w, b)[0])
-    assert lost in warned(learned)["unseen_features"]
+    assert np.array_equal(full_weights(learned), one_pass(fresh, y, w, b)[0])
+    assert "unseen_features" not in warned(learned)
     assert plane(api.all(model, "/trace", "steps")[-1]) == plane(learned)
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from separatrix.features.columns import Selection
 from separatrix.limits import Limits
-from separatrix.model.dataset import encode, prepare
+from separatrix.model.dataset import prepare
 from separatrix.model.model import Model
-from separatrix.model.online import one_more_pass
+from separatrix.model.online import batch_of, one_more_pass
 from separatrix.model.parts import Parts
 from separatrix.model.snapshot import OPTIONS
 from separatrix.model.training import train
@@ -44,9 +44,9 @@ def test_it_predicts_explains_evaluates_and_exports(model, textbook):
 
 
 def test_one_more_pass_corrects_a_mistake(model):
-    data = encode(tables("a,b,y\n1,1,1\n"), model.preprocessor, LIMITS)
-    snapshot, _ = one_more_pass(model, data, lambda progress: None)
-    assert (snapshot.version, Model(snapshot).boundary.W.tolist()) == (2, [[2, 2, -2]])
+    batch = batch_of(model, tables("a,b,y\n1,1,1\n"), None, LIMITS, lambda progress: None)
+    latest = one_more_pass(batch, lambda progress: None).model
+    assert (latest.snapshot.version, Model(latest.snapshot).boundary.W.tolist()) == (2, [[2, 2, -2]])
 
 
 def test_a_warning_about_one_file_names_no_part(model, textbook):

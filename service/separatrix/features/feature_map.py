@@ -58,6 +58,7 @@ class Encoded:
     rows_out_of_range: int = 0
     values: Matrix | None = None  # These are the cells as their terms read them, if they are not X itself.
     texts: Callable[[int, slice], list[str | None]] | None = None  # It gives some rows of a column as they were sent.
+    bags: Sequence[Bags] = ()  # Each text column has its counts of words.
 
     def shown(self, feature_map: "FeatureMap", rows: slice) -> list[list[float | str | None]]:
         """The cells of some rows as a person would write them, with None for an empty one."""
@@ -154,14 +155,19 @@ class FeatureMap(Schema):
         fills = [self.fills[j] for j in kept]
         return self.replaced(columns=names, fills=fills, special=special, derived=[], ranges=ranges)
 
-    def with_ranges_over(self, X: Matrix) -> Self:
-        """The same map, with its ranges widened to hold rows that have these features."""
+    def with_ranges(self, ranges: dict[str, Range]) -> Self:
+        changed = self.replaced(ranges=ranges)
+        vars(changed)["terms"] = self.terms
+        return changed
+
+    def ranges_over(self, X: Matrix) -> dict[str, Range]:
+        """The ranges, widened to hold rows that have these features."""
         ranges = dict(self.ranges)
         for term, _, features in self.blocks:
             if isinstance(term, Term) and term.column in ranges:
                 values = X[:, [features.start]]
                 ranges[term.column] = ranges[term.column].including(term, float(values.min()), float(values.max()))
-        return self.replaced(ranges=ranges)
+        return ranges
 
     def cells_of(self, columns: list[str], cells: Cells) -> Cells:
         """What `only` these columns would have read."""
@@ -209,7 +215,10 @@ class FeatureMap(Schema):
         start = 0
         for term in [*own.values(), *added]:
             axes = term.axes(self.term_of) if isinstance(term, DerivedTerm) else [Axis(term.column, [])]
-            width = math.prod(len(axis.knots) for axis in axes) if term.basis >= HATS else len(self._names(term))
+            if term.basis >= HATS:
+                width = math.prod(len(axis.knots) for axis in axes)
+            else:
+                width = self.term_of[axes[0].column].width
             blocks.append(Block(term, axes, range(start, start + width)))
             start += width
         return blocks
@@ -253,6 +262,11 @@ class FeatureMap(Schema):
     @cached_property
     def features(self) -> list[str]:
         return self.columns if self.is_identity else [name for block in self.blocks for name in self._names(block.term)]
+
+    @property
+    def width(self) -> int:
+        """The number of features. It is known without naming them all."""
+        return len(self.columns) if self.is_identity else self.blocks[-1].features.stop
 
     @cached_property
     def inputs(self) -> list[Input]:
@@ -381,10 +395,22 @@ class FeatureMap(Schema):
         return self._with_range_warning(encoded, values) if warn and rows_outside else encoded
 
     def _expanded(self, values: Floats, bags: Sequence[Bags], warn: bool) -> Encoded:
+        weighed = bags
         if bags and self.derived:
-            bags = [term.weigh(each) if term else each for term, each in zip(self._weighted_texts, bags, strict=True)]
-        X, has_gaps = self.design.expand(values, bags)
-        return Encoded(X, list(self._gap_warnings(values)) if has_gaps and warn else [], values=values)
+            terms = zip(self._weighted_texts, bags, strict=True)
+            weighed = [term.weigh(each) if term else each for term, each in terms]
+        X, has_gaps = self.design.expand(values, weighed)
+        return Encoded(X, list(self._gap_warnings(values)) if has_gaps and warn else [], values=values, bags=bags)
+
+    def with_first_words(self, encoded: Encoded, sizes: Sequence[int]) -> Encoded:
+        """The rows as they were encoded while each vocabulary had this size. Later words change a tf-idf's length."""
+        if not encoded.bags or encoded.values is None:
+            return encoded
+        bags = []
+        for (ends, words, counts), size in zip(encoded.bags, sizes, strict=True):
+            kept = np.flatnonzero(words < size)
+            bags.append(Bags(np.searchsorted(kept, ends), words[kept], counts[kept]))
+        return replace(encoded, X=self._expanded(encoded.values, bags, warn=False).X)
 
     def _with_range_warning(self, encoded: Encoded, values: Matrix) -> Encoded:
         floors, ceilings = self._bounds

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -31,6 +31,17 @@ class Examples:
 
     def at(self, positions: Integers) -> "Examples":
         return Examples(self.X[positions], self.classes[positions], self.weights[positions], self.rows[positions], [])
+
+
+class Labelled(NamedTuple):
+    """A table under a model's names for its columns, and which of its rows can be learned from."""
+
+    table: Table
+    target: str
+    labels: Labels
+    rows: Integers
+    weights: Floats
+    warnings: list[Notice]
 
 
 class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
@@ -84,6 +95,22 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         return (indices_of if self.feature_map.came_sparse else counted_indices)(self.file_inputs)
 
     @cached_property
+    def takes_new_indices(self) -> bool:
+        """Whether the features are all the columns of a sparse file, each named by its index."""
+        feature_map = self.feature_map
+        is_whole_file = feature_map.came_sparse and feature_map.is_identity and self.layout is None
+        return is_whole_file and feature_map.columns[-1] == f"x{self.file_indices[-1]}"
+
+    @cached_property
+    def feature_keys(self) -> Integers:
+        """An ascending number for each feature, which stays the same when other features join."""
+        if self.takes_new_indices:
+            return self.file_indices
+        starts = self.feature_map.design.first_features
+        terms = np.arange(len(starts) - 1, dtype=np.int64)
+        return np.arange(starts[-1]) + np.repeat((terms << 32) - starts[:-1], np.diff(starts))
+
+    @cached_property
     def expected(self) -> Expected:
         special, columns = self.feature_map.special, self.feature_map.columns
         values = [key for column in special.values() if isinstance(column, Category) for key in column.positions]
@@ -110,7 +137,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         return self.with_feature_map(self.feature_map.only(columns))
 
     def check_size(self, limits: Limits) -> None:
-        weights = len(self.feature_map.features) * len(self.positive_classes)
+        weights = self.feature_map.width * len(self.positive_classes)
         limits.check("max_weights", weights, "Weights in the model", "Use fewer columns or classes")
 
     def encode(self, table: Table, limits: Limits) -> Encoded:
@@ -119,8 +146,8 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         encoded = self.feature_map.encode(table, limits)
         return replace(encoded, warnings=table.warnings + encoded.warnings)
 
-    def examples(self, table: Table, limits: Limits, target: str | None = None, *, weighted: bool = True) -> Examples:
-        """The labelled rows of a table. `target` is for one whose labels stand under another name."""
+    def labelled(self, table: Table, target: str | None, *, weighted: bool = True) -> Labelled:
+        """`target` is for a table whose labels stand under another name."""
         if table.matrix is not None or (target and not table.is_headerless):
             target = find_target(table, target)
             table = self._aligned(table, self.feature_map.columns)
@@ -130,13 +157,15 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         table = table.under(self.feature_map.conventions)
         labels = read_labels(table, target, self.classes)
         weight_column = table.find(self.weight_column) if self.weight_column and weighted else None
-        rows, weights, warnings = usable_rows(table, target, labels, weight_column)
+        return Labelled(table, target, labels, *usable_rows(table, target, labels, weight_column))
+
+    def examples(self, table: Table, limits: Limits, target: str | None = None, *, weighted: bool = True) -> Examples:
+        """The labelled rows of a table."""
+        table, target, labels, rows, weights, warnings = self.labelled(table, target, weighted=weighted)
         if not len(rows):
             if not table.part:
                 raise no_rows(target)
-            return Examples(
-                np.empty((0, len(self.feature_map.features))), np.empty(0, np.int32), weights, rows, warnings
-            )
+            return Examples(np.empty((0, self.feature_map.width)), np.empty(0, np.int32), weights, rows, warnings)
         used = table.take(rows)
         written = labels.values if table.reading.format in EXACT_LABELS else respelled(labels.values, self.classes)
         classes = np.array(positions_in(self.classes, written), np.int32)[labels.codes[rows]]

@@ -22,15 +22,24 @@ from separatrix.learning.run import Algorithm
 from separatrix.learning.scaling import Scaling
 from separatrix.limits import Limits
 from separatrix.memory import check_cancelled, reserve
+from separatrix.model.assumed_state import assumed_state
 from separatrix.model.evaluation import Metrics, Outcomes, figures_of
 from separatrix.model.prediction import Scored
 from separatrix.model.probabilities import check_threshold_applies, cutoff_of, decide_at
 from separatrix.model.snapshot import Snapshot
+from separatrix.packing import Arrays
 from separatrix.schema import Floats, Label
 from separatrix.tables.appending import of_parts
 from separatrix.tables.table import Table
 
 _BLOCK_SCORES = 1 << 21
+
+
+@dataclass(frozen=True)
+class EarlierHyperplanes(Hyperplanes):
+    """These are the hyperplanes of an earlier step, when each text column had only so many words."""
+
+    vocabulary_sizes: Sequence[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +76,15 @@ class Model:
         return Scaling(np.array(stored.mean), np.array(stored.scale)) if stored else None
 
     @cached_property
+    def state(self) -> Arrays:
+        """An online algorithm goes on from this. Its arrays are shared between versions, so never change them."""
+        state = (self.snapshot.state or assumed_state(self.snapshot)).arrays()
+        if "w" not in state:
+            assert isinstance(self.boundary, Hyperplanes)
+            state["w"] = self.scaling.to_training(self.boundary.W) if self.scaling else self.boundary.W
+        return state
+
+    @cached_property
     def cutoff(self) -> float:
         """Of two classes, a row gets the positive one just if its score is at least this."""
         return cutoff_of(self.snapshot.threshold)
@@ -98,6 +116,8 @@ class Model:
         Rows are scored in blocks, so that the scores of every row for every class are never held together.
         """
         boundary = boundary or self.boundary
+        if isinstance(boundary, EarlierHyperplanes):
+            encoded = self.preprocessor.feature_map.with_first_words(encoded, boundary.vocabulary_sizes)
         cutoff = self._cutoff_for(threshold)
         positive_classes = self.preprocessor.positive_classes
         n = encoded.X.shape[0]

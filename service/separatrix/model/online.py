@@ -1,53 +1,175 @@
-"""One more pass of an online algorithm, over new rows. It needs the model, and none of the model's history."""
+"""One more pass of an online algorithm, over new rows. It needs the model, and none of the model's history.
 
-from dataclasses import replace
+An update touches only its row's features and the bias. So the rule is given just the features that the rows have, and
+neither its work nor its trace depends on how many more the model has.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from separatrix.errors import Invalid, TooLarge, listed
+from separatrix.features.growth import Novelty, blank_rows
 from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.learning.fit import Fit, fit
-from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.learning.problem import Report
+from separatrix.learning.fit import Fit, fit, overflow_refused
+from separatrix.learning.hyperplanes import Hyperplanes, distance
+from separatrix.learning.problem import Problem, Report
 from separatrix.learning.run import Budget
-from separatrix.model.assumed_state import assumed_state
-from separatrix.model.dataset import EncodedDataset
+from separatrix.learning.scaling import Scaling
+from separatrix.learning.trace.chunks import Chunk
+from separatrix.limits import Limits
+from separatrix.model.advice import advise
+from separatrix.model.dataset import EncodedDataset, PartitionSizes, encode
+from separatrix.model.difference import Difference, Figures, GrownModel
 from separatrix.model.model import Model
-from separatrix.model.results import snapshot_of_pass
-from separatrix.model.snapshot import Snapshot, State
+from separatrix.model.parts import Parts
+from separatrix.model.results import training_of
+from separatrix.model.snapshot import State
+from separatrix.packing import Arrays, pack, unpack
+from separatrix.schema import Integers, Notice
+from separatrix.tables.table import Table
 
 
-def online_state(model: Model) -> State:
+@dataclass(frozen=True)
+class Batch:
+    """New rows, as a model encodes them once it has taken in their new features."""
+
+    model: GrownModel
+    data: EncodedDataset  # It is in memory.
+    sizes: PartitionSizes
+    left_out: Integers  # The model sees nothing of the examples at these positions.
+    warnings: list[Notice]
+
+    @property
+    def is_blank(self) -> bool:
+        return len(self.left_out) == self.data.problem.n
+
+
+@dataclass(frozen=True)
+class Learned:
+    model: Model
+    difference: Difference
+    fit: Fit  # It has only the features that the rows touched.
+
+
+def check_online(model: Model) -> None:
     if not model.algorithm.online:
         online = listed(name for name, algorithm in ALGORITHMS.items() if algorithm.online)
         raise Invalid("not_online", f"{model.snapshot.algorithm} cannot go on with new rows. These can: {online}.")
-    return model.snapshot.state or assumed_state(model.snapshot)
 
 
-def one_more_pass(model: Model, data: EncodedDataset, report: Report) -> tuple[Snapshot, Fit]:
-    """Return the model's next version. `data` was encoded by the model's preprocessor."""
-    before = model.snapshot
-    state = online_state(model)
-    assert isinstance(model.boundary, Hyperplanes)
-    W = model.scaling.to_training(model.boundary.W) if model.scaling else model.boundary.W
-    resume = {"w": W} | {name: np.array(value) for name, value in state if value is not None}
-    options = before.options.model_copy(update={"max_epochs": 1})
-    budget = Budget(data.limits.max_fit_seconds, data.limits.max_trace_bytes, report)
-    result = fit(before.algorithm, options, replace(data.problem.collect(), resume=resume), budget, model.scaling)
+def novelty_of(model: Model, tables: Iterable[Table], target: str | None, limits: Limits) -> Novelty:
+    rows = (model.snapshot.statistics or model.snapshot.training).rows
+    return Novelty.of(model.preprocessor, tables, target, limits, max(1, rows))
+
+
+def batch_of(model: Model, tables: Parts[Table], target: str | None, limits: Limits, report: Report) -> Batch:
+    novelty = novelty_of(model, tables, target, limits)
+    grown = GrownModel(model, novelty.growth)
+    encoded = encode(tables, grown.preprocessor, limits, target)
+    data = encoded.collect(report)
+    warnings = data.warnings + novelty.warnings
+    left_out = np.empty(0, np.int64)
+    if novelty.is_full:
+        left_out = blank_rows(grown.preprocessor.feature_map, data.problem.collect().X)
+    if len(left_out):
+        message = (
+            f"Rows of which the model can see nothing were left out: {len(left_out)}. The first is row "
+            f"{data.rows_at(left_out[:1])[0]}, counting from 0. They would move only the bias, since the model has no "
+            "room for more features. Train a new model to learn from them."
+        )
+        warnings.append(Notice(code="unseen_rows", message=message))
+    return Batch(grown, data, encoded.sizes, left_out, warnings)
+
+
+def without(data: EncodedDataset, positions: Integers) -> EncodedDataset:
+    """Return a dataset that is in memory, less the examples at these positions."""
+    if not len(positions):
+        return data
+    kept = data.at(np.delete(np.arange(data.problem.n), positions))
+    return EncodedDataset.in_memory(data.preprocessor, data.limits, kept)
+
+
+@overflow_refused()
+def one_more_pass(batch: Batch, report: Report) -> Learned:
+    """Return the model's next version."""
+    grown = batch.model
+    before = grown.before.snapshot
+    whole = without(batch.data, batch.left_out).problem.collect()
+    features = _touched(whole, grown.scaling)
+    result = _fit(grown, whole, features, batch.data.limits, report)
+    keys = grown.preprocessor.feature_keys[features]
+    arrays = {name: array for name, array in result.run.state.items() if array.ndim}
+    scalars = State(**{name: array.item() for name, array in result.run.state.items() if not array.ndim})
+    state = grown.changed_state([(keys, arrays)], scalars)
+    boundary = Hyperplanes(grown.weights(state))
+    epochs = int(grown.state["epochs"]) + 1
+    planes = zip(before.hyperplanes, boundary.W[:, -1].tolist(), boundary.norms, result.stops, strict=True)
+    training = training_of(result, whole.n)
+    # The model has learned from rows beyond its ranges, so such rows are no longer strange to it.
+    is_out_of_range = any(warning.code == "out_of_range" for warning in batch.warnings)
+    figures = Figures(
+        version=before.version + 1,
+        algorithm=before.algorithm,
+        options=result.options.model_copy(update=before.options.model_dump(include={"max_epochs"})),
+        hyperplanes=[
+            plane.replaced(
+                weights=None, bias=bias, origin_distance=distance(bias, norm), stop_reason=stop, epochs=epochs
+            )
+            for plane, bias, norm, stop in planes
+        ],
+        training=training.replaced(epochs=epochs, updates=before.training.updates + training.updates),
+        warnings=batch.warnings + [each for each in advise(result, grown.preprocessor, []) if each.code == "diverged"],
+        state=scalars,
+        ranges=grown.preprocessor.feature_map.ranges_over(whole.X) if is_out_of_range else None,
+    )
+    if before.state:  # A state that was only assumed is not stored, so the trace must keep what it started from.
+        traces = [[*(_without_start(chunk, arrays) for chunk in trace[:1]), *trace[1:]] for trace in result.run.traces]
+        result = replace(result, run=replace(result.run, traces=traces))
+    difference = Difference(figures, grown.growth, keys, arrays, batch.left_out)
+    return Learned(grown.finished(figures, state), difference, result)
+
+
+def with_start(log: Arrays, grown: GrownModel, difference: Difference, k: int) -> Arrays:
+    """Return an opened chunk of hyperplane k, with a whole checkpoint to replay from."""
+    start = {name: grown.state[name][k].copy() for name in difference.state}
+    for name in start.keys() & log.keys():
+        start[name][grown.columns(difference.keys)] = log[name]
+    return log | start
+
+
+def _without_start(chunk: Chunk, names: Iterable[str]) -> Chunk:
+    """A hyperplane's first chunk starts from the version before, so it needs no checkpoint."""
+    return replace(chunk, log=pack({name: array for name, array in unpack(chunk.log).items() if name not in names}))
+
+
+def _touched(problem: Problem, scaling: Scaling | None) -> Integers:
+    """Return the features that the rule sees a value of, and the first in any case, so that there is one."""
+    if not problem.is_sparse:
+        return np.arange(problem.d)
+    is_touched = scaling.mean != 0 if scaling else np.zeros(problem.d, bool)
+    is_touched[problem.X.indices] = True
+    is_touched[0] = True
+    return np.flatnonzero(is_touched)
+
+
+def _fit(grown: GrownModel, whole: Problem, features: Integers, limits: Limits, report: Report) -> Fit:
+    snapshot = grown.before.snapshot
+    X = whole.X
+    if whole.is_sparse:
+        indices = np.searchsorted(features, X.indices).astype(X.indices.dtype)
+        X = sparse.csr_array((X.data, indices, X.indptr), (whole.n, len(features)))
+    columns = np.append(features, whole.d)
+    resume = {name: array.take(columns, axis=1) if array.ndim else array for name, array in grown.state.items()}
+    problem = replace(whole, X=X, roles=whole.roles[features], curves={}, resume=resume)
+    scaling = grown.scaling and Scaling(grown.scaling.mean[features], grown.scaling.scale[features])
+    options = snapshot.options.model_copy(update={"max_epochs": 1})
+    budget = Budget(limits.max_fit_seconds, limits.max_trace_bytes, report)
+    result = fit(snapshot.algorithm, options, problem, budget, scaling)
     if {"time_limit", "trace_limit"} & set(result.run.stops):
         message = f"The pass reached its {result.stop}, so nothing was learned. Send smaller batches."
         raise TooLarge("too_large", message)
     report(1.0)
-    after = snapshot_of_pass(result, data)
-    epochs = state.epochs + 1
-    totals = {"epochs": epochs, "updates": before.training.updates + after.training.updates}
-    changes = {
-        "version": before.version + 1,
-        "options": result.options.model_copy(update=before.options.model_dump(include={"max_epochs"})),
-        "hyperplanes": [plane.model_copy(update={"epochs": epochs}) for plane in after.hyperplanes],
-        "training": after.training.model_copy(update=totals),
-        "statistics": before.statistics,
-        "threshold": before.threshold,
-        "warnings": [*data.warnings, *(each for each in after.warnings if each.code == "diverged")],
-    }
-    return after.model_copy(update=changes), result
+    return result

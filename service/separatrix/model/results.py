@@ -17,13 +17,28 @@ from separatrix.model.snapshot import FeatureScaling, Hyperplane, KernelSum, Sna
 
 def snapshot_of(fit: Fit, data: EncodedDataset) -> Snapshot:
     """Record a first fit, with the statistics of its rows."""
-    snapshot = snapshot_of_pass(fit, data)
+    snapshot = _snapshot(fit, data)
     if isinstance(fit.model, Expansion):
         return snapshot
     return snapshot.replaced(statistics=measure(data.preprocessor.feature_map, data.problem, fit.model.W))
 
 
-def snapshot_of_pass(fit: Fit, data: EncodedDataset) -> Snapshot:
+def training_of(fit: Fit, rows: int) -> Training:
+    return Training(
+        rows=rows,
+        converged=fit.stop in ("separated", "solved"),
+        stop_reason=fit.stop,
+        epochs=max(fit.run.epochs),
+        updates=fit.run.updates,
+        accuracy=fit.accuracy,
+        loss=fit.loss,
+        seconds=fit.seconds,
+        rank=fit.run.rank,
+        objective=fit.run.objective,
+    )
+
+
+def _snapshot(fit: Fit, data: EncodedDataset) -> Snapshot:
     run = fit.run
     arrays = [run.W, run.alpha, *run.state.values(), *(run.support or [])]
     if run.expansion:
@@ -32,30 +47,13 @@ def snapshot_of_pass(fit: Fit, data: EncodedDataset) -> Snapshot:
     reserve("Describing the model", 100 * sum(array.size for array in arrays if array is not None))
     scaling = fit.scaling
     preprocessor = data.preprocessor
-    if any(warning.code == "out_of_range" for warning in data.warnings):
-        # The model has gone on learning, from rows beyond its ranges, so such rows are no longer strange to it.
-        preprocessor = preprocessor.with_feature_map(
-            preprocessor.feature_map.with_ranges_over(data.problem.collect().X)
-        )
-    training = Training(
-        rows=data.problem.n,
-        converged=fit.stop in ("separated", "solved"),
-        stop_reason=fit.stop,
-        epochs=max(run.epochs),
-        updates=run.updates,
-        accuracy=fit.accuracy,
-        loss=fit.loss,
-        seconds=fit.seconds,
-        rank=run.rank,
-        objective=run.objective,
-    )
     return Snapshot(
         algorithm=fit.algorithm,
         options=fit.options,
         preprocessor=preprocessor,
         scaling=FeatureScaling(mean=scaling.mean.tolist(), scale=scaling.scale.tolist()) if scaling else None,
         hyperplanes=[_hyperplane(fit, k, data) for k in range(len(preprocessor.positive_classes))],
-        training=training,
+        training=training_of(fit, data.problem.n),
         warnings=advise(fit, preprocessor, data.warnings),
         kernel_sum=_kernel_sum(run.expansion) if run.expansion else None,
         state=_state(fit) if ALGORITHMS[fit.algorithm].online else None,

@@ -5,6 +5,7 @@ from itertools import pairwise
 from operator import or_
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, ValidationInfo, WrapValidator, model_validator
 
 from separatrix.features.preprocessor import Preprocessor
@@ -17,6 +18,7 @@ from separatrix.learning.run import Stop
 from separatrix.model.evaluation import CalibrationBin, ClassReport, ThresholdReport
 from separatrix.model.probabilities import Probability
 from separatrix.model.training_statistics import TrainingStatistics
+from separatrix.packing import Arrays
 from separatrix.schema import Label, Notice, Omissible, Schema
 
 OPTIONS: dict[str, type[Options]] = {"auto": AutoOptions} | {name: each.options for name, each in ALGORITHMS.items()}
@@ -144,6 +146,9 @@ class State(Schema):
     automatic: bool = False
     """Whether the rate of `lms` came from the data, and so is lowered when longer rows arrive."""
 
+    def arrays(self) -> Arrays:
+        return {name: np.array(value) for name, value in self if value is not None}
+
 
 class FeatureScaling(Schema):
     """The rule ran on (x − mean) / scale."""
@@ -178,7 +183,7 @@ class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
         """Compiled code does not check bounds, and a snapshot may come from anywhere."""
-        d = len(self.preprocessor.feature_map.features)
+        d = self.preprocessor.feature_map.width
         labels = [self.preprocessor.classes[at] for at in self.preprocessor.positive_classes]
         if [plane.label for plane in self.hyperplanes] != labels:
             raise ValueError("the hyperplanes do not match the classes")

@@ -4,26 +4,35 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
-from separatrix.errors import Conflict
+import zstandard
+
+from separatrix.errors import Conflict, NotFound
+from separatrix.limits import MB
 from separatrix.memory import reserve
+from separatrix.model.difference import Difference, applied
 from separatrix.model.model import Model
 from separatrix.model.snapshot import Snapshot
 from separatrix.runtime.admission import MemoryBudget
 from separatrix.runtime.cache import Cache
-from separatrix.store import models, pieces
+from separatrix.store import models, pieces, versions
 from separatrix.store.database import Database
 from separatrix.store.models import ModelRecord
+from separatrix.store.versions import VersionRecord
 
 # How long a reference is trusted. It bounds how late this process sees a change that another one made.
 FRESH_SECONDS = 0.5
 _MOST_REFERENCES = 10_000
+# A version is also stored whole this often, and sooner if the differences since the last such one outweigh it.
+WHOLE_EVERY = 500
 
 
 @dataclass(frozen=True, eq=False)
 class StoredModel(Model):
     id: str
-    stored_bytes: int
+    stored_bytes: int  # This is about the size of its snapshot.
+    difference_bytes: int = 0  # Loading it reads this much after the last whole snapshot.
 
     @property
     def version(self) -> int:
@@ -37,6 +46,28 @@ class StoredModel(Model):
     @cached_property
     def longest_label(self) -> int:
         return max(len(str(label).encode()) for label in self.preprocessor.classes)
+
+    def followed_by(self, model: Model, difference: Difference) -> tuple[Self, VersionRecord]:
+        """Return the next version, and what to store of it."""
+        packed = difference.packed()
+        later = self.later(model, len(packed))
+        is_due = later.version % WHOLE_EVERY == 0 or later.difference_bytes > max(MB, later.stored_bytes)
+        if self.snapshot.state and not is_due:  # A difference cannot build on a state that was only assumed.
+            return later, VersionRecord(later.version, packed)
+        reserve("Writing the snapshot", 3 * later.stored_bytes)
+        text = model.snapshot.model_dump_json().encode()
+        return self._holding(model, len(text), 0), VersionRecord(later.version, packed, zstandard.compress(text, 1))
+
+    def later(self, model: Model, difference_bytes: int) -> Self:
+        """Return a later version of this model, which differences of this size lead to."""
+        added = model.preprocessor.feature_map.width - self.preprocessor.feature_map.width
+        stored_bytes = self.stored_bytes + added * (40 + 60 * len(model.snapshot.hyperplanes))
+        return self._holding(model, stored_bytes, self.difference_bytes + difference_bytes)
+
+    def _holding(self, model: Model, stored_bytes: int, difference_bytes: int) -> Self:
+        stored = type(self)(model.snapshot, self.id, stored_bytes, difference_bytes)
+        vars(stored).update(vars(model))  # These are the arrays that it has cached.
+        return stored
 
 
 def not_ready(record: ModelRecord) -> Conflict:
@@ -83,17 +114,59 @@ class Registry:
         if record.status != "ready":
             raise not_ready(record)
         key = (record.id,)
-        return self._models.get(key, lambda: self._read(record.id), lambda cached: cached.version >= record.version)
+        return self._models.get(
+            key,
+            lambda: self.read(record.id, record.version, self._models.peek(key)),
+            lambda cached: cached.version >= record.version,
+        )
 
-    def _read(self, id: str) -> StoredModel:
-        """Many requests may be waiting for it, so it has a reservation of its own."""
+    def read(self, id: str, version: int, known: StoredModel | None = None) -> StoredModel:
+        """Build a version from the store. It starts from the `known` version where that saves work.
+
+        Many requests may be waiting for it, so it has a reservation of its own.
+        """
         with self._database.read() as tx:
-            stored = b"".join(pieces.get(tx, id, "snapshot"))
+            whole = versions.latest_whole(tx, id, version) if version > 1 else None
+        is_useful = known is not None and (whole or 0) <= known.version <= version
+        model = known if known and is_useful else self.read_whole(id, whole)
+        if model.version > version:
+            raise NotFound(
+                "version_not_found",
+                f"Version {version} was not kept: the model was imported later, or an earlier release learned it. "
+                f"The first version that is kept is {model.version}.",
+            )
+        if model.version == version:
+            return model
+        with self._database.read() as tx:
+            stored = versions.differences(tx, id, model.version + 1, version)
+        if len(stored) != version - model.version:
+            raise models.missing(id)
+        size = sum(map(len, stored))
+
+        def catch_up() -> StoredModel:
+            reserve("Loading the model", 8 * size + 2 * model.stored_bytes)
+            return model.later(applied(model, list(map(Difference.unpacked, stored))), size)
+
+        with self._memory.reservation() as reservation:
+            return reservation.run(catch_up)
+
+    def read_whole(self, id: str, version: int | None = None) -> StoredModel:
+        """Without a `version`, read the first that is kept."""
+        with self._database.read() as tx:
+            stored = versions.snapshot(tx, id, version) if version else b"".join(pieces.get(tx, id, "snapshot"))
         if not stored:
             raise models.missing(id)
+        text = zstandard.decompress(stored) if version else stored
         with self._memory.reservation() as reservation:
-            reservation.run(lambda: reserve("Loading the model", 8 * len(stored)))
-            return StoredModel(Snapshot.model_validate_json(stored), id, len(stored))
+            reservation.run(lambda: reserve("Loading the model", 8 * len(text)))
+            return StoredModel(Snapshot.model_validate_json(text), id, len(text))
+
+    def keep(self, model: StoredModel) -> None:
+        """Call it once a new version is stored, so that this process need not read it back."""
+        if model.nbytes > self._models.max_bytes:
+            self.changed(model.id)
+        else:
+            self._models.get((model.id,), lambda: model, lambda cached: cached.version >= model.version)
 
     def changed(self, id: str) -> None:
         """Call it once a change to a model or its name is stored."""

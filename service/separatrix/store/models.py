@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, or_, select, tuple_, update
 from sqlalchemy.exc import IntegrityError
 
 from separatrix.errors import Conflict, NotFound, quoted
-from separatrix.store import datasets, pieces
+from separatrix.store import datasets, pieces, versions
 from separatrix.store.database import advisory_lock
 from separatrix.store.schema import chunks, jobs, models, segments
 
@@ -99,7 +99,7 @@ def remove_some(tx: Connection, id: str, rows: int) -> list[str] | None:
     tx.execute(delete(jobs).where(jobs.c.model_id == id))
     key = chunks.primary_key.columns
     some_chunks = select(*key).where(chunks.c.model_id == id).limit(rows)
-    if tx.execute(delete(chunks).where(tuple_(*key).in_(some_chunks))).rowcount:
+    if tx.execute(delete(chunks).where(tuple_(*key).in_(some_chunks))).rowcount or versions.remove_some(tx, id, rows):
         return []
     # A segment may take a dataset with it, and so rows of several tables.
     query = select(segments.c.version, segments.c.dataset_id).where(segments.c.model_id == id)

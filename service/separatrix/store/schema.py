@@ -65,12 +65,23 @@ jobs = Table(
     Column("held_until", Float, nullable=False),  # Seconds since 1970.
 )
 
-# Large values, in order: a dataset's rows and description, and a model's snapshot.
+# Large values, in order: a dataset's rows and description, and the snapshot that a model's versions start from.
 pieces = Table(
     "pieces",
     metadata,
     Column("owner", String, primary_key=True),
     Column("kind", String, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# What each version that a model learned changed, and now and then its whole snapshot, both cut into pieces.
+versions = Table(
+    "versions",
+    metadata,
+    Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), primary_key=True),
+    Column("is_whole", Boolean, primary_key=True),
+    Column("version", Integer, primary_key=True),
     Column("position", Integer, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )
@@ -83,7 +94,7 @@ segments = Table(
     Column("version", Integer, primary_key=True),
     Column("dataset_id", ForeignKey("datasets.id"), nullable=False, index=True),
     Column("settings", LargeBinary, nullable=False),
-    Column("initial", LargeBinary),  # Only a model's first segment has it.
+    Column("initial", LargeBinary),  # A segment has it if it starts from no stored version.
     Column("key", String),  # This is the request's Idempotency-Key.
     Column("digest", String),  # This is a hash of the request's data.
     Index("ix_segments_key", "model_id", "key", unique=True),

@@ -31,6 +31,9 @@ class ChunkRecord:
     log: bytes
 
 
+_SEGMENT = select(*(segments.c[name] for name in SegmentRecord.__annotations__))
+
+
 def append(tx: Connection, segment: SegmentRecord, traces: Iterable[Iterable[Mapping[str, Any]]]) -> None:
     """`traces` holds each hyperplane's new chunks, as the fields of a ChunkRecord from `steps` on."""
     tx.execute(insert(segments), vars(segment))
@@ -47,17 +50,16 @@ def append(tx: Connection, segment: SegmentRecord, traces: Iterable[Iterable[Map
 
 def segment(tx: Connection, model_id: str, version: int | None = None) -> SegmentRecord | None:
     """Without a version, return the first segment."""
-    query = select(*(segments.c[name] for name in SegmentRecord.__annotations__)).where(segments.c.model_id == model_id)
+    query = _SEGMENT.where(segments.c.model_id == model_id)
     query = query.order_by(segments.c.version) if version is None else query.where(segments.c.version == version)
     row = tx.execute(query.limit(1)).first()
     return SegmentRecord(*row) if row else None
 
 
-def digest_of(tx: Connection, model_id: str, key: str) -> str | None:
-    """Return the hash of the data that was learned under this key, if any was."""
-    query = select(segments.c.digest).where(segments.c.model_id == model_id, segments.c.key == key)
-    digest: str | None = tx.scalar(query)
-    return digest
+def learned_under(tx: Connection, model_id: str, key: str) -> SegmentRecord | None:
+    """Return the segment that was learned under this key, if one was."""
+    row = tx.execute(_SEGMENT.where(segments.c.model_id == model_id, segments.c.key == key)).first()
+    return SegmentRecord(*row) if row else None
 
 
 def total(tx: Connection, model_id: str, plane: int, version: int) -> int:

@@ -1,53 +1,85 @@
 """Teaching a stored model new rows. Each call makes a new version, and adds a segment to the trace."""
 
 import hashlib
+from dataclasses import dataclass, replace
 
 import numpy as np
-from sqlalchemy import Connection
 
 from separatrix.errors import Invalid
 from separatrix.learning.problem import Problem, Report
-from separatrix.model.online import one_more_pass, online_state
+from separatrix.limits import MB
+from separatrix.model.online import batch_of, check_online, novelty_of, one_more_pass
+from separatrix.model.snapshot import Snapshot
 from separatrix.model.training import Trained
 from separatrix.runtime.locks import KeyedLocks
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
+from separatrix.schema import Notice, Schema
 from separatrix.store import models, traces
-from separatrix.workflows.dataset_reference import requested_dataset
+from separatrix.store.models import ModelRecord
+from separatrix.workflows.dataset_reference import DatasetReference, requested_dataset
 from separatrix.workflows.models import ModelView, store_model, view
-from separatrix.workflows.segments import NewSegment
+from separatrix.workflows.segments import NewSegment, start_of
 from separatrix.workflows.uploads import LabelledData, Upload
 
 # Calls in this process take turns. A call starts again if another process has stored a newer version meanwhile.
 _turns = KeyedLocks()
 
 
+class MinimalAnswer(Schema):
+    id: str
+    version: int
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    record: ModelRecord
+    snapshot: Snapshot
+
+    def whole(self) -> ModelView:
+        return view(self.record, self.snapshot)
+
+    def minimal(self) -> MinimalAnswer:
+        return MinimalAnswer(id=self.record.id, version=self.snapshot.version, warnings=self.snapshot.warnings)
+
+
 def learn(
     service: Service, model: StoredModel, request: LabelledData, upload: Upload | None, key: str | None, report: Report
-) -> ModelView:
-    online_state(model)  # This refuses a model that cannot learn, before the data is read.
+) -> Outcome:
+    check_online(model)
     dataset = requested_dataset(service, request, upload, model.preprocessor.expected)
-    data = dataset.encode(model.preprocessor, request.target, None)
-    collected = data.collect(report)
-    digest = _digest(collected.problem.collect()) if key else None
+    tables = replace(dataset.tables(), executor=service.local)
     with _turns.hold(model.id):
         while True:
             with service.database.read() as tx:
                 record = models.get(tx, model.id)
-                is_repeat = _is_repeat(tx, model.id, key, digest)
+                earlier = traces.learned_under(tx, model.id, key) if key else None
             current = service.models.load(record)
-            if is_repeat:
-                return view(record, current.snapshot)
-            snapshot, fit = one_more_pass(current, collected, report)
-            segment = NewSegment(Trained(snapshot, fit, data.sizes), dataset.id, request.target, key, digest)
-            with service.database.write(small=dataset.is_small) as tx:
+            if earlier:
+                if earlier.version > current.version:
+                    continue
+                _check_repeat(service, current, earlier, dataset, request.target)
+                return Outcome(record, current.snapshot)
+            batch = batch_of(current, tables, request.target, service.settings.limits, report)
+            if batch.is_blank:
+                return Outcome(record, current.snapshot.replaced(warnings=batch.warnings))
+            learned = one_more_pass(batch, report)
+            latest, version = current.followed_by(learned.model, learned.difference)
+            digest = _digest(batch.data.problem.collect()) if key else None
+            trained = Trained(latest.snapshot, learned.fit, batch.sizes)
+            segment = NewSegment(trained, dataset.id, request.target, key, digest)
+            is_small = dataset.is_small and len(version.difference) + len(version.snapshot) <= MB
+            with service.database.write(small=is_small) as tx:
                 record = models.get(tx, model.id, lock=True)
-                if record.version != current.version or _is_repeat(tx, model.id, key, digest):
+                if record.version != current.version:
                     continue
                 dataset.store(tx)
-                store_model(tx, snapshot, segment, previous=record)
-            service.models.changed(model.id)
-            return view(record, snapshot)
+                store_model(tx, latest.snapshot, segment, previous=record, version=version)
+            service.models.keep(latest)
+            if learned.difference.growth:
+                service.data.forget([model.id])  # What was worked out for it lacks the new features.
+            return Outcome(record, latest.snapshot)
 
 
 def _digest(problem: Problem) -> str:
@@ -59,9 +91,14 @@ def _digest(problem: Problem) -> str:
     return digest.hexdigest()
 
 
-def _is_repeat(tx: Connection, id: str, key: str | None, digest: str | None) -> bool:
-    earlier = traces.digest_of(tx, id, key) if key else None
-    if earlier not in (None, digest):
+def _check_repeat(
+    service: Service, model: StoredModel, earlier: traces.SegmentRecord, dataset: DatasetReference, target: str | None
+) -> None:
+    """The digest is of encoded rows, so these are encoded as the earlier ones were. They may bring no further words."""
+    start, difference = start_of(service, model, earlier.version)
+    is_same = _digest(dataset.encode(start.preprocessor, target, None).collect().problem.collect()) == earlier.digest
+    if is_same and difference:
+        is_same = novelty_of(start.before, dataset.tables(), target, service.settings.limits).growth == start.growth
+    if not is_same:
         message = "This Idempotency-Key was used for other rows. Give each batch its own."
         raise Invalid("idempotency_key_reused", message)
-    return earlier is not None

@@ -24,7 +24,7 @@ from separatrix.model.snapshot import (
 from separatrix.runtime.registry import not_ready
 from separatrix.runtime.service import Service
 from separatrix.schema import Flag, Label, Notice, Omissible, Schema
-from separatrix.store import models, pieces
+from separatrix.store import models, pieces, versions
 from separatrix.store.database import Database
 from separatrix.store.models import ModelRecord, Status
 from separatrix.store.schema import created_at, new_id
@@ -111,8 +111,12 @@ def store_model(
     *,
     name: str | None = None,
     previous: ModelRecord | None = None,
+    version: versions.VersionRecord | None = None,
 ) -> ModelRecord:
-    """Store a new model under this `name`, or else the version that follows `previous`. An import has no segment."""
+    """Store a new model under this `name`, or else the version that follows `previous`. An import has no segment.
+
+    A `version` that was learned is stored in place of the snapshot.
+    """
     brief = Summary(
         algorithm=snapshot.algorithm,
         target=snapshot.preprocessor.target,
@@ -123,11 +127,13 @@ def store_model(
     if previous:
         record = replace(previous, **changes)
         models.change(tx, record.id, **changes)
-        pieces.remove(tx, record.id, "snapshot")
     else:
         record = ModelRecord(new_id(), name, dataset_id=segment.dataset_id if segment else None, **changes)
         models.add(tx, record)
-    pieces.put(tx, record.id, "snapshot", pieces.split(snapshot.model_dump_json().encode()))
+    if version:
+        versions.add(tx, record.id, version)
+    else:
+        pieces.put(tx, record.id, "snapshot", pieces.split(snapshot.model_dump_json().encode()))
     if segment:
         segment.append(tx, record.id)
     return record

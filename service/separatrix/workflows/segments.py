@@ -1,27 +1,31 @@
 """A segment is one version's part of a trace: its data, its settings and its updates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import count
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
+import numpy as np
 from pydantic import Field
 from sqlalchemy import Connection
 
 from separatrix.errors import Conflict, NotFound
+from separatrix.features.growth import Growth, widened
+from separatrix.features.preprocessor import Examples
 from separatrix.learning.fit import as_the_rule_sees
 from separatrix.learning.problem import TrainingSet
 from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.memory import check_cancelled
 from separatrix.model.dataset import EncodedDataset, PartitionSizes
+from separatrix.model.difference import Difference, GrownModel
+from separatrix.model.online import with_start, without
 from separatrix.model.snapshot import AlgorithmName, TypedOptions
 from separatrix.model.training import Trained
 from separatrix.monitoring import FITS
 from separatrix.packing import pack, unpack
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
-from separatrix.schema import Floats, Omissible, Schema
-from separatrix.store import models, traces
+from separatrix.schema import Floats, Integers, Omissible, Schema
+from separatrix.store import models, traces, versions
 from separatrix.workflows.dataset_reference import stored_dataset
 
 
@@ -33,21 +37,100 @@ class SegmentSettings(Schema, validate_by_name=True, serialize_by_alias=True):
     sizes: Omissible[PartitionSizes] = Field(None, alias="census")
 
 
+@dataclass(frozen=True, kw_only=True)
+class ShownStep(Step):
+    """A step among the model's present features, with its weights also in the user's units."""
+
+    user_w: Floats
+    user_kept: Floats | None
+    vocabulary_sizes: list[int]  # Each text column had this many words then.
+
+
+@dataclass(frozen=True, eq=False)
+class VersionFeatures:
+    """A version's own features, and their places among those of the present model."""
+
+    model: StoredModel
+    start: GrownModel  # The version's pass started from this.
+
+    @property
+    def are_all(self) -> bool:
+        return self.start.preprocessor.feature_map.width == self.model.preprocessor.feature_map.width
+
+    @cached_property
+    def positions(self) -> Integers:
+        return np.searchsorted(self.model.preprocessor.feature_keys, self.start.preprocessor.feature_keys)
+
+    def shown(self, step: Step) -> ShownStep:
+        """Units are changed before the weights are widened, since zeros would change how the bias is rounded."""
+        w, user_w = self._in_both_units(step.w)
+        kept, user_kept = (None, None) if step.kept is None else self._in_both_units(step.kept)
+        sizes = [term.width for term in self.start.preprocessor.feature_map.text_terms.values()]
+        fields = vars(step) | {"w": w, "kept": kept}
+        return ShownStep(**fields, user_w=user_w, user_kept=user_kept, vocabulary_sizes=sizes)
+
+    def _in_both_units(self, w: Floats) -> tuple[Floats, Floats]:
+        scaling = self.start.scaling
+        wide = self._widened(w)
+        return wide, self._widened(scaling.to_user(w)) if scaling else wide
+
+    def _widened(self, w: Floats) -> Floats:
+        if self.are_all:
+            return w
+        wide = np.zeros(self.model.preprocessor.feature_map.width + 1)
+        wide[self.positions] = w[:-1]
+        wide[-1] = w[-1]
+        return wide
+
+
 @dataclass(frozen=True, eq=False)
 class Segment:
-    model: StoredModel
+    features: VersionFeatures
     version: int
     settings: SegmentSettings
-    data: EncodedDataset
+    own_data: EncodedDataset  # It has the version's own features.
+    difference: Difference | None
+
+    @property
+    def model(self) -> StoredModel:
+        return self.features.model
+
+    @cached_property
+    def data(self) -> EncodedDataset:
+        """Return the rows among the model's present features. Those that joined later are zero."""
+        own = self.own_data
+        if self.features.are_all:
+            return own
+        preprocessor = self.model.preprocessor
+        parts = own.parts.map(partial(_widened_examples, self.features.positions, preprocessor.feature_map.width))
+        if own.loaded:
+            return EncodedDataset.in_memory(preprocessor, own.limits, *parts)
+        return replace(own, preprocessor=preprocessor, parts=parts, sizes=own.sizes.replaced(is_sparse=True))
 
     @cached_property
     def problem(self) -> TrainingSet:
         """Return the rows as the rule saw them, with their class weights and scaling."""
-        return as_the_rule_sees(self.data.problem, self.settings.options, self.model.scaling, self.settings.min_margin)
+        settings = self.settings
+        return as_the_rule_sees(
+            self.own_data.problem, settings.options, self.features.start.scaling, settings.min_margin
+        )
+
+    def replay(self, chunk: Chunk, k: int, skip: int) -> Iterator[tuple[int, ShownStep]]:
+        """Yield the epoch and the step of each update in a chunk, after the first `skip`."""
+        log = chunk.open()
+        if self.difference:
+            log = with_start(log, self.features.start, self.difference, k)
+        steps = self.model.algorithm.replay(self.problem, self.settings.options, k, log, skip)
+        return zip(map(int, log["epochs"][skip:]), map(self.features.shown, steps), strict=False)
 
     @property
     def nbytes(self) -> int:
-        return self.data.nbytes * (2 if self.model.scaling else 1) + self.model.nbytes
+        copies = 1 + bool(self.model.scaling) + (not self.features.are_all)
+        return self.own_data.nbytes * copies + self.model.nbytes * (1 if self.model.version == 1 else 2)
+
+
+def _widened_examples(positions: Integers, width: int, examples: Examples) -> Examples:
+    return replace(examples, X=widened(examples.X, positions, width))
 
 
 @dataclass(frozen=True)
@@ -55,7 +138,7 @@ class Update:
     number: int
     epoch: int
     segment: Segment
-    step: Step
+    step: ShownStep
 
 
 @dataclass(frozen=True)
@@ -75,7 +158,7 @@ class NewSegment:
             target=self.target,
             sizes=self.trained.sizes,
         ).model_dump_json()
-        initial = None if traces.segment(tx, model_id) else pack({"initial": fit.run.initial})
+        initial = pack({"initial": fit.run.initial}) if self.trained.snapshot.version == 1 else None
         record = traces.SegmentRecord(
             model_id, self.trained.snapshot.version, self.dataset_id, settings.encode(), initial, self.key, self.digest
         )
@@ -86,18 +169,66 @@ class NewSegment:
 def load_segment(service: Service, model: StoredModel, version: int | None = None) -> Segment:
     """Without a `version`, it loads the first segment."""
     record = _record(service, model, version)
+    if record.version > model.version:  # Another process has just made it.
+        model = service.models.get(model.id)
 
     def load() -> Segment:
         settings = SegmentSettings.model_validate_json(record.settings)
-        data = stored_dataset(service, record.dataset_id).encode(model.preprocessor, settings.target, settings.sizes)
-        return Segment(model, record.version, settings, data if model.algorithm.summable else data.collect())
+        start, difference = start_of(service, model, record.version)
+        data = stored_dataset(service, record.dataset_id).encode(start.preprocessor, settings.target, settings.sizes)
+        if difference:
+            data = without(data.collect(), difference.left_out)
+        elif not model.algorithm.summable:
+            data = data.collect()
+        return Segment(VersionFeatures(model, start), record.version, settings, data, difference)
 
-    return service.data.get((model.id, record.version), load)
+    width = model.preprocessor.feature_map.width
+    return service.data.get((model.id, record.version, width), load)
 
 
-def initial_weights(service: Service, model: StoredModel) -> Floats:
-    """Return the weights that training began with, of shape (K, d + 1) and in the units that the rule ran in."""
-    return unpack(_record(service, model, None).initial or b"")["initial"]
+def model_at(service: Service, model: StoredModel, version: int) -> StoredModel:
+    """Return the model as it stood. The last one that was asked for is cached, since a trace asks for them in order."""
+    if version > model.version:
+        model = service.models.get(model.id)  # Another process may just have made that version.
+    if version > model.version:
+        raise NotFound("version_not_found", f"There is no version {version}. The latest is {model.version}.")
+    if version == model.version:
+        return model
+    key = (model.id, "earlier")
+    return service.data.get(
+        key,
+        lambda: service.models.read(model.id, version, service.data.peek(key)),
+        lambda cached: cached.version == version,
+    )
+
+
+def start_of(service: Service, model: StoredModel, version: int) -> tuple[GrownModel, Difference | None]:
+    """Return the model that a version's pass started from, and what the pass changed.
+
+    A first fit has no difference, nor has a version that the first release learned. Their chunks hold whole
+    checkpoints, and their features are those of the first snapshot that is kept.
+    """
+    if model.version == 1:
+        return GrownModel(model, Growth()), None
+    with service.database.read() as tx:
+        stored = versions.differences(tx, model.id, version, version)
+    if not stored:
+        first = service.data.get((model.id, "first"), partial(service.models.read_whole, model.id))
+        return GrownModel(first, Growth()), None
+    difference = Difference.unpacked(stored[0])
+    return GrownModel(model_at(service, model, version - 1), difference.growth), difference
+
+
+def initial_step(service: Service, model: StoredModel, k: int) -> ShownStep:
+    """Return the weights that hyperplane k began its trace with."""
+    record = _record(service, model, None)
+    start, _ = start_of(service, model, record.version)
+    W = unpack(record.initial)["initial"] if record.initial else start.state["w"]
+    return VersionFeatures(model, start).shown(Step(W[k]))
+
+
+def check_has_trace(service: Service, model: StoredModel) -> None:
+    _record(service, model, None)
 
 
 def total_steps(service: Service, model: StoredModel, k: int) -> int:
@@ -115,10 +246,9 @@ def updates(service: Service, model: StoredModel, k: int, offset: int) -> Iterat
             return
         segment = load_segment(service, model, record.version)
         skip = offset - (record.last_step - record.steps)
-        log = Chunk(record.steps, record.first_epoch, record.last_epoch, record.counts, record.log).open()
-        steps = model.algorithm.replay(segment.problem, segment.settings.options, k, log, skip)
-        for at, step in zip(count(skip), steps):
-            yield Update(offset + 1 + at - skip, int(log["epochs"][at]), segment, step)
+        chunk = Chunk(record.steps, record.first_epoch, record.last_epoch, record.counts, record.log)
+        for number, (epoch, step) in enumerate(segment.replay(chunk, k, skip), offset + 1):
+            yield Update(number, epoch, segment, step)
         offset = record.last_step
 
 

@@ -13,13 +13,13 @@ from separatrix.learning.assessment import assess
 from separatrix.learning.compiled.rows import dense
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.fit import overflow_refused
-from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.learning.trace.chunks import Step, read_counts
+from separatrix.learning.trace.chunks import read_counts
+from separatrix.model.model import EarlierHyperplanes
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.schema import Floats, Integers, Label, Schema, Vector
 from separatrix.store import traces
-from separatrix.workflows.segments import Update, initial_weights, total_steps, updates
+from separatrix.workflows.segments import ShownStep, Update, check_has_trace, initial_step, total_steps, updates
 
 Space = Literal["user", "training"]
 
@@ -75,26 +75,25 @@ class EpochPage(Schema):
 def trace_page(
     service: Service, model: StoredModel, k: int, offset: int, limit: int, space: Space, metrics: bool
 ) -> TracePage:
-    initial = initial_weights(service, model)[k]
+    first = initial_step(service, model, k)
+    initial = _weights(model, first.user_w if space == "user" else first.w)
     total = total_steps(service, model, k)
     plane = model.snapshot.hyperplanes[k]
     final = Weights(weights=None if plane.weights is None else np.array(plane.weights), bias=plane.bias)
     if space == "training" and model.scaling:
         last = step_at(service, model, k, total)
         ended = last.w if last.kept is None else model.scaling.to_training(np.append(plane.weights or [], plane.bias))
-        final = _weights(model, ended, space)
+        final = _weights(model, ended)
     steps = list(_within_budget(islice(updates(service, model, k, offset), limit), k, space, metrics))
-    return TracePage(
-        label=plane.label, total=total, initial=_weights(model, initial, space), steps=steps, final=final, next=None
-    )
+    return TracePage(label=plane.label, total=total, initial=initial, steps=steps, final=final, next=None)
 
 
-def step_at(service: Service, model: StoredModel, k: int, step: int) -> Step:
+def step_at(service: Service, model: StoredModel, k: int, step: int) -> ShownStep:
     if step == 0:
-        return Step(initial_weights(service, model)[k])
+        return initial_step(service, model, k)
     for update in updates(service, model, k, step - 1):
         return update.step
-    initial_weights(service, model)  # This refuses a model that has no trace.
+    check_has_trace(service, model)
     raise Invalid("invalid_step", f"There is no step {step}: the trace has {total_steps(service, model, k)}.")
 
 
@@ -117,7 +116,7 @@ def epoch_page(service: Service, model: StoredModel, k: int, offset: int, limit:
 
 
 def epoch_counts(service: Service, model: StoredModel, k: int, offset: int, limit: int) -> Integers:
-    initial_weights(service, model)  # This refuses a model that has no trace.
+    check_has_trace(service, model)
     plane = model.snapshot.hyperplanes[k]
     counts = np.zeros(max(0, min(limit, plane.epochs - offset)), np.int64)
     with service.database.read() as tx:
@@ -135,7 +134,8 @@ def _within_budget(replayed: Iterator[Update], k: int, space: Space, metrics: bo
         yield _step(update, k, space, metrics)
         step = update.step
         problem = update.segment.problem
-        numbers += 3 * problem.d + 16 + len(step.rows) + (0 if step.alpha is None else problem.n)
+        width = len(step.w) - 1
+        numbers += 3 * width + 16 + len(step.rows) + (0 if step.alpha is None else problem.n)
         passes = metrics * (step.expansion.support.shape[0] if step.expansion else 1)
         work += problem.n * problem.row_cost * (passes + (len(step.rows) > 1 or step.alpha is not None))
         if numbers >= PAGE_NUMBERS or work >= PAGE_WORK:
@@ -146,7 +146,8 @@ def _step(update: Update, k: int, space: Space, metrics: bool) -> TraceStep:
     segment = update.segment
     step = update.step
     model = segment.model
-    weights = _weights(model, step.w, space)
+    w, kept = (step.user_w, step.user_kept) if space == "user" else (step.w, step.kept)
+    weights = _weights(model, w)
     example = segment.data.at(step.rows) if len(step.rows) == 1 else None
     shown = TraceStep(
         step=update.number,
@@ -162,8 +163,8 @@ def _step(update: Update, k: int, space: Space, metrics: bool) -> TraceStep:
         shown["y"] = 1 if example.classes[0] == model.preprocessor.positive_classes[k] else -1
     if step.alpha is not None:
         shown["alpha"] = step.alpha
-    if step.kept is not None:
-        shown["kept"] = _weights(model, step.kept, space)
+    if kept is not None:
+        shown["kept"] = _weights(model, kept)
     if metrics:
         assessment = assess(
             segment.data.problem, boundary_of(model, step), model.algorithm, segment.settings.options, k=k
@@ -173,14 +174,9 @@ def _step(update: Update, k: int, space: Space, metrics: bool) -> TraceStep:
     return shown
 
 
-def boundary_of(model: StoredModel, step: Step) -> Boundary:
-    return step.expansion or Hyperplanes(_in_space(model, step.w, "user")[None])
+def boundary_of(model: StoredModel, step: ShownStep) -> Boundary:
+    return step.expansion or EarlierHyperplanes(step.user_w[None], step.vocabulary_sizes)
 
 
-def _in_space(model: StoredModel, w: Floats, space: Space) -> Floats:
-    return model.scaling.to_user(w) if model.scaling and space == "user" else w
-
-
-def _weights(model: StoredModel, w: Floats, space: Space) -> Weights:
-    w = _in_space(model, w, space)
+def _weights(model: StoredModel, w: Floats) -> Weights:
     return Weights(weights=None if model.snapshot.kernel_sum else w[:-1], bias=float(w[-1]))

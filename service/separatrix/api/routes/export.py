@@ -14,8 +14,11 @@ from separatrix.api.routes.models import located
 from separatrix.memory import reserve
 from separatrix.model.snapshot import Snapshot
 from separatrix.workflows.models import ModelView, Name, import_model
+from separatrix.workflows.segments import model_at
 
 router = APIRouter(tags=["Export and import"])
+
+Version = Annotated[int | None, Query(ge=1, le=2**30, description="The model as it stood then. By default the latest.")]
 
 _STOP = {"stop_reason": "solved", "epochs": 1}
 _EXAMPLE = {
@@ -30,10 +33,11 @@ _AS_FILE = {"schema": {"type": "object", "required": ["file"], "properties": {"f
 
 
 @router.get("/models/{id}/snapshot", summary="Export a model as one JSON document", response_model=Snapshot)
-async def get_snapshot(request: Request, model: TheModel) -> Response:
+async def get_snapshot(request: Request, service: TheService, model: TheModel, version: Version = None) -> Response:
     def export() -> Response:
         reserve("Writing the snapshot", model.nbytes / 2)
-        return Response(model.snapshot.model_dump_json(), media_type=JSON)
+        stood = model_at(service, model, version or model.version)
+        return Response(stood.snapshot.model_dump_json(), media_type=JSON)
 
     return await run_in_lane(request, "quick", export)
 

@@ -20,6 +20,7 @@ from separatrix.workflows.uploads import LabelledData
 router = APIRouter(tags=["Models"])
 
 Prefer = Annotated[str, Header(description="`respond-async` answers 202 at once, and trains in the background.")]
+PreferMinimal = Annotated[str, Header(description="`return=minimal` answers only the id, version and warnings.")]
 Key = Annotated[str | None, Header(pattern="^[ -~]{1,255}$", description="A retry with the same key changes nothing.")]
 
 _EXAMPLE = {
@@ -75,18 +76,23 @@ def located(model: ModelSummary, status: int = 200) -> Response:
 @router.post(
     "/models/{id}/learn",
     summary="Make one more pass, over new rows",
-    response_model=ModelView,
+    response_model=ModelView | feedback.MinimalAnswer,
     openapi_extra=body(LabelledData, {"dataset": THREE_POINTS}, ["target"]),
 )
-async def learn(request: Request, service: TheService, model: TheModel, idempotency_key: Key = None) -> Response:
-    """For `perceptron`, `averaged_perceptron` and `lms`."""
+async def learn(
+    request: Request, service: TheService, model: TheModel, idempotency_key: Key = None, prefer: PreferMinimal = ""
+) -> Response:
+    """For `logistic`, `perceptron`, `averaged_perceptron` and `lms`. New words and categories join the model."""
     fields, upload = await submission(request, LabelledData)
     report = reservation_of(request).report
-    return await run_in_lane(
-        request,
-        _lane(request, fields),
-        lambda: located(feedback.learn(service, model, fields, upload, idempotency_key, report)),
-    )
+
+    def answer() -> Response:
+        outcome = feedback.learn(service, model, fields, upload, idempotency_key, report)
+        if prefers(request, "return=minimal"):
+            return Response(outcome.minimal().model_dump_json(), 200, {"Preference-Applied": "return=minimal"}, JSON)
+        return located(outcome.whole())
+
+    return await run_in_lane(request, _lane(request, fields), answer)
 
 
 @router.get("/models", summary="List models")

@@ -61,6 +61,11 @@ class Term(Schema):
     def feature_names(self) -> list[str]:
         return [self.column]
 
+    @property
+    def width(self) -> int:
+        """The number of its features."""
+        return 1
+
     def describe(self, value: float) -> str:
         """A value that it has read, as a person would write it."""
         return f"{value:.12g}"

@@ -59,6 +59,30 @@ class Category(Term):
     def feature_names(self) -> list[str]:
         return [f"{self.column}={value}" for value in self.values]
 
+    @property
+    def width(self) -> int:
+        return len(self.values)
+
+    @property
+    def room(self) -> int:
+        return MOST_CATEGORIES - len(self.values)
+
+    def unknown(self, counts: Counter[str]) -> dict[str, int]:
+        """The counts of the values that it lacks, each under its commonest spelling."""
+        totals = Counter[str]()
+        names: dict[object, str] = {}
+        for text in sorted(counts, key=lambda text: (counts[text], text), reverse=True):
+            if (key := cells.key(text)) not in self.positions:
+                meaning = TRUTHS.get(key.lower(), key) if self.truth else key
+                totals[names.setdefault(meaning, text)] += counts[text]
+        return totals
+
+    def extended(self, new: list[str]) -> Self:
+        term = self.replaced(values=self.values + new)
+        if not self.truth:
+            vars(term)["positions"] = self.positions | {cells.key(text): at for at, text in enumerate(new, self.width)}
+        return term
+
     def describe(self, value: float) -> str:
         return self.values[int(value)]
 

@@ -45,6 +45,23 @@ class Text(Term):
     def feature_names(self) -> list[str]:
         return [f"{self.column}:{word}" for word in self.values]
 
+    @property
+    def width(self) -> int:
+        return len(self.values)
+
+    @property
+    def room(self) -> int:
+        return MOST_WORDS - len(self.values)
+
+    def unknown(self, counts: Counter[str]) -> dict[str, int]:
+        """The counts of the words that the vocabulary lacks."""
+        return {word: count for word, count in counts.items() if word not in self.positions}
+
+    def extended(self, new: list[str]) -> Self:
+        term = self.replaced(values=self.values + new)
+        vars(term)["positions"] = self.positions | {word: at for at, word in enumerate(new, self.width)}
+        return term
+
     @cached_property
     def positions(self) -> dict[str, int]:
         return {word: position for position, word in enumerate(self.values)}

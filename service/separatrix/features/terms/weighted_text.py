@@ -29,6 +29,11 @@ class WeightedText(DerivedTerm):
     def fit(cls, column: str, rows: int, rows_with_word: Floats) -> Self:
         return cls(column=column, idf=(1 + np.log((1 + rows) / (1 + rows_with_word))).tolist())
 
+    def extended(self, idf: list[float]) -> Self:
+        term = self.replaced(idf=self.idf + idf)
+        vars(term)["_idf"] = np.append(self._idf, idf)
+        return term
+
     def axes(self, terms: Mapping[str, Term]) -> list[Axis]:
         return [Axis(self.column, [])]
 

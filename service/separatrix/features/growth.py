@@ -1,0 +1,173 @@
+"""New words, categories and sparse indices, which join a fitted preprocessor as the model goes on learning."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from separatrix.errors import listed
+from separatrix.features.feature_map import FeatureMap
+from separatrix.features.matching import unknown_indices
+from separatrix.features.preprocessor import Preprocessor
+from separatrix.features.terms import Category, Text, WeightedText
+from separatrix.features.terms.base import commonest
+from separatrix.limits import Limits
+from separatrix.schema import Integers, Matrix, Notice, Schema
+from separatrix.tables.sparse_columns import including, names_of
+from separatrix.tables.table import Table
+
+T = TypeVar("T")
+
+
+class Growth(Schema):
+    """Words and categories go to the end of their term. The columns of a sparse file stay in the order of indices."""
+
+    values: dict[str, list[str]] = {}
+    """The new words or categories of each column."""
+    idf: dict[str, list[float]] = {}
+    """For each column of weighted text, the idf of its new words."""
+    indices: list[int] = []
+
+    def __len__(self) -> int:
+        return sum(map(len, self.values.values())) + len(self.indices)
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        joined = cls()
+        for part in parts:
+            for column, values in part.values.items():
+                joined.values.setdefault(column, []).extend(values)
+            for column, idf in part.idf.items():
+                joined.idf.setdefault(column, []).extend(idf)
+            joined.indices.extend(part.indices)
+        joined.indices.sort()
+        return joined
+
+    def places(self, preprocessor: Preprocessor) -> Integers:
+        """For each new feature, the position of the old one that it comes before, as `np.insert` takes them."""
+        if self.indices:
+            return np.searchsorted(preprocessor.file_indices, self.indices)
+        feature_map = preprocessor.feature_map
+        ends = [feature_map.blocks[feature_map.columns.index(column)].features.stop for column in self.values]
+        return np.sort(np.repeat(np.array(ends, int), np.array(list(map(len, self.values.values())), int)))
+
+    def applied_to(self, preprocessor: Preprocessor) -> Preprocessor:
+        if not self:
+            return preprocessor
+        feature_map = preprocessor.feature_map
+        if self.indices:
+            places = self.places(preprocessor)
+            columns = inserted(feature_map.columns, places, names_of(self.indices))
+            fills = inserted(feature_map.fills, places, [0.0] * len(places))
+            grown = preprocessor.replaced(feature_map=feature_map.replaced(columns=columns, fills=fills))
+            vars(grown)["file_indices"] = np.insert(preprocessor.file_indices, places, self.indices)
+            return grown
+        # The terms that read the columns have cached the positions of their categories and words.
+        special = {column: feature_map.term_of[column] for column in feature_map.special}
+        for column, term in _vocabularies(feature_map).items():
+            if column in self.values:
+                special[column] = term.extended(self.values[column])
+        derived = [
+            term.extended(self.idf[term.column]) if isinstance(term, WeightedText) and term.column in self.idf else term
+            for term in feature_map.derived
+        ]
+        return preprocessor.replaced(feature_map=feature_map.replaced(special=special, derived=derived))
+
+
+@dataclass(frozen=True)
+class Novelty:
+    """What some labelled rows hold that a preprocessor does not know."""
+
+    growth: Growth  # There is room for this much of it.
+    is_full: bool  # Whether there was more.
+    warnings: list[Notice]
+
+    @classmethod
+    def of(
+        cls, preprocessor: Preprocessor, tables: Iterable[Table], target: str | None, limits: Limits, rows: int
+    ) -> Self:
+        """The commonest come first if not all fit. `rows` is the number that the idf of the old words was fitted on."""
+        feature_map = preprocessor.feature_map
+        room = max(0, limits.max_weights // len(preprocessor.positive_classes) - feature_map.width)
+        if preprocessor.takes_new_indices:
+            found = _unknown_indices(preprocessor, tables, target)
+            return cls(Growth(indices=sorted(index for index, _ in found.most_common(room))), len(found) > room, [])
+        terms = _vocabularies(feature_map)
+        values = {}
+        unseen = {}
+        for column, counts in _value_counts(preprocessor, tables, target).items():
+            unknown = terms[column].unknown(counts)
+            most = min(room, terms[column].room)
+            if unknown and most > 0:
+                values[column] = commonest(unknown, most)
+                room -= len(values[column])
+            if excess := len(unknown) - len(values.get(column, [])):
+                unseen[column] = excess
+        weighted = [term.column for term in feature_map.derived if isinstance(term, WeightedText)]
+        seen_once = 1 + math.log((1 + rows) / 2)
+        idf = {column: [seen_once] * len(values[column]) for column in weighted if column in values}
+        words = {column: count for column, count in unseen.items() if isinstance(terms[column], Text)}
+        message = (
+            f"Words that the model does not know were passed over: {sum(words.values())}, in {listed(words)}. "
+            "Its vocabulary is full. Train a new model to choose the words afresh."
+        )
+        warnings = [Notice(code="unseen_words", message=message)] if words else []
+        return cls(Growth(values=values, idf=idf), bool(unseen), warnings)
+
+
+def _vocabularies(feature_map: FeatureMap) -> dict[str, Category | Text]:
+    terms = [] if feature_map.is_numeric else feature_map.terms
+    return {term.column: term for term in terms if isinstance(term, Category | Text)}
+
+
+def _value_counts(preprocessor: Preprocessor, tables: Iterable[Table], target: str | None) -> dict[str, Counter[str]]:
+    terms = _vocabularies(preprocessor.feature_map)
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for table in tables if terms else []:
+        labelled = preprocessor.labelled(table, target)
+        used = including(labelled.table.take(labelled.rows), terms)
+        for column, term in terms.items():
+            counts[column].update(term.count_values(used, column))
+    return counts
+
+
+def _unknown_indices(preprocessor: Preprocessor, tables: Iterable[Table], target: str | None) -> Counter[int]:
+    counts = Counter[int]()
+    for table in tables:
+        if sparse.issparse(table.matrix) and table.reading.header is False:
+            used = table.take(preprocessor.labelled(table, target).rows)
+            counts.update(unknown_indices(used, preprocessor.file_indices, preprocessor.expected.reading).tolist())
+    return counts
+
+
+def blank_rows(feature_map: FeatureMap, X: Matrix) -> Integers:
+    """The rows of which the model sees nothing. A number is always seen, even if it is zero, unless it came sparse."""
+    if not feature_map.came_sparse and len(_vocabularies(feature_map)) < len(feature_map.columns):
+        return np.empty(0, np.int64)
+    return np.flatnonzero(abs(X).sum(axis=1) == 0)
+
+
+def inserted(items: list[T], places: Integers, new: Sequence[T]) -> list[T]:
+    """This is `np.insert` for a list and ascending places. It copies the items between them a slice at a time.
+
+    >>> inserted(["a", "b"], np.array([1, 1, 2]), "xyz")
+    ['a', 'x', 'y', 'b', 'z']
+    """
+    if not new:
+        return items
+    result = items[: places[0]]
+    for item, (start, stop) in zip(new, pairwise([*places.tolist(), len(items)]), strict=True):
+        result.append(item)
+        result += items[start:stop]
+    return result
+
+
+def widened(X: Matrix, positions: Integers, width: int) -> Matrix:
+    """The same rows among more features, of which theirs are those at `positions`."""
+    X = sparse.csr_array(X)
+    return sparse.csr_array((X.data, positions[X.indices].astype(X.indices.dtype), X.indptr), (X.shape[0], width))

@@ -1,0 +1,163 @@
+"""What one pass changed in a model. A version is the one before it with its difference applied, and nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from separatrix.features.growth import Growth, inserted
+from separatrix.features.preprocessor import Preprocessor
+from separatrix.features.ranges import Range
+from separatrix.learning.hyperplanes import Hyperplanes
+from separatrix.learning.scaling import Scaling
+from separatrix.memory import reserve
+from separatrix.model.model import Model
+from separatrix.model.snapshot import AlgorithmName, FeatureScaling, Hyperplane, State, Training, TypedOptions
+from separatrix.model.training_statistics import TrainingStatistics
+from separatrix.packing import Arrays, pack, unpack
+from separatrix.schema import Floats, Integers, Notice, Omissible, Schema
+
+
+class Figures(Schema):
+    """The parts of a version's snapshot whose size does not depend on the features. No weights are among them."""
+
+    version: int
+    algorithm: AlgorithmName
+    options: TypedOptions
+    hyperplanes: list[Hyperplane]
+    training: Training
+    warnings: list[Notice]
+    state: State
+    ranges: Omissible[dict[str, Range]] = None
+    """They are given if the pass widened them."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    figures: Figures
+    growth: Growth
+    keys: Integers  # These are the `feature_keys` of the features that the rows touched.
+    state: Arrays  # Each array of the rule's state has a column for each of those features, and one for the bias.
+    left_out: Integers  # The pass left out the examples at these positions.
+
+    def packed(self) -> bytes:
+        documents = {"figures": self.figures, "growth": self.growth}
+        texts = {name: np.frombuffer(each.model_dump_json().encode(), np.uint8) for name, each in documents.items()}
+        return pack(texts | {"keys": self.keys, "left_out": self.left_out} | self.state)
+
+    @classmethod
+    def unpacked(cls, data: bytes) -> Self:
+        arrays = unpack(data)
+        figures = Figures.model_validate_json(arrays.pop("figures").tobytes())
+        growth = Growth.model_validate_json(arrays.pop("growth").tobytes())
+        keys = arrays.pop("keys")
+        left_out = arrays.pop("left_out")
+        return cls(figures, growth, keys, arrays, left_out)
+
+
+@dataclass(frozen=True, eq=False)
+class GrownModel:
+    """A model that has taken in new features, and has learned nothing about them yet."""
+
+    before: Model
+    growth: Growth
+
+    @cached_property
+    def preprocessor(self) -> Preprocessor:
+        return self.growth.applied_to(self.before.preprocessor)
+
+    @cached_property
+    def scaling(self) -> Scaling | None:
+        scaling = self.before.scaling
+        if not scaling or not self.growth:
+            return scaling
+        return Scaling(np.insert(scaling.mean, self._places, 0.0), np.insert(scaling.scale, self._places, 1.0))
+
+    @cached_property
+    def state(self) -> Arrays:
+        if not self.growth:
+            return self.before.state
+        fills = self.before.algorithm.new_feature(self.before.snapshot.options)
+        return {
+            name: np.array([np.insert(row, self._places, fills[name]) for row in array]) if array.ndim else array
+            for name, array in self.before.state.items()
+        }
+
+    def columns(self, keys: Integers) -> Integers:
+        """Return where the state's arrays hold the features with these keys, and then the bias."""
+        known = self.preprocessor.feature_keys
+        return np.append(np.searchsorted(known, keys), len(known))
+
+    def changed_state(self, changes: Sequence[tuple[Integers, Arrays]], scalars: State) -> Arrays:
+        """Return the state after these changes, each of which has the keys and the arrays of a difference."""
+        state = {name: array.copy() for name, array in self.state.items() if array.ndim}
+        for keys, arrays in changes:
+            columns = self.columns(keys)
+            for name, array in arrays.items():
+                state[name][:, columns] = array
+        return state | scalars.arrays()
+
+    def weights(self, state: Arrays) -> Floats:
+        """Return the hyperplanes that a state stands for. A rule that keeps `u` answers with its mean weights."""
+        W = state["w"] - state["u"] / max(1.0, float(state["visits"])) if "u" in state else state["w"]
+        return self.scaling.to_user(W) if self.scaling else W.copy()
+
+    def finished(self, figures: Figures, state: Arrays) -> Model:
+        """Return the version with these figures and this state."""
+        arrays = {name: array for name, array in state.items() if array.ndim}
+        if not self.scaling and "u" not in state:
+            del arrays["w"]  # These are the hyperplanes themselves.
+        W = self.weights(state)
+        W[:, -1] = [plane.bias for plane in figures.hyperplanes]  # Another machine might sum them in another order.
+        reserve("Describing the model", 48 * W.size * (1 + len(arrays)))
+        preprocessor = self.preprocessor
+        if figures.ranges is not None:
+            preprocessor = preprocessor.with_feature_map(preprocessor.feature_map.with_ranges(figures.ranges))
+        planes = zip(figures.hyperplanes, W, strict=True)
+        snapshot = self.before.snapshot.replaced(
+            version=figures.version,
+            options=figures.options,
+            preprocessor=preprocessor,
+            scaling=self._stored_scaling(),
+            hyperplanes=[plane.replaced(weights=w[:-1].tolist()) for plane, w in planes],
+            training=figures.training,
+            warnings=figures.warnings,
+            selection=None,
+            cross_validation=None,
+            state=figures.state.replaced(**{name: array.tolist() for name, array in arrays.items()}),
+            statistics=self._statistics(),
+        )
+        model = Model(snapshot)
+        vars(model).update(boundary=Hyperplanes(W), scaling=self.scaling, state=state)  # They need not be made again.
+        return model
+
+    @cached_property
+    def _places(self) -> Integers:
+        return self.growth.places(self.before.preprocessor)
+
+    def _filled(self, numbers: list[float], fill: float) -> list[float]:
+        return inserted(numbers, self._places, [fill] * len(self._places))
+
+    def _stored_scaling(self) -> FeatureScaling | None:
+        stored = self.before.snapshot.scaling
+        return stored and stored.replaced(mean=self._filled(stored.mean, 0.0), scale=self._filled(stored.scale, 1.0))
+
+    def _statistics(self) -> TrainingStatistics | None:
+        """They describe the rows of the first fit, which had none of the new features."""
+        statistics = self.before.snapshot.statistics
+        if not statistics or not self.growth:
+            return statistics
+        new = self.growth.values
+        word_rows = {column: rows + [0] * len(new.get(column, [])) for column, rows in statistics.word_rows.items()}
+        return statistics.replaced(means=statistics.means and self._filled(statistics.means, 0.0), word_rows=word_rows)
+
+
+def applied(model: Model, differences: Sequence[Difference]) -> Model:
+    """Return the version that these consecutive differences lead to. The versions between are never built."""
+    grown = GrownModel(model, Growth.joined(each.growth for each in differences))
+    ranges = [each.figures.ranges for each in differences if each.figures.ranges is not None]
+    figures = differences[-1].figures.replaced(ranges=ranges[-1] if ranges else None)
+    state = grown.changed_state([(each.keys, each.state) for each in differences], figures.state)
+    return grown.finished(figures, state)
