@@ -1,6 +1,6 @@
 """The faults that need gigabytes or minutes to show. `make bench ARGS=faults` runs them, and fails on any."""
 
-from benchmarks import deadlines, overload, unpacking
+from benchmarks import deadlines, overload, unpacking, versions
 from benchmarks.measure import fresh_server
 from tests.clients.test_contract import fuzz
 from tests.crashes import survive
@@ -10,6 +10,7 @@ def run():
     unpacking.run()
     deadlines.run()
     overload.run()
+    versions.run()
     with fresh_server(max_fit_seconds=2) as server:
         result = fuzz(server, examples=150, seed=2)
         print(result.stdout[-3000:], flush=True)

@@ -102,7 +102,7 @@ def test_each_version_replays_with_its_own_features(api, algorithm, options):
         assert [by_name(features, row["x"]) for row in shown] == [by_name(names, row["x"]) for row in rows]
         assert scores(api, model, probe, f"?step={len(steps)}") == scored
     assert api.read(model, "/effects")["terms"]
-    assert len(api.read(model, "/separability")["hyperplane"]["weights"]) == len(features)
+    assert api.read(model, "/separability", version=2)["separable"]
     assert "loss" in api.read(model, "/trace", metrics=True, space="training")["steps"][0]
 
 
@@ -161,7 +161,8 @@ def test_every_version_is_kept_bit_for_bit(api, algorithm, options, monkeypatch)
     stood = {1: snapshot(api, model)}
     for seed in range(1, 13):
         file = table(seed, 2, 3) + ("w1,1000,k0,3,3,c0\n" if seed == 6 else "")
-        stood[learn(api, model, file)["version"]] = snapshot(api, model)
+        version = learn(api, model, file)["version"]
+        stood[version] = snapshot(api, model)
     scored = scores(api, model, table(12, 5))
     api.app.state.service.models.changed(model["id"])
     assert scores(api, model, table(12, 5)) == scored

@@ -72,7 +72,7 @@ def learn(
             is_small = dataset.is_small and len(version.difference) + len(version.snapshot) <= MB
             with service.database.write(small=is_small) as tx:
                 record = models.get(tx, model.id, lock=True)
-                if record.version != current.version:
+                if record.version != current.version or (key and traces.learned_under(tx, model.id, key)):
                     continue
                 dataset.store(tx)
                 store_model(tx, latest.snapshot, segment, previous=record, version=version)
