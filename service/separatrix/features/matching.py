@@ -61,12 +61,13 @@ def by_index(
 def unknown_indices(table: Table, known: Integers, trained: Reading | None) -> Integers:
     """The index of each value of a sparse matrix that `by_index` would pass over, as the model counts them."""
     assert table.matrix is not None
-    used = table_indices(table)[table.matrix.indices[table.matrix.data != 0]]
+    used: Integers = table_indices(table)[table.matrix.indices[table.matrix.data != 0]]
     if table.reading.format != "libsvm":
         used = used + known[0] - 1 if width_of(table_indices(table)) == width_of(known) else used[:0]
     elif (zero_based := _is_zero_based(table, known, trained)) is not None:
         used = used + known[0] - (0 if zero_based else 1)
-    return used[(used > known[0]) & np.isin(used, known, invert=True)]  # The first index says where files count from.
+    used = used[used > known[0]]  # The first index says where the model's files count from, so it stays first.
+    return np.extract(np.isin(used, known, invert=True), used)
 
 
 def _is_zero_based(table: Table, known: Integers, trained: Reading | None) -> bool | None:

@@ -108,7 +108,8 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
             return self.file_indices
         starts = self.feature_map.design.first_features
         terms = np.arange(len(starts) - 1, dtype=np.int64)
-        return np.arange(starts[-1]) + np.repeat((terms << 32) - starts[:-1], np.diff(starts))
+        keys: Integers = np.arange(starts[-1]) + np.repeat((terms << 32) - starts[:-1], np.diff(starts))
+        return keys
 
     @cached_property
     def expected(self) -> Expected:

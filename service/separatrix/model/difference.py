@@ -85,6 +85,10 @@ class GrownModel:
             for name, array in self.before.state.items()
         }
 
+    def array(self, name: str) -> Floats:
+        """Return an array of the state. One that an imported snapshot lacks counts as zeros."""
+        return self.state[name] if name in self.state else np.zeros_like(self.state["w"])
+
     def columns(self, keys: Integers) -> Integers:
         """Return where the state's arrays hold the features with these keys, and then the bias."""
         known = self.preprocessor.feature_keys
@@ -92,7 +96,7 @@ class GrownModel:
 
     def changed_state(self, changes: Sequence[tuple[Integers, Arrays]], scalars: State) -> Arrays:
         """Return the state after these changes, each of which has the keys and the arrays of a difference."""
-        state = {name: array.copy() for name, array in self.state.items() if array.ndim}
+        state = {name: self.array(name).copy() for name in changes[0][1]}
         for keys, arrays in changes:
             columns = self.columns(keys)
             for name, array in arrays.items():

@@ -71,7 +71,7 @@ def batch_of(model: Model, tables: Parts[Table], target: str | None, limits: Lim
     encoded = encode(tables, grown.preprocessor, limits, target)
     data = encoded.collect(report)
     warnings = data.warnings + novelty.warnings
-    left_out = np.empty(0, np.int64)
+    left_out: Integers = np.empty(0, np.int64)
     if novelty.is_full:
         left_out = blank_rows(grown.preprocessor.feature_map, data.problem.collect().X)
     if len(left_out):
@@ -134,7 +134,7 @@ def one_more_pass(batch: Batch, report: Report) -> Learned:
 
 def with_start(log: Arrays, grown: GrownModel, difference: Difference, k: int) -> Arrays:
     """Return an opened chunk of hyperplane k, with a whole checkpoint to replay from."""
-    start = {name: grown.state[name][k].copy() for name in difference.state}
+    start = {name: grown.array(name)[k].copy() for name in difference.state}
     for name in start.keys() & log.keys():
         start[name][grown.columns(difference.keys)] = log[name]
     return log | start

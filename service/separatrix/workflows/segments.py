@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -66,7 +67,7 @@ class VersionFeatures:
         w, user_w = self._in_both_units(step.w)
         kept, user_kept = (None, None) if step.kept is None else self._in_both_units(step.kept)
         sizes = [term.width for term in self.start.preprocessor.feature_map.text_terms.values()]
-        fields = vars(step) | {"w": w, "kept": kept}
+        fields: dict[str, Any] = vars(step) | {"w": w, "kept": kept}
         return ShownStep(**fields, user_w=user_w, user_kept=user_kept, vocabulary_sizes=sizes)
 
     def _in_both_units(self, w: Floats) -> tuple[Floats, Floats]:
