@@ -54,21 +54,26 @@ def cost(calls=10_000, window=100):
     """The models take turns. The large one starts with room for a new word in most calls, and then fills up."""
     table("One row of feedback", "Words at first", "Calls", "Median ms", "kB stored for each call so far")
     rng = np.random.default_rng(0)
-    with tempfile.TemporaryDirectory() as folder:
-        with running(f"{folder}/small.db") as small, running(f"{folder}/large.db") as large:
-            cases = [("small", small, 20, 20), ("large", large, 19_500, 21_000)]
-            models = {name: _trained(api, rng, words) for name, api, words, _ in cases}
-            sizes = {name: _stored_bytes(api) for name, api, _, _ in cases}
-            times = {name: [] for name in models}
-            for call in range(1, calls + 1):
-                for name, api, words, later_words in cases:
-                    file = _messages(rng, 1, later_words, 15)
-                    started = time.perf_counter()
-                    _learn(api, models[name], file)
-                    times[name].append(time.perf_counter() - started)
-                    if call in (window, calls):
-                        stored = (_stored_bytes(api) - sizes[name]) / call
-                        row(words, call, 1e3 * statistics.median(times[name][-window:]), stored / 1e3)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running(f"{folder}/small.db") as small,
+        running(f"{folder}/large.db") as large,
+    ):
+        for api in small, large:
+            api.app.state.service.warm.wait()
+        cases = [("small", small, 20, 20), ("large", large, 19_500, 21_000)]
+        models = {name: _trained(api, rng, words) for name, api, words, _ in cases}
+        sizes = {name: _stored_bytes(api) for name, api, _, _ in cases}
+        times = {name: [] for name in models}
+        for call in range(1, calls + 1):
+            for name, api, words, later_words in cases:
+                file = _messages(rng, 1, later_words, 15)
+                started = time.perf_counter()
+                _learn(api, models[name], file)
+                times[name].append(time.perf_counter() - started)
+                if call in (window, calls):
+                    stored = (_stored_bytes(api) - sizes[name]) / call
+                    row(words, call, 1e3 * statistics.median(times[name][-window:]), stored / 1e3)
 
 
 def _stored_bytes(api):
