@@ -1,7 +1,7 @@
 import importlib
 import sys
 
-NAMES = ["training", "serving", "trace", "files", "solvers", "accuracy", "steadiness"]
+NAMES = ["training", "serving", "trace", "files", "solvers", "accuracy", "feedback", "steadiness"]
 ON_REQUEST = ["faults", "unpacking", "deadlines", "overload", "scaling"]
 
 for name in sys.argv[1:] or NAMES:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from separatrix.features.design_matrix import WORDS
-from separatrix.learning.algorithms.online_logistic import BIAS_PRECISION
+from separatrix.learning.algorithms.online_logistic import BIAS_PRECISION, new_feature
 from separatrix.learning.options import PenaltyOptions
 from separatrix.model.snapshot import Snapshot, State
 
@@ -26,5 +26,6 @@ def assumed_state(snapshot: Snapshot) -> State:
         mean_squares += feature_map.is_measure * means**2
     training = snapshot.training
     curvature = max(0, training.rows) * np.clip(training.loss / 3, 0, 0.25) if training.epochs else 0.0
-    precision = np.append(1 / snapshot.options.c + curvature * mean_squares, BIAS_PRECISION + curvature)
+    prior = np.where(feature_map.is_measure, 1 / snapshot.options.c, new_feature(snapshot.options)["precision"])
+    precision = np.append(prior + curvature * mean_squares, BIAS_PRECISION + curvature)
     return State(epochs=training.epochs, precision=[precision.tolist()] * len(snapshot.hyperplanes))

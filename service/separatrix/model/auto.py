@@ -151,10 +151,13 @@ class _Search:
 
     @property
     def lines(self) -> LogisticOptions:
-        """Unless plain lines were asked for, they stop at the ends of the training range, as curves do."""
+        """Unless plain lines were asked for, they stop at the ends of the training range, as curves do.
+
+        Rows that are too few to validate have no range to speak of, and may be the start of a stream.
+        """
         feature_map = self.data.preprocessor.feature_map
         is_plain = self.options.terms == "linear"
-        clip = not is_plain and bool(feature_map.is_measure.any())
+        clip = not is_plain and self.folds.count > 0 and bool(feature_map.is_measure.any())
         return self._resolved(clip=clip, tf_idf=(not is_plain and bool(feature_map.text_terms)) or None)
 
     @property

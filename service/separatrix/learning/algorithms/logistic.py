@@ -65,7 +65,7 @@ def train(problem: TrainingSet, options: LogisticOptions, budget: Budget) -> Run
     problem = problem.persist()
     penalty = options.penalty(problem)
     run = _solve(problem, options, penalty, budget)
-    precision = np.tile(np.append(penalty.precisions, online_logistic.BIAS_PRECISION), (problem.K, 1))
+    precision = np.tile(online_logistic.prior(problem, options, penalty), (problem.K, 1))
     if any(run.epochs):
         precision += problem.total(partial(_hessian_diagonal, W=run.W), width=problem.K)
     return replace(run, state={"w": run.W, "precision": precision, "epochs": np.array(max(run.epochs))})

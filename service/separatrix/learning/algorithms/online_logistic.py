@@ -19,8 +19,10 @@ from scipy import sparse
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import WORK_PER_CALL, Rows, as_rows, band, score
 from separatrix.learning.options import PenaltyOptions
-from separatrix.learning.problem import Problem, finite
+from separatrix.learning.problem import Problem, TrainingSet, finite
 from separatrix.learning.run import Budget, Run, Stop
+from separatrix.learning.scaling import Role
+from separatrix.learning.solvers.penalty import Penalty
 from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers
@@ -44,11 +46,17 @@ class Updates(NamedTuple):
 
 
 def new_feature(options: PenaltyOptions) -> dict[str, float]:
-    return {"w": 0.0, "precision": 1 / options.c}
+    return {"w": 0.0, "precision": _floor(options)}
+
+
+def prior(problem: TrainingSet, options: PenaltyOptions, penalty: Penalty) -> Floats:
+    """Return the precisions before any row. A word or category starts as a new one does."""
+    is_word_or_category = (problem.roles == Role.LEAVE) & (penalty.diagonal > 0)
+    return np.append(np.where(is_word_or_category, _floor(options), penalty.precisions), BIAS_PRECISION)
 
 
 def _floor(options: PenaltyOptions) -> float:
-    """Forgetting takes no precision below this."""
+    """New features start here, and forgetting stops here. It is at most 1, so a strong penalty freezes no stream."""
     return min(1 / options.c, 1.0)
 
 
