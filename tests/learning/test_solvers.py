@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
+from separatrix.learning.algorithms import ALGORITHMS
 from tests.learning.problems import noisy, seeds, trained
 
 some = settings(max_examples=25)
@@ -66,3 +67,8 @@ def test_many_blocks_sum_to_the_same():
     X, y = noisy(0, 30_000, 40, classes=3)
     peer = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(X, y)
     assert np.allclose(trained("logistic", X, y, standardize=False).model.W[:, :-1], peer.coef_, atol=1e-3)
+
+
+def test_only_the_four_textbook_rules_do_not_standardise_by_default():
+    as_given = [name for name, algorithm in ALGORITHMS.items() if not algorithm.options().standardize]
+    assert as_given == ["perceptron", "dual_perceptron", "batch_perceptron", "least_squares"]

@@ -93,7 +93,7 @@ def train(api, frame, algorithm="logistic", **fields):
 
 def imported(api, W, classes, columns, special=None, **fields):
     """A logistic model with just these weights."""
-    snapshot = api.read(api.train(algorithm="logistic"), "/snapshot")
+    snapshot = api.read(api.train(algorithm="logistic", standardize=False), "/snapshot")
     encoding = {"columns": columns, "fills": [0.5] * len(columns), "special": special or {}}
     plane = snapshot["hyperplanes"][0]
     planes = [

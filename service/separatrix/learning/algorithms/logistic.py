@@ -21,7 +21,7 @@ from separatrix.learning.algorithms import online_logistic
 from separatrix.learning.compiled.rows import add, prefetch, quick_score
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.interruption import poll
-from separatrix.learning.options import PenaltyOptions, TermOptions, Tolerance
+from separatrix.learning.options import PenaltyOptions, Standardize, TermOptions, Tolerance
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem, TrainingSet, finite, sign
 from separatrix.learning.run import Algorithm, Budget, BudgetExhausted, Run, Stop
@@ -39,6 +39,7 @@ _REFIT_EPOCHS = 60
 
 
 class LogisticOptions(TermOptions, PenaltyOptions):
+    standardize: Standardize = True  # The first base class would turn it off.
     tolerance: Tolerance = 1e-6
     """Solved when no entry of the mean gradient is larger."""
 
