@@ -36,6 +36,7 @@ from separatrix.schema import Floats
 # A refit stops once its mean objective is estimated to be this near its minimum. Held-out losses settle long before.
 _REFIT_GAP = 2e-4
 _REFIT_EPOCHS = 60
+_SQUARED_CELLS = 1 << 16  # Squaring a block of rows copies it, so the blocks are small.
 
 
 class LogisticOptions(TermOptions, PenaltyOptions):
@@ -68,7 +69,7 @@ def train(problem: TrainingSet, options: LogisticOptions, budget: Budget) -> Run
     run = _solve(problem, options, penalty, budget)
     precision = np.tile(online_logistic.prior(problem, options, penalty), (problem.K, 1))
     if any(run.epochs):
-        precision += problem.total(partial(_hessian_diagonal, W=run.W), width=problem.K)
+        precision += problem.total(partial(_hessian_diagonal, W=run.W), cells=_SQUARED_CELLS, width=problem.K)
     return replace(run, state={"w": run.W, "precision": precision, "epochs": np.array(max(run.epochs))})
 
 
