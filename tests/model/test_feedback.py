@@ -106,3 +106,22 @@ def test_a_snapshot_with_unusable_precisions_is_refused(api, precision):
     snapshot = api.read(api.train(algorithm="logistic"), "/snapshot")
     snapshot["state"]["precision"] = precision
     refused(api.post("/models/import", json=snapshot), "invalid_request", "state")
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "logistic", "perceptron"])
+def test_unknown_words_are_learned_and_raise_no_false_alarms(api, algorithm):
+    model = train(api, TRAINING, algorithm)
+    before = accuracy(api, model)
+    assert is_taught_in_five_calls(api, model, UNKNOWN_WORDS)
+    for _ in range(15):
+        latest = teach(api, model, [(UNKNOWN_WORDS, "spam")])
+    assert plane(latest)[latest["features"].index("message:airdrop")] > 0
+    assert accuracy(api, model) > before - (0.02 if algorithm == "perceptron" else 0.005)
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "logistic", "perceptron"])
+def test_a_stream_of_text_starts_from_one_row(api, algorithm):
+    model = train(api, TRAINING[:1], algorithm)
+    for start in range(1, len(TRAINING), 100):
+        teach(api, model, TRAINING[start : start + 100])
+    assert accuracy(api, model) > 0.97
