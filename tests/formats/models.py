@@ -2,7 +2,7 @@
 
 import io
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -98,8 +98,11 @@ SAMPLES = {
     "pandas_index": Sample(with_index(TYPED)),
     "pandas_named_index": sample(table(shop=["north", "south", "east"], size=SIZES), with_named_index),
     "repeated_header": sample(COLOURS + COLOURS, learned=True),
-    "single_quotes": sample(
-        table(size=SIZES, grade=["'1'", "'2'", "'3'"], colour=["'red'", "'blue'"], y=["'-1'", "'1'"]), learned=True
+    # A file's quotes are not part of its values, so these cells would not do as JSON rows.
+    "single_quotes": replace(
+        sample(table(size=SIZES, grade=["'1'", "'2'", "'3'"], colour=["'red'", "'blue'"], y=["'-1'", "'1'"])),
+        rows=[],
+        learned=True,
     ),
     "opposite_dates": sample(
         table(ordered=["13/01/2023", "02/03/2023", "25/06/2023"], sent=["01/14/2023", "03/04/2023", "06/27/2023"])

@@ -14,6 +14,10 @@ from pathlib import Path
 from tests.formats.models import SAMPLES, TABLE, Sample
 from tests.service import in_parts, ok, running
 
+# The later rows bring words and categories that join the model.
+_FIRST_ROWS = "note,kind,size,y\nsee you at noon,chat,3,ham\nfree prize,offer,9,spam\n"
+_LATER_ROWS = "note,kind,size,y\nfree lunch at one,invite,8,ham\nclaim your parcel,notice,2,spam\n"
+
 
 def request_of(sample):
     content = sample.file.encode() if isinstance(sample.file, str) else sample.file
@@ -48,6 +52,10 @@ def train(api):
     dataset = in_parts(api, [TABLE, TABLE])[-1]["id"]
     fields = {"name": "parts", "algorithm": "batch_perceptron", "dataset_id": dataset, "target": "bought"}
     ok(api.post("/models", json=fields | {"options": {"max_epochs": 3}}), 201)
+    fields = {"name": "grown", "types": {"note": "text", "kind": "category"}}
+    ok(api.upload(_FIRST_ROWS, "y", "averaged_perceptron", **fields), 201)
+    requests["grown"] = request_of(Sample(_LATER_ROWS, learned=True))
+    send_file(api, "/models/grown/learn", requests["grown"])
     return requests
 
 
