@@ -13,17 +13,16 @@ MINIMAL = {"Prefer": "return=minimal"}
 
 
 def _messages(rng, n, vocabulary, length):
-    lines = [f"{' '.join(f'w{word}' for word in rng.integers(0, vocabulary, length))},{i % 2}\n" for i in range(n)]
-    return "note,y\n" + "".join(lines)
+    notes = [" ".join(f"w{word}" for word in rng.integers(0, vocabulary, length)) for _ in range(n)]
+    return {"x": [{"note": note} for note in notes], "y": rng.choice(["ham", "spam"], n).tolist()}
 
 
 def _trained(api, rng, vocabulary):
-    file = _messages(rng, 2_000, vocabulary, 100)
-    return ok(api.upload(file, "y", "logistic", types={"note": "text"}, options={"tf_idf": True}), 201)
+    return api.train(_messages(rng, 2_000, vocabulary, 100), "logistic", {"types": {"note": "text"}}, tf_idf=True)
 
 
-def _learn(api, model, file):
-    return ok(api.form(f"/models/{model['id']}/learn", file, MINIMAL))
+def _learn(api, model, dataset):
+    return ok(api.post(f"/models/{model['id']}/learn", json={"dataset": dataset}, headers=MINIMAL))
 
 
 def rollback(calls=1_000):
@@ -32,7 +31,7 @@ def rollback(calls=1_000):
     probe = _messages(rng, 20, 3_000, 15)
 
     def state(api, model):
-        scored = ok(api.form(f"/models/{model['id']}/predict", probe))["predictions"]
+        scored = api.predict(model, probe["x"])
         return api.read(model, "/snapshot"), [each["score"] for each in scored]
 
     with tempfile.TemporaryDirectory() as folder:
@@ -67,9 +66,9 @@ def cost(calls=10_000, window=100):
         times = {name: [] for name in models}
         for call in range(1, calls + 1):
             for name, api, words, later_words in cases:
-                file = _messages(rng, 1, later_words, 15)
+                dataset = _messages(rng, 1, later_words, 15)
                 started = time.perf_counter()
-                _learn(api, models[name], file)
+                _learn(api, models[name], dataset)
                 times[name].append(time.perf_counter() - started)
                 if call in (window, calls):
                     stored = (_stored_bytes(api) - sizes[name]) / call
