@@ -61,3 +61,20 @@ def test_learning_from_a_file_and_from_records(client, run, tmp_path):
     learned = client.learn(inline, [{"x1": 1, "x2": 2}, {"x1": 5, "x2": 5}], [1, -1])
     assert learned["hyperplanes"] == client.model(filed)["hyperplanes"] != filed["hyperplanes"]
     assert json.loads(run("learn", filed["id"], file, "--json")) == client.model(filed)
+
+
+def test_a_rollback_goes_back_to_a_version(client, run, tmp_path):
+    model = client.train(X, Y, algorithm="averaged_perceptron", name="taught")
+    scores = {}
+    for version, row in enumerate([[9, 1], [2, 7], [5, 5]], 2):
+        answer = client.learn("taught", [row], [-1], minimal=True)
+        assert (answer.keys(), answer["version"]) == ({"id", "version", "warnings"}, version)
+        scores[version] = client.predict("taught", X)["predictions"]
+    run("export", "taught", "--version", 2, "--output", tmp_path / "second.json")
+    assert client.predict(client.import_model(tmp_path / "second.json"), X)["predictions"] == scores[2]
+    run("export", "taught", "--version", 2, "--output", tmp_path / "second.onnx", status=2)
+    run("rollback", "taught", "--version", 9, status=1)
+    run("rollback", "taught", "--version", 2)
+    assert client.predict("taught", X)["predictions"] == scores[2] != scores[4]
+    assert client.rollback("taught")["id"] == model["id"]
+    assert client.predict("taught", X)["predictions"] == scores[4]
