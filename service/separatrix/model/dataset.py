@@ -89,7 +89,7 @@ class EncodedDataset:
 
     @property
     def nbytes(self) -> int:
-        return (self.loaded.nbytes if self.loaded else 0) + 400 * len(self.preprocessor.feature_map.features) + 4096
+        return (self.loaded.nbytes if self.loaded else 0) + 400 * self.preprocessor.feature_map.width + 4096
 
     def on(self, executor: Executor, report: Report = ignore_progress) -> Self:
         """Return the same dataset, with its parts read by this executor."""

@@ -67,7 +67,7 @@ def left_out_warnings(table: Table) -> list[Notice]:
         return []
     message = (
         f"Empty columns were left out: {width_of(indices) - len(indices):,} of {width_of(indices):,}. The others keep "
-        "their names, and later files are matched by index. To learn from one later, name it in columns or types."
+        "their names, and later files are matched by index."
     )
     return [Notice(code="column_left_out", message=message)]
 

@@ -77,8 +77,6 @@ def learn(
                 dataset.store(tx)
                 store_model(tx, latest.snapshot, segment, previous=record, version=version)
             service.models.keep(latest)
-            if learned.difference.growth:
-                service.data.forget([model.id])  # What was worked out for it lacks the new features.
             return Outcome(record, latest.snapshot)
 
 

@@ -62,7 +62,7 @@ class Separability(Schema):
 def separability(service: Service, model: StoredModel, k: int, version: int | None, report: Report) -> Separability:
     segment = load_segment(service, model, version)
     name = f"separability of {model.id}, version {segment.version}, hyperplane {k}"
-    key = (model.id, name)
+    key = (model.id, name, model.preprocessor.feature_map.width)  # Feedback can add features.
     # An undecided answer is shared by those who waited for it. Whoever asks later gets a new search.
     if (known := service.data.peek(key)) and known.separable is None:
         service.data.forget([name])
