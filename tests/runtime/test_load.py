@@ -98,8 +98,8 @@ def test_an_upload_waits_for_memory_or_is_told_that_it_can_never_fit():
 
 def test_a_model_that_many_ask_for_at_once_is_loaded_once(monkeypatch):
     loads, everyone = [], threading.Barrier(16)
-    read = registry.Registry._read
-    monkeypatch.setattr(registry.Registry, "_read", lambda *given: loads.append(1) or read(*given))
+    read = registry.Registry.read_whole
+    monkeypatch.setattr(registry.Registry, "read_whole", lambda *given: loads.append(1) or read(*given))
     with running() as api, ThreadPoolExecutor(16) as pool:
         model = api.train({"x": np.eye(2, 20_000), "y": [0, 1]})
 
