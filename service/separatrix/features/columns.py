@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Annotated
 
+import numpy as np
 from pydantic import BeforeValidator, Field
 
 from separatrix.errors import Invalid, listed, quoted
@@ -119,7 +120,8 @@ def _is_useful(table: Table, name: str, warnings: list[Notice]) -> bool:
 
 
 def _counts_up(values: pl.Series) -> bool:
-    return not values.has_nulls() and all((part.diff().drop_nulls() == 1).all() for part in (values.head(), values))
+    """The first two cells rule out most columns, at a fraction of the cost of a query."""
+    return not values.has_nulls() and values[1] - values[0] == 1 and bool((np.diff(values.to_numpy()) == 1).all())
 
 
 def _is_index(table: Table, name: str) -> bool:
