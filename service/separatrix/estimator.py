@@ -118,7 +118,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if sample_weight is not None:
             [examples] = data.parts
             examples = replace(examples, weights=weights[weights > 0], warnings=data.warnings)
-            data = EncodedDataset.in_memory(data.preprocessor, _UNLIMITED, examples)
+            data = EncodedDataset.of(data.preprocessor, _UNLIMITED, examples)
         self.model_ = Model(train(data, tables, self.algorithm, options, threshold=threshold).snapshot)
         self.classes_ = classes
         self._matches_by_name = is_frame

@@ -21,10 +21,10 @@ from separatrix.tables.sparse_columns import counted_indices, indices_of
 from separatrix.tables.table import Table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Examples:
     X: Matrix
-    classes: Integers  # (n,) into the recipe's classes
+    classes: Integers  # (n,) into the preprocessor's classes
     weights: Floats  # (n,)
     rows: Integers  # (n,) each example's row in the dataset
     warnings: list[Notice]

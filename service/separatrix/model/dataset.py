@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import accumulate
 from operator import add
-from typing import Self
+from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
@@ -13,12 +14,12 @@ from scipy import sparse
 from separatrix.errors import TooLarge
 from separatrix.features.columns import Selection
 from separatrix.features.design_matrix import PRODUCT
+from separatrix.features.feature_map import FeatureMap
 from separatrix.features.fitting import ColumnChoice
 from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
 from separatrix.features.ranges import MOST_RANGES
 from separatrix.learning.algorithms import SUMMABLE
 from separatrix.learning.compiled.rows import stacked
-from separatrix.learning.partitions import PartitionedProblem
 from separatrix.learning.problem import Problem, Report, TrainingSet, ignore_progress
 from separatrix.learning.scaling import Role
 from separatrix.limits import Limits
@@ -28,7 +29,6 @@ from separatrix.model.parts import Parts, by_part
 from separatrix.model.suspect_values import suspect_warnings
 from separatrix.schema import Integers, Notice, Schema
 from separatrix.tables.appending import of_parts
-from separatrix.tables.parsing.cells import text_of
 from separatrix.tables.table import Table
 
 _USE_PARTS = f"{', '.join(SUMMABLE[:-1])} and {SUMMABLE[-1]} can train on a dataset part by part."
@@ -65,31 +65,29 @@ class EncodedDataset:
     parts: Parts[Examples]  # The parts without any example are left out.
     sizes: PartitionSizes
     warnings: list[Notice]
-    loaded: Problem | None = None  # It is set once all examples are in this process's memory.
 
     @classmethod
-    def in_memory(cls, preprocessor: Preprocessor, limits: Limits, examples: Examples) -> Self:
+    def of(cls, preprocessor: Preprocessor, limits: Limits, examples: Examples) -> Self:
         parts = Parts.of(examples, int(examples.rows[-1]) + 1)
-        sizes = PartitionSizes.of(examples)
-        return cls(preprocessor, limits, parts, sizes, examples.warnings, problem_of(preprocessor, examples))
+        return cls(preprocessor, limits, parts, PartitionSizes.of(examples), examples.warnings)
 
     @cached_property
     def problem(self) -> TrainingSet:
         sizes = [size for size in self.sizes.sizes if size]
-        return self.loaded or PartitionedProblem(
-            self.parts.map(partial(problem_of, self.preprocessor)),
-            sizes,
-            self.sizes.values // sum(sizes) + 16,
-            self.sizes.is_sparse,
-            self.preprocessor.positive_classes,
-            list(map(text_of, self.preprocessor.classes)),
-            _roles(self.preprocessor),
-            self.preprocessor.feature_map.curves,
+        return self._problems.training_set(
+            sizes=sizes,
+            row_cost=self.sizes.values // sum(sizes) + 16,
+            is_sparse=self.sizes.is_sparse,
+            **_about_features(self.preprocessor),
         )
 
     @property
     def nbytes(self) -> int:
-        return (self.loaded.nbytes if self.loaded else 0) + 400 * self.preprocessor.feature_map.width + 4096
+        return self._problems.nbytes + 400 * self.preprocessor.feature_map.width + 4096
+
+    @cached_property
+    def _problems(self) -> Parts[Problem]:
+        return self.parts.map(partial(problem_of, self.preprocessor))
 
     def on(self, executor: Executor, report: Report = ignore_progress) -> Self:
         """Return the same dataset, with its parts read by this executor."""
@@ -101,18 +99,16 @@ class EncodedDataset:
 
     def collect(self, report: Report = ignore_progress) -> Self:
         """Return the same dataset, as one part in this process's memory."""
-        if self.loaded:
-            return self
         if error := self.memory_error("This", math.inf):
             raise error
         examples = _joined(list(replace(self.parts, report=report).each(lambda part: part)))
-        return self.in_memory(self.preprocessor, self.limits, replace(examples, warnings=self.warnings))
+        return replace(self.of(self.preprocessor, self.limits, examples), warnings=self.warnings)
 
     def memory_error(self, need: str, memory_limit: float) -> TooLarge | None:
         """Return why one process with so many bytes cannot hold all the examples, if it cannot."""
         n = self.problem.n
         cells = max(self.sizes.values, n * self.problem.K)
-        if cells > self.limits.max_cells and not self.loaded:
+        if cells > self.limits.max_cells:
             return TooLarge(
                 "too_large",
                 f"{need} needs all rows in one process, and their {cells:,} values are over the limit of "
@@ -130,8 +126,6 @@ class EncodedDataset:
 
     def at(self, positions: Integers) -> Examples:
         """Return the examples at these ascending positions. Only the parts that hold them are read."""
-        if self.loaded:  # A trace asks for one example at each of its steps, so this case must be quick.
-            return self.parts.loaders[0]().at(positions)
         work = {at: partial(Examples.at, positions=local) for at, local in by_part(positions, self._starts)}
         return _joined(list(self.parts.run(work)))
 
@@ -196,13 +190,8 @@ def encode(
     target: str | None = None,
     sizes: PartitionSizes | None = None,
 ) -> EncodedDataset:
-    """A single table is encoded once and kept. Several need not fit in memory, so they are encoded on each use.
-
-    They are read now only to count and check their examples, and not at all if an earlier call gave their `sizes`.
-    """
+    """The tables are read now to count and check their examples, unless an earlier call gave their `sizes`."""
     parts = tables.map(partial(preprocessor.examples, limits=limits, target=target))
-    if len(parts.loaders) == 1:
-        return EncodedDataset.in_memory(preprocessor, limits, *parts)
     warnings: list[Notice] = []
     if sizes is None:
         counted = list(parts.each(lambda examples: (PartitionSizes.of(examples), examples.warnings)))
@@ -213,24 +202,31 @@ def encode(
     return EncodedDataset(preprocessor, limits, parts.only(np.flatnonzero(sizes.sizes).tolist()), sizes, warnings)
 
 
+# A problem caches the moments and the largest value of its rows, which further fits on the same examples reuse.
+_problem_of: WeakKeyDictionary[Examples, Problem] = WeakKeyDictionary()
+
+
 def problem_of(preprocessor: Preprocessor, examples: Examples) -> Problem:
-    labels = list(map(text_of, preprocessor.classes))
-    positive_classes = preprocessor.positive_classes
-    return Problem(
-        examples.X,
-        examples.classes,
-        positive_classes,
-        labels,
-        examples.weights,
-        _roles(preprocessor),
-        preprocessor.feature_map.curves,
-    )
+    if examples not in _problem_of:
+        about = _about_features(preprocessor)
+        _problem_of[examples] = Problem(examples.X, examples.classes, sample_weight=examples.weights, **about)
+    return _problem_of[examples]
 
 
-def _roles(preprocessor: Preprocessor) -> Integers:
-    role = Role.SCALE if preprocessor.feature_map.came_sparse else Role.CENTRE_AND_SCALE
-    bases = preprocessor.feature_map.feature_bases
-    return np.where(preprocessor.feature_map.is_measure, role, np.where(bases == PRODUCT, Role.PAIR, Role.LEAVE))
+def _about_features(preprocessor: Preprocessor) -> dict[str, Any]:
+    """The fields of a problem that are the same in every part."""
+    return {
+        "positive_classes": preprocessor.positive_classes,
+        "labels": preprocessor.class_names,
+        "roles": _roles(preprocessor.feature_map),
+        "curves": preprocessor.feature_map.curves,
+    }
+
+
+def _roles(feature_map: FeatureMap) -> Integers:
+    of_measures = Role.SCALE if feature_map.came_sparse else Role.CENTRE_AND_SCALE
+    of_others = np.where(feature_map.feature_bases == PRODUCT, Role.PAIR, Role.LEAVE)
+    return np.where(feature_map.is_measure, of_measures, of_others)
 
 
 def _joined(parts: list[Examples]) -> Examples:

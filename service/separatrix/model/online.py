@@ -89,7 +89,7 @@ def without(data: EncodedDataset, positions: Integers) -> EncodedDataset:
     if not len(positions):
         return data
     kept = data.at(np.delete(np.arange(data.problem.n), positions))
-    return EncodedDataset.in_memory(data.preprocessor, data.limits, kept)
+    return EncodedDataset.of(data.preprocessor, data.limits, kept)
 
 
 @overflow_refused()

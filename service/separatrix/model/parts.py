@@ -6,7 +6,8 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, Generic, Self, TypeVar
 
-from separatrix.learning.problem import Report, ignore_progress
+from separatrix.learning.partitions import PartitionedProblem
+from separatrix.learning.problem import Problem, Report, TrainingSet, ignore_progress
 from separatrix.model.executor import LOCAL, Executor, load_and_apply
 from separatrix.schema import Integers
 
@@ -24,10 +25,15 @@ class Parts(Generic[P]):
     report: Report = ignore_progress
     persisted: Sequence[Any] | None = None
 
-    @classmethod
-    def of(cls, part: P, rows: int) -> Self:
+    @staticmethod
+    def of(part: T, rows: int) -> "Parts[T]":
         """Wrap a single part that is already in memory."""
-        return cls([lambda: part], [range(rows)])
+        return InMemory([lambda: part], [range(rows)])
+
+    @property
+    def nbytes(self) -> int:
+        """The parts hold no memory between uses."""
+        return 0
 
     def __iter__(self) -> Iterator[P]:
         """Load each part in turn into this process."""
@@ -47,8 +53,30 @@ class Parts(Generic[P]):
     def each(self, function: Callable[[P], T]) -> Iterator[T]:
         return self.run(dict.fromkeys(range(len(self.loaders)), function))
 
+    def training_set(self: "Parts[Problem]", **shape: Any) -> TrainingSet:
+        """`shape` has the fields of a `PartitionedProblem` that are known without reading any part."""
+        return PartitionedProblem(self, **shape)
+
     def only(self, kept: list[int]) -> Self:
         return replace(self, loaders=[self.loaders[at] for at in kept], rows=[self.rows[at] for at in kept])
+
+
+class InMemory(Parts[P]):
+    """A single part. It fits in memory, so a change to it is made once and kept, and not repeated on each use."""
+
+    @property
+    def nbytes(self: "InMemory[Any]") -> int:
+        return sum(part.nbytes for part in self)
+
+    def map(self, change: Callable[[P], T]) -> "Parts[T]":
+        [changed] = map(change, self)
+        return InMemory([lambda: changed], self.rows, self.executor, self.report)
+
+    def run(self, work: Mapping[int, Callable[[P], T]]) -> Iterator[T]:
+        return (function(self.loaders[at]()) for at, function in work.items())
+
+    def training_set(self: "Parts[Problem]", **shape: Any) -> TrainingSet:
+        return self.loaders[0]()
 
 
 def by_part(indices: Integers, starts: Sequence[int]) -> Iterator[tuple[int, Integers]]:

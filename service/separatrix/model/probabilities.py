@@ -27,7 +27,7 @@ def class_probabilities(algorithm: Algorithm, scores: Floats, positive: int) -> 
 
 
 def check_threshold_applies(algorithm: str, classes: int = 2) -> None:
-    if algorithm != "auto" and not ALGORITHMS[algorithm].probabilities:
+    if algorithm in ALGORITHMS and not ALGORITHMS[algorithm].probabilities:
         raise Invalid(
             "invalid_threshold",
             f"A threshold is a probability, and {algorithm} gives none. Train with the algorithm logistic or auto.",

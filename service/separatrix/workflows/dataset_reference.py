@@ -13,7 +13,7 @@ from separatrix.learning.problem import Report, ignore_progress
 from separatrix.limits import MB
 from separatrix.model.dataset import EncodedDataset, PartitionSizes, encode, prepare
 from separatrix.model.executor import Executor
-from separatrix.model.parts import Parts
+from separatrix.model.parts import InMemory, Parts
 from separatrix.runtime.service import Service
 from separatrix.store import datasets, pieces
 from separatrix.store.database import Database
@@ -47,7 +47,7 @@ class DatasetReference:
 
     def tables(self, report: Report = ignore_progress) -> Parts[Table]:
         read = partial(self.service.data.get, (self.id,), partial(_read, self.service.database, self.id))
-        return Parts([cache(read)], [range(self.rows)], self.service.local, report)
+        return InMemory([cache(read)], [range(self.rows)], self.service.local, report)
 
     def prepare(self, selection: Selection, report: Report) -> EncodedDataset:
         """Fit a preprocessor and encode the dataset, unless the cache still has the result."""

@@ -104,8 +104,6 @@ class Segment:
             return own
         preprocessor = self.model.preprocessor
         parts = own.parts.map(partial(_widened_examples, self.features.positions, preprocessor.feature_map.width))
-        if own.loaded:
-            return EncodedDataset.in_memory(preprocessor, own.limits, *parts)
         return replace(own, preprocessor=preprocessor, parts=parts, sizes=own.sizes.replaced(is_sparse=True))
 
     @cached_property

@@ -41,7 +41,7 @@ class Block(NamedTuple):
     data: Data
     wrong: Flags  # (K, n) The mistakes are marked here.
     ends_epoch: bool
-    until: int  # A block that holds all the rows is repeated up to this epoch.
+    until: int  # The block is repeated up to this epoch.
 
 
 RunEpochs = Callable[[Block, BatchState], None]
@@ -88,12 +88,12 @@ def train(rule: RunEpochs, problem: TrainingSet, options: BatchOptions, budget: 
     traces: list[list[Chunk]] = [[] for _ in initial]
     interruption: Stop | None = None
     while _should_go_on(state, options.epochs) and not interruption:
-        # Replay repeats the arithmetic from a checkpoint, so each call's worth of epochs is a chunk.
+        # Replay repeats the arithmetic from a checkpoint, so the epochs of each pass are a chunk.
         before = state
         epoch = int(state.epochs[0])
         try:
             with budget.enforced():
-                state, _ = _advance(rule, problem, state, min(epoch + _epochs_per_call(problem), options.epochs))
+                state, _ = _one_pass(rule, problem, state, options.epochs)
         except BudgetExhausted as exhausted:
             interruption = exhausted.reason
             break
@@ -116,9 +116,10 @@ def replay(
     problem = problem.persist()
     before = int(log["epochs"][0]) - 1
     state = _start(log["w"][None], problem.positive_classes[k : k + 1], options, before, finds_cycles=False)
-    state, _ = _advance(rule, problem, state, before + skip)
+    while _should_go_on(state, before + skip):
+        state, _ = _one_pass(rule, problem, state, before + skip)
     for epoch in log["epochs"][skip:].tolist():
-        state, rows = _advance(rule, problem, state, epoch, lists_mistakes=True)
+        state, rows = _one_pass(rule, problem, state, epoch, lists_mistakes=True)
         yield Step(state.W[0], rows, rate_at(state.rate, state.decay, epoch))
 
 
@@ -137,33 +138,25 @@ def _start(W: Floats, positive_classes: Integers, options: BatchOptions, epochs:
     )
 
 
-def _epochs_per_call(problem: TrainingSet) -> int:
-    """This is more than 1 only if all the rows fit in one block of one partition."""
-    work = 4 * problem.K * (problem.n * problem.row_cost + problem.d)
-    return 1 + WORK_PER_CALL // work if len(problem.sizes) == 1 else 1
-
-
-def _advance(
+def _one_pass(
     rule: RunEpochs, problem: TrainingSet, state: BatchState, until: int, lists_mistakes: bool = False
 ) -> tuple[BatchState, Integers]:
-    """Return the state after epoch `until` and, if they are wanted, the mistakes. The given state is not changed."""
-    mistakes = [np.empty(0, np.int64)]
-    while _should_go_on(state, until):
-        stop = min(until, int(state.epochs[0]) + _epochs_per_call(problem))
-        for at, first_row in enumerate(np.cumsum([0, *problem.sizes[:-1]])):
-            if at:
-                poll()
-            work = partial(_advance_partition, rule, state, stop, at == len(problem.sizes) - 1, lists_mistakes)
-            state, rows = problem.on_partition(at, work)
-            mistakes.append(first_row + rows)
+    """Return the state after a visit to each block and, if they are wanted, the mistakes. `state` is not changed."""
+    mistakes = []
+    for at, first_row in enumerate(np.cumsum([0, *problem.sizes[:-1]]).tolist()):
+        if at:
+            poll()
+        visit = partial(_visit_partition, rule, state, until, first_row, problem.n, lists_mistakes)
+        state, rows = problem.on_partition(at, visit)
+        mistakes.append(rows)
     return state, np.concatenate(mistakes)
 
 
-def _advance_partition(
-    rule: RunEpochs, state: BatchState, until: int, is_last: bool, lists_mistakes: bool, part: Problem
+def _visit_partition(
+    rule: RunEpochs, state: BatchState, until: int, first_row: int, n: int, lists_mistakes: bool, part: Problem
 ) -> tuple[BatchState, Integers]:
     state = deepcopy(state)
-    growth = (until - int(state.epochs[0]) - 1) * state.rate * float(part.sample_weight.sum())
+    epoch = int(state.epochs[0])
     mistakes = []
     height = 1 + 2 * WORK_PER_CALL // (len(state.W) * part.row_cost)
     for start in range(0, part.n, height):
@@ -171,8 +164,12 @@ def _advance_partition(
             poll()
         rows = slice(start, min(start + height, part.n))
         block = part if height >= part.n else part.band(rows)
+        # A block that holds all n rows is repeated for as many epochs as one call has time for.
+        work = 4 * len(state.W) * (n * part.row_cost + part.d)
+        repeats = min(WORK_PER_CALL // work, until - epoch - 1) if block.n == n else 0
+        growth = repeats * state.rate * float(block.sample_weight.sum())
         data = block.data_for(state.W, growth)._replace(positive_classes=state.positive_classes)
         wrong = np.empty((len(state.W), block.n), np.bool_)
-        rule(Block(data, wrong, is_last and rows.stop == part.n, until), state)
-        mistakes.append(start + np.flatnonzero(wrong if lists_mistakes else []))
+        rule(Block(data, wrong, first_row + rows.stop == n, epoch + 1 + repeats), state)
+        mistakes.append(first_row + start + np.flatnonzero(wrong if lists_mistakes else []))
     return state, np.concatenate(mistakes)
