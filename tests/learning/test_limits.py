@@ -14,10 +14,10 @@ import psutil
 import pytest
 
 from separatrix.errors import Cancelled, Unavailable
+from separatrix.interruption import watched_by
 from separatrix.learning import problem, run
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.epochs import full_batch
-from separatrix.learning.interruption import watched_by
 from separatrix.learning.run import Budget
 from separatrix.learning.separability import search
 from separatrix.learning.separability.proofs import Separator

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from separatrix.interruption import poll
 from separatrix.jit import inline
 from separatrix.learning.compiled.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, quick_score, score
-from separatrix.learning.interruption import poll
 from separatrix.learning.parallel import CORES, in_parallel
 from separatrix.learning.scaling import Moments, Role, Scaling, moments
 from separatrix.packing import Arrays

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from separatrix.interruption import watched_by
 from separatrix.learning.expansion import Expansion
-from separatrix.learning.interruption import watched_by
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Report, ignore_progress

@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from separatrix.interruption import poll
 from separatrix.learning.algorithms.logistic import LogisticOptions, refit
 from separatrix.learning.assessment import margins_of
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import decide
-from separatrix.learning.interruption import poll
 from separatrix.learning.options import AutoOptions
 from separatrix.learning.parallel import in_parallel
 from separatrix.learning.run import Budget, BudgetExhausted

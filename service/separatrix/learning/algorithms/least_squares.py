@@ -17,8 +17,8 @@ import numpy as np
 from pydantic import Field
 from scipy import linalg
 
+from separatrix.interruption import poll
 from separatrix.learning.compiled.rows import BLOCK_CELLS, dense
-from separatrix.learning.interruption import poll
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import available_cores, reserve_per_thread
 from separatrix.learning.problem import MOST_RESULTS, Problem, TrainingSet

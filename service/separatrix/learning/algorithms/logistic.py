@@ -16,11 +16,11 @@ from functools import partial
 
 import numpy as np
 
+from separatrix.interruption import poll
 from separatrix.jit import compiled
 from separatrix.learning.algorithms import online_logistic
 from separatrix.learning.compiled.rows import add, prefetch, quick_score
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.learning.interruption import poll
 from separatrix.learning.options import PenaltyOptions, Standardize, TermOptions, Tolerance
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem, TrainingSet, finite, sign

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from separatrix.interruption import poll
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import WORK_PER_CALL
 from separatrix.learning.epochs.cycles import has_returned
 from separatrix.learning.epochs.schedules import DECAY, rate_at
-from separatrix.learning.interruption import poll
 from separatrix.learning.options import BatchOptions
 from separatrix.learning.problem import Data, Problem, TrainingSet, sign
 from separatrix.learning.run import Budget, BudgetExhausted, Run, Stop

@@ -15,8 +15,8 @@ from contextlib import suppress
 import numpy as np
 from scipy import sparse
 
+from separatrix.interruption import poll
 from separatrix.learning.compiled.rows import dense
-from separatrix.learning.interruption import poll
 from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.run import Budget, BudgetExhausted
 from separatrix.learning.scaling import Role, moments

@@ -7,8 +7,8 @@ from itertools import islice
 
 import numpy as np
 
+from separatrix.interruption import poll
 from separatrix.learning.compiled.rows import dense, squared_lengths
-from separatrix.learning.interruption import poll
 from separatrix.learning.run import BudgetExhausted
 from separatrix.learning.separability.proofs import Separator, nonnegative_fit, separator
 from separatrix.learning.solvers import numerics

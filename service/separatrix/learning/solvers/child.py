@@ -22,7 +22,7 @@ from typing import IO, Any, TypeVar
 import numpy as np
 
 from separatrix.errors import Unavailable
-from separatrix.learning.interruption import poll
+from separatrix.interruption import poll
 from separatrix.learning.parallel import reserve_per_thread
 
 T = TypeVar("T")

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from separatrix.interruption import poll
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import Rows, add, as_rows, prefetch, quick_score, squared_lengths
-from separatrix.learning.interruption import poll
 from separatrix.learning.solvers.hinge import Iterate, assess
 from separatrix.schema import Floats, Integers, Matrix
 

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
+from separatrix.interruption import poll
 from separatrix.learning.compiled.rows import dense
-from separatrix.learning.interruption import poll
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.solvers.hinge import Iterate, assess
 from separatrix.schema import Floats, Integers, Matrix
