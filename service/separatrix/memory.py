@@ -20,8 +20,3 @@ def reserve(purpose: str, nbytes: float) -> None:
     """
     if grow := reserver.get():
         grow(purpose, int(nbytes))
-
-
-def check_cancelled() -> None:
-    """Raise Cancelled if the client of the current request has left."""
-    reserve("", 0)

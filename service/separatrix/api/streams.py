@@ -11,8 +11,8 @@ from fastapi.concurrency import iterate_in_threadpool
 
 from separatrix.api.dispatch import BODY_BYTES, lane_by_size, reservation_of, run_in_lane, service_of
 from separatrix.errors import Refusal, Stalled, Unsupported, quoted
+from separatrix.interruption import poll
 from separatrix.limits import MB
-from separatrix.memory import check_cancelled
 
 HEADERS = "separatrix.headers"  # The middleware keeps the headers under this key of the scope, as a dictionary.
 
@@ -101,7 +101,7 @@ def _inflated(packed: list[bytes]) -> Iterator[bytes]:
     inflater = None
     output = bytearray()
     for rest in (part[at : at + _SLICE_BYTES] for part in packed for at in range(0, len(part), _SLICE_BYTES)):
-        check_cancelled()
+        poll()
         while rest:
             if inflater is None or inflater.eof:
                 inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # This takes either gzip or zlib.

@@ -14,6 +14,7 @@ from separatrix.features.feature_map import Encoded
 from separatrix.features.labels import class_of
 from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
 from separatrix.features.request_rows import encode_rows
+from separatrix.interruption import poll
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.compiled.rows import band
 from separatrix.learning.expansion import Boundary, Expansion
@@ -21,7 +22,7 @@ from separatrix.learning.hyperplanes import Decisions, Hyperplanes
 from separatrix.learning.run import Algorithm
 from separatrix.learning.scaling import Scaling
 from separatrix.limits import Limits
-from separatrix.memory import check_cancelled, reserve
+from separatrix.memory import reserve
 from separatrix.model.assumed_state import assumed_state
 from separatrix.model.evaluation import Metrics, Outcomes, figures_of
 from separatrix.model.prediction import Scored
@@ -129,7 +130,7 @@ class Model:
         reserve("Scoring the rows", 48 * n + 32 * _BLOCK_SCORES)
         blocks = []
         for start in range(0, n, height):
-            check_cancelled()
+            poll()
             scores = boundary.scores(band(encoded.X, slice(start, min(n, start + height))))
             blocks.append(decide_at(cutoff, scores, positive_classes, start))
         decisions = Decisions(*map(np.concatenate, zip(*(vars(each).values() for each in blocks), strict=True)))
@@ -163,7 +164,7 @@ class Model:
         height = 1 + _BLOCK_SCORES // self.scores_per_row
         reserve("Scoring the rows", 96 * n + 32 * min(n, height) * self.scores_per_row)
         for start in range(0, n, height):
-            check_cancelled()
+            poll()
             rows = slice(start, min(n, start + height))
             scores = self.boundary.scores(band(examples.X, rows))
             yield Outcomes.of(self.preprocessor, self.algorithm, examples.classes[rows], scores, cutoff, start)

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.features.feature_map import FeatureMap
+from separatrix.interruption import poll
 from separatrix.learning.compiled.rows import band, dense
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.memory import check_cancelled, reserve
+from separatrix.memory import reserve
 from separatrix.model.model import Model
 from separatrix.model.prediction import Reason, Scored
 from separatrix.schema import Floats, Integers, Matrix
@@ -78,7 +79,7 @@ def _effects(
     centres = (W[:, :-1] * means) @ feature_map.column_shares if stays_sparse else np.empty(0)
     height = 1 + _BLOCK_CELLS // max(1 if is_wide else len(feature_map.columns), X.size // max(1, X.shape[0]))
     for start in range(rows.start, rows.stop, height):
-        check_cancelled()
+        poll()
         block = slice(start, min(start + height, rows.stop))
         part = band(X, block)
         planes = scored.decisions.planes[block]

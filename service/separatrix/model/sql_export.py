@@ -21,8 +21,9 @@ from separatrix.features.design_matrix import CLIPPED, HATS, IS_EMPTY, PRODUCT, 
 from separatrix.features.feature_map import Block, FeatureMap
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.features.terms import Category
+from separatrix.interruption import poll
 from separatrix.learning.expansion import Boundary
-from separatrix.memory import check_cancelled, reserve
+from separatrix.memory import reserve
 from separatrix.model.exportable import exportable_weights
 from separatrix.schema import Floats
 from separatrix.tables.parsing.cells import key, text_of
@@ -183,7 +184,7 @@ class _Terms:
         self._values = dict(zip(feature_map.columns, values, strict=True))
 
     def score(self, w: Floats) -> Expression:
-        check_cancelled()
+        poll()
         blocks = [block for block in self._feature_map.blocks if block.features]
         parts = [self._part(block, w[block.features.start : block.features.stop]) for block in blocks]
         return _sum([*parts, sa.literal(float(w[-1]))])

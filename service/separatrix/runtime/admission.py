@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from separatrix.errors import Busy, Cancelled, TooLarge
+from separatrix.interruption import watched_by
 from separatrix.limits import MB
 from separatrix.memory import reserver
 from separatrix.runtime.cache import Cache
@@ -113,11 +114,12 @@ class Reservation:
         self._by_purpose: dict[str, int] = {}
 
     def run(self, work: Callable[[], T]) -> T:
-        """Do some work on this thread, with `separatrix.memory.reserve` drawing on this reservation."""
+        """Do some work on this thread, with `reserve` drawing on this reservation and `poll` asking it."""
         token = reserver.set(self.grow)
         self.is_running = True
         try:
-            return work()
+            with watched_by(self.report):
+                return work()
         finally:
             self.is_running = False
             reserver.reset(token)

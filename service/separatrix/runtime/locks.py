@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from weakref import WeakValueDictionary
 
-from separatrix.memory import check_cancelled
+from separatrix.interruption import poll
 
 _POLL_SECONDS = 0.1
 
@@ -21,7 +21,7 @@ class KeyedLocks:
         with self._guard:
             lock = self._locks.setdefault(key, threading.Lock())
         while not lock.acquire(timeout=_POLL_SECONDS):
-            check_cancelled()
+            poll()
         try:
             yield
         finally:

@@ -12,10 +12,10 @@ from sqlalchemy import Connection
 from separatrix.errors import Conflict, NotFound
 from separatrix.features.growth import Growth, widened
 from separatrix.features.preprocessor import Examples
+from separatrix.interruption import poll
 from separatrix.learning.fit import as_the_rule_sees
 from separatrix.learning.problem import TrainingSet
 from separatrix.learning.trace.chunks import Chunk, Step
-from separatrix.memory import check_cancelled
 from separatrix.model.dataset import EncodedDataset, PartitionSizes
 from separatrix.model.difference import Difference, GrownModel
 from separatrix.model.online import with_start, without
@@ -238,7 +238,7 @@ def total_steps(service: Service, model: StoredModel, k: int) -> int:
 def updates(service: Service, model: StoredModel, k: int, offset: int) -> Iterator[Update]:
     """Replay hyperplane k from just after step `offset` to the model's version."""
     while True:
-        check_cancelled()
+        poll()
         with service.database.read() as tx:
             record = traces.chunk_with(tx, model.id, k, offset + 1)
         if record is None or record.version > model.version:

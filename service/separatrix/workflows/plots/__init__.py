@@ -7,8 +7,9 @@ from typing import Literal
 from matplotlib.figure import Figure
 
 from separatrix.errors import Invalid, listed
+from separatrix.interruption import poll
 from separatrix.learning.fit import overflow_refused
-from separatrix.memory import check_cancelled, reserve
+from separatrix.memory import reserve
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.workflows.plots import boundary, effects, learning, validation, weights
@@ -46,6 +47,6 @@ def plot(
             _OF_VALIDATION[kind](figure.add_subplot(), model)
         else:
             _OF_TRAINING[kind](figure.add_subplot(), service, model, k, step)
-        check_cancelled()
+        poll()
         figure.savefig(file := io.BytesIO(), format=format, metadata={"Date": None} if format == "svg" else None)
     return file.getvalue()
