@@ -12,7 +12,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from separatrix.cli import display
-from separatrix.features.feature_map import Cells
+from separatrix.features.encoded import Cells
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.model import training
 from separatrix.model.repeats import repeated_rows

@@ -10,7 +10,8 @@ from scipy import sparse
 from sklearn.metrics import log_loss
 
 from separatrix.features.columns import Selection
-from separatrix.features.feature_map import Cells, FeatureMap
+from separatrix.features.encoded import Cells
+from separatrix.features.feature_map import FeatureMap
 from separatrix.features.request_rows import encode_array, encode_rows
 from separatrix.limits import Limits
 from separatrix.model.dataset import prepare

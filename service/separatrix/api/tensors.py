@@ -14,7 +14,8 @@ from pydantic import Field
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.features.design_matrix import VALUE
-from separatrix.features.feature_map import Encoded, FeatureMap
+from separatrix.features.encoded import Encoded
+from separatrix.features.feature_map import FeatureMap
 from separatrix.features.request_rows import encode_columns, encode_rows
 from separatrix.limits import Limits
 from separatrix.memory import reserve

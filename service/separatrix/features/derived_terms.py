@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.features.design_matrix import UNKNOWN, VALUE
-from separatrix.features.feature_map import Cells, FeatureMap
+from separatrix.features.encoded import Cells
+from separatrix.features.feature_map import FeatureMap
 from separatrix.features.terms import AnyDerivedTerm, Category, Clipped, Curve, Empty, Pair, WeightedText
 from separatrix.features.terms.curve import place_knots
 from separatrix.features.terms.pair import Side

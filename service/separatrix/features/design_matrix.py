@@ -76,10 +76,14 @@ class Design:
         """A row stores this many values at most, apart from its words."""
         return int(_VALUES_PER_ROW[self.bases].sum() if self.is_sparse else self.first_features[-1])
 
-    def expand(self, values: Floats, bags: Sequence[Bags]) -> tuple[Matrix, bool]:
+    def expand(self, values: Matrix, bags: Sequence[Bags]) -> tuple[Matrix, bool]:
         """The features, and whether any cell was empty or unknown. `bags` has an entry for each text column."""
-        n = len(values)
         d = int(self.first_features[-1])
+        if not isinstance(values, np.ndarray):  # The values of sparse rows are their features.
+            data = np.empty(values.nnz)
+            _fill_sparse(values.data, values.indices.astype(np.int32, copy=False), self.fills, self.is_category, data)
+            return _csr(values.indptr, values.indices, data, d), bool(np.isnan(values.data).any())
+        n = len(values)
         words = Bags.joined(bags) if bags else _NO_BAGS
         terms = (self.bases, self.first_features, self.axes, self.knots, self.fills, self.is_category)
         if not self.is_sparse:
@@ -135,7 +139,7 @@ def _expand(
             column, start, stop = axes[t, 0, 0], axes[t, 0, 1], axes[t, 0, 2]
             first = first_features[t]
             is_empty = np.isnan(values[i, column])
-            value = _filled(values[i], column, fills, is_category)
+            value = _filled(values[i, column], column, fills, is_category)
             has_gaps |= is_empty or (is_category[column] and value == UNKNOWN)
             if bases[t] == VALUE:
                 stored = _put(out, stored, i, first, value)
@@ -156,7 +160,7 @@ def _expand(
             else:
                 j, shares = _hats(value, knots[start:stop], is_category[column])
                 column, start, stop = axes[t, 1, 0], axes[t, 1, 1], axes[t, 1, 2]
-                value = _filled(values[i], column, fills, is_category)
+                value = _filled(values[i, column], column, fills, is_category)
                 k, others = _hats(value, knots[start:stop], is_category[column])
                 for a in range(2):
                     for b in range(2):
@@ -166,10 +170,17 @@ def _expand(
     return has_gaps
 
 
+@compiled
+def _fill_sparse(values: Floats, columns: Integers, fills: Floats, is_category: Flags, filled: Floats) -> None:
+    for at in range(len(filled)):
+        filled[at] = _filled(values[at], columns[at], fills, is_category)
+
+
 @inline
-def _filled(row: Floats, column: int, fills: Floats, is_category: Flags) -> float:
-    if not np.isnan(row[column]):
-        return float(row[column])
+def _filled(value: float, column: int, fills: Floats, is_category: Flags) -> float:
+    """Every gap is filled here."""
+    if not np.isnan(value):
+        return value
     return float(UNKNOWN if is_category[column] else fills[column])
 
 
@@ -209,17 +220,15 @@ def _put(out: tuple[Floats, Integers, Floats], stored: int, i: int, j: int, valu
 
 
 @compiled
-def check_cells(values: Floats, floors: Floats, ceilings: Floats) -> tuple[int, bool]:
-    """Return how many rows have a value beyond its column's bounds, and whether any cell is empty."""
-    rows = 0
+def check_cells(values: Floats, floors: Floats, ceilings: Floats) -> tuple[bool, bool]:
+    """Return whether any value is beyond its column's bounds, and whether any cell is empty."""
+    is_outside = False
     has_gaps = False
     for i in range(len(values)):
-        is_outside = False
         for j in range(len(floors)):
             is_outside |= (values[i, j] < floors[j]) | (values[i, j] > ceilings[j])
             has_gaps |= np.isnan(values[i, j])
-        rows += is_outside
-    return rows, has_gaps
+    return is_outside, has_gaps
 
 
 def warm_design_matrix() -> None:

@@ -1,8 +1,8 @@
 """The map φ from a row's columns to its features. It is fitted on the training rows and stored with the model."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple, Self
 
@@ -10,21 +10,20 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from separatrix.errors import listed, quoted
+from separatrix.features.cell_warnings import gap_warnings, out_of_range
 from separatrix.features.design_matrix import (
     CLIPPED,
     HATS,
     IS_EMPTY,
     ONE_HOT,
     PRODUCT,
-    UNKNOWN,
     VALUE,
-    WORDS,
     Axis,
     Bags,
     Design,
     check_cells,
 )
+from separatrix.features.encoded import Cells, Encoded
 from separatrix.features.ranges import Range
 from separatrix.features.sentinels import as_nan
 from separatrix.features.statistics import ColumnStatistics
@@ -42,53 +41,10 @@ from separatrix.features.terms.base import CellReader, Input, read_columns
 from separatrix.features.terms.text import texts_of
 from separatrix.limits import Limits
 from separatrix.memory import reserve
-from separatrix.schema import Flags, Floats, Integers, Matrix, Notice, Omissible, Schema
+from separatrix.schema import Flags, Floats, Integers, Matrix, Omissible, Schema
 from separatrix.tables.parsing.cells import texts
 from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, Conventions, Table
-
-_MOST_NAMED_RANGES = 5
-_BLOCK_ROWS = 1024
-
-
-@dataclass(frozen=True)
-class Encoded:
-    X: Matrix
-    warnings: list[Notice]
-    rows_out_of_range: int = 0
-    values: Matrix | None = None  # These are the cells as their terms read them, if they are not X itself.
-    texts: Callable[[int, slice], list[str | None]] | None = None  # It gives some rows of a column as they were sent.
-    bags: Sequence[Bags] = ()  # Each text column has its counts of words.
-
-    def shown(self, feature_map: "FeatureMap", rows: slice) -> list[list[float | str | None]]:
-        """The cells of some rows as a person would write them, with None for an empty one."""
-        values = (self.X if self.values is None else self.values)[rows]
-        values = values.toarray() if sparse.issparse(values) else values
-        is_empty = np.isnan(values)
-        shown = values.astype(object)
-        for j, term in enumerate(feature_map.terms if feature_map.special else []):
-            column = values[:, j]
-            is_read = ~is_empty[:, j] & (term.basis != WORDS) & ((term.basis != ONE_HOT) | (column != UNKNOWN))
-            if self.texts and (~is_read & ~is_empty[:, j]).any():
-                shown[:, j] = self.texts(j, rows)
-            shown[is_read, j] = [term.shown(value) for value in column[is_read].tolist()]
-        shown[is_empty] = None
-        return list(shown.tolist())
-
-
-class Cells(NamedTuple):
-    """Rows as the terms of their columns have read them."""
-
-    values: Matrix  # (rows, columns) It is sparse only if it came so, and its values are then the features.
-    bags: Sequence[Bags] = ()  # Each text column has its counts of words.
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        values = [part.values for part in parts]
-        stacked = sparse.vstack(values, format="csr") if sparse.issparse(values[0]) else np.vstack(values)
-        return cls(stacked, list(map(Bags.joined, zip(*(part.bags for part in parts), strict=True))))
 
 
 class Block(NamedTuple):
@@ -387,20 +343,25 @@ class FeatureMap(Schema):
 
     def expand(self, cells: Cells, *, warn: bool = True) -> Encoded:
         values, bags = cells
-        if not isinstance(values, np.ndarray):
-            encoded = self._filled_sparse(values) if self.sentinels else Encoded(values, [])
-            return self._with_range_warning(encoded, values) if warn and self.ranges else encoded
-        rows_outside, has_empty = check_cells(values, *self._bounds)
-        encoded = Encoded(values, []) if self.is_identity and not has_empty else self._expanded(values, bags, warn)
-        return self._with_range_warning(encoded, values) if warn and rows_outside else encoded
+        if isinstance(values, np.ndarray):
+            is_outside, has_empty = check_cells(values, *self._bounds)
+            encoded = Encoded(values, []) if self.is_identity and not has_empty else self._expanded(values, bags, warn)
+        else:
+            is_outside = bool(self.ranges)
+            encoded = self._expanded(values, bags, warn) if self.sentinels else Encoded(values, [])
+        if warn and is_outside:
+            rows, warnings = out_of_range(values, self.terms, self.ranges, *self._bounds)
+            return replace(encoded, warnings=encoded.warnings + warnings, rows_out_of_range=rows)
+        return encoded
 
-    def _expanded(self, values: Floats, bags: Sequence[Bags], warn: bool) -> Encoded:
+    def _expanded(self, values: Matrix, bags: Sequence[Bags], warn: bool) -> Encoded:
         weighed = bags
         if bags and self.derived:
             terms = zip(self._weighted_texts, bags, strict=True)
             weighed = [term.weigh(each) if term else each for term, each in terms]
         X, has_gaps = self.design.expand(values, weighed)
-        return Encoded(X, list(self._gap_warnings(values)) if has_gaps and warn else [], values=values, bags=bags)
+        warnings = list(gap_warnings(values, self.columns, self.design.is_category)) if has_gaps and warn else []
+        return Encoded(X, warnings, values=values, bags=bags)
 
     def with_first_words(self, encoded: Encoded, sizes: Sequence[int]) -> Encoded:
         """The rows as they were encoded while each vocabulary had this size. Later words change a tf-idf's length."""
@@ -411,49 +372,6 @@ class FeatureMap(Schema):
             kept = np.flatnonzero(words < size)
             bags.append(Bags(np.searchsorted(kept, ends), words[kept], counts[kept]))
         return replace(encoded, X=self._expanded(encoded.values, bags, warn=False).X)
-
-    def _with_range_warning(self, encoded: Encoded, values: Matrix) -> Encoded:
-        floors, ceilings = self._bounds
-        rows = 0
-        is_affected = np.zeros(len(self.columns), bool)
-        for start in range(0, values.shape[0], _BLOCK_ROWS):
-            block = values[start : start + _BLOCK_ROWS]
-            block = block.toarray() if sparse.issparse(block) else block
-            is_outside = (block < floors) | (block > ceilings)
-            rows += int(is_outside.any(axis=1).sum())
-            is_affected |= is_outside.any(axis=0)
-        if not rows:
-            return encoded
-        affected = np.flatnonzero(is_affected)
-        named = "; ".join(self._describe_range(self.terms[j]) for j in affected[:_MOST_NAMED_RANGES])
-        message = (
-            f"Rows with a value far outside the training range: {rows}. In training, {named}"
-            f"{'; …' if len(affected) > _MOST_NAMED_RANGES else '.'} Check the units, or train on rows like these."
-        )
-        warnings = [*encoded.warnings, Notice(code="out_of_range", message=message)]
-        return replace(encoded, warnings=warnings, rows_out_of_range=rows)
-
-    def _describe_range(self, term: Term) -> str:
-        extent = self.ranges[term.column]
-        return f"{quoted(term.column)} ran from {term.describe(extent.low)} to {term.describe(extent.high)}"
-
-    def _filled_sparse(self, X: Matrix) -> Encoded:
-        is_empty = np.isnan(X.data)
-        data = np.where(is_empty, self.design.fills[X.indices], X.data)
-        message = f"Empty cells: {is_empty.sum()}. A number takes its training mean."
-        warnings = [Notice(code="missing_values", message=message)] if is_empty.any() else []
-        return Encoded(sparse.csr_array((data, X.indices, X.indptr), shape=X.shape), warnings, values=X)
-
-    def _gap_warnings(self, values: Floats) -> Iterator[Notice]:
-        def described(marked: Flags) -> str:
-            return f"{marked.sum()}, in {listed(self.columns[j] for j in np.flatnonzero(marked.any(axis=0)))}"
-
-        if (empty := np.isnan(values)).any():
-            effect = "A number or date takes its training mean; other cells add nothing."
-            yield Notice(code="missing_values", message=f"Empty cells: {described(empty)}. {effect}")
-        if (unknown := (values == UNKNOWN) & self.design.is_category).any():
-            message = f"Categories that the model does not know: {described(unknown)}. They add nothing to the score."
-            yield Notice(code="unseen_categories", message=message)
 
 
 def _matrix_columns(table: Table, names: list[str]) -> Matrix:

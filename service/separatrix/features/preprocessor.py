@@ -9,7 +9,8 @@ from pydantic import Field, model_validator
 
 from separatrix.errors import Invalid, listed, quoted
 from separatrix.features.columns import find_target, is_named_as_id
-from separatrix.features.feature_map import Encoded, FeatureMap
+from separatrix.features.encoded import Encoded
+from separatrix.features.feature_map import FeatureMap
 from separatrix.features.labels import EXACT_LABELS, Labels, positions_in, read_labels, respelled
 from separatrix.features.matching import by_index, by_name, by_position
 from separatrix.features.terms import Category

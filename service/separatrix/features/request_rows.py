@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from separatrix.errors import Invalid, listed, quoted
-from separatrix.features.feature_map import Encoded, FeatureMap
+from separatrix.features.encoded import Encoded
+from separatrix.features.feature_map import FeatureMap
 from separatrix.features.terms import Measure
 from separatrix.limits import Limits
 from separatrix.schema import Floats

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.errors import Invalid, NotInstalled, listed, quoted
-from separatrix.features.feature_map import Encoded
+from separatrix.features.encoded import Encoded
 from separatrix.features.labels import class_of
 from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
 from separatrix.features.request_rows import encode_rows

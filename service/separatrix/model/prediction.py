@@ -6,7 +6,7 @@ from typing import Any, NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
-from separatrix.features.feature_map import Encoded
+from separatrix.features.encoded import Encoded
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.compiled.rows import band
 from separatrix.learning.expansion import Boundary

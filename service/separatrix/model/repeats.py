@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from separatrix.features.feature_map import Cells
+from separatrix.features.encoded import Cells
 from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers
 

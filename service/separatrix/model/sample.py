@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from separatrix.features.feature_map import Cells, FeatureMap
+from separatrix.features.encoded import Cells
+from separatrix.features.feature_map import FeatureMap
 from separatrix.features.preprocessor import Examples, Preprocessor
 from separatrix.learning.problem import Problem
 from separatrix.memory import reserve

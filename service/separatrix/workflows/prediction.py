@@ -2,7 +2,7 @@
 
 from typing_extensions import TypedDict
 
-from separatrix.features.feature_map import Encoded
+from separatrix.features.encoded import Encoded
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.limits import Limits

@@ -20,7 +20,7 @@ from separatrix.api.negotiation import accepted_type
 from separatrix.api.openapi import BINARY, TEXT, body
 from separatrix.api.parameters import LARGEST
 from separatrix.api.routes.datasets import lone_file
-from separatrix.features.feature_map import Encoded
+from separatrix.features.encoded import Encoded
 from separatrix.features.included import Included, from_array, from_rows, from_table
 from separatrix.features.request_rows import encode_array, encode_rows
 from separatrix.model.probabilities import Probability

@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from separatrix.features.design_matrix import HATS, IS_EMPTY, VALUE
-from separatrix.features.feature_map import Cells, FeatureMap
+from separatrix.features.encoded import Cells
+from separatrix.features.feature_map import FeatureMap
 from separatrix.learning.compiled.rows import dense
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes

@@ -1,0 +1,52 @@
+"""Rows on their way to features: the cells as their terms have read them, and the matrix that those expand to."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from separatrix.features.design_matrix import ONE_HOT, UNKNOWN, WORDS, Bags
+from separatrix.features.terms import Term
+from separatrix.schema import Matrix, Notice
+
+
+@dataclass(frozen=True)
+class Encoded:
+    X: Matrix
+    warnings: list[Notice]
+    rows_out_of_range: int = 0
+    values: Matrix | None = None  # These are the cells as their terms read them, if they are not X itself.
+    texts: Callable[[int, slice], list[str | None]] | None = None  # It gives some rows of a column as they were sent.
+    bags: Sequence[Bags] = ()  # Each text column has its counts of words.
+
+    def shown(self, terms: Sequence[Term], rows: slice) -> list[list[float | str | None]]:
+        """The cells of some rows as a person would write them, with None for an empty one. Numbers need no term."""
+        values = (self.X if self.values is None else self.values)[rows]
+        values = values.toarray() if sparse.issparse(values) else values
+        is_empty = np.isnan(values)
+        shown = values.astype(object)
+        for j, term in enumerate(terms):
+            column = values[:, j]
+            is_read = ~is_empty[:, j] & (term.basis != WORDS) & ((term.basis != ONE_HOT) | (column != UNKNOWN))
+            if self.texts and (~is_read & ~is_empty[:, j]).any():
+                shown[:, j] = self.texts(j, rows)
+            shown[is_read, j] = [term.shown(value) for value in column[is_read].tolist()]
+        shown[is_empty] = None
+        return list(shown.tolist())
+
+
+class Cells(NamedTuple):
+    """Rows as the terms of their columns have read them."""
+
+    values: Matrix  # (rows, columns) It is sparse only if it came so, and its values are then the features.
+    bags: Sequence[Bags] = ()  # Each text column has its counts of words.
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        values = [part.values for part in parts]
+        stacked = sparse.vstack(values, format="csr") if sparse.issparse(values[0]) else np.vstack(values)
+        return cls(stacked, list(map(Bags.joined, zip(*(part.bags for part in parts), strict=True))))
