@@ -13,8 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.interruption import poll
-from separatrix.learning.algorithms.logistic import LogisticOptions, refit
+from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.assessment import margins_of
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import decide
@@ -40,6 +39,8 @@ _LEAST_STAGE_GAIN = 1e-3  # More terms must lower the loss by this much.
 _MOST_CLASSES = {"curves": 40, "pairs": 12}
 _MOST_CURVE_VALUES = 200_000_000  # Curves double the values in each row.
 _TOLERANCE = 1e-3
+
+Starts = Sequence[Floats | None]  # Each fold's fit starts from these weights, or from zero.
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,27 +120,26 @@ class _Search:
             columns = in_parallel(lambda each: each.best_columns(self.curves, self.column_count), rows)
             rows = [replace(each, sample=sample.only(names)) for each, names in zip(rows, columns, strict=True)]
         splits = self._splits(rows, lambda fold: self.lines)
-        self.best = lines = self._walk("c", self.lines, splits, [split.zeros() for split in splits])
+        self.best = lines = self._walk("c", self.lines, splits, [None] * len(splits))
         if not self._allows("curves"):
             return
         options = self.curves.model_copy(update={"c": lines.options.c})
         curves = replace(lines, options=options)
         if self.data.preprocessor.feature_map.is_measure.any():
             splits = self._splits(rows, lambda fold: options)
-            curves = self._walk("curve_variance", options, splits, [split.zeros() for split in splits])
+            curves = self._walk("curve_variance", options, splits, [None] * len(splits))
             if curves.beats(lines, standard_errors=0.25):
                 self.best = curves
         count = pair_count(self.data, len(rows[0].sample.preprocessor.feature_map.columns))
         if not self._allows("pairs"):
             return
         pairs = in_parallel(
-            lambda at: rows[at].best_pairs(splits[at].training, curves.weights[at], count), range(len(rows))
+            lambda at: rows[at].best_pairs(splits[at].training.problem, curves.weights[at], count), range(len(rows))
         )
         if any(pairs):
             options = curves.options.model_copy(update={"terms": "pairs"})
             splits = self._splits(rows, lambda fold: options.model_copy(update={"pairs": pairs[fold]}))
-            starts = [_widened(W, split) for W, split in zip(curves.weights, splits, strict=True)]
-            paired = self._walk("pair_variance", options, splits, starts, to_beat=curves.loss)
+            paired = self._walk("pair_variance", options, splits, curves.weights, to_beat=curves.loss)
             if paired.beats(curves, standard_errors=1) and paired.beats(self.best, standard_errors=1):
                 self.best = paired
 
@@ -186,12 +186,12 @@ class _Search:
         return in_parallel(lambda fold: rows[fold].split(options_of(fold)), range(len(rows)))
 
     def _walk(
-        self, name: str, options: LogisticOptions, splits: list[Split], starts: list[Floats], to_beat: float = math.inf
+        self, name: str, options: LogisticOptions, splits: list[Split], starts: Starts, to_beat: float = math.inf
     ) -> Candidate:
         """It gives up at once if its first candidate has a higher loss than `to_beat`."""
         grid, middle = _GRIDS[name]
 
-        def attempt(at: int, starts: list[Floats]) -> Candidate:
+        def attempt(at: int, starts: Starts) -> Candidate:
             return self._try(options.model_copy(update={name: self.penalty(grid[at])}), splits, starts)
 
         best = first = attempt(middle, starts)
@@ -215,7 +215,7 @@ class _Search:
                 best = candidate
         return best
 
-    def _try(self, options: LogisticOptions, splits: list[Split], starts: Sequence[Floats]) -> Candidate:
+    def _try(self, options: LogisticOptions, splits: list[Split], starts: Starts) -> Candidate:
         progress = self.budget.progress = len(self.tried) / (len(self.tried) + 6)
         budget = replace(self.budget, report=lambda _: self.budget.report(progress))
         tasks = [partial(_refit, split, options, start) for split, start in zip(splits, starts, strict=True)]
@@ -232,12 +232,6 @@ class _Search:
         return self.tried[-1]
 
 
-def _refit(split: Split, options: LogisticOptions, start: Floats, budget: Budget) -> Floats:
+def _refit(split: Split, options: LogisticOptions, start: Floats | None, budget: Budget) -> Floats:
     with budget.enforced():
-        poll()
-        return refit(split.training, options, start, split.covariance)
-
-
-def _widened(W: Floats, split: Split) -> Floats:
-    """The same hyperplanes, with a weight of zero for each feature that the pairs add."""
-    return np.insert(W, [-1] * (split.training.d + 1 - W.shape[1]), 0, axis=1)
+        return split.training.fit(options, start)

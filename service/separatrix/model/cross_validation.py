@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from separatrix.learning.algorithms.logistic import LogisticOptions, refit
+from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.fit import fit, overflow_refused
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import reserve_per_thread
@@ -95,11 +95,8 @@ def _score_fold(rows: TrainingRows, algorithm: str, options: Options, pairs: int
         return None
     reserve_per_thread("Cross-validation", 60 * rows.sample.cells.values.size + 1200 * len(rows.sample))
     try:
-        if isinstance(options, LogisticOptions) and options.terms == "pairs" and options.pairs is None:
-            with overflow_refused(), budget.enforced():
-                split = rows.split(options)
-                W = refit(split.training, options, split.zeros(), split.covariance)
-                options = options.model_copy(update={"pairs": rows.best_pairs(split.training, W, pairs)})
+        with overflow_refused(), budget.enforced():
+            options = rows.with_pairs(options, pairs) if isinstance(options, LogisticOptions) else options
     except BudgetExhausted:
         return None
     problem = rows.sample.problem(rows.feature_map(options if isinstance(options, LogisticOptions) else None))

@@ -13,10 +13,10 @@ from separatrix.features.design_matrix import VALUE
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.terms import AnyDerivedTerm
 from separatrix.learning import screening
-from separatrix.learning.algorithms.logistic import LogisticOptions, probabilities, refit
+from separatrix.learning.algorithms.logistic import LogisticOptions, probabilities
 from separatrix.learning.fit import as_the_rule_sees
 from separatrix.learning.problem import Problem
-from separatrix.learning.solvers.preconditioner import Covariance
+from separatrix.learning.solvers.refit import Refitter
 from separatrix.model.dataset import EncodedDataset, encode
 from separatrix.model.parts import Parts
 from separatrix.model.sample import Sample, rows_of
@@ -85,11 +85,7 @@ def with_terms(
     if sample is None or not len(sample) == n <= KNOT_ROWS:
         sample = Sample.read(data, tables, np.arange(0, n, math.ceil(n / KNOT_ROWS)))
     rows = TrainingRows(sample.only(options.selected_columns), np.ones(len(sample), bool), keeps_fills=True)
-    if options.terms == "pairs" and options.pairs is None:
-        split = rows.split(options)
-        W = refit(split.training, options, split.zeros(), split.covariance)
-        count = pair_count(data, len(rows.sample.preprocessor.feature_map.columns))
-        options = options.model_copy(update={"pairs": rows.best_pairs(split.training, W, count)})
+    options = rows.with_pairs(options, pair_count(data, len(rows.sample.preprocessor.feature_map.columns)))
     preprocessor = rows.sample.preprocessor.with_feature_map(rows.feature_map(options))
     preprocessor.check_size(data.limits)
     return data.encoded_as(encode(tables, preprocessor, data.limits)), options
@@ -99,12 +95,8 @@ def with_terms(
 class Split:
     """Training rows and held-out rows, both weighted and scaled as the rule sees them."""
 
-    training: Problem
+    training: Refitter
     held_out: Problem | None
-    covariance: Covariance
-
-    def zeros(self) -> Floats:
-        return np.zeros((self.training.K, self.training.d + 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,9 +133,16 @@ class TrainingRows:
         scaling = training.moments.scaling(training.roles) if options.standardize else None
         training = as_the_rule_sees(training, options, scaling).collect()
         if self.is_training.all():
-            return Split(training, None, Covariance.of(training))
+            return Split(Refitter.of(training), None)
         held_out = as_the_rule_sees(rows_of(problem, ~self.is_training), options, scaling).collect()
-        return Split(training, held_out, Covariance.of(training))
+        return Split(Refitter.of(training), held_out)
+
+    def with_pairs(self, options: LogisticOptions, count: int) -> LogisticOptions:
+        """Choose so many pairs, if the options ask for pairs and name none."""
+        if options.terms != "pairs" or options.pairs is not None:
+            return options
+        curves = self.split(options).training
+        return options.model_copy(update={"pairs": self.best_pairs(curves.problem, curves.fit(options), count)})
 
     def best_pairs(self, training: Problem, W: Floats, count: int) -> list[list[str]]:
         """The pairs of columns that explain most of what the weights W leave unexplained."""
@@ -166,13 +165,13 @@ class TrainingRows:
         """Forward selection: each round adds the columns that explain most of what those before leave unexplained."""
         coarse = options.model_copy(update={"knots": options.knots and PAIR_KNOTS, "pairs": None})
         feature_map = self.feature_map(coarse)
-        every = self.split(coarse).training
+        every = self.split(coarse).training.problem
         plain = LogisticOptions(c=1 / float(every.sample_weight.mean()))
         chosen = np.zeros(len(feature_map.columns), bool)
         while chosen.sum() < count:
             features = np.flatnonzero(chosen[feature_map.feature_columns])
             some = replace(every, X=_columns(every.X, features), roles=every.roles[features], curves={})
-            W = refit(some, plain, np.zeros((some.K, some.d + 1)), Covariance.of(some))
+            W = Refitter.of(some).fit(plain)
             by_feature = screening.feature_gains(every.X, *_residuals(some, W))
             gains = np.where(chosen, -np.inf, np.bincount(feature_map.feature_columns, by_feature, len(chosen)))
             more = min(count - chosen.sum(), math.ceil(count / _SELECTION_ROUNDS))

@@ -9,33 +9,27 @@ Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, sections 
 """
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from separatrix.interruption import poll
 from separatrix.jit import compiled
 from separatrix.learning.algorithms import online_logistic
 from separatrix.learning.compiled.rows import add, prefetch, quick_score
-from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.options import PenaltyOptions, Standardize, TermOptions, Tolerance
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem, TrainingSet, finite, sign
 from separatrix.learning.run import Algorithm, Budget, BudgetExhausted, Run, Stop
 from separatrix.learning.solvers import numerics
-from separatrix.learning.solvers.penalty import Penalty
-from separatrix.learning.solvers.preconditioner import Cholesky, Covariance, Diagonal, Preconditioner
+from separatrix.learning.solvers.penalty import Penalty, Prior, multiply
+from separatrix.learning.solvers.preconditioner import Cholesky, Covariance, Diagonal, Preconditioner, mean_curvature
 from separatrix.learning.trace.chunks import Step
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
 from separatrix.packing import Arrays
 from separatrix.schema import Floats
 
-# A refit stops once its mean objective is estimated to be this near its minimum. Held-out losses settle long before.
-_REFIT_GAP = 2e-4
-_REFIT_EPOCHS = 60
 _SQUARED_CELLS = 1 << 16  # Squaring a block of rows copies it, so the blocks are small.
 
 
@@ -44,8 +38,8 @@ class LogisticOptions(TermOptions, PenaltyOptions):
     tolerance: Tolerance = 1e-6
     """Solved when no entry of the mean gradient is larger."""
 
-    def penalty(self, problem: TrainingSet) -> Penalty:
-        return Penalty.of(problem, self.c, self.curve_variance or 1, self.pair_variance or 1)
+    def penalty(self, prior: Prior) -> Penalty:
+        return prior.penalty(self.c, self.curve_variance or 1, self.pair_variance or 1)
 
 
 @dataclass(frozen=True)
@@ -57,15 +51,11 @@ class LossAndGradient:
         return LossAndGradient(self.loss + other.loss, self.gradient + other.gradient)
 
 
-class _CloseEnough(Exception):
-    pass
-
-
 def train(problem: TrainingSet, options: LogisticOptions, budget: Budget) -> Run:
     if problem.resume:
         return online_logistic.train(problem.collect(), options, budget)
     problem = problem.persist()
-    penalty = options.penalty(problem)
+    penalty = options.penalty(Prior.of(problem))
     run = _solve(problem, options, penalty, budget)
     precision = np.tile(online_logistic.prior(problem, options, penalty), (problem.K, 1))
     if any(run.epochs):
@@ -88,46 +78,42 @@ def _hessian_diagonal(block: Problem, W: Floats) -> Floats:
 
 def _solve(problem: TrainingSet, options: LogisticOptions, penalty: Penalty, budget: Budget) -> Run:
     total = float(problem.class_totals.sum())
+    loss_at = binary_loss if problem.K == 1 else multinomial_loss
     iterations = Iterations(problem, budget)
+    if not options.max_epochs:
+        return iterations.run(["max_epochs"] * problem.K)
     reached = math.log(max(2, problem.K))  # This is the mean objective at the last iterate.
+    latest = (iterations.W, reached)
 
-    def note(W: Floats, objective: float, gap: float) -> None:
+    def objective(v: Floats) -> tuple[float, Floats]:
+        nonlocal latest
+        W = preconditioner.to_weights(v.reshape(iterations.W.shape))
+        summed = problem.total(partial(loss_at, W=W), width=problem.K)
+        multiply(penalty, W, shrinkage := np.empty_like(W))
+        value = (summed.loss + float(np.vdot(shrinkage[:, :-1], W[:, :-1])) / 2) / total
+        latest = (W, value)
+        return value, preconditioner.to_coordinates((summed.gradient + shrinkage) / total).ravel()
+
+    def record(v: Floats) -> None:
+        """An iteration ends at the point that it evaluated last."""
         nonlocal reached
+        W, reached = latest
         iterations.add(W)
-        reached = objective
         if reason := budget.spent(iterations.counts[0] / options.max_epochs):
             raise BudgetExhausted(reason)
 
-    if not options.max_epochs:
-        return iterations.run(["max_epochs"] * problem.K)
+    limits = {"maxiter": options.max_epochs, "maxfun": 2**31 - 1, "maxls": 50, "gtol": options.tolerance, "ftol": 0}
     stop: Stop
     try:
         with budget.enforced():
             preconditioner = _preconditioner(problem, options, penalty)
-            start = np.zeros_like(iterations.W)
-            stop = _minimise(problem, penalty, preconditioner, start, note, options.max_epochs, options.tolerance)
+            reserve_per_thread("The solver's history", 320 * iterations.W.size)  # It holds ten pairs of vectors.
+            status = numerics.lbfgs(objective, np.zeros(iterations.W.size), record, limits)[1]
+        # Besides the tolerance and the budgets, only the precision of float64 ends the search.
+        stop = "max_epochs" if status == 1 else "solved"
     except BudgetExhausted as exhausted:
         stop = exhausted.reason
     return iterations.run([stop] * problem.K, objective=reached * options.c * total, joint=problem.K > 1)
-
-
-def refit(problem: Problem, options: LogisticOptions, start: Floats, covariance: Covariance) -> Floats:
-    """Return roughly the weights that `train` would, going on from those of a neighbouring penalty, with no trace."""
-    chances = probabilities(Hyperplanes(start).scores(problem.X)[:: 1 + problem.n // 500])
-    penalty = options.penalty(problem)
-    preconditioner = Cholesky.of(covariance, _curvature(chances), penalty, float(problem.class_totals.sum()))
-    reached = start
-
-    def note(W: Floats, objective: float, gap: float) -> None:
-        nonlocal reached
-        reached = W
-        poll()
-        if gap < _REFIT_GAP:
-            raise _CloseEnough
-
-    with suppress(_CloseEnough):
-        _minimise(problem, penalty, preconditioner, start, note, _REFIT_EPOCHS, options.tolerance)
-    return reached
 
 
 def _preconditioner(problem: TrainingSet, options: LogisticOptions, penalty: Penalty) -> Preconditioner:
@@ -137,46 +123,7 @@ def _preconditioner(problem: TrainingSet, options: LogisticOptions, penalty: Pen
         variances = moments.squares / moments.rows + 16 * len(problem.labels) / (options.c * total)
         return Diagonal(moments.mean, np.append(np.sqrt(variances), 1.0))
     # A model that is of use has about half of the curvature of one that knows only the classes' shares.
-    return Cholesky.of(Covariance.of(problem), _curvature(problem.class_totals[None] / total) / 2, penalty, total)
-
-
-def _curvature(chances: Floats) -> float:
-    """Return the mean second derivative of the loss by a score, kept away from zero."""
-    classes = chances.shape[1]
-    return 1e-3 + float((chances * (1 - chances)).mean()) * (1 if classes == 2 else classes / (classes - 1))
-
-
-def _minimise(
-    problem: TrainingSet,
-    penalty: Penalty,
-    preconditioner: Preconditioner,
-    start: Floats,
-    note: Callable[[Floats, float, float], None],
-    max_epochs: int,
-    tolerance: float,
-) -> Stop:
-    """`note` hears each iterate, its mean objective, and an estimate of how far that is above the minimum."""
-    total = float(problem.class_totals.sum())
-    loss_at = binary_loss if problem.K == 1 else multinomial_loss
-    latest = (start, math.inf, math.inf)
-
-    def objective(v: Floats) -> tuple[float, Floats]:
-        nonlocal latest
-        W = start + preconditioner.to_weights(v.reshape(start.shape))
-        summed = problem.total(partial(loss_at, W=W), width=problem.K)
-        shrinkage = penalty.gradient(W[:, :-1])
-        summed.gradient[:, :-1] += shrinkage
-        value = (summed.loss + float(np.vdot(shrinkage, W[:, :-1])) / 2) / total
-        gradient = preconditioner.to_coordinates(summed.gradient / total).ravel()
-        latest = (W, value, float(gradient @ gradient) / 2)
-        return value, gradient
-
-    reserve_per_thread("The solver's history", 320 * start.size)  # It holds ten pairs of vectors.
-    limits = {"maxiter": max_epochs, "maxfun": 2**31 - 1, "maxls": 50, "gtol": tolerance, "ftol": 0}
-    # An iteration ends at the point that it evaluated last.
-    status = numerics.lbfgs(objective, np.zeros(start.size), lambda _: note(*latest), limits)[1]
-    # Besides the tolerance and the budgets, only the precision of float64 ends the search.
-    return "max_epochs" if status == 1 else "solved"
+    return Cholesky.of(Covariance.of(problem), mean_curvature(problem.class_totals[None] / total) / 2, penalty, total)
 
 
 def binary_loss(block: Problem, W: Floats) -> LossAndGradient:

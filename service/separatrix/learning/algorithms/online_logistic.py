@@ -52,7 +52,7 @@ def new_feature(options: PenaltyOptions) -> dict[str, float]:
 def prior(problem: TrainingSet, options: PenaltyOptions, penalty: Penalty) -> Floats:
     """Return the precisions before any row. A word or category starts as a new one does."""
     is_word_or_category = (problem.roles == Role.LEAVE) & (penalty.diagonal > 0)
-    return np.append(np.where(is_word_or_category, _floor(options), penalty.precisions), BIAS_PRECISION)
+    return np.append(np.where(is_word_or_category, _floor(options), penalty.precisions()), BIAS_PRECISION)
 
 
 def _floor(options: PenaltyOptions) -> float:

@@ -185,6 +185,17 @@ squared_gap = _by_layout(_dense_gap, _csr_gap)
 prefetch = _by_layout(_dense_prefetch, _csr_prefetch, _no_prefetch)
 
 
+def _dot(x: Floats, y: Floats) -> float:
+    total = 0.0
+    for j in range(len(x)):
+        total += x[j] * y[j]
+    return total
+
+
+# This is Σ xⱼ·yⱼ over the length of x, in whichever order suits the vector units.
+quick_dot = _by_layout(_dot, _dot, fastmath={"reassoc", "contract"})
+
+
 @inline
 def add(X: Rows, i: int, factor: float, w: Floats) -> None:
     """Add factor·xᵢ to the weights, and factor to the bias."""

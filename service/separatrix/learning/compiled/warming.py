@@ -17,7 +17,7 @@ from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
 from separatrix.learning.screening import product_gains
 from separatrix.learning.solvers.hinge import coordinates
-from separatrix.learning.solvers.preconditioner import Covariance
+from separatrix.learning.solvers.refit import Refitter
 
 # scipy's optimiser is slow to import, so the solvers' compiled functions are called without it.
 _RULES: list[tuple[str, dict[str, object]]] = [
@@ -44,7 +44,7 @@ def warm() -> None:
             result = fit(name, algorithm.options.model_validate(settings | {"max_epochs": 8}), problem, Budget())
             next(algorithm.replay(problem, result.options, 0, result.run.traces[0][0].open(), 0))
         gram_matrix(X, Linear())
-        Covariance.of(problem)
+        Refitter.of(problem).fit(LogisticOptions())
         product_gains(X, np.ones((n, 1)), np.ones((n, 1)))
         binary_loss(problem, np.zeros((1, 2)))
         multinomial_loss(problem, np.zeros((3, 2)))

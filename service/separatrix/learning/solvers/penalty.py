@@ -9,64 +9,88 @@ Eilers and Marx, Flexible smoothing with B-splines and penalties (1996).
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from separatrix.jit import compiled
 from separatrix.learning.problem import TrainingSet
 from separatrix.learning.scaling import Role
-from separatrix.schema import Floats
+from separatrix.schema import Flags, Floats, Integers
 
 
-@dataclass(frozen=True)
-class Penalty:
+class Penalty(NamedTuple):
     diagonal: Floats  # (d,) It is zero for the features of curves.
-    blocks: dict[int, Floats]  # Each curve has a square matrix, under the position of its first feature.
+    spans: Integers  # (curves, 2) Each curve's features start and stop here.
+    blocks: Floats  # (curves, knots, knots) Each curve has a square of P, which is padded with zeros.
 
-    @classmethod
-    def of(cls, problem: TrainingSet, c: float, curve_variance: float, pair_variance: float) -> Self:
-        diagonal = np.where(problem.roles == Role.PAIR, 1 / pair_variance, 1 / c)
-        blocks = {}
-        for first, knots in problem.curves.items():
-            features = slice(first, first + len(knots))
-            diagonal[features] = 0
-            blocks[first] = _curve(knots, problem.moments.mean[features], c, curve_variance)
-        return cls(diagonal, blocks)
-
-    @property
     def precisions(self) -> Floats:
         """Return the diagonal of P."""
         diagonal = self.diagonal.copy()
-        for first, block in self.blocks.items():
-            diagonal[first : first + len(block)] = block.diagonal()
+        for (start, stop), block in zip(self.spans, self.blocks, strict=True):
+            diagonal[start:stop] = block.diagonal()[: stop - start]
         return diagonal
 
-    def gradient(self, weights: Floats) -> Floats:
-        """Return P·w for each row of `weights`."""
-        product = weights * self.diagonal
-        for first, block in self.blocks.items():
-            features = slice(first, first + len(block))
-            product[:, features] = weights[:, features] @ block
-        return product
+
+@compiled
+def multiply(penalty: Penalty, W: Floats, product: Floats) -> None:
+    """Fill `product` with P·w for each hyperplane w. The biases get zero."""
+    for k in range(len(W)):
+        for j in range(len(penalty.diagonal)):
+            product[k, j] = W[k, j] * penalty.diagonal[j]
+        product[k, -1] = 0.0
+        for curve in range(len(penalty.spans)):
+            start, stop = penalty.spans[curve]
+            own = product[k, start:stop]
+            for a in range(len(own)):
+                weight = W[k, start + a]
+                for b in range(len(own)):
+                    own[b] += weight * penalty.blocks[curve, a, b]
 
 
-def _curve(knots: Floats, shares: Floats, c: float, variance: float) -> Floats:
-    """`shares` holds the mean of each knot's hat over the rows.
+@dataclass(frozen=True)
+class Prior:
+    """The parts of the penalty that depend on the rows, and not on the variances."""
 
-    The line's slope is minimised out. The last term holds the curve's mean over the rows at zero, which costs nothing,
-    since the bias is free.
-    """
-    walk = _squared_steps(len(knots)) * ((len(knots) - 1) / variance)
-    line = _standardised(knots, shares)
-    along = walk @ line
-    return np.asarray(walk - np.outer(along, along) / (1 / c + line @ along) + np.outer(shares, shares))
+    is_pair: Flags  # (d,)
+    spans: Integers
+    steps: Floats  # (curves, knots, knots) These give the sum of squared steps between knots, times their number.
+    lines: Floats  # (curves, knots) These are the heights of a straight line of unit variance.
+    shares: Floats  # (curves, knots) Each knot's hat has this mean over the rows.
+
+    @classmethod
+    def of(cls, problem: TrainingSet) -> Self:
+        spans = np.array([(start, start + len(knots)) for start, knots in problem.curves.items()], int).reshape(-1, 2)
+        most = max(map(len, problem.curves.values()), default=0)
+        steps = np.zeros((len(spans), most, most))
+        lines, shares = np.zeros((2, len(spans), most))
+        for at, (start, knots) in enumerate(problem.curves.items()):
+            count = len(knots)
+            steps[at, :count, :count] = _squared_steps(count)
+            shares[at, :count] = problem.moments.mean[start : start + count]
+            lines[at, :count] = _standardised(knots, shares[at, :count])
+        return cls(problem.roles == Role.PAIR, spans, steps, lines, shares)
+
+    def penalty(self, c: float, curve_variance: float, pair_variance: float) -> Penalty:
+        """The slope of each curve's line is minimised out.
+
+        The last term holds the curve's mean over the rows at zero, which costs nothing, since the bias is free.
+        """
+        diagonal = np.where(self.is_pair, 1 / pair_variance, 1 / c)
+        for start, stop in self.spans.tolist():
+            diagonal[start:stop] = 0
+        blocks = self.steps / curve_variance
+        along = np.einsum("cab,cb->ca", blocks, self.lines)
+        slope_precisions = 1 / c + (along * self.lines).sum(axis=1, keepdims=True)
+        blocks -= along[:, :, None] * (along / slope_precisions)[:, None]
+        blocks += self.shares[:, :, None] * self.shares[:, None]
+        return Penalty(diagonal, self.spans, blocks)
 
 
 @cache
 def _squared_steps(count: int) -> Floats:
-    """Return the matrix of the sum of squared differences between neighbouring weights."""
     steps = np.diff(np.eye(count), axis=0)
-    return steps.T @ steps
+    return (count - 1) * steps.T @ steps
 
 
 def _standardised(knots: Floats, shares: Floats) -> Floats:

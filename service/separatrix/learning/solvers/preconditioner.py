@@ -4,13 +4,13 @@ A change of coordinates changes the path and not the minimum. Both kinds centre 
 """
 
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy.linalg.blas import dtrsm
 
-from separatrix.jit import compiled
-from separatrix.learning.compiled.rows import Csr, as_rows
+from separatrix.jit import compiled, inline
+from separatrix.learning.compiled.rows import Csr, as_rows, quick_dot
 from separatrix.learning.problem import Problem, TrainingSet
 from separatrix.learning.scaling import Role
 from separatrix.learning.solvers import numerics
@@ -29,8 +29,7 @@ class Preconditioner(Protocol):
         """Turn a gradient by the weights into one by the coordinates. It may overwrite its argument."""
 
 
-@dataclass(frozen=True)
-class Diagonal:
+class Diagonal(NamedTuple):
     """It brings each feature to one scale."""
 
     mean: Floats
@@ -73,8 +72,7 @@ class Covariance:
         return cls(moments.mean, variances, features, matrix)
 
 
-@dataclass(frozen=True)
-class Cholesky:
+class Cholesky(NamedTuple):
     """It also undoes the correlations among the features of a `Covariance`, and those that the penalty adds."""
 
     diagonal: Diagonal
@@ -85,14 +83,16 @@ class Cholesky:
     def of(cls, covariance: Covariance, curvature: float, penalty: Penalty, total: float) -> Self:
         """The mean objective's Hessian is taken to be curvature·covariance + P / total."""
         features = covariance.features
-        hessian = curvature * covariance.matrix + np.diag(penalty.diagonal[features] / total)
-        for first, block in penalty.blocks.items():
-            at = int(features.searchsorted(first))
-            hessian[at : at + len(block), at : at + len(block)] += block / total
-        np.fill_diagonal(hessian, hessian.diagonal() * (1 + 1e-9) + 1e-12)  # Rounding must not make it indefinite.
+        hessian = curvature * covariance.matrix
+        for (start, stop), block in zip(penalty.spans.tolist(), penalty.blocks / total, strict=True):
+            at = int(features.searchsorted(start))
+            count = stop - start
+            hessian[at : at + count, at : at + count] += block[:count, :count]
+        diagonal = hessian.diagonal() + penalty.diagonal[features] / total
+        np.fill_diagonal(hessian, diagonal * (1 + 1e-9) + 1e-12)  # Rounding must not make it indefinite.
         scale = np.sqrt(np.append(curvature * covariance.variances + penalty.diagonal / total, curvature))
         scale[features] = 1
-        return cls(Diagonal(covariance.mean, scale), features, np.asfortranarray(numerics.cholesky(hessian)))
+        return cls(Diagonal(covariance.mean, scale), features, numerics.cholesky(hessian))
 
     def to_weights(self, V: Floats) -> Floats:
         return self.diagonal.to_weights(self._solve(V.copy(), transposed=False))
@@ -102,8 +102,37 @@ class Cholesky:
 
     def _solve(self, V: Floats, transposed: bool) -> Floats:
         if len(self.features):
-            V[:, self.features] = dtrsm(1.0, self.upper, V[:, self.features].T, trans_a=transposed).T
+            V[:, self.features] = dtrsm(1.0, self.upper.T, V[:, self.features].T, lower=1, trans_a=not transposed).T
         return V
+
+
+def mean_curvature(chances: Floats) -> float:
+    """Return the mean second derivative of the loss by a score, kept away from zero."""
+    classes = chances.shape[1]
+    return 1e-3 + float((chances * (1 - chances)).mean()) * (1 if classes == 2 else classes / (classes - 1))
+
+
+@inline
+def newton_step(cholesky: Cholesky, gradient: Floats, room: Floats, step: Floats) -> None:
+    """Fill `step` with `to_weights(to_coordinates(gradient))` for one hyperplane. `room` is as long as the features."""
+    mean, scale = cholesky.diagonal
+    for j in range(len(mean)):
+        step[j] = (gradient[j] - gradient[-1] * mean[j]) / scale[j] ** 2
+    for a, j in enumerate(cholesky.features):
+        room[a] = step[j]
+    for a in range(len(room)):
+        room[a] /= cholesky.upper[a, a]
+        _subtract(room[a], cholesky.upper[a, a + 1 :], room[a + 1 :])
+    for a in range(len(room) - 1, -1, -1):
+        room[a] = (room[a] - quick_dot(cholesky.upper[a, a + 1 :], room[a + 1 :])) / cholesky.upper[a, a]
+        step[cholesky.features[a]] = room[a]
+    step[-1] = gradient[-1] / scale[-1] ** 2 - quick_dot(mean, step)
+
+
+@inline
+def _subtract(factor: float, x: Floats, y: Floats) -> None:
+    for j in range(len(x)):
+        y[j] -= factor * x[j]
 
 
 @dataclass(frozen=True)
