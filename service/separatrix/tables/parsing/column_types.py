@@ -25,6 +25,7 @@ from separatrix.tables.parsing.kinds import (
 from separatrix.tables.parsing.na import without_na
 from separatrix.tables.parsing.numbers import ERROR_CELLS, evident_decimal, is_gap
 from separatrix.tables.parsing.repeated_headers import without_repeated_headers
+from separatrix.tables.parsing.spellings import coded
 from separatrix.tables.parsing.stacking import map_text, stacked, text_stacks, unstacked
 from separatrix.tables.parsing.truths import are_truths
 from separatrix.tables.parsing.words import word_counts
@@ -169,20 +170,10 @@ def _typed(
 
     A column of numbers whose decimal mark is not the file's, or in which commas group digits, is added to `decimals`.
     """
-    width = len(columns)
-    gaps = _flags(is_gap(stack), width)
+    gaps = _flags(is_gap(stack), len(columns))
     kinds = list(_kinds(*_sample(stack, ~gaps), reading))
-    numbers = columns
-    is_exact = np.zeros(width, bool)
-    if "number" in kinds:
-        parsed = read_numbers(stack, reading, width)
-        numbers = unstacked(parsed.values, columns)
-        is_exact[:] = ~_flags(stack.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}"), width).any(axis=1)
-        has_commas = _flags(stack.str.contains(",", literal=True), width)
-        for at, kind in enumerate(kinds):
-            mark = parsed.marks.get(at, reading.decimal)
-            if kind == "number" and mark and (mark != reading.decimal or (mark == "." and has_commas[at].any())):
-                decimals[columns[at].name] = mark
+    numeric = [at for at, kind in enumerate(kinds) if kind == "number"]
+    numbers = dict(zip(numeric, _as_numbers([columns[at] for at in numeric], reading, decimals), strict=True))
     for at, (cells, kind) in enumerate(zip(columns, kinds, strict=True)):
         if kind == "time" and cells.str.contains(_BEYOND_A_DAY).any():  # The sample may have missed these.
             kind = "duration"
@@ -192,8 +183,25 @@ def _typed(
             missing > cells.null_count() and (source.earlier or gaps[at].all())
         )
         # If a cell is odd, the text stays for the message about it.
-        converts = kind == "number" and not is_unsettled and is_exact[at] and numbers[at].null_count() == missing
-        yield numbers[at] if converts else cells, described(cells.name, kind, missing)
+        values = numbers.get(at)
+        if values is not None and not is_unsettled and values.null_count() == missing:
+            cells = values
+        yield cells, described(cells.name, kind, missing)
+
+
+def _as_numbers(columns: list[pl.Series], reading: Reading, decimals: dict[str, Decimal]) -> Iterator[pl.Series | None]:
+    """Yield the numbers of each column, or None if a float would lose some of their digits."""
+    if not columns:
+        return
+    stack = stacked(columns)
+    parsed = read_numbers(stack, reading, len(columns))
+    is_inexact = _flags(stack.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}"), len(columns))
+    has_commas = _flags(stack.str.contains(",", literal=True), len(columns))
+    for at, values in enumerate(unstacked(parsed.values, columns)):
+        mark = parsed.marks.get(at, reading.decimal)
+        if mark and (mark != reading.decimal or (mark == "." and has_commas[at].any())):
+            decimals[values.name] = mark
+        yield None if is_inexact[at].any() else values
 
 
 def _are_codes(numbers: pl.Series) -> bool:
@@ -204,8 +212,8 @@ def _are_codes(numbers: pl.Series) -> bool:
 
 def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[ColumnType]:
     """The type of each column, from its span of the sample."""
-    values = sample.unique().sort()  # Categories repeat, so each value is examined once.
-    codes = sample.rank("dense").to_numpy() - 1
+    values = sample.unique()  # Categories repeat, so each value is examined once.
+    codes = coded(sample, {value: at for at, value in enumerate(values.to_list())})
     parsed = read_numbers(values, reading)
     is_numeric = (parsed.values.is_not_null() | parsed.ambiguous).to_numpy()[codes]
     is_whole = values.str.contains(r"^[+-]?\d+$").to_numpy()[codes]

@@ -126,6 +126,9 @@ def evident_order(cells: pl.Series) -> DateOrder | None:
 
 def could_be_dates(cells: pl.Series) -> pl.Series:
     """By their shape alone."""
+    has_two_numbers = cells.str.contains("[0-9][^0-9]+[0-9]").fill_null(False)
+    if not has_two_numbers.any():  # The full pattern takes milliseconds to compile.
+        return has_two_numbers
     shapes = "|".join(_CLEAR + [pattern.format("a", "b") for pattern in _UNCLEAR])
     pattern = rf"(?i)^{_WEEKDAY}(?:{shapes}){_TIME}$"
     return cells.str.contains(re.sub(r"\?<\w+>", "?:", pattern)).fill_null(False)

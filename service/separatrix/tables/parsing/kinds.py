@@ -41,11 +41,11 @@ def measure_kind(texts: Sequence[str]) -> Kind | None:
     durations = readable(parse_duration)
     if times >= max(least, durations):
         return "duration" if times == durations and _are_race_times(counts) else "time"
-    units = [amount.unit for amount in map(parse_amount, texts) if amount]
+    units = [amount.unit for text, count in counts.items() if (amount := parse_amount(text)) for _ in range(count)]
     unit = commonest_unit(units)
     key = unit_key(unit)
     bare = units.count("")
-    same = sum(unit_key(other) == key for other in units if other)
+    same = sum(count for other, count in Counter(units).items() if other and unit_key(other) == key)
     if durations >= least and durations > same:
         return "duration"
     if not unit or key in _ORDINALS or (bare and key.lower() in _MULTIPLIERS and unit != "m"):

@@ -23,6 +23,8 @@ _HEAD_CELLS = 10_000
 _MOST_TITLES = 30
 _MOST_SKIPPED = 10**6  # The largest `skip_rows`.
 _COMMENT = re.compile(r"#+(\s+(?!of )|$)")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
+_DIGIT = re.compile(r"\d")
 _ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|text|time|basket")
 _ORANGE_ROLE = re.compile(r"(([cimw]|class|ignore|meta|weight|[^\s=]++=\S++)( ++|$))+")
 
@@ -142,16 +144,22 @@ def _are_row_names(body: list[Row], source: Source) -> bool:
     return is_enough and all(cells) and len(set(cells)) == len(cells) > 2 * fractions
 
 
+def _numbers_and_dates(texts: set[str]) -> set[str]:
+    """Most cells are plain numbers or have no digit, and those need none of the slower parsers."""
+    plain = set(filter(_PLAIN_NUMBER.fullmatch, texts))
+    cells = pl.Series(list(filter(_DIGIT.search, texts - plain)), dtype=pl.String)
+    if cells.is_empty():
+        return plain
+    return plain.union(cells.filter(parse_numbers(cells, ".").values.is_not_null() | could_be_dates(cells)))
+
+
 class _Grid:
     def __init__(self, rows: list[Row], source: Source) -> None:
         self.rows, self.source = rows, source
-        self._recurrences: dict[int, int] = {}
-        self._rows_below: dict[int, list[Row]] = {}
         self.usual = source.expected.reading if source.expected else None
-        self._data_below = cache(self._find_data_below)  # Each column asks for them.
-        cells = pl.Series(list({cell for row in rows for cell in row.filled}), dtype=pl.String)
-        numeric = parse_numbers(cells, ".").values.is_not_null()
-        self.measures = set(cells.filter(numeric | could_be_dates(cells)))  # Numbers and dates.
+        self._data_below = cache(self._find_data_below)
+        self._recurring = cache(self._count_recurring)
+        self.measures = _numbers_and_dates({cell for row in rows for cell in row.filled})
         later = rows[len(rows) // 2 :]
         self.length = Counter(len(row.cells) for row in later).most_common(1)[0][0]
         self.fullness = Counter(len(row.filled) for row in later).most_common(1)[0][0]
@@ -213,7 +221,8 @@ class _Grid:
         row, expected = self.rows[at], self.source.expected
         if self._names_known(at):
             return True
-        words, numbers = self._over_measures(at), [cell for cell in row.filled if cell in self.measures]
+        words = self._over_measures(at)
+        numbers = [cell for cell in row.filled if cell in self.measures]
         if expected and not words:
             known = any(key(cell) in expected.values for cell in row.filled)
             return not (numbers or known or expected.only_text)
@@ -257,13 +266,12 @@ class _Grid:
 
     def _find_data_below(self, at: int) -> list[Row]:
         """The later rows, less the copies of this one if they may be the headers of files that were joined."""
-        if at not in self._rows_below:
-            row, below = self.rows[at], self.rows[at + 1 :]
-            others = [other for other in below if other.text != row.text]
-            stands_out = 5 * len(others) > 4 * len(below) or any(self.measures.intersection(r.filled) for r in others)
-            may_be_header = len(row.filled) > 1 and self.measures.isdisjoint(row.filled) and stands_out
-            self._rows_below[at] = others if may_be_header else below
-        return self._rows_below[at]
+        row = self.rows[at]
+        below = self.rows[at + 1 :]
+        others = [other for other in below if other.text != row.text]
+        stands_out = 5 * len(others) > 4 * len(below) or any(self.measures.intersection(r.filled) for r in others)
+        may_be_header = len(row.filled) > 1 and self.measures.isdisjoint(row.filled) and stands_out
+        return others if may_be_header else below
 
     def _over_measures(self, at: int) -> list[str]:
         """The row's words that stand over a column of numbers or dates."""
@@ -271,7 +279,7 @@ class _Grid:
             cell
             for j, cell in enumerate(self.rows[at].cells)
             if cell not in self.measures and cell.lower() not in GAPS and (below := self._below(at, j))
-            if 2 * sum(other in self.measures for other in below) > len(below)
+            if 2 * sum(map(self.measures.__contains__, below)) > len(below)
             if 10 * below.count(cell) < len(below)
         ]
 
@@ -285,12 +293,10 @@ class _Grid:
         counts = Counter(self._below(at, j))
         return counts.total() >= 20 and min(counts.values()) > 2 and self.rows[at].cells[j].lower() not in GAPS
 
-    def _recurring(self, at: int) -> int:
+    def _count_recurring(self, at: int) -> int:
         """How many of the row's words come again in their columns."""
-        if at not in self._recurrences:
-            words = ((j, cell) for j, cell in enumerate(self.rows[at].cells) if cell not in self.measures)
-            self._recurrences[at] = sum(key(cell) in map(key, self._below(at, j)) for j, cell in words)
-        return self._recurrences[at]
+        words = ((j, cell) for j, cell in enumerate(self.rows[at].cells) if cell not in self.measures)
+        return sum(key(cell) in map(key, set(self._below(at, j))) for j, cell in words)
 
 
 def _consecutive(wholes: list[str]) -> bool:

@@ -25,6 +25,7 @@ SEVERAL = 3
 
 _SPACE = r"[ \u00a0\u202f\u2009'’]"
 _CURRENCY = r"\s*(?:[$€£¥￥₹]|R\$|US\$)\s*"
+_MAY_BE_NUMBER = "^[^A-DF-QTV-Za-df-z]*[0-9０-９][^A-DF-QTV-Za-df-z]*$"  # Exponents and currencies have letters.
 
 
 @dataclass(frozen=True)
@@ -121,8 +122,14 @@ def _evident(point: pl.Series, comma: pl.Series) -> Decimal | None:
 
 
 def _both_ways(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Return the values under a decimal point and under a decimal comma. Words are skipped, to save time."""
+    rows = cells.str.contains(_MAY_BE_NUMBER).arg_true()
+    empty = pl.Series(cells.name, dtype=pl.Float64).extend_constant(None, len(cells))
+    if rows.is_empty():
+        return empty, empty
     bare = (
-        cells.str.replace_many(list("０１２３４５６７８９．，％＋－−"), list("0123456789.,%+--"))
+        cells.gather(rows)
+        .str.replace_many(list("０１２３４５６７８９．，％＋－−"), list("0123456789.,%+--"))
         .str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")  # As accountants write a loss.
         .str.replace(rf"^([+-]?){_CURRENCY}|{_CURRENCY}$", "${1}")
         .str.replace(r"\s*%$", "e-2")
@@ -133,7 +140,7 @@ def _both_ways(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         grouped = rf"[1-9]\d{{0,2}}(?:{separator}\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
         valid = bare.str.contains(rf"^[+-]?(?:{grouped}|\d*)(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$")
         digits = bare.str.replace_all(separator, "").str.replace(mark, ".", literal=True)
-        return _finite(digits.cast(pl.Float64, strict=False).set(~valid.fill_null(False), None))
+        return empty.clone().scatter(rows, _finite(digits.cast(pl.Float64, strict=False).set(~valid, None)))
 
     return read(".", ","), read(",", ".")
 

@@ -85,7 +85,9 @@ def is_common_unit(unit: str) -> bool:
 def commonest_unit(units: Iterable[str]) -> str:
     """The commonest spelling of the commonest unit. The order of the rows never decides."""
     spellings = Counter(filter(None, units))
-    totals = Counter(map(unit_key, spellings.elements()))
+    totals = Counter[str]()
+    for unit, count in spellings.items():
+        totals[unit_key(unit)] += count
     return max(sorted(spellings), key=lambda unit: (totals[unit_key(unit)], spellings[unit]), default="")
 
 

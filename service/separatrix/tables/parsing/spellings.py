@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,13 @@ from separatrix.schema import Integers
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import key
 
-_SHORT = 2_000  # Python goes through a column of this length in the time that one query of polars takes.
+_SHORT = 4_000  # Python goes through a column of this length in the time that one query of polars takes.
 
 
 def counted(cells: pl.Series) -> Counter[Any]:
     """How often each cell occurs, leaving out the empty ones."""
     if len(cells) <= _SHORT:
-        return Counter([cell for cell in cells.to_list() if cell is not None])
+        return Counter(cells.drop_nulls().to_list())
     values, counts = cells.drop_nulls().alias("value").value_counts()
     reserve("Counting the values", 150 * len(values))
     return Counter(dict(zip(values.to_list(), counts.to_list(), strict=True)))
@@ -33,6 +34,6 @@ def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
 def coded(cells: pl.Series, codes: Mapping[Any, int]) -> Integers:
     """The code of each cell, or -1."""
     if len(cells) <= _SHORT:
-        return np.array([codes.get(cell, -1) for cell in cells.to_list()], np.int32)
+        return np.fromiter(map(codes.get, cells.to_list(), repeat(-1)), np.int32, len(cells))
     old, new = pl.Series(list(codes), dtype=cells.dtype), pl.Series(list(codes.values()), dtype=pl.Int32)
     return np.array(cells.replace_strict(old, new, default=-1, return_dtype=pl.Int32).fill_null(-1), np.int32)
