@@ -6,10 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
 from separatrix.learning.algorithms import ALGORITHMS
-from tests.learning.problems import noisy, seeds, trained
+from separatrix.learning.algorithms.logistic import LogisticOptions, probabilities
+from separatrix.learning.solvers.refit import Refitter
+from tests.learning.problems import noisy, problem_of, seeds, trained
 
 some = settings(max_examples=25)
 penalties = st.sampled_from([0.01, 1.0, 30.0])
@@ -72,3 +75,20 @@ def test_many_blocks_sum_to_the_same():
 def test_only_the_four_textbook_rules_do_not_standardise_by_default():
     as_given = [name for name, algorithm in ALGORITHMS.items() if not algorithm.options().standardize]
     assert as_given == ["perceptron", "dual_perceptron", "batch_perceptron", "least_squares"]
+
+
+@some
+@given(seeds, penalties, st.integers(2, 4), st.sampled_from([np.asarray, sparse.csr_array]), st.booleans())
+def test_a_refit_comes_near_the_minimum(seed, c, classes, layout, is_warm):
+    X, y, weights = weighted(seed, n=120, classes=classes, noise=0.3)
+    X = X * [1, 10, 0.1, 1, 1] + 2
+    refitter = Refitter.of(problem_of(layout(X), y, weights))
+    start = refitter.fit(LogisticOptions(c=c / 10)) if is_warm else None
+    W = refitter.fit(LogisticOptions(c=c), start)
+    peer = LogisticRegression(C=c, solver="newton-cholesky", tol=1e-10).fit(X, y, weights)
+
+    def objective(coefficients, biases):
+        chances = probabilities(X @ coefficients.T + biases)
+        return log_loss(y, chances, sample_weight=weights) + (coefficients**2).sum() / (2 * c * weights.sum())
+
+    assert objective(W[:, :-1], W[:, -1]) == pytest.approx(objective(peer.coef_, peer.intercept_), abs=2e-3)

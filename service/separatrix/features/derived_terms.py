@@ -1,7 +1,7 @@
 """Fits the terms that go beyond a straight line for each column: curves, empty cells, pairs and weighted text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -26,10 +26,13 @@ class TermFitter:
     feature_map: FeatureMap
     cells: Cells
     is_training: Flags
+    _curves: dict[tuple[str, int], Curve] = field(default_factory=dict)
 
     def curves(self, knots: int) -> Iterator[AnyDerivedTerm]:
         for column, values in self._sorted_measures.items():
-            yield Curve(column=column, knots=place_knots(values, knots))
+            if (column, knots) not in self._curves:
+                self._curves[column, knots] = Curve(column=column, knots=place_knots(values, knots))
+            yield self._curves[column, knots]
             if 0 < len(values) < self.is_training.sum():
                 yield Empty(column=column)
 

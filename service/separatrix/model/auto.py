@@ -119,14 +119,14 @@ class _Search:
         if self.column_count:
             columns = in_parallel(lambda each: each.best_columns(self.curves, self.column_count), rows)
             rows = [replace(each, sample=sample.only(names)) for each, names in zip(rows, columns, strict=True)]
-        splits = self._splits(rows, lambda fold: self.lines)
+        splits = self._splits(lambda fold: rows[fold].split(self.lines))
         self.best = lines = self._walk("c", self.lines, splits, [None] * len(splits))
         if not self._allows("curves"):
             return
         options = self.curves.model_copy(update={"c": lines.options.c})
         curves = replace(lines, options=options)
         if self.data.preprocessor.feature_map.is_measure.any():
-            splits = self._splits(rows, lambda fold: options)
+            splits = self._splits(lambda fold: rows[fold].split(options))
             curves = self._walk("curve_variance", options, splits, [None] * len(splits))
             if curves.beats(lines, standard_errors=0.25):
                 self.best = curves
@@ -138,8 +138,9 @@ class _Search:
         )
         if any(pairs):
             options = curves.options.model_copy(update={"terms": "pairs"})
-            splits = self._splits(rows, lambda fold: options.model_copy(update={"pairs": pairs[fold]}))
-            paired = self._walk("pair_variance", options, splits, curves.weights, to_beat=curves.loss)
+            by_fold = [options.model_copy(update={"pairs": each}) for each in pairs]
+            with_pairs = self._splits(lambda fold: rows[fold].split(by_fold[fold], splits[fold]))
+            paired = self._walk("pair_variance", options, with_pairs, curves.weights, to_beat=curves.loss)
             if paired.beats(curves, standard_errors=1) and paired.beats(self.best, standard_errors=1):
                 self.best = paired
 
@@ -181,9 +182,10 @@ class _Search:
         has_room = room_after_curves(self.data, columns) >= 0
         return is_asked and has_room and _MOST_CLASSES[terms] >= problem.K and values <= _MOST_CURVE_VALUES
 
-    def _splits(self, rows: list[TrainingRows], options_of: Callable[[int], LogisticOptions]) -> list[Split]:
-        reserve("Cross-validation", 30 * (len(rows) + 2) * len(self.folds.sample) * (self.data.problem.row_cost + 40))
-        return in_parallel(lambda fold: rows[fold].split(options_of(fold)), range(len(rows)))
+    def _splits(self, split_of: Callable[[int], Split]) -> list[Split]:
+        count = self.folds.count
+        reserve("Cross-validation", 40 * (count + 2) * len(self.folds.sample) * (self.data.problem.row_cost + 40))
+        return in_parallel(split_of, range(count))
 
     def _walk(
         self, name: str, options: LogisticOptions, splits: list[Split], starts: Starts, to_beat: float = math.inf

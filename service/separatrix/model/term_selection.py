@@ -127,15 +127,17 @@ class TrainingRows:
         has_gaps = not (self.keeps_fills or plain.came_sparse) and np.isnan(self.sample.cells.values.sum())
         return plain.with_derived(derived, self._fitter.means() if has_gaps else None)
 
-    def split(self, options: LogisticOptions) -> Split:
+    def split(self, options: LogisticOptions, without_pairs: Split | None = None) -> Split:
+        """`without_pairs` saves work. It is the split for the same options, less their pairs."""
         problem = self.sample.problem(self.feature_map(options))
         training = rows_of(problem, self.is_training)
         scaling = training.moments.scaling(training.roles) if options.standardize else None
         training = as_the_rule_sees(training, options, scaling).collect()
+        refitter = without_pairs.training.with_pairs(training) if without_pairs else Refitter.of(training)
         if self.is_training.all():
-            return Split(Refitter.of(training), None)
+            return Split(refitter, None)
         held_out = as_the_rule_sees(rows_of(problem, ~self.is_training), options, scaling).collect()
-        return Split(Refitter.of(training), held_out)
+        return Split(refitter, held_out)
 
     def with_pairs(self, options: LogisticOptions, count: int) -> LogisticOptions:
         """Choose so many pairs, if the options ask for pairs and name none."""

@@ -53,12 +53,12 @@ def place_knots(values: Floats, count: int) -> list[float]:
     """
     distinct = values[np.append(True, values[1:] > values[:-1])] if len(values) else np.zeros(1)
     if len(distinct) <= count:
-        return list(map(float, distinct))
+        return list(distinct.tolist())
     knots = np.unique(_quantiles(values, count))
     if spare := count - len(knots):
         others = values[~np.isin(values, knots)]
         knots = np.union1d(knots, _quantiles(others, spare + 2)[1:-1])
-    return list(map(float, knots))
+    return list(knots.tolist())
 
 
 def _quantiles(values: Floats, count: int) -> Floats:

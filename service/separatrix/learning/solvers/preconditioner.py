@@ -80,19 +80,16 @@ class Cholesky(NamedTuple):
     upper: Floats
 
     @classmethod
-    def of(cls, covariance: Covariance, curvature: float, penalty: Penalty, total: float) -> Self:
-        """The mean objective's Hessian is taken to be curvature·covariance + P / total."""
+    def of(
+        cls, covariance: Covariance, curvature: float, penalty: Penalty, total: float, upper: Floats | None = None
+    ) -> Self:
+        """The mean objective's Hessian is taken to be curvature·covariance + P / total. `upper` may be its factor."""
         features = covariance.features
-        hessian = curvature * covariance.matrix
-        for (start, stop), block in zip(penalty.spans.tolist(), penalty.blocks / total, strict=True):
-            at = int(features.searchsorted(start))
-            count = stop - start
-            hessian[at : at + count, at : at + count] += block[:count, :count]
-        diagonal = hessian.diagonal() + penalty.diagonal[features] / total
-        np.fill_diagonal(hessian, diagonal * (1 + 1e-9) + 1e-12)  # Rounding must not make it indefinite.
         scale = np.sqrt(np.append(curvature * covariance.variances + penalty.diagonal / total, curvature))
         scale[features] = 1
-        return cls(Diagonal(covariance.mean, scale), features, numerics.cholesky(hessian))
+        if upper is None:
+            upper = numerics.cholesky(_hessian(covariance, curvature, penalty, total))
+        return cls(Diagonal(covariance.mean, scale), features, upper)
 
     def to_weights(self, V: Floats) -> Floats:
         return self.diagonal.to_weights(self._solve(V.copy(), transposed=False))
@@ -104,6 +101,18 @@ class Cholesky(NamedTuple):
         if len(self.features):
             V[:, self.features] = dtrsm(1.0, self.upper.T, V[:, self.features].T, lower=1, trans_a=not transposed).T
         return V
+
+
+def _hessian(covariance: Covariance, curvature: float, penalty: Penalty, total: float) -> Floats:
+    features = covariance.features
+    hessian = curvature * covariance.matrix
+    for (start, stop), block in zip(penalty.spans.tolist(), penalty.blocks / total, strict=True):
+        at = int(features.searchsorted(start))
+        count = stop - start
+        hessian[at : at + count, at : at + count] += block[:count, :count]
+    diagonal = hessian.diagonal() + penalty.diagonal[features] / total
+    np.fill_diagonal(hessian, diagonal * (1 + 1e-9) + 1e-12)  # Rounding must not make it indefinite.
+    return hessian
 
 
 def mean_curvature(chances: Floats) -> float:

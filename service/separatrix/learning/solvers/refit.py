@@ -7,7 +7,7 @@ Minka, A comparison of numerical optimizers for logistic regression (2003), sect
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from separatrix.learning.compiled.rows import WORK_PER_CALL, add, quick_dot, qui
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem, finite
+from separatrix.learning.scaling import Role
 from separatrix.learning.solvers.penalty import Penalty, Prior, multiply
 from separatrix.learning.solvers.preconditioner import Cholesky, Covariance, mean_curvature, newton_step
 from separatrix.schema import Floats
@@ -49,10 +50,18 @@ class Refitter:
     problem: Problem
     prior: Prior
     covariance: Covariance
+    factors: dict[tuple[float, float | None], Floats]  # It keeps the last Cholesky factor, by c and curve_variance.
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
-        return cls(problem, Prior.of(problem), Covariance.of(problem))
+        return cls(problem, Prior.of(problem), Covariance.of(problem), {})
+
+    def with_pairs(self, problem: Problem) -> Self:
+        """Return the refitter of the same rows with pairs added, whose features are not in the factorised matrix."""
+        prior = replace(self.prior, is_pair=problem.roles == Role.PAIR)
+        moments = problem.moments
+        covariance = replace(self.covariance, mean=moments.mean, variances=moments.squares / moments.rows)
+        return type(self)(problem, prior, covariance, self.factors)
 
     def fit(self, options: LogisticOptions, start: Floats | None = None) -> Floats:
         """Return roughly the weights that `logistic` would. Any features that `start` lacks are the last ones."""
@@ -67,7 +76,10 @@ class Refitter:
         total = float(problem.sample_weight.sum())
         penalty = options.penalty(self.prior)
         curvature = mean_curvature(probabilities(scores[:: 1 + problem.n // 500]))
-        cholesky = Cholesky.of(self.covariance, curvature, penalty, total)
+        variances = (options.c, options.curve_variance)
+        cholesky = Cholesky.of(self.covariance, curvature, penalty, total, self.factors.get(variances))
+        self.factors.clear()
+        self.factors[variances] = cholesky.upper
         gradient, scaled, direction, shrinkage = vectors
         room = np.empty(len(cholesky.features))
         last = np.array([math.inf, 1 / total])
