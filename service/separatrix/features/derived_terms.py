@@ -59,7 +59,7 @@ class TermFitter:
                 knots = place_knots(self._sorted_measures[term.column], PAIR_KNOTS)
                 sides[term.column] = Side(column=term.column, knots=knots)
             elif isinstance(term, Category) and term.values:
-                codes = self.cells.values[self.is_training, j]
+                codes = self.cells.values[:, j][self.is_training]
                 counts = np.bincount(codes[codes > UNKNOWN].astype(int), minlength=len(term.values))
                 commonest = np.sort(np.argsort(-counts, kind="stable")[:PAIR_CATEGORIES])
                 sides[term.column] = Side(column=term.column, categories=[term.values[at] for at in commonest])

@@ -278,7 +278,7 @@ class FeatureMap(Schema):
     @cached_property
     def is_measure(self) -> Flags:
         """For each feature, whether it is a number or a date in its own units."""
-        return np.isin(self.feature_bases, [VALUE, CLIPPED])
+        return np.asarray((self.feature_bases == VALUE) | (self.feature_bases == CLIPPED))
 
     @cached_property
     def curves(self) -> dict[int, Floats]:

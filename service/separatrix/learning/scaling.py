@@ -74,7 +74,7 @@ class Moments:
         deviation = self.deviation
         return Scaling(
             mean=np.where(roles == Role.CENTRE_AND_SCALE, self.mean, 0.0),
-            scale=np.where(np.isin(roles, [Role.LEAVE, Role.PAIR]) | (deviation == 0), 1.0, deviation),
+            scale=np.where((roles == Role.LEAVE) | (roles == Role.PAIR) | (deviation == 0), 1.0, deviation),
         )
 
 

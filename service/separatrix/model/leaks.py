@@ -49,8 +49,8 @@ def _leaks(block: Block, X: Matrix, classes: Integers, class_count: int) -> bool
 
 def _error_share(groups: Integers, classes: Integers) -> float:
     """The errors of giving each group its commonest class, as a share of those of giving all rows theirs."""
-    counts = np.zeros((groups.max() + 1, classes.max() + 1), np.int32)
-    np.add.at(counts, (groups, classes), 1)
+    shape = (groups.max() + 1, classes.max() + 1)
+    counts = np.bincount(groups * shape[1] + classes, minlength=shape[0] * shape[1]).reshape(shape)
     return float(len(classes) - counts.max(axis=1).sum()) / _baseline_errors(classes)
 
 

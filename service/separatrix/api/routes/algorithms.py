@@ -10,7 +10,7 @@ from separatrix.schema import Schema
 
 router = APIRouter(tags=["Models"])
 
-_AUTO = "Cross-validates the algorithms for noisy data, and keeps the best."
+_AUTO = "Logistic regression, with the curves and pairs of columns that cross-validation supports."
 
 
 class AlgorithmInfo(Schema):
@@ -28,7 +28,7 @@ def list_algorithms() -> list[AlgorithmInfo]:
         AlgorithmInfo(
             name=name,
             summary=ALGORITHMS[name].summary if name in ALGORITHMS else _AUTO,
-            online=name in ALGORITHMS and ALGORITHMS[name].online,
+            online=name not in ALGORITHMS or ALGORITHMS[name].online,
             options=options.model_json_schema(),
         )
         for name, options in OPTIONS.items()

@@ -56,7 +56,7 @@ def place_knots(values: Floats, count: int) -> list[float]:
         return list(distinct.tolist())
     knots = np.unique(_quantiles(values, count))
     if spare := count - len(knots):
-        others = values[~np.isin(values, knots)]
+        others = values[knots[knots.searchsorted(values)] != values]
         knots = np.union1d(knots, _quantiles(others, spare + 2)[1:-1])
     return list(knots.tolist())
 

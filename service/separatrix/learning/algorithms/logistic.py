@@ -190,9 +190,9 @@ def probabilities(scores: Floats) -> Floats:
     >>> probabilities(np.log([[3.0]])).round(2).tolist(), probabilities(np.zeros((1, 4))).tolist()
     ([[0.25, 0.75]], [[0.25, 0.25, 0.25, 0.25]])
     """
-    if scores.shape[1] == 1:
-        scores = np.hstack([np.zeros_like(scores), scores])
     with np.errstate(over="ignore"):
+        if scores.shape[1] == 1:
+            return np.asarray(1 / (1 + np.exp(np.hstack([scores, -scores]))))
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 

@@ -159,7 +159,9 @@ class _Grid:
         self.usual = source.expected.reading if source.expected else None
         self._data_below = cache(self._find_data_below)
         self._recurring = cache(self._count_recurring)
-        self.measures = _numbers_and_dates({cell for row in rows for cell in row.filled})
+        cells = set().union(*(row.filled for row in rows))
+        self.measures = _numbers_and_dates(cells)
+        self.values = {cell for cell in cells if cell.lower() not in GAPS}
         later = rows[len(rows) // 2 :]
         self.length = Counter(len(row.cells) for row in later).most_common(1)[0][0]
         self.fullness = Counter(len(row.filled) for row in later).most_common(1)[0][0]
@@ -260,9 +262,9 @@ class _Grid:
         return target is not None and target not in ("first", "last") and folded(target) in cells
 
     def _below(self, at: int, j: int) -> list[str]:
-        row = self.rows[at]
-        cells = (other.cells[j] for other in self._data_below(at) if j < len(other.cells))
-        return [cell for cell in cells if cell and cell.lower() not in GAPS] if row.cells[j] else []
+        if not self.rows[at].cells[j]:
+            return []
+        return [row.cells[j] for row in self._data_below(at) if j < len(row.cells) and row.cells[j] in self.values]
 
     def _find_data_below(self, at: int) -> list[Row]:
         """The later rows, less the copies of this one if they may be the headers of files that were joined."""
@@ -278,7 +280,7 @@ class _Grid:
         return [
             cell
             for j, cell in enumerate(self.rows[at].cells)
-            if cell not in self.measures and cell.lower() not in GAPS and (below := self._below(at, j))
+            if cell not in self.measures and cell in self.values and (below := self._below(at, j))
             if 2 * sum(map(self.measures.__contains__, below)) > len(below)
             if 10 * below.count(cell) < len(below)
         ]

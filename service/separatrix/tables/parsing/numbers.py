@@ -103,7 +103,7 @@ def parse_numbers_alone(cells: pl.Series, point_is: Decimal, comma_is: Decimal, 
 
 def evident_decimal(cells: pl.Series) -> Decimal | None:
     """The decimal mark that these cells give away, if they agree on one."""
-    cells = cells.filter(cells.str.contains(r"\d") & cells.str.contains("[.,．，]"))
+    cells = cells.filter(cells.str.contains("[.,．，]"))
     if cells.is_empty():
         return None
     return _evident(*_both_ways(cells))
@@ -130,15 +130,17 @@ def _both_ways(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     bare = (
         cells.gather(rows)
         .str.replace_many(list("０１２３４５６７８９．，％＋－−"), list("0123456789.,%+--"))
-        .str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")  # As accountants write a loss.
+        .str.replace(r"^\((.*)\)$|^(.*[0-9])-$", "-${1}${2}")  # As accountants write a loss.
         .str.replace(rf"^([+-]?){_CURRENCY}|{_CURRENCY}$", "${1}")
         .str.replace(r"\s*%$", "e-2")
     )
 
     def read(mark: str, group: str) -> pl.Series:
         separator = rf"(?:[{group}]|{_SPACE})"
-        grouped = rf"[1-9]\d{{0,2}}(?:{separator}\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
-        valid = bare.str.contains(rf"^[+-]?(?:{grouped}|\d*)(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$")
+        # A pattern with [0-9] compiles many times faster than one with every script's digits.
+        thousands = f"[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+"
+        lakhs = f"[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
+        valid = bare.str.contains(f"^[+-]?(?:{thousands}|{lakhs}|[0-9]*)(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?$")
         digits = bare.str.replace_all(separator, "").str.replace(mark, ".", literal=True)
         return empty.clone().scatter(rows, _finite(digits.cast(pl.Float64, strict=False).set(~valid, None)))
 
