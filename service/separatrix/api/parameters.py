@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Path, Query, Request, params
+from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.utils import get_flat_params
 
 from separatrix.api.dispatch import service_of
@@ -38,6 +39,11 @@ async def _service(request: Request) -> Service:
 
 TheService = Annotated[Service, Depends(_service)]
 Reference = Annotated[str, Path(description="A model's id or name.", examples=["three-points"])]
+
+
+async def find_model(service: Service, reference: str) -> StoredModel:
+    """Return the model without SQL or a thread if it was looked up a moment ago."""
+    return service.models.peek(reference) or await run_in_threadpool(service.models.get, reference)
 
 
 def _model(service: TheService, id: Reference) -> StoredModel:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import Connection, delete, insert, or_, select, tuple_, update
+from sqlalchemy import Connection, bindparam, delete, insert, or_, select, tuple_, update
 from sqlalchemy.exc import IntegrityError
 
 from separatrix.errors import Conflict, NotFound, quoted
@@ -27,6 +27,10 @@ class ModelRecord:
 
 
 _RECORD = select(*(models.c[name] for name in ModelRecord.__annotations__))
+# Building a statement takes longer than running it, so those that every call runs are built once.
+_FIND = _RECORD.where(or_(models.c.id == bindparam("reference"), models.c.name == bindparam("reference")))
+_FIND_AND_LOCK = _FIND.with_for_update()
+_CHANGE = update(models).where(models.c.id == bindparam("changed"))
 
 
 def add(tx: Connection, record: ModelRecord) -> None:
@@ -38,7 +42,7 @@ def add(tx: Connection, record: ModelRecord) -> None:
 
 
 def change(tx: Connection, id: str, **fields: object) -> None:
-    tx.execute(update(models).where(models.c.id == id).values(fields))
+    tx.execute(_CHANGE, {"changed": id, **fields})
 
 
 def rename(tx: Connection, id: str, name: str | None, replaced_id: str | None) -> None:
@@ -63,8 +67,8 @@ def name_in_use(name: str | None) -> Conflict:
 
 def find(tx: Connection, reference: str, *, lock: bool = False) -> ModelRecord | None:
     """Find a model by id or by name. No name looks like an id."""
-    query = _RECORD.where(or_(models.c.id == reference, models.c.name == reference))
-    row = tx.execute(query.with_for_update() if lock else query).first() if reference.isprintable() else None
+    query = _FIND_AND_LOCK if lock else _FIND
+    row = tx.execute(query, {"reference": reference}).first() if reference.isprintable() else None
     return ModelRecord(*row) if row else None
 
 

@@ -9,6 +9,7 @@ from separatrix.store.schema import pieces
 
 Kind = Literal["rows", "description", "snapshot"]
 PIECE_BYTES = 4 << 20
+_INSERT = insert(pieces)
 
 
 def split(data: bytes) -> Iterator[bytes]:
@@ -17,7 +18,7 @@ def split(data: bytes) -> Iterator[bytes]:
 
 def put(tx: Connection, owner: str, kind: Kind, data: Iterable[bytes]) -> None:
     for position, piece in enumerate(data):
-        tx.execute(insert(pieces), {"owner": owner, "kind": kind, "position": position, "data": piece})
+        tx.execute(_INSERT, {"owner": owner, "kind": kind, "position": position, "data": piece})
 
 
 def get(tx: Connection, owner: str, kind: Kind) -> Iterator[bytes]:

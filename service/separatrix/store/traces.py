@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, insert, select
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, select
 
 from separatrix.store.schema import chunks, segments
 
@@ -32,6 +32,13 @@ class ChunkRecord:
 
 
 _SEGMENT = select(*(segments.c[name] for name in SegmentRecord.__annotations__))
+_TOTAL = (
+    select(chunks.c.last_step)
+    .where(chunks.c.model_id == bindparam("model"), chunks.c.plane == bindparam("plane"))
+    .where(chunks.c.version <= bindparam("version"))
+    .order_by(chunks.c.last_step.desc())
+    .limit(1)
+)
 
 
 def append(tx: Connection, segment: SegmentRecord, traces: Iterable[Iterable[Mapping[str, Any]]]) -> None:
@@ -64,8 +71,7 @@ def learned_under(tx: Connection, model_id: str, key: str) -> SegmentRecord | No
 
 def total(tx: Connection, model_id: str, plane: int, version: int) -> int:
     """The steps up to this version."""
-    query = select(chunks.c.last_step).where(_of(model_id, plane), chunks.c.version <= version)
-    return tx.scalar(query.order_by(chunks.c.last_step.desc()).limit(1)) or 0
+    return tx.scalar(_TOTAL, {"model": model_id, "plane": plane, "version": version}) or 0
 
 
 def chunk_with(tx: Connection, model_id: str, plane: int, step: int) -> ChunkRecord | None:

@@ -10,9 +10,9 @@ from pydantic import Field
 from separatrix.api.bodies import JSON, read_bytes, validated
 from separatrix.api.dispatch import lane_by_size, run_in_lane
 from separatrix.api.openapi import BINARY, body
-from separatrix.api.parameters import Reference, TheService
+from separatrix.api.parameters import Reference, TheService, find_model
 from separatrix.api.routes import health
-from separatrix.api.routes.predictions import find_model, find_name, is_small
+from separatrix.api.routes.predictions import find_name, is_small
 from separatrix.api.tensors import InputTensor, encode_tensors, matrix_input, to_bytes
 from separatrix.documents import parse_json
 from separatrix.errors import Invalid, NotFound

@@ -18,7 +18,7 @@ from separatrix.api.bodies import FORM, JSON, NPY, validated
 from separatrix.api.dispatch import lane_by_size, run_in_lane, service_of
 from separatrix.api.negotiation import accepted_type
 from separatrix.api.openapi import BINARY, TEXT, body
-from separatrix.api.parameters import LARGEST
+from separatrix.api.parameters import LARGEST, find_model
 from separatrix.api.routes.datasets import lone_file
 from separatrix.features.encoded import Encoded
 from separatrix.features.included import Included, from_array, from_rows, from_table
@@ -98,10 +98,6 @@ def _query(request: Request) -> PredictQuery:
     if PREDICTS_ONLY in request.scope and (query.explain or query.step is not None):
         raise beyond_predicting()
     return query
-
-
-async def find_model(service: Service, reference: str) -> StoredModel:
-    return service.models.peek(reference) or await run_in_threadpool(service.models.get, reference)
 
 
 async def find_name(service: Service, model: StoredModel, reference: str) -> str:
