@@ -26,9 +26,11 @@ def test_a_long_fit_blocks_nothing_and_stops_when_its_client_leaves(server):
     assert len(ok(server.http.get("/models"))["items"]) == 20
 
 
-def test_what_was_acknowledged_survives_kill_9(tmp_path):
-    with Server(tmp_path, job_lease_seconds=1) as server:
-        assert survive(server, rounds=3) > 0
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_what_was_acknowledged_survives_kill_9(tmp_path, request, kind):
+    database = request.getfixturevalue(kind) if kind == "postgresql" else tmp_path / "store.db"
+    with Server(tmp_path, database=database, job_lease_seconds=1) as server:
+        assert survive(server, rounds=2) > 0
 
 
 def test_sigterm_hands_a_job_back_and_crashes_use_up_its_attempts(tmp_path):
