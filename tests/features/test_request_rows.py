@@ -70,9 +70,16 @@ def test_words_are_those_of_another_engine_for_every_character():
     characters = [c for c in map(chr, range(0x30000)) if unicodedata.category(c) not in ("Cn", "Cs", "Co")]
     texts = pl.Series([f"a{''.join(characters[at : at + 3])}b" for at in range(0, len(characters), 3)])
     unspaced = r"\p{Han}\p{Hiragana}\p{Katakana}"
-    expected = texts.str.normalize("NFKC").str.to_lowercase().str.extract_all(rf"[\w&&[^{unspaced}]]+")
-    for text, spaced in zip(texts, expected.to_list(), strict=True):
-        assert words(text)[: len(spaced)] == spaced, ascii(text)
+    plain = texts.str.normalize("NFKC").str.to_lowercase()
+    expected = plain.str.extract_all(rf"[\w&&[^{unspaced}]]+")
+    unspaced_runs = plain.str.extract_all(f"[{unspaced}]+")
+    distinct, numbers, owners = words(tuple(texts))
+    by_text = [[] for _ in texts]
+    for number, at in zip(numbers.tolist(), owners.tolist(), strict=True):
+        by_text[at].append(distinct[number])
+    for text, ours, spaced, runs in zip(texts, by_text, expected.to_list(), unspaced_runs.to_list(), strict=True):
+        pieces = [run[at : at + size] for run in runs for size in (1, 2) for at in range(len(run) - size + 1)]
+        assert sorted(ours) == sorted(spaced + pieces), ascii(text)
 
 
 PREDICT = """

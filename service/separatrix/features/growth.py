@@ -153,16 +153,18 @@ def blank_rows(feature_map: FeatureMap, X: Matrix) -> Integers:
 
 
 def inserted(items: list[T], places: Integers, new: Sequence[T]) -> list[T]:
-    """This is `np.insert` for a list and ascending places. It copies the items between them a slice at a time.
+    """This is `np.insert` for a list and ascending places. It copies a slice at a time.
 
     >>> inserted(["a", "b"], np.array([1, 1, 2]), "xyz")
     ['a', 'x', 'y', 'b', 'z']
     """
     if not new:
         return items
-    result = items[: places[0]]
-    for item, (start, stop) in zip(new, pairwise([*places.tolist(), len(items)]), strict=True):
-        result.append(item)
+    starts = np.flatnonzero(np.diff(places, prepend=-1)).tolist()
+    cuts = [*places[starts].tolist(), len(items)]
+    result = items[: cuts[0]]
+    for (first, last), (start, stop) in zip(pairwise([*starts, len(new)]), pairwise(cuts), strict=True):
+        result += new[first:last]
         result += items[start:stop]
     return result
 

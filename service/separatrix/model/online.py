@@ -159,8 +159,9 @@ def _fit(grown: GrownModel, whole: Problem, features: Integers, limits: Limits, 
     snapshot = grown.before.snapshot
     X = whole.X
     if whole.is_sparse:
-        indices = np.searchsorted(features, X.indices).astype(X.indices.dtype)
-        X = sparse.csr_array((X.data, indices, X.indptr), (whole.n, len(features)))
+        positions = np.empty(whole.d, X.indices.dtype)
+        positions[features] = np.arange(len(features))
+        X = sparse.csr_array((X.data, positions[X.indices], X.indptr), (whole.n, len(features)))
     columns = np.append(features, whole.d)
     resume = {name: array.take(columns, axis=1) if array.ndim else array for name, array in grown.state.items()}
     problem = replace(whole, X=X, roles=whole.roles[features], curves={}, resume=resume)

@@ -1,24 +1,27 @@
 """Free text is a bag of words: it has a feature for each word of its vocabulary."""
 
 import math
-from array import array
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate, count, filterfalse, pairwise, repeat
 from typing import Literal, Self
 
 import numpy as np
 
 from separatrix.features.design_matrix import WORDS, Bags
 from separatrix.features.terms.base import CellReader, Term, commonest
+from separatrix.jit import compiled
 from separatrix.memory import reserve
-from separatrix.schema import Floats
+from separatrix.schema import Floats, Integers
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.words import words
 from separatrix.tables.table import Table
 
 MOST_WORDS = 20_000
-_BYTES_PER_CHARACTER = 60  # The words of a text take this much room as Python's strings, at worst.
+_BATCH_CHARACTERS = 200_000
+_BYTES_PER_CHARACTER = 200  # Splitting a text takes this much room, at worst.
 
 
 class Text(Term):
@@ -32,10 +35,11 @@ class Text(Term):
     @classmethod
     def count_values(cls, table: Table, column: str) -> Counter[str]:
         counts = Counter[str]()
-        for at, text in enumerate(texts_of(table, column)):
-            counts.update(set(words(text or "")))
-            if at % 1024 == 0:
-                reserve("Counting the words", 150 * len(counts))
+        for texts in _batches(texts_of(table, column)):
+            found = words(texts)
+            bags = _bags(found.numbers, found.texts, len(texts))
+            counts.update(dict(zip(found.distinct, np.bincount(bags.words).tolist(), strict=True)))
+            reserve("Counting the words", 150 * len(counts))
         return counts
 
     def fitted(self, counts: Counter[str]) -> Self:
@@ -55,11 +59,11 @@ class Text(Term):
 
     def unknown(self, counts: Counter[str]) -> dict[str, int]:
         """The counts of the words that the vocabulary lacks."""
-        return {word: count for word, count in counts.items() if word not in self.positions}
+        return {word: counts[word] for word in filterfalse(self.positions.__contains__, counts)}
 
     def extended(self, new: list[str]) -> Self:
         term = self.replaced(values=self.values + new)
-        vars(term)["positions"] = self.positions | {word: at for at, word in enumerate(new, self.width)}
+        vars(term)["positions"] = self.positions | dict(zip(new, count(self.width)))
         return term
 
     @cached_property
@@ -74,25 +78,50 @@ class Text(Term):
     def cell_reader(self) -> CellReader:
         return lambda cell: math.nan if cells.json_text(cell) is None else 0.0
 
-    def bags(self, texts: Iterable[str | None]) -> Bags:
-        """A bag for each text, with the count of each word that the vocabulary has."""
-        look_up = self.positions.get
-        ends = array("q", [0])
-        found = array("i")
-        weights = array("d")
-        for text in texts:
-            counts: dict[int, int] = {}
-            for position in sorted([look_up(word, -1) for word in words(text or "")]):
-                counts[position] = counts.get(position, 0) + 1
-            counts.pop(-1, None)
-            found.extend(counts)
-            weights.extend(counts.values())
-            ends.append(len(found))
-        return Bags(np.frombuffer(ends, np.int64), np.frombuffer(found, np.int32), np.frombuffer(weights))
+    def bags(self, texts: Sequence[str | None]) -> Bags:
+        """Return a bag for each text, with the count of each word that the vocabulary has."""
+        bags = []
+        for batch in _batches(texts):
+            found = words(batch)
+            positions = np.fromiter(map(self.positions.get, found.distinct, repeat(-1)), np.int64, len(found.distinct))
+            bags.append(_bags(positions[found.numbers], found.texts, len(batch)))
+        return Bags.joined(bags)
+
+
+def _batches(texts: Sequence[str | None]) -> Iterator[tuple[str | None, ...]]:
+    """Cut the texts into runs of about `_BATCH_CHARACTERS`, so that their words are never all held at once."""
+    ends = list(accumulate([len(text) + 1 if text else 1 for text in texts], initial=0))
+    cuts = {bisect_left(ends, characters) for characters in range(_BATCH_CHARACTERS, ends[-1], _BATCH_CHARACTERS)}
+    for start, stop in pairwise([0, *sorted(cuts - {len(texts)}), len(texts)]):
+        yield tuple(texts[start:stop])
+
+
+def _bags(positions: Integers, rows: Integers, n: int) -> Bags:
+    """Count the occurrences of words in n rows. Those whose position is negative are unknown, and are left out."""
+    keys = rows << 32 | positions
+    keys.sort()
+    bags = Bags(np.zeros(n + 1, np.int64), np.empty(len(keys), np.int32), np.zeros(len(keys)))
+    stored = _count_runs(keys, *bags)
+    return Bags(bags.ends, bags.words[:stored], bags.weights[:stored])
+
+
+@compiled
+def _count_runs(keys: Integers, ends: Integers, positions: Integers, counts: Floats) -> int:
+    stored = 0
+    for at, key in enumerate(keys):
+        if key >= 0:
+            stored += at == 0 or key != keys[at - 1]
+            positions[stored - 1] = key & 0xFFFFFFFF
+            counts[stored - 1] += 1
+            ends[(key >> 32) + 1] = stored
+    for i in range(1, len(ends)):
+        ends[i] = max(ends[i], ends[i - 1])
+    return stored
 
 
 def texts_of(table: Table, column: str) -> list[str | None]:
     texts = cells.texts(table, column).to_list()
-    lengths = [len(text) for text in texts if text]
-    reserve("Splitting the text into words", 10 * sum(lengths) + _BYTES_PER_CHARACTER * max(lengths, default=0))
+    lengths = list(map(len, filter(None, texts)))
+    longest_batch = _BATCH_CHARACTERS + max(lengths, default=0)
+    reserve("Splitting the text into words", 10 * sum(lengths) + _BYTES_PER_CHARACTER * longest_batch)
     return texts

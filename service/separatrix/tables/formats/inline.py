@@ -13,7 +13,6 @@ from separatrix.tables.formats.json_records import typed_records
 from separatrix.tables.formats.matrices import check_feature_names, check_label_count
 from separatrix.tables.formats.typed_values import TypedColumn, table_of
 from separatrix.tables.libraries import pl
-from separatrix.tables.parsing.cells import json_text
 from separatrix.tables.parsing.json_labels import checked
 from separatrix.tables.source import Source
 from separatrix.tables.table import Column, Reading, Table, described, folded, positional_names
@@ -89,4 +88,4 @@ def _stripped(cells: pl.Series) -> pl.Series:
     """Text is trimmed as it is for a prediction. For a few rows, polars would take several times as long."""
     if cells.dtype != pl.String:
         return cells
-    return pl.Series(cells.name, list(map(json_text, cells.to_list())), pl.String)
+    return pl.Series(cells.name, [(text and text.strip()) or None for text in cells.to_list()], pl.String)

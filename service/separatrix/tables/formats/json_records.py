@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from separatrix.tables.verbatim import included_positions, parse_with_numerals, 
 LOOKS_LIKE_JSON = re.compile(rb'\s*(?:(?://|#|```)[^\n]*\n\s*)?(\[\s*[\[\]{]|\{\s*["}])')
 # Inside one document, objects have a comma between them.
 _LINES = re.compile(rb"\s*\{[^\n]*\}[ \t]*\n\s*(\{|$)")
+_PLAIN_KEY = re.compile(r"[^\s.]+( [^\s.]+)*")
 _PLACE = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
 
 Records = Iterable[tuple[int, Any]]  # Each has its number in the file.
@@ -99,8 +101,20 @@ def _table(format: Format, records: Records, with_numerals: Callable[[], Records
 
 def typed_records(records: list[dict[str, Any]], source: Source) -> list[TypedColumn]:
     """The columns of a request's records."""
+    if columns := _alike(records, source):
+        return _typed(columns, len(records), source)
     columns, lines = _collected("inline", enumerate(records), source)
     return _typed(columns, len(lines), source)
+
+
+def _alike(records: list[dict[str, Any]], source: Source) -> Columns | None:
+    """Return the columns of flat records that all have the same plain keys. They are taken a column at a time."""
+    [names, *others] = set(map(tuple, records)) or [()]
+    if others or len(names) > source.limits.max_columns or not all(map(_PLAIN_KEY.fullmatch, names)):
+        return None
+    rows = list(range(len(records)))
+    columns = {name: (rows, list(map(itemgetter(name), records))) for name in names}
+    return None if any({dict, list}.intersection(map(type, values)) for _, values in columns.values()) else columns
 
 
 def _typed(columns: Columns, height: int, source: Source) -> list[TypedColumn]:

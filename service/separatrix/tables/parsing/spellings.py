@@ -20,7 +20,9 @@ _SHORT = 4_000  # Python goes through a column of this length in the time that o
 def counted(cells: pl.Series) -> Counter[Any]:
     """How often each cell occurs, leaving out the empty ones."""
     if len(cells) <= _SHORT:
-        return Counter(cells.drop_nulls().to_list())
+        short = Counter(cells.to_list())
+        del short[None]
+        return short
     values, counts = cells.drop_nulls().alias("value").value_counts()
     reserve("Counting the values", 150 * len(values))
     return Counter(dict(zip(values.to_list(), counts.to_list(), strict=True)))
