@@ -5,7 +5,7 @@ import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
-from separatrix.learning.compiled.warming import warm
+from separatrix.model.warming import warm_training
 from tests.servers import Server, require
 from tests.service import running
 
@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def _kernels():
-    warm()
+    warm_training()
 
 
 def pytest_generate_tests(metafunc):

@@ -96,12 +96,11 @@ def key(database: Annotated[str | None, typer.Option(show_default="separatrix.db
 @app.command("compile")
 def compile_loops() -> None:
     """Compile the training loops now, so that the first start need not."""
-    from separatrix.features.design_matrix import warm_design_matrix
-    from separatrix.learning.compiled.warming import warm
+    from separatrix.model.warming import warm_prediction, warm_training
 
     typer.echo("Compiling the training loops. This takes about a minute, unless they are cached.", err=True)
-    warm_design_matrix()
-    warm()
+    warm_prediction()
+    warm_training()
 
 
 @contextmanager

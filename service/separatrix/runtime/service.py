@@ -7,9 +7,8 @@ import threading
 from contextlib import ExitStack, closing
 
 from separatrix.errors import NotInstalled
-from separatrix.features.design_matrix import warm_design_matrix
-from separatrix.learning.compiled.warming import warm, warm_prediction
 from separatrix.model.executor import Executor, Local
+from separatrix.model.warming import warm_prediction, warm_training
 from separatrix.runtime.admission import MemoryBudget, machine_memory
 from separatrix.runtime.cache import Cache
 from separatrix.runtime.lanes import open_lanes
@@ -40,7 +39,6 @@ class Service:
     def start(self) -> None:
         self.database.migrate()
         warm_prediction()  # Otherwise a first prediction would queue for the compiler behind the training code.
-        warm_design_matrix()
         gc.freeze()  # Full collections would stall requests for 0.2 s, to walk what the libraries keep for good.
         gc.enable()
         sys.setswitchinterval(0.001)  # The event loop waits this long for each thread that is running Python.
@@ -54,7 +52,7 @@ class Service:
         self.database.close()
 
     def _warm_up(self) -> None:
-        warm()
+        warm_training()
         gc.collect()
         gc.freeze()
         self.warm.set()

@@ -1,4 +1,4 @@
-"""Compile every loop, or load it from the disk cache, before a request has to wait for it."""
+"""Compile the loops of every rule and solver, or load them from the disk cache."""
 
 from dataclasses import replace
 from functools import cache
@@ -10,7 +10,7 @@ from scipy import sparse
 from separatrix.learning.algorithms import ALGORITHMS, online_logistic
 from separatrix.learning.algorithms.logistic import LogisticOptions, binary_loss, multinomial_loss
 from separatrix.learning.fit import fit
-from separatrix.learning.hyperplanes import Hyperplanes, decide
+from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.kernels import Linear, gram_matrix
 from separatrix.learning.options import EpochOptions
 from separatrix.learning.problem import Problem
@@ -28,12 +28,8 @@ _RULES: list[tuple[str, dict[str, object]]] = [
 ]
 
 
-def warm_prediction() -> None:
-    decide(Hyperplanes(np.zeros((1, 2))).scores(np.zeros((1, 1))), np.ones(1, np.int32))
-
-
 @cache
-def warm() -> None:
+def warm_rules() -> None:
     """Run each compiled function on each layout of rows: with a Gram matrix, dense and CSR."""
     Hyperplanes(np.zeros((8, 2))).scores(np.zeros((64, 1)))
     for n, layout in (6, np.asarray), (9, np.asarray), (6, sparse.csr_array):

@@ -1,0 +1,26 @@
+"""Compile every loop, or load it from the disk cache, before a request has to wait for it."""
+
+import numpy as np
+from scipy import sparse
+
+from separatrix.features.design_matrix import warm_design_matrix
+from separatrix.features.feature_map import FeatureMap
+from separatrix.features.terms import Text, WeightedText
+from separatrix.learning.compiled.warming import warm_rules
+from separatrix.learning.hyperplanes import Hyperplanes, decide
+from separatrix.learning.problem import Problem
+from separatrix.model.measurement import measure
+
+
+def warm_prediction() -> None:
+    """A small prediction runs on the event loop, where compiling would hold up every other request."""
+    warm_design_matrix()
+    WeightedText(column="", idf=[1.0]).weigh(Text(values=["word"]).bags(["word"]))
+    for X in np.zeros((1, 1)), sparse.csr_array((1, 1)):
+        decide(Hyperplanes(np.zeros((1, 2))).scores(X), np.ones(1, np.int32))
+
+
+def warm_training() -> None:
+    warm_rules()
+    for X in np.eye(2), sparse.csr_array(np.eye(2)):
+        measure(FeatureMap(columns=["a", "b"], fills=[0, 0]), Problem.of(X, [0, 1]), np.zeros((1, 3)))
