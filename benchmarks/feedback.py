@@ -1,9 +1,6 @@
-"""Learning from feedback, against River. `python -m benchmarks.feedback 500` makes 500 single calls, not 10,000."""
+"""Learning from feedback, against River."""
 
-import sqlite3
-import sys
-import time
-from contextlib import closing
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -24,15 +21,13 @@ NEW_KINDS = [
     "Your parcel is waiting, pay the small fee at the link to get it",
     "Hi dear, my uncle taught me crypto staking, shall I show you his wallet",
 ]
-WINDOW = 50  # A call's cost is taken over this many calls, which end with it.
 
 
-def run(calls=10_000):
+def run():
     changing_rules()
     with fresh_server() as server:
         teaching(server.http)
         batches(server.http)
-    single_rows(calls)
 
 
 def generated_messages(n):
@@ -65,9 +60,9 @@ def accuracy(http, model, frame):
     return f"{metrics['accuracy']:.4f}"
 
 
-def river_pass(frame):
-    model = feature_extraction.BagOfWords() | linear_model.LogisticRegression()
-    for text, label in zip(frame["message"], frame["label"], strict=True):
+def river_pass(frame, features=feature_extraction.BagOfWords):
+    model = features() | linear_model.LogisticRegression()
+    for text, label in zip(frame["message"].tolist(), frame["label"].tolist(), strict=True):
         model.learn_one(text, label == "spam")
     return model
 
@@ -101,15 +96,30 @@ def label_of(http, model, text):
 
 
 def batches(http):
-    """Each round has new rows. Ours are sent over HTTP and stored, and River's are in its own process."""
+    """Each round has new rows. Ours are sent over HTTP as records and stored, and River's are in its own process."""
     name, frame = messages()
-    model = train(http, frame[:1000])
-    rounds = [frame[start : start + 1000] for start in range(1000, 5000, 1000)]
-    files = iter(list(map(upload, rounds)))
-    frames = iter(rounds)
-    (ours, theirs), _ = race(lambda: learn(http, model, next(files)), lambda: river_pass(next(frames)), rounds=3)
-    table(f"Batches of 1,000 rows of {name}", "Rows a second", "River's", "Ratio")
-    row(f"{1000 / ours:,.0f}", f"{1000 / theirs:,.0f}", theirs / ours)
+    rounds = [frame[start : start + 1000] for start in range(1000, 5000, 1000)] * 4
+    models = [model for _ in range(4) for model in [train(http, frame[:1000])] * 4]
+    calls = iter([(model["id"], records(rows)) for model, rows in zip(models, rounds, strict=True)])
+    for_tf_idf, for_counts = iter(rounds), iter(rounds)
+
+    def ours():
+        id, body = next(calls)
+        ok(http.post(f"/models/{id}/learn", content=body, headers=MINIMAL | {"Content-Type": "application/json"}))
+
+    seconds, _ = race(
+        ours,
+        lambda: river_pass(next(for_tf_idf), feature_extraction.TFIDF),
+        lambda: river_pass(next(for_counts)),
+        rounds=len(rounds) - 1,
+    )
+    table(f"Batches of 1,000 rows of {name}", "Learner", "Rows a second", "Ours over it")
+    for learner, taken in zip(["Ours, tf-idf", "River, tf-idf", "River, word counts"], seconds, strict=True):
+        row(learner, f"{1000 / taken:,.0f}", taken / seconds[0])
+
+
+def records(frame):
+    return json.dumps({"dataset": {"x": frame[["message"]].to_dict("records"), "y": frame["label"].tolist()}})
 
 
 def changing_rules(n=4000):
@@ -145,36 +155,3 @@ def river_progressive(X, y):
         is_right.append(model.predict_one(x) == label)
         model.learn_one(x, label)
     return float(np.mean(is_right[1:]))
-
-
-def single_rows(calls):
-    texts = generated_messages(100_000 + calls)  # This many fill the vocabulary.
-    X, y = data.gaussian(1000 + calls, 20)
-    numbers = pd.DataFrame(X.round(3)).add_prefix("x").assign(label=np.where(y, "spam", "ham"))
-    table("One row of feedback", "Features", "Call", "Median, ms", "Stored for each call so far, kB")
-    for frame in numbers, texts:
-        with fresh_server() as server:
-            fields = {"target": "label", "algorithm": "logistic"}
-            model = ok(server.http.post("/models", files=upload(frame[:-calls]), data=fields), 201)
-            before = stored_bytes(server)
-            times = []
-            for call in range(1, calls + 1):
-                files = upload(frame.iloc[[-call]])
-                start = time.perf_counter()
-                learn(server.http, model, files)
-                times.append(1000 * (time.perf_counter() - start))
-                if call in (100, calls):
-                    stored = (stored_bytes(server) - before) / call / 1000
-                    row(f"{len(model['features']):,}", f"{call:,}", float(np.median(times[-WINDOW:])), stored)
-
-
-def stored_bytes(server):
-    with closing(sqlite3.connect(server.folder / "separatrix.db")) as connection:
-        pages, free, size = (
-            connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
-        )
-    return (pages - free) * size
-
-
-if __name__ == "__main__":
-    run(*map(int, sys.argv[1:]))
