@@ -17,7 +17,7 @@ from separatrix.learning.fit import Fit, fit, overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes, distance
 from separatrix.learning.problem import Problem, Report
 from separatrix.learning.run import Budget
-from separatrix.learning.scaling import Scaling
+from separatrix.learning.scaling import Role, Scaling
 from separatrix.learning.trace.chunks import Chunk
 from separatrix.limits import Limits
 from separatrix.model.advice import advise
@@ -146,10 +146,10 @@ def _without_start(chunk: Chunk, names: Iterable[str]) -> Chunk:
 
 
 def _touched(problem: Problem, scaling: Scaling | None) -> Integers:
-    """Return the features that the rule sees a value of, and the first in any case, so that there is one."""
+    """Return the numbers, the other features that the rows have, and the first in any case, so that there is one."""
     if not problem.is_sparse:
         return np.arange(problem.d)
-    is_touched = scaling.mean != 0 if scaling else np.zeros(problem.d, bool)
+    is_touched = (problem.roles == Role.CENTRE_AND_SCALE) | (scaling.mean != 0 if scaling else False)
     is_touched[problem.X.indices] = True
     is_touched[0] = True
     return np.flatnonzero(is_touched)

@@ -57,10 +57,11 @@ def train(problem: TrainingSet, options: LogisticOptions, budget: Budget) -> Run
     problem = problem.persist()
     penalty = options.penalty(Prior.of(problem))
     run = _solve(problem, options, penalty, budget)
-    precision = np.tile(online_logistic.prior(problem, options, penalty), (problem.K, 1))
+    sums = np.zeros((2, *run.W.shape))
     if any(run.epochs):
-        precision += problem.total(partial(_hessian_diagonal, W=run.W), cells=_SQUARED_CELLS, width=problem.K)
-    return replace(run, state={"w": run.W, "precision": precision, "epochs": np.array(max(run.epochs))})
+        sums = problem.total(partial(_curvature_sums, W=run.W), cells=_SQUARED_CELLS, width=problem.K)
+    state = online_logistic.first_state(problem, options, penalty, sums)
+    return replace(run, state=state | {"w": run.W, "epochs": np.array(max(run.epochs))})
 
 
 def replay(problem: TrainingSet, options: LogisticOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
@@ -69,11 +70,11 @@ def replay(problem: TrainingSet, options: LogisticOptions, k: int, log: Arrays, 
     return online_logistic.replay(problem.collect(), options, k, log, skip)
 
 
-def _hessian_diagonal(block: Problem, W: Floats) -> Floats:
-    """Return Σ p·(1 − p)·x² for each weight."""
+def _curvature_sums(block: Problem, W: Floats) -> Floats:
+    """Return Σ h·x and Σ h·x² for each weight, with h = p·(1 − p)."""
     chances = probabilities(block.X @ W[:, :-1].T + W[:, -1])[:, -len(W) :]
     curvatures = chances * (1 - chances) * block.sample_weight[:, None]
-    return np.column_stack([((block.X**2).T @ curvatures).T, curvatures.sum(axis=0)])
+    return np.array([np.column_stack([(X.T @ curvatures).T, curvatures.sum(axis=0)]) for X in (block.X, block.X**2)])
 
 
 def _solve(problem: TrainingSet, options: LogisticOptions, penalty: Penalty, budget: Budget) -> Run:

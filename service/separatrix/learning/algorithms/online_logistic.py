@@ -1,10 +1,13 @@
 """Logistic regression, one row at a time. Each weight has a precision λ, which says how settled it is.
 
-    wⱼ += a·xⱼ / λⱼ        λⱼ += p·(1 − p)·xⱼ²
+    wⱼ += a·zⱼ / λⱼ        λⱼ += p·(1 − p)·zⱼ²
+
+For a word or a category, zⱼ is xⱼ. For a number it is xⱼ less its running mean, and the bias makes up for the
+difference. Otherwise a number that is far from zero would do the bias's work, and its own weight would hardly move.
 
 The factor a is the error y − p that the row still has after the step, so no step overshoots, whatever the units.
 Rare and new features move far, and settled ones hardly at all. A confident mistake also takes a little off the
-precisions, so the model can follow a rule that changes. A row touches only its own features and the bias.
+precisions, so the model can follow a rule that changes. A row leaves the words that it lacks alone.
 
 This is a Laplace approximation with a diagonal covariance, updated at each row.
 """
@@ -45,14 +48,25 @@ class Updates(NamedTuple):
     retained: Floats  # This share of each precision was kept.
 
 
+class Batch(NamedTuple):
+    X: Rows
+    others: Floats  # These are the values of X, with zeros in place of the numbers.
+    numbers: Floats  # (rows, numbers)
+    positions: Integers  # (numbers,) The numbers are these features.
+
+
 def new_feature(options: PenaltyOptions) -> dict[str, float]:
-    return {"w": 0.0, "precision": _floor(options)}
+    return {"w": 0.0, "precision": _floor(options), "centre": 0.0}
 
 
-def prior(problem: TrainingSet, options: PenaltyOptions, penalty: Penalty) -> Floats:
-    """Return the precisions before any row. A word or category starts as a new one does."""
+def first_state(problem: TrainingSet, options: PenaltyOptions, penalty: Penalty, sums: Floats) -> Arrays:
+    """`sums` holds Σ h·x and Σ h·x² of each weight, with h = p·(1 − p). A word or category starts as a new one does."""
     is_word_or_category = (problem.roles == Role.LEAVE) & (penalty.diagonal > 0)
-    return np.append(np.where(is_word_or_category, _floor(options), penalty.precisions()), BIAS_PRECISION)
+    prior = np.append(np.where(is_word_or_category, _floor(options), penalty.precisions()), BIAS_PRECISION)
+    is_number = np.append(problem.roles == Role.CENTRE_AND_SCALE, False)
+    centre = is_number * sums[0] / (BIAS_PRECISION + sums[0, :, -1:])
+    precision = prior + np.maximum(0, sums[1] - centre * sums[0])
+    return {"precision": precision, "centre": centre} if is_number.any() else {"precision": precision}
 
 
 def _floor(options: PenaltyOptions) -> float:
@@ -62,24 +76,40 @@ def _floor(options: PenaltyOptions) -> float:
 
 @inline
 def _step(
-    X: Rows, i: int, factor: float, curvature: float, retained: float, floor: float, w: Floats, precision: Floats
+    batch: Batch, i: int, update: tuple[float, float, float], floor: float, w: Floats, precision: Floats, centre: Floats
 ) -> None:
-    for at in range(X.starts[i], X.starts[i + 1]):
-        j = X.columns[at]
-        x = X.values[at]
-        if x != 0:
-            w[j] += factor * x / precision[j]
-            precision[j] = max(retained * precision[j], min(precision[j], floor)) + curvature * x * x
+    factor, curvature, retained = update
     w[-1] += factor / precision[-1]
-    precision[-1] = max(retained * precision[-1], min(precision[-1], floor)) + curvature
+    precision[-1] = _kept(precision[-1], retained, floor) + curvature
+    for at in range(batch.X.starts[i], batch.X.starts[i + 1]):
+        j = batch.X.columns[at]
+        z = batch.others[at]
+        if z != 0:
+            w[j] += factor * z / precision[j]
+            precision[j] = _kept(precision[j], retained, floor) + curvature * z * z
+    share = curvature / precision[-1]  # The row has this share of the running means, as in Welford's method.
+    for at, number in enumerate(batch.positions):
+        z = batch.numbers[i, at] - centre[number]
+        change = factor * z / precision[number]
+        w[number] += change
+        w[-1] -= change * centre[number]
+        precision[number] = _kept(precision[number], retained, floor) + curvature * (1 - share) * z * z
+        centre[number] += share * z
 
 
 @inline
-def _variance(X: Rows, i: int, precision: Floats) -> float:
-    """Return Σ xⱼ² / λⱼ, which is how far a factor of 1 moves the row's own score."""
+def _kept(precision: float, retained: float, floor: float) -> float:
+    return max(retained * precision, min(precision, floor))
+
+
+@inline
+def _variance(batch: Batch, i: int, precision: Floats, centre: Floats) -> float:
+    """Return Σ zⱼ² / λⱼ, which is how far a factor of 1 moves the row's own score."""
     total = 1 / precision[-1]
-    for at in range(X.starts[i], X.starts[i + 1]):
-        total += X.values[at] ** 2 / precision[X.columns[at]]
+    for at in range(batch.X.starts[i], batch.X.starts[i + 1]):
+        total += batch.others[at] ** 2 / precision[batch.X.columns[at]]
+    for at, number in enumerate(batch.positions):
+        total += (batch.numbers[i, at] - centre[number]) ** 2 / precision[number]
     return finite(total)
 
 
@@ -136,12 +166,13 @@ def _search(scores: Floats, moves: Floats, errors: Floats, own: int, weight: flo
 
 @compiled
 def _learn(
-    X: Rows,
+    batch: Batch,
     classes: Integers,
     weights: Floats,
     floor: float,
     W: Floats,
     precisions: Floats,
+    centres: Floats,
     updates: Updates,
     room: Floats,
 ) -> None:
@@ -149,24 +180,27 @@ def _learn(
     scores, moves, errors, left = room[0], room[1], room[2], room[3]
     for i in range(len(classes)):
         for k in range(len(W)):
-            scores[k] = finite(score(X, i, W[k]))
+            scores[k] = finite(score(batch.X, i, W[k]))
         _find_errors(scores, moves, 0.0, classes[i], errors)
         for k in range(len(W)):
-            moves[k] = errors[k] * _variance(X, i, precisions[k])
+            moves[k] = errors[k] * _variance(batch, i, precisions[k], centres[k])
         length = _search(scores, moves, errors, classes[i], weights[i], left)
         for k in range(len(W)):
             factor = length * errors[k]
             curvature = weights[i] * abs(left[k]) * max(0.0, 1 - abs(left[k]))
             retained = 1 - FORGETTING * min(weights[i], 1.0) * errors[k] ** 4
-            _step(X, i, factor, curvature, retained, floor, W[k], precisions[k])
+            _step(batch, i, (factor, curvature, retained), floor, W[k], precisions[k], centres[k])
             updates.factors[k, i] = factor
             updates.curvatures[k, i] = curvature
             updates.retained[k, i] = retained
 
 
-def _rows(problem: Problem, rows: slice) -> Rows:
-    X = band(problem.X, rows)
-    return as_rows(X if problem.is_sparse else sparse.csr_array(X))
+def _batch(problem: Problem, rows: slice) -> Batch:
+    X = sparse.csr_array(band(problem.X, rows))
+    is_number = problem.roles == Role.CENTRE_AND_SCALE
+    positions = np.flatnonzero(is_number)
+    numbers = X[:, positions].toarray() if len(positions) else np.empty((0, 0))
+    return Batch(as_rows(X), np.where(is_number[X.indices], 0.0, X.data), numbers, positions)
 
 
 def train(problem: Problem, options: PenaltyOptions, budget: Budget) -> Run:
@@ -175,6 +209,10 @@ def train(problem: Problem, options: PenaltyOptions, budget: Budget) -> Run:
     K = problem.K
     W = problem.resume["w"].copy()
     precisions = problem.resume["precision"].copy()
+    centres = problem.resume.get("centre", np.zeros_like(W)).copy()
+    state = {"w": W, "precision": precisions}
+    if Role.CENTRE_AND_SCALE in problem.roles:
+        state["centre"] = centres
     epoch = int(problem.resume["epochs"]) + 1
     classes = problem.classes if K > 1 else (problem.classes != problem.positive_classes[0]).astype(np.int32)
     height = min(_CHUNK_STEPS, 1 + 4 * WORK_PER_CALL // (K * (problem.row_cost + _WORK_PER_SEARCH)))
@@ -187,33 +225,32 @@ def train(problem: Problem, options: PenaltyOptions, budget: Budget) -> Run:
             break
         rows = slice(first, min(problem.n, first + height))
         count = rows.stop - first
-        start = {"w": W.copy(), "precision": precisions.copy()}
+        start = {name: array.copy() for name, array in state.items()}
         updates = Updates(*np.empty((3, K, count)))
-        X = _rows(problem, rows)
-        _learn(X, classes[rows], problem.sample_weight[rows], _floor(options), W, precisions, updates, room)
+        weights = problem.sample_weight[rows]
+        _learn(_batch(problem, rows), classes[rows], weights, _floor(options), W, precisions, centres, updates, room)
         for k, trace in enumerate(traces):
             log = {name: array[k] for name, array in (start | updates._asdict()).items()}
             trace.append(budget.keep(Chunk.of(epoch, np.array([count]), log | {"first_row": np.array([first])})))
     if not np.isfinite(precisions).all():
         raise FloatingPointError
-    state = {"w": W, "precision": precisions, "epochs": np.array(epoch)}
+    state["epochs"] = np.array(epoch)
     return Run(problem.resume["w"], W, traces, [stop] * K, [1] * K, state, joint=K > 1)
 
 
 @compiled
-def _repeat(X: Rows, start: int, stop: int, logged: Floats, floor: float, w: Floats, precision: Floats) -> None:
+def _repeat(batch: Batch, start: int, stop: int, logged: Floats, floor: float, state: Floats) -> None:
     for i in range(start, stop):
-        _step(X, i, logged[0, i], logged[1, i], logged[2, i], floor, w, precision)
+        _step(batch, i, (logged[0, i], logged[1, i], logged[2, i]), floor, state[0], state[1], state[2])
 
 
 def replay(problem: Problem, options: PenaltyOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
     logged = np.array([log[name] for name in Updates._fields])
     first = int(log["first_row"][0])
     count = logged.shape[1]
-    X = _rows(problem, slice(first, first + count))
-    w = log["w"].copy()
-    precision = log["precision"].copy()
-    _repeat(X, 0, skip, logged, _floor(options), w, precision)
+    batch = _batch(problem, slice(first, first + count))
+    state = np.array([log["w"], log["precision"], log.get("centre", np.zeros_like(log["w"]))])
+    _repeat(batch, 0, skip, logged, _floor(options), state)
     for at in range(skip, count):
-        _repeat(X, at, at + 1, logged, _floor(options), w, precision)
-        yield Step(w.copy(), np.array([first + at]))
+        _repeat(batch, at, at + 1, logged, _floor(options), state)
+        yield Step(state[0].copy(), np.array([first + at]))
