@@ -2,7 +2,7 @@ import importlib
 import sys
 
 NAMES = ["training", "serving", "trace", "files", "solvers", "accuracy", "feedback", "steadiness"]
-ON_REQUEST = ["faults", "unpacking", "deadlines", "overload", "scaling"]
+ON_REQUEST = ["versions", "faults", "unpacking", "deadlines", "overload", "scaling"]
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES + ON_REQUEST:
