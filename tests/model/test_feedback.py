@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from river import linear_model
 
 from tests.learning.problems import noisy
 from tests.service import ok, plane, refused
@@ -125,3 +126,21 @@ def test_a_stream_of_text_starts_from_one_row(api, algorithm):
     for start in range(1, len(TRAINING), 100):
         teach(api, model, TRAINING[start : start + 100])
     assert accuracy(api, model) > 0.97
+
+
+def test_curves_follow_a_changing_rule_as_well_as_river(api):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 8))
+    y = np.append(X[:900, :4].sum(axis=1), X[900:, 4:].sum(axis=1)) + 0.5 * rng.normal(size=1500) > 0
+    model = api.train({"x": X[:500], "y": y[:500]}, "logistic", terms="curves")
+    peer = linear_model.LogisticRegression()
+    lead = 0
+    for start in range(0, len(X), 50):
+        x, labels = X[start : start + 50], y[start : start + 50]
+        if start >= 500:
+            lead += sum([each["label"] for each in api.predict(model, x.tolist())] == labels)
+            lead -= sum([peer.predict_one(dict(enumerate(row))) for row in x] == labels)
+            ok(api.learn(model, {"x": x, "y": labels}))
+        for row, label in zip(x, labels, strict=True):
+            peer.learn_one(dict(enumerate(row)), label)
+    assert lead > 0

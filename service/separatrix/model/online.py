@@ -146,10 +146,12 @@ def _without_start(chunk: Chunk, names: Iterable[str]) -> Chunk:
 
 
 def _touched(problem: Problem, scaling: Scaling | None) -> Integers:
-    """Return the numbers, the other features that the rows have, and the first in any case, so that there is one."""
+    """Return the features of the lines, the curves and the rows, and the first in any case, so that there is one."""
     if not problem.is_sparse:
         return np.arange(problem.d)
     is_touched = (problem.roles == Role.CENTRE_AND_SCALE) | (scaling.mean != 0 if scaling else False)
+    for first, knots in problem.curves.items():
+        is_touched[first : first + len(knots)] = True
     is_touched[problem.X.indices] = True
     is_touched[0] = True
     return np.flatnonzero(is_touched)
@@ -164,7 +166,8 @@ def _fit(grown: GrownModel, whole: Problem, features: Integers, limits: Limits, 
         X = sparse.csr_array((X.data, positions[X.indices], X.indptr), (whole.n, len(features)))
     columns = np.append(features, whole.d)
     resume = {name: array.take(columns, axis=1) if array.ndim else array for name, array in grown.state.items()}
-    problem = replace(whole, X=X, roles=whole.roles[features], curves={}, resume=resume)
+    curves = {int(features.searchsorted(first)): knots for first, knots in whole.curves.items()}
+    problem = replace(whole, X=X, roles=whole.roles[features], curves=curves, resume=resume)
     scaling = grown.scaling and Scaling(grown.scaling.mean[features], grown.scaling.scale[features])
     options = snapshot.options.model_copy(update={"max_epochs": 1})
     budget = Budget(limits.max_fit_seconds, limits.max_trace_bytes, report)

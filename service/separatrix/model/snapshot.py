@@ -144,6 +144,8 @@ class State(Schema):
     """Of logistic regression: how settled each weight is. A new row moves it in proportion to x / precision."""
     centre: Omissible[list[list[float]]] = None
     """Of logistic regression: the running mean of each number, about which a new row turns the hyperplane."""
+    slope_precision: Omissible[list[list[Annotated[float, Field(ge=0)]]]] = None
+    """Of logistic regression with curves: how settled the overall slope of each is, at its first feature."""
     visits: int = Field(0, ge=0, le=2**52)
     automatic: bool = False
     """Whether the rate of `lms` came from the data, and so is lowered when longer rows arrive."""
@@ -204,8 +206,8 @@ class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):
             raise ValueError("an online algorithm, and no other, needs state")
         if self.state and is_logistic != (self.state.precision is not None):
             raise ValueError("the state of logistic, and no other, needs precision")
-        for rows in (self.state.w, self.state.u, self.state.precision, self.state.centre) if self.state else ():
-            if rows is not None and list(map(len, rows)) != [d + 1] * len(self.hyperplanes):
+        for _, rows in self.state or ():
+            if isinstance(rows, list) and list(map(len, rows)) != [d + 1] * len(self.hyperplanes):
                 raise ValueError(f"state needs {d + 1} numbers for each hyperplane")
         if self.threshold is not None and not (ALGORITHMS[self.algorithm].probabilities and len(labels) == 1):
             raise ValueError("only a logistic model of two classes may have a threshold")

@@ -57,7 +57,7 @@ def train(problem: TrainingSet, options: LogisticOptions, budget: Budget) -> Run
     problem = problem.persist()
     penalty = options.penalty(Prior.of(problem))
     run = _solve(problem, options, penalty, budget)
-    sums = np.zeros((2, *run.W.shape))
+    sums = np.zeros((3, *run.W.shape))
     if any(run.epochs):
         sums = problem.total(partial(_curvature_sums, W=run.W), cells=_SQUARED_CELLS, width=problem.K)
     state = online_logistic.first_state(problem, options, penalty, sums)
@@ -71,10 +71,8 @@ def replay(problem: TrainingSet, options: LogisticOptions, k: int, log: Arrays, 
 
 
 def _curvature_sums(block: Problem, W: Floats) -> Floats:
-    """Return Σ h·x and Σ h·x² for each weight, with h = p·(1 − p)."""
     chances = probabilities(block.X @ W[:, :-1].T + W[:, -1])[:, -len(W) :]
-    curvatures = chances * (1 - chances) * block.sample_weight[:, None]
-    return np.array([np.column_stack([(X.T @ curvatures).T, curvatures.sum(axis=0)]) for X in (block.X, block.X**2)])
+    return online_logistic.curvature_sums(block, chances)
 
 
 def _solve(problem: TrainingSet, options: LogisticOptions, penalty: Penalty, budget: Budget) -> Run:

@@ -4,6 +4,7 @@
 
 For a word or a category, zⱼ is xⱼ. For a number it is xⱼ less its running mean, and the bias makes up for the
 difference. Otherwise a number that is far from zero would do the bias's work, and its own weight would hardly move.
+A row also tilts each curve as if it were such a line, since its own two knots would learn a new slope only slowly.
 
 The factor a is the error y − p that the row still has after the step, so no step overshoots, whatever the units.
 Rare and new features move far, and settled ones hardly at all. A confident mistake also takes a little off the
@@ -20,15 +21,15 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.jit import compiled, inline
-from separatrix.learning.compiled.rows import WORK_PER_CALL, Rows, as_rows, band, score
+from separatrix.learning.compiled.rows import WORK_PER_CALL, Csr, Rows, add_to_weights, as_rows, dense, score
 from separatrix.learning.options import PenaltyOptions
 from separatrix.learning.problem import Problem, TrainingSet, finite
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.scaling import Role
-from separatrix.learning.solvers.penalty import Penalty
+from separatrix.learning.solvers.penalty import Penalty, straight_line
 from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays
-from separatrix.schema import Floats, Integers
+from separatrix.schema import Floats, Integers, Matrix
 
 # The bias has no penalty, so it starts all but free, and the first rows of a stream settle it.
 BIAS_PRECISION = 0.01
@@ -51,22 +52,65 @@ class Updates(NamedTuple):
 class Batch(NamedTuple):
     X: Rows
     others: Floats  # These are the values of X, with zeros in place of the numbers.
-    numbers: Floats  # (rows, numbers)
-    positions: Integers  # (numbers,) The numbers are these features.
+    lines: Csr  # (lines, d) A slope of 1 adds these weights. Each number and each curve has a line.
+    numbers: Floats  # (rows, lines) Each row lies this far along each line.
+
+
+# The compiled code holds a hyperplane's state in one array, with these rows. A line's entries are at its first feature.
+_STATE = ("w", "precision", "centre", "slope_precision")
+_W, _PRECISION, _CENTRE, _SLOPE_PRECISION = range(len(_STATE))
 
 
 def new_feature(options: PenaltyOptions) -> dict[str, float]:
-    return {"w": 0.0, "precision": _floor(options), "centre": 0.0}
+    return {"w": 0.0, "precision": _floor(options), "centre": 0.0, "slope_precision": 0.0}
 
 
 def first_state(problem: TrainingSet, options: PenaltyOptions, penalty: Penalty, sums: Floats) -> Arrays:
-    """`sums` holds Σ h·x and Σ h·x² of each weight, with h = p·(1 − p). A word or category starts as a new one does."""
+    """`sums` is the total of `curvature_sums` over the training rows. A word or category starts as a new one does."""
     is_word_or_category = (problem.roles == Role.LEAVE) & (penalty.diagonal > 0)
     prior = np.append(np.where(is_word_or_category, _floor(options), penalty.precisions()), BIAS_PRECISION)
+    squares, line_sums, line_squares = sums
+    centre = line_sums / (BIAS_PRECISION + squares[:, -1:])
+    spread = np.maximum(0, line_squares - centre * line_sums)
     is_number = np.append(problem.roles == Role.CENTRE_AND_SCALE, False)
-    centre = is_number * sums[0] / (BIAS_PRECISION + sums[0, :, -1:])
-    precision = prior + np.maximum(0, sums[1] - centre * sums[0])
-    return {"precision": precision, "centre": centre} if is_number.any() else {"precision": precision}
+    precision = prior + np.where(is_number, spread, squares)
+    state = {"precision": precision, "centre": centre, "slope_precision": spread * ~is_number}
+    return {name: state[name] for name in _names(problem)[1:]}
+
+
+def curvature_sums(block: Problem, chances: Floats) -> Floats:
+    """With h = p·(1 − p), return Σ h·x² for each weight, and Σ h·x and Σ h·x² for each line."""
+    curvatures = (chances * (1 - chances)).T * block.sample_weight
+    lines = _lines(block)
+    firsts = lines.indices[lines.indptr[:-1]]
+    numbers = _along(lines, block)
+    sums = np.zeros((3, block.K, block.d + 1))
+    sums[0] = np.column_stack([curvatures @ block.X**2, curvatures.sum(axis=1)])
+    sums[1][:, firsts] = curvatures @ numbers
+    sums[2][:, firsts] = curvatures @ numbers**2
+    return sums
+
+
+def _names(problem: TrainingSet) -> tuple[str, ...]:
+    """Return the arrays of the state that these features need."""
+    return _STATE if problem.curves else _STATE[:3] if Role.CENTRE_AND_SCALE in problem.roles else _STATE[:2]
+
+
+def _lines(problem: Problem) -> Matrix:
+    numbers = np.flatnonzero(problem.roles == Role.CENTRE_AND_SCALE)
+    curves = {first: knots for first, knots in problem.curves.items() if len(knots) > 1}
+    heights = [straight_line(knots, np.full(len(knots), 1 / len(knots))) for knots in curves.values()]
+    features = np.concatenate([numbers, *(first + np.arange(len(knots)) for first, knots in curves.items())])
+    starts = np.append(np.arange(len(numbers)), np.cumsum([len(numbers), *map(len, heights)]))
+    values = np.concatenate([np.ones(len(numbers)), *heights])
+    return sparse.csr_array((values, features, starts), (len(starts) - 1, problem.d))
+
+
+def _along(lines: Matrix, problem: Problem) -> Floats:
+    """Return how far along each line each row lies."""
+    if not problem.curves:
+        return dense(problem.X if len(lines.data) == problem.d else problem.X[:, lines.indices])
+    return dense(sparse.csr_array(problem.X) @ lines.T)
 
 
 def _floor(options: PenaltyOptions) -> float:
@@ -75,10 +119,9 @@ def _floor(options: PenaltyOptions) -> float:
 
 
 @inline
-def _step(
-    batch: Batch, i: int, update: tuple[float, float, float], floor: float, w: Floats, precision: Floats, centre: Floats
-) -> None:
+def _step(batch: Batch, i: int, update: tuple[float, float, float], floor: float, state: Floats) -> None:
     factor, curvature, retained = update
+    w, precision, centre = state[_W], state[_PRECISION], state[_CENTRE]
     w[-1] += factor / precision[-1]
     precision[-1] = _kept(precision[-1], retained, floor) + curvature
     for at in range(batch.X.starts[i], batch.X.starts[i + 1]):
@@ -88,13 +131,23 @@ def _step(
             w[j] += factor * z / precision[j]
             precision[j] = _kept(precision[j], retained, floor) + curvature * z * z
     share = curvature / precision[-1]  # The row has this share of the running means, as in Welford's method.
-    for at, number in enumerate(batch.positions):
-        z = batch.numbers[i, at] - centre[number]
-        change = factor * z / precision[number]
-        w[number] += change
-        w[-1] -= change * centre[number]
-        precision[number] = _kept(precision[number], retained, floor) + curvature * (1 - share) * z * z
-        centre[number] += share * z
+    for line in range(batch.numbers.shape[1]):
+        j, row, settled = _line_precision(batch.lines, line, floor, state)
+        z = batch.numbers[i, line] - centre[j]
+        slope = factor * z / settled
+        add_to_weights(batch.lines, line, slope, w)
+        w[-1] -= slope * centre[j]
+        state[row, j] = _kept(settled, retained, floor) + curvature * (1 - share) * z * z
+        centre[j] += share * z
+
+
+@inline
+def _line_precision(lines: Csr, line: int, floor: float, state: Floats) -> tuple[int, int, float]:
+    """Return a line's first feature, the row of the state that holds its precision, and that precision."""
+    j = lines.columns[lines.starts[line]]
+    if lines.starts[line + 1] - lines.starts[line] == 1:
+        return j, _PRECISION, state[_PRECISION, j]
+    return j, _SLOPE_PRECISION, max(floor, state[_SLOPE_PRECISION, j])
 
 
 @inline
@@ -103,13 +156,14 @@ def _kept(precision: float, retained: float, floor: float) -> float:
 
 
 @inline
-def _variance(batch: Batch, i: int, precision: Floats, centre: Floats) -> float:
+def _variance(batch: Batch, i: int, floor: float, state: Floats) -> float:
     """Return Σ zⱼ² / λⱼ, which is how far a factor of 1 moves the row's own score."""
-    total = 1 / precision[-1]
+    total = 1 / state[_PRECISION, -1]
     for at in range(batch.X.starts[i], batch.X.starts[i + 1]):
-        total += batch.others[at] ** 2 / precision[batch.X.columns[at]]
-    for at, number in enumerate(batch.positions):
-        total += (batch.numbers[i, at] - centre[number]) ** 2 / precision[number]
+        total += batch.others[at] ** 2 / state[_PRECISION, batch.X.columns[at]]
+    for line in range(batch.numbers.shape[1]):
+        j, _, settled = _line_precision(batch.lines, line, floor, state)
+        total += (batch.numbers[i, line] - state[_CENTRE, j]) ** 2 / settled
     return finite(total)
 
 
@@ -166,58 +220,51 @@ def _search(scores: Floats, moves: Floats, errors: Floats, own: int, weight: flo
 
 @compiled
 def _learn(
-    batch: Batch,
-    classes: Integers,
-    weights: Floats,
-    floor: float,
-    W: Floats,
-    precisions: Floats,
-    centres: Floats,
-    updates: Updates,
-    room: Floats,
+    batch: Batch, classes: Integers, weights: Floats, floor: float, states: Floats, updates: Updates, room: Floats
 ) -> None:
     """`room` is four zeros for each class. A single hyperplane is class 0, against a class 1 whose score stays zero."""
     scores, moves, errors, left = room[0], room[1], room[2], room[3]
     for i in range(len(classes)):
-        for k in range(len(W)):
-            scores[k] = finite(score(batch.X, i, W[k]))
+        for k in range(len(states)):
+            scores[k] = finite(score(batch.X, i, states[k, _W]))
         _find_errors(scores, moves, 0.0, classes[i], errors)
-        for k in range(len(W)):
-            moves[k] = errors[k] * _variance(batch, i, precisions[k], centres[k])
+        for k in range(len(states)):
+            moves[k] = errors[k] * _variance(batch, i, floor, states[k])
         length = _search(scores, moves, errors, classes[i], weights[i], left)
-        for k in range(len(W)):
+        for k in range(len(states)):
             factor = length * errors[k]
             curvature = weights[i] * abs(left[k]) * max(0.0, 1 - abs(left[k]))
             retained = 1 - FORGETTING * min(weights[i], 1.0) * errors[k] ** 4
-            _step(batch, i, (factor, curvature, retained), floor, W[k], precisions[k], centres[k])
+            _step(batch, i, (factor, curvature, retained), floor, states[k])
             updates.factors[k, i] = factor
             updates.curvatures[k, i] = curvature
             updates.retained[k, i] = retained
 
 
 def _batch(problem: Problem, rows: slice) -> Batch:
-    X = sparse.csr_array(band(problem.X, rows))
-    is_number = problem.roles == Role.CENTRE_AND_SCALE
-    positions = np.flatnonzero(is_number)
-    numbers = X[:, positions].toarray() if len(positions) else np.empty((0, 0))
-    return Batch(as_rows(X), np.where(is_number[X.indices], 0.0, X.data), numbers, positions)
+    some = problem.band(rows)
+    X = sparse.csr_array(some.X)
+    others = np.where(problem.roles[X.indices] == Role.CENTRE_AND_SCALE, 0.0, X.data)
+    lines = _lines(problem)
+    return Batch(as_rows(X), others, as_rows(lines), np.ascontiguousarray(_along(lines, some)))
+
+
+def _stacked(arrays: Arrays) -> Floats:
+    """Return the state as the compiled code holds it. An array that it lacks is zero."""
+    return np.stack([arrays.get(name, np.zeros_like(arrays["w"])) for name in _STATE], axis=-2)
 
 
 def train(problem: Problem, options: PenaltyOptions, budget: Budget) -> Run:
     """Make one pass over the rows, in their order, from `problem.resume`."""
     assert problem.resume
     K = problem.K
-    W = problem.resume["w"].copy()
-    precisions = problem.resume["precision"].copy()
-    centres = problem.resume.get("centre", np.zeros_like(W)).copy()
-    state = {"w": W, "precision": precisions}
-    if Role.CENTRE_AND_SCALE in problem.roles:
-        state["centre"] = centres
+    states = _stacked(problem.resume)
+    state = {name: states[:, at] for at, name in enumerate(_names(problem))}
     epoch = int(problem.resume["epochs"]) + 1
     classes = problem.classes if K > 1 else (problem.classes != problem.positive_classes[0]).astype(np.int32)
     height = min(_CHUNK_STEPS, 1 + 4 * WORK_PER_CALL // (K * (problem.row_cost + _WORK_PER_SEARCH)))
     room = np.zeros((4, max(2, K)))
-    traces: list[list[Chunk]] = [[] for _ in W]
+    traces: list[list[Chunk]] = [[] for _ in states]
     stop: Stop = "max_epochs"
     for first in range(0, problem.n, height):
         if reason := budget.spent(first / problem.n):
@@ -228,20 +275,20 @@ def train(problem: Problem, options: PenaltyOptions, budget: Budget) -> Run:
         start = {name: array.copy() for name, array in state.items()}
         updates = Updates(*np.empty((3, K, count)))
         weights = problem.sample_weight[rows]
-        _learn(_batch(problem, rows), classes[rows], weights, _floor(options), W, precisions, centres, updates, room)
+        _learn(_batch(problem, rows), classes[rows], weights, _floor(options), states, updates, room)
         for k, trace in enumerate(traces):
             log = {name: array[k] for name, array in (start | updates._asdict()).items()}
             trace.append(budget.keep(Chunk.of(epoch, np.array([count]), log | {"first_row": np.array([first])})))
-    if not np.isfinite(precisions).all():
+    if not np.isfinite(states).all():
         raise FloatingPointError
-    state["epochs"] = np.array(epoch)
-    return Run(problem.resume["w"], W, traces, [stop] * K, [1] * K, state, joint=K > 1)
+    state = {name: array.copy() for name, array in state.items()} | {"epochs": np.array(epoch)}
+    return Run(problem.resume["w"], state["w"], traces, [stop] * K, [1] * K, state, joint=K > 1)
 
 
 @compiled
 def _repeat(batch: Batch, start: int, stop: int, logged: Floats, floor: float, state: Floats) -> None:
     for i in range(start, stop):
-        _step(batch, i, (logged[0, i], logged[1, i], logged[2, i]), floor, state[0], state[1], state[2])
+        _step(batch, i, (logged[0, i], logged[1, i], logged[2, i]), floor, state)
 
 
 def replay(problem: Problem, options: PenaltyOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
@@ -249,8 +296,8 @@ def replay(problem: Problem, options: PenaltyOptions, k: int, log: Arrays, skip:
     first = int(log["first_row"][0])
     count = logged.shape[1]
     batch = _batch(problem, slice(first, first + count))
-    state = np.array([log["w"], log["precision"], log.get("centre", np.zeros_like(log["w"]))])
+    state = _stacked(log)
     _repeat(batch, 0, skip, logged, _floor(options), state)
     for at in range(skip, count):
         _repeat(batch, at, at + 1, logged, _floor(options), state)
-        yield Step(state[0].copy(), np.array([first + at]))
+        yield Step(state[_W].copy(), np.array([first + at]))

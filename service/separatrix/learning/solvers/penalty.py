@@ -68,7 +68,7 @@ class Prior:
             count = len(knots)
             steps[at, :count, :count] = _squared_steps(count)
             shares[at, :count] = problem.moments.mean[start : start + count]
-            lines[at, :count] = _standardised(knots, shares[at, :count])
+            lines[at, :count] = straight_line(knots, shares[at, :count])
         return cls(problem.roles == Role.PAIR, spans, steps, lines, shares)
 
     def penalty(self, c: float, curve_variance: float, pair_variance: float) -> Penalty:
@@ -93,8 +93,11 @@ def _squared_steps(count: int) -> Floats:
     return (count - 1) * steps.T @ steps
 
 
-def _standardised(knots: Floats, shares: Floats) -> Floats:
-    """An end knot may be a stray value or a code such as −999, so it is drawn in to the width of the other knots."""
+def straight_line(knots: Floats, shares: Floats) -> Floats:
+    """Return the heights of a line whose mean is 0 and whose variance is 1, if the knots have these shares of the rows.
+
+    An end knot may be a stray value or a code such as −999, so it is drawn in to the width of the other knots.
+    """
     if len(knots) > 4:
         width = knots[-2] - knots[1]
         knots = knots.clip(knots[1] - width, knots[-2] + width)
