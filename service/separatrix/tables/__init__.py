@@ -1,1 +1,1 @@
-"""Bytes to a typed table. `reader.py` is the way in."""
+"""Reads the bytes of a file into a typed table. The entry point is `reader.py`."""

@@ -1,4 +1,4 @@
-"""Whether a file can be a further part of a dataset, and what columns they then have together."""
+"""Checks that a file can be appended to a dataset as a part, and works out their combined columns."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,11 +14,12 @@ from separatrix.tables.pieces import Heading
 from separatrix.tables.sparse_columns import at_indices, indices_of, names_of, table_indices, width_of
 from separatrix.tables.table import Column, Reading, Table
 
-_TABLE, _DENSE = "a table", "a dense matrix"
+_TABLE = "a table"
+_DENSE = "a dense matrix"
 
 
 def as_part(table: Table, first: Heading) -> Table:
-    """The table under the names of the first part, and with its conventions where it shows none itself."""
+    """Return the table with the first part's column names, and with its date order if the table shows none."""
     wanted = _kind(first.reading.format, bool(first.matrix_names), first.values is not None)
     given = _kind(table.reading.format, table.matrix is not None, sparse.issparse(table.matrix))
     if given != wanted and (wanted, given) != (_DENSE, _TABLE):
@@ -43,7 +44,7 @@ def as_part(table: Table, first: Heading) -> Table:
 
 
 def check_decimal(first: Reading, preview: Sequence[Sequence[object]], part: Reading) -> None:
-    """With nothing against it, 1.234 was taken for a fraction. A later part may show that it was a thousand."""
+    """Refuse a part with decimal commas if the first part's 1.234 was read as a fraction only by default."""
     had_points = any(map(_has_fractions, preview))
     if had_points and first.delimiter and (first.delimiter, first.decimal, ",") == (part.delimiter, None, part.decimal):
         raise Invalid(
@@ -82,7 +83,10 @@ def _matched(table: Table, names: list[str]) -> list[str]:
 
 
 def joined_columns(columns: list[Column], rows: int, preview: Sequence[Sequence[object]], part: Table) -> list[Column]:
-    """Those of a dataset once `part` is added. A column keeps the type that it has in the first part that fills it."""
+    """Return the dataset's columns after `part` is appended.
+
+    A column keeps its type from the first part that has a value in it, unless `part` shows that its numbers are codes.
+    """
     if sparse.issparse(part.matrix):  # Each part may have columns that the others lack.
         labels = columns[len(columns) - len(part.columns) :]
         earlier = indices_of([column["name"] for column in columns[: len(columns) - len(labels)]])
@@ -102,13 +106,13 @@ def joined_columns(columns: list[Column], rows: int, preview: Sequence[Sequence[
 def joined_preview(
     preview: list[list[Label | float | None]], before: list[Column], after: list[Column]
 ) -> list[list[Label | float | None]]:
-    """The first rows under the columns `after`. Only a sparse part adds columns, and these rows are zero in them."""
+    """Return the preview rows with the columns `after`. Only a sparse part adds columns, so new cells are zero."""
     rows = (dict(zip((column["name"] for column in before), row, strict=False)) for row in preview)
     return [[row.get(column["name"], 0.0) for column in after] for row in rows]
 
 
 def _are_codes(earlier: Sequence[object], part: Table, name: str) -> bool:
-    """02134 shows that the whole numbers before it were postcodes too."""
+    """Return whether a column holds codes: `earlier` has no fractions, and `part` has a leading zero, as in 02134."""
     return not _has_fractions(earlier) and bool(cells.texts(part, name).str.contains(LEADING_ZERO).any())
 
 
@@ -117,7 +121,7 @@ def _has_fractions(values: Sequence[object]) -> bool:
 
 
 def widened(table: Table, names: list[str]) -> Table:
-    """A stored part, with all of its dataset's columns."""
+    """Return a stored part with all of its dataset's columns. Only a sparse part can lack any."""
     if not sparse.issparse(table.matrix):
         return table
     inputs = names[: len(names) - len(table.columns)]
@@ -125,7 +129,7 @@ def widened(table: Table, names: list[str]) -> Table:
 
 
 def of_parts(warnings: list[list[Notice]], first: int = 1) -> list[Notice]:
-    """One warning of each kind, from those of each part. The warnings about a single file name no part.
+    """Merge the parts' warnings into one for each code. Messages name the part, unless the dataset has only one.
 
     >>> [each.message for each in of_parts([[], *[[Notice(code="a", message="Odd.")]] * 3])]
     ['Part 2: Odd. Later parts with such a warning: 2.']

@@ -7,7 +7,7 @@ __all__ = ["clevercsv", "pl", "python_calamine", "xlrd"]
 
 
 class _Deferred:
-    """importlib's own LazyLoader is not safe across threads before Python 3.12."""
+    """Imports a module on first attribute access. importlib's LazyLoader is not thread-safe before Python 3.12."""
 
     def __init__(self, name: str) -> None:
         self._name = name

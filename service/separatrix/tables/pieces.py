@@ -1,4 +1,4 @@
-"""A table as pieces of a few megabytes, so that no limit on a database's values caps a dataset."""
+"""Serialises a table in pieces of a few megabytes, so that a database's limit on value size does not cap a dataset."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ from separatrix.tables.libraries import pl
 from separatrix.tables.table import Column, Decimal, Reading, ReadOptions, Table
 
 PIECE_BYTES = 4 << 20
-_SAMPLE_BYTES, _SAMPLE_STEP = 1 << 10, 64 << 10
+_SAMPLE_BYTES = 1 << 10
+_SAMPLE_STEP = 64 << 10
 
 
 class Heading(Schema):
@@ -33,7 +34,7 @@ class Heading(Schema):
 
 
 def to_pieces(table: Table) -> Iterator[bytes]:
-    """A JSON heading, then bands of rows, each with its lines, its matrix, and its frame as Arrow IPC."""
+    """Yield a JSON heading, then bands of rows, each with its line numbers, its matrix, and its frame as Arrow IPC."""
     X = table.matrix
     yield Heading(
         reading=table.reading,
@@ -62,7 +63,7 @@ def _arrays(band: Matrix) -> Arrays:
 
 
 def _compressed(band: bytes) -> bytes:
-    """A band is compressed if a sample of it halves. Measurements hardly shrink, and are not worth the time."""
+    """Compress a band if a sample of it shrinks by half. Measurements hardly shrink, and are not worth the time."""
     sample = b"".join(band[start : start + _SAMPLE_BYTES] for start in range(0, len(band), _SAMPLE_STEP))
     return zstandard.compress(band, 1) if 2 * len(zstandard.compress(sample, 1)) < len(sample) else band
 
@@ -74,10 +75,14 @@ def _band(piece: bytes) -> Arrays:
 def from_pieces(pieces: Iterable[bytes]) -> Table:
     stream = iter(pieces)
     heading = Heading.model_validate_json(next(stream))
-    n, d, frames, start = heading.rows, len(heading.matrix_names), [], 0
+    n = heading.rows
+    d = len(heading.matrix_names)
+    frames = []
+    start = 0
     nbytes = 12 * n + (8 * n * d if heading.values is None else 12 * heading.values)
     reserve("Loading the dataset", nbytes)
-    lines, starts = np.empty(n, np.int64), np.zeros(n + 1, np.int32)
+    lines = np.empty(n, np.int64)
+    starts = np.zeros(n + 1, np.int32)
     values = aligned((n, d) if heading.values is None else (heading.values,))
     indices = np.empty(heading.values or 0, np.int32)
     for band in map(_band, stream):

@@ -1,4 +1,4 @@
-"""The one way in for files, for training, prediction and evaluation. Content decides the format, not a name."""
+"""Reads every file for training, prediction and evaluation. The format is detected from the content, not the name."""
 
 from dataclasses import replace
 
@@ -17,8 +17,8 @@ from separatrix.tables.formats.xls import XLS, read_xls
 from separatrix.tables.source import Source
 from separatrix.tables.table import Table
 
-# What spreadsheets and editors save. Rarer code pages would only win by chance on a few accented letters.
-# With Turkish among them, chardet prefers the Western page wherever no byte speaks against it.
+# The encodings that spreadsheets and editors save. Rarer ones would only match by chance on a few accented letters.
+# With Turkish (cp1254) listed, chardet prefers Western (cp1252) unless some byte rules it out.
 _ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1254", "cp1251", "gb18030", "big5", "cp932", "cp949"),
@@ -56,7 +56,7 @@ def _read_text(data: bytes, source: Source) -> Table:
 
 
 def _as_utf8(data: bytes, source: Source) -> tuple[bytes, str]:
-    """The text in UTF-8 with \\n line ends, and the encoding that it came in."""
+    """Return the text in UTF-8 with \\n line ends, and the encoding that it came in."""
     examined = 10_000 if data.isascii() else len(data)
     encoding = source.options.encoding
     if not encoding:
@@ -68,7 +68,7 @@ def _as_utf8(data: bytes, source: Source) -> tuple[bytes, str]:
     try:
         if encoding and encoding != "ascii":
             reserve("Decoding the text", 4 * len(data))
-            data = data.decode(encoding).replace("\ufeff", "").encode()  # Each of the files that were joined has one.
+            data = data.decode(encoding).replace("\ufeff", "").encode()  # Concatenated files each have a BOM.
     except (LookupError, ValueError) as error:
         raise Invalid("unreadable_text", f"The file is not {quoted(encoding)} text. Send its encoding.") from error
     if not encoding or b"\0" in data:

@@ -13,7 +13,10 @@ _REMEMBERED = {"delimiter", "header", "skip_rows", "sheet"}
 
 
 def read_as_trained(data: bytes, source: Source) -> Table:
-    """The overrides are never forced on a file, since `skip_rows` would take rows from one without titles."""
+    """Read a file with the training file's overrides if it then fits the model, or else without them.
+
+    They are never forced, since `skip_rows` would drop data from a file that has no title lines.
+    """
     expected = source.expected
     usual = (
         expected.overrides.model_dump(include=_REMEMBERED, exclude_none=True) if expected and expected.overrides else {}
@@ -35,7 +38,7 @@ def read_as_trained(data: bytes, source: Source) -> Table:
 
 
 def _fitting(data: bytes, source: Source, expected: Expected) -> Table | None:
-    """The table, if it can be read in this way and then has the model's columns."""
+    """Return the table if it can be read with these options and has the model's columns, or else None."""
     try:
         table = read_table(data, source)
     except Invalid:
@@ -46,7 +49,7 @@ def _fitting(data: bytes, source: Source, expected: Expected) -> Table | None:
 
 
 def _starts_with_data(table: Table) -> bool:
-    """Whether the first row has digits in each column where the last has them, unless it is empty there."""
+    """Return whether the first row has digits in each column where the last has them, unless it is empty there."""
 
     def has_digits(cell: object) -> bool:
         return any(map(str.isdigit, text_of(cell)))

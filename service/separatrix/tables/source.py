@@ -1,4 +1,4 @@
-"""What a reader is told besides the bytes, and how it asks for room before it unpacks them."""
+"""The options and context that a reader gets with the bytes, and its checks of size and memory before unpacking."""
 
 import math
 from dataclasses import dataclass, field
@@ -15,23 +15,23 @@ ALWAYS_ALLOWED_BYTES = 32 * MB
 class Expected:
     """What a model knows about the files that it will be sent."""
 
-    names: list[str]  # Of the training file's columns.
+    names: list[str]  # The training file's column names.
     needed: int  # How many of them a prediction needs.
     values: frozenset[str]  # Its categories and labels, as cells.key gives them.
     has_words: bool  # Whether some cells must stay text, however much they look like numbers.
     only_text: bool
     reading: Reading | None = None  # How the training file was read. Older models do not know.
     overrides: ReadOptions | None = None  # The part of `reading` that the request gave.
-    columns: list[str] = field(default_factory=list)  # Those that a prediction needs.
-    included: list[str] = field(default_factory=list)  # Those whose cells are also wanted as they were written.
+    columns: list[str] = field(default_factory=list)  # The columns that a prediction needs.
+    included: list[str] = field(default_factory=list)  # The columns whose cells are also wanted as they were written.
 
 
 @dataclass(frozen=True)
 class Earlier:
-    """What a dataset knows about a part that is appended to it. A few rows say little about themselves."""
+    """What a dataset already knows about a part that is appended to it, which may have too few rows to infer from."""
 
     names: list[str]
-    reading: Reading  # Of the first part.
+    reading: Reading  # How the first part was read.
     worded: frozenset[str]  # The folded names of the columns that are not numbers.
 
 
@@ -65,7 +65,7 @@ class Source:
     ) -> None:
         """Check the size of the table that is about to be built, and reserve the `peak` bytes that this takes.
 
-        A format that leaves out its empty cells says how many are `filled`, since the table has to hold them all.
+        A format that omits empty cells passes the count of `filled` cells, since the table stores the empty ones too.
         """
         if filled is not None and 8 * cells > ALWAYS_ALLOWED_BYTES:
             ratio = math.ceil(cells / max(filled, 1))

@@ -1,7 +1,7 @@
 """The columns of a sparse matrix, whose names are their indices: x1, x2 and so on.
 
-A very wide matrix keeps only the columns that hold a value, so that it costs in step with its values. It always keeps
-its first and last columns too, so its names alone tell where it counts from, how wide it was, and what it left out.
+A very wide matrix keeps only the columns that hold a value, so that its cost grows only with its values. It also
+keeps its first and last columns, so its names alone tell its first index, how wide it was, and what it left out.
 """
 
 import re
@@ -21,7 +21,7 @@ _NAME = re.compile(r"x(0|[1-9][0-9]{0,9})")
 
 
 def compacted(X: Matrix, first: int = 1) -> tuple[Matrix, list[str]]:
-    """The columns that a matrix keeps, and their names. `first` is the index of its first column."""
+    """Drop the empty columns of a very wide sparse matrix. Return the matrix and its names, numbered from `first`."""
     n, width = X.shape
     if not sparse.issparse(X) or width <= max(ORDINARY_WIDTH, X.nnz):
         return X, names_of(range(first, first + width))
@@ -35,12 +35,12 @@ def names_of(indices: Iterable[int]) -> list[str]:
 
 
 def counted_indices(names: list[str]) -> Integers:
-    """The indices of columns that are known only by their order. They count from 1, unless the first is x0."""
+    """Return the indices of columns that are known only by their order. They count from 1, unless the first is x0."""
     return np.arange(len(names)) + (names[0] != "x0")
 
 
 def indices_of(names: list[str]) -> Integers:
-    """The indices of a sparse matrix's columns.
+    """Return the indices of a sparse matrix's columns.
 
     >>> indices_of(["x0", "x7", "x1000000"]).tolist()
     [0, 7, 1000000]
@@ -52,7 +52,7 @@ def indices_of(names: list[str]) -> Integers:
 
 
 def width_of(indices: Integers) -> int:
-    """How wide a matrix is, with the columns that it left out."""
+    """Return the width of a matrix, counting the columns that were left out."""
     return int(indices[-1] - indices[0]) + 1
 
 
@@ -73,7 +73,7 @@ def left_out_warnings(table: Table) -> list[Notice]:
 
 
 def at_indices(table: Table, indices: Integers, names: list[str]) -> Table:
-    """The table with just the columns at these indices, under these names. Those that it lacks are zero."""
+    """Return the table with just the columns at these indices, under these names. Absent columns are zero."""
     assert table.matrix is not None
     X = table.matrix
     present = table_indices(table)
@@ -90,7 +90,7 @@ def at_indices(table: Table, indices: Integers, names: list[str]) -> Table:
 
 
 def including(table: Table, names: Iterable[str]) -> Table:
-    """The table with those of these columns that it left out for being empty."""
+    """Restore any of the named columns that a sparse table left out for being empty."""
     if not sparse.issparse(table.matrix):
         return table
     absent = [

@@ -30,7 +30,7 @@ SPREADSHEETS = ("xlsx", "xls", "ods")
 
 
 class ReadOptions(Schema):
-    """Each is worked out from the file unless it is given."""
+    """Options for reading a file. Each is detected from the file unless it is given."""
 
     delimiter: Annotated[str, Field(pattern=r"^([\t !#-~]|tab|whitespace|none)$")] | None = None
     """One character, `tab`, `whitespace` for runs of spaces and tabs, or `none` for a single column."""
@@ -55,13 +55,13 @@ class Reading(ReadOptions):
 
 
 class Conventions(Schema):
-    """How a model's training file was written. Later rows are read by this, and never by their neighbours."""
+    """How a model's training file was written. Later rows are read the same way, whatever rows they are sent with."""
 
     reading: Reading
     overrides: ReadOptions = ReadOptions()
     """The part of `reading` that the request gave."""
     decimals: dict[str, Decimal] = {}
-    """The decimal mark of each column that has another than the file, or in which commas group digits."""
+    """The decimal mark of each column whose mark differs from the file's, or in which commas group digits."""
     truths: list[str] = []
     """The columns of numbers that hold just 0 and 1, and so take the spellings of truth values."""
     missing_values: list[str] = []
@@ -99,7 +99,7 @@ def column_type(column: Column) -> ColumnType:
 
 
 def folded(name: str) -> str:
-    """A name as people compare them.
+    """Normalise a name for comparison, ignoring case, spaces and underscores.
 
     >>> folded(" Sepal  Length") == folded("sepal_length")
     True
@@ -117,16 +117,16 @@ class Part:
 
     number: int  # From 1.
     first_row: int
-    types: dict[str, ColumnType]  # The dataset's, for the columns that have a value in any part.
+    types: dict[str, ColumnType]  # The dataset's type for each column that has a value in any part.
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Formats that hold a matrix keep it whole, and have only their labels in `frame`."""
+    """The rows of a file. A matrix format keeps its values in `matrix`, and only its labels in `frame`."""
 
     reading: Reading
     frame: pl.DataFrame  # Float64 where that loses nothing, else String. Inline labels keep their type.
-    columns: list[Column]  # Of the frame.
+    columns: list[Column]  # These describe the columns of `frame`.
     lines: Integers  # (n,) each row's number in its source
     matrix: Matrix | None = None
     matrix_names: list[str] = field(default_factory=list)
@@ -135,11 +135,11 @@ class Table:
     overrides: ReadOptions = field(default_factory=ReadOptions)  # The part of `reading` that the request gave.
     decimals: dict[str, Decimal] = field(default_factory=dict)  # As in `Conventions`.
     declared: list[str] = field(default_factory=list)  # The columns whose type the file states.
-    conventions: Conventions | None = None  # Of the model that reads it. Without them, a column is read by its cells.
+    conventions: Conventions | None = None  # Those of the reading model. If None, formats are inferred from the cells.
     verbatim: dict[str, list[Any]] = field(default_factory=dict)  # The included columns, as they were written.
 
     def under(self, conventions: Conventions | None) -> Self:
-        """The table as a model reads it. Unlike `replace`, a copy keeps the index of a million names."""
+        """Return a copy that is read by these conventions. Unlike `replace`, this keeps the cached index of names."""
         table = copy.copy(self)
         vars(table)["conventions"] = conventions
         return table
@@ -172,11 +172,11 @@ class Table:
         return int(self.frame.estimated_size() + self.lines.nbytes + stored + 200 * len(self.names))
 
     def find(self, name: str) -> str | None:
-        """The column of this name, or else the one that differs only in case and spacing."""
+        """Return the name that matches exactly, or else the only one that differs in case or spacing, or None."""
         return name if name in self.positions else self._by_folded_name.get(folded(name))
 
     def require(self, name: str, role: str) -> str:
-        """As `find`, and `first` and `last` work too."""
+        """Find a column as `find` does, also accepting `first` and `last`. Raise Invalid if there is none."""
         found = self.find(name) or {"first": self.names[0], "last": self.names[-1]}.get(name)
         if found is None:
             raise Invalid(
@@ -219,7 +219,7 @@ class Table:
         return f"{start} {self.lines[row]}, column {quoted(name)}"
 
     def take(self, rows: Integers) -> Self:
-        """Some rows, in ascending order."""
+        """Return a table of these rows, which must be distinct and in ascending order."""
         if len(rows) == len(self):
             return self
         matrix = None if self.matrix is None else self.matrix[rows]

@@ -21,7 +21,7 @@ class Numeral(str):
 
 
 def parse_with_numerals(document: bytes) -> Any:
-    """Parse JSON that is known to be valid. The faster parsers turn 1.50 into 1.5.
+    """Parse valid JSON, keeping each number as it was written. The faster parsers turn 1.50 into 1.5.
 
     >>> parse_with_numerals(b"[1.50, 1e3]")
     ['1.50', '1e3']
@@ -40,7 +40,7 @@ def verbatim(value: Any) -> Any:
 
 
 def included_positions(names: Sequence[str], source: Source, *, header: bool = True) -> list[int]:
-    """Return the positions of the columns to keep. Without a header, they are all where a model may look for them."""
+    """Return the positions of the included columns. Without a header, return every position where one might be."""
     expected = source.expected
     if not expected or not expected.included:
         return []
@@ -57,7 +57,7 @@ def included_positions(names: Sequence[str], source: Source, *, header: bool = T
 
 
 def with_verbatim(table: Table, columns: Mapping[str, list[Any]], lines: Integers) -> Table:
-    """`columns` have a cell for each of these `lines`, of which the table may have left some out."""
+    """Attach the included `columns`, which have a cell for each of `lines`. Lines that the table lacks are dropped."""
     if not columns:
         return table
     reserve("Keeping the included columns", 80 * len(lines) * len(columns))

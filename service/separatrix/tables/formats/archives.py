@@ -24,7 +24,7 @@ _NOTE_SUFFIXES = {".md", ".pdf", ".names", ".doc", ".docx", ".html"}
 
 
 def unwrapped(data: bytes, source: Source) -> bytes:
-    """The file inside gzip, or inside a zip archive that holds one table. Any other file is returned as it is."""
+    """Unpack gzip, or a zip archive that holds one table. Return any other file unchanged."""
     data = _gunzipped(data, source)
     if not data.startswith(ZIP):
         return data
@@ -49,7 +49,7 @@ def _gunzipped(data: bytes, source: Source) -> bytes:
         return data
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-            # Seeking inflates without keeping anything, so a bomb is refused before it takes memory.
+            # Seeking decompresses without keeping the data, so a gzip bomb is refused before it takes memory.
             size = file.seek(source.most_unpacked_bytes + 1)
             source.admit_bytes(size, peak=size)
             file.seek(0)

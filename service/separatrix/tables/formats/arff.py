@@ -41,7 +41,7 @@ Lines = Iterator[tuple[int, list[str]]]
 @dataclass(frozen=True)
 class Attribute:
     name: str
-    type: ColumnType | None  # A string may be a category or free text.
+    type: ColumnType | None  # None for a string, which may be a category or free text.
     parse: Callable[[str], float | str]  # It raises ValueError or KeyError for a value of another type.
     wanted: str  # What a value must be, in words.
     omitted: str = "?"  # What a sparse row means by leaving the attribute out.
@@ -71,7 +71,7 @@ def read_arff(data: bytes, source: Source) -> Table:
 
 
 def _lines(data: bytes) -> Lines:
-    """The number and the tokens of each line that holds more than a comment."""
+    """Yield the line number and the tokens of each line that holds more than a comment."""
     for number, line in enumerate(io.BytesIO(data), 1):
         tokens = _TOKEN.findall(line.decode())
         if tokens and tokens[-1].startswith("%"):
@@ -141,7 +141,7 @@ def _date_attribute(line: int, name: str, pattern: str) -> Attribute:
 
 
 def _row(line: int, tokens: list[str], attributes: list[Attribute]) -> list[str]:
-    """A token for each attribute."""
+    """Return one token for each attribute, expanding a sparse row."""
     if "{" in tokens[1:]:
         raise _unreadable(line, "gives its row a weight in braces. Put the weights in a column, as weight_column")
     if tokens[0] != "{":
@@ -179,7 +179,7 @@ def _column(attribute: Attribute, tokens: Sequence[str], lines: list[int]) -> pl
 
 
 def _string_type(cells: pl.Series) -> ColumnType | None:
-    """Strings that are not phrases are categories, however much they look like numbers or dates."""
+    """Return "category", even for strings that look like numbers or dates, or None if most strings are phrases."""
     return None if 2 * cells.str.contains(r"\p{L}\W*\s\W*\p{L}|\p{Lo}").sum() > cells.count() else "category"
 
 

@@ -27,7 +27,7 @@ _PLAIN = re.compile(r"-?(0|[1-9]\d{0,14}|\d*\.\d+)([eE][+-]?\d+)?")
 
 
 def read_delimited(data: bytes, source: Source) -> Table:
-    """`data` is UTF-8 with \\n line ends."""
+    """Read delimited text. `data` must be UTF-8 with \\n line ends."""
     delimiter = find_delimiter(data, source)
     records = as_records(data, delimiter, source)
     layout = find_layout(head_of(_rows(records, source)), source)
@@ -47,7 +47,7 @@ def read_delimited(data: bytes, source: Source) -> Table:
     skip = _position(records, layout.first_line)
     total = pl.scan_lines(records.data).select(pl.len()).collect().item() - skip
     reserve("Reading the file", len(records.data) + 30 * min(total, len(records.data) - total))  # Blanks are not kept.
-    # An empty row has no label to train on. In any other file it may be owed an answer.
+    # Drop empty rows when training, since they have no label. In any other file they may need a prediction.
     rows = _lines(records, skip, empty_rows=bool(source.expected or not source.target))
     shapes = _shapes(rows, records.separator)
     lines = _line_numbers(records, shapes["position"])
@@ -73,7 +73,7 @@ def read_delimited(data: bytes, source: Source) -> Table:
 
 
 def _position(records: Records, line: int) -> int:
-    """How many records stand before this line of the file."""
+    """Return how many records come before this line of the file."""
     return line - 1 if records.lines is None else int(np.searchsorted(records.lines, line))
 
 
@@ -83,7 +83,10 @@ def _line_numbers(records: Records, positions: pl.Series) -> Integers:
 
 
 def _lines(records: Records, skip: int, *, empty_rows: bool) -> pl.LazyFrame:
-    """Each `line` after the first `skip` that is not blank, its `position`, and the line `trimmed` of empty fields."""
+    """Return each non-blank `line` after the first `skip`, with its `position`.
+
+    The column `trimmed` is the line without its trailing empty fields.
+    """
     line = pl.col("line")
     lines = pl.scan_lines(records.data).with_row_index("position").slice(skip)
     is_row = pl.col("trimmed") != ""
@@ -93,7 +96,7 @@ def _lines(records: Records, skip: int, *, empty_rows: bool) -> pl.LazyFrame:
 
 
 def _rows(records: Records, source: Source) -> Iterator[Row]:
-    """The first rows that have a value."""
+    """Yield the first rows that have a value."""
     skip = _position(records, (source.options.skip_rows or 0) + 1)
     head = _lines(records, skip, empty_rows=False).head(HEAD_ROWS).collect(engine="streaming")
     for line, text in zip(_line_numbers(records, head["position"]).tolist(), head["line"], strict=True):
@@ -104,7 +107,7 @@ def _rows(records: Records, source: Source) -> Iterator[Row]:
 
 
 def _with_aligned_headers(records: Records, layout: Layout) -> Records:
-    """R's header lacks a field, and NumPy's has # as one more. Where it comes again, it gets the table's width."""
+    """Rewrite repeated headers to the table's width. R's header lacks a field, and NumPy's has an extra #."""
     names = [name for name in layout.names if name != "Unnamed: 0"]
     if not layout.header or (records.separator != UNIT and names == layout.names):
         return records
@@ -116,7 +119,7 @@ def _with_aligned_headers(records: Records, layout: Layout) -> Records:
 
 
 def _shapes(rows: pl.LazyFrame, separator: str) -> pl.DataFrame:
-    """For each row down to the last with a value: its `position`, its `fields`, and how many are `trailing` blanks."""
+    """Return each row's `position` and its counts of `fields` and `trailing` blanks, up to the last non-empty row."""
     line = pl.col("line")
     mark = pl.escape_regex(separator)
     shapes = rows.select(
@@ -142,7 +145,7 @@ def _check_widths(shapes: pl.DataFrame, lines: Integers, width: int) -> None:
 
 
 def _plain_numbers(layout: Layout, reading: Reading, source: Source, *, zeros: bool) -> set[int]:
-    """The columns that polars may parse as floats straight away, which is several times faster."""
+    """Return the columns that polars may parse as floats straight away, which is several times faster."""
     points = reading.decimal == "." or (not reading.decimal and reading.delimiter != ";")
     if not points or (source.expected and source.expected.has_words):
         return set()
@@ -182,7 +185,7 @@ def _read(records: Records, skip: int, width: int, floats: set[int], wanted: lis
         quote_char=None,
         skip_lines=skip,
         schema={f"c{j}": pl.Float64 if j in floats else pl.String for j in range(width)},
-        ignore_errors=True,  # A cell that is no float becomes null, and its column is read again as text.
+        ignore_errors=True,  # A cell that is not a float becomes null, and its column is read again as text.
         truncate_ragged_lines=True,  # Only empty fields are left to cut.
         extra_columns="ignore",
         missing_columns="insert",  # An empty row may be short.

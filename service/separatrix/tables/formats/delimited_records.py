@@ -20,7 +20,7 @@ from separatrix.tables.parsing.na import quotes_all_text
 from separatrix.tables.source import Source
 from separatrix.tables.table import folded
 
-UNIT = "\x1f"  # ASCII's own separator, which no text holds.
+UNIT = "\x1f"  # The ASCII unit separator, which ordinary text never contains.
 _MARK = "\x1e"  # A field that starts with this is not quoted, whatever follows. Inside quotes it has no effect.
 _SNIFFED_BYTES = 3_000  # clevercsv takes longer over 30 kB than polars does over 3 MB.
 _SAMPLE_BYTES = 30_000
@@ -40,7 +40,7 @@ class Records:
     data: bytes
     separator: str
     lines: Integers | None = None  # Each record's line in the file, if that is not simply its position.
-    # In `data`, a line break inside a field is a space. These are such records as written, by their lines in the file.
+    # The original fields of each record that spans lines, keyed by line number. In `data` its line breaks are spaces.
     multiline: dict[int, list[str]] | None = None
 
 
@@ -50,7 +50,7 @@ def find_delimiter(data: bytes, source: Source) -> str:
     head = data[: _SAMPLE_BYTES * 10].decode(errors="ignore").split("\n")
     lines = [line for line in head[: -1 if len(data) > _SAMPLE_BYTES * 10 else None] if line.strip()] or head
     lines = [line[:_SAMPLE_BYTES] for line in (lines[source.options.skip_rows or 0 :] or lines)[:90]]
-    # Titles come first, and have delimiters of their own.
+    # Sample the later lines, since title lines at the top may have other delimiters.
     sample = lines[min(30, len(lines) // 2) :] if len(lines) > 12 else lines
     text = "\n".join(sample[: min(20, 2 + _SNIFFED_BYTES // max(1, *map(len, sample)))]) + "\n"
     dialect = clevercsv.Sniffer().sniff(_QUOTED.sub(r"\1_\1", text), delimiters=[",", ";", "\t", "|"])
@@ -70,7 +70,7 @@ def find_delimiter(data: bytes, source: Source) -> str:
 
 
 def _fields(line: str, delimiter: str) -> list[str]:
-    """The fields of one line of a sample."""
+    """Return the fields of one line of a sample."""
     if delimiter == "whitespace":
         line = " ".join(line.split())
     return next(csv.reader([line], delimiter=_separator(delimiter), skipinitialspace=True))
@@ -81,7 +81,7 @@ def _separator(delimiter: str) -> str:
 
 
 def _is_spaced(sample: list[str], first: str, *, tabs: bool) -> bool:
-    """Whether runs of spaces divide the columns. Between regular tabs, they only do so among numbers."""
+    """Return whether runs of spaces separate the columns. If every row has as many tabs, they do only among numbers."""
     rows = [line for line in sample if not line.startswith("# ")] or sample
     widths = [len(_fields(re.sub(r"(?<!\S)'[^']*'(?!\S)", "_", line), "whitespace")) for line in rows]
     if len(rows) == 2 and _is_one_named_row(rows, "whitespace"):
@@ -96,14 +96,20 @@ def _is_spaced(sample: list[str], first: str, *, tabs: bool) -> bool:
 
 
 def _is_one_named_row(lines: list[str], delimiter: str) -> bool:
-    """Whether these are a header and a row as R writes them. In a lone row, only the quotes tell its name from data."""
+    """Return whether two lines are a header and a named row as R writes them.
+
+    With a single row, only the quotes distinguish a row name from data.
+    """
     header, row = (_fields(line, delimiter) for line in lines)
     is_quoted = all(line.startswith('"') for line in lines) and quotes_all_text("\n".join(lines))
     return is_quoted and len(row) == len(header) + 1 and bool(row[-1])
 
 
 def _fit(lines: list[str], delimiter: str, names: list[str], source: Source) -> tuple[int, bool, bool]:
-    """How well a delimiter gives the known columns: by their names, then by their count. A comma may be a decimal."""
+    """Score a delimiter by the known names it finds, then by whether the column count fits.
+
+    Ties go against a comma, which may be a decimal mark, and against "none".
+    """
     rows = [_fields(line, delimiter) for line in lines]
     sought = set(map(folded, names))
     named = max(len(sought.intersection(map(folded, row))) for row in rows[:30])
@@ -113,7 +119,7 @@ def _fit(lines: list[str], delimiter: str, names: list[str], source: Source) -> 
 
 
 def _is_one_column(lines: list[str], delimiter: str, source: Source) -> bool:
-    """A model of one column may be sent just that column, whose commas and spaces then divide nothing."""
+    """Return whether the file is just a one-column model's column, in which commas and spaces are not delimiters."""
     expected = source.expected
     if not expected or expected.needed > 1:
         return False
@@ -143,7 +149,7 @@ def as_records(data: bytes, delimiter: str, source: Source) -> Records:
     s = re.escape(separator)
     end = rf" *(?:{s}|$)"
     inside = rf'(?:[^"{s}\n]++|"")*+"'
-    # A quote is text if more of its field follows its partner. Between tabs it needs no partner.
+    # Mark an opening quote as literal if its field goes on after the closing quote, or, between tabs, if it has none.
     is_text = f"(?!{inside}{end})" if _has_whole_lines(data, separator) else f"(?={inside}(?!{end}))"
     data = re.sub(rf'(?m)"(?<![^{s}\n ]"){is_text}'.encode(), f'{_MARK}"'.encode(), data)
     data = re.sub(rf"(?m){quote} +(?={s}|$)".encode(), quote.encode(), data) if separator != " " else data
@@ -153,7 +159,10 @@ def as_records(data: bytes, delimiter: str, source: Source) -> Records:
 
 
 def _has_single_quotes(data: bytes, separator: str, source: Source) -> bool:
-    """Whether fields open with ' and not with ", and each of them closes. A model may know its values with quotes."""
+    """Return whether fields are quoted with ' and never with ", and every quote closes.
+
+    The answer is False if the model's own values include single quotes.
+    """
     if b"'" not in data or (source.expected and any(re.fullmatch("'.*'", value) for value in source.expected.values)):
         return False
     s = rf"\x{ord(separator):02x}"
@@ -168,7 +177,7 @@ def _has_single_quotes(data: bytes, separator: str, source: Source) -> bool:
 
 
 def _has_whole_lines(data: bytes, separator: str) -> bool:
-    """Tab-separated text is mostly written without quoting. That is so if every line is a whole row."""
+    """Return whether every line of tab-separated text is a whole row, which suggests that it has no quoting."""
     if separator not in ("\t", UNIT):
         return False
     lines = pl.scan_lines(data).filter(pl.col("line").str.strip_chars() != "")
@@ -181,7 +190,7 @@ def _unquoted(data: bytes, separator: str, quote: str, *, keep_multiline: bool) 
         map(bytes.decode, io.BytesIO(data)),
         delimiter=separator,
         quotechar=quote,
-        escapechar="\\" if quote == "'" and b"\\'" in data else None,  # As Weka writes an apostrophe.
+        escapechar="\\" if quote == "'" and b"\\'" in data else None,  # Weka escapes an apostrophe with a backslash.
         skipinitialspace=True,
         strict=quote == '"',
     )

@@ -20,7 +20,7 @@ from separatrix.tables.verbatim import Numeral, included_positions, verbatim, wi
 
 
 def frame_table(frame: pl.DataFrame, format: Format, source: Source, categorical: Container[str | None] = ()) -> Table:
-    """The columns named in `categorical` are categories, whatever type their values have."""
+    """Convert a data frame to a table. The columns in `categorical` become categories, whatever their type."""
     columns = list(_flattened(frame))
     source.limits.check("max_columns", len(columns), "Columns in the file", "Use .npz or LIBSVM")
     if repeated := [name for name, count in Counter(column.name for column in columns).items() if count > 1]:
@@ -43,7 +43,7 @@ def _verbatim(column: pl.Series) -> list[Any]:
 
 
 def _flattened(columns: Iterable[pl.Series], prefix: str = "") -> Iterator[pl.Series]:
-    """The fields of a struct become dotted columns, as the members of a JSON object do."""
+    """Yield the columns, with the fields of a struct as dotted columns, like the members of a JSON object."""
     for column in columns:
         if isinstance(column.dtype, pl.BaseExtension):
             column = column.ext.storage()
@@ -79,7 +79,7 @@ def _typed(column: pl.Series) -> TypedColumn:
     if dtype == pl.Binary and (column.bin.size() == 16).all():
         texts = [value and str(UUID(bytes=value)) for value in values]
         return TypedColumn(pl.Series(column.name, texts, pl.String), "category")
-    # No type fits a list or an image. As odd cells among numbers, they fail just the fits that use their column.
+    # No type fits a list or an image. As unreadable numbers, they cause an error only if training uses the column.
     texts = [None if value is None else _shown(value) for value in values]
     return TypedColumn(pl.Series(column.name, texts, pl.String), "number")
 

@@ -29,7 +29,7 @@ def unused_target(x: Sequence[Any], names: list[str] | None) -> str:
 
 
 def read_rows(x: Sequence[Any], y: Sequence[object], names: list[str] | None, target: str, source: Source) -> Table:
-    """The rows are typed as those of a JSON file are. The labels stay as they are, in the column `target`."""
+    """Build a table from inline rows, typed as in a JSON file. The labels go unchanged into the column `target`."""
     check_label_count(len(x), len(y))
     labels = pl.Series(target, checked(y, "dataset.y"))
     columns = typed_records(_records(x, names, source), source)
@@ -51,7 +51,7 @@ def read_rows(x: Sequence[Any], y: Sequence[object], names: list[str] | None, ta
 
 
 def _records(x: Sequence[Any], names: list[str] | None, source: Source) -> list[dict[str, Any]]:
-    """A list follows `names`, or else the model's columns."""
+    """Return the rows as records. A list takes its keys from `names`, or else the model's columns, or else x1, x2, …"""
     first = next((row for row in x if type(row) is list), None)
     if names is not None:
         if first is None:
@@ -78,14 +78,14 @@ def _record(row: Any, names: list[str], place: str) -> dict[str, Any]:
 
 
 def _for_model(columns: list[TypedColumn]) -> Table:
-    """The model knows the types and conventions. Looking for them would take milliseconds over even one row."""
+    """Build the table without type inference, which takes milliseconds even for one row. The model has the types."""
     frame = pl.DataFrame([_stripped(column.cells) for column in columns])
     types = [described(c.name, "text" if c.dtype == pl.String else "number", c.null_count()) for c in frame]
     return Table(Reading(format="inline", header=True, decimal="."), frame, types, np.arange(frame.height))
 
 
 def _stripped(cells: pl.Series) -> pl.Series:
-    """Text is trimmed as it is for a prediction. For a few rows, polars would take several times as long."""
+    """Trim text as a prediction does. For a few rows, polars would take several times as long as Python."""
     if cells.dtype != pl.String:
         return cells
     return pl.Series(cells.name, [(text and text.strip()) or None for text in cells.to_list()], pl.String)

@@ -26,13 +26,13 @@ from separatrix.tables.table import Format, Reading, Table, folded
 from separatrix.tables.verbatim import included_positions, parse_with_numerals, verbatim, with_verbatim
 
 LOOKS_LIKE_JSON = re.compile(rb'\s*(?:(?://|#|```)[^\n]*\n\s*)?(\[\s*[\[\]{]|\{\s*["}])')
-# Inside one document, objects have a comma between them.
+# Matches JSON Lines. Within a single document, objects would have a comma between them.
 _LINES = re.compile(rb"\s*\{[^\n]*\}[ \t]*\n\s*(\{|$)")
 _PLAIN_KEY = re.compile(r"[^\s.]+( [^\s.]+)*")
 _PLACE = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
 
-Records = Iterable[tuple[int, Any]]  # Each has its number in the file.
-Columns = dict[str, tuple[list[int], list[Any]]]  # Each has the rows that have its key, and their values.
+Records = Iterable[tuple[int, Any]]  # Each record comes with its number in the file.
+Columns = dict[str, tuple[list[int], list[Any]]]  # For each key, the rows that have it and their values.
 
 
 def read_json(data: bytes, source: Source) -> Table:
@@ -58,7 +58,7 @@ def _lines(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def _records(document: Any) -> Records:
-    """An object holds one list of records, or is a record itself."""
+    """Return the document's numbered records. An object either holds one list of records or is itself a record."""
     if isinstance(document, dict):
         lists = [
             value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)
@@ -68,7 +68,7 @@ def _records(document: Any) -> Records:
 
 
 def _parsed(data: bytes, first_line: int = 1) -> Any:
-    """NaN is not JSON, but it is how Python writes an empty cell."""
+    """Parse JSON. NaN is accepted although it is not JSON, since Python writes it for an empty cell."""
     try:
         return from_json(data, allow_inf_nan=True)
     except ValueError as error:
@@ -83,7 +83,7 @@ def _names(names: Any) -> list[str] | None:
 
 
 def _table(format: Format, records: Records, with_numerals: Callable[[], Records], source: Source) -> Table:
-    """`with_numerals` parses the records again, which is needed only if an included column has floats."""
+    """Build a table from records. `with_numerals` parses them again, if an included column has floats."""
     columns, lines = _collected(format, records, source)
     table = table_of(_typed(columns, len(lines), source), np.array(lines), Reading(format=format, header=True), source)
     names = list(columns)
@@ -100,7 +100,7 @@ def _table(format: Format, records: Records, with_numerals: Callable[[], Records
 
 
 def typed_records(records: list[dict[str, Any]], source: Source) -> list[TypedColumn]:
-    """The columns of a request's records."""
+    """Return the columns of a request's records."""
     if columns := _alike(records, source):
         return _typed(columns, len(records), source)
     columns, lines = _collected("inline", enumerate(records), source)
@@ -108,7 +108,7 @@ def typed_records(records: list[dict[str, Any]], source: Source) -> list[TypedCo
 
 
 def _alike(records: list[dict[str, Any]], source: Source) -> Columns | None:
-    """Return the columns of flat records that all have the same plain keys. They are taken a column at a time."""
+    """Return the columns if the records are flat and have the same plain keys, or else None. This is the fast path."""
     [names, *others] = set(map(tuple, records)) or [()]
     if others or len(names) > source.limits.max_columns or not all(map(_PLAIN_KEY.fullmatch, names)):
         return None
@@ -149,9 +149,9 @@ def _collected(format: Format, records: Records, source: Source) -> tuple[Column
             else:
                 rows.append(row)
                 values.append(value)
-        if fields or source.expected or format == "inline":  # An empty record may have an answer or a label.
+        if fields or source.expected or format == "inline":  # An empty record may need a prediction or have a label.
             lines.append(number)
-    # An object that is null in one record leaves its members empty, and is no column itself.
+    # Drop the column that a null object creates, since its members already have their own columns.
     names = sorted(columns)
     for name in names:
         after = bisect_left(names, f"{name}.")
@@ -184,7 +184,7 @@ def _check_depth(depth: int, limits: Limits) -> None:
 
 
 def _spread(values: list[Any], rows: list[int], height: int) -> list[Any]:
-    """A column that has these values in these rows, and is empty elsewhere."""
+    """Return a column that has these values in these rows, and is empty elsewhere."""
     if len(rows) == height:
         return values
     cells = [None] * height

@@ -1,4 +1,4 @@
-"""LIBSVM: a label and then index:value pairs on each line. It is read in bands, and never made dense."""
+"""LIBSVM: a label and then index:value pairs on each line. It is read in bands of lines, and never made dense."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from separatrix.tables.source import Source
 from separatrix.tables.sparse_columns import compacted
 from separatrix.tables.table import Table
 
-# Up to the end of a first pair, after any comments and rows of zeros. A time of day in a table has more after it.
+# Matches the first line of pairs, after any comments and all-zero rows. A table with times of day has more fields.
 LOOKS_LIKE_LIBSVM = re.compile(
     rb"(?:[ \t]*+(?:#[^\n]*+|[+-]?[\d.]++)?[ \t]*+\n)*+[ \t]*+(?:[^\s,;:]++[ \t]++)?(?:qid:\d++[ \t]++)?"
     rb"(?:\d++:[^\s,;:]++[ \t]*+)++(?:#|\n|$)"
@@ -29,9 +29,11 @@ _BAND_BYTES = 4 << 20
 def read_libsvm(data: bytes, source: Source) -> Table:
     most = data.count(b":")
     source.limits.check("max_cells", most, "Values in the file")
-    # Values and lines are kept. The text of a band is there several times over while it is parsed.
+    # Reserve for all values and lines, and for the several copies of one band's text that parsing makes.
     reserve("Reading the file", 12 * most + 64 * data.count(b"\n") + 40 * min(len(data), _BAND_BYTES))
-    values, indices, filled = np.empty(most), np.empty(most, np.int32), 0
+    values = np.empty(most)
+    indices = np.empty(most, np.int32)
+    filled = 0
     bands = []
     for rows in _bands(data):
         pairs = _pairs(rows)
@@ -39,7 +41,9 @@ def read_libsvm(data: bytes, source: Source) -> Table:
         stored = slice(filled, filled := filled + len(pairs))
         values[stored], indices[stored] = pairs["value"], pairs["index"]
         bands.append(rows.select("line", "label", count=pl.col("pairs").list.len()))
-    rows, values, indices = pl.concat(bands), values[:filled], indices[:filled]
+    rows = pl.concat(bands)
+    values = values[:filled]
+    indices = indices[:filled]
     zero_based = source.options.zero_based
     if zero_based is False and not indices.all():
         raise Invalid("odd_cell", "The file has the index 0, so it does not count from 1. Send zero_based=true.")
@@ -58,8 +62,9 @@ def read_libsvm(data: bytes, source: Source) -> Table:
 
 
 def _bands(data: bytes) -> Iterator[pl.DataFrame]:
-    """Rows as `line`, `label` and `pairs`."""
-    start, line = 0, 1
+    """Yield about `_BAND_BYTES` of rows at a time, with the columns `line`, `label` and `pairs`."""
+    start = 0
+    line = 1
     text = pl.col("text").str.replace(r"#.*|\bqid:\d+", "").str.replace("#.*", "").str.strip_chars()
     label = text.str.extract(r"^([^\s:]+)(?:\s|$)")
     pairs = text.str.strip_prefix(label.fill_null("")).str.extract_all(r"\S+")
@@ -68,7 +73,8 @@ def _bands(data: bytes) -> Iterator[pl.DataFrame]:
         reserve("Reading the file", 40 * (stop - start))  # One line may be far longer than a band.
         band = pl.read_lines(data[start:stop], name="text").with_row_index("line", line)
         yield band.filter(text != "").select("line", label=label, pairs=pairs)
-        start, line = stop, line + len(band)
+        start = stop
+        line = line + len(band)
 
 
 def _pairs(rows: pl.DataFrame) -> pl.DataFrame:

@@ -46,10 +46,12 @@ def matrix_table(
     reading = Reading(format=format, header=names is not None and format == "inline")
     if not names:
         X, names = compacted(X)
-    frame, columns = pl.DataFrame(), []
+    frame = pl.DataFrame()
+    columns = []
     if y is not None:
         target = next(name for name in ("y", "label", "y" * (1 + max(map(len, names)))) if name not in names)
-        frame, columns = y.to_frame(target), [Column(name=target, type="category", missing=y.null_count())]
+        frame = y.to_frame(target)
+        columns = [Column(name=target, type="category", missing=y.null_count())]
     table = Table(reading, frame, columns, np.arange(n) if lines is None else lines, X, names)
     return replace(table, warnings=left_out_warnings(table)) if sparse.issparse(X) else table
 
@@ -81,10 +83,10 @@ def check_feature_names(names: list[str], width: int) -> None:
 
 
 def numeric_rows(rows: Sequence[Any], names: list[str], place: str, *, gaps: bool = False) -> Floats:
-    """JSON rows as a matrix. Booleans and text are not numbers. With `gaps`, null becomes NaN."""
+    """Convert JSON rows to a matrix, refusing booleans and text. With `gaps`, null becomes NaN."""
     width = len(names)
     check_widths(rows, width, place)
-    with suppress(struct.error):  # Much the quickest way in, and it takes only numbers and booleans.
+    with suppress(struct.error):  # `struct` is by far the fastest conversion. It accepts only numbers and booleans.
         X = np.ndarray((len(rows), width), buffer=bytearray().join(starmap(struct.Struct(f"{width}d").pack, rows)))
         suspects = np.flatnonzero(((X == 0) | (X == 1)).any(axis=1)).tolist() if len(rows) > 8 else range(len(rows))
         if not any(bool in map(type, rows[i]) for i in suspects):
@@ -114,7 +116,7 @@ def read_npy(data: bytes, source: Source) -> Table:
 
 
 def _admit_columns(X: Matrix, source: Source) -> Matrix:
-    """Each column of a dense matrix gets a name and a description, which outweigh its values if there are few rows."""
+    """Check the limits for a wide dense matrix, whose column names and descriptions can outweigh its values."""
     if (width := X.shape[1]) > source.limits.max_columns:
         reserve("Naming the columns", _COLUMN_BYTES * width)
         source.admit_cells(X.size, text_bytes=_COLUMN_BYTES * width, peak=0)
@@ -132,7 +134,7 @@ def npy_matrix(data: bytes, limits: Limits) -> Matrix:
 
 
 def read_npz(data: bytes, source: Source) -> Table:
-    """`x` and `y`, or the arrays of scipy.sparse.save_npz for a CSR matrix and `y`."""
+    """Read an .npz that holds `x` and `y`, or `y` and a CSR matrix as `scipy.sparse.save_npz` writes it."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = {member.filename.removesuffix(".npy").lower(): member for member in archive.infolist()}
         sizes: dict[str, int] = {}
@@ -164,7 +166,7 @@ def _size(file: IO[bytes], nbytes: int, what: str) -> int:
 
 
 def _header(file: IO[bytes], nbytes: int, what: str) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
-    """The shape, order and type of an .npy file. They may not promise more than the file's `nbytes` hold."""
+    """Return the shape, order and dtype of an .npy file. Refuse a header that claims more than `nbytes` of data."""
     with _reading(what):
         is_first_version = np.lib.format.read_magic(file) == (1, 0)
         read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0

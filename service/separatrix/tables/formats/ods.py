@@ -96,7 +96,7 @@ class _Content:
         self._row = 0
         self._column = 0
         self._cell_depth = 0  # Zero outside a cell.
-        self._is_in_paragraph = False  # Of the cell itself, and not of a comment or a drawing on it.
+        self._is_in_paragraph = False  # True in the cell's own text, but not in a comment or a drawing on it.
         self._text: list[str] = []
 
     def doctype(self, *_: str | None) -> None:

@@ -1,4 +1,4 @@
-"""Parquet, with what pandas notes in it about a frame's index and its categories."""
+"""Parquet files, including the pandas metadata about a frame's index and categories."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ from separatrix.tables.libraries import pl
 from separatrix.tables.source import Source
 from separatrix.tables.table import Table, folded
 
-# polars knows no zone such as +05:30. Parquet stores the instants in UTC, so they need none.
+# polars cannot parse a zone such as +05:30. It is safe to ignore, since Parquet stores instants in UTC.
 os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 
 class PandasRange(BaseModel):
-    """An index that counts, which is stored as no column."""
+    """A pandas RangeIndex, which is stored in the metadata and not as a column."""
 
     name: str | int | None = None
     start: int
@@ -67,7 +67,7 @@ def _read(data: bytes, source: Source) -> Table:
 
 
 def _without_index(frame: pl.DataFrame, notes: PandasNotes, source: Source) -> tuple[pl.DataFrame, list[Notice]]:
-    """An index is no feature. Where a model or the request may name it, it comes first, as in a CSV."""
+    """Drop the pandas index, with a warning. If a model or the request may name it, put it first, as in a CSV."""
     stored = [name for name in notes.index_columns if isinstance(name, str) and name in frame.columns]
     index = [frame[name] for name in dict.fromkeys(stored)]
     for level in notes.index_columns[:1]:
@@ -88,7 +88,7 @@ def _without_index(frame: pl.DataFrame, notes: PandasNotes, source: Source) -> t
 
 
 def _text_bytes(column: pl.Series) -> int:
-    """The bytes of text in the column, once each cell has a copy of its own."""
+    """Return the bytes of text in the column, once each cell has a copy of its own."""
     if isinstance(column.dtype, pl.BaseExtension):
         return _text_bytes(column.ext.storage())
     if column.dtype == pl.Map:

@@ -1,4 +1,4 @@
-"""What a Parquet file unpacks to, from the headers of its pages. polars has no call that tells.
+"""Measures the unpacked size of a Parquet file from its page headers. polars has no API for this.
 
 The footer and the headers are Thrift structs. The numbers of their fields are those of the format's parquet.thrift.
 """
@@ -20,11 +20,11 @@ class DamagedFile(Exception):
 class Pages:
     nbytes: int = 0  # Once decompressed.
     values: int = 0  # With the nulls, and with each item of a list.
-    fixed_bytes: int = 0  # Of the values in columns of fixed-length binary.
+    fixed_bytes: int = 0  # The size of the values in fixed-length binary columns.
 
 
 def measure_pages(data: bytes) -> Pages:
-    """The footer has totals too, but they need not be true: a reader allocates what each page's header says."""
+    """Sum the sizes in the page headers, which are what a reader allocates. The footer's totals may be false."""
     file = io.BytesIO(data)
     pages = Pages()
     try:
@@ -55,7 +55,7 @@ def measure_pages(data: bytes) -> Pages:
 
 
 def _struct(file: io.BytesIO) -> dict[int, Any]:
-    """A struct in Thrift's compact protocol, by the numbers of its fields."""
+    """Read a struct in Thrift's compact protocol, and return its fields keyed by number."""
     fields = {}
     number = 0
     while byte := file.read(1)[0]:
@@ -79,7 +79,7 @@ def _value(file: io.BytesIO, kind: int) -> Any:
     if kind in (_TRUE, _FALSE, _BYTE):
         return file.read(1)[0]
     if kind == _DOUBLE:
-        return file.read(8)[7]  # No size is a double, so it only has to be there.
+        return file.read(8)[7]  # The value is never used. Indexing checks that all 8 bytes are there.
     raise ValueError(f"Parquet uses no Thrift type {kind}.")
 
 

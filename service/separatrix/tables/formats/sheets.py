@@ -30,7 +30,7 @@ _DAY_ZERO = date(1899, 12, 31)
 @dataclass(frozen=True)
 class Sheet:
     name: str
-    rows: dict[int, list[Any]]  # Those that have a value, by their numbers from 1. Each ends with its last value.
+    rows: dict[int, list[Any]]  # The non-empty rows, keyed by number from 1, without trailing empty cells.
 
     @cached_property
     def width(self) -> int:
@@ -42,7 +42,7 @@ class Sheet:
 
 
 def sheet_of(name: str, rows: Iterable[tuple[int, Sequence[Any]]]) -> Sheet:
-    """A sheet of these numbered rows, without the empty cells around its values."""
+    """Return a sheet of these numbered rows, without the empty cells around its values."""
     filled = {}
     for number, values in rows:
         cells = [(value.strip() or None) if type(value) is str else value for value in values]
@@ -84,7 +84,7 @@ def read_sheets(format: Format, sheets: list[Sheet], source: Source) -> Table:
     head = (Row(number, _padded(list(map(_shown, cells)), sheet.width)) for number, cells in rows.items())
     layout = find_layout(head_of(head), source)
     lines = [number for number in rows if number >= layout.first_line]
-    if source.expected and lines:  # An empty row between others gets an answer too.
+    if source.expected and lines:  # An empty row between others gets a prediction too.
         lines = list(range(layout.first_line if layout.header else lines[0], lines[-1] + 1))
     body = [rows.get(number, []) for number in lines]
     _refuse_strays(body, lines, len(layout.names))
@@ -105,14 +105,14 @@ def read_sheets(format: Format, sheets: list[Sheet], source: Source) -> Table:
 
 
 def _choose(sheets: list[Sheet], source: Source) -> tuple[Sheet, list[str]]:
-    """The sheet to read, and the names of the others that could have been meant."""
+    """Return the sheet to read, and the names of the others that could have been meant."""
     sheets = [sheet for sheet in sheets if sheet.rows]
     if not sheets:
         raise Invalid("no_rows", "The workbook is empty.")
     sought = {folded(name) for name in (source.expected.names if source.expected else [source.target or ""])}
 
     def promise(sheet: Sheet) -> tuple[int, bool]:
-        """How many of the names that are sought stand in one row, and whether it is a table at all."""
+        """Score a sheet by the most sought names in one row, then by whether it has several rows and columns."""
         head = islice(sheet.rows.values(), 30)
         named = max(len(sought & {folded(_shown(cell)) for cell in row if cell is not None}) for row in head)
         return named, min(len(sheet.rows), sheet.width) > 1
@@ -126,7 +126,10 @@ def _choose(sheets: list[Sheet], source: Source) -> tuple[Sheet, list[str]]:
 
 
 def _shown(value: Any) -> str:
-    """A cell as text, for judging the layout and for a column's name. Models know a date there with its time."""
+    """Return a cell as text, for layout detection and column names.
+
+    A date gets a time of 00:00:00, since that is how stored models name such a column.
+    """
     if value is ERROR:
         return "#N/A"
     return f"{value} 00:00:00" if type(value) is date else written(value) or ""
@@ -137,7 +140,10 @@ def _verbatim(value: Any) -> Any:
 
 
 def _as_moment(value: Any) -> Any:
-    """A model that does not know how its file was read took times and durations for dates, as Excel stores them."""
+    """Convert a date, time or duration to a datetime, as Excel stores it.
+
+    Older models, which did not record how their file was read, were trained on such values.
+    """
     if type(value) is timedelta:
         return datetime.combine(_DAY_ZERO, time.min) + value
     if type(value) is time:

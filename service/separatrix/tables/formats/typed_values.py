@@ -36,7 +36,7 @@ class TypedColumn:
 
 
 def typed_column(name: str, values: Sequence[Any]) -> TypedColumn:
-    """The values are None, text, numbers, truth values, or those of the `datetime` module."""
+    """Build a column from values that are None, text, numbers, booleans, or `datetime` types."""
     types = set(map(type, values)) - {type(None)}
     if types <= {int, float} and not any(abs(value) >= _inexact(value) for value in values if value):
         return TypedColumn(pl.Series(name, np.array(values, np.float64), nan_to_null=True))
@@ -66,7 +66,7 @@ def table_of(columns: Iterable[TypedColumn], lines: Integers, reading: Reading, 
 
 
 def member_prefix(prefix: str, name: str) -> str:
-    """What starts the name of each column inside an object. It is repeated for each, so it must be short."""
+    """Return the name prefix for the columns inside an object. Each column repeats it, so its length is limited."""
     if len(prefix := f"{prefix}{name}.") > _LONGEST_PREFIX:
         detail = f"The name of the object {quoted(prefix)} has over {_LONGEST_PREFIX:,} characters. Shorten it."
         raise TooLarge("too_large", detail)
@@ -74,7 +74,7 @@ def member_prefix(prefix: str, name: str) -> str:
 
 
 def written(value: Any) -> str | None:
-    """A value as its usual text.
+    """Return a value as its usual text.
 
     >>> [written(value) for value in (2.0, True, date(2024, 2, 1), time(9, 30), timedelta(hours=-26.5), math.nan)]
     ['2', 'true', '2024-02-01', '09:30:00', '-26:30:00', None]
@@ -89,7 +89,7 @@ def written(value: Any) -> str | None:
 
 
 def _inexact(number: float) -> float:
-    """The size from which a column of floats cannot hold a number of this type."""
+    """Return the magnitude from which a float cannot hold a number of this type exactly."""
     return 2**53 if type(number) is int else math.inf
 
 
@@ -107,7 +107,10 @@ def _may_have_decimal_commas(columns: list[pl.Series], source: Source) -> bool:
 
 
 def _with_one_reading(column: TypedColumn, source: Source) -> pl.Series:
-    """The cells, with 1.234 as 1234e-3, which no decimal mark changes. Among words, a number keeps its spelling."""
+    """Rewrite floats such as 1.234 as 1234e-3, which is the same under either decimal mark.
+
+    In a column that is mostly words, a number keeps its spelling.
+    """
     cells = column.cells
     if column.fractions is None or 2 * cells.str.contains(r"^\W*\d").sum() < (~is_gap(cells)).sum():
         return cells

@@ -48,13 +48,13 @@ def _refusing_damage() -> Iterator[None]:
         yield
     except Refusal:
         raise
-    except Exception as error:  # xlrd meets damage with whichever exception comes first.
+    except Exception as error:  # xlrd can raise any kind of exception on a damaged file.
         detail = "The file is a damaged or encrypted workbook, or another Office document. Save the table as .xlsx."
         raise Invalid("unreadable_file", detail) from error
 
 
 def _check_chains(data: bytes) -> None:
-    """xlrd would follow a circular chain of short sectors for ever."""
+    """Raise ValueError for a circular chain of short sectors, which xlrd would follow for ever."""
     document = xlrd.compdoc.CompDoc(data, logfile=io.StringIO())
     seen = set()
     for stream in document.dirlist:

@@ -1,4 +1,4 @@
-"""What a workbook's sheets unpack to, from their XML.
+"""Measures from a workbook's XML how much memory its sheets will take once loaded.
 
 calamine loads a sheet as the full rectangle around its values, and gives each cell its own copy of a shared string.
 """
@@ -71,7 +71,10 @@ class Workbook:
         admit_sheets(names, self._source, spanned=spanned, filled=len(cells), text_bytes=text_bytes)
 
     def _check_size(self, member: zipfile.ZipInfo) -> None:
-        """Python stops at a member's stated size, and calamine does not. One byte more makes the checksum fail."""
+        """Refuse a member that is larger than its stated size, since calamine would read all of it.
+
+        Python stops at the stated size, so this asks for one more byte. If there is one, the checksum fails.
+        """
         longer = copy.copy(member)
         longer.file_size += 1
         with self._archive.open(longer) as file:
@@ -79,7 +82,7 @@ class Workbook:
                 pass
 
     def _xml(self, path: str) -> str:
-        """Programs spell the folders of a path in several ways, so every member with this file name counts."""
+        """Return the text of every member with this file name. Programs spell the folders of a path in several ways."""
         members = self._members[_file_name(path)]
         reserve("Unpacking the file", _MEASURING_FACTOR * sum(member.file_size for member in members))
         return "".join(self._archive.read(member).decode(errors="replace") for member in members)
@@ -87,7 +90,7 @@ class Workbook:
     def _elements(self, path: str, tag: str) -> list[ElementTree.Element]:
         xml = self._xml(path)
         try:
-            if "<!DOCTYPE" in xml:  # Entities unpack too, and the format forbids them.
+            if "<!DOCTYPE" in xml:  # Entities can expand without bound, and the format forbids them.
                 raise ElementTree.ParseError
             reserve("Measuring the workbook", 200 * xml.count("<"))
             return ElementTree.fromstring(xml).findall(f".//{{*}}{tag}")
@@ -100,14 +103,14 @@ def _file_name(path: str) -> str:
 
 
 def _matches(parts: list[str], pattern: str) -> pl.DataFrame:
-    """Each `tag` that matches, and the number of its `part`. Comments and the like match only to be passed over."""
+    """Return each `tag` that matches, and the number of its `part`. Comments, CDATA and the like are dropped."""
     tag = pl.col("tag")
     found = pl.Series("tag", parts, pl.String).str.extract_all(pattern).to_frame().with_row_index("part")
     return found.explode("tag").filter(~tag.str.starts_with("<!") & ~tag.str.starts_with("<?"))
 
 
 def _filled_cells(sheets: list[str], string_bytes: pl.Series) -> pl.DataFrame:
-    """The `part` (its sheet), `row`, `column` and `shared_bytes` of each cell that is not empty.
+    """Return the `part` (its sheet), `row`, `column` and `shared_bytes` of each cell that is not empty.
 
     >>> xml = '<row r="7"><c r="AB7"><v>1</v></c><c s="1"/><c t="s"><v>0</v></c></row><row><c><v>2.5</v></c></row>'
     >>> _filled_cells([xml, "<row><c><v>1</v></c></row>"], pl.Series([9])).rows()
@@ -143,5 +146,5 @@ def _filled_cells(sheets: list[str], string_bytes: pl.Series) -> pl.DataFrame:
 
 
 def _counted_on(stated: pl.Expr, count: pl.Expr) -> pl.Expr:
-    """A row or a cell that does not state its position follows the one before it."""
+    """Fill in positions: a row or a cell that does not state its position follows the one before it."""
     return count + (stated - count).forward_fill().fill_null(0)

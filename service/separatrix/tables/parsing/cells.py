@@ -1,4 +1,7 @@
-"""A table's cells as the values that a model needs. An odd cell is an error that says where it is."""
+"""Converts a table's cells to the values that a model needs.
+
+An unreadable cell raises an error that gives its place.
+"""
 
 from __future__ import annotations
 
@@ -36,7 +39,7 @@ def text_of(value: object) -> str:
 
 
 def json_text(value: object) -> str | None:
-    """A JSON value as the text of a cell, or None for an empty one. A list or an object raises TypeError."""
+    """Return a JSON value as the text of a cell, or None for an empty one. A list or an object raises TypeError."""
     if type(value) is str:
         return value.strip() or None
     if isinstance(value, list | dict):
@@ -45,7 +48,7 @@ def json_text(value: object) -> str | None:
 
 
 def key(value: object) -> str:
-    """What spellings of one category or label share. Single letters keep their case: they are codes.
+    """Return the key that all spellings of a category or label share. Single letters are codes, and keep their case.
 
     >>> [key(value) for value in ("Yes ", "YES.", "+1.0", 1, "007", "A")]
     ['yes', 'yes', '1', '1', '007', 'A']
@@ -57,7 +60,7 @@ def key(value: object) -> str:
 
 
 def read_numbers(cells: pl.Series, reading: Reading, columns: int = 1) -> Parsed:
-    # Semicolons come from countries where 1.234 is a thousand and more.
+    # Semicolon-delimited files come from countries where 1.234 means 1234.
     suspect_points = reading.delimiter == ";" and not reading.decimal
     return parse_numbers(cells, reading.decimal, suspect_points=suspect_points, columns=columns)
 
@@ -76,18 +79,21 @@ def numbers(table: Table, name: str) -> pl.Series:
 
 
 def _binding(table: Table) -> Conventions | None:
-    """The parts of a dataset may come from different programs, so each is read by what it shows itself."""
+    """Return the conventions to read by, or None for a dataset's part, since parts may come from different programs."""
     return None if table.part else table.conventions
 
 
 def new_decimal(table: Table) -> Decimal | None:
-    """The request's `decimal`, unless the model was trained with the same one and has taken it into account."""
+    """Return the request's `decimal`, unless the model was trained with the same one and has taken it into account."""
     given = table.overrides.decimal
     return None if table.conventions and given == table.conventions.overrides.decimal else given
 
 
 def _numbers_by(conventions: Conventions, table: Table, cells: pl.Series) -> Parsed:
-    """The model and the file's dialect settle how 1.234 and 1,234 are read. Other rows can only cast doubt on that."""
+    """Parse 1.234 and 1,234 by the model's conventions and the file's dialect.
+
+    Other rows can make such a cell ambiguous, but never change its value.
+    """
     usual = conventions.decimal_of(cells.name)
     if given := table.overrides.decimal:
         mark = new_decimal(table) or usual or given
@@ -100,7 +106,7 @@ def _numbers_by(conventions: Conventions, table: Table, cells: pl.Series) -> Par
     else:
         point_is = "."
         comma_is = "," if usual == "," or reading.delimiter == ";" else "."
-    # The file's other columns say nothing about one that differed from them in training too.
+    # Ignore the file's decimal mark for a column that had its own mark in training.
     in_file = reading.decimal if reading.format == "delimited" and cells.name not in conventions.decimals else None
     if not is_alike and reading.delimiter in (None, ","):
         for_point: Decimal | None = "."
@@ -130,7 +136,7 @@ def days(table: Table, name: str, usual_order: DateOrder | None) -> pl.Series:
 
 
 def number_columns(table: Table, names: list[str]) -> list[pl.Series]:
-    """As `numbers` for each column, with short columns of plain numbers read together."""
+    """Return `numbers` for each column. Short columns of plain numbers are read together, for speed."""
     has_points = table.reading.decimal == "." or (not table.reading.decimal and table.reading.delimiter != ";")
     conventions = _binding(table)
     pointed = [name for name in names if has_points and not (conventions and conventions.decimal_of(name) == ",")]
@@ -139,7 +145,7 @@ def number_columns(table: Table, names: list[str]) -> list[pl.Series]:
 
 
 def date_columns(table: Table, orders: dict[str, DateOrder | None]) -> list[pl.Series]:
-    """As `days` for each column, with short columns whose dates start with the year read together."""
+    """Return `days` for each column. Short columns of year-first dates are read together, for speed."""
 
     def year_first(stack: pl.Series) -> pl.Series:
         return parse_dates(stack.set(~stack.str.contains(r"^\d{4}").fill_null(False), None), None).values
@@ -149,7 +155,7 @@ def date_columns(table: Table, orders: dict[str, DateOrder | None]) -> list[pl.S
 
 
 def _read_together(table: Table, names: list[str], parse: Callable[[pl.Series], pl.Series]) -> dict[str, pl.Series]:
-    """The values of those columns of text in whose stack `parse` reads every cell."""
+    """Parse text columns in stacks. Return the columns of each stack in which `parse` read every non-missing cell."""
     columns = [table.cells(name) for name in names]
     found: dict[str, pl.Series] = {}
     for positions in text_stacks(columns):

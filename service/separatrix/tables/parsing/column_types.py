@@ -36,7 +36,8 @@ SAMPLE = 2_000
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计|合計):?")
 _BEYOND_A_DAY = r"^(?:2[5-9]|[3-9]\d|\d{3,}):[0-5]\d:[0-5]\d"
 # Digits that a float would lose: a leading zero, or more than it can hold.
-LEADING_ZERO, LONG_WHOLE = r"^[+-]?0\d+$", r"^[+-]?\d{16,}$"
+LEADING_ZERO = r"^[+-]?0\d+$"
+LONG_WHOLE = r"^[+-]?\d{16,}$"
 
 
 def typed_table(
@@ -46,7 +47,7 @@ def typed_table(
     source: Source,
     declared: Mapping[str, ColumnType] | None = None,
 ) -> Table:
-    """The last step of every reader of tables. The columns are Float64 (finite or null) or String.
+    """Infer the column types and build the table. The columns must be Float64 (finite or null) or String.
 
     A type that the file has `declared` for a column is final. A truth value then comes as `true` or `false`, a time as
     `HH:MM:SS[.f]`, and a duration as Float64 seconds.
@@ -57,7 +58,7 @@ def typed_table(
     columns = map_text(tidy, columns)
     columns = [c for c in columns if c.null_count() < len(c) or not c.name.startswith("Unnamed: ")]
     warnings: list[Notice] = []
-    # A model that does not know how its file was read may have an error cell as a category.
+    # An older model, which did not record how its file was read, may have an error cell as a category.
     if not source.expected or source.expected.reading:
         columns, warnings = _without_error_cells(columns)
     if reading.format in ("delimited", *SPREADSHEETS) and reading.header:
@@ -97,7 +98,7 @@ def typed_table(
 
 
 def retyped(table: Table) -> Table:
-    """The table with the types that its columns have once the cells in its conventions' `missing_values` are empty."""
+    """Infer the column types again, treating the `missing_values` of the table's conventions as empty."""
     if table.matrix is not None or not (table.conventions and table.conventions.missing):
         return table
     emptied = [table.cells(name) for name in table.names]
@@ -132,7 +133,7 @@ def _stored_type(cells: pl.Series) -> ColumnType:
 
 
 def _ends_with_totals(columns: list[pl.Series]) -> bool:
-    """Whether the last row has numbers, and no word but one such as Total that no other row has."""
+    """Return whether the last row has numbers and just one word, such as Total, that is unique in its column."""
     last = [(cells, cells[-1]) for cells in columns if len(cells) > 2 and cells[-1] is not None]
     words = [(cells, cell) for cells, cell in last if isinstance(cell, str) and re.search(r"[^\W\deE]", cell)]
     if len(words) != 1 or len(last) == 1:
@@ -149,12 +150,12 @@ def tidy(cells: pl.Series) -> pl.Series:
 
 
 def _flags(marked: pl.Series, columns: int) -> NDArray[np.bool_]:
-    """The truth values of a stack, with a row for each of its columns."""
+    """Reshape the booleans of stacked columns into an array with one row for each column."""
     return marked.fill_null(False).to_numpy().reshape(columns, -1)
 
 
 def _sample(stack: pl.Series, present: NDArray[np.bool_]) -> tuple[pl.Series, list[slice]]:
-    """Evenly spaced cells of those that are `present` in each column, and where each column's stand among them."""
+    """Return an evenly spaced sample of each column's `present` cells, and each column's slice of that sample."""
     chosen = []
     for at, flags in enumerate(present):
         rows = np.flatnonzero(flags)
@@ -166,7 +167,7 @@ def _sample(stack: pl.Series, present: NDArray[np.bool_]) -> tuple[pl.Series, li
 def _typed(
     columns: list[pl.Series], stack: pl.Series, reading: Reading, source: Source, decimals: dict[str, Decimal]
 ) -> Iterator[tuple[pl.Series, Column]]:
-    """Each column of text with its type, and as numbers if it has only those. `stack` holds them all.
+    """Yield each text column and its description, as numbers if it has only numbers. `stack` is the columns stacked.
 
     A column of numbers whose decimal mark is not the file's, or in which commas group digits, is added to `decimals`.
     """
@@ -178,11 +179,11 @@ def _typed(
         if kind == "time" and cells.str.contains(_BEYOND_A_DAY).any():  # The sample may have missed these.
             kind = "duration"
         missing = cells.null_count() if kind in ("category", "truth", "text") else int(gaps[at].sum())
-        # Beside other parts, these cells may turn out to be words: 10% and None can be categories.
+        # Keep the text if other parts may show that these cells are words: 10% and None can be categories.
         is_unsettled = source.stays_text(cells.name) or (
             missing > cells.null_count() and (source.earlier or gaps[at].all())
         )
-        # If a cell is odd, the text stays for the message about it.
+        # If a cell is unreadable, keep the text so that the error message can quote it.
         values = numbers.get(at)
         if values is not None and not is_unsettled and values.null_count() == missing:
             cells = values
@@ -211,7 +212,7 @@ def _are_codes(numbers: pl.Series) -> bool:
 
 
 def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[ColumnType]:
-    """The type of each column, from its span of the sample."""
+    """Yield the type of each column, judged from its span of the sample."""
     values = sample.unique()  # Categories repeat, so each value is examined once.
     codes = coded(sample, {value: at for at, value in enumerate(values.to_list())})
     parsed = read_numbers(values, reading)
@@ -238,7 +239,7 @@ def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[
         if 2 * starts_as_measure[span].sum() >= count and (measure := measure_kind(texts[span].tolist())):
             return measure
         if 2 * len(numeric) >= count:
-            # A few slips among measurements must fail, but 1, 2, 3, "4+" and 007 are codes.
+            # A few typos among measurements must cause an error, but 1, 2, 3, "4+" and 007 are codes.
             mixed = odd >= max(2, count / 10) and len(set(texts[numeric])) <= min(20, max(2, len(numeric) / 2))
             if whole and (mixed or has_leading_zero[numeric].any()):
                 return "category"

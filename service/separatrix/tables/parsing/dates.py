@@ -16,7 +16,8 @@ _MONTHS = {
     name: str(number) for number, name in enumerate(re.findall("...", "janfebmaraprmayjunjulaugsepoctnovdec"), 1)
 }
 _NAME = rf"(?<month>{'|'.join(_MONTHS)})[a-z]*\.?"
-_DAY, _YEAR = r"(?<day>\d\d?)(?:st|nd|rd|th)?", r"(?<year>\d{4}|\d\d)"
+_DAY = r"(?<day>\d\d?)(?:st|nd|rd|th)?"
+_YEAR = r"(?<year>\d{4}|\d\d)"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _TIME = (
     r"(?:[t ,]+(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:\.\d+)?))? ?(?<half>[ap]m)?"
@@ -24,7 +25,7 @@ _TIME = (
 )
 _DOTTED = r"^\d\d?\."  # No country puts the month first and writes dots.
 _CLOCK = ("hour", "minute", "second", "zone_hour", "zone_minute")
-_DAYS_PER_SECOND = 1 / 86_400  # polars divides by a constant in this way, and the last bit can differ.
+_DAYS_PER_SECOND = 1 / 86_400  # polars divides by multiplying by the reciprocal, which can change the last bit.
 _CLEAR = [
     r"(?<year>\d{4})[-/.年](?<month>\d\d?)[-/.月](?<day>\d\d?)日?",
     rf"{_DAY}[-./ ]*{_NAME}[-,/ ]*{_YEAR}",
@@ -39,7 +40,7 @@ _UNCLEAR = [
 
 
 def parse_dates(cells: pl.Series, order: DateOrder | None) -> Parsed:
-    """01/02/2024 follows the other cells of its column, or else `order`. With neither, it is ambiguous.
+    """Parse a column of dates. 01/02/2024 takes the order of the other cells, or else `order`, or is ambiguous.
 
     >>> parse_dates(pl.Series(["1970-01-02 12:00", "3 Jan 1970", "01/02/1970", "13/01/70"]), None).values.to_list()
     [1.5, 2.0, 31.0, 12.0]
@@ -53,7 +54,7 @@ def parse_dates(cells: pl.Series, order: DateOrder | None) -> Parsed:
 
 
 def parse_dates_alone(cells: pl.Series, order: DateOrder | None) -> Parsed:
-    """Read each cell by itself. One that is a date only against the `order` is marked as ambiguous too.
+    """Parse each date independently. A date that is valid only in the opposite `order` is also marked ambiguous.
 
     Without an `order`, 01/02/2024 is read only if several different dates show one, and none shows the other.
 
@@ -72,7 +73,7 @@ def parse_dates_alone(cells: pl.Series, order: DateOrder | None) -> Parsed:
 
 
 def column_order(cells: pl.Series, order: DateOrder | None) -> DateOrder | None:
-    """The order in which `parse_dates` reads this column."""
+    """Return the order in which `parse_dates` reads this column."""
     unclear = cells.filter(~cells.str.contains(r"^\d{4}"))
     return (evident_order(unclear) or order or _dotted_order(unclear)) if len(unclear) else order
 
@@ -82,7 +83,7 @@ def _dotted_order(cells: pl.Series) -> DateOrder | None:
 
 
 def parse_date_alone(text: str, order: DateOrder | None) -> float:
-    """One date, as `parse_dates_alone` reads it. It raises ValueError where that gives null."""
+    """Parse one date as `parse_dates_alone` does. Raise ValueError where that returns null."""
     if order:
         return parse_date(text, order)
     readings = []
@@ -95,7 +96,7 @@ def parse_date_alone(text: str, order: DateOrder | None) -> float:
 
 
 def parse_date(text: str, order: DateOrder | None) -> float:
-    """One date, with the bits that `parse_dates` gives it. It raises ValueError if it is no date in this order.
+    """Parse one date to exactly the float that `parse_dates` returns. Raise ValueError if it is invalid in `order`.
 
     >>> parse_date("1970-01-02 12:00", None), parse_date("01/02/1970", "day_first")
     (1.5, 31.0)
@@ -125,7 +126,7 @@ def evident_order(cells: pl.Series) -> DateOrder | None:
 
 
 def could_be_dates(cells: pl.Series) -> pl.Series:
-    """By their shape alone."""
+    """Return whether each cell matches a date pattern, without checking that the date exists."""
     has_two_numbers = cells.str.contains("[0-9][^0-9]+[0-9]").fill_null(False)
     if not has_two_numbers.any():  # The full pattern takes milliseconds to compile.
         return has_two_numbers
@@ -153,7 +154,8 @@ def _days(text: pl.Series, patterns: list[str], found: pl.Series) -> pl.Series:
     def number(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
 
-    year, half = pl.col("year").cast(pl.Int32, strict=False), pl.col("half")
+    year = pl.col("year").cast(pl.Int32, strict=False)
+    half = pl.col("half")
     year = pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
     day = pl.format("{}-{}-{}", year, pl.col("month").replace(_MONTHS), "day").str.to_date("%Y-%m-%d", strict=False)
     hour = pl.when(half.is_null()).then(number("hour")).otherwise(number("hour") % 12 + 12 * (half == "pm"))

@@ -7,7 +7,7 @@ from separatrix.schema import Label
 
 
 def checked(labels: Sequence[object], place: str) -> list[Label]:
-    """JSON labels: all text, all booleans or all whole numbers."""
+    """Return the labels after checking that they are all text, all booleans or all whole numbers."""
     kinds = set(map(type, labels))
     if len(kinds) <= 1 and kinds <= {str, bool}:
         return list(labels)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""Columns that are not what they seem at first: measures written as words, and codes written as numbers."""
+"""Detects measurements that are written as text, and codes that are written as numbers."""
 
 import re
 from collections import Counter
@@ -23,9 +23,10 @@ _CODE_NAME = re.compile(r"(?i)(?<!of)[\W_]code$|^code(?:[\W_]postal)?$")
 
 
 def measure_kind(texts: Sequence[str]) -> Kind | None:
-    """Whether the cells are times of day, durations or numbers with one unit.
+    """Return the kind of the cells if they are times of day, durations or numbers with one unit, or else None.
 
-    A cell that does not fit will fail the training. But a few values that repeat, not all of which fit, are categories.
+    Half of the cells may be enough, and the others then cause an error in training. But a column of a few repeated
+    values must fit entirely, or it is left as categories.
 
     >>> [measure_kind(texts) for texts in (["9:30", "17:05"], ["1 h", "5 min"], ["5kg", "7 kg"], ["1st", "2nd"])]
     ['time', 'duration', 'quantity', None]
@@ -65,13 +66,13 @@ def _reads(parse: Callable[[str], float], text: str) -> bool:
 
 
 def _are_race_times(texts: Collection[str]) -> bool:
-    """Beside 1:02:30 and nothing later in the day, 23:10 is minutes and seconds."""
+    """Return whether a cell such as 23:10 is minutes and seconds: some cells have hours, and all those are 1 to 5."""
     with_hours = [text for text in texts if text.count(":") == 2]
     return 0 < len(with_hours) < len(texts) and all(re.match("[1-5]:", text) for text in with_hours)
 
 
 def are_mixed_codes(others: Collection[str], count: int, *, whole: bool) -> bool:
-    """Whether the `others` among `count` cells, which are mostly numbers, show that all of them are codes.
+    """Return whether the non-numeric `others` in a mostly numeric column of `count` cells show that it holds codes.
 
     >>> are_mixed_codes(["QX 220", "LM/3 914"], 6, whole=True), are_mixed_codes(["<5", "about 7"], 6, whole=True)
     (True, False)
@@ -82,14 +83,14 @@ def are_mixed_codes(others: Collection[str], count: int, *, whole: bool) -> bool
 
 
 def may_be_numeric_codes(name: str, first: float | None) -> bool:
-    """A quick test by the column's name and first cell, which spares most columns `are_numeric_codes`."""
+    """Check the column's name and first cell, so that most columns skip the slower `are_numeric_codes`."""
     if first is not None and not (first >= 0 and first.is_integer()):
         return False
     return first is None or 10_000 <= first < 100_000 or bool(_MENTIONS_CODE.search(name.lower()))
 
 
 def are_numeric_codes(name: str, values: Floats) -> bool:
-    """Whether whole numbers are postcodes or the like: by their name, or as five arbitrary digits that recur."""
+    """Return whether whole numbers are codes such as postcodes, by the name or by recurring five-digit values."""
     if not len(values) or (values % 1).any() or values.min() < 0:
         return False
     distinct = np.unique(values)
@@ -102,6 +103,6 @@ def are_numeric_codes(name: str, values: Floats) -> bool:
 
 
 def _code_names(name: str) -> tuple[bool, bool]:
-    """Whether it is the name of a postcode, and whether it is that of some code."""
+    """Return whether the column's name suggests a postcode, and whether it suggests any kind of code."""
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
     return bool(_POSTCODE_NAME.search(spaced)), bool(_CODE_NAME.search(spaced))

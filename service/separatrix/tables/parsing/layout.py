@@ -40,7 +40,7 @@ class Row:
 
     @cached_property
     def text(self) -> str:
-        """What a header shares with its repeats."""
+        """The row as normalised text, for matching a header with its repeats."""
         return "\t".join(self.filled).lstrip("# \t\ufeff").lower()
 
     @cached_property
@@ -59,13 +59,13 @@ class Layout:
 
 
 def head_of(rows: Iterator[Row]) -> list[Row]:
-    """Enough of the first rows to judge the layout by."""
+    """Return enough of the first rows to detect the layout."""
     head = list(islice(rows, _MOST_TITLES + 10))
     return head + list(islice(rows, min(HEAD_ROWS - len(head), _HEAD_CELLS // len(head[-1].cells)) if head else 0))
 
 
 def find_layout(head: list[Row], source: Source) -> Layout:
-    """`head` is the first rows that are not blank, after any that `skip_rows` skips."""
+    """Find the header, column names and start of the data. `head` is the first non-blank rows after `skip_rows`."""
     if not head:
         raise Invalid("no_rows", "The file is empty.")
     source.limits.check("max_columns", max(row.extent for row in head), "Columns in the file", "Use .npz or LIBSVM")
@@ -84,7 +84,7 @@ def find_layout(head: list[Row], source: Source) -> Layout:
     if header and _COMMENT.match(first.cells[0]) and body:
         first = _uncommented(first, length, source)
         if first.cells[0] == "#" and not width <= first.extent <= length and source.options.header is None:
-            return find_layout(body, source)  # It is a remark, and names no columns.
+            return find_layout(body, source)  # The line is a comment, not a header.
     if not header:
         width = max(row.extent for row in body if len(row.cells) == length)
         names = positional_names(length if source.expected else width)
@@ -94,10 +94,10 @@ def find_layout(head: list[Row], source: Source) -> Layout:
         return Layout(
             names, False, first.line - 1, body, (source.options.skip_rows or 0) + 1 if starts_file else first_line
         )
-    # A last column without a name must be a real one: a stray cell there makes its row ragged.
+    # Keep an unnamed last column only if most rows fill it. Otherwise a stray cell there makes its row ragged.
     titles = first.cells[: max(first.extent, width)]
     if len(titles) == width - 1 == length - 1 and _are_row_names(body, source):
-        titles = ["", *titles]  # As R writes them.
+        titles = ["", *titles]  # R writes no title over the row names.
     names = [" ".join(title.split()) or f"Unnamed: {at}" for at, title in enumerate(titles)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise Invalid(
@@ -114,7 +114,7 @@ def _known_names(source: Source) -> list[str]:
 
 
 def _uncommented(header: Row, length: int, source: Source) -> Row:
-    """The header without the # that NumPy writes before it. A column may also be named # or "# rooms"."""
+    """Return the header without the # that NumPy writes before it. A column may also be named # or "# rooms"."""
     name = _COMMENT.sub("", header.cells[0], count=1)
     if name and header.cells[0] not in _known_names(source):
         return Row(header.line, [name, *header.cells[1:]])
@@ -122,7 +122,7 @@ def _uncommented(header: Row, length: int, source: Source) -> Row:
 
 
 def _is_orange(rows: list[Row]) -> bool:
-    """Under its header Orange writes a line of types, or of each column's values, and a line of roles or blanks."""
+    """Return whether the rows start with Orange's three header lines: names, types or values, and roles or blanks."""
     if len(rows) < 3 or rows[1].line != rows[0].line + 1:
         return False
     types, roles = rows[1:3]
@@ -137,7 +137,7 @@ def _is_orange(rows: list[Row]) -> bool:
 
 
 def _are_row_names(body: list[Row], source: Source) -> bool:
-    """Row names differ from each other, and are whole numbers or words."""
+    """Return whether the first column holds row names: distinct values that are mostly whole numbers or words."""
     cells = [row.cells[0] for row in takewhile(lambda row: len(row.cells) == len(body[0].cells), body)]
     is_enough = len(cells) > 1 or "Unnamed: 0" in _known_names(source)
     fractions = sum(bool(re.fullmatch(r"[+-]?\d*[.,]\d+", cell)) for cell in cells)
@@ -145,7 +145,7 @@ def _are_row_names(body: list[Row], source: Source) -> bool:
 
 
 def _numbers_and_dates(texts: set[str]) -> set[str]:
-    """Most cells are plain numbers or have no digit, and those need none of the slower parsers."""
+    """Return the texts that are numbers or dates. Plain numbers and texts without a digit skip the slower parsers."""
     plain = set(filter(_PLAIN_NUMBER.fullmatch, texts))
     cells = pl.Series(list(filter(_DIGIT.search, texts - plain)), dtype=pl.String)
     if cells.is_empty():
@@ -155,7 +155,8 @@ def _numbers_and_dates(texts: set[str]) -> set[str]:
 
 class _Grid:
     def __init__(self, rows: list[Row], source: Source) -> None:
-        self.rows, self.source = rows, source
+        self.rows = rows
+        self.source = source
         self.usual = source.expected.reading if source.expected else None
         self._data_below = cache(self._find_data_below)
         self._recurring = cache(self._count_recurring)
@@ -167,13 +168,18 @@ class _Grid:
         self.fullness = Counter(len(row.filled) for row in later).most_common(1)[0][0]
 
     def start(self) -> tuple[int, bool]:
-        """The first row of the table, and whether it is a header."""
-        top, header = self._top(), self.source.options.header
+        """Return the first row of the table, and whether it is a header."""
+        top = self._top()
+        header = self.source.options.header
         return top, self._is_header(top) if header is None else header
 
     def start_of_part(self, earlier: Earlier) -> tuple[int, bool]:
-        """A part may repeat its dataset's header. If it does not, a row with every field is no title."""
-        names, header = [folded(name) for name in earlier.names], self.source.options.header
+        """Return `start` for an appended part, which may repeat the dataset's header.
+
+        If it does not, a row that has every field is not skipped as a title.
+        """
+        names = [folded(name) for name in earlier.names]
+        header = self.source.options.header
         full = next((at for at, row in enumerate(self.rows) if len(row.cells) >= len(names)), 0)
         below_titles = self._top()
         top = below_titles if earlier.reading.skip_rows or header else min(full, below_titles)
@@ -188,7 +194,7 @@ class _Grid:
         return top, header
 
     def _top(self) -> int:
-        """Rows are only passed over if they cannot be data."""
+        """Return the position of the table's first row, skipping only rows that cannot be data."""
         if self.source.options.skip_rows is not None:
             return 0
         if self.usual and (skipped := self.usual.skip_rows):
@@ -220,7 +226,8 @@ class _Grid:
         return False
 
     def _is_header(self, at: int) -> bool:
-        row, expected = self.rows[at], self.source.expected
+        row = self.rows[at]
+        expected = self.source.expected
         if self._names_known(at):
             return True
         words = self._over_measures(at)
@@ -246,13 +253,13 @@ class _Grid:
         )
 
     def _counts_columns(self, at: int) -> bool:
-        """pandas names columns 0, 1, 2, … by default."""
+        """Return whether the row is pandas' default header: 0, 1, 2, …"""
         cells = self.rows[at].filled
         fractions = any(not WHOLE.fullmatch(c) for row in self.rows[at + 1 :] for c in row.filled if c in self.measures)
         return len(cells) > 2 and cells == [str(n) for n in range(len(cells))] and (fractions or len(cells) > 5)
 
     def _names_known(self, at: int) -> bool:
-        """Whether the row names the request's target, or the model's columns."""
+        """Return whether the row names the request's target, or the model's columns."""
         cells = {folded(cell) for cell in self.rows[at].filled}
         if expected := self.source.expected:
             named = cells & {folded(name) for name in expected.names}
@@ -267,7 +274,7 @@ class _Grid:
         return [row.cells[j] for row in self._data_below(at) if j < len(row.cells) and row.cells[j] in self.values]
 
     def _find_data_below(self, at: int) -> list[Row]:
-        """The later rows, less the copies of this one if they may be the headers of files that were joined."""
+        """Return the rows below this one, without copies of it that may be the headers of concatenated files."""
         row = self.rows[at]
         below = self.rows[at + 1 :]
         others = [other for other in below if other.text != row.text]
@@ -276,7 +283,7 @@ class _Grid:
         return others if may_be_header else below
 
     def _over_measures(self, at: int) -> list[str]:
-        """The row's words that stand over a column of numbers or dates."""
+        """Return the row's words that stand over a column of numbers or dates."""
         return [
             cell
             for j, cell in enumerate(self.rows[at].cells)
@@ -286,17 +293,17 @@ class _Grid:
         ]
 
     def _repetitive(self, at: int) -> list[int]:
-        """The columns of words in which values repeat."""
+        """Return the positions of the non-numeric columns in which values repeat below this row."""
         columns = ((j, self._below(at, j)) for j in range(len(self.rows[at].cells)))
         return [j for j, below in columns if len(set(below)) < len(below) and not self.measures.issuperset(below)]
 
     def _is_closed(self, at: int, j: int) -> bool:
-        """Whether a value that never comes again would be a surprise in this column."""
+        """Return whether the column has a closed set of values, so that a value seen only once would be unusual."""
         counts = Counter(self._below(at, j))
         return counts.total() >= 20 and min(counts.values()) > 2 and self.rows[at].cells[j].lower() not in GAPS
 
     def _count_recurring(self, at: int) -> int:
-        """How many of the row's words come again in their columns."""
+        """Count the row's words that occur again lower in their columns."""
         words = ((j, cell) for j, cell in enumerate(self.rows[at].cells) if cell not in self.measures)
         return sum(key(cell) in map(key, set(self._below(at, j))) for j, cell in words)
 

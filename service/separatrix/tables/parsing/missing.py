@@ -13,7 +13,7 @@ _ZERO_FRACTION = r"^([+-]?[0-9]+)(?:\.0{1,2}|\.0{4,}|,0{1,2})$"  # With three ze
 
 
 class MissingValues:
-    """A number is matched by its value, and a word in any case. A single letter keeps its case, as in a category.
+    """Matches numbers by value and words in any case. A single letter is case-sensitive, as in a category.
 
     >>> missing = MissingValues(["-999", "Unknown", "x"])
     >>> [cell in missing for cell in (-999.0, "-999.0", " UNKNOWN", "x", "X", 999, True)]
@@ -34,7 +34,7 @@ class MissingValues:
         return type(cell) in (int, float) and cell in self.numbers
 
     def emptied(self, cells: pl.Series) -> pl.Series:
-        """The column, with null for each cell that is one of these."""
+        """Return the column with null in place of each missing value."""
         if not self:
             return cells
         if cells.dtype == pl.String:

@@ -14,7 +14,7 @@ _SAMPLE = 200
 
 
 def quotes_all_text(start: str) -> bool:
-    """Whether the file that starts so has no word outside quotes. A bare NA is then an empty cell, and "NA" is text.
+    """Return whether the start of a file has no word outside quotes. A bare NA is then empty, and "NA" is text.
 
     >>> quotes_all_text('"a","b"\\n"NA",NA\\n"US",1e-3'), quotes_all_text('"a","b"\\nNA,1\\nUS,2')
     (True, False)
@@ -23,10 +23,11 @@ def quotes_all_text(start: str) -> bool:
 
 
 def without_na(columns: list[pl.Series], source: Source) -> list[pl.Series]:
-    """The columns, with NA emptied where it stands for no value.
+    """Return the columns, with null for each NA that stands for a missing value.
 
-    For a model that does not know NA, that is among its categories and labels. Otherwise it is among labels, and in
-    any column of a file whose numbers have it too, but never among codes of two capitals.
+    With a model, NA is missing in columns of its categories and labels, unless the model knows NA as a value.
+    Without one, NA is missing among labels, and in every column of words if a numeric column has NA too.
+    Among two-letter upper-case codes it is then kept.
     """
     found = (at for at, cells in enumerate(columns) if cells.dtype == pl.String and (cells == "NA").any())
     others = {at: columns[at].filter(~is_gap(columns[at])).head(_SAMPLE) for at in found}
@@ -45,14 +46,14 @@ def _are_numbers(cells: pl.Series) -> bool:
 
 
 def _are_codes(cells: pl.Series) -> bool:
-    """Whether most are in capitals, and some have two letters as NA has. NO and OK are answers."""
+    """Return whether most values are upper case and some have two letters, like NA. NO and OK do not count as such."""
     values = set(cells)
     has_pair = any(re.fullmatch("[A-Z]{2}", value) for value in values - {"NO", "OK"})
     return has_pair and 2 * sum(value.isupper() for value in values) >= len(values)
 
 
 def _may_be_labels(columns: list[pl.Series], at: int, target: str | None) -> bool:
-    """A dataset is read before its target is named, and most have their labels last."""
+    """Return whether the column is the target. If no target is named yet, assume that it is the last column."""
     if target and folded(target) == folded(columns[at].name):
         return True
     return at == {"first": 0, "last": len(columns) - 1}.get(target or "last")

@@ -14,13 +14,13 @@ ERROR_CELLS = [
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!"),
     *("#CONNECT!", "#BUSY!", "#UNKNOWN!", "#PYTHON!", "#GETTING_DATA", "#ERROR!", "#NV", "#WERT!", "#BEZUG!", "#ZAHL!"),
 ]
-# What stands for "no value" among numbers or dates. Among words, these are words.
+# Spellings of a missing value among numbers or dates. In a column of words they are ordinary values.
 GAPS = [
     *("na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "missing", "?", "-", "--", "–", "—", ".", r"\n"),
     *map(str.lower, ERROR_CELLS),
 ]
 
-# So many different cells show how a whole file is written, where a model has nothing to go by. One row never does.
+# If a model does not know a format, this many distinct cells must show it. A single row is never enough.
 SEVERAL = 3
 
 _SPACE = r"[ \u00a0\u202f\u2009'’]"
@@ -30,9 +30,9 @@ _MAY_BE_NUMBER = "^[^A-DF-QTV-Za-df-z]*[0-9０-９][^A-DF-QTV-Za-df-z]*$"  # Exp
 
 @dataclass(frozen=True)
 class Parsed:
-    values: pl.Series  # Float64; null where a cell is a gap, odd or ambiguous.
+    values: pl.Series  # Float64; null where a cell is missing, unreadable or ambiguous.
     ambiguous: pl.Series  # Cells with two readings and nothing to choose between them.
-    marks: dict[int, Decimal] = field(default_factory=dict)  # By column, the decimal mark that its cells give away.
+    marks: dict[int, Decimal] = field(default_factory=dict)  # The decimal mark that each column's cells imply.
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def is_gap(cells: pl.Series) -> pl.Series:
 def parse_numbers(
     cells: pl.Series, decimal: Decimal | None, *, suspect_points: bool = False, columns: int = 1
 ) -> Parsed:
-    """Read each cell in the one way that it can be read.
+    """Parse each cell under the decimal mark that makes it a valid number.
 
     A cell such as 1,234 follows the other cells of its column, or else `decimal`. With neither, it is
     ambiguous; so is 1.234 if `suspect_points`. The cells may be a stack of several `columns`.
@@ -81,7 +81,7 @@ def parse_numbers(
 def parse_numbers_alone(cells: pl.Series, point_is: Decimal, comma_is: Decimal, evidence: Evidence | None) -> Parsed:
     """Read each cell by itself: 1.234 under the decimal mark `point_is`, and 1,234 under `comma_is`.
 
-    The other cells never change such a reading. But with `evidence`, the cell is ambiguous unless they bear it out.
+    The other cells never change such a reading. But with `evidence`, the cell is ambiguous unless they confirm it.
 
     >>> parse_numbers_alone(pl.Series(["1,234", "0,5"]), ".", ".", Evidence(".", ".")).values.to_list()
     [None, 0.5]
@@ -102,7 +102,7 @@ def parse_numbers_alone(cells: pl.Series, point_is: Decimal, comma_is: Decimal, 
 
 
 def evident_decimal(cells: pl.Series) -> Decimal | None:
-    """The decimal mark that these cells give away, if they agree on one."""
+    """Return the decimal mark that these cells imply, or None if they imply neither or both."""
     cells = cells.filter(cells.str.contains("[.,．，]"))
     if cells.is_empty():
         return None
@@ -110,7 +110,7 @@ def evident_decimal(cells: pl.Series) -> Decimal | None:
 
 
 def shows_decimal_commas(cells: pl.Series) -> bool:
-    """Whether several different cells can be read only with a decimal comma, and none only with a point."""
+    """Return whether several different cells can be read only with a decimal comma, and none only with a point."""
     point, comma = _both_ways(cells.filter(cells.str.contains("[.,]")).unique())
     return _evident(point, comma) == "," and point.null_count() - comma.null_count() >= SEVERAL
 
@@ -130,7 +130,7 @@ def _both_ways(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     bare = (
         cells.gather(rows)
         .str.replace_many(list("０１２３４５６７８９．，％＋－−"), list("0123456789.,%+--"))
-        .str.replace(r"^\((.*)\)$|^(.*[0-9])-$", "-${1}${2}")  # As accountants write a loss.
+        .str.replace(r"^\((.*)\)$|^(.*[0-9])-$", "-${1}${2}")  # Accountants write -3 as (3) or 3-.
         .str.replace(rf"^([+-]?){_CURRENCY}|{_CURRENCY}$", "${1}")
         .str.replace(r"\s*%$", "e-2")
     )

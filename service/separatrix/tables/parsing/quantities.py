@@ -66,7 +66,7 @@ def _under(number: str, mark: str) -> float | None:
 
 
 def unit_key(unit: str) -> str:
-    """What the spellings of one unit share. Case tells milli from mega, and bits from bytes.
+    """Return the key that all spellings of a unit share. Case distinguishes milli from mega, and bits from bytes.
 
     >>> [unit_key(unit) for unit in ("KG", "lbs.", "° C", "mW", "MW", "Mb", "mL")]
     ['kg', 'lb', '°c', 'mw', 'Mw', 'Mb', 'ml']
@@ -83,7 +83,7 @@ def is_common_unit(unit: str) -> bool:
 
 
 def commonest_unit(units: Iterable[str]) -> str:
-    """The commonest spelling of the commonest unit. The order of the rows never decides."""
+    """Return the most common spelling of the most common unit. Ties do not depend on the order of the rows."""
     spellings = Counter(filter(None, units))
     totals = Counter[str]()
     for unit, count in spellings.items():
@@ -92,6 +92,6 @@ def commonest_unit(units: Iterable[str]) -> str:
 
 
 def evident_mark(amounts: Iterable[Amount]) -> Decimal | None:
-    """The decimal mark that these amounts give away, if they agree on one."""
+    """Return the decimal mark that these amounts imply, or None if they imply neither or both."""
     is_point = {amount.comma is None for amount in amounts if None in (amount.point, amount.comma)}
     return None if len(is_point) != 1 else "." if True in is_point else ","

@@ -1,4 +1,4 @@
-"""The headers that stand among the rows of files that were joined."""
+"""Removes the header rows that are left among the data when files are concatenated."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ _MARKS = "# \ufeff"
 def without_repeated_headers(
     columns: list[pl.Series], lines: Integers, source: Source
 ) -> tuple[list[pl.Series], Integers, list[Notice]]:
-    """The columns and their lines without the rows that repeat the columns' names, and a warning about those."""
+    """Drop the rows that repeat the header. Return the remaining columns and line numbers, and a warning."""
     named = [cells for cells in columns if not cells.name.startswith("Unnamed: ")]
     words = [cells for cells in named if cells.dtype == pl.String]
-    # A model that does not know how its file was read may have learned from such a row.
+    # An older model, which did not record how its file was read, may have learned from such a row.
     if len(named) < 2 or not words or (source.expected and not source.expected.reading):
         return columns, lines, []
     names = _spelling(pl.Series([cells.name for cells in named]))
@@ -45,6 +45,6 @@ def without_repeated_headers(
 
 
 def _spelling(cells: pl.Series) -> pl.Series:
-    """A name without its case, its spaces, or a # or a byte-order mark before it."""
+    """Return the cells in lower case, stripped of spaces, # and byte-order marks at either end."""
     text = cells.cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells.cast(pl.String)
     return text.str.strip_chars(_MARKS).str.to_lowercase()

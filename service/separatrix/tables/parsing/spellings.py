@@ -14,11 +14,11 @@ from separatrix.schema import Integers
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import key
 
-_SHORT = 4_000  # Python goes through a column of this length in the time that one query of polars takes.
+_SHORT = 4_000  # Up to this length, a Python loop over a column is no slower than one polars query.
 
 
 def counted(cells: pl.Series) -> Counter[Any]:
-    """How often each cell occurs, leaving out the empty ones."""
+    """Count how often each non-empty cell occurs."""
     if len(cells) <= _SHORT:
         short = Counter(cells.to_list())
         del short[None]
@@ -29,12 +29,12 @@ def counted(cells: pl.Series) -> Counter[Any]:
 
 
 def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
-    """The commonest spelling for each key. The order of the rows never decides."""
+    """Return the most common spelling for each key. Ties do not depend on the order of the rows."""
     return {key(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
 
 
 def coded(cells: pl.Series, codes: Mapping[Any, int]) -> Integers:
-    """The code of each cell, or -1."""
+    """Return the code of each cell, or -1."""
     if len(cells) <= _SHORT:
         return np.fromiter(map(codes.get, cells.to_list(), repeat(-1)), np.int32, len(cells))
     old, new = pl.Series(list(codes), dtype=cells.dtype), pl.Series(list(codes.values()), dtype=pl.Int32)

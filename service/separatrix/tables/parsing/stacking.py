@@ -1,4 +1,4 @@
-"""Many short columns as one long one. A call to polars costs the same for ten cells as for thousands."""
+"""Stacks many short columns into one long one, since a polars call costs the same for ten cells as for thousands."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _STACK_CELLS = 100_000
 
 
 def text_stacks(columns: list[pl.Series], skipped: Container[str] = ()) -> Iterator[list[int]]:
-    """The positions of the columns of text, in groups that are worth stacking. The columns have one length."""
+    """Yield the positions of the text columns, in groups to stack. All columns must have the same length."""
     positions = [at for at, cells in enumerate(columns) if cells.dtype == pl.String and cells.name not in skipped]
     size = 1 + _STACK_CELLS // (1 + len(columns[0])) if columns else 1
     return (positions[start : start + size] for start in range(0, len(positions), size))
@@ -26,7 +26,7 @@ def unstacked(cells: pl.Series, like: list[pl.Series]) -> list[pl.Series]:
 
 
 def map_text(change: Callable[[pl.Series], pl.Series], columns: list[pl.Series]) -> list[pl.Series]:
-    """The columns, with a `change` that works cell by cell applied to those of text.
+    """Apply an element-wise `change` to the text columns, and return all the columns.
 
     >>> columns = [pl.Series(["a"]), pl.Series([1.0]), pl.Series(["b"])]
     >>> [cells[0] for cells in map_text(lambda cells: cells.str.to_uppercase(), columns)]

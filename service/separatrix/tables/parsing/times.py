@@ -4,7 +4,7 @@ import re
 
 _TIME = re.compile(r"(\d\d?)(?::([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?)? ?(?:([ap])\.?m\.?)?", re.ASCII)
 _AMOUNT = r"\d{1,15}(?:\.\d+|,\d\d?)?"
-# As pandas and Python write one, with the sign on the days alone; or as a stopwatch shows one.
+# Matches a duration as a stopwatch shows it, or as pandas and Python write it, with the sign on the days alone.
 _CLOCK = re.compile(
     r"(?:(-?\d{1,9}) days?,? )?([+-]?)(?:(\d{1,9}):(?=\d\d:))?(\d{1,9}):([0-5]\d(?:[.,]\d+)?)", re.ASCII
 )
@@ -21,7 +21,7 @@ _WORDED = re.compile("".join(rf"(?:({_AMOUNT}) ?(?:{unit})\.?,? ?)?" for unit in
 
 
 def parse_time(text: str) -> float:
-    """The seconds since midnight. It raises ValueError if the text is no time of day.
+    """Return the seconds since midnight. Raise ValueError if the text is not a time of day.
 
     >>> [parse_time(text) for text in ("00:01:30.5", "1:00", "12:30 AM", "3 pm")]
     [90.5, 3600.0, 1800.0, 54000.0]
@@ -41,7 +41,7 @@ def parse_time(text: str) -> float:
 
 
 def parse_duration(text: str) -> float:
-    """The seconds. It raises ValueError if the text is no duration. Two fields, as in 45:30, are minutes and seconds.
+    """Return a duration in seconds, or raise ValueError. Two fields, as in 45:30, are minutes and seconds.
 
     >>> [parse_duration(text) for text in ("26:00:01", "45:30", "-1 days +23:00:00", "PT1H30M", "1h 30min", "2 days")]
     [93601.0, 2730.0, -3600.0, 5400.0, 5400.0, 172800.0]

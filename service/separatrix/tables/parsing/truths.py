@@ -10,7 +10,7 @@ TRUTHS = _WORDS | {"t": True, "f": False, "y": True, "n": False, "1": True, "0":
 
 
 def are_truths(keys: Iterable[str]) -> bool:
-    """Whether the distinct values of a column are truth values. Letters alone are codes unless they are a pair.
+    """Return whether the distinct values of a column are truth values. Letters alone are codes unless they are a pair.
 
     >>> [are_truths(keys) for keys in (["yes", "no", "na"], ["Y", "N"], ["true", "0"], ["F"], ["N", "T"])]
     [True, True, True, False, False]

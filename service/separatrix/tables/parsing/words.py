@@ -1,4 +1,4 @@
-"""Free text as words. Chinese and Japanese have no spaces, so characters and their pairs stand in."""
+"""Splits free text into words. Chinese and Japanese have no spaces, so characters and their bigrams count as words."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _UNSPACED_OR_NO_WORD = regex.compile(rf"([{_UNSPACED}]+)|\W")
 _SPACED = bytes(ord(c.lower() if c.isalnum() or c == "_" else " ") for c in map(chr, range(128)))
 _SPACED += bytes(range(128, 256))
 _SPACE = ord(" ")
-_MULTIPLIER = secrets.randbits(62) | 1  # Nobody can choose words whose hashes collide.
+_MULTIPLIER = secrets.randbits(62) | 1  # It is random so that nobody can choose words whose hashes collide.
 
 
 class Words(NamedTuple):
@@ -60,8 +60,9 @@ def _number_words(
     numbers: Integers,
     owners: Integers,
 ) -> tuple[int, int]:
-    """Return how many words there are, and how many bytes of `distinct` hold each of them once, with a space after it.
+    """Number the words. Return the count of occurrences, and the bytes written to `distinct`.
 
+    `distinct` receives each word once, followed by a space.
     `table` is a hash table of the words' numbers, counted from 1. `starts` says where each begins in `distinct`.
     """
     count = known = size = at = 0
@@ -102,7 +103,7 @@ def _starts_with(text: Integers, word: Integers) -> bool:
 
 
 def _normalised(text: str) -> str:
-    """Return the text in lower case, with spaces for whatever is beyond ASCII and no part of a word."""
+    """Return the text in lower case, with spaces in place of non-ASCII characters that are not part of a word."""
     text = unicodedata.normalize("NFKC", text).lower()
     return _BEYOND_ASCII.sub(lambda run: _UNSPACED_OR_NO_WORD.sub(_apart, run[0]), text)
 
@@ -113,5 +114,5 @@ def _apart(match: re.Match[str]) -> str:
 
 
 def word_counts(texts: pl.Series) -> pl.Series:
-    """Roughly how many words each text has."""
+    """Return roughly how many words each text has."""
     return texts.str.count_matches(rf"[^\s{_UNSPACED}]*[\w&&[^{_UNSPACED}]][^\s{_UNSPACED}]*|[{_UNSPACED}]{{1,2}}")
