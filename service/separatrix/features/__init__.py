@@ -1,1 +1,1 @@
-"""A table to a matrix of features. `preprocessor.py` is the way in."""
+"""Turns a table into a matrix of features. The entry point is `preprocessor.py`."""

@@ -1,4 +1,4 @@
-"""Which columns of a table a model learns from, and as what."""
+"""Chooses the columns that a model learns from, and the type of each."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from separatrix.tables.parsing import cells
 from separatrix.tables.table import ColumnType, Table, described
 
 _ID = re.compile(r"(?i:^(id|uuid|guid|row ?id|序号|编号)$|[_ .-](id|uuid)$|^id[_ .-])|[a-z](Id|ID)$")
-# These are also the names of real measurements, so their values must be those of an index too.
+# Real measurements can have these names too, so such a column is left out only if its values look like an index.
 _INDEX = re.compile(r"(?i)^(index|idx|row|row[_ .]?(no|num|number)|no\.?|nr\.?|#|unnamed: [\d.]+|__index_level_\d+__)$")
 # What pandas, R and readr call a column of row names, which may be words.
 _ROW_NAMES = re.compile(r"(?i)unnamed: 0|_?row[_ .]?names?|\.\.\.1")
@@ -40,7 +40,7 @@ class Selection(Schema):
     weight_column: str | None = None
     """How much each row counts. Rows of weight 0 are left out."""
     group_column: str | None = None
-    """Rows that share its value share a fold in cross-validation. It is no feature."""
+    """Rows with the same value in this column share a fold in cross-validation. It is not used as a feature."""
     classes: list[Label] | None = None
     """Every class, if some are not in the data yet."""
     positive_label: Label | None = None
@@ -67,7 +67,7 @@ def find_target(table: Table, name: str | None) -> str:
 def choose_columns(
     table: Table, selection: Selection, reserved: set[str], warnings: list[Notice]
 ) -> dict[str, ColumnType]:
-    """The columns to learn from. `reserved` are the target, the weights and the groups."""
+    """Return the type of each column to learn from. `reserved` names the target, weight and group columns."""
     types = {table.require(name, "types"): kind for name, kind in selection.types.items()}
     ignored = {table.require(name, "ignore") for name in selection.ignore}
     if selection.columns is None:
@@ -91,7 +91,7 @@ def choose_columns(
 
 
 def _chosen_type(found: ColumnType, asked: ColumnType | None) -> ColumnType:
-    """To ask for the basic type that a column has already, as `number` for a time, changes nothing."""
+    """Return the requested type. Keep the detected one if `asked` is just its basic type, as `number` is for a time."""
     return found if asked is None or asked == described("", found, 0)["type"] else asked
 
 
@@ -100,8 +100,12 @@ def is_named_as_id(name: str) -> bool:
 
 
 def _is_useful(table: Table, name: str, warnings: list[Notice]) -> bool:
-    """An id says nothing about a new row, and in a file sorted by class it gives the label away."""
-    values, kind = table.cells(name), table.type_of(name)
+    """Return whether to learn from the column, and warn if it is empty or looks like an id.
+
+    An id says nothing about a new row, and in a file sorted by class it leaks the label.
+    """
+    values = table.cells(name)
+    kind = table.type_of(name)
     counts_up = values.dtype.is_float() and len(values) > 2 and _counts_up(values)
     if table.is_empty(name):
         reason = "it is empty"
@@ -120,7 +124,7 @@ def _is_useful(table: Table, name: str, warnings: list[Notice]) -> bool:
 
 
 def _counts_up(values: pl.Series) -> bool:
-    """The first two cells rule out most columns, at a fraction of the cost of a query."""
+    """Return whether each value is the previous one plus 1. The first two cells rule out most columns cheaply."""
     return not values.has_nulls() and values[1] - values[0] == 1 and bool((np.diff(values.to_numpy()) == 1).all())
 
 

@@ -21,7 +21,7 @@ PAIR_CATEGORIES = 8
 
 @dataclass(frozen=True, eq=False)
 class TermFitter:
-    """It sees only the training rows of `cells`, so nothing leaks from those that a fold holds out."""
+    """Fits derived terms on the training rows of `cells` only, so nothing leaks from a fold's held-out rows."""
 
     feature_map: FeatureMap
     cells: Cells
@@ -52,7 +52,7 @@ class TermFitter:
 
     @cached_property
     def sides(self) -> dict[str, Side]:
-        """The side that each column would have in a pair. Text has none."""
+        """The `Side` that each column would have in a `Pair`. Text columns have none."""
         sides = {}
         for j, term in enumerate(self.feature_map.terms):
             if term.basis == VALUE:
@@ -66,7 +66,7 @@ class TermFitter:
         return sides
 
     def side_features(self) -> tuple[Matrix, list[int]]:
-        """The features of every side on the training rows, and how many each side has."""
+        """Return the features of every side on the training rows, and how many each side has."""
         curves = [Curve(column=side.column, knots=side.knots) for side in self.sides.values() if side.knots]
         feature_map = self.feature_map.with_derived(curves)
         by_side = []
@@ -78,7 +78,7 @@ class TermFitter:
         return sparse.csr_array(X)[:, [j for features in by_side for j in features]], list(map(len, by_side))
 
     def means(self) -> list[float]:
-        """What fills the gaps of each column."""
+        """Return the value that fills each column's empty cells: its mean over the training rows, if it has one."""
         fills = dict(zip(self.feature_map.columns, self.feature_map.fills, strict=True))
         means = {
             name: float((values / len(values)).sum()) for name, values in self._sorted_measures.items() if len(values)
@@ -87,7 +87,7 @@ class TermFitter:
 
     @cached_property
     def _sorted_measures(self) -> dict[str, Floats]:
-        """The values of each column of numbers or dates, without its gaps."""
+        """The sorted training values of each number or date column, without the empty cells."""
         measures = {term.column: j for j, term in enumerate(self.feature_map.terms) if term.basis == VALUE}
         columns = np.sort(self.cells.values[self.is_training][:, list(measures.values())].T, axis=1)
         return {name: values[~np.isnan(values)] for name, values in zip(measures, columns, strict=True)}

@@ -24,11 +24,11 @@ PRODUCT = Basis(6)  # Each feature of one axis multiplies each feature of anothe
 
 UNKNOWN = -1  # This is the value of a category that the model does not have.
 
-_VALUES_PER_ROW = np.array([1, 1, 0, 1, 1, 2, 4])  # A term of each basis has this many at most, apart from its words.
+_VALUES_PER_ROW = np.array([1, 1, 0, 1, 1, 2, 4])  # The most values that a term of each basis stores, except words.
 
 
 class Axis(NamedTuple):
-    """A column that a term reads. The knots of a category are the positions of some of its values."""
+    """A column that a term reads, and its knots. For a category, the knots are the positions of selected values."""
 
     column: str
     knots: Sequence[float]
@@ -43,7 +43,7 @@ class Bags(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """The rows of each part, one after another."""
+        """Concatenate the rows of the parts."""
         if len(parts) == 1:
             return parts[0]
         ends = np.cumsum(np.concatenate([[0], *(np.diff(part.ends) for part in parts)]))
@@ -73,11 +73,11 @@ class Design:
 
     @cached_property
     def values_per_row(self) -> int:
-        """A row stores this many values at most, apart from its words."""
+        """The most values that one row can store, not counting words."""
         return int(_VALUES_PER_ROW[self.bases].sum() if self.is_sparse else self.first_features[-1])
 
     def expand(self, values: Matrix, bags: Sequence[Bags]) -> tuple[Matrix, bool]:
-        """The features, and whether any cell was empty or unknown. `bags` has an entry for each text column."""
+        """Return the features, and whether any cell was empty or unknown. `bags` has an entry for each text column."""
         d = int(self.first_features[-1])
         if not isinstance(values, np.ndarray):  # The values of sparse rows are their features.
             data = np.empty(values.nnz)
@@ -98,7 +98,7 @@ class Design:
 
 
 def _csr(starts: Integers, indices: Integers, data: Floats, d: int) -> Matrix:
-    """scipy's constructor checks its arguments, which takes longer than the rest of a small prediction."""
+    """Build a CSR matrix without scipy's argument checks, which take longer than the rest of a small prediction."""
     n = len(starts) - 1
     X = copy.copy(_empty_csr(n, d)) if n <= 16 else sparse.csr_array((n, d))
     X.indptr = starts
@@ -129,7 +129,10 @@ def _expand(
     indices: Integers,
     data: Floats,
 ) -> bool:
-    """It fills `dense` if that has rows, and otherwise the three arrays of a CSR matrix."""
+    """Write the features to `dense` if it has rows, or else to the CSR arrays.
+
+    Return whether any cell was empty or an unknown category.
+    """
     out = (dense, indices, data)
     has_gaps = False
     stored = 0
@@ -178,7 +181,7 @@ def _fill_sparse(values: Floats, columns: Integers, fills: Floats, is_category: 
 
 @inline
 def _filled(value: float, column: int, fills: Floats, is_category: Flags) -> float:
-    """Every gap is filled here."""
+    """Return `value`, or if it is NaN, the column's fill (UNKNOWN for a category). All imputation happens here."""
     if not np.isnan(value):
         return value
     return float(UNKNOWN if is_category[column] else fills[column])
@@ -186,7 +189,7 @@ def _filled(value: float, column: int, fills: Floats, is_category: Flags) -> flo
 
 @inline
 def _hats(value: float, knots: Floats, is_category: bool) -> tuple[int, tuple[float, float]]:
-    """Return a knot, and the features of that knot and the next. All the others are zero."""
+    """Return the position of a knot, and the features of that knot and the next. All other features are zero."""
     if is_category:
         for j in range(len(knots)):
             if knots[j] == value:
@@ -207,7 +210,7 @@ def _hats(value: float, knots: Floats, is_category: bool) -> tuple[int, tuple[fl
 
 @inline
 def _put(out: tuple[Floats, Integers, Floats], stored: int, i: int, j: int, value: float) -> int:
-    """Set feature j of row i, unless it is zero. It returns how many values the sparse matrix then stores."""
+    """Set feature j of row i, unless `value` is zero. Return the new count of values in the sparse matrix."""
     dense, indices, data = out
     if not value:
         return stored

@@ -1,4 +1,4 @@
-"""Rows on their way to features: the cells as their terms have read them, and the matrix that those expand to."""
+"""The two stages of encoding rows: the cells as their terms read them, and the resulting feature matrix."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,11 +18,14 @@ class Encoded:
     warnings: list[Notice]
     rows_out_of_range: int = 0
     values: Matrix | None = None  # These are the cells as their terms read them, if they are not X itself.
-    texts: Callable[[int, slice], list[str | None]] | None = None  # It gives some rows of a column as they were sent.
+    texts: Callable[[int, slice], list[str | None]] | None = None  # Returns a slice of a column as it was sent.
     bags: Sequence[Bags] = ()  # Each text column has its counts of words.
 
     def shown(self, terms: Sequence[Term], rows: slice) -> list[list[float | str | None]]:
-        """The cells of some rows as a person would write them, with None for an empty one. Numbers need no term."""
+        """Return the cells of `rows` for display, with None for an empty cell.
+
+        `terms` may be empty if all are numbers.
+        """
         values = (self.X if self.values is None else self.values)[rows]
         values = values.toarray() if sparse.issparse(values) else values
         is_empty = np.isnan(values)
@@ -40,7 +43,7 @@ class Encoded:
 class Cells(NamedTuple):
     """Rows as the terms of their columns have read them."""
 
-    values: Matrix  # (rows, columns) It is sparse only if it came so, and its values are then the features.
+    values: Matrix  # (rows, columns) Sparse only for sparse input, whose values are already the features.
     bags: Sequence[Bags] = ()  # Each text column has its counts of words.
 
     @classmethod

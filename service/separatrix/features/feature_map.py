@@ -63,7 +63,7 @@ class FeatureMap(Schema):
     """The terms of the columns that are not plain numbers."""
     came_sparse: bool = False
     conventions: Omissible[Conventions] = None
-    """A model without them reads each column of a file in the light of all its cells."""
+    """How the training file was written. If absent, the format of each column is inferred from its cells."""
     derived: list[AnyDerivedTerm] = Field([], exclude_if=lambda terms: not terms)
     """Curves and other such terms. Most take the place of their column's own feature; pairs come last."""
     ranges: dict[str, Range] = Field({}, exclude_if=lambda ranges: not ranges)
@@ -99,11 +99,11 @@ class FeatureMap(Schema):
         if not derived and fills is None:
             return self
         changed = self.replaced(derived=list(derived), fills=fills or self.fills)
-        vars(changed)["terms"] = self.terms  # They have cached the positions of their categories and words.
+        vars(changed)["terms"] = self.terms  # Reuse the terms, which cache category and word positions.
         return changed
 
     def only(self, columns: list[str]) -> Self:
-        """A map of just these columns, in this one's order, and without derived terms."""
+        """Return a map of just these columns, in their current order and without derived terms."""
         kept = self._positions_of(columns)
         names = [self.columns[j] for j in kept]
         special = {name: self.special[name] for name in names if name in self.special}
@@ -117,7 +117,7 @@ class FeatureMap(Schema):
         return changed
 
     def ranges_over(self, X: Matrix) -> dict[str, Range]:
-        """The ranges, widened to hold rows that have these features."""
+        """Return the training ranges, widened to cover the rows of the feature matrix `X`."""
         ranges = dict(self.ranges)
         for term, _, features in self.blocks:
             if isinstance(term, Term) and term.column in ranges:
@@ -126,7 +126,7 @@ class FeatureMap(Schema):
         return ranges
 
     def cells_of(self, columns: list[str], cells: Cells) -> Cells:
-        """What `only` these columns would have read."""
+        """Return the part of `cells` that the map `self.only(columns)` would have read."""
         kept = self._positions_of(columns)
         values = cells.values[:, kept] if sparse.issparse(cells.values) else cells.values.take(kept, axis=1)
         return Cells(values, [bags for j, bags in zip(self.text_terms, cells.bags, strict=True) if j in kept])
@@ -159,7 +159,7 @@ class FeatureMap(Schema):
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """The terms that give features, in their order: each column's, then the marks of empty cells, then pairs."""
+        """The blocks in feature order: one for each column, then the empty-cell indicators, then the pairs."""
         own: dict[str, Term | DerivedTerm] = dict(self.term_of)
         added: list[Term | DerivedTerm] = []
         for derived in self.derived:
@@ -181,7 +181,7 @@ class FeatureMap(Schema):
 
     @cached_property
     def blocks_by_term(self) -> list[list[Block]]:
-        """The blocks of each column, which are its own and any mark of empty cells, and then that of each pair."""
+        """The blocks grouped by column (its own block and any empty-cell indicator), then one group for each pair."""
         by_column: dict[str, list[Block]] = {name: [] for name in self.columns}
         for block in self.blocks:
             if block.term.basis != PRODUCT:
@@ -190,7 +190,7 @@ class FeatureMap(Schema):
 
     @cached_property
     def compound_terms(self) -> list[list[Block]]:
-        """The terms whose effects on the rows must be summed, since no statistic of single features gives them."""
+        """The groups of blocks whose effect must be summed row by row, since no per-feature statistic gives it."""
         if self.is_identity:
             return []
         simple = [ONE_HOT] if self.derived else [ONE_HOT, VALUE]
@@ -203,7 +203,7 @@ class FeatureMap(Schema):
 
     @cached_property
     def column_shares(self) -> Matrix:
-        """How much of each feature belongs to each column. A pair gives half to each of its two."""
+        """Each column's share of each feature, as a (features, columns) matrix. A pair's columns get half each."""
         columns = np.repeat(self.design.axes[:, :, 0], np.diff(self.design.first_features), axis=0)
         features = np.repeat(np.arange(len(columns)), 2)
         shape = (len(columns), len(self.columns))
@@ -221,7 +221,7 @@ class FeatureMap(Schema):
 
     @property
     def width(self) -> int:
-        """The number of features. It is known without naming them all."""
+        """The number of features, computed without building their names."""
         return len(self.columns) if self.is_identity else self.blocks[-1].features.stop
 
     @cached_property
@@ -272,7 +272,7 @@ class FeatureMap(Schema):
 
     @cached_property
     def feature_columns(self) -> Integers:
-        """The position of each feature's column. For a pair it is that of the first."""
+        """The position of each feature's column. For a pair, this is its first column."""
         return np.repeat(self.design.axes[:, 0, 0], np.diff(self.design.first_features))
 
     @cached_property
@@ -282,7 +282,7 @@ class FeatureMap(Schema):
 
     @cached_property
     def curves(self) -> dict[int, Floats]:
-        """The knots of each curve, under the position of its first feature."""
+        """The knots of each curve, keyed by the position of its first feature."""
         blocks = self.blocks if self.derived else []
         return {block.features.start: np.array(block.axes[0].knots) for block in blocks if block.term.basis == HATS}
 
@@ -292,7 +292,7 @@ class FeatureMap(Schema):
 
     @cached_property
     def text_terms(self) -> dict[int, Text]:
-        """They are keyed by the position of their column."""
+        """The text terms, keyed by the position of their column."""
         return {} if self.is_numeric else {j: term for j, term in enumerate(self.terms) if isinstance(term, Text)}
 
     @cached_property
@@ -301,7 +301,7 @@ class FeatureMap(Schema):
         return [weighted.get(term.column) for term in self.text_terms.values()]
 
     def encode(self, table: Table, limits: Limits) -> Encoded:
-        """The table has every column, under its exact name."""
+        """Encode a table that has every column of this map, under its exact name."""
         encoded = self.expand(self.read(table, limits))
         return encoded if self.is_numeric else replace(encoded, texts=partial(self._texts, table))
 
@@ -319,14 +319,14 @@ class FeatureMap(Schema):
         return self.cells(values, [term.bags(texts_of(table, term.column)) for term in self.text_terms.values()])
 
     def read_matrix(self, X: Matrix, limits: Limits) -> Cells:
-        """The cells of a map of plain numbers, from values in the order of its columns."""
+        """Return the cells of `X`, whose columns are in this map's order. The map must have only plain numbers."""
         if self.derived:
             self.admit(X.shape[0], limits)
             X = X.toarray() if sparse.issparse(X) else X
         return self.cells(X)
 
     def cells(self, values: Matrix, bags: Sequence[Bags] = ()) -> Cells:
-        """What the terms have read, with the numbers that stand for an empty cell made NaN."""
+        """Wrap the values that the terms have read as `Cells`, replacing sentinels such as -999 with NaN."""
         if self.sentinels:
             reserve("Marking the empty cells", 24 * values.size)
             marked = as_nan(values, self.sentinels)
@@ -364,7 +364,10 @@ class FeatureMap(Schema):
         return Encoded(X, warnings, values=values, bags=bags)
 
     def with_first_words(self, encoded: Encoded, sizes: Sequence[int]) -> Encoded:
-        """The rows as they were encoded while each vocabulary had this size. Later words change a tf-idf's length."""
+        """Encode the rows again with only the first `sizes` words of each vocabulary.
+
+        Words that were added later would change the norm of a tf-idf row.
+        """
         if not encoded.bags or encoded.values is None:
             return encoded
         bags = []
@@ -375,7 +378,7 @@ class FeatureMap(Schema):
 
 
 def _matrix_columns(table: Table, names: list[str]) -> Matrix:
-    """Some columns of a format that holds a matrix. Its values are all finite, and a sparse one stays sparse."""
+    """Return the named columns of the table's matrix. The values are all finite, and a sparse matrix stays sparse."""
     X = table.matrix
     assert X is not None
     if table.matrix_names != names:
@@ -386,7 +389,7 @@ def _matrix_columns(table: Table, names: list[str]) -> Matrix:
 
 
 def _side_by_side(columns: list[Floats]) -> Floats:
-    """This is np.column_stack, in blocks of rows that fit the cache."""
+    """Stack the columns as `np.column_stack` does, but in blocks of rows that fit the CPU cache."""
     X = np.empty((len(columns[0]), len(columns)))
     for start in range(0, len(X), 4096):
         X[start : start + 4096] = np.array([column[start : start + 4096] for column in columns]).T

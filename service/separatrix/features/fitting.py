@@ -33,7 +33,7 @@ class TableStatistics:
 
 @dataclass(frozen=True)
 class ColumnChoice:
-    """The target and the columns to learn from, which the first table settles."""
+    """The target and the columns to learn from, as chosen from the first table."""
 
     selection: Selection
     target: str
@@ -49,7 +49,8 @@ class ColumnChoice:
         conventions = Conventions(reading=table.reading, missing_values=selection.missing_values)
         table = retyped(table.under(conventions))
         conventions = conventions.model_copy(update={"overrides": table.overrides, "decimals": table.decimals})
-        target, warnings = find_target(table, selection.target), list[Notice]()
+        target = find_target(table, selection.target)
+        warnings = list[Notice]()
         weight_column = selection.weight_column and table.require(selection.weight_column, "weight_column")
         group_column = selection.group_column and table.require(selection.group_column, "group_column")
         if group_column == target:
@@ -78,7 +79,8 @@ class ColumnChoice:
     def preprocessor(self, statistics: TableStatistics, limits: Limits) -> Preprocessor:
         if not statistics.labels:
             raise no_rows(self.target)
-        declared, positive_label = self.selection.classes, self.selection.positive_label
+        declared = self.selection.classes
+        positive_label = self.selection.positive_label
         classes = (
             sorted(set(checked(declared, "classes")))
             if declared
@@ -112,7 +114,7 @@ class ColumnChoice:
 
 
 def _ids(table: Table, selection: Selection, used: set[str]) -> list[str]:
-    """A column that the request did not leave out was left out as an id or a row number, unless it is empty."""
+    """Return the columns left out as ids or row numbers: those that are not used, ignored or empty."""
     if selection.columns is not None or table.matrix is not None:
         return []
     accounted_for = used | {table.require(name, "ignore") for name in selection.ignore}

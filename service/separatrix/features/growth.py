@@ -1,4 +1,4 @@
-"""New words, categories and sparse indices, which join a fitted preprocessor as the model goes on learning."""
+"""Adds new words, categories and sparse indices to a fitted preprocessor as the model goes on learning."""
 
 import math
 from collections import Counter, defaultdict
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 class Growth(Schema):
-    """Words and categories go to the end of their term. The columns of a sparse file stay in the order of indices."""
+    """The features to add. Words and categories are appended to their term; sparse columns stay in index order."""
 
     values: dict[str, list[str]] = {}
     """The new words or categories of each column."""
@@ -49,7 +49,7 @@ class Growth(Schema):
         return joined
 
     def places(self, preprocessor: Preprocessor) -> Integers:
-        """For each new feature, the position of the old one that it comes before, as `np.insert` takes them."""
+        """Return the position of the old feature that each new one is inserted before, as `np.insert` expects."""
         if self.indices:
             return np.searchsorted(preprocessor.file_indices, self.indices)
         feature_map = preprocessor.feature_map
@@ -67,7 +67,7 @@ class Growth(Schema):
             grown = preprocessor.replaced(feature_map=feature_map.replaced(columns=columns, fills=fills))
             vars(grown)["file_indices"] = np.insert(preprocessor.file_indices, places, self.indices)
             return grown
-        # The terms that read the columns have cached the positions of their categories and words.
+        # Start from `term_of`, whose terms have already cached the positions of their categories and words.
         special = {column: feature_map.term_of[column] for column in feature_map.special}
         for column, term in _vocabularies(feature_map).items():
             if column in self.values:
@@ -81,17 +81,20 @@ class Growth(Schema):
 
 @dataclass(frozen=True)
 class Novelty:
-    """What some labelled rows hold that a preprocessor does not know."""
+    """The words, categories or sparse indices in some labelled rows that a preprocessor does not know."""
 
-    growth: Growth  # There is room for this much of it.
-    is_full: bool  # Whether there was more.
+    growth: Growth  # The new features that fit within the limits.
+    is_full: bool  # Whether some did not fit.
     warnings: list[Notice]
 
     @classmethod
     def of(
         cls, preprocessor: Preprocessor, tables: Iterable[Table], target: str | None, limits: Limits, rows: int
     ) -> Self:
-        """The commonest come first if not all fit. `rows` is the number that the idf of the old words was fitted on."""
+        """Find the new features, keeping the most common if not all fit.
+
+        `rows` is the number of rows that the idf of the old words was fitted on.
+        """
         feature_map = preprocessor.feature_map
         room = max(0, limits.max_weights // len(preprocessor.positive_classes) - feature_map.width)
         if preprocessor.takes_new_indices:
@@ -146,14 +149,14 @@ def _unknown_indices(preprocessor: Preprocessor, tables: Iterable[Table], target
 
 
 def blank_rows(feature_map: FeatureMap, X: Matrix) -> Integers:
-    """The rows of which the model sees nothing. A number is always seen, even if it is zero, unless it came sparse."""
+    """Return the rows with no known word, category or sparse value. A dense number counts as known even if zero."""
     if not feature_map.came_sparse and len(_vocabularies(feature_map)) < len(feature_map.columns):
         return np.empty(0, np.int64)
     return np.flatnonzero(abs(X).sum(axis=1) == 0)
 
 
 def inserted(items: list[T], places: Integers, new: Sequence[T]) -> list[T]:
-    """This is `np.insert` for a list and ascending places. It copies a slice at a time.
+    """Insert into a list as `np.insert` does, copying a slice at a time. `places` must be ascending.
 
     >>> inserted(["a", "b"], np.array([1, 1, 2]), "xyz")
     ['a', 'x', 'y', 'b', 'z']
@@ -170,6 +173,6 @@ def inserted(items: list[T], places: Integers, new: Sequence[T]) -> list[T]:
 
 
 def widened(X: Matrix, positions: Integers, width: int) -> Matrix:
-    """The same rows among more features, of which theirs are those at `positions`."""
+    """Return `X` as a sparse matrix of `width` columns, with its own columns moved to `positions`."""
     X = sparse.csr_array(X)
     return sparse.csr_array((X.data, positions[X.indices].astype(X.indices.dtype), X.indptr), (X.shape[0], width))

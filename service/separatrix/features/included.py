@@ -16,7 +16,7 @@ _ABSENT = object()
 
 
 def from_table(preprocessor: Preprocessor, table: Table, asked: list[str]) -> Included:
-    """Return the columns that were `asked` for, or else those of the model's ids that the table has."""
+    """Return the columns that were `asked` for, or else the model's id columns that the table has."""
     names = asked or preprocessor.id_columns
     if not names:
         return {}
@@ -47,7 +47,7 @@ def from_array(preprocessor: Preprocessor, X: Floats, asked: list[str]) -> Inclu
 
 
 def from_rows(preprocessor: Preprocessor, x: list[Any], body: bytes, asked: list[str]) -> Included:
-    """`x` are the rows of the JSON `body`. A record that lacks a column which others have gets an empty cell."""
+    """Return the included columns of `x`, the rows of the JSON `body`. A record that lacks one gets an empty cell."""
     columns = preprocessor.feature_map.columns
     included = {}
     as_written = None

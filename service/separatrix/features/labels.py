@@ -1,4 +1,4 @@
-"""A target column as classes."""
+"""Reads a target column as class labels."""
 
 from __future__ import annotations
 
@@ -27,11 +27,11 @@ EXACT_LABELS = ("inline", "npz")
 class Labels:
     values: list[Label]  # Distinct, in sort order.
     codes: Integers  # (n,) into `values`; -1 for a row without a label
-    merged: list[str]  # Spellings that were taken for a more common one.
+    merged: list[str]  # Spellings that were merged into a more common one.
 
 
 def from_text(texts: Sequence[str]) -> list[Label]:
-    """Whole numbers if all of them are, else text.
+    """Return the labels as integers if all are whole numbers, or else as text.
 
     >>> from_text(["+1", "-1.0"]), from_text(["007", "1"])
     ([1, -1], ['007', '1'])
@@ -40,7 +40,7 @@ def from_text(texts: Sequence[str]) -> list[Label]:
 
 
 def read_labels(table: Table, target: str, classes: Sequence[Label] = ()) -> Labels:
-    """Among numbers, a word such as None is an empty cell, unless it is one of the known `classes`."""
+    """Read the target column. Among numbers, a word such as None means no label, unless it is in `classes`."""
     cells = table.cells(target)
     counts = counted(cells)
     merged: list[str] = []
@@ -68,7 +68,7 @@ def read_labels(table: Table, target: str, classes: Sequence[Label] = ()) -> Lab
 
 
 def common_classes(counts: Counter[Label], exact: bool) -> list[Label]:
-    """The classes of labels that several files have, which may differ in type and spelling.
+    """Return the sorted classes for labels from several files, which may differ in type and spelling.
 
     >>> common_classes(Counter([1, 2, "Yes", "yes", "yes"]), False), common_classes(Counter([1, "NA"]), False)
     (['1', '2', 'yes'], [1])
@@ -82,14 +82,14 @@ def common_classes(counts: Counter[Label], exact: bool) -> list[Label]:
 
 
 def positions_in(classes: list[Label], labels: Sequence[Label]) -> list[int]:
-    """Where each label stands among the classes, or -1. A form or a file may have spelt it as text."""
+    """Return each label's position in `classes`, or -1. A label also matches if a form or file spelt it as text."""
     exact = {(type(label), label): at for at, label in enumerate(classes)}
     loose = {key(label): at for at, label in enumerate(classes)}
     return [exact.get((type(label), label), loose.get(key(label), -1)) for label in labels]
 
 
 def respelled(labels: list[Label], classes: list[Label]) -> list[Label]:
-    """If the classes are true and false, each spelling of a truth value as the class that it means.
+    """Replace each spelling of true or false with the matching class, if the two classes are truth values.
 
     >>> respelled([0, 1], ["No", "Yes"]), respelled([0, 1], ["no", "maybe"])
     (['No', 'Yes'], [0, 1])

@@ -12,7 +12,8 @@ from separatrix.tables.table import Reading, Table
 def by_name(table: Table, needed: list[str]) -> Table:
     if needed == table.matrix_names or all(name in table.positions for name in needed):
         return table
-    taken, found = set(needed), {name: table.find(name) for name in needed}
+    taken = set(needed)
+    found = {name: table.find(name) for name in needed}
     if lacking := [name for name, match in found.items() if not match or (match != name and match in taken)]:
         raise Invalid(
             "missing_column",
@@ -24,7 +25,10 @@ def by_name(table: Table, needed: list[str]) -> Table:
 
 
 def by_position(table: Table, layout: list[str], target: str, needed: list[str]) -> Table:
-    """Without a header, a table has the training file's `layout`, or that less the target, or just what is needed."""
+    """Name a headerless table's columns by position.
+
+    The table may have the training file's `layout`, that layout without the target, or just the `needed` columns.
+    """
     inputs = [name for name in layout if name != target]
     width = len(table.names)
     # Trailing separators leave empty columns beyond those that the model knows.
@@ -42,7 +46,7 @@ def by_position(table: Table, layout: list[str], target: str, needed: list[str])
 def by_index(
     table: Table, inputs: list[str], indices: Integers, target: str, needed: list[str], trained: Reading | None
 ) -> Table:
-    """A matrix without names. The training file had the columns `inputs` at these `indices`, and then the target."""
+    """Name the columns of a matrix by index. The training file had `inputs` at these `indices`, then the target."""
     width = width_of(table_indices(table))
     if table.reading.format == "libsvm":  # Such a file is only as wide as its largest index.
         if (zero_based := _is_zero_based(table, indices, trained)) is not None:
@@ -50,7 +54,7 @@ def by_index(
         table = at_indices(table, indices, inputs)
     elif width == width_of(indices):
         table = at_indices(table, indices - indices[0] + 1, inputs)
-    # A sparse matrix that happens to be as wide as the columns that a model kept does not consist of those columns.
+    # Read the matrix as just the needed columns, unless it is sparse and its width matches only by chance.
     elif width == len(needed) and not (needed == inputs and sparse.issparse(table.matrix)):
         table = at_indices(table, np.arange(1, width + 1), needed)
     else:
@@ -59,19 +63,19 @@ def by_index(
 
 
 def unknown_indices(table: Table, known: Integers, trained: Reading | None) -> Integers:
-    """The index of each value of a sparse matrix that `by_index` would pass over, as the model counts them."""
+    """Return the index, in the model's numbering, of each sparse value that `by_index` would drop."""
     assert table.matrix is not None
     used: Integers = table_indices(table)[table.matrix.indices[table.matrix.data != 0]]
     if table.reading.format != "libsvm":
         used = used + known[0] - 1 if width_of(table_indices(table)) == width_of(known) else used[:0]
     elif (zero_based := _is_zero_based(table, known, trained)) is not None:
         used = used + known[0] - (0 if zero_based else 1)
-    used = used[used > known[0]]  # The first index says where the model's files count from, so it stays first.
+    used = used[used > known[0]]  # The model's first index records the index base, so nothing may precede it.
     return np.extract(np.isin(used, known, invert=True), used)
 
 
 def _is_zero_based(table: Table, known: Integers, trained: Reading | None) -> bool | None:
-    """Where a LIBSVM file counts from, or None if each index simply names its column, as in the model's own file."""
+    """Return whether a LIBSVM file counts from 0, or None if its indices are used unchanged, as in training."""
     if table.reading.zero_based is not None or not trained:
         return table.reading.zero_based
     if trained.format == "libsvm":

@@ -35,7 +35,7 @@ class Examples:
 
 
 class Labelled(NamedTuple):
-    """A table under a model's names for its columns, and which of its rows can be learned from."""
+    """A table with its columns renamed to the model's names, and the rows that can be learned from."""
 
     table: Table
     target: str
@@ -77,7 +77,10 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
 
     @cached_property
     def id_columns(self) -> list[str]:
-        """The names find the ids that the request left out, and those of a model that has stored none."""
+        """The unused id columns: those in `ids`, and those named like an id.
+
+        Matching by name finds ids that the request ignored, and works for a model that stored no `ids`.
+        """
         used = {*self.feature_map.columns, self.target, self.weight_column}
         ids = set(self.ids or [])
         return [name for name in self.layout or [] if name not in used and (name in ids or is_named_as_id(name))]
@@ -104,7 +107,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
 
     @cached_property
     def feature_keys(self) -> Integers:
-        """An ascending number for each feature, which stays the same when other features join."""
+        """An ascending key for each feature, which stays the same when features are added."""
         if self.takes_new_indices:
             return self.file_indices
         starts = self.feature_map.design.first_features
@@ -114,7 +117,8 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
 
     @cached_property
     def expected(self) -> Expected:
-        special, columns = self.feature_map.special, self.feature_map.columns
+        special = self.feature_map.special
+        columns = self.feature_map.columns
         values = [key for column in special.values() if isinstance(column, Category) for key in column.positions]
         conventions = self.feature_map.conventions
         # Under a decimal comma, a reader must not take 1.234 for a plain number.
@@ -131,7 +135,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         )
 
     def with_feature_map(self, feature_map: FeatureMap) -> Self:
-        """The same labels and layout of files, with other features or fewer columns."""
+        """Return a copy with another feature map, keeping the classes and the training file's layout."""
         layout = self.layout if feature_map.columns == self.feature_map.columns else self.file_columns
         return self.replaced(feature_map=feature_map, layout=layout)
 
@@ -143,26 +147,27 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         limits.check("max_weights", weights, "Weights in the model", "Use fewer columns or classes")
 
     def encode(self, table: Table, limits: Limits) -> Encoded:
-        """The features of a table that need not have labels."""
+        """Encode a table, which need not have labels."""
         table = self.aligned(table)
         encoded = self.feature_map.encode(table, limits)
         return replace(encoded, warnings=table.warnings + encoded.warnings)
 
     def labelled(self, table: Table, target: str | None, *, weighted: bool = True) -> Labelled:
-        """`target` is for a table whose labels stand under another name."""
+        """Align the table and find its usable rows. `target` names the label column if it differs from the model's."""
         if table.matrix is not None or (target and not table.is_headerless):
             target = find_target(table, target)
             table = self._aligned(table, self.feature_map.columns)
             target = table.fixed_target or target
         else:
-            table, target = self._aligned(table, [*self.feature_map.columns, self.target]), self.target
+            table = self._aligned(table, [*self.feature_map.columns, self.target])
+            target = self.target
         table = table.under(self.feature_map.conventions)
         labels = read_labels(table, target, self.classes)
         weight_column = table.find(self.weight_column) if self.weight_column and weighted else None
         return Labelled(table, target, labels, *usable_rows(table, target, labels, weight_column))
 
     def examples(self, table: Table, limits: Limits, target: str | None = None, *, weighted: bool = True) -> Examples:
-        """The labelled rows of a table."""
+        """Encode the labelled rows of a table."""
         table, target, labels, rows, weights, warnings = self.labelled(table, target, weighted=weighted)
         if not len(rows):
             if not table.part:
@@ -184,7 +189,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         return Examples(encoded.X, classes, weights, rows, used.warnings + warnings + encoded.warnings)
 
     def aligned(self, table: Table) -> Table:
-        """The table with the names that the model knows its columns by."""
+        """Return the table with its columns renamed to the model's names."""
         return self._aligned(table, self.feature_map.columns)
 
     def _aligned(self, table: Table, needed: list[str]) -> Table:
@@ -202,7 +207,9 @@ def no_rows(target: str) -> Invalid:
 def usable_rows(
     table: Table, target: str, labels: Labels, weight_column: str | None
 ) -> tuple[Integers, Floats, list[Notice]]:
-    usable, weights, warnings = labels.codes >= 0, np.ones(len(table)), []
+    usable = labels.codes >= 0
+    weights = np.ones(len(table))
+    warnings = []
     if not usable.all():
         message = (
             f"Rows without a label were left out: {(~usable).sum()}. "

@@ -22,7 +22,7 @@ class Range(Schema):
 
     @classmethod
     def fit(cls, term: Term, low: float, high: float, mean: float, count: float) -> Self:
-        """The margin on each side is the width of the range, or several widths beyond a long tail.
+        """Return the range with a margin on each side: one width of the range, or several beyond a long tail.
 
         >>> from separatrix.features.terms import Number
         >>> Range.fit(Number(), low=2700.0, high=6300.0, mean=4200.0, count=300)
@@ -39,7 +39,7 @@ class Range(Schema):
         return cls(low=low, high=high, floor=max(floor, -sys.float_info.max), ceiling=min(ceiling, sys.float_info.max))
 
     def including(self, term: Term, low: float, high: float) -> Self:
-        """The range once the model has also learned from values between these two."""
+        """Return the range widened to cover new training values from `low` to `high`."""
         both = self.fit(term, min(low, self.low), max(high, self.high), self.low / 2 + self.high / 2, FEWEST_VALUES)
         floor = min(self.floor, both.floor) if low < self.low else self.floor
         ceiling = max(self.ceiling, both.ceiling) if high > self.high else self.ceiling
@@ -47,12 +47,15 @@ class Range(Schema):
 
 
 def _margin(tail: float, other_tail: float) -> int:
-    """A tail is the distance from the mean to one end of the range."""
+    """Return the margin beyond `tail`, in widths of the range. A tail is the distance from the mean to one end."""
     if not 0 <= tail < 2 * _WIDEST_MARGIN * other_tail:
         return _WIDEST_MARGIN
     return max(1, math.ceil(tail / other_tail / 2))
 
 
 def _avoids_zero(low: float, mean: float, count: float) -> bool:
-    """Whether positive values stay further from zero than chance explains. A count that starts at 1 may well be 0."""
+    """Return whether positive values stay further from zero than chance explains.
+
+    A minimum of 1 does not qualify, since it suggests a count that could also be 0.
+    """
     return low > 0 and low != 1 and low > mean * min(0.5, max(0.01, 40 / count))

@@ -1,4 +1,4 @@
-"""Rows to predict that come in a body: as lists, as objects that name the columns, as whole columns, or as .npy."""
+"""Encodes the rows in a prediction request's body: lists, objects that name the columns, whole columns, or .npy."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from separatrix.tables.table import Reading, Table, folded
 
 
 def encode_rows(feature_map: FeatureMap, x: Sequence[Any], limits: Limits) -> Encoded:
-    """JSON rows. They are read without polars, which takes milliseconds over even one row."""
+    """Encode JSON rows. This avoids polars, which takes milliseconds even for one row."""
     names = feature_map.columns
     rows = [_in_order(row, names, i) if type(row) is dict else row for i, row in enumerate(x)]
     if len(rows) > 1:
@@ -33,7 +33,7 @@ def encode_rows(feature_map: FeatureMap, x: Sequence[Any], limits: Limits) -> En
     if feature_map.is_numeric:
         try:
             values = numeric_rows(rows, names, "x", gaps=True)
-        except Invalid:  # Only now is it worth looking for the words that the model takes among numbers.
+        except Invalid:  # Slow path: convert the model's `missing_values` and truth values, then try again.
             check_widths(rows, len(names), "x")
             values = numeric_rows(_plain_rows(feature_map, rows), names, "x", gaps=True)
         return feature_map.expand(feature_map.cells(values))
@@ -44,7 +44,7 @@ def encode_rows(feature_map: FeatureMap, x: Sequence[Any], limits: Limits) -> En
         values = np.fromiter(cells, np.float64, len(rows) * len(names)).reshape(len(rows), len(names))
     except (TypeError, ValueError):
         _check_json_types(feature_map, rows)
-        # As a table, the cell is refused with its cause. A model without conventions may read it by its column.
+        # Retry as a table, which reports the bad cell, or reads it by its column if the model has no conventions.
         return encode_columns(feature_map, dict(zip(names, zip(*rows, strict=True), strict=True)), limits)
     bags = [term.bags([json_text(row[j]) for row in rows]) for j, term in feature_map.text_terms.items()]
     encoded = feature_map.expand(feature_map.cells(values, bags))
@@ -52,7 +52,7 @@ def encode_rows(feature_map: FeatureMap, x: Sequence[Any], limits: Limits) -> En
 
 
 def encode_columns(feature_map: FeatureMap, columns: dict[str, Sequence[Any]], limits: Limits) -> Encoded:
-    """Named columns of one length. Text is read as in a file, and a truth value among numbers is 1 or 0."""
+    """Encode named columns of equal length. Text is read as in a file, and a boolean among numbers is 1 or 0."""
     series = []
     for name, cells in zip(feature_map.columns, _in_order(columns, feature_map.columns, None), strict=True):
         if isinstance(term := feature_map.special.get(name), Measure):
@@ -69,7 +69,7 @@ def encode_columns(feature_map: FeatureMap, columns: dict[str, Sequence[Any]], l
 
 
 def encode_array(feature_map: FeatureMap, data: bytes, limits: Limits) -> Encoded:
-    """An .npy matrix whose columns are the model's."""
+    """Encode an .npy matrix that has the model's columns, in order."""
     X = npy_matrix(data, limits)
     if X.shape[1] != len(feature_map.columns) or not len(X):
         raise Invalid(
@@ -81,7 +81,7 @@ def encode_array(feature_map: FeatureMap, data: bytes, limits: Limits) -> Encode
 
 
 def _plain_rows(feature_map: FeatureMap, rows: list[list[Any]]) -> list[list[Any]]:
-    """The rows with null for the model's `missing_values`, and with 1 or 0 for a truth value in a column of those."""
+    """Replace the model's `missing_values` with None, and truth values in its 0/1 columns with 1 or 0."""
     conventions = feature_map.conventions
     if conventions and conventions.missing:
         rows = [[None if cell in conventions.missing else cell for cell in row] for row in rows]
@@ -97,7 +97,7 @@ def _digit(cell: Any) -> Any:
 
 
 def _measured(feature_map: FeatureMap, name: str, term: Measure, cells: Sequence[Any]) -> Floats:
-    """Numbers and text may stand side by side here, and a number must not be read again as text."""
+    """Read a time, duration or quantity column cell by cell, so that a JSON number is never parsed again as text."""
     read = term.cell_reader()
     missing = feature_map.conventions.missing if feature_map.conventions else ()
     values = np.empty(len(cells))
@@ -113,7 +113,7 @@ def _measured(feature_map: FeatureMap, name: str, term: Measure, cells: Sequence
 
 
 def _in_order(record: dict[str, Any], names: list[str], row: int | None) -> list[Any]:
-    """The record's values for these names. Case, spaces and underscores matter only where they tell names apart."""
+    """Return the record's value for each name. Without an exact match, ignore case, spaces and underscores."""
     try:
         return list(map(record.__getitem__, names))
     except KeyError:

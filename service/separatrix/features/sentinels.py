@@ -8,7 +8,7 @@ from separatrix.schema import Floats, Matrix
 
 
 def as_nan(X: Matrix, sentinels: list[float]) -> Matrix:
-    """The matrix with NaN for each sentinel. A sparse one stays sparse."""
+    """Return the matrix with NaN for each sentinel. A sparse one stays sparse."""
     if not sparse.issparse(X):
         return np.where(np.isin(X, sentinels), np.nan, X)
     if 0 in sentinels:

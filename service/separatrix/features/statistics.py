@@ -22,18 +22,22 @@ from separatrix.tables.table import ColumnType, Conventions, Table
 class ColumnStatistics:
     columns: list[str]
     terms: dict[str, Term]  # The unfitted terms of the columns that are not plain numbers.
-    counts: dict[str, Counter[str]]  # For each of those, how many rows have each category or word.
+    counts: dict[str, Counter[str]]  # For each of those columns, how many rows have each category or word.
     filled: Floats  # For each column of numbers or dates, how many cells have a value.
     means: Floats  # The mean of those cells.
-    lows: Floats  # The least of them. It is infinite if there are none, and for a sparse or very wide matrix.
+    lows: Floats  # Their minimum. It is infinite if there are none, and for a sparse or very wide matrix.
     highs: Floats
-    is_binary: Flags  # Whether the column is of plain numbers, and has none but 0 and 1.
+    is_binary: Flags  # Whether the column holds plain numbers that are all 0 or 1.
     is_sparse: bool
     read_by: Conventions | None
 
     @classmethod
     def of(cls, table: Table, types: dict[str, ColumnType], known: Mapping[str, Term] | None = None) -> Self:
-        """A share of the training rows is read by the `known` terms of the whole, since it may show no date order."""
+        """Compute the statistics of a table.
+
+        For a subset of the training rows, pass the terms of the whole as `known`: the subset may not show the date
+        order.
+        """
         table = including(table, types)
         special = {
             name: known[name].model_copy(update={"column": name}) if known else TERMS[kind].of(table, name)
@@ -76,7 +80,7 @@ class ColumnStatistics:
 
     @property
     def ranges(self) -> dict[str, Range]:
-        """A column has none if it is constant, or has too few values."""
+        """The range of each column, except those that are constant or have too few values."""
         if self.is_sparse or len(self.columns) > MOST_RANGES:
             return {}
         figures = np.column_stack([self.lows, self.highs, self.means, self.filled]).tolist()
@@ -88,7 +92,7 @@ class ColumnStatistics:
 
     @property
     def conventions(self) -> Conventions | None:
-        """Those that the rows were read by, with the columns that turned out to hold both 0 and 1 and nothing else."""
+        """The conventions in `read_by`, with `truths` set to the columns that hold both 0 and 1 and nothing else."""
         has_both = self.is_binary & (self.means * self.filled > 0.5) & ((1 - self.means) * self.filled > 0.5)
         truths = [self.columns[j] for j in np.flatnonzero(has_both)]
         return self.read_by and Conventions.model_validate(self.read_by.model_dump() | {"truths": truths})
@@ -98,7 +102,7 @@ class ColumnStatistics:
         share = other.filled / np.maximum(1, filled)
         means = self.means + (other.means * share - self.means * share)  # This is exact for a constant column.
         counts = {name: mine + other.counts[name] for name, mine in self.counts.items()}
-        # The first table that fills a column says how it is read.
+        # The first table with a value in a column decides how that column is read.
         newly_filled = {self.columns[j] for j in np.flatnonzero((self.filled == 0) & (other.filled > 0))}
         terms = {name: other.terms[name] if name in newly_filled else term for name, term in self.terms.items()}
         is_binary = self.is_binary & other.is_binary
@@ -110,7 +114,7 @@ class ColumnStatistics:
 
 
 def _are_binary(X: Floats, sentinels: list[float]) -> Flags:
-    """The first rows rule out most columns, so the rest of those is never read."""
+    """Return whether each column holds only 0, 1 and sentinels. A column is not read further once it fails."""
     is_binary = np.ones(X.shape[1], bool)
     for start in range(0, len(X), 256):
         candidates = np.flatnonzero(is_binary)

@@ -1,4 +1,4 @@
-"""A term is fitted on a column and gives features. Each kind has a file, and a line here."""
+"""A term is fitted on a column and produces features. Every kind of term is registered here."""
 
 from typing import Annotated
 
@@ -28,7 +28,7 @@ TERMS: dict[ColumnType, type[Term]] = {
     "quantity": Quantity,
 }
 
-# A snapshot spells out every term but the plain numbers, of which there may be millions.
+# A snapshot stores every term except the plain numbers, of which there may be millions.
 StoredTerm = Annotated[Category | Text | Date | Time | Duration | Quantity, Field(discriminator="type")]
 
 AnyDerivedTerm = Annotated[Clipped | Curve | Empty | Pair | WeightedText, Field(discriminator="type")]

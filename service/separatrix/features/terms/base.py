@@ -1,8 +1,8 @@
-"""What every term offers.
+"""The base classes of all terms.
 
 A term works in two steps. It reads each cell of its column as one float: the number itself, the position of a category,
 or NaN for an empty cell. Its basis then turns that float into features. Only the first step differs between a table and
-the rows of a request, so both give the same bits.
+the rows of a request, so both give exactly the same features.
 """
 
 import heapq
@@ -19,7 +19,7 @@ from separatrix.features.design_matrix import VALUE, Axis, Basis
 from separatrix.schema import Floats, Schema
 from separatrix.tables.table import BasicType, ColumnType, Kind, Table, described
 
-# It raises TypeError for a JSON type that the column cannot hold, and ValueError for text that it cannot read.
+# A reader raises TypeError for a JSON type that the column cannot hold, and ValueError for text that it cannot read.
 CellReader = Callable[[Any], float]
 
 
@@ -28,7 +28,7 @@ class Input(TypedDict):
     type: BasicType
     kind: NotRequired[Kind]
     unit: NotRequired[str]
-    """What a JSON number in the column counts."""
+    """The unit of a JSON number in this column."""
     categories: NotRequired[list[str]]
 
 
@@ -41,16 +41,16 @@ class Term(Schema):
 
     @classmethod
     def of(cls, table: Table, column: str) -> Self:
-        """The term before it is fitted, with what it must know to read the column, such as a unit."""
+        """Return the unfitted term, with what it needs to read the column, such as a unit."""
         return cls.model_validate({"column": column})
 
     @classmethod
     def count_values(cls, table: Table, column: str) -> Counter[str]:
-        """For a term with a feature for each value: how many rows have each one."""
+        """Count the rows that have each category or word. Other kinds of term count nothing."""
         return Counter()
 
     def fitted(self, counts: Counter[str]) -> Self:
-        """`counts` is the sum of `count_values` over the training rows."""
+        """Return the term fitted to `counts`, the sum of `count_values` over the training rows."""
         return self
 
     @property
@@ -67,42 +67,42 @@ class Term(Schema):
         return 1
 
     def describe(self, value: float) -> str:
-        """A value that it has read, as a person would write it."""
+        """Format a value of this term as a person would write it."""
         return f"{value:.12g}"
 
     def shown(self, value: float) -> float | str:
-        """A value that it has read, as an answer gives it: a number stays one, and anything else is text."""
+        """Return a value as a response shows it: numbers and quantities as numbers, and anything else as text."""
         return value if self.type in ("number", "quantity") else self.describe(value)
 
     @classmethod
     @abstractmethod
     def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
-        """The values of each term's column. The terms of one kind come together, so that they can share work."""
+        """Yield the values of each term's column. Terms of one kind are read together so that they can share work."""
 
     @abstractmethod
     def cell_reader(self) -> CellReader:
-        """A function from a JSON value to the float that `read_columns` would give for that cell."""
+        """Return a function from a JSON value to the float that `read_columns` would give for that cell."""
 
 
 class DerivedTerm(Schema):
-    """A term over the values that other terms have read. Its methods are given those terms, by column."""
+    """A term computed from the values that other terms have read. Its methods take those terms, keyed by column."""
 
     basis: ClassVar[Basis]
 
     @abstractmethod
     def axes(self, terms: Mapping[str, Term]) -> list[Axis]:
-        """The column that it reads, or the two."""
+        """Return an axis for each of the one or two columns that the term reads."""
 
     @abstractmethod
     def feature_names(self, terms: Mapping[str, Term]) -> list[str]: ...
 
     def fits(self, terms: Mapping[str, Term]) -> bool:
-        """Whether its columns are there, and of the kind that it reads."""
+        """Return whether the term's columns exist and are of the kind that it reads."""
         return all(axis.column in terms and terms[axis.column].basis == VALUE for axis in self.axes(terms))
 
 
 def commonest(counts: Mapping[str, int], most: int) -> list[str]:
-    """The values with the highest counts, in sort order. Sort order also settles ties."""
+    """Return the values with the highest counts, in sort order. Sort order also settles ties."""
     if len(counts) <= most:
         return sorted(counts)
     least = heapq.nlargest(most, counts.values())[-1]
@@ -112,7 +112,7 @@ def commonest(counts: Mapping[str, int], most: int) -> list[str]:
 
 
 def read_columns(table: Table, terms: Sequence[Term]) -> list[Floats]:
-    """The values of each term's column."""
+    """Return the values of each term's column."""
     by_kind: dict[type[Term], list[Term]] = defaultdict(list)
     for term in terms:
         by_kind[type(term)].append(term)

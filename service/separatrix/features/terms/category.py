@@ -28,14 +28,14 @@ class Category(Term):
     type: Literal["category"] = "category"
     values: list[str] = []
     truth: bool = False
-    """Whether the values are truth values, each of which then takes all of its usual spellings."""
+    """Whether the values are truth values. Each then matches all of its usual spellings."""
 
     @classmethod
     def count_values(cls, table: Table, column: str) -> Counter[str]:
         return counted(cells.texts(table, column))
 
     def fitted(self, counts: Counter[str]) -> Self:
-        """The spellings of one value count together, and the commonest of them names it."""
+        """Choose the categories. The spellings of one value count together, and the most common spelling names it."""
         reserve("Choosing the categories", 200 * len(counts))
         keys = list(map(cells.key, counts))
         totals: dict[str, int] = {}
@@ -68,7 +68,7 @@ class Category(Term):
         return MOST_CATEGORIES - len(self.values)
 
     def unknown(self, counts: Counter[str]) -> dict[str, int]:
-        """The counts of the values that it lacks, each under its commonest spelling."""
+        """Return the count of each value that the term lacks, keyed by its most common spelling."""
         totals = Counter[str]()
         names: dict[object, str] = {}
         for text in sorted(counts, key=lambda text: (counts[text], text), reverse=True):
@@ -108,14 +108,14 @@ class Category(Term):
 
 
 def _truth_values(counts: Counter[str]) -> list[str]:
-    """The commonest spelling of true, of false, and of each word for a gap."""
+    """Return the most common spelling of true, of false, and of each word for a missing value."""
     spellings = sorted(commonest_spellings(counts).items(), key=lambda item: (counts[item[1]], item))
     by_meaning = {TRUTHS.get(key.lower(), key): text for key, text in spellings}
     return sorted(by_meaning.values(), key=cells.key)
 
 
 class _Positions(dict[Any, float]):
-    """A cell that is spelled as in training costs one look-up. Any other goes by its key."""
+    """Maps a cell to its category's position: in one lookup if it is spelled as in training, or else by `cells.key`."""
 
     def __init__(self, term: Category) -> None:
         self._by_key = term.positions

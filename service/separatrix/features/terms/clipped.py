@@ -1,4 +1,4 @@
-"""A straight line that stops at the ends of the training range, so that a far-off value cannot swamp the others."""
+"""A number clipped to its training range, so that an outlier cannot swamp the other features."""
 
 from collections.abc import Mapping
 from typing import Literal

@@ -1,7 +1,7 @@
-"""A curve is a broken line over a number or a date. Its features are hat functions, one for each knot.
+"""A curve is piecewise linear in a number or a date. Its features are hat functions, one for each knot.
 
-A hat is 1 at its knot and falls to 0 at the knots on either side. So a row has at most two, and the weight of each is
-the height of the curve at its knot. Beyond the first and the last knot, the curve is flat.
+A hat is 1 at its knot and falls to 0 at the knots on either side. So at most two are nonzero in a row, and the weight
+of each is the height of the curve at its knot. Beyond the first and the last knot, the curve is flat.
 """
 
 from collections.abc import Mapping
@@ -46,7 +46,7 @@ def knot_names(term: Term, knots: list[float]) -> list[str]:
 
 
 def place_knots(values: Floats, count: int) -> list[float]:
-    """Knots at quantiles of some sorted values. Where ties merge knots, the spare ones go to the other values.
+    """Place knots at quantiles of the sorted `values`. Knots lost to ties are placed among the remaining values.
 
     >>> place_knots(np.array([0.0] * 90 + [*range(1, 11)]), 4)
     [0.0, 3.0, 6.0, 10.0]
@@ -62,5 +62,5 @@ def place_knots(values: Floats, count: int) -> list[float]:
 
 
 def _quantiles(values: Floats, count: int) -> Floats:
-    """Each is one of the values, so that its name is as short as the data's own."""
+    """Return evenly spaced quantiles without interpolating, so that a knot's name is as short as a data value."""
     return values[np.arange(count) * (len(values) - 1) // (count - 1)]

@@ -1,4 +1,4 @@
-"""That a number or a date is missing can itself say something, which its training mean would hide."""
+"""An indicator of a missing number or date. Filling the cell with the training mean would hide that information."""
 
 from collections.abc import Mapping
 from typing import Literal

@@ -28,7 +28,7 @@ from separatrix.tables.table import Decimal, Table
 
 
 class Measure(Term):
-    """One function reads the text of a table and of a request. A cell that is a number already is taken as it is."""
+    """A number written as text. Tables and requests both use `parse`; a cell that is already a number is kept."""
 
     basis = VALUE
     json_type = "text, a JSON number"
@@ -42,7 +42,7 @@ class Measure(Term):
 
     @abstractmethod
     def parse(self, text: str) -> float:
-        """It raises ValueError for text that it cannot read."""
+        """Return the number that the text stands for. Raise ValueError if it cannot be read."""
 
     @property
     def input(self) -> Input:
@@ -56,7 +56,7 @@ class Measure(Term):
             yield values.to_numpy()
 
     def read_texts(self, table: Table, texts: pl.Series) -> pl.Series:
-        """Each distinct text is read once."""
+        """Parse a column of text, reading each distinct text once."""
         distinct = list(counted(texts))
         reserve("Reading the column", 100 * len(distinct))
         parsed: list[float | None] = []
@@ -103,7 +103,7 @@ class Duration(Measure):
 
     type: Literal["duration"] = "duration"
     takes_numbers: bool = True
-    """Whether the text of a bare number is seconds. Beside cells such as `5 min`, that would be a guess."""
+    """Whether text without a unit is read as seconds. Beside cells such as `5 min`, that would be a guess."""
 
     @classmethod
     def of(cls, table: Table, column: str) -> Self:
@@ -157,7 +157,10 @@ class Quantity(Measure):
         return amount.value(self.decimal)
 
     def read_texts(self, table: Table, texts: pl.Series) -> pl.Series:
-        """If the cells show another decimal mark than the model's, only the request can settle 1,234."""
+        """Parse the column.
+
+        If its decimal mark is not the model's, 1,234 is ambiguous unless the request says which.
+        """
         decimal = cells.new_decimal(table) if table.conventions else None
         if not decimal:
             is_doubtful = not table.overrides.decimal and evident_mark(_amounts(texts)) not in (None, self.decimal)
@@ -177,6 +180,6 @@ def _clock(value: float, hour_digits: int) -> str:
 
 
 def _amounts(texts: pl.Series) -> list[Amount]:
-    """Those of a sample of the cells."""
+    """Return the amounts parsed from an evenly spaced sample of the cells."""
     present = texts.drop_nulls()
     return list(filter(None, map(parse_amount, present.gather_every(1 + len(present) // 20_000))))

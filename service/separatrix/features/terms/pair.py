@@ -1,4 +1,4 @@
-"""A pair is a small table over two columns, for what they do together and neither does alone."""
+"""A pair is the interaction of two columns: a small table of effects that neither column has alone."""
 
 from collections.abc import Mapping
 from itertools import product

@@ -21,7 +21,7 @@ from separatrix.tables.table import Table
 
 MOST_WORDS = 20_000
 _BATCH_CHARACTERS = 200_000
-_BYTES_PER_CHARACTER = 200  # Splitting a text takes this much room, at worst.
+_BYTES_PER_CHARACTER = 200  # Splitting a text takes this much memory, at worst.
 
 
 class Text(Term):
@@ -58,7 +58,7 @@ class Text(Term):
         return MOST_WORDS - len(self.values)
 
     def unknown(self, counts: Counter[str]) -> dict[str, int]:
-        """The counts of the words that the vocabulary lacks."""
+        """Return the counts of the words that the vocabulary lacks."""
         return {word: counts[word] for word in filterfalse(self.positions.__contains__, counts)}
 
     def extended(self, new: list[str]) -> Self:
@@ -72,7 +72,7 @@ class Text(Term):
 
     @classmethod
     def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
-        """The float of a text only says whether its cell is empty. Its words are read by `bags`."""
+        """Yield NaN for each empty cell and 0 for any other. The words themselves are read by `bags`."""
         return (np.where(table.cells(term.column).is_null().to_numpy(), np.nan, 0.0) for term in terms)
 
     def cell_reader(self) -> CellReader:
@@ -97,7 +97,7 @@ def _batches(texts: Sequence[str | None]) -> Iterator[tuple[str | None, ...]]:
 
 
 def _bags(positions: Integers, rows: Integers, n: int) -> Bags:
-    """Count the occurrences of words in n rows. Those whose position is negative are unknown, and are left out."""
+    """Count the occurrences of words in n rows. A negative position marks an unknown word, which is left out."""
     keys = rows << 32 | positions
     keys.sort()
     bags = Bags(np.zeros(n + 1, np.int64), np.empty(len(keys), np.int32), np.zeros(len(keys)))
