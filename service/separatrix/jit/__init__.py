@@ -9,7 +9,7 @@ from separatrix.jit.cache import MachineCodeCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Compiled functions only fill arrays that they are handed. That lets numba drop its reference counts (`_nrt`), whose
+# Compiled functions never allocate: they fill the arrays passed in. So numba can skip reference counts (`_nrt`), whose
 # atomic instructions would cost more than a short row does.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
@@ -17,7 +17,7 @@ OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 def compiled(function: F) -> F:
     """Compile a loop that Python calls. It releases the GIL and is cached on disk."""
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
-    dispatcher._cache = MachineCodeCache(function)  # `cache=True` would put numba's own here.
+    dispatcher._cache = MachineCodeCache(function)  # `cache=True` would install numba's own cache here.
     return cast(F, dispatcher)
 
 

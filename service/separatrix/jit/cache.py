@@ -23,7 +23,7 @@ _IMPORT = re.compile(r"^from (separatrix[\w.]*) import (\([^)]*\)|.*)", re.MULTI
 
 @cache
 def _source(module: str) -> str:
-    """It is empty for a name that is no module."""
+    """Return a module's source text, or "" if the name is not a module."""
     path = _ROOT.joinpath(*module.split("."))
     files = [path.with_suffix(".py"), path / "__init__.py"]
     return next((file.read_text("utf-8") for file in files if file.is_file()), "")
@@ -37,7 +37,7 @@ def _imports(module: str) -> list[str]:
 
 
 def compiled_sources(module: str) -> list[str]:
-    """The modules with compiled code among this one and all that it imports."""
+    """Return the modules that contain compiled code, among `module` and its direct and indirect imports."""
     reached = [module]
     for each in reached:
         reached.extend(set(_imports(each)).difference(reached))
@@ -51,15 +51,15 @@ def _source_digest(module: str) -> str:
 
 class _ReadOnly:
     def ensure_cache_path(self) -> None:
-        """numba passes over a locator that fails to write here."""
+        """Skip the write test, since numba rejects a locator whose folder is not writable."""
 
 
 class _ReadOnlyProvided(_ReadOnly, caching.UserProvidedCacheLocator):  # type: ignore[misc]
-    """NUMBA_CACHE_DIR, as in a container with a read-only file system."""
+    """Locates a read-only NUMBA_CACHE_DIR, as in a container with a read-only file system."""
 
 
 class _ReadOnlyInTree(_ReadOnly, caching.InTreeCacheLocator):  # type: ignore[misc]
-    """The `__pycache__` folders of an installation that belongs to another user."""
+    """Locates the read-only `__pycache__` folders of an installation that belongs to another user."""
 
 
 class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]
