@@ -1,4 +1,4 @@
-"""How a boundary does on the training rows, by the very sums that a prediction makes."""
+"""Measures a model's mistakes and loss on the training rows, with exactly the arithmetic that prediction uses."""
 
 import time
 from dataclasses import dataclass
@@ -15,19 +15,19 @@ from separatrix.learning.problem import Problem, TrainingSet
 from separatrix.learning.run import Algorithm
 from separatrix.schema import Floats, Integers
 
-_WORK_PER_SCORE = 100  # Judging one score takes as long as this many multiply-adds.
+_WORK_PER_SCORE = 100  # Assessing one score takes as long as this many multiply-adds.
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """The assessments of two sets of rows add up to the assessment of both."""
+    """A model's mistakes and loss on some rows. Adding two assessments gives the assessment of all their rows."""
 
-    mistakes: Integers  # Each hyperplane has a count, or there is one if they are judged together.
-    predicted: Integers  # It counts the rows that each class is given.
+    mistakes: Integers  # One count per hyperplane, or a single count for the joint perceptron.
+    predicted: Integers  # The number of rows predicted as each class.
     right: int
     largest_score: float
     losses: float
-    weight: float  # `losses` is divided by this. It is zero for a loss that is a sum.
+    weight: float  # The divisor of `losses`, or zero if the loss is a sum and not a mean.
 
     def __add__(self, other: "Assessment") -> "Assessment":
         return Assessment(
@@ -54,7 +54,7 @@ def assess(
     joint: bool = False,
     k: int | None = None,
 ) -> Assessment:
-    """`given` is in the user's units, and `options` are resolved. With `k`, the model is just that hyperplane."""
+    """Assess `model` on rows in the user's units, with resolved `options`. With `k`, `model` is only hyperplane k."""
     return given.total(
         partial(_assess, model, algorithm, options, joint, slice(None) if k is None else slice(k, k + 1)),
         width=given.K if k is None else 1,
@@ -73,7 +73,7 @@ def seconds_to_assess(given: TrainingSet, algorithm: Algorithm, options: Options
 def _seconds_per_row(algorithm: Algorithm, options: Options, rows: int, part: Problem) -> float:
     sample = part.band(slice(0, min(part.n, rows)))
     model = Hyperplanes(np.zeros((part.K, part.d + 1)))
-    model.W[:, -1] = np.linspace(-1, 1, part.K)  # Ties would take a shortcut through the loss.
+    model.W[:, -1] = np.linspace(-1, 1, part.K)  # Equal scores would make the loss unrealistically fast to compute.
     model.scores(sample.X)  # The first call loads compiled code.
     started = time.perf_counter()
     _assess(model, algorithm, options, False, slice(None), sample)
@@ -93,7 +93,8 @@ def margins_of(scores: Floats, block: Problem, joint: bool, planes: slice = slic
 def _assess(
     model: Boundary, algorithm: Algorithm, options: Options, joint: bool, planes: slice, block: Problem
 ) -> Assessment:
-    scores, weights = model.scores(block.X), options.weigh(block).sample_weight
+    scores = model.scores(block.X)
+    weights = options.weigh(block).sample_weight
     if not np.isfinite(largest := np.abs(scores).max()):
         raise FloatingPointError
     margins = margins_of(scores, block, joint, planes)

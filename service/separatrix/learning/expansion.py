@@ -27,10 +27,13 @@ class Expansion:
 
     def scores(self, X: Matrix) -> Floats:
         """Return g(x) of every row under every hyperplane, of shape (n, K)."""
-        with np.errstate(over="ignore"):  # The caller sees it in the scores.
+        with np.errstate(over="ignore"):  # The caller detects overflow from the scores.
             rows = as_rows(sparse.csr_array(self.scaling.apply(X) if self.scaling else X))
-        scores, z, values = np.empty((X.shape[0], len(self.C))), np.zeros(X.shape[1] + 1), np.empty(len(self.C.T) - 1)
-        formula, support = formula_of(self.kernel), as_rows(self.support)
+        scores = np.empty((X.shape[0], len(self.C)))
+        z = np.zeros(X.shape[1] + 1)
+        values = np.empty(len(self.C.T) - 1)
+        formula = formula_of(self.kernel)
+        support = as_rows(self.support)
         height = 1 + WORK_PER_CALL // (1 + self.support.size + 16 * self.C.size)
         for start in range(0, len(scores), height):
             poll()

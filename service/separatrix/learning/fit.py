@@ -25,15 +25,15 @@ from separatrix.schema import Integers
 @dataclass(frozen=True)
 class Fit:
     algorithm: str
-    options: Options  # Their defaults are resolved.
+    options: Options  # The data-dependent defaults are filled in.
     scaling: Scaling | None
-    model: Boundary  # It is in the user's units.
+    model: Boundary  # The model is in the user's units, not standardised ones.
     run: Run
-    stops: list[Stop]  # Each hyperplane has one.
+    stops: list[Stop]  # Why each hyperplane stopped.
     min_margin: float
     accuracy: float
     loss: float
-    predicted: Integers  # Some training row is predicted to be each of these classes.
+    predicted: Integers  # The classes that are predicted for at least one training row.
     seconds: float
 
     @property
@@ -81,17 +81,19 @@ def fit(name: str, options: Options, given: TrainingSet, budget: Budget, scaling
 
 
 def _working_bytes(given: TrainingSet) -> float:
-    """Every algorithm needs a few numbers for each row of a partition, its weights, and blocks of scores."""
+    """Estimate the memory that any algorithm needs: a few numbers per row of a partition, weights, and scores."""
     scores = min(given.n * given.K, MOST_RESULTS // 2 * available_cores())
     return 64 * max(given.sizes) + 64 * given.K * (given.d + 1) + 48 * scores
 
 
 def _fit(name: str, options: Options, given: TrainingSet, budget: Budget, scaling: Scaling | None) -> Fit:
-    algorithm, started, min_margin = ALGORITHMS[name], time.perf_counter(), 0.0
+    algorithm = ALGORITHMS[name]
+    started = time.perf_counter()
+    min_margin = 0.0
     if options.standardize and not scaling:
         scaling = given.moments.scaling(given.roles)
     options = options.balanced(given)
-    # The model is assessed even if time runs out, so training leaves time for that, up to most of what there is.
+    # The model is assessed even if time runs out, so set time aside for that, up to 75% of what remains.
     budget.seconds -= min(seconds_to_assess(given, algorithm, options), 0.75 * max(0, budget.seconds_left))
     while True:
         problem = as_the_rule_sees(given, options, scaling, min_margin)
@@ -108,7 +110,7 @@ def _fit(name: str, options: Options, given: TrainingSet, budget: Budget, scalin
         if all(ok for ok, stop in zip(clean, run.stops, strict=True) if stop == "separated"):
             break
         # The rule saw a clean pass, but a row was so near the boundary that it changed sides on the way to
-        # the user's units, or from α to w. Train again, and take margins of that size for mistakes.
+        # the user's units, or from α to w. Train again, and count margins of that size as mistakes.
         min_margin = max(1e3 * min_margin, 1e-13 * assessment.largest_score, 1e-300)
     stops: list[Stop] = [
         "separated" if ok and algorithm.separates else stop for ok, stop in zip(clean, run.stops, strict=True)

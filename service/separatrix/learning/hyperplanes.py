@@ -41,15 +41,15 @@ class Hyperplanes:
 
 @dataclass(frozen=True)
 class Decisions:
-    classes: Integers  # (n,) Each row is predicted to be this class.
-    planes: Integers  # (n,) This is the only hyperplane, or the winning one.
-    scores: Floats  # (n,) This is g(x) of that hyperplane.
+    classes: Integers  # (n,) Each row's predicted class.
+    planes: Integers  # (n,) The hyperplane that decided each row: the only one, or the one with the highest score.
+    scores: Floats  # (n,) Each row's g(x) under that hyperplane.
 
 
 def decide(scores: Floats, positive_classes: Integers, first_row: int = 0) -> Decisions:
-    """Apply the tie rules: zero is positive, and the first of equal classes wins.
+    """Choose each row's class from its scores. A score of zero is positive, and the first of tied classes wins.
 
-    `positive_classes` holds the class of each hyperplane, and `first_row` is for messages.
+    `positive_classes` holds the class of each hyperplane. `first_row` offsets the row number in error messages.
 
     >>> decide(np.array([[0.0], [-1.0]]), np.array([1])).classes.tolist()
     [1, 0]
@@ -66,7 +66,7 @@ def decide(scores: Floats, positive_classes: Integers, first_row: int = 0) -> De
 
 
 def distance(score: float, norm: float) -> float | None:
-    """Return |g(x)| / ‖w‖, or None where that is no number.
+    """Return |g(x)| / ‖w‖, or None if that is undefined or infinite.
 
     >>> distance(-3.0, 2.0), distance(1.0, 0.0)
     (1.5, None)
@@ -87,10 +87,12 @@ def _score_all(X: Rows, W: Floats, scores: Floats) -> None:
 
 @compiled
 def _score_many(X: Floats, W: Floats, scores: Floats, columns: Floats, sums: Floats) -> None:
-    """Make the same sums with a row in each vector lane. Transposing the rows pays if there are many hyperplanes."""
-    d, fours = X.shape[1], X.shape[1] // 4 * 4
+    """Compute the same sums as `_score_all`, with one row per SIMD lane. This is faster with many hyperplanes."""
+    d = X.shape[1]
+    fours = X.shape[1] // 4 * 4
     for start in range(0, len(X), sums.shape[1]):
-        rows, sums[:] = X[start : start + sums.shape[1]], 0.0
+        rows = X[start : start + sums.shape[1]]
+        sums[:] = 0.0
         for j in range(0, fours, 4):
             for i in range(len(rows)):
                 for c in range(4):
@@ -110,7 +112,7 @@ def _score_many(X: Floats, W: Floats, scores: Floats, columns: Floats, sums: Flo
 
 @compiled
 def _decide(scores: Floats, positive: int, classes: Integers, planes: Integers, best: Floats) -> int:
-    """Return the first row with a score that is not finite, or -1."""
+    """Fill `classes`, `planes` and `best`. Return the first row with a score that is not finite, or -1."""
     n, K = scores.shape
     for i in range(n):
         winner = 0

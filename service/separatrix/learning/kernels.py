@@ -54,7 +54,7 @@ def formula_of(K: Kernel) -> Formula:
 
 @inline
 def products(formula: Formula, X: Rows, i: int, others: Rows, z: Floats, out: Floats) -> None:
-    """Fill `out` with K(xᵢ, xⱼ) for every row j of `others`. `z` holds d + 1 zeros, before and after."""
+    """Fill `out` with K(xᵢ, xⱼ) for every row j of `others`. `z` is scratch space of d + 1 zeros, left zeroed."""
     add_to_weights(X, i, 1.0, z)
     if formula.gamma:
         zz = score(X, i, z)
@@ -72,7 +72,7 @@ class Gram(NamedTuple):
     formula: Formula
     X: Rows
     cached: Floats  # (slots, n) Rows of the Gram matrix are kept here. Untouched slots take no memory.
-    slots: Integers  # (n + 1,) It gives each row's slot, or -1. The last entry counts the slots in use.
+    slots: Integers  # (n + 1,) Each row's slot, or -1. The last entry counts the slots in use.
     z: Floats
 
 
@@ -87,7 +87,7 @@ def gram_cache(X: Matrix, K: Kernel) -> Gram:
 def add_gram_row(gram: Gram, i: int, factor: float, sums: Floats) -> None:
     """Add factor·K(xᵢ, xⱼ) to sums[j] for every row j.
 
-    A full cache keeps what it has, and later rows share its last slot. Rows come round in turn, so evicting
+    A full cache evicts nothing, and further rows share its last slot. Rows are visited cyclically, so evicting
     the oldest would always evict the next one needed.
     """
     slot = gram.slots[i]
@@ -103,7 +103,7 @@ def add_gram_row(gram: Gram, i: int, factor: float, sums: Floats) -> None:
 
 
 def gram_matrix(X: Matrix, K: Kernel) -> Floats:
-    """Return the whole Gram matrix, with the bits that training sees."""
+    """Return the whole Gram matrix, with exactly the values that training uses."""
     G = np.empty((X.shape[0],) * 2)
     _fill(formula_of(K), as_rows(X), np.zeros(X.shape[1] + 1), G)
     return G

@@ -40,7 +40,7 @@ class Options(Schema):
         return self
 
     def balanced(self, problem: TrainingSet) -> Self:
-        """Spell `balanced` out as a map, which then also holds for later batches."""
+        """Replace the class weight `balanced` with a weight per class, which then applies to later batches too."""
         if self.class_weight != "balanced":
             return self
         totals = problem.class_totals
@@ -61,7 +61,7 @@ class Options(Schema):
 
 
 class PenaltyOptions(Options):
-    """These are for solvers that minimise ½‖w‖² + c·Σ loss."""
+    """Options of the solvers that minimise ½‖w‖² + c·Σ loss."""
 
     standardize: Standardize = True
     c: Annotated[Number, Field(ge=1e-12, le=1e12)] = 1.0
@@ -75,7 +75,7 @@ Variance = Annotated[Number, Field(ge=1e-12, le=1e12)]
 
 
 class TermOptions(Options):
-    """These decide the features, so the model applies them before the algorithm sees any rows."""
+    """Options that determine the features. The model applies them before the algorithm sees any rows."""
 
     terms: Terms = "linear"
     """A straight line for each number, a curve for each, or curves and some pairs of columns."""
@@ -127,7 +127,7 @@ class EpochOptions(Options):
 
 
 class OrderOptions(EpochOptions):
-    """These are for rules that visit one row at a time."""
+    """Options of the rules that visit one row at a time."""
 
     order: Order = "cyclic"
 
@@ -138,7 +138,7 @@ class Start(Schema):
 
 
 class StartOptions(EpochOptions):
-    """These are for rules that may start from any weights."""
+    """Options of the rules that may start from any weights."""
 
     initial: Literal["zeros", "random"] | Start = "zeros"
     """Where every hyperplane starts. Random weights are uniform in [-1, 1)."""
@@ -162,7 +162,7 @@ class StartOptions(EpochOptions):
 
 
 class PrimalOptions(StartOptions, OrderOptions):
-    """The perceptron shares these with the rules that are built on it."""
+    """Options of the perceptron and of the rules that are built on it."""
 
     learning_rate: Rate = 1.0
 

@@ -1,4 +1,4 @@
-"""Work that is spread over the cores. Results come back in order, so they do not depend on how many there are."""
+"""Runs work on all the cores. Results come back in order, so they do not depend on the number of cores."""
 
 import os
 from collections import deque
@@ -32,7 +32,8 @@ def in_parallel(function: Callable[[A], B], items: Iterable[A]) -> list[B]:
     items = list(items)
     if len(items) < 2 or _threads.get():
         return list(map(function, items))
-    context, turns = copy_context(), iter(enumerate(items))  # The context carries numpy's treatment of overflow.
+    context = copy_context()  # The context carries numpy's treatment of overflow.
+    turns = iter(enumerate(items))
     context.run(_threads.set, min(CORES, len(items)))
     results: dict[int, B] = {}
 
@@ -41,7 +42,7 @@ def in_parallel(function: Callable[[A], B], items: Iterable[A]) -> list[B]:
             for at, item in turns:
                 results[at] = function(item)
         finally:
-            deque(turns, maxlen=0)  # After a failure, leave nothing for the others.
+            deque(turns, maxlen=0)  # Drain the iterator, so that the other threads stop after a failure.
 
     with ThreadPoolExecutor(CORES) as pool:
         helpers = [pool.submit(context.copy().run, work) for _ in range(min(CORES, len(items)) - 1)]

@@ -21,7 +21,7 @@ class Partitions(Protocol):
     """Values that are in memory, in a store or on a cluster. The functions that are applied to them must pickle."""
 
     def map(self, change: Callable[[Any], Any]) -> "Partitions":
-        """Apply `change` to each partition. The work may be put off, and repeated each time that one is used."""
+        """Apply `change` to each partition. The work may be deferred, and repeated each time a partition is used."""
 
     def persist(self) -> "Partitions":
         """Keep the partitions ready between uses, as far as there is memory."""
@@ -32,7 +32,7 @@ class Partitions(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class PartitionedProblem(Dimensions):
-    """Each of its partitions is a `Problem` with at least one row."""
+    """A training set in partitions, each of which is a `Problem` with at least one row."""
 
     partitions: Partitions
     sizes: list[int]

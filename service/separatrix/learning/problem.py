@@ -19,7 +19,7 @@ from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers, Matrix
 
 T = TypeVar("T")
-Report = Callable[[float], None]  # It hears the share of some work that is done. It stops the work by raising.
+Report = Callable[[float], None]  # Called with the fraction of work done. It may raise to cancel the work.
 
 MOST_RESULTS = 1 << 22  # Rows are taken in blocks if an array of rows by classes would be larger than this.
 
@@ -56,7 +56,7 @@ class Dimensions:
 
 
 class TrainingSet(Protocol):
-    """Labelled rows in one partition or many. `Problem` meets this and describes each member."""
+    """Labelled rows in one partition or many. `Problem` implements this protocol and documents each member."""
 
     @property
     def n(self) -> int: ...
@@ -103,18 +103,18 @@ class TrainingSet(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Problem(Dimensions):
-    """Labelled rows in memory. It is its own only partition."""
+    """Labelled rows in memory, as a training set with a single partition."""
 
     X: Matrix  # (n, d)
-    classes: Integers  # (n,) Each row has a class, as int32.
-    positive_classes: Integers  # (K,) Each hyperplane has a class that is +1, as int32.
-    labels: list[str]  # Options name the classes by these.
-    sample_weight: Floats  # (n,) Each row counts this much, which is more than zero.
+    classes: Integers  # (n,) Each row's class, as int32.
+    positive_classes: Integers  # (K,) The class that each hyperplane labels +1, as int32.
+    labels: list[str]  # The class names, as options such as class_weight refer to them.
+    sample_weight: Floats  # (n,) Each row's weight, which is more than zero.
     roles: Integers  # (d,) Each feature has a scaling.Role.
-    curves: dict[int, Floats] = field(default_factory=dict)  # Each curve has its knots, under its first feature.
-    scaling: Scaling | None = None  # It is set once X has been standardised.
-    min_margin: float = 0.0  # Margins up to this are mistakes. Only fit's guard against rounding raises it.
-    resume: Arrays | None = None  # Training goes on from this `state` of an earlier run.
+    curves: dict[int, Floats] = field(default_factory=dict)  # Maps each curve's first feature to its knots.
+    scaling: Scaling | None = None  # The scaling that was applied, if X has been standardised.
+    min_margin: float = 0.0  # Margins up to this are mistakes. `fit` raises it only to guard against rounding.
+    resume: Arrays | None = None  # The `state` of an earlier run, from which training resumes.
 
     @classmethod
     def of(cls, X: Matrix, y: ArrayLike) -> Self:
@@ -130,12 +130,12 @@ class Problem(Dimensions):
 
     @property
     def sizes(self) -> list[int]:
-        """The number of rows in each partition."""
+        """Return the number of rows in each partition."""
         return [self.n]
 
     @property
     def row_cost(self) -> int:
-        """Scoring one row takes this many multiply-adds, with a few more for the loop around them."""
+        """Return the cost of scoring one row in multiply-adds, including the loop's overhead."""
         return int(self.X.size // self.n) + 16
 
     @property
@@ -173,7 +173,7 @@ class Problem(Dimensions):
         along: Floats | None = None,
         width: int = 0,
     ) -> T:
-        """Return the sum of `function` over blocks of rows, which the cores share out.
+        """Return the sum of `function` over blocks of rows, computed in parallel.
 
         `along` has an entry for each row. A block's entries are the function's second argument. `width` is how many
         numbers the function makes for each row.
@@ -186,14 +186,14 @@ class Problem(Dimensions):
             poll()
             return function(block) if along is None else function(block, along[rows])
 
-        # A term may be as large as the weights, so only so many are held before they are added.
+        # Each block's result may be as large as the weights, so only `count` results are held before they are added.
         every = self.blocks(cells, width)
         count = max(CORES, MOST_RESULTS // (self.K * (self.d + self.K)))
         waves = (in_parallel(lambda each: term(*each), every[at : at + count]) for at in range(0, len(every), count))
         return reduce(add, chain.from_iterable(waves))
 
     def blocks(self, cells: int, width: int) -> list[tuple[slice, Self]]:
-        """Cut the rows into blocks of about `cells` values, or fewer where `width` numbers a row would be many."""
+        """Split the rows into blocks of about `cells` values, or fewer if `width` results per row are too many."""
         if (cells, width) not in self._blocks:
             runs: list[slice] = []
             for rows in blocks(self.X, cells):
@@ -228,7 +228,7 @@ class Problem(Dimensions):
         return replace(self, X=band(self.X, rows), classes=self.classes[rows], sample_weight=self.sample_weight[rows])
 
     def __sizeof__(self) -> int:
-        """A cluster's worker decides by this what to move to its disk."""
+        """Return the size of the rows, from which a Dask worker decides what to spill to disk."""
         return self.nbytes
 
     def __getstate__(self) -> dict[str, Any]:
@@ -239,10 +239,10 @@ class Problem(Dimensions):
         return np.where(self.classes[rows] == self.positive_classes[k], 1.0, -1.0)
 
     def data_for(self, W: Floats, growth: float) -> Data:
-        """Return `data` with an error bound that holds while rows are added to W with factors up to `growth` in all.
+        """Return `data` with an error bound that holds while W gains rows whose factors total at most `growth`.
 
-        Either sum is within (d + 1)·ε/2·Σ|wⱼ·xⱼ| of the true value, and Σ|wⱼ·xⱼ| ≤ ‖w‖₁·peak. The last
-        term covers underflow. If the sums could overflow the bound is infinite, and nothing is trusted.
+        `score` and `quick_score` each err by at most (d + 1)·ε/2·Σ|wⱼ·xⱼ|, and Σ|wⱼ·xⱼ| ≤ ‖w‖₁·peak. The last
+        term covers underflow. If the sums could overflow, the bound is infinite and `quick_score` is never trusted.
         """
         with np.errstate(over="ignore"):
             length = np.abs(W).sum(axis=1).max() + growth * (self.d + 1) * self.peak
@@ -270,7 +270,7 @@ def checked(data: Data, score: float) -> float:
 
 @inline
 def g(data: Data, i: int, w: Floats) -> float:
-    """Return w·xᵢ + b with the sign of the textbook's sum, which is only worked out if the quick one is near zero."""
+    """Return w·xᵢ + b with the same sign as `score`, which is computed only if `quick_score` is near zero."""
     estimate = quick_score(data.X, i, w)
     if abs(estimate) > data.min_margin + data.error_bound:
         return estimate

@@ -1,4 +1,4 @@
-"""The shape that all algorithms share: what they return, and the budget that they run under."""
+"""The interface that all algorithms share: what they return, and the budget that they run under."""
 
 import math
 import time
@@ -18,7 +18,7 @@ from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers
 
-# These run from best to worst. A model's reason is that of its worst hyperplane.
+# The reasons to stop, from best to worst. A model reports the reason of its worst hyperplane.
 Stop = Literal["separated", "solved", "cycle", "max_epochs", "time_limit", "trace_limit"]
 
 
@@ -32,13 +32,13 @@ class BudgetExhausted(Exception):
 
 @dataclass
 class Budget:
-    """A run may use this much time and trace. `report` hears its progress, and cancels it by raising."""
+    """A run's limits on time and trace size. `report` receives its progress, and may raise to cancel it."""
 
     seconds: float = math.inf
     trace_bytes: float = math.inf
     report: Report = ignore_progress
     started: float = field(default_factory=time.monotonic)
-    progress: float = 0.0  # This is the last progress that `report` heard.
+    progress: float = 0.0  # The last progress that was passed to `report`.
     kept: int = 0  # The trace has this many bytes so far.
 
     def share(self, start: float, end: float) -> "Budget":
@@ -80,20 +80,20 @@ class Budget:
 
 @dataclass(frozen=True)
 class Run:
-    """This is the result of training, in the units that the rule ran in."""
+    """The result of training. If the rows were standardised, the weights are in standardised units."""
 
     initial: Floats  # (K, d + 1)
     W: Floats  # (K, d + 1)
-    traces: list[list[Chunk]]  # Each hyperplane has one.
+    traces: list[list[Chunk]]  # One trace per hyperplane.
     stops: list[Stop]
     epochs: list[int]
-    state: Arrays = field(default_factory=dict)  # An online algorithm needs this to go on.
+    state: Arrays = field(default_factory=dict)  # What an online algorithm needs to resume training.
     alpha: Floats | None = None  # (K, n)
     expansion: Expansion | None = None  # A nonlinear kernel sets this. Only the biases in W then mean anything.
-    support: list[Integers] | None = None  # Each hyperplane has these support vectors.
+    support: list[Integers] | None = None  # The positions of each hyperplane's support vectors.
     rank: int | None = None
     objective: float | None = None
-    joint: bool = False  # If it is set, scores only mean something against each other.
+    joint: bool = False  # Whether the classes were trained jointly, so that only differences of scores matter.
     steps_per_update: int = 1  # An update of the joint rule is a step in the traces of two hyperplanes.
 
     @property
@@ -120,25 +120,25 @@ class Algorithm:
 
     summary: str
     options: type[Options]
-    train: Callable[[Any, Any, Budget], Run]  # It takes a problem, the options and a budget.
-    # It takes a problem, the options, a hyperplane, an opened chunk and how many of its steps to skip.
+    train: Callable[[Any, Any, Budget], Run]  # Called with a problem, the options and a budget.
+    # Called with a problem, the options, a hyperplane's index, an opened chunk, and the number of steps to skip.
     replay: Callable[[Any, Any, int, Arrays, int], Iterator[Step]]
     loss: Callable[[Floats, Floats], float] = perceptron_loss
-    separates: bool = True  # It aims at making no mistake, and not at the minimum of an objective.
-    converges: bool = True  # It is not meant to be stopped by max_epochs.
-    online: bool = False  # It can go on from its `state` with new rows.
-    # It maps the options to what each (K, d + 1) array of `state` holds for a feature that joins the model later.
+    separates: bool = True  # Whether it aims to make no mistakes, and not to minimise an objective.
+    converges: bool = True  # Whether it should stop by itself, so that reaching max_epochs deserves a warning.
+    online: bool = False  # Whether it can resume from its `state` with new rows.
+    # Given the options, returns the initial value in each (K, d + 1) array of `state` for a feature added later.
     new_feature: Callable[[Any], dict[str, float]] = lambda options: {"w": 0.0, "u": 0.0}
-    summable: bool = False  # It only needs sums over rows, so it takes any TrainingSet. The others take a Problem.
-    # It maps (n, K) scores to (n, classes) probabilities. If K is 1, the columns are the negative class and then the
+    summable: bool = False  # Whether it needs only sums over rows, and so takes any TrainingSet, not just a Problem.
+    # Maps (n, K) scores to (n, classes) probabilities. If K is 1, the columns are the negative class and then the
     # positive class, so the caller must reverse them when the positive class is class 0.
     probabilities: Callable[[Floats], Floats] | None = None
     matrix: Literal["gram", "correlation"] | None = None  # The textbook forms this matrix from the rows.
-    uses_kernel: bool = False  # It compares every row with every other, so MAX_KERNEL_ROWS applies.
+    uses_kernel: bool = False  # Whether it compares every row with every other, so that MAX_KERNEL_ROWS applies.
     learning_curve: Literal["updates", "loss"] = "updates"  # Its curve shows updates by epoch, or the loss by step.
     diverged_above: float = math.inf  # A loss above this means that the learning rate was too high.
 
     @property
     def loss_is_sum(self) -> bool:
-        """The perceptron's loss is a sum over the rows, and every other is a mean."""
+        """Return whether the loss is a sum over the rows, as the perceptron's is. Every other loss is a mean."""
         return self.loss is perceptron_loss

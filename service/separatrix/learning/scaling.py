@@ -1,4 +1,4 @@
-"""Standardisation, and the way back to the user's units."""
+"""Standardises features, and converts weights back to the user's units."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -18,7 +18,7 @@ class Role(IntEnum):
     LEAVE = 0  # This is for one-hot and word features.
     SCALE = 1  # This is for features that came in a sparse format, which centring would fill.
     CENTRE_AND_SCALE = 2
-    PAIR = 3  # The cells of a pair are left too, and have a penalty of their own.
+    PAIR = 3  # The features of a pair of columns are not scaled either, and have their own penalty.
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,15 @@ class Scaling:
 
 @dataclass(frozen=True)
 class Moments:
-    """These are each feature's mean and spread. The moments of two sets of rows add up to those of both."""
+    """Each feature's mean and spread over some rows. Adding two gives the moments of all their rows."""
 
     rows: int
     mean: Floats
     squares: Floats  # Σ (x − mean)²
 
     def __add__(self, other: "Moments") -> "Moments":
-        rows, shift = self.rows + other.rows, other.mean - self.mean
+        rows = self.rows + other.rows
+        shift = other.mean - self.mean
         between = shift**2 * (self.rows * other.rows / rows)
         return Moments(rows, self.mean + shift * (other.rows / rows), self.squares + other.squares + between)
 
@@ -89,7 +90,8 @@ def moments(X: Matrix) -> Moments:
 
 def _block_moments(X: Matrix) -> Moments:
     # Measuring from the first row makes a constant column's spread exactly zero, whatever its value.
-    origin, (mean, squares, stored) = dense(X[:1])[0], np.zeros((3, X.shape[1]))
+    origin = dense(X[:1])[0]
+    mean, squares, stored = np.zeros((3, X.shape[1]))
     if isinstance(X, np.ndarray):
         _dense_moments(X, origin, mean, squares)
     else:

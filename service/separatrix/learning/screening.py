@@ -1,4 +1,4 @@
-"""Which columns, and which pairs of columns, a logistic model has most to gain from.
+"""Estimates which columns, and which pairs of columns, would most improve a logistic model.
 
 For a feature x, let G = Σ x·r, V = Σ (x·r)² and H = Σ x²·h, where r is each row's residual and h its curvature. A
 Newton step on that feature alone gains G² / H, of which noise explains V / H. The gain of a column or a pair is the
@@ -20,7 +20,7 @@ _DAMPING = 5
 
 
 def residuals(problem: Problem, probabilities: Floats) -> tuple[Floats, Floats]:
-    """Return r and h, with a column for each hyperplane. `probabilities` has one for each too."""
+    """Return the residuals r and curvatures h. Like `probabilities`, each has a column per hyperplane."""
     weights = (problem.sample_weight / problem.sample_weight.mean())[:, None]
     is_own = problem.classes[:, None] == problem.positive_classes
     return weights * (is_own - probabilities), weights * probabilities * (1 - probabilities)

@@ -1,4 +1,4 @@
-"""An algorithm is one file and one line here."""
+"""The registry of algorithms. To add an algorithm, write its module and list it in `ALGORITHMS`."""
 
 from separatrix.learning.algorithms import (
     averaged_perceptron,

@@ -32,8 +32,8 @@ from separatrix.schema import Floats, Integers
 class Sums(NamedTuple):
     W: Floats
     U: Floats
-    t: Floats  # (K,) It counts each hyperplane's visits. The joint rule counts in the first entry.
-    mean: Floats  # It is brought up to date at the end of each epoch.
+    t: Floats  # (K,) The number of row visits per hyperplane. The joint rule uses only the first entry.
+    mean: Floats  # The averaged weights, recomputed at the end of each epoch.
     joint: bool
 
 
@@ -101,7 +101,7 @@ def train(problem: Problem, options: AveragedOptions, budget: Budget) -> Run:
 
     driver = EpochDriver(problem, options, options.learning_rate, budget, {"w": W, "u": U}, notes=notes)
     for state in driver:
-        # Every mean in this turn lies between the present one and weights that the turn can reach.
+        # The error bound must cover the means too. They lie between the current mean and weights that W can reach.
         _run_epochs(driver.data(np.vstack([W, mean()])), sums, state)
     run = driver.result(initial, mean(), joint=sums.joint, steps_per_update=1 + sums.joint)
     return replace(run, state=run.state | {"visits": np.array(int(sums.t[0]))})

@@ -39,7 +39,7 @@ def _run_epochs(block: full_batch.Block, state: full_batch.BatchState) -> None:
 
 
 def _rule(block: full_batch.Block, state: full_batch.BatchState) -> None:
-    """A plain function reaches a cluster's worker by its name. A compiled one would be compiled there again."""
+    """Wrap `_run_epochs` in a plain function, which pickles by name. A cluster worker would recompile the original."""
     _run_epochs(block, state)
 
 

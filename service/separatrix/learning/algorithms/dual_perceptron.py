@@ -1,4 +1,4 @@
-"""The perceptron in its dual form: one coefficient per row, and rows meet only in inner products.
+"""The perceptron in its dual form: one coefficient per row, with rows used only through inner products.
 
     g(x) = Σ αⱼ·yⱼ·K(xⱼ, x) + b
 
@@ -32,7 +32,7 @@ from separatrix.schema import Floats
 
 class Dual(NamedTuple):
     A: Floats  # (K, n + 1) Each row holds α and then b.
-    sums: Floats  # (K, n + 1) Each row holds Σ αⱼ·yⱼ·K(xⱼ, xᵢ) for every i, and then b. A repeat of it is a cycle.
+    sums: Floats  # (K, n + 1) Each row holds Σ αⱼ·yⱼ·K(xⱼ, xᵢ) for every i, then b. Cycle detection compares these.
     gram: Gram
 
 
@@ -86,7 +86,7 @@ def train(problem: Problem, options: DualOptions, budget: Budget) -> Run:
     pace = seconds_per_product(problem, options.kernel)
     for state in driver:
         _run_epochs(data, dual, state)
-        if pace:  # Assessing the model takes the kernel of each support row with every row, and with the support.
+        if pace:  # Leave time for assessment, which evaluates the kernel of each support row with all rows and support.
             support = np.count_nonzero(A.any(axis=0))
             budget.seconds = seconds - pace * support * (problem.n + support)
     W, expansion = _model(problem, options.kernel, A, range(problem.K))
@@ -94,8 +94,9 @@ def train(problem: Problem, options: DualOptions, budget: Budget) -> Run:
 
 
 def _model(problem: Problem, K: Kernel, A: Floats, planes: Iterable[int]) -> tuple[Floats, Expansion | None]:
-    """w = Σ αⱼ·yⱼ·xⱼ with the linear kernel. With another, the sum has to stay a sum."""
-    support, W = np.flatnonzero(A[:, :-1].any(axis=0)), np.zeros((len(A), problem.d + 1))
+    """Return the weights w = Σ αⱼ·yⱼ·xⱼ for the linear kernel, or only the biases and an Expansion for any other."""
+    support = np.flatnonzero(A[:, :-1].any(axis=0))
+    W = np.zeros((len(A), problem.d + 1))
     C = A.take(np.append(support, -1), axis=1)
     C[:, :-1] *= [problem.signs_of(support, k) for k in planes]
     if isinstance(K, Linear):

@@ -20,7 +20,7 @@ from separatrix.schema import Floats
 
 @inline
 def learn(data: Data, i: int, rate: float, W: Floats) -> int:
-    """Show row i to all the classes. Return the rival that it was subtracted from, or -1 if nothing changed."""
+    """Train all classes on row i. Return the rival class that it was subtracted from, or -1 if nothing changed."""
     rival = find_rival(data, i, W)
     if rival >= 0:
         eta = rate * data.sample_weight[i]
@@ -31,9 +31,9 @@ def learn(data: Data, i: int, rate: float, W: Floats) -> int:
 
 @inline
 def find_rival(data: Data, i: int, W: Floats) -> int:
-    """Return the first best other class if it scores at least as high as the true one, and otherwise -1."""
+    """Return the top-scoring other class (the first, on a tie) if it scores at least as high as the true one, or -1."""
     own = data.classes[i]
-    # Quick scores settle most rows, because the true class leads by more than their error.
+    # Most rows need no exact scores, because the true class leads by more than the error of `quick_score`.
     safe = quick_score(data.X, i, W[own]) - data.min_margin - 2 * data.error_bound
     contested = False
     for k in range(len(W)):

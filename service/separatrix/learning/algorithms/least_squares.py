@@ -27,8 +27,9 @@ from separatrix.learning.solvers import numerics
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats, Number
 
-WIDEST_SPARSE, WIDEST_DENSE = 2_000, 5_000
-# Normal equations lose a digit for each digit of their condition number. This leaves ten.
+WIDEST_SPARSE = 2_000
+WIDEST_DENSE = 5_000
+# The normal equations lose one digit per power of ten in their condition number. This limit leaves ten digits.
 WORST_CONDITION = 1e6
 
 
@@ -55,7 +56,7 @@ def train(problem: TrainingSet, options: LeastSquaresOptions, budget: Budget) ->
 
 
 def _factorise(problem: TrainingSet, ridge: float, budget: Budget) -> Solution:
-    """A factorisation has nothing to show until it ends, so the weights are zero if time runs out."""
+    """Solve by Cholesky, or else by QR. Neither has a partial result, so the weights are zero if time runs out."""
     columns = 1 + problem.d + problem.K
     rows = min(problem.n, available_cores() * _band_height(problem))
     squares = columns * (columns if problem.d < problem.n else problem.n + problem.d * bool(ridge))
@@ -79,14 +80,16 @@ def _band_height(problem: TrainingSet) -> int:
 
 def _system(origin: Floats, block: Problem) -> Iterator[Floats]:
     """Yield bands of the rows √weight·[1, x − origin, y]."""
-    d, weighted = block.d, (block.sample_weight != 1).any()
+    d = block.d
+    weighted = (block.sample_weight != 1).any()
     height = _band_height(block)
     for start in range(0, block.n, height):
         if block.n * (d + block.K) > BLOCK_CELLS:  # A smaller block takes only milliseconds.
             poll()
         rows = slice(start, start + height)
         Z = np.empty((len(block.classes[rows]), 1 + d + block.K))
-        Z[:, 0], Z[:, d + 1 :] = 1, np.where(block.classes[rows, None] == block.positive_classes, 1.0, -1.0)
+        Z[:, 0] = 1
+        Z[:, d + 1 :] = np.where(block.classes[rows, None] == block.positive_classes, 1.0, -1.0)
         np.subtract(dense(block.X[rows]), origin, out=Z[:, 1 : d + 1])
         yield Z * np.sqrt(block.sample_weight[rows, None]) if weighted else Z
 
@@ -97,7 +100,7 @@ def _products(origin: Floats, block: Problem) -> Floats:
 
 @dataclass(frozen=True)
 class Triangle:
-    """This is R of the QR decomposition of some rows. Decomposing two stacked Rs gives that of all their rows."""
+    """The R factor of the QR decomposition of some rows. Adding two gives the R factor of all their rows."""
 
     R: Floats
 
@@ -110,12 +113,12 @@ def _triangle(origin: Floats, block: Problem) -> Triangle:
 
 
 def _block_cells(problem: TrainingSet) -> int:
-    """A block's square matrix must be small beside its rows."""
+    """Return a block size large enough that a block's square result matrix is small compared with its rows."""
     return max(BLOCK_CELLS, 4 * (problem.d + problem.K) ** 2)
 
 
 def _with_bias(weights: Floats, origin: Floats, means: Floats) -> Floats:
-    """The hyperplanes pass through the mean of [x − origin, y]. `weights` has shape (d, K)."""
+    """Append the biases that put the hyperplanes through the mean of [x − origin, y]. `weights` has shape (d, K)."""
     d = len(origin)
     return np.ascontiguousarray(np.vstack([weights, means[d:] - (origin + means[:d]) @ weights]).T)
 
@@ -144,7 +147,8 @@ def _cholesky(problem: TrainingSet, origin: Floats, ridge: float, budget: Budget
 
 
 def _qr(problem: TrainingSet, origin: Floats, ridge: float, budget: Budget) -> Solution:
-    d, R = problem.d, problem.total(partial(_triangle, origin), budget.report, _block_cells(problem)).R
+    d = problem.d
+    R = problem.total(partial(_triangle, origin), budget.report, _block_cells(problem)).R
     # The column of ones came first, so what is left below its row is the centred data.
     A, Y = R[1:, 1 : d + 1], R[1:, d + 1 :]
     scale = np.linalg.norm(A, axis=0)
@@ -161,11 +165,16 @@ def _qr(problem: TrainingSet, origin: Floats, ridge: float, budget: Budget) -> S
 def _lsmr(problem: TrainingSet, ridge: float, budget: Budget) -> Solution:
     from scipy.sparse.linalg import LinearOperator, lsmr
 
-    n, d, weights = problem.n, problem.d, np.concatenate(problem.total(lambda block: [block.sample_weight]))
-    root, share = np.sqrt(weights), weights / weights.sum()
-    mean, spread = problem.total(_combination, along=share), problem.moments.squares
+    n = problem.n
+    d = problem.d
+    weights = np.concatenate(problem.total(lambda block: [block.sample_weight]))
+    root = np.sqrt(weights)
+    share = weights / weights.sum()
+    mean = problem.total(_combination, along=share)
+    spread = problem.moments.squares
     inverse_scale = np.divide(1, np.sqrt(spread + ridge), out=np.zeros(d), where=spread > 0)
-    W, ran_out = np.zeros((problem.K, d + 1)), False
+    W = np.zeros((problem.K, d + 1))
+    ran_out = False
 
     # The centred and scaled matrix, stacked on the penalty, is applied but never formed.
     def forward(v: Floats) -> Floats:
@@ -202,7 +211,8 @@ def _combination(block: Problem, factors: Floats) -> Floats:
 def correlations(problem: TrainingSet) -> tuple[Floats, Floats]:
     """Return R = E[x·xᵀ] and p = E[x·y], with a 1 appended to each row. p has a row per hyperplane."""
     d = problem.d
-    sums, bias_last = problem.total(partial(_products, np.zeros(d)), cells=_block_cells(problem)), [*range(1, d + 1), 0]
+    sums = problem.total(partial(_products, np.zeros(d)), cells=_block_cells(problem))
+    bias_last = [*range(1, d + 1), 0]
     means = sums[:, bias_last] / sums[0, 0]
     return means[bias_last], means[d + 1 :]
 

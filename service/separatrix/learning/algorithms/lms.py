@@ -28,8 +28,8 @@ from separatrix.schema import Floats, Integers
 
 class Descent(NamedTuple):
     W: Floats
-    gradient: Floats  # (d + 1,) It is summed here at the end of each epoch.
-    tolerance: float  # It is multiplied by the rows' total weight.
+    gradient: Floats  # (d + 1,) Scratch space for the gradient, which is computed at the end of each epoch.
+    tolerance: float  # The tolerance option times the rows' total weight.
 
 
 @inline
@@ -82,11 +82,11 @@ class LmsOptions(StartOptions, OrderOptions):
 
 
 def _steady_rate(problem: Problem) -> float:
-    """An update shrinks its row's error by the factor 1 − ρ·(‖x‖² + 1), which this keeps between 0 and 1."""
+    """Return the largest rate that overshoots no row. An update multiplies its row's error by 1 − ρ·(‖x‖² + 1)."""
     rate = 0.995 / (problem.sample_weight * squared_lengths(problem.X)).max()
     if not rate:
         raise FloatingPointError
-    return min(1.0, float(f"{rate:.3g}"))  # It is rounded, so that the order of summing does not show.
+    return min(1.0, float(f"{rate:.3g}"))  # Rounding hides differences due to the order of summation.
 
 
 def train(problem: Problem, options: LmsOptions, budget: Budget) -> Run:
@@ -107,7 +107,8 @@ def _repeat(data: Data, k: int, rows: Integers, epochs: Integers, rate: float, d
 
 
 def replay(problem: Problem, options: LmsOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
-    rows, epochs = logged_rows(log, problem.n), log["epochs"]
+    rows = logged_rows(log, problem.n)
+    epochs = log["epochs"]
     decay = DECAY[options.schedule]
     descent = Descent(log["w"][None], np.empty(0), 0.0)
     _repeat(problem.data, k, rows[:skip], epochs, options.rate, decay, descent)

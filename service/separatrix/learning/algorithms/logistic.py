@@ -3,7 +3,7 @@
 With two classes P(+1 | x) = 1 / (1 + exp(−g(x))). With more, P(k | x) is proportional to exp(gₖ(x)). Curves and pairs
 have penalties of their own in place of ½‖w‖², which solvers/penalty.py describes.
 
-scipy's L-BFGS minimises it, in the coordinates of solvers/preconditioner.py. Later rows go to online_logistic.py.
+scipy's L-BFGS minimises it, in the coordinates of solvers/preconditioner.py. online_logistic.py learns later batches.
 
 Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, sections 4.4 and 9.1.
 """
@@ -34,7 +34,7 @@ _SQUARED_CELLS = 1 << 16  # Squaring a block of rows copies it, so the blocks ar
 
 
 class LogisticOptions(TermOptions, PenaltyOptions):
-    standardize: Standardize = True  # The first base class would turn it off.
+    standardize: Standardize = True  # Without this, the default of False would be inherited from TermOptions.
     tolerance: Tolerance = 1e-6
     """Solved when no entry of the mean gradient is larger."""
 
@@ -94,7 +94,7 @@ def _solve(problem: TrainingSet, options: LogisticOptions, penalty: Penalty, bud
         return value, preconditioner.to_coordinates((summed.gradient + shrinkage) / total).ravel()
 
     def record(v: Floats) -> None:
-        """An iteration ends at the point that it evaluated last."""
+        """Record the iterate, which is the point that L-BFGS evaluated last, and check the budget."""
         nonlocal reached
         W, reached = latest
         iterations.add(W)
@@ -121,7 +121,7 @@ def _preconditioner(problem: TrainingSet, options: LogisticOptions, penalty: Pen
         moments = problem.moments
         variances = moments.squares / moments.rows + 16 * len(problem.labels) / (options.c * total)
         return Diagonal(moments.mean, np.append(np.sqrt(variances), 1.0))
-    # A model that is of use has about half of the curvature of one that knows only the classes' shares.
+    # Estimate the curvature as half that of a model that predicts only the class frequencies, as is typical.
     return Cholesky.of(Covariance.of(problem), mean_curvature(problem.class_totals[None] / total) / 2, penalty, total)
 
 
@@ -132,7 +132,8 @@ def binary_loss(block: Problem, W: Floats) -> LossAndGradient:
 
 @compiled
 def _accumulate(data: Data, w: Floats, gradient: Floats) -> float:
-    loss, n = 0.0, len(data.classes)
+    loss = 0.0
+    n = len(data.classes)
     for i in range(n):
         prefetch(data.X, min(i + 16, n - 1))
         y = sign(data, i, 0)
@@ -145,7 +146,7 @@ def _accumulate(data: Data, w: Floats, gradient: Floats) -> float:
 
 @compiled
 def _accumulate_classes(data: Data, W: Floats, gradient: Floats, odds: Floats) -> float:
-    """`odds` is room for a number for each class."""
+    """Add the multinomial loss's gradient to `gradient`, and return the loss. `odds` is scratch space of length K."""
     loss = 0.0
     for i in range(len(data.classes)):
         highest = -math.inf
@@ -164,11 +165,12 @@ def _accumulate_classes(data: Data, W: Floats, gradient: Floats, odds: Floats) -
 
 
 def multinomial_loss(block: Problem, W: Floats) -> LossAndGradient:
-    """Dense rows go to BLAS. Sparse ones are quicker in a loop of our own than through scipy."""
+    """Return a block's loss and gradient. Dense rows use BLAS, and sparse rows a compiled loop that outruns scipy."""
     if block.is_sparse:
         gradient = np.zeros_like(W)
         return LossAndGradient(_accumulate_classes(block.data, W, gradient, np.empty(len(W))), gradient)
-    scores, own = W[:, :-1] @ block.X.T + W[:, -1:], (block.classes, np.arange(block.n))
+    scores = W[:, :-1] @ block.X.T + W[:, -1:]
+    own = (block.classes, np.arange(block.n))
     scores -= scores.max(axis=0)
     errors = np.exp(scores)
     sums = errors.sum(axis=0)
@@ -184,7 +186,7 @@ def log_loss(margins: Floats, weights: Floats) -> float:
 
 
 def probabilities(scores: Floats) -> Floats:
-    """P(class | x) for every class. With one hyperplane, the negative class comes first.
+    """Return P(class | x) for every class. With one hyperplane, the negative class comes first.
 
     >>> probabilities(np.log([[3.0]])).round(2).tolist(), probabilities(np.zeros((1, 4))).tolist()
     ([[0.25, 0.75]], [[0.25, 0.25, 0.25, 0.25]])

@@ -1,14 +1,14 @@
-"""Logistic regression, one row at a time. Each weight has a precision λ, which says how settled it is.
+"""Logistic regression, one row at a time. Each weight has a precision λ, the inverse of its estimated variance.
 
     wⱼ += a·zⱼ / λⱼ        λⱼ += p·(1 − p)·zⱼ²
 
 For a word or a category, zⱼ is xⱼ. For a number it is xⱼ less its running mean, and the bias makes up for the
 difference. Otherwise a number that is far from zero would do the bias's work, and its own weight would hardly move.
-A row also tilts each curve as if it were such a line, since its own two knots would learn a new slope only slowly.
+A row also updates each curve's overall slope in this way, since its two knots alone would learn a slope only slowly.
 
 The factor a is the error y − p that the row still has after the step, so no step overshoots, whatever the units.
-Rare and new features move far, and settled ones hardly at all. A confident mistake also takes a little off the
-precisions, so the model can follow a rule that changes. A row leaves the words that it lacks alone.
+Rare and new features move far, and well-known ones hardly at all. A confident mistake also slightly lowers the
+precisions, so the model can follow concept drift. A row does not affect the words that it lacks.
 
 This is a Laplace approximation with a diagonal covariance, updated at each row.
 """
@@ -31,18 +31,18 @@ from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays
 from separatrix.schema import Floats, Integers, Matrix
 
-# The bias has no penalty, so it starts all but free, and the first rows of a stream settle it.
+# The bias has no penalty, so it starts with almost no precision, and the first rows of a stream determine it.
 BIAS_PRECISION = 0.01
-# A row with the error e takes FORGETTING·e⁴ of each precision away. The power spares the errors of mere noise.
+# A row with error e removes the fraction FORGETTING·e⁴ of each precision. The fourth power makes noise count little.
 FORGETTING = 0.03
 
 _CHUNK_STEPS = 32_768
 _WORK_PER_SEARCH = 200  # Finding a step takes about as long as this many multiply-adds, for each hyperplane.
-_MOST_SEARCH_STEPS = 1200  # Halving alone could cross the whole range of float64 in this many.
+_MOST_SEARCH_STEPS = 1200  # Bisection alone could cross the whole range of float64 in this many steps.
 
 
 class Updates(NamedTuple):
-    """What each row did to each hyperplane, in arrays of shape (K, rows). With it, each replays without the others."""
+    """Each row's update to each hyperplane, in arrays of shape (K, rows), so that one hyperplane can replay alone."""
 
     factors: Floats
     curvatures: Floats
@@ -51,9 +51,9 @@ class Updates(NamedTuple):
 
 class Batch(NamedTuple):
     X: Rows
-    others: Floats  # These are the values of X, with zeros in place of the numbers.
-    lines: Csr  # (lines, d) A slope of 1 adds these weights. Each number and each curve has a line.
-    numbers: Floats  # (rows, lines) Each row lies this far along each line.
+    others: Floats  # The stored values of X, with those of numeric features replaced by zero.
+    lines: Csr  # (lines, d) One line per number and per curve: the weights that a slope of 1 adds.
+    numbers: Floats  # (rows, lines) Each row's coordinate along each line.
 
 
 # The compiled code holds a hyperplane's state in one array, with these rows. A line's entries are at its first feature.
@@ -66,7 +66,10 @@ def new_feature(options: PenaltyOptions) -> dict[str, float]:
 
 
 def first_state(problem: TrainingSet, options: PenaltyOptions, penalty: Penalty, sums: Floats) -> Arrays:
-    """`sums` is the total of `curvature_sums` over the training rows. A word or category starts as a new one does."""
+    """Return the online state after a full fit. `sums` is the total of `curvature_sums` over the training rows.
+
+    A word or category has the same prior precision as a feature that is added later.
+    """
     is_word_or_category = (problem.roles == Role.LEAVE) & (penalty.diagonal > 0)
     prior = np.append(np.where(is_word_or_category, _floor(options), penalty.precisions()), BIAS_PRECISION)
     squares, line_sums, line_squares = sums
@@ -92,7 +95,7 @@ def curvature_sums(block: Problem, chances: Floats) -> Floats:
 
 
 def _names(problem: TrainingSet) -> tuple[str, ...]:
-    """Return the arrays of the state that these features need."""
+    """Return the names of the state arrays that this problem's features need."""
     return _STATE if problem.curves else _STATE[:3] if Role.CENTRE_AND_SCALE in problem.roles else _STATE[:2]
 
 
@@ -114,7 +117,10 @@ def _along(lines: Matrix, problem: Problem) -> Floats:
 
 
 def _floor(options: PenaltyOptions) -> float:
-    """New features start here, and forgetting stops here. It is at most 1, so a strong penalty freezes no stream."""
+    """Return the precision that new features start at, and below which forgetting stops.
+
+    It is at most 1, so that a strong penalty does not stop a stream from learning.
+    """
     return min(1 / options.c, 1.0)
 
 
@@ -130,7 +136,7 @@ def _step(batch: Batch, i: int, update: tuple[float, float, float], floor: float
         if z != 0:
             w[j] += factor * z / precision[j]
             precision[j] = _kept(precision[j], retained, floor) + curvature * z * z
-    share = curvature / precision[-1]  # The row has this share of the running means, as in Welford's method.
+    share = curvature / precision[-1]  # The row's weight in the running means, as in Welford's method.
     for line in range(batch.numbers.shape[1]):
         j, row, settled = _line_precision(batch.lines, line, floor, state)
         z = batch.numbers[i, line] - centre[j]
@@ -169,7 +175,7 @@ def _variance(batch: Batch, i: int, floor: float, state: Floats) -> float:
 
 @compiled
 def _find_errors(scores: Floats, moves: Floats, length: float, own: int, errors: Floats) -> None:
-    """Find y − p for each class, at scores + length·moves."""
+    """Fill `errors` with y − p for each class, where p is the softmax of scores + length·moves."""
     highest = -math.inf
     for k in range(len(scores)):
         errors[k] = scores[k] + length * moves[k]
@@ -178,7 +184,7 @@ def _find_errors(scores: Floats, moves: Floats, length: float, own: int, errors:
     for k in range(len(scores)):
         errors[k] = math.exp(errors[k] - highest)
         total += errors[k]
-    others = 0.0  # Their sum keeps the digits that 1 − p would lose.
+    others = 0.0  # Summing the other classes' probabilities keeps the digits that 1 − p would lose.
     for k in range(len(scores)):
         errors[k] /= -total
         others -= errors[k] * (k != own)
@@ -189,8 +195,8 @@ def _find_errors(scores: Floats, moves: Floats, length: float, own: int, errors:
 def _search(scores: Floats, moves: Floats, errors: Floats, own: int, weight: float, left: Floats) -> float:
     """Return the t for which factors of t·errors minimise the row's loss plus ½·Σ λⱼ·Δwⱼ².
 
-    `moves` is how far each score goes for t = 1, and `left` gets the errors that remain. This is Newton's method,
-    which halves its bracket instead if it would leave it.
+    `moves` is each score's change for t = 1, and `left` receives the remaining errors. The search is Newton's method,
+    with bisection whenever a step would leave the bracket.
     """
     stiffness = 0.0
     for k in range(len(scores)):
@@ -222,7 +228,11 @@ def _search(scores: Floats, moves: Floats, errors: Floats, own: int, weight: flo
 def _learn(
     batch: Batch, classes: Integers, weights: Floats, floor: float, states: Floats, updates: Updates, room: Floats
 ) -> None:
-    """`room` is four zeros for each class. A single hyperplane is class 0, against a class 1 whose score stays zero."""
+    """Update `states` with each row in turn, and record the steps in `updates`.
+
+    `room` is zeroed scratch space of shape (4, classes). A single hyperplane is treated as class 0, against a class 1
+    whose score stays zero.
+    """
     scores, moves, errors, left = room[0], room[1], room[2], room[3]
     for i in range(len(classes)):
         for k in range(len(states)):
@@ -250,7 +260,7 @@ def _batch(problem: Problem, rows: slice) -> Batch:
 
 
 def _stacked(arrays: Arrays) -> Floats:
-    """Return the state as the compiled code holds it. An array that it lacks is zero."""
+    """Stack the state arrays into the one array that the compiled code uses. Missing arrays become zeros."""
     return np.stack([arrays.get(name, np.zeros_like(arrays["w"])) for name in _STATE], axis=-2)
 
 

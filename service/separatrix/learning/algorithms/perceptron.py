@@ -23,7 +23,7 @@ from separatrix.schema import Floats
 
 @inline
 def learn(data: Data, i: int, y: float, rate: float, W: Floats, k: int) -> bool:
-    """Show row i, whose label y is ±1, to hyperplane k. Return whether the hyperplane changed."""
+    """Train hyperplane k on row i, whose label y is ±1. Return whether the hyperplane changed."""
     w, b = W[k], W[k, data.d :]  # The bias is stored after the d weights.
     eta = rate * data.sample_weight[i]
     if y * g(data, i, w) <= 0:

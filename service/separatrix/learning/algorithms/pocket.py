@@ -21,7 +21,7 @@ from separatrix.learning.trace.chunks import Step
 from separatrix.packing import Arrays
 from separatrix.schema import Flags, Floats, Integers
 
-# Checking after every update is cheap if it takes at most this many multiply-adds. That is about a second in practice.
+# By default, check after every update if the worst case is at most this many multiply-adds: about a second in practice.
 CHEAP = 2e10
 
 
@@ -29,8 +29,8 @@ class Pocket(NamedTuple):
     W: Floats  # These are the perceptron's own weights.
     kept: Floats
     mistakes: Floats  # (K,) The rows that the kept weights get wrong have this total weight.
-    updates: Integers  # (K,) The present chunk of the trace has so many.
-    taken: Flags  # (K, capacity + 1) It marks the numbers of updates after which the weights were kept.
+    updates: Integers  # (K,) The number of updates in the current chunk of the trace.
+    taken: Flags  # (K, capacity + 1) taken[k, u] is set if the weights were kept after u updates in the chunk.
     every_update: bool
 
 

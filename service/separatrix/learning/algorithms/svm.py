@@ -19,7 +19,8 @@ from separatrix.learning.solvers.hinge import Iterate, coordinates, newton
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
 from separatrix.schema import Floats, Matrix
 
-WIDEST_SPARSE, WIDEST_DENSE = 200, 1_000
+WIDEST_SPARSE = 200
+WIDEST_DENSE = 1_000
 
 
 class SvmOptions(PenaltyOptions):
@@ -28,7 +29,9 @@ class SvmOptions(PenaltyOptions):
 
 
 def train(problem: Problem, options: SvmOptions, budget: Budget) -> Run:
-    iterations, support, objective = Iterations(problem, budget), [], 0.0
+    iterations = Iterations(problem, budget)
+    support = []
+    objective = 0.0
     c = options.c * problem.sample_weight
     stops: list[Stop] = []
     for k in range(problem.K):

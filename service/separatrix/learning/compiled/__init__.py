@@ -1,1 +1,1 @@
-"""These are the row operations that compiled loops are built from, and the warming of their cache."""
+"""The row operations that compiled loops are built from, and the code that compiles those loops ahead of use."""

@@ -15,7 +15,7 @@ def fetch_line(typing: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
         address = builder.bitcast(address, cgutils.voidptr_t)
-        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # The line is to be read, kept near, and is data.
+        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # These mean: read, high locality, data cache.
         kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
         builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *flags])
 

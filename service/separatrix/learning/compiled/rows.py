@@ -1,4 +1,4 @@
-"""Every compiled function is written against these operations on one row, which serve dense and CSR rows alike."""
+"""Operations on one row, for use in compiled functions. Each works on both dense and CSR rows."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
@@ -23,7 +23,7 @@ class Csr(NamedTuple):
 
 
 class WithGram(NamedTuple):
-    """These dense rows come with their inner products. A hyperplane is then followed by an estimate of each w·xᵢ."""
+    """Dense rows with their Gram matrix. With this layout, a cached estimate of each w·xᵢ follows the bias in `w`."""
 
     X: Floats
     gram: Floats  # (n, n) xᵢ·xⱼ
@@ -44,7 +44,7 @@ def dense(X: Matrix) -> Floats:
 
 
 def blocks(X: Matrix, cells: int = BLOCK_CELLS) -> Iterator[slice]:
-    """Cut the rows into equal blocks of up to about `cells` values, or as many as a few full rows would store."""
+    """Split the rows into equal blocks of up to about `cells` values, or 16 dense rows' worth if that is more."""
     n, d = X.shape
     count = min(n, 1 + X.size // max(cells, 16 * d))
     return (slice(n * at // count, n * (at + 1) // count) for at in range(count))
@@ -55,10 +55,11 @@ def stacked(bands: list[Matrix]) -> Matrix:
 
 
 def band(X: Matrix, rows: slice) -> Matrix:
-    """Return X[rows] without a copy, which scipy would make."""
+    """Return X[rows] as a view. scipy's own slicing would copy a sparse matrix."""
     if isinstance(X, np.ndarray):
         return X[rows]
-    starts, view = X.indptr[rows.start : rows.stop + 1], sparse.csr_array((rows.stop - rows.start, X.shape[1]))
+    starts = X.indptr[rows.start : rows.stop + 1]
+    view = sparse.csr_array((rows.stop - rows.start, X.shape[1]))
     view.data, view.indices, view.indptr = (
         X.data[starts[0] : starts[-1]],
         X.indices[starts[0] : starts[-1]],
@@ -73,7 +74,7 @@ def squared_lengths(X: Matrix) -> Floats:
 
 
 def _by_layout(for_dense: F, for_csr: F, for_with_gram: F | None = None, **options: Any) -> F:
-    """Give one name to three functions, chosen at compile time by the type of the first argument."""
+    """Return an operation whose implementation is chosen at compile time by the type of its first argument."""
 
     def operation(*arguments: Any) -> Any:
         raise TypeError("row operations run inside compiled functions only")
@@ -156,7 +157,7 @@ def _csr_gap(X: Rows, i: int, z: Floats, zz: float) -> float:
 
 
 def _dense_prefetch(X: Rows, i: int) -> None:
-    if X.shape[1] <= 256:  # The processor finds its own way along a longer row.
+    if X.shape[1] <= 256:  # The hardware prefetcher handles longer rows.
         for j in range(0, X.shape[1], 8):
             fetch_line(X[i], j)
 
@@ -168,20 +169,20 @@ def _csr_prefetch(X: Rows, i: int) -> None:
 
 
 def _no_prefetch(X: Rows, i: int) -> None:
-    """A few rows stay in the cache."""
+    """Do nothing. A WithGram has so few rows that they stay in the CPU cache."""
 
 
-# This is g(xᵢ) as the textbook sums it: from left to right, then the bias. Every processor gives the same bits.
+# Return g(xᵢ), summed from left to right with the bias last. Every processor gives exactly the same result.
 score = _by_layout(_dense_score, _csr_score, _with_gram_score)
-# This scores rows i to i + 3. Each addition waits for the one before it, so four sums take no longer than one.
+# Return the scores of rows i to i + 3. The processor overlaps the four sums, so they take no longer than one.
 four_scores = _by_layout(_dense_four_scores, _csr_four_scores)
-# This sums g(xᵢ) in whichever order suits the vector units, so it may differ from `score` in its last bits.
+# Return g(xᵢ), summed in any order that vectorises well. It may differ from `score` in its last bits.
 quick_score = _by_layout(_dense_score, _csr_score, _with_gram_estimate, fastmath={"reassoc", "contract"})
-# This is w += factor·xᵢ, without fused multiply-add. It leaves the bias alone.
+# Do w += factor·xᵢ, without fused multiply-add. The bias is not changed.
 add_to_weights = _by_layout(_dense_add, _csr_add, _with_gram_add)
-# This is ‖xᵢ − z‖², given zz = ‖z‖². It sums the differences, so that it is accurate far from the origin too.
+# Return ‖xᵢ − z‖², given zz = ‖z‖². Summing the squared differences keeps it accurate far from the origin.
 squared_gap = _by_layout(_dense_gap, _csr_gap)
-# This starts loading a row that is needed soon. Each mistake is a mispredicted branch, which stalls read-ahead.
+# Start loading a row that is needed soon. A misclassified row is a mispredicted branch, which stalls read-ahead.
 prefetch = _by_layout(_dense_prefetch, _csr_prefetch, _no_prefetch)
 
 
@@ -192,7 +193,7 @@ def _dot(x: Floats, y: Floats) -> float:
     return total
 
 
-# This is Σ xⱼ·yⱼ over the length of x, in whichever order suits the vector units.
+# Return Σ xⱼ·yⱼ over the length of x, summed in any order that vectorises well.
 quick_dot = _by_layout(_dot, _dot, fastmath={"reassoc", "contract"})
 
 

@@ -19,7 +19,7 @@ from separatrix.learning.screening import product_gains
 from separatrix.learning.solvers.hinge import coordinates
 from separatrix.learning.solvers.refit import Refitter
 
-# scipy's optimiser is slow to import, so the solvers' compiled functions are called without it.
+# Only the epoch-based rules are fitted. The solvers' loops are called directly, as scipy's optimiser is slow to import.
 _RULES: list[tuple[str, dict[str, object]]] = [
     *((name, {}) for name, each in ALGORITHMS.items() if issubclass(each.options, EpochOptions)),
     ("perceptron", {"multiclass": "joint"}),

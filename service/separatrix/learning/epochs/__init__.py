@@ -1,1 +1,1 @@
-"""This package runs the epochs of every rule: it orders the rows, shares out blocks and cores, and logs updates."""
+"""Runs the epochs of the perceptron and LMS rules: orders the rows, divides up the work, and logs updates."""

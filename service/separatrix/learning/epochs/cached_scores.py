@@ -1,4 +1,4 @@
-"""`g` first tries an estimate of a row's score, which is usually a vectorised sum.
+"""A cache of score estimates for `problem.g`, which otherwise estimates each row's score with a vectorised sum.
 
 With few rows and many epochs it is cheaper to keep w·x of every row current through the Gram matrix. An update then
 takes n more steps, and every visit takes d fewer.

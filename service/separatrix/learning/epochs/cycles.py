@@ -8,7 +8,7 @@ from separatrix.schema import Floats
 def has_returned(state: Floats, landmark: Floats, epoch: int) -> bool:
     """Return whether the state after this epoch has been seen before.
 
-    The landmark begins as the starting state and moves up at every power of two, so a cycle is found
+    `landmark` holds a saved state, at first the initial one. It is replaced at epochs 1, 2, 4, …, so a cycle is found
     within three times the epochs that it takes to close.
     """
     for j in range(len(landmark)):

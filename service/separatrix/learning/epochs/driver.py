@@ -3,7 +3,7 @@
     for state in driver:
         _run_epochs(driver.data(W), W, state)
 
-Between turns the driver cuts full logs into chunks, reports progress and checks the budget.
+A turn is one such call. Between turns the driver packs full logs into chunks, reports progress and checks the budget.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,8 +24,8 @@ from separatrix.schema import Floats, Integers
 
 # Replaying this many updates takes a few milliseconds, and a checkpoint adds little to their size.
 CHUNK_STEPS = 32_768
-LOGGED_STEPS = 128 * CHUNK_STEPS  # All hyperplanes share this many, so chunks are shorter if there are very many.
-# A block stays in the cache while one hyperplane after another visits it, so an epoch reads memory once.
+LOGGED_STEPS = 128 * CHUNK_STEPS  # The total for all hyperplanes, so very many of them get shorter chunks.
+# A block of this size stays in the CPU cache while each hyperplane visits it, so an epoch reads memory only once.
 CACHED_CELLS = 32_768
 
 
@@ -43,9 +43,9 @@ class EpochDriver:
         update_cost: int = 0,
         notes: Callable[[int, Integers], Arrays] = lambda k, visits: {},
     ) -> None:
-        """`checkpoint` names the arrays that replay starts from, each with a row for every hyperplane.
+        """Set up the run. `checkpoint` names the arrays that replay starts from, each with a row per hyperplane.
 
-        A return of `cycles_in` to an earlier value is a cycle. `notes(k, visits)` adds arrays to a finished chunk.
+        The run has cycled if `cycles_in` repeats an earlier value. `notes(k, visits)` returns extra arrays for a chunk.
         """
         K = problem.K
         shuffled = options.order == "shuffled"
@@ -54,7 +54,7 @@ class EpochDriver:
         self.budget = budget
         self.checkpoint = checkpoint
         self.notes = notes
-        # A log is cut once it is half full. An entry takes 12 bytes, and as many again while it is packed.
+        # A log becomes a chunk once it is half full. An entry takes 12 bytes, and 12 more while it is being packed.
         self.capacity = 2 * max(min(CHUNK_STEPS, LOGGED_STEPS // K), sum(each[0].size for each in checkpoint.values()))
         reserve_per_thread("Logging the updates", 24 * K * min(self.capacity, problem.n * options.epochs))
         # In one turn, the factors of a hyperplane's updates add up to no more than this.

@@ -1,7 +1,7 @@
 """The driver of a rule that sums over all the rows, and then makes one update in each epoch.
 
 One running sum passes through every block of every partition in turn. Adding up separate sums would round
-differently, and one row that changed sides through that would change every later update.
+differently, and if that moved one row across the boundary, every later update would change.
 """
 
 from collections.abc import Callable, Iterator
@@ -28,11 +28,11 @@ class BatchState(NamedTuple):
     W: Floats
     positive_classes: Integers
     sums: Floats  # (K, d + 1) These are the running sums of the present epoch.
-    erred: Flags  # (K,) It is set once the present epoch has found a mistake.
-    epochs: Integers  # (1,) So many epochs have ended.
+    erred: Flags  # (K,) Whether the current epoch has found a mistake.
+    epochs: Integers  # (1,) The number of completed epochs.
     updates: Integers  # (K,) A hyperplane with fewer updates than epochs has had a clean epoch.
     cycled: Flags  # (K,)
-    landmarks: Floats  # `has_returned` compares with these. They are empty if the rate changes.
+    landmarks: Floats  # The saved states for cycle detection. The array is empty if the rate changes between epochs.
     rate: float
     decay: float
 
@@ -141,7 +141,7 @@ def _start(W: Floats, positive_classes: Integers, options: BatchOptions, epochs:
 def _one_pass(
     rule: RunEpochs, problem: TrainingSet, state: BatchState, until: int, lists_mistakes: bool = False
 ) -> tuple[BatchState, Integers]:
-    """Return the state after a visit to each block and, if they are wanted, the mistakes. `state` is not changed."""
+    """Visit every block once. Return a new state and, if `lists_mistakes`, the misclassified rows."""
     mistakes = []
     for at, first_row in enumerate(np.cumsum([0, *problem.sizes[:-1]]).tolist()):
         if at:

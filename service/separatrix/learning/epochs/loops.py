@@ -1,4 +1,4 @@
-"""The compiled loops that show rows to a rule, log its updates, and decide when it has finished.
+"""The compiled loops that pass rows to a learning rule, log its updates, and decide when it has finished.
 
 A rule is two functions: `learn` is called for each row, and `end_epoch` after the last. Each algorithm passes its
 own to `run_epochs` inside a compiled function in its own file, so that numba inlines them and caches the result.
@@ -16,7 +16,7 @@ from separatrix.learning.epochs.schedules import rate_at
 from separatrix.learning.problem import Data, sign
 from separatrix.schema import Floats, Integers
 
-M = TypeVar("M")  # This is whatever a rule keeps: its weights, or a tuple of arrays.
+M = TypeVar("M")  # A rule's model: its weights, or a tuple of arrays.
 
 # The present block of rows is order[start:stop]. `work` counts multiply-adds, and `random` seeds the next shuffle.
 CLOCK = np.dtype([*((name, np.int64) for name in ("epoch", "start", "stop", "work")), ("random", np.uint64)], True)
@@ -26,11 +26,11 @@ STATUS = np.dtype([(name, np.int64) for name in ("logged", "changed_in", "conver
 
 class EpochState(NamedTuple):
     order: Integers  # (n,) The rows are visited in this order.
-    clock: Any  # This holds one CLOCK.
+    clock: Any  # An array of one CLOCK record.
     status: Any  # (K,) Each hyperplane has a STATUS.
-    visits: Integers  # (K, capacity) The log holds how many visits came before each update.
-    rows: Integers  # (K, capacity) It also holds the row of each.
-    landmarks: Floats  # `has_returned` compares with these. They are empty if a return would prove no cycle.
+    visits: Integers  # (K, capacity) The number of row visits before each logged update.
+    rows: Integers  # (K, capacity) The row that caused each logged update.
+    landmarks: Floats  # The saved states for cycle detection. The array is empty if a repeat would not prove a cycle.
     rate: float
     decay: float
     earlier_epochs: int
@@ -52,7 +52,7 @@ def run_epochs(
     model: M,
     state: EpochState,
 ) -> None:
-    """Train each hyperplane against the rest, until the driver is needed."""
+    """Train each hyperplane one-vs-rest, until the run ends, a log is half full, or this call's work is used up."""
     while _next_block(state):
         rate = rate_at(state.rate, state.decay, state.earlier_epochs + state.clock[0].epoch)
         for k in range(len(state.status)):
@@ -68,7 +68,7 @@ def run_epochs(
 def run_joint_epochs(
     learn: Callable[[Data, int, float, M], int], end_epoch: EndEpoch[M], data: Data, model: M, state: EpochState
 ) -> None:
-    """Train the classes against each other. An update changes the row's own class and the rival that is returned."""
+    """Train the classes against each other. An update changes the row's class and the rival that `learn` returns."""
     while _next_block(state):
         for position in _positions(state, 0):
             i = _row_at(state, data.X, position)
@@ -82,7 +82,7 @@ def run_joint_epochs(
 
 @inline
 def stop_if_clean(data: Data, W: Floats, state: EpochState) -> None:
-    """A hyperplane converges in an epoch with no update. One that cycles is noted, and trains on beside the others."""
+    """Mark each hyperplane that had no update this epoch as converged. Mark those that cycle, which keep training."""
     epoch = state.clock[0].epoch
     for k, status in enumerate(state.status):
         if status.changed_in < epoch:
@@ -93,7 +93,7 @@ def stop_if_clean(data: Data, W: Floats, state: EpochState) -> None:
 
 @inline
 def stop_if_all_clean(data: Data, W: Floats, state: EpochState) -> None:
-    """Hyperplanes that change each other converge together, or cycle together."""
+    """Mark jointly trained hyperplanes as converged if none changed this epoch, or as cycled if all repeat a state."""
     epoch = state.clock[0].epoch
     changed = False
     for status in state.status:
@@ -116,7 +116,7 @@ def stop_all(state: EpochState) -> None:
 
 @inline
 def _next_block(state: EpochState) -> bool:
-    """Choose the next rows, few enough for every log to have room. Return False when the driver is needed."""
+    """Advance to the next block of rows, sized so that no log overflows. Return False to go back to the driver."""
     clock = state.clock[0]
     capacity = state.visits.shape[1]
     fullest = 0
@@ -141,7 +141,7 @@ def _next_block(state: EpochState) -> bool:
 
 @inline
 def _positions(state: EpochState, k: int) -> range:
-    """Hyperplane k visits every position in the block, or none once it has converged."""
+    """Return the positions that hyperplane k visits: the whole block, or none once it has converged."""
     clock = state.clock[0]
     return range(np.uint64(clock.stop if state.status[k].converged_in else clock.start), np.uint64(clock.stop))
 
@@ -166,7 +166,7 @@ def _log_update(state: EpochState, k: int, position: int) -> None:
 
 @inline
 def _shuffle(state: EpochState) -> None:
-    """This is Fisher-Yates on SplitMix64, so that a seed means the same order under every numpy."""
+    """Shuffle the row order by Fisher-Yates with SplitMix64, so a seed gives one order in every numpy version."""
     order = state.order
     seed = state.clock[0].random
     for i in range(len(order) - 1, 0, -1):

@@ -39,7 +39,7 @@ def train(
     last = max(runs, key=lambda run: max(run.epochs))
     ended_early = any("cycle" in run.stops and max(run.epochs) < max(last.epochs) for run in runs)
     if ended_early and budget.seconds_left > 0:
-        return train_some(slice(None), budget)  # A hyperplane that cycles goes on for as long as any other does.
+        return train_some(slice(None), budget)  # Redo it on one core: a cycling hyperplane must run as long as any.
     W = np.vstack([run.W for run in runs])
     traces = [trace for run in runs for trace in run.traces]
     stops = [stop for run in runs for stop in run.stops]

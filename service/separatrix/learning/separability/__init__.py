@@ -1,1 +1,1 @@
-"""Whether a hyperplane separates two sets of rows. Solvers only suggest; `proofs` checks every answer."""
+"""Decides whether a hyperplane separates two sets of rows. `proofs` verifies every answer that a solver suggests."""

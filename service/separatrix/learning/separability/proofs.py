@@ -1,4 +1,4 @@
-"""The two proofs. Each is made here, from a solver's suggestion, only if plain arithmetic confirms it."""
+"""Proofs of separability and of inseparability. A solver's suggestion is accepted only if arithmetic confirms it."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ EPSILON = float(np.finfo(float).eps)
 
 @dataclass(frozen=True)
 class Separator:
-    """y·g(x) > 0 on every row, by more than any order of summing could change."""
+    """A proof of separability: a hyperplane with y·g(x) > 0 on every row, by more than any rounding error."""
 
     w: Floats  # (d + 1,)
     least: float  # This is the smallest y·g(x).
@@ -33,7 +33,7 @@ class Separator:
 
 @dataclass(frozen=True)
 class Witness:
-    """These rows of either side mix to the same point, up to rounding."""
+    """A proof of inseparability: convex combinations of each side's rows that are equal, up to rounding."""
 
     rows: Integers
     coefficients: Floats
@@ -57,7 +57,7 @@ def separator(X: Matrix, y: Floats, normal: Floats) -> Separator | None:
 
 
 def witness(X: Matrix, y: Floats, rows: Integers) -> Witness | None:
-    """Find mixes of these rows that agree in every feature to the precision of that feature's values."""
+    """Return a Witness among these rows, if there is one that holds to the precision of each feature's values."""
     points, signs = compact(X[rows])[0], y[rows]
     if not len(rows) or (signs == signs[0]).all():
         return None
@@ -70,7 +70,8 @@ def witness(X: Matrix, y: Floats, rows: Integers) -> Witness | None:
     mix, signs, points = mix[used], signs[used], points[used]
     totals = np.where(signs > 0, mix[signs > 0].sum(), mix[signs < 0].sum())
     mix = mix / totals
-    gap, peaks = (mix * signs) @ points, np.abs(points).max(axis=0, initial=0)
+    gap = (mix * signs) @ points
+    peaks = np.abs(points).max(axis=0, initial=0)
     if (
         len(set(signs)) < 2
         or len(used) > X.shape[1] + 2
@@ -81,15 +82,18 @@ def witness(X: Matrix, y: Floats, rows: Integers) -> Witness | None:
 
 
 def compact(X: Matrix) -> tuple[Floats, Integers]:
-    """Return the columns in which these rows have values, as a dense array, and which they are."""
+    """Return the columns in which these rows have values, as a dense array, and the indices of those columns."""
     columns = np.unique(X.indices) if sparse.issparse(X) else np.arange(X.shape[1])
     return dense(X[:, columns]), columns
 
 
 def nonnegative_fit(A: Floats, ones: int) -> Floats:
-    """Find the λ ≥ 0 that brings A·λ closest to zeros followed by so many ones. Its columns in use are independent."""
+    """Return the λ ≥ 0 that brings A·λ closest to a vector of zeros that ends in `ones` ones.
+
+    The columns with λ > 0 are linearly independent.
+    """
     reserve("Mixing rows for the proof", 6 * A.nbytes)
     try:
         return numerics.nnls(A, (np.arange(len(A)) >= len(A) - ones).astype(float), maxiter=10 * A.shape[1])
-    except RuntimeError:  # The solver ran out of iterations, so it has no mix to suggest.
+    except RuntimeError:  # The solver ran out of iterations, so there is no solution to suggest.
         return np.zeros(A.shape[1])

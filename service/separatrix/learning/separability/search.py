@@ -1,12 +1,12 @@
-"""Look for either proof with a linear program, on a set of rows that grows by those that it gets wrong.
+"""Search for a Separator or a Witness with a linear program, on a working set that grows by the misclassified rows.
 
 With each row written as a = y·(z, 1), for z standardised, and scaled to length 1:
 
     maximise t        such that a·v ≥ t for every row, and −1 ≤ v ≤ 1
 
-If t > 0, v separates these rows. If not, some of them mix to zero. A solver's tolerance blurs that line, so when
-the nearest mix is a short vector and not zero, space is stretched along it and the program is solved again
-(Dunagan and Vempala, 2008).
+If t > 0, v separates these rows. If not, a convex combination of them is zero. A solver's tolerance blurs the two
+cases, so when the nearest combination is short but not zero, space is stretched along it and the program is solved
+again (Dunagan and Vempala, 2008).
 """
 
 import time
@@ -27,14 +27,15 @@ from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers, Matrix
 
 CLEARLY_POSITIVE = 1e-6
-STRETCH, MOST_STRETCHES = 1e3, 40
+STRETCH = 1e3
+MOST_STRETCHES = 40
 MOST_DENSE_CELLS = 10_000_000
 BYTES_PER_VALUE = 250  # This covers all the copies of the constraints that are made here, by scipy and by HiGHS.
 BYTES_PER_VARIABLE = 600
 
 
 def prove(X: Matrix, y: Floats, seconds: float, report: Report = ignore_progress) -> Separator | Witness | None:
-    """Return None if neither proof is found in time. `report` hears no progress, but may cancel the search."""
+    """Return a proof either way, or None if none is found in time. `report` gets no progress, but may cancel."""
     reserve("Searching for a proof", 64 * sum(X.shape) + (12 * X.size if sparse.issparse(X) else 0))
     with suppress(BudgetExhausted), Budget(seconds, report=report).enforced():
         return _search(X, y, seconds)
@@ -42,13 +43,15 @@ def prove(X: Matrix, y: Floats, seconds: float, report: Report = ignore_progress
 
 
 def _search(X: Matrix, y: Floats, seconds: float) -> Separator | Witness | None:
-    d, deadline = X.shape[1], time.monotonic() + seconds
+    d = X.shape[1]
+    deadline = time.monotonic() + seconds
     if (y == y[0]).all():
         return Separator(np.append(np.zeros(d), y[0]), 1.0)
     if d > WIDEST and (found := by_svm(X, y, deadline - seconds * 2 / 3)):
         return found
     scaling = moments(X).scaling(np.full(d, Role.SCALE if sparse.issparse(X) else Role.CENTRE_AND_SCALE))
-    batch, stretches = 2 * d + 50, list[Floats]()
+    batch = 2 * d + 50
+    stretches = list[Floats]()
     working = np.concatenate([side[:: 1 + len(side) // batch] for side in map(np.flatnonzero, (y > 0, y < 0))])
     while len(stretches) <= MOST_STRETCHES:
         poll()
@@ -92,7 +95,7 @@ def _constraints(Z: Matrix, y: Floats, stretches: list[Floats]) -> Matrix:
 
 
 def _solve(A: Matrix, deadline: float) -> tuple[Floats, float, Integers]:
-    """Return v, t, and the rows that keep t from growing. If the solver gives up, t is 0 and no row is named."""
+    """Return v, t, and the rows whose constraints are binding. If the solver fails, t is 0 and there are no rows."""
     m, width = A.shape
     result = numerics.linprog(
         np.append(np.zeros(width), -1),

@@ -1,4 +1,4 @@
-"""From a hyperplane that separates to the one with the widest margin, as far as float64 can find it."""
+"""Improves a separating hyperplane towards the maximum margin, as far as float64 allows."""
 
 import time
 from collections.abc import Iterator
@@ -28,10 +28,14 @@ def widened(X: Matrix, y: Floats, best: Separator) -> Separator:
 
 
 def _wider(X: Matrix, y: Floats, best: Separator) -> Iterator[Separator]:
-    """The shortest w with y·g(x) ≥ 1 is a non-negative least-squares problem (Lawson and Hanson, chapter 23)."""
+    """Yield ever wider separators, by non-negative least squares (Lawson and Hanson, chapter 23).
+
+    The widest is the shortest w with y·g(x) ≥ 1 on every row.
+    """
     if X.shape[1] > WIDEST:
         return
-    batch, w = 2 * X.shape[1] + 50, best.w
+    batch = 2 * X.shape[1] + 50
+    w = best.w
     working = np.argsort(y * (X @ w[:-1] + w[-1]))[:batch]
     centre = dense(X[working[:1]])[0]
     for _ in range(_MOST_ROUNDS):
@@ -43,10 +47,13 @@ def _wider(X: Matrix, y: Floats, best: Separator) -> Iterator[Separator]:
         mix = nonnegative_fit(np.vstack([A.T, np.ones(len(signs))]), 1)
         if not mix.any():
             break
-        # The rows in use lie on the margin. Solving for that is far more accurate than summing them.
-        edge, sides, before = points[mix > 0], signs[mix > 0], w
+        # The rows with mix > 0 lie on the margin. Solving for w from that is far more accurate than summing them.
+        edge = points[mix > 0]
+        sides = signs[mix > 0]
+        before = w
         normal = numerics.lstsq(edge - edge[0], sides - sides[0])[0]
-        w, centre = np.append(normal, sides[0] - edge[0] @ normal), mix @ points / mix.sum()
+        w = np.append(normal, sides[0] - edge[0] @ normal)
+        centre = mix @ points / mix.sum()
         if (found := separator(X, y, normal)) and found.margin > best.margin:
             best = found
             yield best
@@ -58,7 +65,7 @@ def _wider(X: Matrix, y: Floats, best: Separator) -> Iterator[Separator]:
 
 
 def by_svm(X: Matrix, y: Floats, deadline: float) -> Separator | None:
-    """With very many features, a hard-margin support vector machine is quicker than a linear program."""
+    """Look for a separator with a hard-margin SVM, which is quicker than a linear program for very many features."""
     c = np.full(len(y), 1e9 / squared_lengths(X).mean())
     for iterate in islice(coordinates.iterates(X, y, c), 300):
         if iterate.objective <= 1.001 * iterate.bound or time.monotonic() > deadline:

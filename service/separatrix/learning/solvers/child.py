@@ -111,10 +111,10 @@ def _send(message: object, stream: IO[bytes]) -> None:
 
 
 def _serve() -> None:
-    """This is the child's side. It ends when its input does, which is when the parent has gone."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent decides.
+    """Run the child's loop of calls. It exits when its input closes, which means that the parent has gone."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group. The parent handles it.
     replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # What a library prints must not get among the replies.
+    os.dup2(2, 1)  # Redirect stdout to stderr, so that a library's output cannot corrupt the replies.
     inbox: SimpleQueue[Any] = SimpleQueue()
 
     def listen() -> None:

@@ -1,4 +1,4 @@
-"""The library routines that can run long. Small calls are made here, and large ones in a child process.
+"""Wrappers for library routines that can run long. Small calls run in this process, and large ones in a child.
 
 numpy's routines release the GIL but cannot be interrupted, so they stay here up to a few tenths of a second. scipy's
 hold the GIL, so they stay here up to about 15 ms. The result is the same in either place.
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from separatrix.learning.solvers.child import in_child
 
 T = TypeVar("T")
-Floats = NDArray[np.float64]  # `schema` has this too, but would take the child longer to import.
+Floats = NDArray[np.float64]  # Defined again here, because importing `schema` would slow the child's start.
 
 
 def _call(is_large: bool, function: Callable[..., T], *arguments: Any, **callbacks: Any) -> T:
@@ -22,7 +22,7 @@ def _call(is_large: bool, function: Callable[..., T], *arguments: Any, **callbac
 
 
 def _work(A: Floats) -> int:
-    """Return the order of the multiply-adds that factorise A."""
+    """Return roughly how many multiply-adds it takes to factorise A."""
     return A.size * int(min(A.shape))
 
 
@@ -64,7 +64,7 @@ def nnls(A: Floats, b: Floats, maxiter: int) -> Floats:
 
 
 def linprog(c: Floats, A: Any, b: Floats, bounds: Floats, seconds: float) -> Any:
-    """Minimise c·x such that A·x ≤ b. HiGHS overruns its time limit on a large program."""
+    """Minimise c·x such that A·x ≤ b. A large program runs in a child, since HiGHS would overrun its time limit."""
     from scipy import optimize
 
     solve = partial(optimize.linprog, bounds=bounds, options={"time_limit": seconds})

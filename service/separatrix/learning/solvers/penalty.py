@@ -1,4 +1,4 @@
-"""The penalty ½·wᵀ·P·w of logistic regression. P is the inverse of the variance that the weights are expected to have.
+"""The penalty ½·wᵀ·P·w of logistic regression. P is the inverse of the weights' prior covariance.
 
 A plain feature has the variance c, and a cell of a pair has `pair_variance`. A curve is a straight line, whose slope
 has the variance c, plus a random walk from knot to knot, whose steps have `curve_variance` in all. So a small
@@ -20,9 +20,9 @@ from separatrix.schema import Flags, Floats, Integers
 
 
 class Penalty(NamedTuple):
-    diagonal: Floats  # (d,) It is zero for the features of curves.
+    diagonal: Floats  # (d,) The diagonal of P, with zeros for the features of curves.
     spans: Integers  # (curves, 2) Each curve's features start and stop here.
-    blocks: Floats  # (curves, knots, knots) Each curve has a square of P, which is padded with zeros.
+    blocks: Floats  # (curves, knots, knots) Each curve's square block of P, padded with zeros.
 
     def precisions(self) -> Floats:
         """Return the diagonal of P."""
@@ -54,9 +54,9 @@ class Prior:
 
     is_pair: Flags  # (d,)
     spans: Integers
-    steps: Floats  # (curves, knots, knots) These give the sum of squared steps between knots, times their number.
+    steps: Floats  # (curves, knots, knots) Quadratic forms: the sum of squared steps between knots, times their count.
     lines: Floats  # (curves, knots) These are the heights of a straight line of unit variance.
-    shares: Floats  # (curves, knots) Each knot's hat has this mean over the rows.
+    shares: Floats  # (curves, knots) The mean of each knot's hat function over the rows.
 
     @classmethod
     def of(cls, problem: TrainingSet) -> Self:
@@ -72,7 +72,7 @@ class Prior:
         return cls(problem.roles == Role.PAIR, spans, steps, lines, shares)
 
     def penalty(self, c: float, curve_variance: float, pair_variance: float) -> Penalty:
-        """The slope of each curve's line is minimised out.
+        """Return the penalty for these variances. The slope of each curve's line is eliminated by minimising over it.
 
         The last term holds the curve's mean over the rows at zero, which costs nothing, since the bias is free.
         """
@@ -96,7 +96,7 @@ def _squared_steps(count: int) -> Floats:
 def straight_line(knots: Floats, shares: Floats) -> Floats:
     """Return the heights of a line whose mean is 0 and whose variance is 1, if the knots have these shares of the rows.
 
-    An end knot may be a stray value or a code such as −999, so it is drawn in to the width of the other knots.
+    An end knot may be an outlier or a code such as −999, so it is clipped to within one span of the inner knots.
     """
     if len(knots) > 4:
         width = knots[-2] - knots[1]

@@ -1,6 +1,6 @@
-"""Coordinates in which the logistic objective is nearly round, so that L-BFGS needs few iterations.
+"""Coordinates in which the logistic objective is well conditioned, so that L-BFGS needs few iterations.
 
-A change of coordinates changes the path and not the minimum. Both kinds centre the features, which frees the bias.
+Changing coordinates changes the path, not the minimum. Both preconditioners centre the features to decouple the bias.
 """
 
 from dataclasses import dataclass
@@ -26,11 +26,11 @@ class Preconditioner(Protocol):
         """Return the weights at these coordinates. Both have the shape (K, d + 1)."""
 
     def to_coordinates(self, gradient: Floats) -> Floats:
-        """Turn a gradient by the weights into one by the coordinates. It may overwrite its argument."""
+        """Convert a gradient with respect to the weights into these coordinates. The argument may be overwritten."""
 
 
 class Diagonal(NamedTuple):
-    """It brings each feature to one scale."""
+    """A preconditioner that centres the features and brings them to one scale."""
 
     mean: Floats
     scale: Floats  # (d + 1,)
@@ -73,7 +73,7 @@ class Covariance:
 
 
 class Cholesky(NamedTuple):
-    """It also undoes the correlations among the features of a `Covariance`, and those that the penalty adds."""
+    """A preconditioner that also removes the correlations in a `Covariance`, and those that the penalty adds."""
 
     diagonal: Diagonal
     features: Integers
@@ -83,7 +83,7 @@ class Cholesky(NamedTuple):
     def of(
         cls, covariance: Covariance, curvature: float, penalty: Penalty, total: float, upper: Floats | None = None
     ) -> Self:
-        """The mean objective's Hessian is taken to be curvature·covariance + P / total. `upper` may be its factor."""
+        """Factorise curvature·covariance + P / total, the approximate Hessian, unless `upper` gives its factor."""
         features = covariance.features
         scale = np.sqrt(np.append(curvature * covariance.variances + penalty.diagonal / total, curvature))
         scale[features] = 1
@@ -116,14 +116,17 @@ def _hessian(covariance: Covariance, curvature: float, penalty: Penalty, total: 
 
 
 def mean_curvature(chances: Floats) -> float:
-    """Return the mean second derivative of the loss by a score, kept away from zero."""
+    """Return the mean second derivative of the loss with respect to a score, kept away from zero."""
     classes = chances.shape[1]
     return 1e-3 + float((chances * (1 - chances)).mean()) * (1 if classes == 2 else classes / (classes - 1))
 
 
 @inline
 def newton_step(cholesky: Cholesky, gradient: Floats, room: Floats, step: Floats) -> None:
-    """Fill `step` with `to_weights(to_coordinates(gradient))` for one hyperplane. `room` is as long as the features."""
+    """Fill `step` with `to_weights(to_coordinates(gradient))` for one hyperplane.
+
+    `room` is scratch space, as long as `cholesky.features`.
+    """
     mean, scale = cholesky.diagonal
     for j in range(len(mean)):
         step[j] = (gradient[j] - gradient[-1] * mean[j]) / scale[j] ** 2
@@ -146,7 +149,7 @@ def _subtract(factor: float, x: Floats, y: Floats) -> None:
 
 @dataclass(frozen=True)
 class _Products:
-    """Σ z·zᵀ over some rows of a block, where z is a row's chosen features and then a 1."""
+    """Computes Σ z·zᵀ over a sample of a block's rows, where z is a row's chosen features followed by a 1."""
 
     features: Integers
 
@@ -164,7 +167,7 @@ class _Products:
 
 @compiled
 def _add_products(X: Csr, step: int, places: Integers, columns: Integers, z: Floats, sums: Floats) -> None:
-    """It fills the lower triangle of `sums`. `columns` and `z` are room to work in."""
+    """Add z·zᵀ of every `step`th row to the lower triangle of `sums`. `columns` and `z` are scratch space."""
     for i in range(0, len(X.starts) - 1, step):
         count = 0
         for at in range(X.starts[i], X.starts[i + 1]):

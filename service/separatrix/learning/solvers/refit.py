@@ -1,4 +1,4 @@
-"""Rough fits of logistic regression, of which cross-validation needs dozens. Each starts from a neighbour's weights.
+"""Approximate fits of logistic regression, of which cross-validation needs dozens. Each can start from an earlier fit.
 
 The method is preconditioned conjugate gradients. Scores are linear in the weights, so one pass over the rows finds how
 a direction moves them, and the line search then reads no rows. It runs without the GIL, so folds share the cores.
@@ -32,7 +32,7 @@ _MOST_TRIES = 20  # A line search tries this many lengths at most.
 
 class State(NamedTuple):
     W: Floats  # (K, d + 1) The next four have this shape too.
-    gradient: Floats  # This is that of the whole objective.
+    gradient: Floats  # The gradient of the whole objective, including the penalty.
     scaled: Floats  # This is the gradient, times the inverse of the preconditioner.
     direction: Floats
     shrinkage: Floats  # This is P times the weights, or times the direction.
@@ -45,12 +45,12 @@ class State(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Refitter:
-    """It holds what all the fits on some rows share."""
+    """Fits logistic regression repeatedly to the same rows, and holds what those fits share."""
 
     problem: Problem
     prior: Prior
     covariance: Covariance
-    factors: dict[tuple[float, float | None], Floats]  # It keeps the last Cholesky factor, by c and curve_variance.
+    factors: dict[tuple[float, float | None], Floats]  # The last Cholesky factor, keyed by c and curve_variance.
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
@@ -64,7 +64,7 @@ class Refitter:
         return type(self)(problem, prior, covariance, self.factors)
 
     def fit(self, options: LogisticOptions, start: Floats | None = None) -> Floats:
-        """Return roughly the weights that `logistic` would. Any features that `start` lacks are the last ones."""
+        """Return roughly the weights that `logistic` would. If `start` is short, the last features start at zero."""
         problem = self.problem
         reserve_per_thread("Refitting", 8 * problem.K * (5 * problem.d + 3 * problem.n))
         W, *vectors = np.zeros((5, problem.K, problem.d + 1))
@@ -94,7 +94,7 @@ class Refitter:
 
 @compiled
 def _descend(data: Data, penalty: Penalty, cholesky: Cholesky, state: State, steps: int, tolerance: float) -> bool:
-    """Take up to so many steps, and return whether the fit has ended."""
+    """Take up to `steps` steps, and return whether the fit has converged."""
     if state.last[0] == math.inf:
         _derivatives(data, state, 0.0)
     for _ in range(steps):
@@ -133,7 +133,7 @@ def _turn(data: Data, penalty: Penalty, cholesky: Cholesky, state: State) -> flo
 
 @inline
 def _line_search(data: Data, penalty: Penalty, state: State) -> float:
-    """This is Newton's method, which halves its bracket instead if it would leave it. It leaves the errors current."""
+    """Return a step length, found by Newton's method safeguarded by bisection. `state.errors` is updated to match."""
     multiply(penalty, state.direction, state.shrinkage)
     first_slope = _inner(state.gradient, state.direction)
     penalty_slope = _inner(state.W, state.shrinkage)
@@ -158,7 +158,7 @@ def _line_search(data: Data, penalty: Penalty, state: State) -> float:
 
 @compiled
 def _derivatives(data: Data, state: State, length: float) -> tuple[float, float]:
-    """Find the errors after a step of this length, and return the loss's first two derivatives by the length."""
+    """Set `state.errors` for a step of this length. Return the loss's first two derivatives along the step."""
     slope = 0.0
     curvature = 0.0
     for i in range(len(state.scores)):

@@ -16,7 +16,7 @@ class Chunk:
     steps: int
     first_epoch: int
     last_epoch: int
-    counts: bytes  # The updates in each epoch are counted apart from the log, so that a learning curve reads little.
+    counts: bytes  # The number of updates in each epoch, stored apart so that a learning curve need not read the log.
     log: bytes  # The algorithm's `replay` reads this.
 
     @classmethod
@@ -36,11 +36,11 @@ def read_counts(counts: bytes) -> Integers:
 
 @dataclass(frozen=True)
 class Step:
-    """A step is one update, in the units that the rule ran in."""
+    """One replayed update. If the rows were standardised, the weights are in standardised units."""
 
     w: Floats  # (d + 1,) These are the weights after the update.
     rows: Integers = field(default_factory=lambda: np.empty(0, np.int64))  # These rows caused it.
     rate: float | None = None
     alpha: Floats | None = None
-    kept: Floats | None = None  # If training ended here the model would be this, where that is not `w`.
+    kept: Floats | None = None  # The model if training ended here, where that differs from `w`.
     expansion: Expansion | None = None  # A nonlinear kernel sets this. Only the bias in `w` then means anything.

@@ -1,4 +1,4 @@
-"""The trace of a solver: no row explains its steps, so the weights of each are kept."""
+"""The trace of a solver. Its steps cannot be replayed from single rows, so the weights after each step are stored."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,11 +12,11 @@ from separatrix.packing import Arrays
 from separatrix.schema import Floats
 
 CHUNK_NUMBERS = 1 << 16
-PENDING_NUMBERS = 64 * CHUNK_NUMBERS  # All hyperplanes share this many, so very many have shorter chunks.
+PENDING_NUMBERS = 64 * CHUNK_NUMBERS  # The total for all hyperplanes, so very many of them get shorter chunks.
 
 
 class Iterations:
-    """A solver's iterates start from zero, and each counts as an epoch."""
+    """Records a solver's iterates. They start from zero, and each counts as an epoch."""
 
     def __init__(self, problem: TrainingSet, budget: Budget) -> None:
         self.budget = budget

@@ -19,10 +19,12 @@ _PACKERS = ThreadPoolExecutor(CORES, "packing")
 
 
 class UpdateLog:
-    """It packs logs on another core while the rule goes on."""
+    """Packs logged updates into chunks on background threads, while training continues."""
 
     def __init__(self, K: int, n: int, earlier_epochs: int, budget: Budget) -> None:
-        self.n, self.earlier_epochs, self.budget = n, earlier_epochs, budget
+        self.n = n
+        self.earlier_epochs = earlier_epochs
+        self.budget = budget
         self.traces: list[list[Chunk]] = [[] for _ in range(K)]
         self._packing: list[tuple[int, Future[Chunk]]] = []
 
@@ -36,7 +38,9 @@ class UpdateLog:
         self._packing.clear()
 
     def _chunk(self, visits: Integers, rows: Integers, start: Arrays) -> Chunk:
-        first, last, gaps = int(visits[0]) // self.n, int(visits[-1]) // self.n, np.empty_like(rows)
+        first = int(visits[0]) // self.n
+        last = int(visits[-1]) // self.n
+        gaps = np.empty_like(rows)
         counts = np.diff(np.searchsorted(visits, np.arange(first, last + 2) * self.n))
         _gaps(rows, self.n, gaps)
         return Chunk.of(
@@ -46,7 +50,7 @@ class UpdateLog:
 
 @compiled
 def _gaps(rows: Integers, n: int, gaps: Integers) -> None:
-    """Find how far on each row is from the one before, modulo n. In cyclic order the gaps are small and pack well."""
+    """Fill `gaps` with the differences of consecutive rows, modulo n. In cyclic order they are small and pack well."""
     gaps[0] = 0
     for at in range(1, len(rows)):
         gap = np.int64(rows[at]) - np.int64(rows[at - 1])

@@ -28,13 +28,17 @@ class Dual(NamedTuple):
 
 
 def iterates(X: Matrix, y: Floats, c: Floats) -> Iterator[Iterate]:
-    """Yield the start, and then each round."""
-    n, rows, random = len(y), as_rows(X), np.random.default_rng(0)
-    dual, w = Dual(y, c, squared_lengths(X), np.zeros(n)), np.zeros(X.shape[1] + 1)
+    """Yield the initial iterate, and then the iterate after each round."""
+    n = len(y)
+    rows = as_rows(X)
+    random = np.random.default_rng(0)
+    dual = Dual(y, c, squared_lengths(X), np.zeros(n))
+    w = np.zeros(X.shape[1] + 1)
     while True:
-        slack, alpha = 1 - y * (X @ w[:-1] + w[-1]), dual.alpha.copy()
+        slack = 1 - y * (X @ w[:-1] + w[-1])
+        alpha = dual.alpha.copy()
         yield assess(X, y, c, w.copy(), slack, alpha)
-        # Rows that are pressed against a bound, harder than any row is out of place, sit this round out.
+        # Shrinking: skip the rows whose gradient holds α at a bound by more than any row violates optimality.
         pressed = np.where(alpha == 0, -slack, np.where(alpha == c, slack, -np.abs(slack)))
         active = np.flatnonzero(pressed <= max(0, -pressed.min()))
         for _ in range(min(100, _ROUND * n // max(1, len(active)))):
@@ -49,7 +53,8 @@ def _ascend(X: Rows, order: Integers, dual: Dual, w: Floats) -> None:
     for at in range(len(order)):
         prefetch(X, order[min(at + 8, len(order) - 1)])
         i = order[at]
-        y, before = dual.y[i], dual.alpha[i]
+        y = dual.y[i]
+        before = dual.alpha[i]
         dual.alpha[i] = min(max(before + (1 - y * quick_score(X, i, w)) / dual.curvatures[i], 0.0), dual.c[i])
         if dual.alpha[i] != before:
             add(X, i, y * (dual.alpha[i] - before), w)

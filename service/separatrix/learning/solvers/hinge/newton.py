@@ -22,8 +22,11 @@ _PATIENCE = 40  # If w does not move for this many rounds, it is as near the min
 
 
 def iterates(X: Matrix, y: Floats, c: Floats) -> Iterator[Iterate]:
-    """Yield the start, and then each step."""
-    w, slack, multipliers, idle = np.zeros(X.shape[1] + 1), np.ones(len(y)), np.zeros(len(y)), 0
+    """Yield the initial iterate, and then the iterate after each Newton step."""
+    w = np.zeros(X.shape[1] + 1)
+    slack = np.ones(len(y))
+    multipliers = np.zeros(len(y))
+    idle = 0
     reserve_per_thread("Newton's method", 24 * X.shape[1] * (X.shape[1] + min(len(y), 4096)) + 64 * len(y))
     sigma = min(float(c.mean()), 1.0) / 2
     while idle < _PATIENCE:
@@ -34,19 +37,22 @@ def iterates(X: Matrix, y: Floats, c: Floats) -> Iterator[Iterate]:
         step = -_solve(X, np.flatnonzero((levels > 0) & (levels < c)), sigma, iterate.gradient)
         rises = y * (X @ step[:-1] + step[-1])
         length = _line_search(levels, sigma, rises, c, w[:-1], step[:-1])
-        w, slack = w + length * step, slack - length * rises
+        w = w + length * step
+        slack = slack - length * rises
         idle = idle + 1 if np.array_equal(w, iterate.w) else 0
-        # Go on to the next λ once Newton steps have little left to gain, next to the change in λ itself.
+        # Update λ once the gain from a Newton step is small compared with the change in λ.
         alpha = (multipliers + sigma * slack).clip(0, c)
         if idle or -(iterate.gradient @ step) * length <= np.square(alpha - multipliers).sum() / sigma / 100:
-            multipliers, sigma = alpha, min(3 * sigma, 1e6 * float(c.max()))
+            multipliers = alpha
+            sigma = min(3 * sigma, 1e6 * float(c.max()))
 
 
 def _solve(X: Matrix, rows: Integers, sigma: float, gradient: Floats) -> Floats:
-    """Return H⁻¹·gradient, for H = I + σ·AᵀA on these rows and their bias. Centring them takes the bias out."""
+    """Return H⁻¹·gradient, where H = I + σ·AᵀA and A is these rows with a bias column. Centring eliminates the bias."""
     m, d = max(1, len(rows)), X.shape[1]
     bands = [rows[start : start + 4096] for start in range(0, len(rows), 4096)]
-    mean, H = sum((X[band].sum(axis=0) for band in bands), np.zeros(d)) / m, np.zeros((d, d))
+    mean = sum((X[band].sum(axis=0) for band in bands), np.zeros(d)) / m
+    H = np.zeros((d, d))
     for band in bands:
         poll()
         centred = dense(X[band]) - mean
@@ -58,14 +64,18 @@ def _solve(X: Matrix, rows: Integers, sigma: float, gradient: Floats) -> Floats:
 
 def _line_search(levels: Floats, sigma: float, rises: Floats, c: Floats, w: Floats, step: Floats) -> float:
     """Find where the objective's slope along the step, which is piecewise linear and rising, is near zero."""
-    along, curvature, falls = w @ step, step @ step, sigma * rises
+    along = w @ step
+    curvature = step @ step
+    falls = sigma * rises
 
     def slope(t: float) -> float:
         return float(along + t * curvature - (levels - t * falls).clip(0, c) @ rises)
 
     if (start := slope(0.0)) >= 0:
         return 0.0
-    low, high, t = 0.0, np.inf, 1.0
+    low = 0.0
+    high = np.inf
+    t = 1.0
     for _ in range(60):
         poll()
         if abs(here := slope(t)) <= -start / 10:
