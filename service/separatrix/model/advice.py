@@ -1,4 +1,4 @@
-"""What to tell the user about a fit, and what to do next."""
+"""Warnings about a fit, each with a suggested remedy."""
 
 from separatrix.errors import listed
 from separatrix.features.preprocessor import Preprocessor
@@ -49,7 +49,7 @@ def advise(fit: Fit, preprocessor: Preprocessor, earlier: list[Notice]) -> list[
 
 
 def never_predicted(algorithm: Algorithm, preprocessor: Preprocessor, predicted: Integers) -> list[Notice]:
-    """`predicted` are the classes that some training row is given."""
+    """Warn about classes that are missing from `predicted`, the classes predicted for some training row."""
     absent = sorted(set(range(len(preprocessor.classes))) - set(predicted.tolist()))
     if not absent:
         return []

@@ -1,4 +1,4 @@
-"""The state that a logistic model goes on from if its snapshot has none, as those of the first release do not."""
+"""Estimates the online state of a logistic model whose snapshot has none, as in snapshots from the first release."""
 
 import numpy as np
 

@@ -28,7 +28,7 @@ from separatrix.model.snapshot import Trial
 from separatrix.model.term_selection import Split, TrainingRows, pair_count, resolved, room_after_curves
 from separatrix.schema import Floats
 
-# Each option has a grid, and the position in it to start from.
+# Each option's grid of values, and the index at which its search starts.
 _GRIDS = {
     "c": (10.0 ** np.arange(-3, 5), 3),
     "curve_variance": (4 * 6.0 ** np.arange(-3, 4), 3),
@@ -46,8 +46,8 @@ Starts = Sequence[Floats | None]  # Each fold's fit starts from these weights, o
 @dataclass(frozen=True, eq=False)
 class Candidate:
     options: LogisticOptions
-    weights: list[Floats]  # Each fold has its own.
-    scores: Floats  # (held-out rows, K) The rows of each fold come in turn, here and below.
+    weights: list[Floats]  # The fitted weights of each fold.
+    scores: Floats  # (held-out rows, K) The rows are ordered by fold, as they are in `losses` and `shares`.
     losses: Floats
     shares: Floats  # Each row has this share of the total weight.
     accuracy: float
@@ -111,7 +111,7 @@ class _Search:
     executor: Executor
     budget: Budget
     tried: list[Candidate] = field(default_factory=list)
-    best: Candidate | None = None  # It is kept up after each stage, in case time runs out in the next.
+    best: Candidate | None = None  # Updated after each stage, in case time runs out in the next.
 
     def run(self) -> None:
         sample = self.folds.sample
@@ -146,15 +146,15 @@ class _Search:
 
     @property
     def column_count(self) -> int:
-        """How many columns to choose, or 0 if every column is used."""
+        """Return how many columns to choose, or 0 if every column is used."""
         most = self.options.max_columns
         return most if most and most < len(self.data.preprocessor.feature_map.columns) else 0
 
     @property
     def lines(self) -> LogisticOptions:
-        """Unless plain lines were asked for, they stop at the ends of the training range, as curves do.
+        """Return the options of the linear stage. Numbers are clipped to their training range unless `terms` is linear.
 
-        Rows that are too few to validate have no range to speak of, and may be the start of a stream.
+        Nor are they clipped if the rows are too few to validate: such rows show no real range, and may start a stream.
         """
         feature_map = self.data.preprocessor.feature_map
         is_plain = self.options.terms == "linear"
@@ -166,7 +166,7 @@ class _Search:
         return self._resolved(terms="curves") if self.options.terms != "linear" else self.lines
 
     def penalty(self, value: float) -> float:
-        """Heavier rows have the effect of a larger variance, which this undoes."""
+        """Return a grid value divided by the mean row weight, since heavier rows act like a larger prior variance."""
         mean_weight = self.options.weigh(self.folds.labels).sample_weight.mean()
         return float(f"{np.clip(value / mean_weight, 1e-12, 1e12):.4g}")
 
@@ -190,7 +190,7 @@ class _Search:
     def _walk(
         self, name: str, options: LogisticOptions, splits: list[Split], starts: Starts, to_beat: float = math.inf
     ) -> Candidate:
-        """It gives up at once if its first candidate has a higher loss than `to_beat`."""
+        """Search the grid of `name` and return the best candidate, or the first if its loss exceeds `to_beat`."""
         grid, middle = _GRIDS[name]
 
         def attempt(at: int, starts: Starts) -> Candidate:

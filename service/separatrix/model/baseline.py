@@ -10,13 +10,13 @@ from separatrix.model.evaluation import ThresholdReport, roc_auc
 from separatrix.model.snapshot import CrossValidation
 from separatrix.schema import Notice
 
-# A ranking is of use if its ROC AUC is above a half by both of these margins.
+# A ranking counts as useful if its ROC AUC exceeds 0.5 by both of these margins.
 _LEAST_AUC_GAIN = 0.05
 _STANDARD_ERRORS = 2.5
 
 
 def baseline_warnings(validation: CrossValidation, held_out: OutOfFold) -> list[Notice]:
-    """A lead of less than one standard error counts as none."""
+    """Warn unless the cross-validated accuracy beats the baseline by more than one standard error."""
     assert validation.baseline is not None
     if validation.accuracy - validation.baseline > validation.standard_error:
         return []
@@ -41,7 +41,7 @@ def baseline_warnings(validation: CrossValidation, held_out: OutOfFold) -> list[
 
 
 def _ranking(held_out: OutOfFold) -> tuple[float, float]:
-    """Return the mean ROC AUC of each hyperplane's class against the rest, and its standard error without any skill."""
+    """Return the mean one-vs-rest ROC AUC, and the standard error that it would have for random scores."""
     scores = held_out.scores
     if held_out.algorithm.probabilities and scores.shape[1] > 1:
         scores = held_out.algorithm.probabilities(scores)
@@ -69,7 +69,7 @@ def _remedy(validation: CrossValidation, held_out: OutOfFold) -> str:
     rows = min(positives, negatives)
 
     def found_and_given(row: ThresholdReport) -> tuple[float, int]:
-        """Count the rows of the rarer class that a threshold finds, and the rows that it gives that class."""
+        """Return the rarer class's true positives at a threshold, and the number of rows predicted as that class."""
         true_positives = row.precision * row.flagged
         if sought == preprocessor.positive:
             return true_positives, row.flagged

@@ -23,7 +23,7 @@ from separatrix.schema import Floats, Integers
 
 @dataclass(frozen=True, eq=False)
 class OutOfFold:
-    """What the folds' models made of the rows that they had not seen."""
+    """The scores and predictions of each fold's model for its held-out rows."""
 
     folds: Folds
     algorithm: Algorithm
@@ -32,7 +32,7 @@ class OutOfFold:
 
     @cached_property
     def rows(self) -> Integers:
-        """The positions in the sample of the held-out rows, fold by fold. `scores` and `outcomes` follow them."""
+        """Return the held-out rows' positions in the sample, fold by fold. `scores` and `outcomes` have this order."""
         return np.concatenate([np.flatnonzero(self.folds.of_rows == fold) for fold in range(self.folds.count)])
 
     @cached_property
@@ -46,7 +46,7 @@ class OutOfFold:
         return Outcomes.of(sample.preprocessor, self.algorithm, classes, self.scores, self.cutoff)
 
     def summary(self) -> CrossValidation:
-        """Each row counts once, whatever its weight. One that was never held out counts as missed."""
+        """Return the cross-validated figures, with rows unweighted. A row that was never held out counts as wrong."""
         sample = self.folds.sample
         classes = sample.examples.classes
         predictions = np.full(len(sample), np.bincount(self.outcomes.classes).argmax())
@@ -63,7 +63,7 @@ class OutOfFold:
 
 
 def _standard_error(is_right: Floats, groups: Integers | None) -> float:
-    """The rows of a group tend to be right or wrong together, which makes their mean less certain."""
+    """Return the accuracy's standard error, allowing for rows of a group being right or wrong together."""
     deviations = is_right - is_right.mean()
     variance = float(deviations @ deviations)
     if groups is not None:

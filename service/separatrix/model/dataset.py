@@ -32,7 +32,7 @@ from separatrix.tables.appending import of_parts
 from separatrix.tables.table import Table
 
 _USE_PARTS = f"{', '.join(SUMMABLE[:-1])} and {SUMMABLE[-1]} can train on a dataset part by part."
-# The search for leaks and suspect values reads a sample of at most this size, and leaves tiny examples alone.
+# The checks for leaks and suspect values read a sample of at most this size, and skip datasets with very few rows.
 _CHECKED_ROWS = 5_000
 _CHECKED_CELLS = 500_000
 _CHECKED_PARTS = 8
@@ -58,7 +58,7 @@ class PartitionSizes(Schema):
 
 @dataclass(frozen=True, eq=False)
 class EncodedDataset:
-    """A position counts the examples from 0. A row counts the dataset's rows, with or without a label."""
+    """An encoded dataset. A "position" indexes its examples from 0, and a "row" indexes all rows, labelled or not."""
 
     preprocessor: Preprocessor
     limits: Limits
@@ -94,7 +94,7 @@ class EncodedDataset:
         return replace(self, parts=replace(self.parts, executor=executor, report=report))
 
     def encoded_as(self, other: Self) -> Self:
-        """Another encoding of the same tables, with this one's warnings and executor."""
+        """Return `other`, another encoding of the same tables, with this dataset's warnings and executor."""
         return replace(other, warnings=self.warnings).on(self.parts.executor, self.parts.report)
 
     def collect(self, report: Report = ignore_progress) -> Self:
@@ -105,7 +105,7 @@ class EncodedDataset:
         return replace(self.of(self.preprocessor, self.limits, examples), warnings=self.warnings)
 
     def memory_error(self, need: str, memory_limit: float) -> TooLarge | None:
-        """Return why one process with so many bytes cannot hold all the examples, if it cannot."""
+        """Return an error if all the examples would exceed `max_cells` or `memory_limit` bytes in one process."""
         n = self.problem.n
         cells = max(self.sizes.values, n * self.problem.K)
         if cells > self.limits.max_cells:
@@ -114,7 +114,7 @@ class EncodedDataset:
                 f"{need} needs all rows in one process, and their {cells:,} values are over the limit of "
                 f"{self.limits.max_cells:,} (SEPARATRIX_MAX_CELLS). {_USE_PARTS}",
             )
-        # The rows are there twice while they are joined or standardised, and the libraries take their share.
+        # Joining or standardising holds two copies of the rows, and the libraries take about 300 MB.
         needed = 2 * (self.sizes.values * (12 if self.sizes.is_sparse else 8) + 32 * n) + 300e6
         if needed > memory_limit:
             return TooLarge(
@@ -130,7 +130,7 @@ class EncodedDataset:
         return _joined(list(self.parts.run(work)))
 
     def spread(self, most: int, most_parts: int) -> Integers:
-        """Return some ascending positions, drawn at random but always alike, from evenly spaced parts."""
+        """Return about `most` ascending positions, drawn with a fixed seed from evenly spaced parts."""
         sizes = self.problem.sizes
         parts = np.linspace(0, len(sizes) - 1, min(len(sizes), most_parts)).round().astype(int).tolist()
         total = sum(sizes[at] for at in parts)
@@ -172,7 +172,7 @@ def prepare(tables: Parts[Table], selection: Selection, limits: Limits) -> Encod
 
 
 def _column_warnings(data: EncodedDataset) -> list[Notice]:
-    """What a sample of the examples shows to be amiss. Each column still has its own term."""
+    """Check a sample of the examples for leaks and suspect values. `data` must have no derived terms yet."""
     feature_map = data.preprocessor.feature_map
     width = len(feature_map.columns)
     if feature_map.came_sparse or width > MOST_RANGES or data.problem.n < _FEWEST_CHECKED_ROWS:
@@ -190,7 +190,7 @@ def encode(
     target: str | None = None,
     sizes: PartitionSizes | None = None,
 ) -> EncodedDataset:
-    """The tables are read now to count and check their examples, unless an earlier call gave their `sizes`."""
+    """Encode the tables. They are read now to count and check their examples, unless `sizes` is already known."""
     parts = tables.map(partial(preprocessor.examples, limits=limits, target=target))
     warnings: list[Notice] = []
     if sizes is None:
@@ -214,7 +214,7 @@ def problem_of(preprocessor: Preprocessor, examples: Examples) -> Problem:
 
 
 def _about_features(preprocessor: Preprocessor) -> dict[str, Any]:
-    """The fields of a problem that are the same in every part."""
+    """Return the fields of a problem that are the same in every part."""
     return {
         "positive_classes": preprocessor.positive_classes,
         "labels": preprocessor.class_names,

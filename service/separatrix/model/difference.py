@@ -1,4 +1,4 @@
-"""What one pass changed in a model. A version is the one before it with its difference applied, and nothing else."""
+"""What one online pass changed in a model. Each version is exactly the previous one with its difference applied."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Figures(Schema):
     warnings: list[Notice]
     state: State
     ranges: Omissible[dict[str, Range]] = None
-    """They are given if the pass widened them."""
+    """The columns' ranges, if the pass widened them."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class GrownModel:
         return state | scalars.arrays()
 
     def weights(self, state: Arrays) -> Floats:
-        """Return the hyperplanes that a state stands for. A rule that keeps `u` answers with its mean weights."""
+        """Return a state's hyperplanes in the user's units. If the state has `u`, they are the averaged weights."""
         W = state["w"] - state["u"] / max(1.0, float(state["visits"])) if "u" in state else state["w"]
         return self.scaling.to_user(W) if self.scaling else W.copy()
 
@@ -114,7 +114,7 @@ class GrownModel:
         if not self.scaling and "u" not in state:
             del arrays["w"]  # These are the hyperplanes themselves.
         W = self.weights(state)
-        W[:, -1] = [plane.bias for plane in figures.hyperplanes]  # Another machine might sum them in another order.
+        W[:, -1] = [plane.bias for plane in figures.hyperplanes]  # Use the stored biases, as sums may vary by machine.
         reserve("Describing the model", 48 * W.size * (1 + len(arrays)))
         preprocessor = self.preprocessor
         if figures.ranges is not None:
@@ -134,7 +134,7 @@ class GrownModel:
             statistics=self._statistics(),
         )
         model = Model(snapshot)
-        vars(model).update(boundary=Hyperplanes(W), scaling=self.scaling, state=state)  # They need not be made again.
+        vars(model).update(boundary=Hyperplanes(W), scaling=self.scaling, state=state)  # Prefill the cached properties.
         return model
 
     @cached_property
@@ -149,7 +149,7 @@ class GrownModel:
         return stored and stored.replaced(mean=self._filled(stored.mean, 0.0), scale=self._filled(stored.scale, 1.0))
 
     def _statistics(self) -> TrainingStatistics | None:
-        """They describe the rows of the first fit, which had none of the new features."""
+        """Return the first fit's statistics, extended with zeros for the new features, which its rows did not have."""
         statistics = self.before.snapshot.statistics
         if not statistics or not self.growth:
             return statistics

@@ -79,13 +79,13 @@ class Metrics(Figures):
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """What a model made of some labelled rows. Each array has an entry for each row, or is empty if it cannot apply."""
+    """A model's predictions for labelled rows. Each array has an entry per row, or is empty if it does not apply."""
 
     classes: Integers
     predictions: Integers
-    scores: Floats  # These are of the only hyperplane, or of the winning one.
+    scores: Floats  # The score of the only hyperplane, or of the winning one.
     true_probabilities: Floats  # The model gave each row's own class this probability.
-    positive_probabilities: Floats  # There are none unless the model has two classes.
+    positive_probabilities: Floats  # Empty unless the model has two classes.
 
     @classmethod
     def of(
@@ -97,7 +97,7 @@ class Outcomes:
         cutoff: float = 0.0,
         first_row: int = 0,
     ) -> Self:
-        """`scores` has a column for each hyperplane. `first_row` is for messages."""
+        """Derive outcomes from scores, which have a column per hyperplane. `first_row` offsets rows in errors."""
         decisions = decide_at(cutoff, scores, preprocessor.positive_classes, first_row)
         true = positive = np.empty(0)
         probabilities = class_probabilities(algorithm, scores, preprocessor.positive)
@@ -174,7 +174,7 @@ def _average_precision(positive: Flags, scores: Floats) -> float | None:
 
 
 def _thresholds(positive: Flags, outcomes: Outcomes) -> list[ThresholdReport]:
-    """Probabilities go in hundredths, and scores by percentiles. Thresholds that no row reaches are left out."""
+    """Report on each hundredth of probability, or each percentile of score. Omit thresholds that no row reaches."""
     if len(outcomes.positive_probabilities):
         values = outcomes.positive_probabilities
         thresholds = _THRESHOLDS

@@ -12,14 +12,14 @@ from separatrix.learning.run import Budget
 from separatrix.memory import reserve
 
 T = TypeVar("T")
-Loader = Callable[[], Any]  # It returns one part of a dataset.
+Loader = Callable[[], Any]  # Loads one part of a dataset.
 
 
 class Executor(Protocol):
-    """Each method calls its `report` often enough for that to cancel the work."""
+    """Runs training work. Each method calls its `report` often, so that `report` can cancel the work by raising."""
 
     def run(self, tasks: Sequence[Callable[[Budget], T]], budget: Budget) -> list[T]:
-        """Run the tasks side by side, each within the budget."""
+        """Run the tasks in parallel, each within the budget."""
 
     def apply(self, work: Iterable[tuple[Callable[[Any], T], Any]], report: Report) -> Iterator[T]:
         """Apply each function to its part, which is given as a loader or as `persist` returned it."""
@@ -33,7 +33,7 @@ class Executor(Protocol):
 
 @dataclass(frozen=True)
 class Local:
-    """It runs tasks on this process's cores, and loads one part at a time."""
+    """An executor that runs tasks on this process's cores, and loads one part at a time."""
 
     persisted_bytes: float = math.inf
 

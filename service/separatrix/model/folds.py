@@ -17,25 +17,25 @@ from separatrix.tables.table import Table
 WORK = 4_000_000
 FEWEST_ROWS = 2_000
 MOST_ROWS = 20_000
-_MANY_ROWS = 500  # From here on, fewer folds measure as well.
+_MANY_ROWS = 500  # With at least this many rows, four folds are as accurate as five.
 _FEW_GROUPS = 10  # Figures from fewer groups than this come with a warning.
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
     sample: Sample
-    of_rows: Integers  # Each row of the sample has a fold, or -1 if its class has no other row or group to learn from.
+    of_rows: Integers  # Each sample row's fold, or -1 if its class has no other row or group to learn from.
     groups: Integers | None = None  # If rows were kept together, each has its group.
     warnings: list[Notice] = field(default_factory=list)
 
     @property
     def count(self) -> int:
-        """It is zero if there are too few rows or groups to validate."""
+        """Return the number of folds, which is zero if there are too few rows or groups to validate."""
         return int(self.of_rows.max()) + 1
 
     @cached_property
     def labels(self) -> Problem:
-        """The classes and weights of the sample, without its features."""
+        """Return a problem with the classes and weights of the sample, but no features."""
         return problem_of(self.sample.preprocessor, self.sample.examples)
 
 
@@ -83,7 +83,10 @@ def _deal_groups(groups: Integers, classes: Integers, count: int, seed: int) -> 
 
 
 def _stratify(classes: Integers, most: int, count: int, seed: int) -> tuple[Integers, Integers]:
-    """Each class keeps its share of the sample, but no fewer rows than there are folds. They are dealt out in turn."""
+    """Return the positions of a stratified sample of about `most` rows, and each row's fold.
+
+    A class keeps at least one row per fold, if it has that many. Its rows are assigned to the folds in turn.
+    """
     shuffled = np.random.default_rng(seed).permutation(len(classes))
     sizes = np.bincount(classes)
     order = shuffled[np.argsort(classes[shuffled], kind="stable")]

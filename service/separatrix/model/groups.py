@@ -18,14 +18,14 @@ from separatrix.tables.parsing.numbers import is_gap
 from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import Conventions, Table
 
-_LARGEST_SHARE = 0.8  # An id groups the folds unless one group would have more of the rows than this,
-_MOST_LOST_SHARE = 0.1  # or this share of them would belong to classes that lie within one group.
+_LARGEST_SHARE = 0.8  # An id column is not used for grouping if one group would exceed this share of the rows.
+_MOST_LOST_SHARE = 0.1  # Nor is it used if more than this share of the rows have a class that is in only one group.
 
 
 @dataclass(frozen=True)
 class Grouping:
-    of_rows: Integers  # Each row of the sample has a group. They are numbered from 0, without gaps.
-    description: str  # It completes "Rows that …".
+    of_rows: Integers  # Each sample row's group. Groups are numbered from 0, without gaps.
+    description: str  # The text that completes "Rows that …" in a warning.
 
     @property
     def count(self) -> int:
@@ -33,7 +33,11 @@ class Grouping:
 
 
 def find_groups(sample: Sample, tables: Parts[Table], group_column: str | None) -> tuple[Grouping | None, list[Notice]]:
-    """`group_column`, or else the repeats, always hold. What else is found holds if it leaves enough to validate on."""
+    """Return the groups of rows that must share a fold, if any, and warnings about them.
+
+    Rows are always grouped by `group_column`, or without it by repeats. Further groupings (repeats in the first case,
+    id columns in the second) are merged in only if they leave enough groups to validate on.
+    """
     numbers = repeated_rows(sample.cells)
     repeats = [] if numbers is None else [Grouping(numbers, "repeat each other")]
     if group_column:
@@ -88,7 +92,7 @@ def _leaves_enough(groups: Integers, classes: Integers) -> bool:
 
 
 def _merged(a: Grouping, b: Grouping) -> Grouping:
-    """Rows share a group if a chain of groups of either kind links them."""
+    """Merge two groupings, so that rows share a group if a chain of groups from either one links them."""
     size = a.count + b.count
     links = sparse.coo_array((np.ones(len(a.of_rows)), (a.of_rows, a.count + b.of_rows)), shape=(size, size))
     _, components = sparse.csgraph.connected_components(links, directed=False)
@@ -120,7 +124,7 @@ def _texts(names: list[str], conventions: Conventions | None, rows: Integers, ta
 
 
 def _numbered(texts: list[str | None]) -> Integers:
-    """A row with an empty cell is a group of its own.
+    """Number the distinct texts in order of appearance. Each empty cell gets a number of its own.
 
     >>> _numbered(["a", None, "b", "a", None]).tolist()
     [0, 1, 2, 0, 3]

@@ -17,7 +17,7 @@ _MOST_CLASSES_FOR_WORDS = 30
 
 
 def leak_warnings(columns: list[tuple[Block, Matrix]], classes: Integers) -> list[Notice]:
-    """Each column comes with its own features, for the rows that have these classes."""
+    """Warn about columns that alone predict the label. `columns` pairs each block with its features for the rows."""
     present, classes = np.unique(classes, return_inverse=True)
     if _baseline_errors(classes) < _FEWEST_ERRORS:
         return []
@@ -36,7 +36,7 @@ def _leaks(block: Block, X: Matrix, classes: Integers, class_count: int) -> bool
         return class_count <= _MOST_CLASSES_FOR_WORDS and _words_leak(sparse.csr_array(X > 0), classes, class_count)
     values = X @ np.arange(1.0, X.shape[1] + 1)  # This is the number, or the position of the category from 1.
     distinct, counts = np.unique(values, return_counts=True)
-    # A copy has a value for each class, and perhaps empty cells. The values of an id are too many to be one.
+    # A copy of the label has one value per class, and perhaps empty cells. An id has too many values to be a copy.
     if len(distinct) <= min(class_count + 1, len(values) // 2):
         return _error_share(distinct.searchsorted(values), classes) <= _ERRORS_OF_A_COPY
     if block.term.basis != ONE_HOT:
@@ -48,14 +48,14 @@ def _leaks(block: Block, X: Matrix, classes: Integers, class_count: int) -> bool
 
 
 def _error_share(groups: Integers, classes: Integers) -> float:
-    """The errors of giving each group its commonest class, as a share of those of giving all rows theirs."""
+    """Return the errors of predicting each group's commonest class, as a share of the baseline's errors."""
     shape = (groups.max() + 1, classes.max() + 1)
     counts = np.bincount(groups * shape[1] + classes, minlength=shape[0] * shape[1]).reshape(shape)
     return float(len(classes) - counts.max(axis=1).sum()) / _baseline_errors(classes)
 
 
 def _words_leak(has_word: Matrix, classes: Integers, class_count: int) -> bool:
-    """Whether a few words tell the label. A decision list is built on half of the rows and tried on the rest."""
+    """Return whether a few words predict the label, by a decision list built on half the rows, tested on the rest."""
     is_training = np.random.default_rng(0).random(len(classes)) < 0.5
     is_open = np.ones(len(classes), bool)
     predicted = np.zeros_like(classes)

@@ -21,7 +21,7 @@ _BLOCK_CELLS = 1 << 22
 
 @dataclass(frozen=True)
 class _Totals:
-    """Each array has an entry for each feature. The sums are divided by the rows of the whole dataset."""
+    """Totals with an entry per feature. `means` and `deviations` are already divided by the dataset's row count."""
 
     means: Floats
     deviations: Floats
@@ -44,14 +44,14 @@ _totals_of: WeakKeyDictionary[TrainingSet, _Totals] = WeakKeyDictionary()
 
 
 def measure(feature_map: FeatureMap, problem: TrainingSet, W: Floats) -> TrainingStatistics:
-    """`W` holds the hyperplanes, in the user's units."""
+    """Return the statistics of the training rows. `W` holds the hyperplanes, in the user's units."""
     reserve("Measuring the training rows", 120 * problem.d + 16 * W.size)
     fills = feature_map.design.fills[feature_map.feature_columns]
     totals = _totals_of.get(problem)
     if totals is None:
         cells = max(_BLOCK_CELLS, 16 * problem.d)
         totals = _totals_of[problem] = problem.total(partial(_totals, fills, problem.n), cells=cells)
-    # The fills are the same means, and with them an empty cell has an effect of exactly zero.
+    # A number's fill is its mean. Using the fill itself gives an empty cell an effect of exactly zero.
     means = totals.means if feature_map.derived else np.where(feature_map.is_measure, fills, totals.means)
     word_rows = {
         term.column: totals.nonzero[feature_map.blocks[j].features].astype(int).tolist()

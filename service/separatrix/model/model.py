@@ -38,7 +38,7 @@ _BLOCK_SCORES = 1 << 21
 
 @dataclass(frozen=True)
 class EarlierHyperplanes(Hyperplanes):
-    """These are the hyperplanes of an earlier step, when each text column had only so many words."""
+    """The hyperplanes of an earlier step, with the size that each text column's vocabulary had then."""
 
     vocabulary_sizes: Sequence[int]
 
@@ -78,7 +78,7 @@ class Model:
 
     @cached_property
     def state(self) -> Arrays:
-        """An online algorithm goes on from this. Its arrays are shared between versions, so never change them."""
+        """Return the state that online training resumes from. Versions share its arrays, so never change them."""
         state = (self.snapshot.state or assumed_state(self.snapshot)).arrays()
         if "w" not in state:
             assert isinstance(self.boundary, Hyperplanes)
@@ -87,7 +87,7 @@ class Model:
 
     @cached_property
     def cutoff(self) -> float:
-        """Of two classes, a row gets the positive one just if its score is at least this."""
+        """Return the least score at which a two-class model predicts the positive class."""
         return cutoff_of(self.snapshot.threshold)
 
     @cached_property
@@ -101,18 +101,18 @@ class Model:
 
     @cached_property
     def scores_per_row(self) -> int:
-        """A kernel scores a row against each of the rows that the model holds."""
+        """Return how many values scoring a row computes: one per hyperplane or, with a kernel, per support row."""
         return len(self.boundary.W) if isinstance(self.boundary, Hyperplanes) else max(self.boundary.C.shape)
 
     def predict_rows(self, rows: Sequence[Any], limits: Limits) -> Scored:
-        """Each row is a list that follows the model's columns, or a dictionary that names them."""
+        """Predict rows, each a list in the order of the model's columns or a dictionary keyed by column name."""
         return self.predict(encode_rows(self.preprocessor.feature_map, rows, limits))
 
     def predict_table(self, table: Table, limits: Limits) -> Scored:
         return self.predict(self.preprocessor.encode(table, limits))
 
     def predict(self, encoded: Encoded, boundary: Boundary | None = None, threshold: float | None = None) -> Scored:
-        """`boundary` and `threshold` stand in for the model's own. The boundary may be that of an earlier step.
+        """Score encoded rows. `boundary`, such as that of an earlier step, and `threshold` override the model's own.
 
         Rows are scored in blocks, so that the scores of every row for every class are never held together.
         """

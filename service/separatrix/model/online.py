@@ -37,9 +37,9 @@ class Batch:
     """New rows, as a model encodes them once it has taken in their new features."""
 
     model: GrownModel
-    data: EncodedDataset  # It is in memory.
+    data: EncodedDataset  # Held in memory as a single part.
     sizes: PartitionSizes
-    left_out: Integers  # The model sees nothing of the examples at these positions.
+    left_out: Integers  # The positions of the examples that have none of the model's features.
     warnings: list[Notice]
 
     @property
@@ -51,7 +51,7 @@ class Batch:
 class Learned:
     model: Model
     difference: Difference
-    fit: Fit  # It has only the features that the rows touched.
+    fit: Fit  # The fit covers only the features that the rows touched.
 
 
 def check_online(model: Model) -> None:
@@ -108,7 +108,7 @@ def one_more_pass(batch: Batch, report: Report) -> Learned:
     epochs = int(grown.state["epochs"]) + 1
     planes = zip(before.hyperplanes, boundary.W[:, -1].tolist(), boundary.norms, result.stops, strict=True)
     training = training_of(result, whole.n)
-    # The model has learned from rows beyond its ranges, so such rows are no longer strange to it.
+    # Widen the ranges to cover rows that the model has now learned from, so that such rows no longer cause warnings.
     is_out_of_range = any(warning.code == "out_of_range" for warning in batch.warnings)
     figures = Figures(
         version=before.version + 1,
@@ -141,12 +141,15 @@ def with_start(log: Arrays, grown: GrownModel, difference: Difference, k: int) -
 
 
 def _without_start(chunk: Chunk, names: Iterable[str]) -> Chunk:
-    """A hyperplane's first chunk starts from the version before, so it needs no checkpoint."""
+    """Remove the checkpoint from a hyperplane's first chunk, which can be replayed from the previous version."""
     return replace(chunk, log=pack({name: array for name, array in unpack(chunk.log).items() if name not in names}))
 
 
 def _touched(problem: Problem, scaling: Scaling | None) -> Integers:
-    """Return the features of the lines, the curves and the rows, and the first in any case, so that there is one."""
+    """Return the features that a pass can change: centred numbers, curves, and those that the rows have.
+
+    Feature 0 is always included, so that the result is never empty.
+    """
     if not problem.is_sparse:
         return np.arange(problem.d)
     is_touched = (problem.roles == Role.CENTRE_AND_SCALE) | (scaling.mean != 0 if scaling else False)

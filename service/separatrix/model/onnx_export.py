@@ -1,4 +1,4 @@
-"""A model as an ONNX graph in float64, with its filling of gaps, its terms and its tie rules."""
+"""Exports a model as an ONNX graph in float64, including its filling of empty cells, its terms and its tie rules."""
 
 from functools import cached_property
 from typing import Any
@@ -34,7 +34,7 @@ class _Graph:
         return name
 
     def apply(self, operator: str, *arguments: Any, output: str = "", **attributes: Any) -> str:
-        """Arguments are names of earlier results, or constant arrays."""
+        """Add a node and return its output's name. Each argument is an earlier output's name or a constant array."""
         names = [
             a if isinstance(a, str) else self.apply("Constant", value=numpy_helper.from_array(a)) for a in arguments
         ]
@@ -88,7 +88,7 @@ class _Columns:
         return {name: j for j, name in enumerate(self.feature_map.columns)}
 
     def matrix(self) -> str:
-        """All the columns of a model of plain numbers, with their gaps filled."""
+        """Return all the columns of a purely numeric model, with empty cells filled."""
         return self._filled(self._matrix, self.feature_map.fills)
 
     def number(self, column: str) -> str:
@@ -98,7 +98,7 @@ class _Columns:
         return self._gaps(self._cells(column))
 
     def look_up(self, term: Category, table: Floats) -> str:
-        """The table has a row for each of the category's values. Any other value gets zeros."""
+        """Look up each cell in `table`, which has a row per value of the category. Any other value gets zeros."""
         position = self.graph.apply(
             "LabelEncoder",
             self.graph.apply("Squeeze", self._cells(term.column), np.array([1])),
@@ -148,7 +148,7 @@ def _weighted_sum(graph: _Graph, feature_map: FeatureMap, weights: Floats) -> st
 
 
 def _features(graph: _Graph, columns: _Columns, block: Block) -> str:
-    """A block's features, of shape (rows, features)."""
+    """Add the nodes for a block's features, of shape (rows, features)."""
     basis = block.term.basis
     axis = block.axes[0]
     if basis == VALUE:
@@ -171,7 +171,7 @@ def _clipped(graph: _Graph, columns: _Columns, axis: Axis) -> str:
 
 
 def _hats(graph: _Graph, columns: _Columns, axis: Axis) -> str:
-    """A feature for each knot. It is 1 there, and falls to 0 at the knots on either side."""
+    """Add the nodes for the hat functions, each of which is 1 at its knot and falls to 0 at the adjacent knots."""
     term = columns.feature_map.term_of[axis.column]
     knots = np.array(axis.knots, float)
     if isinstance(term, Category):

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Parts(Generic[P]):
-    """It meets the `Partitions` protocol. Its loaders, and the functions that it applies, must pickle."""
+    """An implementation of `Partitions`. Its loaders, and the functions that it applies, must pickle."""
 
     loaders: Sequence[Callable[[], P]]
     rows: Sequence[range]  # Each part covers these rows of the dataset.
@@ -32,7 +32,7 @@ class Parts(Generic[P]):
 
     @property
     def nbytes(self) -> int:
-        """The parts hold no memory between uses."""
+        """Return 0, since the parts hold no memory between uses."""
         return 0
 
     def __iter__(self) -> Iterator[P]:
@@ -54,7 +54,7 @@ class Parts(Generic[P]):
         return self.run(dict.fromkeys(range(len(self.loaders)), function))
 
     def training_set(self: "Parts[Problem]", **shape: Any) -> TrainingSet:
-        """`shape` has the fields of a `PartitionedProblem` that are known without reading any part."""
+        """Return the parts as a training set. `shape` has the other fields of a `PartitionedProblem`."""
         return PartitionedProblem(self, **shape)
 
     def only(self, kept: list[int]) -> Self:
@@ -80,7 +80,7 @@ class InMemory(Parts[P]):
 
 
 def by_part(indices: Integers, starts: Sequence[int]) -> Iterator[tuple[int, Integers]]:
-    """Split ascending indices among parts that begin at `starts`, and count each share from its part's start.
+    """Split ascending indices among parts that begin at `starts`. Yield each part's number and its local indices.
 
     >>> import numpy as np
     >>> [(at, local.tolist()) for at, local in by_part(np.array([1, 7, 9]), [0, 4, 6])]

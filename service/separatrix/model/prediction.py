@@ -80,7 +80,7 @@ class Scored:
         return [distance(g, norms[k]) for g, k in pairs]
 
     def probabilities(self, rows: slice = slice(None)) -> Floats | None:
-        """Return a column for each class, if the algorithm gives probabilities."""
+        """Return the probabilities, with a column per class, or None if the algorithm gives none."""
         if not self.algorithm.probabilities:
             return None
         return class_probabilities(self.algorithm, self._scores(rows), self.preprocessor.positive)
@@ -94,7 +94,7 @@ class Scored:
         return self.boundary.scores(band(self.encoded.X, slice(start, stop)))
 
     def class_scores(self) -> Floats:
-        """Return a column for each class. Of two classes, the negative one has −g(x)."""
+        """Return the scores, with a column per class. Of two classes, the negative one has −g(x)."""
         scores = self._scores(slice(None))
         if len(self.preprocessor.classes) == 2:
             scores = scores * np.where(np.arange(2) == self.preprocessor.positive, 1, -1)
@@ -120,7 +120,7 @@ class Scored:
         return rows
 
     def _contributions(self, i: int, w: Floats) -> dict[str, float]:
-        """A sparse row lists only the features that it has."""
+        """Return each feature's weight times its value in row i. A sparse row lists only the features that it has."""
         X = self.encoded.X
         features = self.preprocessor.feature_map.features
         if isinstance(X, np.ndarray):
@@ -129,5 +129,5 @@ class Scored:
             columns, values = (part[X.indptr[i] : X.indptr[i + 1]] for part in (X.indices, X.data))
         found: dict[str, float] = {}
         for j, product in zip(columns.tolist(), (w[columns] * values).tolist(), strict=True):
-            found[features[j]] = found.get(features[j], 0.0) + product  # Two features may spell the same name.
+            found[features[j]] = found.get(features[j], 0.0) + product  # Two features may have the same name.
         return found

@@ -20,7 +20,7 @@ _SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])  # The row is the position of the 
 
 
 def class_probabilities(algorithm: Algorithm, scores: Floats, positive: int) -> Floats | None:
-    """Return a column for each class, if the algorithm gives probabilities. `scores` has one for each hyperplane."""
+    """Turn scores, with a column per hyperplane, into probabilities per class. Return None if there are none."""
     if not algorithm.probabilities:
         return None
     return sigmoid(scores * _SIGNS[positive]) if scores.shape[1] == 1 else algorithm.probabilities(scores)
@@ -40,7 +40,7 @@ def check_threshold_applies(algorithm: str, classes: int = 2) -> None:
 
 
 def decide_at(cutoff: float, scores: Floats, positive_classes: Integers, first_row: int = 0) -> Decisions:
-    """As `decide`, but of two classes a row gets the positive one just if its score is at least `cutoff`."""
+    """Call `decide`, except that with two classes a row is positive exactly when its score is at least `cutoff`."""
     decisions = decide(scores, positive_classes, first_row)
     if cutoff:
         compare = np.greater_equal if positive_classes[0] else np.less
@@ -49,7 +49,7 @@ def decide_at(cutoff: float, scores: Floats, positive_classes: Integers, first_r
 
 
 def sigmoid(scores: Floats) -> Floats:
-    """Unlike a softmax over two classes, this form never falls through rounding as the score rises."""
+    """Return 1 / (1 + exp(−score)). Unlike a two-class softmax, this stays monotonic under rounding."""
     with np.errstate(over="ignore"):
         return np.asarray(1 / (1 + np.exp(-scores)))
 
@@ -75,6 +75,6 @@ def cutoff_of(threshold: float | None) -> float:
 
 
 def _float_at(rank: int) -> float:
-    """Return the float64 that lies this many steps from zero."""
+    """Return the float64 that lies `rank` representable values from zero."""
     magnitude: float = struct.unpack("d", struct.pack("q", abs(rank)))[0]
     return -magnitude if rank < 0 else magnitude

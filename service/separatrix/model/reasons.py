@@ -17,7 +17,7 @@ from separatrix.model.prediction import Reason, Scored
 from separatrix.schema import Floats, Integers, Matrix
 
 LEADING = 3
-_MOST_LISTED_ZEROS = 100  # Of more columns than this, a sparse row lists only those that it has.
+_MOST_LISTED_ZEROS = 100  # With more columns than this, a sparse row lists only its stored columns.
 _BLOCK_CELLS = 1 << 19
 
 
@@ -102,7 +102,7 @@ def _of_every_column(names: list[str], values: list[list[float | str | None]], e
 
 
 def _of_stored_columns(names: list[str], X: Matrix, effects: Matrix, gains: Floats) -> list[list[Reason]]:
-    """`gains` are the scores less their baselines. What the stored columns leave of them is due to all the others."""
+    """List a reason for each stored column, and one for all the rest. `gains` are the scores less their baselines."""
     stored: list[Reason] = [
         {"column": names[j], "value": value, "effect": effect}
         for j, value, effect in zip(X.indices.tolist(), X.data.tolist(), effects.data.tolist(), strict=True)

@@ -8,7 +8,7 @@ from separatrix.features.encoded import Cells
 from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers
 
-# Columns that depend on each other repeat more often than shuffled ones, so chance is given this much room.
+# Correlated columns repeat more often than shuffled ones, so repeats must exceed chance by this factor and count.
 _CHANCE_FACTOR = 3
 _CHANCE_REPEATS = 3
 _MOST_DENSE_CELLS = 1_000_000
@@ -19,7 +19,7 @@ Hashes = NDArray[np.uint64]
 def repeated_rows(cells: Cells) -> Integers | None:
     """Number the rows so that equal ones share a number, unless chance explains the repeats.
 
-    Chance is measured on the same cells with each column shuffled. Among a few categories, those repeat just as often.
+    Chance is measured by shuffling each column. Rows made of a few categories repeat just as often after shuffling.
     """
     reserve("Looking for repeated rows", 40 * (cells.values.size + sum(len(bags.words) for bags in cells.bags)))
     distinct, numbers = np.unique(_row_hashes(cells), return_inverse=True)
@@ -31,7 +31,7 @@ def repeated_rows(cells: Cells) -> Integers | None:
 
 
 def _row_hashes(cells: Cells, shuffler: np.random.Generator | None = None) -> Hashes:
-    """A row's hash is the sum of those of its values and words. `shuffler` first deals them out to random rows."""
+    """Hash each row as the sum of its values' and words' hashes. `shuffler` first moves those to random rows."""
     values = cells.values
     n, width = values.shape
     if sparse.issparse(values) and n * width > _MOST_DENSE_CELLS:
@@ -57,7 +57,7 @@ def _cell_hashes(values: Floats, columns: Integers) -> Hashes:
 
 
 def _mixed(bits: Hashes) -> Hashes:
-    """This is the finaliser of SplitMix64. It works in place."""
+    """Apply the finaliser of SplitMix64 to `bits` in place, and return them."""
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
         bits ^= bits >> np.uint64(shift)
         bits *= np.uint64(factor)

@@ -1,4 +1,4 @@
-"""From a fit to the snapshot that records it."""
+"""Builds the snapshot that records a fit."""
 
 from itertools import pairwise
 

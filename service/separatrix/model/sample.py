@@ -21,11 +21,11 @@ from separatrix.tables.table import Table
 class Sample:
     preprocessor: Preprocessor
     cells: Cells
-    examples: Examples  # Their X is left out, since each choice of terms gives its own.
+    examples: Examples  # X is None here, since it depends on the choice of terms.
 
     @classmethod
     def read(cls, data: EncodedDataset, tables: Parts[Table], positions: Integers) -> Self:
-        """The examples at these ascending positions. Only the parts that hold them are read."""
+        """Read the examples at these ascending positions, from only the parts that hold them."""
         examples = replace(data.at(positions), X=None)
         shares = by_part(examples.rows, [span.start for span in tables.rows])
         taken = tables.run({at: partial(Table.take, rows=rows) for at, rows in shares})
@@ -37,20 +37,20 @@ class Sample:
         return len(self.examples.rows)
 
     def only(self, columns: list[str] | None) -> Self:
-        """The same rows with just these columns, or with all of them."""
+        """Return the sample with only these columns, or unchanged if `columns` is None."""
         if columns is None:
             return self
         cells = self.preprocessor.feature_map.cells_of(columns, self.cells)
         return replace(self, preprocessor=self.preprocessor.only(columns), cells=cells)
 
     def problem(self, feature_map: FeatureMap) -> Problem:
-        """All the rows, with the features of a map over the same columns."""
+        """Return all the rows as a problem, encoded by a feature map over the same columns."""
         X = feature_map.expand(self.cells, warn=False).X
         return problem_of(self.preprocessor.with_feature_map(feature_map), replace(self.examples, X=X))
 
 
 def rows_of(problem: Problem, chosen: Flags) -> Problem:
-    """The rows that a mask marks."""
+    """Return the problem with only the rows that the mask `chosen` marks."""
     if chosen.all():
         return problem
     rows = np.flatnonzero(chosen)

@@ -34,7 +34,8 @@ if TYPE_CHECKING:
     AlgorithmOrAuto = str
     AnyOptions = Options
 else:
-    AlgorithmName, AlgorithmOrAuto = Literal[tuple(ALGORITHMS)], Literal[tuple(OPTIONS)]
+    AlgorithmName = Literal[tuple(ALGORITHMS)]
+    AlgorithmOrAuto = Literal[tuple(OPTIONS)]
     AnyOptions = reduce(or_, OPTIONS.values())
 # These options are checked against the `algorithm` field, which must come before them.
 TypedOptions = Annotated[AnyOptions, WrapValidator(_options_of_algorithm)]
@@ -186,12 +187,13 @@ class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
-        """Compiled code does not check bounds, and a snapshot may come from anywhere."""
+        """Check that the fields agree, since a snapshot may come from anywhere and compiled code checks no bounds."""
         d = self.preprocessor.feature_map.width
         labels = [self.preprocessor.classes[at] for at in self.preprocessor.positive_classes]
         if [plane.label for plane in self.hyperplanes] != labels:
             raise ValueError("the hyperplanes do not match the classes")
-        kernel, curved = self.kernel, self.kernel_sum
+        kernel = self.kernel
+        curved = self.kernel_sum
         if isinstance(kernel, Linear) != (curved is None) or (isinstance(kernel, Rbf) and not kernel.gamma):
             raise ValueError("a nonlinear kernel, and no other, needs kernel_sum and resolved options")
         if curved and not curved.fits(len(self.hyperplanes), d):

@@ -35,7 +35,7 @@ Expression = sa.ColumnElement[Any]
 _MOST_OPERANDS = 50  # SQLite allows an expression a depth of 1000, and a function 127 arguments.
 _LEAST_EXPONENT = -700  # PostgreSQL's exp raises an error where it would underflow.
 _SPACES = " \t\r\n\u00a0"  # The query spells these out, since an editor might change them.
-_HALVINGS = 3  # Halving each run of spaces this often makes one space of up to eight.
+_HALVINGS = 3  # Replacing two spaces with one, three times over, collapses runs of up to eight spaces.
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -45,12 +45,12 @@ class _PostgreSQL:
     most_columns = 1664
 
     def trimmed(self, cell: Expression) -> Expression:
-        """Under this collation only ASCII letters have a case, as in SQLite."""
+        """Return the cell as trimmed text, in the C collation, where only ASCII letters have a case, as in SQLite."""
         spaces: Expression = sa.literal_column(r"E' \t\r\n\u00a0'")
         return sa.func.btrim(sa.cast(cell, sa.Text), spaces, type_=sa.Text).collate("C")
 
     def number(self, cell: Expression) -> Expression:
-        """By way of text, the cast is valid for a column of any type."""
+        """Cast the cell to a number by way of text, which is valid for a column of any type."""
         return sa.cast(self.trimmed(cell), sa.Double)
 
     def greatest(self, values: Sequence[Expression]) -> Expression:
@@ -70,7 +70,10 @@ class _SQLite:
         return sa.func.trim(cell, sa.func.char(*map(ord, _SPACES)), type_=sa.Text)
 
     def number(self, cell: Expression) -> Expression:
-        """A cast makes 0 of a word. A SELECT cannot raise an error, but a bad JSON path does, and is shown in it."""
+        """Cast the cell to a number, or raise an error that shows the cell.
+
+        A plain cast would turn a word into 0. A SELECT cannot raise an error itself, so this uses an invalid JSON path.
+        """
         error = sa.func.json_extract("{}", sa.literal("not a number: ").concat(self.trimmed(cell)))
         return sa.case((sa.cast(cell, sa.Numeric) == cell, sa.cast(cell, sa.Double)), else_=error)
 
@@ -78,9 +81,10 @@ class _SQLite:
         return sa.func.max(*values, type_=sa.Double)
 
     def lateral(self, steps: "_Steps", row: Sequence[Expression]) -> tuple[sa.FromClause, list[Expression]]:
-        """Only a table-valued function can be joined laterally, so the row passes through JSON.
+        """Return what to join to the table, and the values of `row` as the outer query sees them.
 
-        `quote` writes every digit of a number, which `json_array` does not.
+        SQLite can join only a table-valued function laterally, so the row passes through JSON. `quote` writes every
+        digit of a number, which `json_array` does not.
         """
 
         def joined(texts: Sequence[Expression]) -> Expression:
@@ -102,7 +106,7 @@ class _Steps:
         self._tables: list[sa.CTE] = []
 
     def add(self, name: str, values: Iterable[Expression]) -> list[Expression]:
-        """The offset keeps the database from copying a value's expression into each place that uses it."""
+        """Add a CTE and return its columns. OFFSET 0 stops the planner from inlining its expressions."""
         self._tables.append(sa.select(*_numbered(name, values)).limit(1).offset(0).cte(f"{name}s"))
         return list(self._tables[-1].c)
 
@@ -190,7 +194,7 @@ class _Terms:
         return _sum([*parts, sa.literal(float(w[-1]))])
 
     def _cell(self, column: str) -> Expression:
-        """A category as text without spare spaces, or a number, which is NULL if the cell is empty."""
+        """Read a cell: a category as text without extra spaces, or a number, which is NULL if the cell is empty."""
         name = self._database.dialect.identifier_preparer.quote_identifier(column)
         cell: Expression = sa.literal_column(f"source.{name}")
         text = self._database.trimmed(cell)
@@ -215,7 +219,7 @@ class _Terms:
         return sa.case((cell.in_(sentinels), sa.null()), else_=cell) if sentinels else cell
 
     def _keys_of(self, term: Category) -> list[list[str]]:
-        """For each of the category's values, the keys that the query gives to its spellings."""
+        """Return, for each of the category's values, the keys that the query computes for its spellings."""
         conventions = self._feature_map.conventions
         keys: list[list[str]] = [[] for _ in term.values]
         positions = {}
@@ -232,7 +236,7 @@ class _Terms:
         return sa.func.coalesce(self._values[column], self._fills[column], type_=sa.Double)
 
     def _part(self, block: Block, weights: Floats) -> Expression:
-        """A block's part of the score."""
+        """Return a block's part of the score."""
         basis = block.term.basis
         column, knots = block.axes[0]
         if isinstance(block.term, Category):
@@ -249,7 +253,7 @@ class _Terms:
         return x * float(weights[0])
 
     def _surface(self, axes: Sequence[Axis], weights: Floats) -> Expression:
-        """Look a row up in a table of weights that has these axes. Between a number's knots, it is a straight line."""
+        """Look a row up in a table of weights with these axes, interpolating linearly between a number's knots."""
         if not axes:
             return sa.literal(float(weights))
         column, knots = axes[0]
@@ -267,7 +271,7 @@ class _Terms:
 
 
 def _key_in_sql(text: Expression) -> Expression:
-    """What the spellings of a category share, as far as both databases can follow `key`."""
+    """Normalise a category's text as `key` does, as far as both databases can."""
     stem = sa.func.rtrim(text, "0")
     after_digits = sa.func.ltrim(sa.func.ltrim(stem, "+-"), string.digits)
     is_whole = sa.and_(after_digits == ".", sa.func.ltrim(text, "+-").not_like("0_%.%"))
@@ -280,7 +284,7 @@ def _key_in_sql(text: Expression) -> Expression:
 
 
 def _key_in_python(text: str) -> str:
-    """The key that the query gives to a cell.
+    """Return the key that the query computes for a cell.
 
     >>> [_key_in_python(text) for text in (" New  York.", "A", "10.00", "007.0", "ÉTÉ")]
     ['new york', 'A', '10', '007.0', 'ÉtÉ']
@@ -300,7 +304,7 @@ def _numbered(name: str, values: Iterable[Expression]) -> list[Expression]:
 
 
 def _sum(values: Sequence[Expression]) -> Expression:
-    """The cast keeps a group together, where SQLAlchemy would drop parentheses."""
+    """Sum the values in groups. A cast keeps each group together, since SQLAlchemy would drop parentheses."""
     return _in_groups(lambda group: sa.cast(reduce(operator.add, group), sa.Double), values)
 
 

@@ -1,4 +1,4 @@
-"""Finds the numbers that lie so far from the rest of their column that they are most likely slips or codes."""
+"""Finds numbers so far from the rest of their column that they are probably typing errors or missing-value codes."""
 
 import re
 
@@ -13,11 +13,11 @@ from separatrix.schema import Floats, Integers, Matrix, Notice
 _CODE = re.compile(r"-[1789]|-?(9+[6789]|777+|888+)(\.9+)?|-?3276[78]|65535|-?214748364[78]")
 _MOST_AT_ONE_END = 3
 _MOST_NAMED = 10
-_STRAY_GAP = 8  # A stray lies this many times further beyond the other values than those reach from their middle.
+_STRAY_GAP = 8  # An outlier's gap from the other values is over this many times their reach from their median.
 
 
 def suspect_warnings(feature_map: FeatureMap, columns: list[tuple[Block, Matrix]]) -> list[Notice]:
-    """Each column comes with its own features, for a sample of the rows. The ranges add the extremes of all rows."""
+    """Warn about outliers in each column's sampled features, and among its extremes over all rows."""
     fills = dict(zip(feature_map.columns, feature_map.fills, strict=True))
     found = []
     for block, X in columns:
@@ -39,7 +39,7 @@ def suspect_warnings(feature_map: FeatureMap, columns: list[tuple[Block, Matrix]
 
 
 def _suspects(values: Floats) -> list[float]:
-    """Zero is never one, since many a column is zero wherever it does not apply."""
+    """Return the suspect values. Zero is never suspect, since many columns are zero wherever they do not apply."""
     distinct, counts = np.unique(values, return_counts=True)
     lowest = _set_apart(distinct[::-1], counts[::-1])
     if not lowest and _is_negative_code(distinct, counts):
@@ -48,7 +48,7 @@ def _suspects(values: Floats) -> list[float]:
 
 
 def _set_apart(distinct: Floats, counts: Integers) -> list[float]:
-    """The last few of some distinct values, in either order, if a wide gap parts them from the others."""
+    """Return the last few of `distinct`, which ascends or descends, if a wide gap separates them from the rest."""
     for kept in range(max(2, len(distinct) - _MOST_AT_ONE_END), len(distinct)):
         lower, middle, upper = (_quantile(distinct[:kept], share) for share in (0.25, 0.5, 0.75))
         last, first_apart = distinct[kept - 1 : kept + 1].tolist()
@@ -69,7 +69,7 @@ def _set_apart(distinct: Floats, counts: Integers) -> list[float]:
 
 
 def _is_negative_code(distinct: Floats, counts: Integers) -> bool:
-    """Whether a code such as -1 recurs as the only negative value, and is not just the next step of a scale."""
+    """Return whether a code such as -1 recurs as the only negative value, and is not the next step of a scale."""
     if len(distinct) < 10 or not distinct[0] < 0 <= distinct[1] or counts[0] < 3:
         return False
     is_next_step = distinct[:3].tolist() == [-1, 0, 1] and counts[0] <= 2 * counts[1]
@@ -77,7 +77,7 @@ def _is_negative_code(distinct: Floats, counts: Integers) -> bool:
 
 
 def _quantile(ordered: Floats, share: float) -> float:
-    """np.quantile would sort the values again."""
+    """Return a quantile of values that are already sorted. np.quantile would sort them again."""
     at, fraction = divmod(share * (len(ordered) - 1), 1)
     return float(ordered[int(at)] * (1 - fraction) + ordered[int(at) + 1] * fraction)
 

@@ -58,7 +58,7 @@ def effects_of(model: Model, k: int, column: str | None = None) -> Effects:
 
 
 def _shown_terms(feature_map: FeatureMap, statistics: TrainingStatistics) -> list[list[Block]]:
-    """The blocks of each term, apart from the lines whose spread a very wide model did not keep."""
+    """Return the blocks of each term, except for numbers whose spread a very wide model did not keep."""
     if feature_map.is_identity:  # It may have too many columns to make a block for each.
         kept = [(j, name) for j, name in enumerate(feature_map.columns) if name in statistics.spreads]
         return [[Block(Number(column=name), [Axis(name, [])], range(j, j + 1))] for j, name in kept]
@@ -77,7 +77,7 @@ class _Describer:
     w: Floats
 
     def term(self, blocks: list[Block], importance: float | None) -> TermEffects:
-        """`importance` is given if it was measured on the training rows."""
+        """Describe one term's effects. `importance` is given if it was measured on the training rows."""
         own = blocks[0]
         reserve("Describing the effects", 1_000 * len(own.features))
         centre = sum(float(self.w[block.features] @ self.means[block.features]) for block in blocks)
@@ -169,5 +169,5 @@ class _Describer:
 
 
 def _hats(value: float, knots: Floats) -> Floats:
-    """How a value is shared among the knots."""
+    """Return each knot's weight in the linear interpolation at `value`."""
     return np.array([np.interp(value, knots, hat) for hat in np.eye(len(knots))])

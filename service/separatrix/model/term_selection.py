@@ -1,4 +1,4 @@
-"""From a logistic model's options to its terms. What the options leave open is settled by counts, or by screening."""
+"""Chooses a logistic model's terms from its options. Unset options are decided by the data's size, or by screening."""
 
 import math
 from dataclasses import dataclass, replace
@@ -61,7 +61,7 @@ def resolved(options: LogisticOptions, data: EncodedDataset) -> LogisticOptions:
 
 
 def pair_count(data: EncodedDataset, columns: int) -> int:
-    """A pair adds up to four values to each row."""
+    """Return how many pairs to choose within the size limits. A pair adds up to four values to each row."""
     if columns > MOST_PAIRED_COLUMNS:
         return 0
     count = min(MOST_PAIRS, max(5, _PAIR_VALUES // (4 * data.problem.n)))
@@ -69,7 +69,7 @@ def pair_count(data: EncodedDataset, columns: int) -> int:
 
 
 def room_after_curves(data: EncodedDataset, columns: int) -> float:
-    """How many more values each row of the largest part may have under `max_cells`. A curve adds up to two."""
+    """Return how many more values per row `max_cells` allows the largest part, after two for each curve."""
     measures = min(columns, int(data.preprocessor.feature_map.is_measure.sum()))
     return data.limits.max_cells / max(data.problem.sizes) - columns - 2 * measures
 
@@ -112,7 +112,7 @@ class TrainingRows:
         return TermFitter(self.sample.preprocessor.feature_map, self.sample.cells, self.is_training)
 
     def feature_map(self, options: LogisticOptions | None = None) -> FeatureMap:
-        """`options` are resolved. Without any, each column keeps its own term."""
+        """Fit the terms that the resolved `options` ask for. Without options, each column keeps its plain term."""
         plain = self.sample.preprocessor.feature_map
         derived: list[AnyDerivedTerm] = []
         if options and options.knots:
@@ -128,7 +128,7 @@ class TrainingRows:
         return plain.with_derived(derived, self._fitter.means() if has_gaps else None)
 
     def split(self, options: LogisticOptions, without_pairs: Split | None = None) -> Split:
-        """`without_pairs` saves work. It is the split for the same options, less their pairs."""
+        """Encode the training and held-out rows. `without_pairs`, the same split without pairs, saves work."""
         problem = self.sample.problem(self.feature_map(options))
         training = rows_of(problem, self.is_training)
         scaling = training.moments.scaling(training.roles) if options.standardize else None
@@ -140,14 +140,14 @@ class TrainingRows:
         return Split(refitter, held_out)
 
     def with_pairs(self, options: LogisticOptions, count: int) -> LogisticOptions:
-        """Choose so many pairs, if the options ask for pairs and name none."""
+        """Return the options with up to `count` pairs chosen, if they ask for pairs and name none."""
         if options.terms != "pairs" or options.pairs is not None:
             return options
         curves = self.split(options).training
         return options.model_copy(update={"pairs": self.best_pairs(curves.problem, curves.fit(options), count)})
 
     def best_pairs(self, training: Problem, W: Floats, count: int) -> list[list[str]]:
-        """The pairs of columns that explain most of what the weights W leave unexplained."""
+        """Return up to `count` pairs of columns that best explain the residuals of the weights W."""
         names = list(self._fitter.sides)
         if len(names) < 2 or not count:
             return []
@@ -164,7 +164,7 @@ class TrainingRows:
         ]
 
     def best_columns(self, options: LogisticOptions, count: int) -> list[str]:
-        """Forward selection: each round adds the columns that explain most of what those before leave unexplained."""
+        """Choose `count` columns by forward selection: each round adds those that best explain the residuals."""
         coarse = options.model_copy(update={"knots": options.knots and PAIR_KNOTS, "pairs": None})
         feature_map = self.feature_map(coarse)
         every = self.split(coarse).training.problem

@@ -1,4 +1,4 @@
-"""A model's threshold: how it is asked for, how it is settled, and what it changes in the training figures."""
+"""A model's threshold: how it is requested, how its value is chosen, and what it changes in the training figures."""
 
 from functools import partial
 from typing import Annotated, Self
@@ -46,7 +46,7 @@ class ThresholdGoal(Schema):
 
 
 def _number_or_goal(value: object, handler: object) -> float | ThresholdGoal:
-    """A plain union would report the errors of both of its members."""
+    """Validate a threshold as either a goal or a number. A plain union would report the errors of both."""
     if isinstance(value, dict | ThresholdGoal):
         return ThresholdGoal.model_validate(value)
     return _FIXED.validate_python(value)

@@ -1,4 +1,4 @@
-"""From an encoded dataset to a trained model. `dataset.prepare` makes that dataset from tables."""
+"""Trains a model on an encoded dataset. `dataset.prepare` makes that dataset from tables."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -58,7 +58,7 @@ def train(
     group_column: str | None = None,
     threshold: float | ThresholdGoal | None = None,
 ) -> Trained:
-    """`tables` are those that `data` came from. They are encoded again if the model has curves or other such terms."""
+    """Train a model on `data`. Its source `tables` are encoded again if the model has curves or other derived terms."""
     if threshold is not None:
         check_threshold_applies(algorithm, len(data.preprocessor.classes))
     budget = Budget(data.limits.max_fit_seconds, data.limits.max_trace_bytes, report)
@@ -94,7 +94,7 @@ def _thresholded(
 
 
 def _validated(trained: Trained, folds: Folds, held_out: OutOfFold | None, excuse: Notice) -> Trained:
-    """Add what the held-out rows say. If there are none, `excuse` says why, unless the groups were too few."""
+    """Add the cross-validated figures and warnings. If there are none, add `excuse`, or the too-few-groups warning."""
     warnings = trained.snapshot.warnings
     if held_out is None:
         lacks_groups = folds.groups is not None and not folds.count

@@ -13,7 +13,7 @@ from separatrix.model.measurement import measure
 
 
 def warm_prediction() -> None:
-    """A small prediction runs on the event loop, where compiling would hold up every other request."""
+    """Compile the loops for prediction. Small predictions run on the event loop, which compiling would block."""
     warm_design_matrix()
     WeightedText(column="", idf=[1.0]).weigh(Text(values=["word"]).bags(["word"]))
     for X in np.zeros((1, 1)), sparse.csr_array((1, 1)):
