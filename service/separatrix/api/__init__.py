@@ -1,1 +1,1 @@
-"""All HTTP, with its status codes."""
+"""The HTTP layer: routes, middleware, and the formats of requests and responses."""

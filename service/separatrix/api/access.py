@@ -1,4 +1,4 @@
-"""Who may call: whoever has the key, or without one, programs on this machine but no web page from elsewhere."""
+"""Access control. With an API key, callers must send it. Without one, only local programs and pages may call."""
 
 import hmac
 import ipaddress
@@ -53,7 +53,10 @@ def beyond_predicting() -> Forbidden:
 
 
 def check_peer(scope: Scope, headers: Headers, local_only: bool) -> None:
-    """A proxy on this machine connects from loopback on behalf of anyone, so its headers count as well as the peer."""
+    """Refuse a request from another machine or through a proxy.
+
+    A local proxy connects from loopback on behalf of anyone, so proxy headers are checked as well as the peer address.
+    """
     if scope["path"] in _PROBES:
         return
     # This comes first because uvicorn replaces the peer's address with the one in X-Forwarded-For.
@@ -61,15 +64,16 @@ def check_peer(scope: Scope, headers: Headers, local_only: bool) -> None:
         raise Forbidden(
             "forwarded_request", f"Without an API key the service answers no request through a proxy. {_SET_A_KEY}"
         )
-    # A connection that was reset has no peer any more. The address that it came to then tells where it came from.
+    # A connection that was reset has no peer address, so the local address that it reached is checked instead.
     address = scope.get("client") or scope.get("server")
     if address and not local_only and _is_remote(address[0]):
         raise Forbidden("foreign_peer", f"Without an API key the service answers only its own machine. {_SET_A_KEY}")
 
 
 def check_local(scope: Scope, headers: Headers) -> None:
-    """A page can point its own name at 127.0.0.1, or post a form there. Its Host or its Origin gives it away."""
-    host, origin = headers.get(b"host", b"localhost"), headers.get(b"origin")
+    """Refuse DNS rebinding and cross-origin writes, by checking the Host, Origin and Sec-Fetch-Site headers."""
+    host = headers.get(b"host", b"localhost")
+    origin = headers.get(b"origin")
     if not _names_this_machine(host) and scope["path"] not in _PROBES:
         raise Forbidden(
             "foreign_host",
@@ -85,7 +89,7 @@ def check_local(scope: Scope, headers: Headers) -> None:
 
 @lru_cache(256)
 def _is_remote(address: str) -> bool:
-    """A Unix socket, or a caller in this process, has a name and no network address.
+    """Return whether this is an IP address other than loopback. Unix sockets and in-process callers are local.
 
     >>> [_is_remote(each) for each in ("192.0.2.1", "::ffff:192.0.2.1", "::ffff:127.0.0.1", "/run/separatrix.sock")]
     [True, True, False, False]

@@ -66,7 +66,7 @@ class Answer:
         return warnings_of(self.model, self.scored, explained=self.explain)
 
     def _headers(self) -> dict[str, str]:
-        """CSV and npy hold only the rows, so the rest of the answer goes into headers."""
+        """Return the model's id, its version and the warning codes as headers, since CSV and npy hold only rows."""
         headers = {"Separatrix-Model": self.model.id, "Separatrix-Version": str(self.model.version)}
         if warnings := self._warnings():
             headers["Separatrix-Warnings"] = ", ".join(warning.code for warning in warnings)
@@ -90,7 +90,7 @@ class Answer:
         yield b"]" + closing
 
     def _csv_pieces(self, blocks: list[slice]) -> Iterator[bytes]:
-        """Python's csv module would take several times as long over the numbers."""
+        """Yield the CSV block by block. orjson formats the numbers, several times faster than the csv module."""
         labels = [as_csv([], [[label]]).strip("\r\n").encode() for label in self.model.preprocessor.classes]
         yield as_csv(self._csv_header(), []).encode()
         decisions = self.scored.decisions
@@ -107,7 +107,7 @@ class Answer:
             yield b"\r\n".join(map(b",".join, zip(*columns, strict=True))) + b"\r\n"
 
     def _csv_header(self) -> list[str]:
-        """An included column whose name is taken gets `input_` before it."""
+        """Return the CSV column names. An included column whose name is already taken gets the prefix `input_`."""
         header = ["label", "score", "distance"]
         if self.model.algorithm.probabilities:
             header += ["probability", *(f"probability_{name}" for name in self.model.preprocessor.class_names)]

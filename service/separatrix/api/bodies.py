@@ -19,7 +19,9 @@ from separatrix.workflows.uploads import Upload
 
 B = TypeVar("B", bound=BaseModel)
 
-JSON, FORM, NPY = "application/json", "multipart/form-data", "application/x-npy"
+JSON = "application/json"
+FORM = "multipart/form-data"
+NPY = "application/x-npy"
 
 
 def media_type(request: Request) -> str:
@@ -34,7 +36,7 @@ def validated(schema: type[B], fields: Any) -> B:
 
 
 async def submission(request: Request, schema: type[B]) -> tuple[B, Upload | None]:
-    """The fields of a JSON body or a form, and the form's file."""
+    """Return the validated fields of a JSON body or a form, and the form's file if it has one."""
     if media_type(request) == FORM:
         fields, upload = await read_form(request)
         return validated(schema, fields), upload

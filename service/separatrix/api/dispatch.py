@@ -1,4 +1,4 @@
-"""Takes a request's work off the event loop, under its reservation of memory, and stops it if the client leaves."""
+"""Runs a request's work on a thread, under its memory reservation, and cancels it if the client disconnects."""
 
 import asyncio
 from collections.abc import Callable
@@ -25,7 +25,7 @@ def service_of(request: Request) -> Service:
 
 
 def reservation_of(request: Request) -> Reservation:
-    """It is made on first use, since a small prediction needs none."""
+    """Return the request's memory reservation. It is created on first use, since a small prediction needs none."""
     if _RESERVATION not in request.scope:
         request.scope[_RESERVATION] = Reservation(service_of(request).memory)
     reservation: Reservation = request.scope[_RESERVATION]
@@ -37,7 +37,10 @@ def lane_by_size(request: Request) -> LaneName:
 
 
 async def run_in_lane(request: Request, lane: LaneName, work: Callable[[], T]) -> T:
-    """Call it once the body has been read, since it listens on the connection for the client to leave."""
+    """Run `work` in the thread pool named `lane`, and cancel it if the client disconnects.
+
+    Read the body first, since this function consumes the connection's remaining messages.
+    """
     reservation = reservation_of(request)
 
     async def watch() -> None:
@@ -61,7 +64,7 @@ async def run_in_lane(request: Request, lane: LaneName, work: Callable[[], T]) -
 
 
 class AdmissionMiddleware:
-    """Holds a request's memory until its answer has been taken, and gives up on a client that does not take it."""
+    """Holds a request's memory until its response is sent, and drops a client that stops reading the response."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -87,7 +90,10 @@ class _Stalled(Exception):
 
 
 async def _send_in_pieces(send: Send, message: Message, seconds: float) -> None:
-    """The server would buffer a whole body, outside the budget, for as long as the client liked."""
+    """Send a body 1 MB at a time, with a timeout for each piece.
+
+    Otherwise the server would buffer the whole body, outside the memory budget, for as long as the client stalled.
+    """
     body = message["body"]
     for start in range(0, len(body), MB):
         more = start + MB < len(body) or message.get("more_body", False)

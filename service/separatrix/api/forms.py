@@ -1,4 +1,4 @@
-"""A multipart form as its file, and as the fields that a JSON body would hold."""
+"""Splits a multipart form into its file and the fields that the equivalent JSON body would hold."""
 
 import io
 from contextlib import suppress
@@ -56,5 +56,5 @@ def _value(name: str, part: str | UploadFile, limits: Limits) -> Any:
 
 
 def _content(upload: UploadFile) -> bytes:
-    """This avoids the copy that `read` makes. `_file` is a spooled file's documented name for its buffer."""
+    """Return an upload's bytes without the copy that `read` makes. `_file` is a spooled file's documented buffer."""
     return cast(io.BytesIO, cast(Any, upload.file)._file).getvalue()

@@ -12,19 +12,19 @@ from starlette.types import Scope
 
 
 def without_prefix(scope: Scope, prefix: str) -> Scope:
-    """The request as the routes see it, whether or not the proxy has stripped the prefix."""
+    """Return the scope with the prefix removed from its path, whether or not the proxy has already stripped it."""
     prefix = prefix.rstrip("/")
     path = _prefix_pattern(scope["app"], prefix).sub("", get_route_path(scope))
-    # FastAPI names the root path as the document's server. Elsewhere its router would strip the prefix again.
+    # FastAPI uses `root_path` as the OpenAPI server URL. On other paths, its router would strip the prefix again.
     root_path = prefix if path == scope["app"].openapi_url else ""
     return {**scope, "path": path, "root_path": root_path, "prefix": quote(prefix)}
 
 
 @lru_cache(16)
 def _prefix_pattern(app: FastAPI, prefix: str) -> re.Pattern[str]:
-    """It matches only before one of our routes, so that a prefix may itself be `/models`.
+    """Compile a pattern that matches the prefix only before one of our routes, so the prefix may be `/models`.
 
-    The prefix comes twice from a client that appends our links to its base URL, as httpx does.
+    The prefix may appear twice, since some clients, such as httpx, append our links to their base URL.
     """
     starts = {str(route.path).split("/")[1] for route in iter_route_contexts(app.routes)}
     route = f"/({'|'.join(map(re.escape, starts))})(/|$)"
@@ -42,7 +42,7 @@ def with_public_location(scope: Scope, headers: Iterable[tuple[bytes, bytes]]) -
 
 
 def link_with(request: Request, **changes: object) -> str:
-    """This request's address, with other values for some query parameters.
+    """Return this request's URL, with other values for some query parameters.
 
     A service with a key or a prefix may stand behind a proxy, and cannot know its public scheme and host. It gives a
     path, which the client resolves. Any other service is called directly, and gives a whole URL.

@@ -1,4 +1,4 @@
-"""What every request passes: it gets an id and loses its prefix, and it is checked for access, timed and logged."""
+"""Middleware that gives each request an id, strips its path prefix, checks its access, and times and logs it."""
 
 import asyncio
 import random
@@ -74,7 +74,7 @@ class AccessMiddleware:
             self._log(request_id=id, method=method, route=route, status=status, ms=round(1e3 * seconds, 2))
 
     def _log(self, **fields: Any) -> None:
-        """Lines are written once in each turn of the event loop, since a write costs a sixth of a prediction."""
+        """Queue a log line. Lines are flushed once per event loop turn, since a write costs a sixth of a prediction."""
         if not self._unwritten:
             asyncio.get_running_loop().call_soon(self._write)
         self._unwritten.append(logs.line("request", **fields))

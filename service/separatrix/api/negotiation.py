@@ -11,12 +11,12 @@ _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"')
 
 
 def _joined(request: Request, name: bytes) -> bytes:
-    """A header that comes several times means what its values would in one list."""
+    """Join the values of a repeated header with commas, which HTTP treats as equivalent."""
     return b",".join([value for given, value in request.scope["headers"] if given == name])
 
 
 def accepted_type(request: Request, offers: tuple[str, ...]) -> str:
-    """The media type that the client likes best, or the first if it likes none."""
+    """Return the offer that the Accept header ranks highest, or the first offer if it accepts none."""
     return _best(_joined(request, b"accept"), offers)
 
 
@@ -32,7 +32,7 @@ def _best(accept: bytes, offers: Sequence[str]) -> str:
         qualities[member.partition(";")[0].strip()] = float(quality[1]) if quality else 1.0
 
     def rank(offer: str) -> tuple[float, int]:
-        """The most specific range decides the quality. Between equal qualities, a type that is named wins."""
+        """Return an offer's quality, from the most specific matching range, and that specificity to break ties."""
         ranges = [offer, f"{offer.partition('/')[0]}/*", "*/*"]
         for vagueness, media_range in enumerate(ranges):
             if media_range in qualities:
@@ -44,6 +44,6 @@ def _best(accept: bytes, offers: Sequence[str]) -> str:
 
 
 def prefers(request: Request, preference: str) -> bool:
-    """`preference` is a token such as `respond-async`, or a pair such as `return=minimal`."""
+    """Return whether the Prefer header includes `preference`, such as `respond-async` or `return=minimal`."""
     text = _QUOTED.sub(lambda match: match[1].replace(",", ""), _joined(request, b"prefer").decode("latin-1").lower())
     return preference in ("".join(member.partition(";")[0].split()) for member in text.split(","))

@@ -32,7 +32,10 @@ def reference(schema: type[BaseModel]) -> dict[str, str]:
 
 
 def body(schema: type[BaseModel], example: Any, form: list[str] | None = None, **more: Any) -> dict[str, Any]:
-    """A JSON body. With `form`, also a multipart one: a file, how to read it, and these fields of the schema."""
+    """Describe a JSON request body.
+
+    With `form`, also describe a multipart body that holds a file, its read options, and the fields named in `form`.
+    """
     content = {JSON: {"schema": reference(schema), "example": example}, **more}
     if form is not None:
         content[FORM] = {"x-fields": (schema.__name__, form)}
@@ -77,8 +80,8 @@ def _complete(spec: dict[str, Any]) -> dict[str, Any]:
     for path, operation in ((path, each) for path, methods in spec["paths"].items() for each in methods.values()):
         if path not in OPEN:
             operation["security"] = [{"key": []}, {}]  # Whether a key is needed is up to the server's settings.
-        # Every route takes it. For a route with several kinds of body and no optional parameter,
-        # openapi-python-client 0.29 writes a module that cannot be imported.
+        # Every route accepts X-Request-ID. Listing it also avoids a bug: for a route with several kinds of body and no
+        # optional parameter, openapi-python-client 0.29 writes a module that cannot be imported.
         operation["parameters"] = [*operation.get("parameters", []), _REQUEST_ID]
         operation["responses"].pop("422", None)
         failures = dict.fromkeys(["4XX", "501", "503", "507"], protocol_failure if path.startswith("/v2") else failure)
@@ -91,7 +94,7 @@ def _complete(spec: dict[str, Any]) -> dict[str, Any]:
 
 
 def _subschemas(schemas: list[Any]) -> Iterator[dict[str, Any]]:
-    """These schemas, and all that they hold."""
+    """Yield these schemas and every schema nested in them."""
     for schema in schemas:
         if isinstance(schema, dict):
             yield schema
@@ -137,7 +140,7 @@ def _merge_options(schemas: dict[str, Any]) -> None:
 
 
 def _any_of(fields: list[dict[str, Any]]) -> dict[str, Any]:
-    """A schema that admits what any of these does."""
+    """Return a schema that admits whatever any of `fields` admits."""
     if all(field == fields[0] for field in fields):
         return fields[0]
     members = (member for field in fields for member in field.get("anyOf", [field]))
@@ -156,9 +159,9 @@ def _form(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _form_field(name: str, field: dict[str, Any]) -> dict[str, Any]:
-    """A field of a JSON body as a form has it: there is no null, and a label is text.
+    """Convert a JSON field's schema to that of a form field, which cannot be null and holds labels as text.
 
-    Its example is empty, which the service reads as absent. Given none, Swagger UI makes up a value and sends it.
+    Its example is empty, which the service reads as absent. Without an example, Swagger UI sends a made-up value.
     """
     members = [member for member in field.get("anyOf", [{}]) if member.get("type") != "null"]
     schema = {key: value for key, value in field.items() if key != "anyOf"}

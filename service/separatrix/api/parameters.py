@@ -92,5 +92,5 @@ class Listing(Schema, Generic[T]):
 
 
 def next_after(request: Request, items: Sequence[ModelSummary | DatasetSummary], limit: int) -> str | None:
-    """`items` were fetched with a limit that was one higher, which shows whether there are more."""
+    """Return the link to the next page, if any. `items` must have been fetched with a limit of `limit + 1`."""
     return link_with(request, after=items[limit - 1].id) if len(items) > limit else None

@@ -1,4 +1,4 @@
-"""Every failure as RFC 9457 problem details. None echoes a whole input, a traceback or a path."""
+"""Formats failures as RFC 9457 problem details. No response echoes a whole input, a traceback or a path."""
 
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
@@ -41,7 +41,7 @@ def invalid(errors: Sequence[Any]) -> Invalid:
     """Turn each of pydantic's errors into a sentence."""
     sentences = []
     for error in errors[:5]:
-        # Unions add the name of each type that they tried, which is not part of the place.
+        # Unions add the name of each type that they tried, which is not part of the field's path.
         path = [part for part in error["loc"] if part not in ("bool", "int", "str", "constrained-int", "Start")]
         parts = [f"[{p}]" if isinstance(p, int) else f".{p[:60]}" for p in path if not str(p).startswith("literal[")]
         message = (

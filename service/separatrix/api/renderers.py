@@ -1,4 +1,4 @@
-"""Tables as CSV, Markdown and LaTeX. In each of them, users' text stays text."""
+"""Tables as CSV, Markdown and LaTeX. Users' text is escaped, so that it never acts as a formula or markup."""
 
 import csv
 import io
@@ -47,9 +47,9 @@ def csv_field(value: object) -> bytes:
 
 
 def _inert(value: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe leads it.
+    """Put an apostrophe before text that starts like a formula, so that a spreadsheet does not run it.
 
-    One that splits on semicolons or tabs starts a cell after each of those too.
+    Some spreadsheets also start a cell after a semicolon, a tab or a line break, so those places are escaped too.
     """
     if isinstance(value, str):
         return re.sub(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])", r"\1'", value)

@@ -1,4 +1,4 @@
-"""A request's body as it arrives: under a limit on its size, charged to the budget of memory, and unpacked."""
+"""Streams a request's body: limits its size, charges it to the memory budget, and decompresses it."""
 
 import asyncio
 import zlib
@@ -22,13 +22,13 @@ _SLICE_BYTES = 16_384  # zlib copies what follows the end of each gzip member, s
 
 
 def header(request: Request, name: bytes, default: str = "") -> str:
-    """This is quicker than `request.headers.get`, which shows in a small prediction."""
+    """Return a request header. `request.headers.get` is slow enough to matter in a small prediction."""
     value: bytes | None = request.scope[HEADERS].get(name)
     return default if value is None else value.decode("latin-1")
 
 
 def stream(request: Request, limit: str) -> AsyncGenerator[bytes, None]:
-    """`limit` names the setting that bounds the body, both as it is sent and once it is unpacked."""
+    """Stream the decompressed body. `limit` names the setting that caps its size, before and after decompression."""
     coding = header(request, b"content-encoding", "identity").lower()
     if coding not in ("identity", "gzip", "deflate"):
         raise Unsupported("unsupported_encoding", f"The body is compressed as {quoted(coding)}. Use gzip or deflate.")
@@ -74,7 +74,7 @@ async def _received(request: Request, limit: str) -> AsyncGenerator[bytes, None]
                 await reservation_of(request).grow_async("Receiving the body", size, max(0, declared - size))
                 async with service_of(request).receiving:
                     await asyncio.sleep(0)
-                deadline += loop.time() - started  # These waits are not the client's doing.
+                deadline += loop.time() - started  # Time spent waiting for the server does not count as a stall.
             yield part
     request.scope[BODY_BYTES] = size
 
@@ -83,7 +83,7 @@ async def _unpacked(request: Request, limit: str) -> AsyncGenerator[bytes, None]
     packed = [part async for part in _received(request, limit)]
 
     def measure() -> int:
-        """It keeps no output, so that a decompression bomb is refused before it takes memory."""
+        """Return the decompressed size. The output is discarded, so a decompression bomb takes no memory."""
         size = 0
         for size in accumulate(map(len, _inflated(packed))):
             _check_size(request, limit, size, "Bytes in the body once unpacked")
@@ -96,7 +96,7 @@ async def _unpacked(request: Request, limit: str) -> AsyncGenerator[bytes, None]
 
 
 def _inflated(packed: list[bytes]) -> Iterator[bytes]:
-    """A gzip stream may have several members, one after another (RFC 1952)."""
+    """Decompress a gzip or deflate body in pieces. A gzip stream may have several members (RFC 1952)."""
     damaged = Refusal("invalid_encoding", "The body is not a whole gzip or deflate stream. Check Content-Encoding.")
     inflater = None
     output = bytearray()

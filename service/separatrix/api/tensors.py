@@ -29,7 +29,7 @@ Datatype = Literal[
 # The types that JSON values of a datatype may have. numpy's arrays of objects are sent as BYTES, and may hold numbers.
 _NUMBERS: set[type] = {int, float, type(None)}
 _JSON_TYPES: dict[str, set[type]] = {"BOOL": {bool, type(None)}, "BYTES": {str, bool, *_NUMBERS}}
-# What a value costs as a Python object in a list, and then in a table.
+# A value takes about this many bytes, as a Python object in a list and then in a table.
 _BYTES_PER_OBJECT = 100
 
 
@@ -63,7 +63,10 @@ class InputTensor(Schema, extra="ignore"):
 def encode_tensors(
     feature_map: FeatureMap, tensors: list[InputTensor], binary: memoryview, is_frame: bool, limits: Limits
 ) -> Encoded:
-    """`binary` is what follows the JSON. With `is_frame`, even a lone tensor is a column."""
+    """Encode input tensors as the model's features.
+
+    `binary` holds the bytes after the JSON. With `is_frame`, even a single tensor is read as one column.
+    """
     limits.check("max_cells", sum(tensor.size for tensor in tensors), "Cells in the inputs")
     chunks = list(_split(binary, tensors))
     text_bytes = sum(len(chunk) for tensor, chunk in zip(tensors, chunks, strict=True) if tensor.datatype == "BYTES")
@@ -77,7 +80,7 @@ def encode_tensors(
 
 
 def matrix_input(feature_map: FeatureMap) -> tuple[Datatype, int]:
-    """The datatype and the width of the one tensor that holds whole rows. A caller never works out a derived term."""
+    """Return the datatype and width of a tensor of whole rows. Callers never have to compute derived terms."""
     if not feature_map.derived:
         return "FP64", len(feature_map.features)
     return "FP64" if _takes_numbers(feature_map) else "BYTES", len(feature_map.columns)
@@ -95,7 +98,7 @@ def to_bytes(values: list[Any], datatype: str) -> bytes:
 
 
 def _split(binary: memoryview, tensors: list[InputTensor]) -> Iterator[memoryview]:
-    """Each tensor's bytes. One that has no data and states no size takes all that are left."""
+    """Yield each tensor's bytes. A tensor with neither `data` nor a stated size takes all remaining bytes."""
     for tensor in tensors:
         stated = tensor.parameters.binary_data_size if tensor.parameters else None
         size = 0 if tensor.data is not None else len(binary) if stated is None else stated
@@ -148,7 +151,7 @@ def _encode_matrix(feature_map: FeatureMap, tensor: InputTensor, chunk: memoryvi
     if tensor.datatype == "BOOL":
         values = [value if value is None else int(value) for value in values]
     rows = [values[start : start + width] for start in range(0, len(values), width)]
-    if holds_features:  # Only a column can be empty.
+    if holds_features:  # Encoded features may not be null, unlike raw columns.
         return Encoded(numeric_rows(rows, feature_map.features, "x"), [])
     if feature_map.is_numeric:
         return encode_rows(feature_map, rows, limits)
@@ -156,12 +159,12 @@ def _encode_matrix(feature_map: FeatureMap, tensor: InputTensor, chunk: memoryvi
 
 
 def _takes_numbers(feature_map: FeatureMap) -> bool:
-    """Whether each column is read as one number, as a date or a duration also is."""
+    """Return whether every column is read as one number. Dates and durations count as numbers."""
     return all(term.basis == VALUE for term in feature_map.special.values())
 
 
 def _values(tensor: InputTensor, chunk: memoryview) -> list[Any]:
-    """The tensor's values in row-major order, with None for an empty cell."""
+    """Return the tensor's values in row-major order, with None for an empty cell."""
     values = tensor.data
     if values is None:
         values = _strings(tensor, chunk) if tensor.datatype == "BYTES" else _numbers(tensor, chunk)
@@ -185,7 +188,7 @@ def _decoded(name: str, values: list[Any], content_type: str | None) -> list[Any
     try:
         if content_type == "base64":
             return [base64.b64decode(value, validate=True).decode() for value in values]
-        if content_type == "pd_json":  # MLServer writes a column so if it mixes text with numbers.
+        if content_type == "pd_json":  # MLServer uses this codec for a column that mixes text with numbers.
             return [orjson.loads(value) for value in values]
     except (ValueError, TypeError):
         raise Invalid(
@@ -206,7 +209,7 @@ def _array(tensor: InputTensor, chunk: memoryview) -> NDArray[Any]:
 
 
 def _numbers(tensor: InputTensor, chunk: memoryview) -> list[Any]:
-    """NaN is an empty cell, as in a data frame."""
+    """Decode a binary tensor of numbers. NaN becomes None, an empty cell, as in a data frame."""
     array = _array(tensor, chunk)
     if np.isinf(array).any():
         raise Invalid("not_a_number", f"{quoted(tensor.name)} holds an infinity. Send finite numbers, or NaN for none.")
@@ -215,7 +218,7 @@ def _numbers(tensor: InputTensor, chunk: memoryview) -> list[Any]:
 
 
 def _strings(tensor: InputTensor, chunk: memoryview) -> list[Any]:
-    """Each is four bytes of length, and then UTF-8."""
+    """Decode a binary tensor of strings. Each string is a four-byte length followed by UTF-8."""
     texts: list[str] = []
     end = 0
     try:

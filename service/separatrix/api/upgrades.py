@@ -11,13 +11,13 @@ _is_websocket = HttpToolsProtocol._should_upgrade
 
 
 def decline_upgrades() -> None:
-    """This changes uvicorn's own class, because `uvicorn --factory` has chosen that class before it loads the app."""
+    """Patch uvicorn's protocol class in place, because `uvicorn --factory` chooses it before loading the app."""
     HttpToolsProtocol._should_upgrade = _offers_upgrade  # type: ignore[method-assign]
     HttpToolsProtocol.data_received = _data_received  # type: ignore[method-assign]
 
 
 def _offers_upgrade(self: HttpToolsProtocol) -> bool:
-    """While this is true, uvicorn does not hand the request to the app."""
+    """Return whether the request has an Upgrade header. If so, uvicorn does not pass the request to the app."""
     return any(name == b"upgrade" for name, _ in self.headers)
 
 

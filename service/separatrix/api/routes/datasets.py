@@ -41,7 +41,7 @@ async def create_dataset(request: Request, response: Response, service: TheServi
 
 @router.post("/datasets/{id}/parts", summary="Append rows, giving a new dataset", status_code=201, openapi_extra=_BODY)
 async def append_part(request: Request, response: Response, service: TheService, id: str) -> Dataset:
-    """The two share the earlier rows in the store. Deleting either leaves the other whole."""
+    """The old and new datasets share the earlier rows in the store. Deleting either leaves the other whole."""
     base = await run_in_threadpool(datasets.describe, service.database, id)
     sent = await _data(request)
     dataset = await run_in_lane(request, lane_by_size(request), lambda: datasets.append(service, base, sent))

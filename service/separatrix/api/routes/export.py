@@ -52,7 +52,7 @@ async def get_snapshot(request: Request, service: TheService, model: TheModel, v
 async def load_snapshot(
     request: Request, service: TheService, name: Annotated[Name | None, Query()] = None
 ) -> Response:
-    """One that is too large for a JSON body can be sent as a file."""
+    """A snapshot that is too large for a JSON body can be sent as a file."""
     text = (await lone_file(request)).data if media_type(request) == FORM else await json_bytes(request)
 
     def load() -> Response:
@@ -89,5 +89,5 @@ async def get_sql(
     table: Annotated[str, Query(min_length=1, description="A table or view that has the model's columns.")] = "data",
     schema: Annotated[str | None, Query(min_length=1, description="The table's schema, if it needs one.")] = None,
 ) -> Response:
-    """It returns the table's columns and then `label`, `score` and, for a logistic model, `probability_CLASS`."""
+    """The query returns the table's columns, then `label`, `score` and, for a logistic model, `probability_CLASS`."""
     return await run_in_lane(request, "trace", lambda: PlainTextResponse(model.to_sql(dialect, table, schema)))

@@ -49,12 +49,12 @@ async def create_model(
 
         def train() -> Response:
             model = training.train(service, fields, upload, report, idempotency_key)
-            return located(model, 201 if model.status == "ready" else 202)  # It may repeat a request that was queued.
+            return located(model, 201 if model.status == "ready" else 202)  # A retry may find a queued model.
 
         return await run_in_lane(request, "fit", train)
     most = service.settings.max_queued_jobs
     if not idempotency_key and await run_in_threadpool(jobs.pending, service.database) >= most:
-        raise queue_full()  # It is refused before the upload is read, unless it may be a repeat.
+        raise queue_full()  # Refuse before reading the upload, unless this may be a retry.
     fields, upload = await submission(request, TrainRequest)
     queued = await run_in_lane(
         request, _lane(request, fields), lambda: jobs.enqueue(service, fields, upload, idempotency_key)
@@ -65,7 +65,7 @@ async def create_model(
 
 
 def _lane(request: Request, fields: LabelledData) -> LaneName:
-    """A stored dataset may be of any size."""
+    """Choose the thread pool by body size. A stored dataset may be large, so it always uses the bulk pool."""
     return "bulk" if fields.dataset_id else lane_by_size(request)
 
 

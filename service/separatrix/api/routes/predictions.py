@@ -37,7 +37,9 @@ from separatrix.workflows.uploads import ROWS
 router = APIRouter(tags=["Predictions"])
 
 # The event loop spends a few milliseconds on a prediction of this size. A thread would hold the GIL for as long.
-_SMALL_BYTES, _SMALL_ROWS, _SMALL_WORK = 400_000, 10_000, 4_000_000
+_SMALL_BYTES = 400_000
+_SMALL_ROWS = 10_000
+_SMALL_WORK = 4_000_000
 
 
 class PredictRequest(Schema):
@@ -101,14 +103,14 @@ def _query(request: Request) -> PredictQuery:
 
 
 async def find_name(service: Service, model: StoredModel, reference: str) -> str:
-    """Return what the metrics call the model."""
+    """Return the name that labels the model in the metrics."""
     if reference != model.id:
         return reference
     return known_name(model.id) or await run_in_threadpool(look_up_name, service.database, model.id)
 
 
 def is_small(model: StoredModel, size: float) -> bool:
-    """Whether to answer on the event loop."""
+    """Return whether a prediction is cheap enough to run on the event loop."""
     feature_map = model.preprocessor.feature_map
     hyperplanes = len(model.preprocessor.positive_classes)
     most = min(_SMALL_BYTES, _SMALL_ROWS * 2 * len(feature_map.columns), _SMALL_WORK / hyperplanes)
@@ -149,7 +151,7 @@ async def _rows(
 
 
 class PredictionShortcut:
-    """Takes predictions straight to their route. FastAPI's routing takes as long as a small prediction."""
+    """Middleware that calls `predict` directly, since FastAPI's routing takes as long as a small prediction."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -157,7 +159,8 @@ class PredictionShortcut:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") == "POST" and (match := self.route.path_regex.fullmatch(scope["path"])):
-            scope["route"], scope["path_params"] = self.route, match.groupdict()
+            scope["route"] = self.route
+            scope["path_params"] = match.groupdict()
             await (await predict(Request(scope, receive)))(scope, receive, send)
         else:
             await self.app(scope, receive, send)
