@@ -29,7 +29,7 @@ from separatrix.workflows.uploads import LabelledData, Upload
 
 @dataclass(frozen=True)
 class DatasetReference:
-    """A stored file. The subclasses say where the other two kinds of dataset differ."""
+    """A stored dataset of one file. Subclasses cover a file sent with the request, and a dataset of several parts."""
 
     service: Service
     id: str
@@ -37,12 +37,12 @@ class DatasetReference:
 
     @property
     def executor(self) -> Executor:
-        """This executor trains models on the dataset."""
+        """Return the executor that trains models on this dataset."""
         return self.service.executor
 
     @property
     def is_small(self) -> bool:
-        """A dataset is small if storing it writes little."""
+        """Return whether `store` writes little to the database."""
         return True
 
     def tables(self, report: Report = ignore_progress) -> Parts[Table]:
@@ -82,7 +82,7 @@ class SentFile(DatasetReference):
         return Parts.of(self.table, self.rows)
 
     def prepare(self, selection: Selection, report: Report) -> EncodedDataset:
-        """The result is not cached, since few uploads are trained on twice."""
+        """Fit a preprocessor and encode the dataset. The result is not cached, since few uploads are used twice."""
         return prepare(self.tables(), selection, self.service.settings.limits).on(self.service.local, report)
 
     def store(self, tx: Connection) -> None:
@@ -95,7 +95,7 @@ class StoredParts(DatasetReference):
 
     @property
     def executor(self) -> Executor:
-        """Workers read the parts from the store, which they cannot do if it is in this process's memory."""
+        """Return the service's executor, or the local one if the store is in memory, where workers cannot read it."""
         return self.service.executor if self.service.database.is_shared else self.service.local
 
     def tables(self, report: Report = ignore_progress) -> Parts[Table]:
@@ -112,7 +112,7 @@ class StoredParts(DatasetReference):
         return Parts(loaders, spans, self.executor, report)
 
     def check(self, selection: Selection) -> str:
-        """Only the first part is checked, since reading them all is itself long work."""
+        """Check the selection against the first part only, and return the target. Reading every part would be slow."""
         return ColumnChoice.of(selection, next(iter(self.tables()))).target
 
 

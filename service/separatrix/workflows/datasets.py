@@ -17,7 +17,8 @@ from separatrix.tables.source import Earlier
 from separatrix.tables.table import Column, Reading, Table, folded
 from separatrix.workflows.uploads import InlineDataset, Upload
 
-PREVIEW_ROWS, PREVIEW_COLUMNS = 10, 1_000
+PREVIEW_ROWS = 10
+PREVIEW_COLUMNS = 1_000
 
 
 class DatasetSummary(Schema):
@@ -25,16 +26,16 @@ class DatasetSummary(Schema):
     created_at: datetime
     rows: int
     parts: int = 1
-    """The files that it consists of."""
+    """The number of files that it consists of."""
     kept: bool
-    """False if it came with a model, and goes with the last model that uses it."""
+    """False if it was sent with a model's request. It is then deleted with the last model that uses it."""
     reading: Reading
-    """Of its first part."""
+    """How its first part was read."""
 
 
 class Dataset(DatasetSummary):
     target: str | None
-    """Set if the format fixes it."""
+    """The column of labels, if the file's format determines it."""
     columns: list[Column]
     preview: list[list[Label | float | None]]
     """The first 10 rows, in the first 1,000 columns."""
@@ -75,7 +76,7 @@ def append(service: Service, base: Dataset, sent: Upload | InlineDataset) -> Dat
     dataset = base.model_copy(update=changes)
     with service.database.write() as tx:
         _add(tx, dataset, table)
-        datasets.get(tx, base.id, lock=True)  # It may have been deleted meanwhile, and its rows with it.
+        datasets.get(tx, base.id, lock=True)  # This fails if the base and its rows were deleted meanwhile.
         datasets.add_parts(tx, new, [*earlier, PartRecord(new, len(table))])
     return dataset
 

@@ -15,7 +15,7 @@ from separatrix.workflows.segments import load_segment
 
 def effects(service: Service, model: StoredModel, k: int, column: str | None = None) -> Effects:
     statistics = model.snapshot.statistics
-    # Importances that were measured on the rows, and the choice of a wide model's columns, depend on the weights.
+    # `/learn` changes the weights, which decide the importances and which of a wide model's columns have statistics.
     if statistics is None or (model.version > 1 and (statistics.importances or _lacks_spreads(model))):
         model = _measured(service, model)
     return effects_of(model, k, column)

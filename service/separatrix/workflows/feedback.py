@@ -92,7 +92,11 @@ def _digest(problem: Problem) -> str:
 def _check_repeat(
     service: Service, model: StoredModel, earlier: traces.SegmentRecord, dataset: DatasetReference, target: str | None
 ) -> None:
-    """The digest is of encoded rows, so these are encoded as the earlier ones were. They may bring no further words."""
+    """Refuse a reused Idempotency-Key unless the rows are the same as in the earlier call.
+
+    The digest covers encoded rows, so the new rows are encoded as the earlier ones were. Encoding drops unknown words,
+    so the rows must also add the same features.
+    """
     start, difference = start_of(service, model, earlier.version)
     is_same = _digest(dataset.encode(start.preprocessor, target, None).collect().problem.collect()) == earlier.digest
     if is_same and difference:

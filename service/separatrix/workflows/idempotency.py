@@ -15,7 +15,7 @@ from separatrix.workflows.uploads import Upload
 
 @dataclass(frozen=True)
 class TrainingKey:
-    """For a request without a key, its methods find nothing and store nothing."""
+    """An Idempotency-Key and a hash of its request. Without a key, the methods find nothing and store nothing."""
 
     key: str | None = None
     digest: str | None = None

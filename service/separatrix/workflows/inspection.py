@@ -35,7 +35,7 @@ class RowPage(Schema):
 
 
 class Matrices(Schema):
-    """In the units that the rule ran in."""
+    """The matrices, in the units that training used."""
 
     gram: Omissible[list[list[float]]] = None
     correlation: Omissible[list[list[float]]] = None
@@ -43,7 +43,7 @@ class Matrices(Schema):
     cross_correlation: Omissible[list[float]] = None
     """E[x·y], the bias last."""
     rank: Omissible[int] = None
-    """Of the centred data."""
+    """The rank of the centred data."""
 
 
 def row_page(

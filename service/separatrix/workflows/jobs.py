@@ -22,7 +22,7 @@ from separatrix.workflows.segments import NewSegment
 from separatrix.workflows.training import TrainRequest
 from separatrix.workflows.uploads import Upload
 
-TICK = 0.4  # Leases are renewed this many seconds apart, which is when a fit hears that its model was deleted.
+TICK = 0.4  # Seconds between lease renewals. A renewal is also when a fit finds that its model was deleted.
 
 
 def pending(database: Database) -> int:
@@ -66,7 +66,7 @@ class Attempt:
 
 
 class Runner:
-    """It claims jobs for this process, gives each a thread, and renews their leases."""
+    """Claims jobs for this process, gives each a thread, and renews their leases."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -78,7 +78,7 @@ class Runner:
         self._keeper.start()
 
     def stop(self) -> None:
-        """Running jobs go back to the queue, for the next process."""
+        """Stop claiming jobs, and return the running ones to the queue for the next process."""
         self._stopping = True
         self._service.job_news.set()
         self._keeper.join()

@@ -115,7 +115,7 @@ def store_model(
 ) -> ModelRecord:
     """Store a new model under this `name`, or else the version that follows `previous`. An import has no segment.
 
-    A `version` that was learned is stored in place of the snapshot.
+    If `version` is given, as it is by `/learn`, that record is stored instead of the whole snapshot.
     """
     brief = Summary(
         algorithm=snapshot.algorithm,
@@ -173,7 +173,7 @@ def view(record: ModelRecord, snapshot: Snapshot) -> ModelView:
         "training": snapshot.training,
         "cross_validation": snapshot.cross_validation,
     }
-    return ModelView.model_construct(  # Its parts have been checked, and may have a million entries.
+    return ModelView.model_construct(  # The fields are already validated, and may have a million entries.
         **fields,
         options=snapshot.options,
         classes=snapshot.preprocessor.classes,
@@ -194,7 +194,7 @@ def show(service: Service, reference: str) -> ModelView | ModelSummary:
 
 
 def rename(service: Service, reference: str, change: Renaming) -> ModelView | ModelSummary:
-    """A name moves in one transaction, so a request that uses it always finds the old model or the new."""
+    """Rename a model. The name moves in one transaction, so a request always finds the old model or the new."""
     with service.database.write() as tx:
         models.hold_names(tx)
         record = models.get(tx, reference, lock=True)
@@ -237,7 +237,7 @@ def _delete_at_once(service: Service, reference: str) -> None:
 
 
 def _delete_in_steps(service: Service, reference: str) -> None:
-    """A full disk may have no room to delete a trace in one transaction. Between steps the model counts as failed."""
+    """Delete a model in small transactions, for a disk too full for one. Meanwhile its status is `failed`."""
     with service.database.write(deleting=True) as tx:
         record = models.get(tx, reference, lock=True)
         failure = Failure(code="partly_deleted", detail="Deleting this model has begun. Delete it again to finish.")

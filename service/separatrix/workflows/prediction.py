@@ -34,7 +34,7 @@ def score(
     boundary: Boundary | None = None,
     threshold: float | None = None,
 ) -> Scored:
-    """`name` is what the metrics count the rows under."""
+    """Score encoded rows, and count them in the metrics under the model name `name`."""
     rows = encoded.X.shape[0]
     what = "Rows times the kernel's rows" if model.snapshot.kernel_sum else "Rows times classes"
     limits.check("max_scores", rows * model.scores_per_row, what, "Send fewer rows at a time")
@@ -45,7 +45,7 @@ def score(
 
 
 def explanations(model: StoredModel, scored: Scored, limits: Limits) -> list[Prediction]:
-    """`baseline` and `reasons` are None where the model cannot give them."""
+    """Return each prediction with its explanation. `baseline` and `reasons` are None if the model has none."""
     rows = scored.explanations(limits)
     found = reasons(model, scored, slice(None))
     if found is None:

@@ -11,7 +11,7 @@ from separatrix.monitoring import BY_CLASS, OTHER, OUT_OF_RANGE
 from separatrix.store import models
 from separatrix.store.database import Database
 
-_FRESH_SECONDS = 5  # It bounds how late this process counts under a name that another process gave.
+_FRESH_SECONDS = 5  # A rename by another process shows in this process's metrics within this time.
 _MOST_NAMES = 10_000
 _MOST_CLASSES = 100
 _LONGEST_CLASS = 100
@@ -20,7 +20,7 @@ _names: dict[str, tuple[str, float]] = {}
 
 
 def known_name(id: str) -> str | None:
-    """It never blocks, so it may run on the event loop."""
+    """Return the model's cached name, or None if it is missing or stale. This is safe to call on the event loop."""
     name, until = _names.get(id, (OTHER, 0.0))
     return name if time.monotonic() < until else None
 

@@ -1,4 +1,4 @@
-"""What the callers of a name will notice when it moves to another model."""
+"""Warnings about what changes for callers when a name moves to another model."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ def differences(old: Preprocessor, new: Preprocessor) -> Iterator[Notice]:
     if changes := _column_changes(old, new):
         message = f"This model needs other columns than the one that it replaced: it {'; it '.join(changes)}."
         yield Notice(code="columns_changed", message=f"{message} Requests that suited that one may fail or be misread.")
-    # Python takes True for 1, and JSON does not.
+    # Classes are compared by repr, since True equals 1 in Python but not in JSON.
     if list(map(repr, old.classes)) != list(map(repr, new.classes)):
         message = f"This model gives the classes {listed(new.classes)}. The one it replaced gave {listed(old.classes)}."
         yield Notice(code="classes_changed", message=message)

@@ -40,19 +40,19 @@ class SegmentSettings(Schema, validate_by_name=True, serialize_by_alias=True):
 
 @dataclass(frozen=True, kw_only=True)
 class ShownStep(Step):
-    """A step among the model's present features, with its weights also in the user's units."""
+    """A step whose weights are widened to the model's current features, and are also given in the user's units."""
 
     user_w: Floats
     user_kept: Floats | None
-    vocabulary_sizes: list[int]  # Each text column had this many words then.
+    vocabulary_sizes: list[int]  # This is the number of words that each text column had at this step.
 
 
 @dataclass(frozen=True, eq=False)
 class VersionFeatures:
-    """A version's own features, and their places among those of the present model."""
+    """The features that one version had, and their positions among the current model's features."""
 
     model: StoredModel
-    start: GrownModel  # The version's pass started from this.
+    start: GrownModel  # The version's training pass started from this model.
 
     @property
     def are_all(self) -> bool:
@@ -63,7 +63,10 @@ class VersionFeatures:
         return np.searchsorted(self.model.preprocessor.feature_keys, self.start.preprocessor.feature_keys)
 
     def shown(self, step: Step) -> ShownStep:
-        """Units are changed before the weights are widened, since zeros would change how the bias is rounded."""
+        """Convert a step to the user's units and widen it to the current features.
+
+        The units are converted first, since the added zeros would change how the bias is rounded.
+        """
         w, user_w = self._in_both_units(step.w)
         kept, user_kept = (None, None) if step.kept is None else self._in_both_units(step.kept)
         sizes = [term.width for term in self.start.preprocessor.feature_map.text_terms.values()]
@@ -89,7 +92,7 @@ class Segment:
     features: VersionFeatures
     version: int
     settings: SegmentSettings
-    own_data: EncodedDataset  # It has the version's own features.
+    own_data: EncodedDataset  # The rows are encoded with this version's features.
     difference: Difference | None
 
     @property
@@ -98,7 +101,7 @@ class Segment:
 
     @cached_property
     def data(self) -> EncodedDataset:
-        """Return the rows among the model's present features. Those that joined later are zero."""
+        """Return the rows widened to the model's current features. Features that were added later are zero."""
         own = self.own_data
         if self.features.are_all:
             return own
@@ -108,7 +111,7 @@ class Segment:
 
     @cached_property
     def problem(self) -> TrainingSet:
-        """Return the rows as the rule saw them, with their class weights and scaling."""
+        """Return the rows as the training algorithm saw them, with their class weights and scaling."""
         settings = self.settings
         return as_the_rule_sees(
             self.own_data.problem, settings.options, self.features.start.scaling, settings.min_margin
@@ -166,9 +169,9 @@ class NewSegment:
 
 
 def load_segment(service: Service, model: StoredModel, version: int | None = None) -> Segment:
-    """Without a `version`, it loads the first segment."""
+    """Load the segment of `version`, or by default the first segment."""
     record = _record(service, model, version)
-    if record.version > model.version:  # Another process has just made it.
+    if record.version > model.version:  # Another process has just stored this version.
         model = service.models.get(model.id)
 
     def load() -> Segment:
@@ -186,7 +189,7 @@ def load_segment(service: Service, model: StoredModel, version: int | None = Non
 
 
 def model_at(service: Service, model: StoredModel, version: int) -> StoredModel:
-    """Return the model as it stood. The last one that was asked for is cached, since a trace asks for them in order."""
+    """Return the model at `version`. The last result is cached, since a trace reads versions in order."""
     if version > model.version:
         model = service.models.get(model.id)  # Another process may just have made that version.
     if version > model.version:

@@ -63,7 +63,7 @@ def separability(service: Service, model: StoredModel, k: int, version: int | No
     segment = load_segment(service, model, version)
     name = f"separability of {model.id}, version {segment.version}, hyperplane {k}"
     key = (model.id, name, model.preprocessor.feature_map.width)  # Feedback can add features.
-    # An undecided answer is shared by those who waited for it. Whoever asks later gets a new search.
+    # An undecided result is shared only by the requests that waited for it. A later request starts a new search.
     if (known := service.data.peek(key)) and known.separable is None:
         service.data.forget([name])
     return service.data.get(key, lambda: _search(segment, k, report))

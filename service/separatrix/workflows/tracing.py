@@ -28,7 +28,7 @@ PAGE_NUMBERS = 150_000
 PAGE_WORK = 300_000_000
 
 
-# These are dictionaries, since making a model and a list of floats for each step costs five times its replay.
+# These are TypedDicts, since building a pydantic model with lists for a step costs five times as much as replaying it.
 class Weights(TypedDict):
     weights: Vector | None
     bias: float

@@ -36,7 +36,7 @@ class TrainRequest(Selection, LabelledData):
 def train(
     service: Service, request: TrainRequest, upload: Upload | None, report: Report, idempotency_key: str | None = None
 ) -> ModelSummary:
-    """The dataset, the model and its trace are stored together, or not at all."""
+    """Train a model, and store it with its dataset and its trace in one transaction."""
     key = TrainingKey.of(idempotency_key, request, upload)
     if earlier := earlier_model(service, request, key):
         return show(service, earlier)
@@ -60,7 +60,7 @@ def earlier_model(service: Service, request: TrainRequest, key: TrainingKey) -> 
     if not (request.name or key.key):
         return None
     with service.database.read() as tx:
-        # The name is read first. If a twin of this request has just taken it, its key is then found too.
+        # The name is read first. If a duplicate of this request has just taken the name, its key is then found too.
         holder = models.find(tx, request.name) if request.name else None
         earlier = key.earlier(tx)
     if holder and not earlier:

@@ -30,7 +30,7 @@ class InlineDataset(Schema):
 
     @cached_property
     def matrix(self) -> Floats | None:
-        """The rows, if they are lists of numbers."""
+        """Return the rows as a matrix, or None unless they are lists of numbers."""
         try:
             return inline_matrix(self.x)
         except Invalid:
@@ -43,7 +43,7 @@ class InlineDataset(Schema):
         expected: Expected | None = None,
         earlier: Earlier | None = None,
     ) -> Table:
-        """Unless the rows are a matrix, the labels become the column `target`."""
+        """Read the rows into a table. Unless they form a matrix, the labels become the column named `target`."""
         if self.matrix is not None:
             return labelled_matrix(self.matrix, self.y, self.feature_names)
         source = Source(limits=limits, expected=expected, earlier=earlier)
@@ -75,7 +75,7 @@ class LabelledData(Schema):
 
     @model_validator(mode="after")
     def _with_inline_target(self) -> Self:
-        """Rows that are no matrix become a table like a file's, whose labels are found by their name."""
+        """Set `target` for inline rows that are not a matrix, since their labels become a named column of a table."""
         if self.dataset is None or self.dataset.matrix is not None:
             return self
         if self.target not in (None, "y", "last"):
@@ -83,7 +83,7 @@ class LabelledData(Schema):
         return self.replaced(target=self._inline_target(self.dataset))
 
     def _inline_target(self, dataset: InlineDataset) -> str:
-        """Lists follow the model's columns, and one of those may well be named y."""
+        """Return a name for the column of labels. It is not plain `y`, since the model may have a column named y."""
         return "dataset.y"
 
     def sent(self, limits: Limits, upload: Upload | None, expected: Expected | None = None) -> Table | None:

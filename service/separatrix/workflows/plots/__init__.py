@@ -32,7 +32,7 @@ def plot(
     step: int | None,
     column: str | None,
 ) -> bytes:
-    """`k` is the hyperplane that was asked for, if one was. Only one thread at a time may call it."""
+    """Render a plot as SVG or PNG. `k` is the requested hyperplane, if any. This is not thread-safe."""
     if step is not None and kind not in _OF_TRAINING:
         raise Invalid("invalid_request", f"step is only for the kinds {listed(_OF_TRAINING)}. Leave it out.")
     if column is not None and kind != "effects":

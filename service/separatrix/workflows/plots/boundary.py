@@ -1,4 +1,4 @@
-"""The training rows and the boundary: as they are with two numbers to a row, and otherwise against the score."""
+"""Plots the training rows and the boundary: directly for rows of two numbers, and otherwise against the score."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +17,9 @@ from separatrix.workflows.plots.style import COLOURS, INK, MARKERS, caption
 from separatrix.workflows.segments import load_segment
 from separatrix.workflows.tracing import boundary_of, step_at
 
-MOST_POINTS, MOST_IN_LEGEND, GRID = 2_000, 15, 160
+MOST_POINTS = 2_000
+MOST_IN_LEGEND = 15
+GRID = 160
 
 
 def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: int | None) -> None:
@@ -33,7 +35,9 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
         is_complete = _is_complete(feature_map, X)
         is_flat = bool(is_complete.any())
     if step is None and k is None and is_flat:
-        boundary, column, title = model.boundary, None, "Decision boundary"
+        boundary = model.boundary
+        column = None
+        title = "Decision boundary"
     else:
         k = k or 0
         boundary, column = (
@@ -48,7 +52,8 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
         axes.set(xlabel=caption(titles[0]), ylabel=caption(titles[1]))
     else:
         points = _against_score(axes, model, X, boundary, column or 0)
-    shown, size = np.unique(classes).tolist(), 36 if len(rows) < 100 else 14
+    shown = np.unique(classes).tolist()
+    size = 36 if len(rows) < 100 else 14
     marks = [
         axes.scatter(
             points[classes == c, 0],
@@ -76,12 +81,15 @@ def _has_two_numbers(feature_map: FeatureMap) -> bool:
 
 
 def _is_complete(feature_map: FeatureMap, X: Matrix) -> Flags:
-    """An empty cell with a weight of its own gives its row a score that no place on the page has."""
+    """Return whether each row has none of its "is empty" features set.
+
+    Such a feature has a weight of its own, so no point in the plot would match the row's score.
+    """
     return np.asarray(X @ (feature_map.feature_bases == IS_EMPTY).astype(float) == 0)
 
 
 def _coordinates(feature_map: FeatureMap, X: Floats) -> Floats:
-    """The two numbers that gave these features. A number is the mean of its curve's knots, weighted by their hats."""
+    """Recover each row's two input numbers. For a curve, that is its knots' mean, weighted by the hat features."""
     if not feature_map.derived:
         return X
     return np.column_stack(
@@ -116,7 +124,10 @@ def _regions(axes: Axes, model: StoredModel, points: Floats, boundary: Boundary,
 
 
 def _against_score(axes: Axes, model: StoredModel, X: Matrix, boundary: Boundary, column: int) -> Floats:
-    """Every row is on its true side of the line, which no projection onto two features can promise."""
+    """Set up the axes, and return each row's score and its position along the main remaining direction.
+
+    This puts every row on its true side of the boundary, which a projection onto two features cannot guarantee.
+    """
     normal = boundary.W[column, :-1] if isinstance(boundary, Hyperplanes) else np.zeros(X.shape[1])
     axes.axvline(model.cutoff, color=INK, linewidth=1.2)
     axes.set(xlabel="Score g(x)", ylabel="Main remaining direction" if X.shape[1] > 1 else "Row")

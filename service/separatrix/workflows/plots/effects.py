@@ -29,7 +29,7 @@ def draw(figure: Figure, service: Service, model: StoredModel, k: int, column: s
     if len(terms) > 1:
         figure.set_size_inches(3.9 * across, 2.7 * down + 0.4)
     most_bars = _MOST_BARS if len(terms) > 1 else _MOST_BARS_ALONE
-    # A word's weight is no effect of a whole column, so words keep a scale of their own.
+    # A word's weight is not comparable with a whole column's effect, so words are left out of the shared scale.
     scaled = [each for term in terms if term.kind != "words" for _, each in _bars(term, most_bars)]
     reach = max(map(abs, scaled), default=0) or 1
     limits = (min([0, *scaled]) - reach / 12, max([0, *scaled]) + reach / 12)
@@ -66,7 +66,7 @@ def _draw_curve(axes: Axes, term: TermEffects) -> None:
         axes.legend(fontsize=8)
     if term.points[0].position is None:
         axes.locator_params(axis="x", nbins=5)
-    else:  # Dates and times are named at the first knot, the last, and one between them if there is room.
+    else:  # Dates and times get tick labels at the first knot, the last, and one between them if there is room.
         middle = int(np.abs(places - (places[0] + places[-1]) / 2).argmin())
         has_room = 0.4 * np.ptp(places) < places[middle] - places[0] < 0.6 * np.ptp(places)
         ticks = sorted({0, middle if has_room else 0, len(places) - 1})
@@ -75,7 +75,7 @@ def _draw_curve(axes: Axes, term: TermEffects) -> None:
 
 
 def _bars(term: TermEffects, most: int) -> list[tuple[str, float]]:
-    """The name and the effect of the leading points, and of empty cells if training had any."""
+    """Return the label and effect of the leading points, and of empty cells if training had any."""
     bars = [(f"{_name(point.value)} ({point.rows:,})", point.effect) for point in term.points[:most]]
     if term.empty and term.empty.rows:
         bars.append((f"empty ({term.empty.rows:,})", term.empty.effect))

@@ -10,7 +10,9 @@ from separatrix.workflows.plots.style import COLOURS, INK, caption
 from separatrix.workflows.segments import total_steps
 from separatrix.workflows.tracing import epoch_counts, step_at, trace_page
 
-MOST_POINTS, MOST_LOSSES, MOST_EPOCHS_READ = 400, 60, 10_000
+MOST_POINTS = 400
+MOST_LOSSES = 60
+MOST_EPOCHS_READ = 10_000
 
 
 def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: int | None) -> None:

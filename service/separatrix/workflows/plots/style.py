@@ -1,10 +1,10 @@
-"""One look for all figures. Classes differ in shape as well as colour, so that they survive grey print."""
+"""The style of all figures. Classes differ in marker as well as colour, so that they stay distinct in greyscale."""
 
 from matplotlib import font_manager, rcParams
 
 from separatrix.tables.parsing.cells import text_of
 
-COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]  # Okabe and Ito chose them.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]  # The Okabe-Ito palette.
 MARKERS = "so^DvP<X>*"
 INK = "#1c2430"
 
@@ -14,7 +14,8 @@ rcParams["font.family"] = ["DejaVu Sans", *sorted(_WIDE_FONTS & set(font_manager
 rcParams["font.size"] = 9
 rcParams["axes.titlelocation"] = "left"
 rcParams["axes.spines.top"] = rcParams["axes.spines.right"] = rcParams["legend.frameon"] = False
-rcParams["svg.fonttype"], rcParams["svg.hashsalt"] = "none", "separatrix"
+rcParams["svg.fonttype"] = "none"
+rcParams["svg.hashsalt"] = "separatrix"
 rcParams["text.parse_math"] = False  # A column called $x$ is not a formula.
 
 

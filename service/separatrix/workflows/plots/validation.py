@@ -1,4 +1,4 @@
-"""How well the held-out rows of the cross-validation were ranked, and whether their probabilities came true."""
+"""ROC, precision-recall and calibration plots, drawn from the held-out rows of the cross-validation."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -17,7 +17,7 @@ _EDGES = (-0.02, 1.02)
 
 @dataclass(frozen=True)
 class _Counts:
-    """The rows that are flagged rightly and wrongly: at each threshold of the table, and at the model's own."""
+    """Counts of true (`right`) and false (`wrong`) positives, at each listed threshold and at the model's own."""
 
     positives: int
     negatives: int

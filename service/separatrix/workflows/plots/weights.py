@@ -14,7 +14,8 @@ MOST_BARS = 20
 
 
 def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: int | None) -> None:
-    k, features = k or 0, model.preprocessor.feature_map.features
+    k = k or 0
+    features = model.preprocessor.feature_map.features
     boundary = model.boundary if step is None else boundary_of(model, step_at(service, model, k, step))
     if not isinstance(boundary, Hyperplanes):
         raise Invalid("no_weights", "A model with a nonlinear kernel has no weights. Plot its boundary.")
@@ -36,5 +37,5 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
 
 
 def _name(feature: str) -> str:
-    """Each side of a pair is shortened by itself, so that both stay in view."""
+    """Shorten a feature's name. The two sides of a pair are shortened separately, so that both stay visible."""
     return " × ".join(map(caption, feature.split(" × ", 1)))
