@@ -1,4 +1,4 @@
-"""One budget of memory for the process. Each request holds a reservation against it, which grows as its needs show."""
+"""The process's memory budget. Each request holds a reservation against it, which grows as the request proceeds."""
 
 import asyncio
 import os
@@ -26,7 +26,7 @@ _CONTAINER_LIMITS = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def machine_memory(container_limits: Sequence[str] = _CONTAINER_LIMITS) -> int:
-    """The bytes of the machine, or of the container if that has fewer."""
+    """Return the machine's memory in bytes, or the container's limit if that is lower."""
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     for path in container_limits:
         with suppress(OSError, ValueError):  # There is no container, or its limit is "max".
@@ -35,7 +35,7 @@ def machine_memory(container_limits: Sequence[str] = _CONTAINER_LIMITS) -> int:
 
 
 class MemoryBudget:
-    """The caches count against it too, and give way to requests in the order in which they are listed."""
+    """The memory that requests and caches share. Caches are evicted, in the order given, to make room for requests."""
 
     def __init__(self, total: int, wait_seconds: float, caches: Sequence[Cache] = ()) -> None:
         self.total = total
@@ -83,7 +83,11 @@ class MemoryBudget:
             return fits
 
     def _may_queue(self, needed: int, others: "set[Reservation]") -> bool:
-        """Bodies that are arriving, or waiting for a thread, leave most of the budget to the work that will free it."""
+        """Return whether a request that is not yet running may reserve `needed` bytes.
+
+        Requests that are uploading or waiting for a thread must leave most of the budget to running work, which will
+        free it.
+        """
         queued = [other.nbytes for other in others if not other.is_running]
         return sum(queued) + needed <= self.total / 4 or max(queued, default=0) <= SMALL_BYTES
 
@@ -94,7 +98,7 @@ class MemoryBudget:
 
     @staticmethod
     def _is_deadlock(reservation: "Reservation", others: "set[Reservation]") -> bool:
-        """Whether all the large work is waiting for memory that the rest of it holds, so that some must give up."""
+        """Return whether every large running request is blocked on memory and this one, holding least, must fail."""
         running = [other for other in others if other.is_running and other.nbytes > SMALL_BYTES]
         if reservation.nbytes <= SMALL_BYTES or not running:
             return False
@@ -102,7 +106,7 @@ class MemoryBudget:
 
 
 class Reservation:
-    """What one request or background fit holds of the budget, and how much longer it may wait for its turn."""
+    """One request's or background fit's share of the memory budget, and how much longer it may wait in queues."""
 
     def __init__(self, budget: MemoryBudget) -> None:
         self.nbytes = 0
@@ -114,7 +118,7 @@ class Reservation:
         self._by_purpose: dict[str, int] = {}
 
     def run(self, work: Callable[[], T]) -> T:
-        """Do some work on this thread, with `reserve` drawing on this reservation and `poll` asking it."""
+        """Run `work` on this thread, with `reserve` charging this reservation and `poll` checking for cancellation."""
         token = reserver.set(self.grow)
         self.is_running = True
         try:
@@ -129,15 +133,15 @@ class Reservation:
             time.sleep(pause)
 
     async def grow_async(self, purpose: str, nbytes: int, still_to_come: int = 0) -> None:
-        """A body is charged as it arrives, so one that stalls holds little.
+        """Grow the reservation from the event loop. A body is charged as it arrives, so a stalled one holds little.
 
-        It takes more only while the rest of it would fit too. Thus some body can always be completed.
+        The reservation grows only if the bytes `still_to_come` would fit too, so some body can always be completed.
         """
         for pause in self._attempts(purpose, nbytes, still_to_come):
             await asyncio.sleep(pause)
 
     def _attempts(self, purpose: str, nbytes: int, still_to_come: int) -> Iterator[float]:
-        """Yields the seconds to pause after each attempt that fails."""
+        """Try to grow the reservation until that succeeds, yielding the seconds to pause after each failure."""
         self.report()
         if nbytes <= self._by_purpose.get(purpose, 0):
             return
@@ -159,7 +163,7 @@ class Reservation:
         self._by_purpose = wanted
 
     def report(self, progress: float = 0.0) -> None:
-        """Long work calls this now and then, and so is stopped once nobody wants it."""
+        """Raise Cancelled if the request was cancelled. Long work calls this periodically as its progress callback."""
         if self.is_cancelled:
             raise Cancelled
 

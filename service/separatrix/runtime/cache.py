@@ -34,7 +34,10 @@ class Cache:
             return self._items.get(key)
 
     def get(self, key: Key, load: Callable[[], S], is_current: Callable[[S], bool] = lambda item: True) -> S:
-        """Callers that ask at once share one load. If it fails or is cancelled, the next of them loads."""
+        """Return the cached item, loading it if it is missing or stale.
+
+        Concurrent callers share one load. If that load fails or is cancelled, the next caller tries again.
+        """
         with self._loading.hold(key):
             item: S | None = self.peek(key)
             if item is None or not is_current(item):
@@ -48,7 +51,7 @@ class Cache:
                 self._items[key] = item
 
     def evict(self, nbytes: int) -> int:
-        """Drop the least recently used items until this many bytes are free. Returns the bytes that it freed."""
+        """Drop the least recently used items until this many bytes are freed. Return the bytes freed."""
         with self._lock:
             before = self.nbytes
             while self._items and before - self.nbytes < nbytes:

@@ -1,4 +1,4 @@
-"""A call that may never return, such as one to a frozen scheduler, on a thread that nobody has to wait for."""
+"""Runs a call that may hang, such as one to a frozen scheduler, on a daemon thread that can be abandoned."""
 
 import threading
 import time
@@ -10,7 +10,7 @@ from separatrix.learning.problem import Report
 
 T = TypeVar("T")
 
-TICK = 0.1  # Seconds between reports of progress, and so between looks for a cancellation.
+TICK = 0.1  # Seconds between reports of progress, and so between checks for cancellation.
 
 
 class Call(Generic[T]):

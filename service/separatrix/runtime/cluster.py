@@ -34,14 +34,14 @@ dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
 
 
 class Task:
-    """It runs a function under the caller's treatment of overflow, and hides its arguments from Dask's log."""
+    """Runs a function with the caller's numpy error settings, and hides its arguments from Dask's log."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.errors = np.geterr()
 
     def __call__(self, *part: Any) -> Any:
-        """A refusal is returned. It may quote a cell, and Dask logs what is raised."""
+        """Call the function. Return a Refusal instead of raising it, since it may quote data and Dask logs errors."""
         if part and isinstance(part[0], Refusal):
             return part[0]
         try:
@@ -85,11 +85,11 @@ class Cluster:
         return self._results(futures, report)
 
     def persist(self, loaders: Sequence[Loader], report: Report) -> Sequence[Future[Any]]:
-        """Workers read their parts from the store, so Dask can make a lost one again."""
+        """Load the parts on the workers. They read from the store, so Dask can reload a part that is lost."""
         return [self._submit(report, f"part-{new_id()}", load) for load in loaders]
 
     def memory_limit(self, report: Report) -> float:
-        """Any worker may get the task, so this is the limit of the smallest."""
+        """Return the smallest memory limit among the workers, since any of them may get the task."""
         return min((worker["memory_limit"] or math.inf for worker in self._workers(report)), default=math.inf)
 
     def close(self) -> None:
@@ -102,7 +102,7 @@ class Cluster:
             return self._client(report).submit(Task(function), *part, key=key)
 
     def _results(self, futures: list[Future[Any]], report: Report) -> Iterator[Any]:
-        """The results come in order. Whatever is left when the caller stops is cancelled."""
+        """Yield the results in order, and cancel the remaining futures when the caller stops."""
         try:
             for future in futures:
                 call = Call(future.result)
@@ -124,7 +124,7 @@ class Cluster:
             return list(call.result(report, PATIENCE)["workers"].values())
 
     def _client(self, report: Report) -> Client:
-        """It connects on first use, so that predictions are served whether or not the cluster is up."""
+        """Return the Dask client. It connects on first use, so that predictions work while the cluster is down."""
         with self._lock:
             last = self._connection and self._connection.outcome
             if last and last.done() and (last.exception() or last.result().status != "running"):
@@ -151,7 +151,7 @@ def _on_worker(task: Callable[[Budget], T], key: str, seconds: float, trace_byte
         nonlocal last_report
         if time.monotonic() - last_report > TICK:
             last_report = time.monotonic()
-            # Dask cannot stop a thread. It marks a task that nobody wants, as when its server has died.
+            # Dask cannot stop a thread. It only marks an abandoned task as cancelled, as when our server has died.
             if worker.state.tasks[key].state == "cancelled":
                 raise Cancelled
             worker.log_event(TOPIC, {"key": key, "progress": progress})

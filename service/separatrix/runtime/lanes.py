@@ -1,4 +1,4 @@
-"""Threads for requests. Each kind of work has a lane of its own, so quick work never queues behind slow work."""
+"""Thread pools, called lanes. Each kind of work has its own, so quick work never queues behind slow work."""
 
 import asyncio
 import os
@@ -32,13 +32,13 @@ def queue_full() -> Busy:
 
 
 def lower_priority() -> None:
-    """Let quick work have the cores before this thread and those that it starts. Only Linux ranks single threads."""
+    """Lower the priority of this thread and of threads that it starts. Only Linux has per-thread priorities."""
     if sys.platform == "linux":
         os.nice(10)
 
 
 class Lane:
-    """Requests wait for a thread on the event loop, in order of arrival, where they cost nothing and can leave."""
+    """A thread pool with a bounded FIFO queue. Requests wait on the event loop, where they are cheap to cancel."""
 
     def __init__(self, name: str, threads: int, most_waiting: int, overflow: Callable[[], Busy]) -> None:
         self._executor = ThreadPoolExecutor(threads, name, None if name == "quick" else lower_priority)
@@ -47,7 +47,7 @@ class Lane:
         self._overflow = overflow
 
     async def run(self, work: Callable[[], T], reservation: Reservation, unwanted: asyncio.Future[Any]) -> T:
-        """Once `unwanted` is done, work that is waiting is dropped, and work that is running is told to stop."""
+        """Run `work` on a thread under `reservation`. Raise Cancelled if `unwanted` completes while it is queued."""
         if not self._free_places:
             raise self._overflow()
         self._free_places -= 1

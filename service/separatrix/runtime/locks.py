@@ -17,7 +17,7 @@ class KeyedLocks:
 
     @contextmanager
     def hold(self, key: Hashable) -> Iterator[None]:
-        """A request whose client has left stops waiting."""
+        """Hold the lock for `key`. The wait ends with Cancelled if the request's client disconnects."""
         with self._guard:
             lock = self._locks.setdefault(key, threading.Lock())
         while not lock.acquire(timeout=_POLL_SECONDS):

@@ -21,10 +21,10 @@ from separatrix.store.database import Database
 from separatrix.store.models import ModelRecord
 from separatrix.store.versions import VersionRecord
 
-# How long a reference is trusted. It bounds how late this process sees a change that another one made.
+# A look-up by id or name is cached this long, so a change by another process is seen within this time.
 FRESH_SECONDS = 0.5
 _MOST_REFERENCES = 10_000
-# A version is also stored whole this often, and sooner if the differences since the last such one outweigh it.
+# A full snapshot is stored every this many versions, or sooner if the differences since the last one are larger.
 WHOLE_EVERY = 500
 
 
@@ -32,7 +32,7 @@ WHOLE_EVERY = 500
 class StoredModel(Model):
     id: str
     stored_bytes: int  # This is about the size of its snapshot.
-    difference_bytes: int = 0  # Loading it reads this much after the last whole snapshot.
+    difference_bytes: int = 0  # This is the size of the differences stored since the last full snapshot.
 
     @property
     def version(self) -> int:
@@ -40,7 +40,7 @@ class StoredModel(Model):
 
     @property
     def nbytes(self) -> int:
-        """Numbers and names take about six times as much memory as objects as they do in JSON."""
+        """Estimate the model's memory. Python objects take about six times as much as the same values in JSON."""
         return 6 * self.stored_bytes + 4096
 
     @cached_property
@@ -52,7 +52,7 @@ class StoredModel(Model):
         packed = difference.packed()
         later = self.later(model, len(packed))
         is_due = later.version % WHOLE_EVERY == 0 or later.difference_bytes > max(MB, later.stored_bytes)
-        if self.snapshot.state and not is_due:  # A difference cannot build on a state that was only assumed.
+        if self.snapshot.state and not is_due:  # A difference needs a stored training state to apply to.
             return later, VersionRecord(later.version, packed)
         reserve("Writing the snapshot", 3 * later.stored_bytes)
         text = model.snapshot.model_dump_json().encode()
@@ -66,7 +66,7 @@ class StoredModel(Model):
 
     def _holding(self, model: Model, stored_bytes: int, difference_bytes: int) -> Self:
         stored = type(self)(model.snapshot, self.id, stored_bytes, difference_bytes)
-        vars(stored).update(vars(model))  # These are the arrays that it has cached.
+        vars(stored).update(vars(model))  # Reuse the arrays that `model` has cached.
         return stored
 
 
@@ -85,20 +85,20 @@ class Registry:
         self._renewals = ThreadPoolExecutor(1, "renewal")
 
     def peek(self, reference: str) -> StoredModel | None:
-        """Never blocks, so it may run on the event loop."""
+        """Return the cached model if its look-up is still fresh, or else None. This is safe on the event loop."""
         id, until = self._references.get(reference, ("", 0.0))
         seconds_left = until - time.monotonic()
         if seconds_left <= 0:
             return None
         if seconds_left < FRESH_SECONDS / 2 and self._renewed.get(reference) != until:
-            # Renewing it ahead of time spares a steady stream of predictions the wait for the database.
+            # Refresh the look-up early, so that a steady stream of predictions never waits for the database.
             self._renewed[reference] = until
             self._renewals.submit(self.get, reference)
         model: StoredModel | None = self._models.peek((id,))
         return model
 
     def get(self, reference: str) -> StoredModel:
-        # If this process changes a model during the look-up, it drops this dictionary, and the result with it.
+        # `changed` replaces this dictionary, so a look-up that overlaps a change does not cache its stale result.
         references = self._references
         now = time.monotonic()
         with self._database.read() as tx:
@@ -123,7 +123,7 @@ class Registry:
     def read(self, id: str, version: int, known: StoredModel | None = None) -> StoredModel:
         """Build a version from the store. It starts from the `known` version where that saves work.
 
-        Many requests may be waiting for it, so it has a reservation of its own.
+        Many requests may be waiting for the same load, so the load has a memory reservation of its own.
         """
         with self._database.read() as tx:
             whole = versions.latest_whole(tx, id, version) if version > 1 else None
@@ -151,7 +151,7 @@ class Registry:
             return reservation.run(catch_up)
 
     def read_whole(self, id: str, version: int | None = None) -> StoredModel:
-        """Without a `version`, read the first that is kept."""
+        """Read the full snapshot of `version`, or by default that of the first stored version."""
         with self._database.read() as tx:
             stored = versions.snapshot(tx, id, version) if version else b"".join(pieces.get(tx, id, "snapshot"))
         if not stored:
@@ -162,13 +162,13 @@ class Registry:
             return StoredModel(Snapshot.model_validate_json(text), id, len(text))
 
     def keep(self, model: StoredModel) -> None:
-        """Call it once a new version is stored, so that this process need not read it back."""
+        """Cache a version that has just been stored, so that this process need not read it back."""
         if model.nbytes > self._models.max_bytes:
             self.changed(model.id)
         else:
             self._models.get((model.id,), lambda: model, lambda cached: cached.version >= model.version)
 
     def changed(self, id: str) -> None:
-        """Call it once a change to a model or its name is stored."""
+        """Drop the cached model and all cached look-ups. Call this after storing a change to a model or its name."""
         self._models.forget([id])
         self._references = {}

@@ -38,8 +38,8 @@ class Service:
 
     def start(self) -> None:
         self.database.migrate()
-        warm_prediction()  # Otherwise a first prediction would queue for the compiler behind the training code.
-        gc.freeze()  # Full collections would stall requests for 0.2 s, to walk what the libraries keep for good.
+        warm_prediction()  # Compile this first, so that no prediction waits for the training code to compile.
+        gc.freeze()  # Otherwise full collections would stall requests for 0.2 s to scan the libraries' objects.
         gc.enable()
         sys.setswitchinterval(0.001)  # The event loop waits this long for each thread that is running Python.
         self._warming.start()
