@@ -25,13 +25,13 @@ _MIGRATIONS = Path(__file__).with_name("migrations")
 
 class Database:
     def __init__(self, location: str) -> None:
-        """The location is a file, `:memory:` or a PostgreSQL URL. Nothing is opened or made yet."""
+        """Take a file, `:memory:` or a PostgreSQL URL as the location. Nothing is opened or created yet."""
         self.is_sqlite = not is_url(location)
         self.is_shared = location != MEMORY
         self.file = Path(location).absolute() if self.is_sqlite and self.is_shared else None
         self._location = str(self.file or location)
         self.engine = engine_for(self._location)
-        # SQLite has one writer. Queueing here is fair and immediate, where its own waiting polls.
+        # SQLite allows one writer. Waiting on this lock is fair and prompt, whereas SQLite's busy handler polls.
         self._writer = threading.Lock()
         self._slow_writer = threading.Lock()  # Writes that may be large queue here first.
         self._files: Files | None = None
@@ -55,10 +55,10 @@ class Database:
 
     @contextmanager
     def write(self, *, small: bool = False, deleting: bool = False) -> Iterator[Connection]:
-        """One transaction: all of it is stored when the block ends, or none of it.
+        """Open a write transaction, which commits when the block ends and rolls back if it raises.
 
         On PostgreSQL several run at once. Each locks the rows that it depends on: a model before its job or dataset.
-        On SQLite a `small` one goes ahead of the others that wait, and one that is `deleting` may use the reserve.
+        On SQLite a `small` write skips the queue of large ones, and a `deleting` write may use the reserved disk space.
         """
         if not self.is_sqlite:
             with self._explained(), self.engine.begin() as connection:
@@ -164,10 +164,13 @@ class Database:
                 raise Conflict("foreign_store", f"The tables could not be made: {error.orig}") from error
 
     def ping(self) -> None:
-        """Damage that any request has met fails every later ping, since a ping cannot read the whole store."""
+        """Raise if the store is unreachable or damaged.
+
+        A ping cannot read the whole store, so damage that any request has found fails every later ping.
+        """
         with self.read() as connection:
             if self._files:
-                connection.exec_driver_sql("PRAGMA shrink_memory")  # Cached pages would hide the file's.
+                connection.exec_driver_sql("PRAGMA shrink_memory")  # Drop cached pages, to read from the file.
                 for table in metadata.sorted_tables:
                     connection.execute(select(func.max(literal_column("rowid"))).select_from(table))
                 if not self._is_checked and self._files.size() < GB:
@@ -206,7 +209,10 @@ class Database:
 
 
 def _allocate_for_log(files: Files, size: int) -> None:
-    """The first release could commit more than its file had space for, and deleting does not free such a log."""
+    """Grow the database file to hold everything in its log, or raise StorageFull.
+
+    The first release could commit more than the file had space for, and deleting rows does not shrink such a log.
+    """
     try:
         files.allocate(size)
     except OSError as error:
@@ -229,5 +235,5 @@ def version_of(tx: Connection) -> str | None:
 
 @cache
 def _of_this_process(location: str) -> Database:
-    """The tasks on a cluster's worker share one pool of connections."""
+    """Return this process's Database for a location, so that a Dask worker's tasks share one connection pool."""
     return Database(location)

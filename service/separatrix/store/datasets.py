@@ -34,7 +34,7 @@ def add_parts(tx: Connection, id: str, records: list[PartRecord]) -> None:
 
 
 def parts_of(tx: Connection, id: str) -> list[PartRecord]:
-    """The list is empty unless the dataset was made by appending."""
+    """Return a dataset's parts in order. The list is empty unless the dataset was made by appending."""
     query = select(parts.c.owner, parts.c.rows).where(parts.c.dataset_id == id).order_by(parts.c.position)
     return [PartRecord(*row) for row in tx.execute(query)]
 
@@ -52,7 +52,7 @@ def missing(id: str) -> NotFound:
 
 
 def page(tx: Connection, after: str | None, limit: int) -> list[DatasetRecord]:
-    """The newest come first."""
+    """Return up to `limit` datasets that are older than the id `after`, newest first."""
     query = select(datasets).order_by(datasets.c.id.desc()).limit(limit)
     return [DatasetRecord(*row) for row in tx.execute(query.where(datasets.c.id < after) if after else query)]
 
@@ -65,7 +65,7 @@ def remove(tx: Connection, id: str) -> None:
 
 
 def release(tx: Connection, ids: Iterable[str]) -> list[str]:
-    """Remove those that came with a model and that no model uses any more."""
+    """Delete each of these datasets that came with a model and is now unused. Return the deleted ids."""
     unused = [id for id in sorted(ids) if not get(tx, id, lock=True).kept and not _model_using(tx, id)]
     for id in unused:
         _erase(tx, id)
@@ -81,9 +81,9 @@ def _model_using(tx: Connection, id: str) -> str | None:
 
 
 def _erase(tx: Connection, id: str) -> None:
-    """A part's rows are deleted with the last dataset that has them."""
+    """Delete a dataset, and the rows of each of its parts that no other dataset shares."""
     owners = [part.owner for part in parts_of(tx, id)] or [id]
-    # Datasets that share parts share the first. This lock stops two deletions each leaving the rows to the other.
+    # Related datasets share their first part. Locking it stops two deletions from each leaving the rows to the other.
     tx.execute(select(parts.c.dataset_id).where(parts.c.owner == owners[0]).order_by("dataset_id").with_for_update())
     tx.execute(delete(datasets).where(datasets.c.id == id))
     pieces.remove(tx, id, "description")

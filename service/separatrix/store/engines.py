@@ -1,4 +1,4 @@
-"""How SQLite and PostgreSQL are connected to."""
+"""Creates engines and connections for SQLite and PostgreSQL."""
 
 import re
 import sqlite3
@@ -18,7 +18,7 @@ _PRAGMAS = [  # None of these changes the file, which may turn out to be another
     "synchronous = FULL",  # What has been acknowledged survives a power cut.
     "foreign_keys = ON",
     "secure_delete = FAST",  # ON would log a page of zeros for each one deleted. `Upkeep` removes those pages.
-    "wal_autocheckpoint = 0",  # It would run after its commit's lock is released, beside another worker's commit.
+    "wal_autocheckpoint = 0",  # An automatic checkpoint could overlap another worker's commit.
     f"journal_size_limit = {LOG_LIMIT}",
 ]
 _HOSTS = re.compile(r"[\w+]+://(?:[^:/]*(?::[^@]*)?@)?(?P<hosts>[^/?]*)")
@@ -34,7 +34,7 @@ def engine_for(location: str) -> Engine:
 
 
 def connect(location: str, mode: str = "rw") -> sqlite3.Connection:
-    """A connection to SQLite. It never makes a file."""
+    """Connect to an SQLite database, without ever creating its file."""
     uri = location if location == MEMORY else f"{Path(location).as_uri()}?mode={mode}"
     connection = sqlite3.connect(uri, _TIMEOUT, isolation_level=None, check_same_thread=False, uri=True)
     try:
@@ -56,7 +56,7 @@ def _sqlite(location: str) -> Engine:
     return create_engine(
         "sqlite://",
         creator=lambda: connect(location),
-        # A database in memory is its one connection, so its users take turns.
+        # An in-memory database exists only within one connection, so callers take turns with it.
         poolclass=QueuePool,
         pool_size=1 if in_memory else 8,
         max_overflow=0 if in_memory else -1,
@@ -66,7 +66,7 @@ def _sqlite(location: str) -> Engine:
 
 
 def _split_hosts(location: str) -> tuple[str, dict[str, str]]:
-    """Take out the hosts that libpq reads and SQLAlchemy does not: several, or a socket's folder.
+    """Split off the hosts that libpq can parse and SQLAlchemy cannot: a list of hosts, or a socket's directory.
 
     >>> _split_hosts("postgresql://me@one:5433,[::1],%2Frun/name")
     ('postgresql://me@/name', {'host': 'one,::1,/run', 'port': '5433,,'})

@@ -15,7 +15,7 @@ def damaged(cause: str = "truncated or damaged") -> Unavailable:
 
 
 def explain(cause: BaseException) -> Refusal | None:
-    """The refusal for an error of SQLite, PostgreSQL or the file system, if its cause is one that has a remedy."""
+    """Return the Refusal for a database or file system error that the user can fix, or else None."""
     if isinstance(cause, OSError):
         name = errno.errorcode.get(cause.errno or 0, "")
     else:

@@ -1,4 +1,4 @@
-"""SQLite's files as the disk sees them: whose they are, whether they are still there, and the space that they have."""
+"""Checks on SQLite's files: that they are ours, that they are still in place, and that the disk has room."""
 
 import os
 import shutil
@@ -17,7 +17,7 @@ from separatrix.store.failures import damaged
 GB = 1024 * MB
 _MAGIC = b"SQLite format 3\0"
 _TABLES_OF_EVERY_RELEASE = {"alembic_version", "datasets", "models", "pieces", "segments", "chunks", "jobs"}
-# Closing any descriptor of a file drops all of this process's locks on it, SQLite's too. So its users share one.
+# Closing any descriptor of a file drops all of this process's locks on it, even SQLite's, so each file is opened once.
 _descriptors: WeakValueDictionary[tuple[int, int], "_Descriptor"] = WeakValueDictionary()
 
 
@@ -30,7 +30,7 @@ class Files:
     """The database, its write-ahead log, and a reserve: a file that holds the space that deleting needs."""
 
     def __init__(self, path: Path) -> None:
-        """Makes an empty file if there is none, and refuses one that is not a whole store, leaving it as it is."""
+        """Create an empty file if there is none. Refuse a file that is not an intact store, and leave it unchanged."""
         self.path = path
         self._log = Path(f"{path.resolve()}-wal")
         self._reserve = _reserve_of(path)
@@ -55,7 +55,7 @@ class Files:
             raise Conflict("foreign_store", "The file is not an SQLite database. Name another, or restore a backup.")
         # A connection that may write would move another program's log into its file on closing.
         with closing(connect(str(self.path), "ro" if self._log.exists() else "rw")) as connection:
-            connection.execute("BEGIN")  # While it lasts, no other worker shrinks the file.
+            connection.execute("BEGIN")  # During this transaction, no other worker can shrink the file.
             tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
             if tables and not tables >= _TABLES_OF_EVERY_RELEASE:
                 raise Conflict("foreign_store", "The file is the SQLite database of another program. Name another.")
@@ -65,11 +65,14 @@ class Files:
                 raise damaged("truncated")
 
     def remember_log(self) -> None:
-        """Call this once a connection is open that will stay so. SQLite removes the log only after the last one."""
+        """Record the log file's identity, for `check_in_place`.
+
+        Call this once a long-lived connection is open, since SQLite deletes the log when the last connection closes.
+        """
         self._log_identity = _identity(self._log)
 
     def check_in_place(self) -> None:
-        """SQLite would go on writing to a file that has lost its name, and nobody would ever read that."""
+        """Raise if the database or its log was deleted or replaced. SQLite would keep writing to the unlinked file."""
         with suppress(FileNotFoundError):
             if _identity(self.path) == self._identity and _identity(self._log) == self._log_identity:
                 if not self._is_sqlite():
@@ -94,7 +97,7 @@ class Files:
         return self.free() < GB
 
     def allocate(self, size: int) -> None:
-        """Grow the database ahead of a checkpoint. A log that its file has no space for could never be emptied."""
+        """Grow the database ahead of a checkpoint. If the file could not grow, the log could never be emptied."""
         before = self.size()
         if size > before and sys.platform == "linux":
             try:
@@ -104,7 +107,10 @@ class Files:
                 raise
 
     def fill_reserve(self) -> None:
-        """A deletion logs about one page for each piece of 256 pages that it frees. The reserve holds twice that."""
+        """Grow the reserve file to twice what deleting everything would write to the log.
+
+        A deletion logs about one page for every 256 pages that it frees.
+        """
         missing = (1 + self.size() // (128 * MB)) * MB - _size(self._reserve)
         if missing > 0:
             with self._reserve.open("ab") as reserve:
@@ -124,7 +130,7 @@ def _reserve_of(database: Path) -> Path:
 
 
 def size_of(connection: sqlite3.Connection) -> int:
-    """The bytes that the database has as this connection sees it, whether they are in the file or in the log."""
+    """Return the database's size in bytes as this connection sees it, including pages that are only in the log."""
     return int(pragma(connection, "page_count") * pragma(connection, "page_size"))
 
 

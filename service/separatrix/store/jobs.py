@@ -1,4 +1,4 @@
-"""The queue. A process holds a job by a lease that it keeps renewing; when that runs out, anyone may take it."""
+"""The job queue. A process holds a job by renewing a lease. If the lease expires, any process may claim the job."""
 
 import time
 from collections.abc import Collection
@@ -17,7 +17,7 @@ class Job:
     model_id: str
     request: bytes
     attempts: int  # The count includes this attempt.
-    holder: str  # It is new for each attempt, so that one that lost its lease can change nothing.
+    holder: str  # This token is new for each attempt, so an attempt that lost its lease can change nothing.
 
 
 def add(tx: Connection, model_id: str, request: bytes) -> None:
@@ -33,7 +33,7 @@ def any_free(tx: Connection, own: Collection[str]) -> bool:
 
 
 def claim(tx: Connection, own: Collection[str], seconds: float) -> Job | None:
-    """`own` are the jobs that this process is running, whose leases it is merely late to renew."""
+    """Lease the oldest free job, if any. Skip `own`, the jobs this process is running, even if their leases lapsed."""
     row = tx.execute(_oldest_free(tx, own).join(model_rows).with_for_update(skip_locked=True)).first()
     if row is None:
         return None
@@ -45,21 +45,21 @@ def claim(tx: Connection, own: Collection[str], seconds: float) -> Job | None:
 
 
 def renew(tx: Connection, job: Job, seconds: float, progress: float) -> bool:
-    """Return False if the model was deleted, or the job taken over."""
+    """Extend the lease and record progress. Return False if the model was deleted or the job was taken over."""
     if held := bool(tx.execute(update(jobs).where(_is_leased(tx, job)).values(held_until=_now(tx) + seconds)).rowcount):
         models.change(tx, job.model_id, progress=progress)
     return held
 
 
 def hand_back(tx: Connection, job: Job) -> None:
-    """It was stopped on purpose, so the attempt does not count."""
+    """Return a job to the queue. It was stopped on purpose, so the attempt does not count."""
     release = update(jobs).where(_is_leased(tx, job)).values(attempts=job.attempts - 1, holder=None, held_until=0)
     if tx.execute(release).rowcount:
         models.change(tx, job.model_id, status="queued", progress=0.0)
 
 
 def finish(tx: Connection, job: Job) -> bool:
-    """Whether this attempt may store its outcome, in the same transaction."""
+    """Delete the job if this attempt still holds it, and return whether it did. If so, store the outcome in `tx`."""
     return bool(tx.execute(delete(jobs).where(_is_leased(tx, job))).rowcount)
 
 
@@ -69,7 +69,7 @@ def _oldest_free(tx: Connection, own: Collection[str]) -> Select[str, bytes, int
 
 
 def _now(tx: Connection) -> Any:
-    """Leases use the database's clock, since those of replicas may differ."""
+    """Return the time for leases. On PostgreSQL it is the database's time, since replicas' clocks may differ."""
     return time.time() if tx.dialect.name == "sqlite" else func.date_part("epoch", func.clock_timestamp())
 
 

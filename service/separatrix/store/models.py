@@ -34,7 +34,7 @@ _CHANGE = update(models).where(models.c.id == bindparam("changed"))
 
 
 def add(tx: Connection, record: ModelRecord) -> None:
-    """Its dataset, if it has one, was added or locked earlier in this transaction."""
+    """Insert a model. Its dataset, if it has one, must have been added or locked earlier in this transaction."""
     try:
         tx.execute(insert(models), vars(record))
     except IntegrityError as error:
@@ -53,7 +53,7 @@ def rename(tx: Connection, id: str, name: str | None, replaced_id: str | None) -
 
 
 def hold_names(tx: Connection) -> None:
-    """No name moves until this transaction ends. A look-up that waited for one that did would find nothing."""
+    """Lock all names until this transaction ends. A locking look-up that waited on a rename would find nothing."""
     advisory_lock(tx, "names")
 
 
@@ -80,7 +80,7 @@ def get(tx: Connection, reference: str, *, lock: bool = False) -> ModelRecord:
 
 
 def find_by_key(tx: Connection, key: str, *, lock: bool = False) -> tuple[str, str] | None:
-    """Return the id and the digest that a training request stored. With `lock`, others who ask so wait for `tx`."""
+    """Return the model id and digest stored under an Idempotency-Key. With `lock`, lock the key until `tx` ends."""
     if lock:
         advisory_lock(tx, f"training key {key}")
     row = tx.execute(select(models.c.id, models.c.digest).where(models.c.key == key)).first()
@@ -92,20 +92,23 @@ def missing(reference: str) -> NotFound:
 
 
 def page(tx: Connection, after: str | None, limit: int) -> list[ModelRecord]:
-    """The newest come first."""
+    """Return up to `limit` models that are older than the id `after`, newest first."""
     query = _RECORD.order_by(models.c.id.desc()).limit(limit)
     return [ModelRecord(*row) for row in tx.execute(query.where(models.c.id < after) if after else query)]
 
 
 def remove_some(tx: Connection, id: str, rows: int) -> list[str] | None:
-    """Remove the model's job and a few rows of its trace. Returns the datasets that went, or None if no row is left."""
+    """Delete the model's job and a few rows of its trace or versions.
+
+    Return the ids of any datasets deleted with them, or None if no rows were left.
+    """
     record = get(tx, id, lock=True)
     tx.execute(delete(jobs).where(jobs.c.model_id == id))
     key = chunks.primary_key.columns
     some_chunks = select(*key).where(chunks.c.model_id == id).limit(rows)
     if tx.execute(delete(chunks).where(tuple_(*key).in_(some_chunks))).rowcount or versions.remove_some(tx, id, rows):
         return []
-    # A segment may take a dataset with it, and so rows of several tables.
+    # Deleting a segment may also delete a dataset, which touches several tables, so fewer are deleted at a time.
     query = select(segments.c.version, segments.c.dataset_id).where(segments.c.model_id == id)
     some = tx.execute(query.limit(max(rows // 4, 1))).all()
     if not some:
@@ -115,7 +118,7 @@ def remove_some(tx: Connection, id: str, rows: int) -> list[str] | None:
 
 
 def remove(tx: Connection, reference: str) -> list[str]:
-    """Returns the ids of the model and of the datasets that went with it."""
+    """Delete a model. Return its id, followed by the ids of the datasets that were deleted with it."""
     hold_names(tx)
     record = get(tx, reference, lock=True)
     used = {record.dataset_id, *tx.scalars(select(segments.c.dataset_id).where(segments.c.model_id == record.id))}

@@ -22,7 +22,7 @@ def put(tx: Connection, owner: str, kind: Kind, data: Iterable[bytes]) -> None:
 
 
 def get(tx: Connection, owner: str, kind: Kind) -> Iterator[bytes]:
-    """It is one statement, so the pieces are all of one moment. They are fetched as they are used."""
+    """Yield a value's pieces, fetching them lazily. One statement reads them all, so they are consistent."""
     query = select(pieces.c.data).where(_of(owner, kind)).order_by(pieces.c.position)
     with tx.execute(query.execution_options(yield_per=1)) as result:
         yield from result.scalars()

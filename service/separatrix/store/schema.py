@@ -1,4 +1,4 @@
-"""The tables. Documents and arrays are opaque bytes here: their formats belong to those who write them."""
+"""The tables. Documents and arrays are opaque bytes here: their formats belong to the modules that write them."""
 
 import secrets
 import time
@@ -75,7 +75,7 @@ pieces = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
-# What each version that a model learned changed, and now and then its whole snapshot, both cut into pieces.
+# Each learned version's difference from the one before, and for some versions a full snapshot, both cut into pieces.
 versions = Table(
     "versions",
     metadata,
@@ -94,7 +94,7 @@ segments = Table(
     Column("version", Integer, primary_key=True),
     Column("dataset_id", ForeignKey("datasets.id"), nullable=False, index=True),
     Column("settings", LargeBinary, nullable=False),
-    Column("initial", LargeBinary),  # A segment has it if it starts from no stored version.
+    Column("initial", LargeBinary),  # The starting weights, if no stored version provides them.
     Column("key", String),  # This is the request's Idempotency-Key.
     Column("digest", String),  # This is a hash of the request's data.
     Index("ix_segments_key", "model_id", "key", unique=True),
@@ -117,7 +117,7 @@ chunks = Table(
 
 
 def new_id() -> str:
-    """32 hex digits: the time, so that ids sort by age, and then 64 random bits."""
+    """Return 32 hex digits: the time, so that ids sort by age, and then 64 random bits."""
     return f"{time.time_ns():016x}{secrets.token_hex(8)}"
 
 

@@ -42,7 +42,10 @@ _TOTAL = (
 
 
 def append(tx: Connection, segment: SegmentRecord, traces: Iterable[Iterable[Mapping[str, Any]]]) -> None:
-    """`traces` holds each hyperplane's new chunks, as the fields of a ChunkRecord from `steps` on."""
+    """Store a segment and its chunks.
+
+    `traces` holds each hyperplane's new chunks, as mappings of the ChunkRecord fields from `steps` on.
+    """
     tx.execute(insert(segments), vars(segment))
     rows = []
     for plane, trace in enumerate(traces):
@@ -56,7 +59,7 @@ def append(tx: Connection, segment: SegmentRecord, traces: Iterable[Iterable[Map
 
 
 def segment(tx: Connection, model_id: str, version: int | None = None) -> SegmentRecord | None:
-    """Without a version, return the first segment."""
+    """Return the segment of `version`, or by default the first segment."""
     query = _SEGMENT.where(segments.c.model_id == model_id)
     query = query.order_by(segments.c.version) if version is None else query.where(segments.c.version == version)
     row = tx.execute(query.limit(1)).first()
@@ -70,7 +73,7 @@ def learned_under(tx: Connection, model_id: str, key: str) -> SegmentRecord | No
 
 
 def total(tx: Connection, model_id: str, plane: int, version: int) -> int:
-    """The steps up to this version."""
+    """Return the number of steps in a hyperplane's trace, up to and including this version."""
     return tx.scalar(_TOTAL, {"model": model_id, "plane": plane, "version": version}) or 0
 
 
@@ -82,7 +85,7 @@ def chunk_with(tx: Connection, model_id: str, plane: int, step: int) -> ChunkRec
 
 
 def counts(tx: Connection, model_id: str, plane: int, first: int, last: int) -> list[tuple[int, bytes]]:
-    """The first epoch and the counts of each chunk that touches these epochs."""
+    """Return the first epoch and the update counts of each chunk that overlaps the epochs `first` to `last`."""
     query = select(chunks.c.first_epoch, chunks.c.counts).where(
         _of(model_id, plane), chunks.c.last_epoch >= first, chunks.c.first_epoch <= last
     )

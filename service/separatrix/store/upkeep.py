@@ -16,12 +16,12 @@ from separatrix.store.engines import LOG_LIMIT, connect, pragma
 from separatrix.store.files import GB, Files, release_reserve, size_of
 
 PAUSE = 0.5  # Seconds between checkpoints, so that many small writes share one.
-_READER_WAIT = 2  # Seconds for which a disk that is all but full waits for readers to leave the log.
+_READER_WAIT = 2  # Seconds to wait for readers to release the log when the disk is nearly full.
 
 
 class Upkeep:
     def __init__(self, files: Files, writer: threading.Lock) -> None:
-        """`writer` is the lock at which this process's writes queue. It also guards the two connections here."""
+        """Start the upkeep thread. `writer` is this process's write lock, and also guards the two connections here."""
         self._files = files
         self._writer = writer
         self._connection = connect(str(files.path))
@@ -42,7 +42,7 @@ class Upkeep:
         self._due.set()
 
     def note_deletion(self) -> None:
-        """The caller holds the writers' lock."""
+        """Record that the log holds deleted rows, so that `tidy` empties it. The caller must hold the write lock."""
         self._log_has_deleted_rows = True
 
     def stop(self) -> None:
@@ -53,7 +53,7 @@ class Upkeep:
         self._connection.close()
 
     def empty_log(self) -> None:
-        """The caller holds the writers' lock."""
+        """Checkpoint and truncate the log, unless readers block that. The caller must hold the write lock."""
         deadline = time.monotonic() + (_READER_WAIT if self._files.free() < LOG_LIMIT else 0)
         while not self._checkpoint():
             if time.monotonic() >= deadline:
@@ -78,7 +78,7 @@ class Upkeep:
             if has_free_pages:
                 self.enable_shrinking()
             while has_free_pages and not self._stopping.is_set() and self._shrink():
-                time.sleep(0.001)  # A lock that is taken again at once never reaches those who wait for it.
+                time.sleep(0.001)  # Pause, or the threads that wait for the lock would never get it.
             with self._writer:
                 is_in_the_way = self._files.log_size() > MB and self._files.is_low_on_space()
                 if has_free_pages or is_in_the_way or self._log_has_deleted_rows:
@@ -101,7 +101,7 @@ class Upkeep:
                 self.empty_log()
 
     def _shrink(self) -> bool:
-        """Move pages from the end of the file over deleted ones. Returns whether there were any."""
+        """Move pages from the end of the file over deleted ones. Return whether there were any."""
         with self._writer:
             connection = self._connection
             if not (pragma(connection, "auto_vacuum") and pragma(connection, "freelist_count")):
@@ -116,7 +116,7 @@ class Upkeep:
             return True
 
     def _checkpoint(self) -> bool:
-        """Returns whether the whole log is now in the file.
+        """Run a checkpoint, and return whether the whole log is now in the database file.
 
         Before 3.51.3, SQLite can corrupt the file if a commit overlaps a checkpoint. So one connection holds the write
         lock, which binds every process, while the other checkpoints.

@@ -42,7 +42,7 @@ def differences(tx: Connection, model_id: str, first: int, last: int) -> list[by
 
 
 def remove_some(tx: Connection, model_id: str, rows: int) -> int:
-    """Return how many rows went."""
+    """Delete up to `rows` rows of the model's versions, and return how many were deleted."""
     key = versions.primary_key.columns
     some = select(*key).where(versions.c.model_id == model_id).limit(rows)
     return tx.execute(delete(versions).where(tuple_(*key).in_(some))).rowcount
