@@ -1,4 +1,4 @@
-"""The arguments that several commands take, and what they become."""
+"""The arguments that several commands share, and helpers that interpret them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -34,7 +34,7 @@ def raw(answer: object) -> None:
 
 
 def document(content: bytes) -> None:
-    """A pipe gets the bytes as they are. A terminal gets none of the control characters that users' text may hold."""
+    """Write content to standard output: unchanged to a pipe, and with control characters replaced on a terminal."""
     if sys.stdout.isatty():
         print(*map(_text, content.decode().splitlines()), sep="\n")
     else:
@@ -50,14 +50,15 @@ def progress(title: str) -> Iterator[Callable[[float], None]]:
     from rich.console import Console
     from rich.progress import Progress, TimeElapsedColumn
 
-    console, columns = Console(stderr=True), (*Progress.get_default_columns()[:3], TimeElapsedColumn())
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done: bar.update(task, completed=done, total=1 if done else None)
 
 
 def model(answer: ModelView, column_effects: Effects | None = None) -> None:
-    """Without effects, the weights are shown."""
+    """Print a model's summary, with its column effects if they are given, or else its weights."""
     training = answer["training"]
     assert training
     print(_text(f"Model {answer['name'] or answer['id']}: {answer['algorithm']} on {training['rows']:,} rows"))
@@ -186,7 +187,7 @@ def evaluation(report: Evaluation) -> None:
 
 
 def _leading_thresholds(reports: list[ThresholdReport]) -> list[ThresholdReport]:
-    """Keep the highest threshold that reaches each of a few recalls. Even steps would pass over a rare class."""
+    """Keep the highest threshold that reaches each of a few recalls. Evenly spaced ones would miss a rare class."""
     highest = {
         max((report["threshold"] for report in reports if (report["recall"] or 0) >= recall), default=None)
         for recall in _RECALLS
@@ -248,7 +249,7 @@ def warn(warnings: list[Notice]) -> None:
 
 
 def _table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
-    """Cells are only padded, so nothing is cut or wrapped to fit, and a hundred thousand rows print at once."""
+    """Print a table. Cells are only padded, never cut or wrapped, so even a hundred thousand rows print quickly."""
     from rich.cells import cell_len
 
     for column in (columns := list(map(list, zip(header, *rows, strict=True)))):

@@ -1,4 +1,4 @@
-"""Commands that take a model away as a picture, a query or a file, and one that brings a model in."""
+"""Commands that export a model as a plot, a query or a file, and the command that imports one."""
 
 from pathlib import Path
 from typing import Annotated

@@ -56,7 +56,7 @@ def _threshold(
 
 
 def _effects_to_show(client: "Client", model: "ModelView") -> "Effects | None":
-    """Return None where the weights are shown instead: for a textbook's model, and for one that has no effects."""
+    """Fetch the effects, or return None to show weights instead: for a small, plain model, or one with no effects."""
     from separatrix.client import ServiceError
 
     is_plain = model["features"] == [column["name"] for column in model["columns"]]

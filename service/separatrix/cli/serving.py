@@ -25,7 +25,7 @@ def serve(
     workers: Annotated[int | None, typer.Option(show_default="1")] = None,
 ) -> None:
     """Run the service."""
-    # Training spreads its own work over the cores. Threads inside BLAS would only fight it for them.
+    # Training spreads its own work over the cores. BLAS threads would only compete with it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()  # The service turns it on again. Collecting while libraries load takes a quarter of the start.
     import uvicorn
@@ -41,7 +41,7 @@ def serve(
         settings = Settings()
         with closing(Database(settings.database)) as store:
             if store.is_shared:
-                store.migrate()  # Doing it here spares the workers, and a wrong address stops the command.
+                store.migrate()  # Migrate before the workers start, so that a wrong address stops the command.
             elif settings.workers > 1:
                 raise Refusal("invalid_database", "Workers cannot share :memory:. Use a file, or one worker.")
     with tempfile.TemporaryDirectory(prefix="separatrix-") if settings.workers > 1 else nullcontext() as folder:
