@@ -41,14 +41,16 @@ class ServiceError(Exception):
 
     def __init__(self, code: str, message: str, status: int | None = None) -> None:
         super().__init__(code, message, status)
-        self.code, self.message, self.status = code, message, status
+        self.code = code
+        self.message = message
+        self.status = status
 
     def __str__(self) -> str:
         return f"{self.message} ({self.code})"
 
 
 class Unreachable(ServiceError):
-    """No answer came."""
+    """The server could not be reached, or did not answer."""
 
 
 class Csv(NamedTuple):
@@ -59,7 +61,7 @@ class Csv(NamedTuple):
 
 
 class Client:
-    """`url` and `api_key` default to SEPARATRIX_URL and SEPARATRIX_API_KEY.
+    """A client for one server. `url` and `api_key` default to SEPARATRIX_URL and SEPARATRIX_API_KEY.
 
     Data is a path, a data frame, a numpy array, a sparse matrix, or a list of lists or of dictionaries. Other keyword
     arguments are the API's own fields, such as `target`, `name`, `ignore` or `delimiter`.
@@ -88,7 +90,7 @@ class Client:
         key: str | None = None,
         **fields: Any,
     ) -> ModelView:
-        """`threshold` is a probability, or a goal such as `{"recall": 0.8}`.
+        """Train a model and return it. `threshold` is a probability, or a goal such as `{"recall": 0.8}`.
 
         With `progress`, the fit runs as a job and that function is called with its progress, from 0 to 1.
         A call that repeats a `key` returns the first one's model, so it is safe to retry.
@@ -110,7 +112,7 @@ class Client:
         step: int | None = None,
         **fields: Any,
     ) -> Predictions:
-        """`include` names the input columns to copy into the answer. By default they are the ids."""
+        """Predict labels. `include` names the input columns to copy into the answer, by default the id columns."""
         query = {"explain": explain or None, "threshold": threshold, "include": include, "step": step}
         return cast(Predictions, self._predict(model, data, query, fields, "application/json").json())
 
@@ -125,7 +127,7 @@ class Client:
         step: int | None = None,
         **fields: Any,
     ) -> Csv:
-        """As `predict`, with a line for each row."""
+        """Predict as `predict` does, and return CSV with a line for each row."""
         query = {"explain": explain or None, "threshold": threshold, "include": include, "step": step}
         response = self._predict(model, data, query, fields, "text/csv")
         return Csv(response.content, response.headers.get_list("separatrix-warnings", split_commas=True))
@@ -155,7 +157,7 @@ class Client:
         minimal: bool = False,
         **fields: Any,
     ) -> Learned:
-        """A call that repeats a `key` changes nothing, so it is safe to retry.
+        """Update a model with labelled rows. A call that repeats a `key` changes nothing, so it is safe to retry.
 
         With `minimal`, the answer holds only `id`, `version` and `warnings`, however large the model is.
         """
@@ -167,7 +169,7 @@ class Client:
     def trace(
         self, model: Reference, *, offset: int = 0, label: Label | None = None, **query: Any
     ) -> Iterator[TraceStep]:
-        """Every step from `offset` on, fetched page by page."""
+        """Yield every step from `offset` on, fetched page by page."""
         query = {"limit": 1000, "offset": offset, "label": label, **query}
         return self._pages(path_of(model, "/trace"), "steps", query)
 
@@ -175,17 +177,17 @@ class Client:
         return cast(Separability, self.request("GET", path_of(model, "/separability"), {"label": label}).json())
 
     def effects(self, model: Reference, label: Label | None = None) -> Effects:
-        """What the model does with each column, most important first."""
+        """Return the effect of each column on the score, most important first."""
         return cast(Effects, self.request("GET", path_of(model, "/effects"), {"label": label}).json())
 
     def plot(self, model: Reference, kind: str, *, format: str = "svg", **query: Any) -> bytes:
-        """An SVG or PNG file. Other keyword arguments are the route's own: `column`, `label` and `step`."""
+        """Return an SVG or PNG image. Other keyword arguments go to the route: `column`, `label` and `step`."""
         return self.request("GET", path_of(model, "/plot"), {"kind": kind, "format": format, **query}).content
 
     def sql(
         self, model: Reference, *, table: str | None = None, schema: str | None = None, dialect: str | None = None
     ) -> str:
-        """One SELECT that scores the rows of `table`, for `sqlite` or `postgresql`."""
+        """Return a SELECT that scores the rows of `table`, for `sqlite` or `postgresql`."""
         query = {"table": table, "schema": schema, "dialect": dialect}
         return self.request("GET", path_of(model, "/sql"), query).text
 
@@ -193,7 +195,7 @@ class Client:
         return self.request("GET", path_of(model, "/onnx"), {"probabilities": probabilities or None}).content
 
     def snapshot(self, model: Reference, *, version: int | None = None) -> bytes:
-        """The whole model as a JSON file, which `import_model` takes. By default it is the latest version."""
+        """Return the whole model as JSON, which `import_model` accepts. The default is the latest version."""
         return self.request("GET", path_of(model, "/snapshot"), {"version": version}).content
 
     def import_model(self, snapshot: bytes | str | os.PathLike[str], *, name: str | None = None) -> ModelView:
@@ -203,7 +205,7 @@ class Client:
         return cast(ModelView, response.json())
 
     def model(self, model: Reference) -> ModelView:
-        """Until its status is `ready`, only the fields of a summary are there."""
+        """Fetch a model. Until its status is `ready`, only the fields of a summary are there."""
         return cast(ModelView, self.request("GET", path_of(model)).json())
 
     def models(self) -> Iterator[ModelSummary]:
@@ -230,7 +232,7 @@ class Client:
         self.request("DELETE", path_of(model))
 
     def request(self, method: str, path: str, params: Mapping[str, Any] | None = None, **body: Any) -> httpx.Response:
-        """Any route, with errors raised as for the others."""
+        """Send a request to any route. Raise ServiceError if it fails, as the other methods do."""
         query = {name: value for name, value in (params or {}).items() if value is not None}
         try:
             response = self._http.request(method, path, params=query or None, **body)
@@ -277,7 +279,7 @@ class Client:
         return previous
 
     def _wait(self, model: ModelView, progress: Callable[[float], object] | None) -> ModelView:
-        """As with a plain request, a fit that fails or is interrupted leaves no model."""
+        """Poll until a fit ends. Delete the model if the fit fails or is interrupted, as a synchronous fit would."""
         pause = 0.02
         try:
             while model["status"] in ("queued", "training"):

@@ -1,4 +1,4 @@
-"""Lists, arrays, data frames and paths, each as the body that carries it best. Libraries load only when needed."""
+"""Builds the request body that best suits a list, array, data frame or path. Libraries load only when needed."""
 
 import io
 import json
@@ -19,7 +19,11 @@ _JSON_TYPES = (str, int, float, bool, type(None))
 
 @contextmanager
 def labelled(data: Data, y: Any, fields: Mapping[str, Any]) -> Iterator[Body]:
-    """The labels are `y`, or else the column that the field `target` names. Without data, a dataset_id is meant."""
+    """Yield the request body for labelled data.
+
+    The labels are `y`, or else the column that the field `target` names. Without `data`, the fields must hold a
+    `dataset_id`.
+    """
     fields = {name: value for name, value in fields.items() if value is not None}
     if isinstance(data, str | PathLike):
         if y is not None:
@@ -46,7 +50,7 @@ def labelled(data: Data, y: Any, fields: Mapping[str, Any]) -> Iterator[Body]:
 
 @contextmanager
 def feedback(data: Data, y: Any, fields: Mapping[str, Any]) -> Iterator[Body]:
-    """As `labelled`, but a few plain records go as JSON, since making a file of them takes longer than learning."""
+    """Yield a body as `labelled` does, but send a few plain records as JSON, which is faster than making a file."""
     is_few = y is not None and not fields and _are_records(data) and len(data) <= _MOST_INLINE_RECORDS
     if is_few and all(type(row) is dict and _is_plain(row) for row in data):
         yield as_json({"dataset": {"x": data, "y": y}})
@@ -76,7 +80,7 @@ def unlabelled(data: Data, fields: Mapping[str, Any]) -> Iterator[Body]:
 
 
 def as_json(document: Any) -> Body:
-    """NaN becomes null, which is an empty cell."""
+    """Return a JSON request body. NaN becomes null, which is an empty cell."""
     import orjson
 
     return {"content": orjson.dumps(document, default=_plain), "headers": {"Content-Type": "application/json"}}
@@ -99,7 +103,7 @@ def _form(file: Any, fields: Mapping[str, Any]) -> Body:
 
 
 def _frame(data: Data) -> tuple[Any, list[str]]:
-    """The data as a polars frame, and the names of the columns that were its index. An unnamed index is left behind."""
+    """Return the data as a polars frame, and the names of its former index columns. An unnamed index is dropped."""
     import polars as pl
 
     from separatrix.frames import from_pandas, from_records, from_series
@@ -123,7 +127,7 @@ def _series(name: str, values: Any) -> Any:
 
 
 def _parquet(frame: Any, index: list[str]) -> bytes:
-    """The index is noted as pandas notes it."""
+    """Serialize a frame as Parquet, listing the index columns in the metadata as pandas does."""
     frame.write_parquet(file := io.BytesIO(), metadata={"pandas": json.dumps({"index_columns": index})})
     return file.getvalue()
 
