@@ -11,7 +11,7 @@ __all__ = ["Client", "ServiceError", "Unreachable"]
 
 
 def __getattr__(name: str) -> Any:
-    """The client and the estimator load on first use, so that the server starts without them."""
+    """Import the client and the estimator on first use, so that the server starts without them."""
     if name == "Classifier":  # It needs the extra `sklearn`, so `import *` leaves it out.
         return import_module("separatrix.estimator").Classifier
     if name not in __all__:

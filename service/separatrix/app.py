@@ -1,4 +1,4 @@
-"""Puts the service together."""
+"""The application factory, which assembles the routes, the middleware and the background job runner."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -60,7 +60,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         dependencies=[Depends(check_query)],
         docs_url=None,
         redoc_url=None,
-        telemetry={"tracing": False, "metrics": False, "logs": False},  # It would carry users' names and values.
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # Telemetry would leak users' data.
     )
     app.state.has_key = key is not None
     for resource in predictions, models, traces, analysis, effects, export, datasets, algorithms, inference, health:

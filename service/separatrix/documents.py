@@ -1,4 +1,4 @@
-"""JSON from outside, parsed under a limit on nesting, with errors that say where."""
+"""Parsing of untrusted JSON, with a limit on nesting and errors that give the location."""
 
 import gc
 from typing import Any
@@ -10,7 +10,7 @@ from separatrix.errors import Invalid
 from separatrix.limits import Limits
 
 _LONGEST_PATH_SEARCH = 1 << 20
-_PARSER_DEPTH = 1024  # orjson stops here.
+_PARSER_DEPTH = 1024  # orjson refuses to parse deeper than this.
 
 
 def parse_json(data: bytes, limits: Limits, what: str, first_line: int = 1) -> Any:
@@ -31,7 +31,7 @@ def parse_json(data: bytes, limits: Limits, what: str, first_line: int = 1) -> A
 
 
 def parsed_bytes(data: bytes) -> int:
-    """About how much memory `parse_json` takes at its peak."""
+    """Estimate how much memory `parse_json` takes at its peak."""
     return 4 * len(data) + 70 * data.count(b",") + 90 * data.count(b"[") + 200 * data.count(b"{")
 
 
@@ -40,7 +40,7 @@ def _check_nesting(depth: int, limits: Limits, what: str) -> None:
 
 
 def _depth(document: Any) -> int:
-    """How many lists and objects lie around the deepest value.
+    """Return how many lists and objects enclose the deepest value.
 
     >>> _depth(1), _depth({"x": [[1, 2], [3]]})
     (0, 3)
@@ -53,7 +53,7 @@ def _depth(document: Any) -> int:
 
 
 def _path(before: str) -> str:
-    """Where the value stands that follows this start of a document.
+    """Return the path of the value that comes next after `before`, which is the start of a document.
 
     >>> _path('{"dataset": {"y": [1], "x": [[1, 2], [3, ')
     'dataset.x[1][1]'

@@ -79,11 +79,11 @@ class StorageFull(Refusal):
 
 
 class Cancelled(Exception):
-    """Nobody wants the result any more."""
+    """The work was stopped because its result is no longer needed."""
 
 
 def quoted(value: object) -> str:
-    """A user's value, short and printable enough to stand in a message."""
+    """Return the repr of a user's value, shortened to fit in a message."""
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:58]}…{text[-1]}"
 

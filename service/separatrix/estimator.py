@@ -58,7 +58,7 @@ def _refusals_as_value_errors() -> Iterator[None]:
 
 
 def _has_probabilities(estimator: "Classifier") -> bool:
-    """Before it is fitted, `auto` is taken to have them."""
+    """Return whether the algorithm gives probabilities. Before fitting, `auto` is assumed to give them."""
     algorithm = estimator.model_.algorithm if hasattr(estimator, "model_") else ALGORITHMS.get(estimator.algorithm)
     return algorithm is None or algorithm.probabilities is not None
 
@@ -132,7 +132,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.classes_[classes]
 
     def decision_function(self, X: Any) -> Floats:
-        """A score for each class. With two classes, it is only that of `classes_[1]`."""
+        """Return a score for each class. With two classes, return only the score of `classes_[1]`."""
         scores = self._score(X).class_scores()
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
@@ -142,7 +142,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def coef_(self) -> Floats:
-        """A row for each hyperplane and a column for each of `features_`, in the units of the data."""
+        """Return the weights in the data's units, with a row per hyperplane and a column per entry of `features_`."""
         return self._weights()[:, :-1]
 
     @property
@@ -160,14 +160,21 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _checked_options(self) -> Options:
-        """They pass through JSON, since a grid may hold numpy's numbers and `class_weight` may have numbers as keys."""
+        """Validate the options.
+
+        They pass through JSON first, since a parameter grid may hold numpy scalars and `class_weight` may have numeric
+        keys.
+        """
         if self.algorithm not in OPTIONS:
             raise ValueError(f"algorithm is {quoted(self.algorithm)}. Choose one of {listed(OPTIONS)}.")
         text = orjson.dumps(self.options or {}, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
         return OPTIONS[self.algorithm].model_validate(orjson.loads(text))
 
     def _weights(self) -> Floats:
-        """With two classes, they face `classes_[1]` even if the service was given the other as `positive_label`."""
+        """Return the weights, with the bias in the last column.
+
+        With two classes, a positive score means `classes_[1]`, even if the other class was the `positive_label`.
+        """
         check_is_fitted(self)
         if not isinstance(self.model_.boundary, Hyperplanes):
             raise AttributeError("A model with a nonlinear kernel has no weights.")
@@ -195,7 +202,7 @@ def _checked_weights(sample_weight: Any, rows: int) -> Floats:
 
 
 def _canonical(X: Any) -> Matrix:
-    """The compiled code needs rows in C order, or sparse rows with sorted and distinct indices."""
+    """Return `X` as the compiled code needs it: in C order, or as CSR with sorted and distinct indices."""
     if not sparse.issparse(X):
         return np.require(X, requirements=["C", "A", "W"])
     X = sparse.csr_array(X, copy=True)
@@ -204,12 +211,12 @@ def _canonical(X: Any) -> Matrix:
 
 
 def _has_column_names(X: Any) -> bool:
-    """As in scikit-learn, a frame whose columns are only numbered is an array."""
+    """Return whether `X` has string column names. As in scikit-learn, any other frame is treated as an array."""
     return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
 
 
 def _frame_table(X: Any, expected: Expected | None = None) -> Table:
-    """The columns get their types by the same rules as those of a Parquet file."""
+    """Convert a frame to a table, inferring column types by the same rules as for a Parquet file."""
     frame = X if isinstance(X, pl.DataFrame) else from_pandas(X)
     return frame_table(frame, "inline", Source(limits=_UNLIMITED, expected=expected))
 

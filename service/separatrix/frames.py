@@ -16,7 +16,7 @@ _THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 
 def from_pandas(frame: Any) -> pl.DataFrame:
-    """The columns of a frame, without its index."""
+    """Convert a pandas frame to polars, without its index."""
     return pl.DataFrame([from_series(str(name), column) for name, column in frame.items()])
 
 
@@ -61,7 +61,7 @@ def _from_values(name: str, values: list[Any]) -> pl.Series:
 
 
 def _plain(value: Any) -> Any:
-    """A value of numpy or pandas as one of Python's own."""
+    """Convert a numpy or pandas value to the matching built-in Python type."""
     if type(value) is str:
         return value
     if isinstance(value, np.datetime64 | np.timedelta64):
@@ -79,11 +79,15 @@ def _plain(value: Any) -> Any:
         return int(value) if value.is_finite() and value == int(value) else float(value)
     if isinstance(value, tuple | set):
         return list(value)
-    return getattr(value, "ordinal", value)  # Parquet holds a pandas Period as its number.
+    return getattr(value, "ordinal", value)  # Parquet stores a pandas Period as its ordinal.
 
 
 def _text(value: Any, has_commas: bool) -> str:
-    """Beside text such as 2,5 the number 1.234 could pass for 1234, which 1.2340 cannot."""
+    """Format a value for a column of mixed types.
+
+    If the column has text with commas, such as 2,5, then 1.234 is written as 1.2340, so that the point is not read as a
+    thousands separator.
+    """
     if type(value) is float:
         text = str(value).removesuffix(".0")
         return f"{text}0" if has_commas and _THREE_DECIMALS.fullmatch(text) else text

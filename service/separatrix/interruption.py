@@ -1,4 +1,4 @@
-"""How work at any depth learns that it should stop. Long loops call `poll`, which does nothing by default."""
+"""Cooperative cancellation. Long loops call `poll`, which does nothing by default."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ _check: ContextVar[Callable[[], object] | None] = ContextVar("check", default=No
 
 @contextmanager
 def watched_by(check: Callable[[], object]) -> Iterator[None]:
-    """Within this block, `poll` calls `check`, which stops the work by raising."""
+    """Make `poll` call `check` within this block. `check` stops the work by raising."""
     token = _check.set(check)
     try:
         yield

@@ -1,4 +1,4 @@
-"""The API key: the one that is set, or else one that is made and kept when others can reach the service."""
+"""The API key. If none is configured and the service needs one, a key is generated and saved to a file."""
 
 import ipaddress
 import os
@@ -22,7 +22,7 @@ def is_loopback(host: str) -> bool:
 
 
 def key_file(settings: Settings) -> Path:
-    """The key is kept beside the database file, or else in the working directory."""
+    """Return the path of the key file: beside the database file, or else in the working directory."""
     return (Path() if "://" in settings.database else Path(settings.database).parent) / "separatrix.key"
 
 

@@ -1,4 +1,4 @@
-"""The stated limits. Each is a setting, and each is checked before the memory is spent."""
+"""Limits on requests. Each is a setting, and is checked before the memory that it guards is allocated."""
 
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 

@@ -1,6 +1,6 @@
-"""How code at any depth asks for memory before it spends it.
+"""Lets any code reserve memory before allocating it.
 
-In the service, each request has a reservation against the process's budget. Elsewhere, asking does nothing.
+In the service, each request has a reservation against the process's budget. Elsewhere, `reserve` does nothing.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ reserver: ContextVar[Callable[[str, int], None] | None] = ContextVar("reserver",
 
 
 def reserve(purpose: str, nbytes: float) -> None:
-    """Hold this many bytes until the request ends, waiting for them if others have them.
+    """Reserve this many bytes until the request ends, waiting if other requests hold them.
 
     `purpose` starts the sentence of a refusal, as in "Reading the file". Amounts for different purposes add up. For one
     purpose the largest counts, so a loop over parts or blocks holds what one of them needs.

@@ -1,4 +1,4 @@
-"""Prometheus metrics. Labels come from a fixed set, as routes are templates, or else their number is bounded."""
+"""Prometheus metrics. Label values come from a fixed set, such as route templates, or are capped in number."""
 
 import json
 import os
@@ -12,7 +12,7 @@ _SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 
 
 class BoundedCounter:
-    """A counter whose labels users choose. The first sets of labels get a series each, and all later ones share one."""
+    """A counter with user-chosen labels. The first `most` label sets get a series each, and the rest share one."""
 
     def __init__(self, name: str, documentation: str, labels: list[str], most: int) -> None:
         self._name = name
@@ -34,7 +34,10 @@ class BoundedCounter:
         return found or self._series.get(labels, self._overflow)
 
     def _applicants(self, labels: tuple[str, ...]) -> list[tuple[str, ...]]:
-        """Workers append to one file, so they agree on which came first, and the bound holds for all together."""
+        """Record a label set, and return the sets that have asked for a series, earliest first.
+
+        Workers append to one shared file, so they agree on the order and the cap holds across all of them.
+        """
         if _SHARED_FOLDER not in os.environ:
             return [*self._admitted, labels]
         path = Path(os.environ[_SHARED_FOLDER], f"{self._name}.jsonl")

@@ -19,12 +19,13 @@ def join(arrays: Arrays) -> bytes:
 
 
 def split(data: bytes) -> Arrays:
-    """Read-only views of `data`.
+    """Return the arrays that `join` wrote, as read-only views of `data`.
 
     >>> split(join({"a": np.eye(1), "b": np.arange(2)}))
     {'a': array([[1.]]), 'b': array([0, 1])}
     """
-    arrays, offset = {}, data.index(b"\n") + 1
+    arrays = {}
+    offset = data.index(b"\n") + 1
     for name, kind, shape in orjson.loads(data[:offset]):
         arrays[name] = np.frombuffer(data, kind, math.prod(shape), offset).reshape(shape)
         offset += arrays[name].nbytes
@@ -40,12 +41,12 @@ def unpack(data: bytes) -> Arrays:
 
 
 def narrowed(counts: Integers) -> Integers:
-    """Non-negative integers in the smallest type that holds them."""
+    """Cast non-negative integers to the smallest type that holds them."""
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
 
 
 def aligned(shape: tuple[int, ...]) -> Floats:
-    """Zeros that begin on a cache line. numpy's own arrays do not, and half of all vector loads then straddle two.
+    """Return zeros aligned to a cache line. In numpy's own arrays, half of all vector loads can straddle two lines.
 
     >>> aligned((2, 3)).ctypes.data % 64
     0

@@ -14,7 +14,7 @@ Matrix = Any
 
 
 def _whole(value: object) -> object:
-    """JSON has one kind of number, so 1e5 is as good a count as 100000."""
+    """Convert a whole float to an int. JSON has one number type, so 1e5 is a valid count."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -35,7 +35,7 @@ class Schema(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
     def replaced(self, **changes: Any) -> Self:
-        """A copy with some fields changed, and not checked. `model_copy` would keep stale cached properties."""
+        """Return an unvalidated copy with some fields changed. `model_copy` would keep stale cached properties."""
         fields = {name: getattr(self, name) for name in type(self).model_fields}
         return cast(Self, self.model_construct(**fields | changes))
 

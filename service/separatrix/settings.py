@@ -28,17 +28,17 @@ class Settings(BaseSettings, Limits):
     drain_seconds: PositiveInt = 8
     access_log: bool = True
     max_memory_bytes: PositiveInt | None = None
-    """For each worker's requests and caches. By default the workers share half of the machine or container."""
+    """Each worker's budget for requests and caches. By default the workers share half of the available memory."""
     max_wait_seconds: float = Field(30, ge=0)
     stall_seconds: float = Field(20, gt=0)
     model_cache_bytes: PositiveInt | None = None
-    """By default models stay loaded for as long as the budget of memory has room."""
+    """By default models stay loaded for as long as the memory budget has room."""
     data_cache_bytes: PositiveInt = 1024 * MB
 
     @field_validator("port", mode="before")
     @classmethod
     def _ignore_service_link(cls, port: object) -> object:
-        """Kubernetes sets SEPARATRIX_PORT to the address of a Service named separatrix. That port need not be ours."""
+        """Ignore a `tcp://` value, which Kubernetes puts in SEPARATRIX_PORT if a Service is named separatrix."""
         if isinstance(port, str) and port.startswith("tcp://"):
             raise PydanticUseDefault
         return port
@@ -59,5 +59,5 @@ class Settings(BaseSettings, Limits):
 
     @property
     def limits(self) -> Limits:
-        """Work that is sent to a cluster gets only the limits, so that the API key stays here."""
+        """Return only the limits, so that work sent to a cluster does not carry the API key."""
         return Limits.model_construct(**{name: getattr(self, name) for name in Limits.model_fields})

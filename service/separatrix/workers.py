@@ -1,4 +1,4 @@
-"""Ends a worker process with its parent. An orphan would hold the port, and serve on with the old settings."""
+"""Ends a worker process when its parent dies. An orphan would keep the port and serve with the old settings."""
 
 import multiprocessing
 import os
@@ -10,7 +10,7 @@ from separatrix import logs
 
 
 def exit_with_parent(grace_seconds: float) -> None:
-    """Shut down as on SIGTERM once the parent has gone. A process that is not a worker has no parent here."""
+    """Shut down as on SIGTERM once the parent process has exited. Do nothing if this process is not a worker."""
     parent = multiprocessing.parent_process()
     if parent is None:
         return
@@ -20,6 +20,6 @@ def exit_with_parent(grace_seconds: float) -> None:
         os.kill(os.getpid(), signal.SIGTERM)
         logs.event("parent_gone", "warning", message="The parent process has ended, so this worker stops.")
         time.sleep(grace_seconds)
-        os._exit(1)  # Nobody is left to kill a worker whose shutdown hangs.
+        os._exit(1)  # The shutdown has hung, and there is no parent left to kill this worker.
 
     threading.Thread(target=watch, name="parent", daemon=True).start()
