@@ -6,12 +6,14 @@ import tempfile
 from pathlib import Path
 
 import orjson
+import pandas as pd
 import polars as pl
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
-from sklearn.linear_model import Perceptron
+from sklearn.linear_model import LogisticRegression, Perceptron
 
 from benchmarks import data
 from benchmarks.measure import fresh_server, memory_of, race, row, table
+from benchmarks.peer import pipeline_to
 
 
 def write_csv(path, rows):
@@ -40,6 +42,22 @@ def dense(folder, rows):
     row(round(size), ours, theirs, ours / theirs, (max(samples) - samples[0]) / size)
 
 
+def to_model(folder, name, frame, algorithm, estimator, **options):
+    """Both sides start from the same CSV file, and end with a model. Ours also stores the rows and the trace."""
+    path = folder / "table.csv"
+    frame.to_csv(path, index=False)
+    fields = "target=label", f"algorithm={algorithm}", f"options={orjson.dumps(options).decode()}"
+
+    def peer():
+        X = pd.read_csv(path)
+        y = X.pop("label")
+        return estimator.fit(X, y)
+
+    with fresh_server() as server:
+        (ours, theirs), _ = race(lambda: upload(server, "/models", path, *fields), peer, rounds=3)
+    row(name, round(path.stat().st_size / 1e6), algorithm, ours, theirs, theirs / ours)
+
+
 def scattered(folder, rows):
     path = folder / "rows.libsvm"
     dump_svmlight_file(*data.scattered(rows, 100_000, 50), file := io.BytesIO(), zero_based=False)
@@ -64,6 +82,18 @@ def run():
         table("A numeric CSV", "MB", "Upload and store, s", "polars reads it, s", "Ratio", "Memory growth / file")
         for rows in 21_200, 212_000:
             dense(Path(folder), rows)
+        table(
+            "A CSV, from upload to model", "Rows", "MB", "Algorithm", "Ours, s", "pandas and scikit-learn, s", "Ratio"
+        )
+        X, y = data.gaussian(212_000, 50)
+        numbers = pd.DataFrame(X.round(6)).add_prefix("x").assign(label=y)
+        perceptron = Perceptron(shuffle=False, tol=None, max_iter=30)
+        to_model(Path(folder), "212,000 × 50 numbers", numbers, "perceptron", perceptron, max_epochs=30)
+        for rows in 5_000, 200_000:
+            frame, y = data.mixed(rows)
+            to_model(
+                Path(folder), f"{rows:,} mixed", frame.assign(label=y), "logistic", pipeline_to(LogisticRegression())
+            )
         table(
             "LIBSVM, 100,000 features, 50 values a row, 10 epochs",
             *("Rows", "Upload to stored model, s", "Peak resident, MB", "Our fit, s", "Peer's fit, s"),
