@@ -43,7 +43,7 @@ class Dataset(DatasetSummary):
 
 
 def create(service: Service, sent: Upload | InlineDataset) -> Dataset:
-    table = _read(service, sent)
+    table = sent.read(service.settings)
     with service.database.write() as tx:
         return store(tx, new_id(), table, kept=True)
 
@@ -59,7 +59,7 @@ def append(service: Service, base: Dataset, sent: Upload | InlineDataset) -> Dat
         heading = pieces.first(tx, earlier[0].owner, "rows")
     if heading is None:
         raise datasets.missing(base.id)
-    table = as_part(_read(service, sent, known), Heading.model_validate_json(heading))
+    table = as_part(sent.read(service.settings, earlier=known), Heading.model_validate_json(heading))
     new = new_id()
     check_decimal(base.reading, base.preview, table.reading)
     columns = joined_columns(base.columns, base.rows, base.preview, table)
@@ -109,15 +109,11 @@ def store(tx: Connection, id: str, table: Table, *, kept: bool) -> Dataset:
         reading=table.reading,
         target=table.fixed_target,
         columns=[Column(name=name, type="number", missing=0) for name in table.matrix_names] + table.columns,
-        preview=_preview(table),
+        preview=first_rows(table),
         warnings=table.warnings,
     )
     _add(tx, dataset, table)
     return dataset
-
-
-def _read(service: Service, sent: Upload | InlineDataset, earlier: Earlier | None = None) -> Table:
-    return sent.read(service.settings, earlier=earlier)
 
 
 def _add(tx: Connection, dataset: Dataset, table: Table) -> None:
@@ -126,7 +122,7 @@ def _add(tx: Connection, dataset: Dataset, table: Table) -> None:
     datasets.add(tx, record, dataset.model_dump_json().encode(), to_pieces(table))
 
 
-def _preview(table: Table) -> list[list[Label | float | None]]:
+def first_rows(table: Table) -> list[list[Label | float | None]]:
     rows = [list(row) for row in table.frame.head(PREVIEW_ROWS).rows()]
     if table.matrix is not None:
         numbers = dense(table.matrix[:PREVIEW_ROWS, :PREVIEW_COLUMNS]).tolist()

@@ -2,7 +2,6 @@
 
 from pydantic import Field
 
-from separatrix.features.columns import Selection
 from separatrix.learning.problem import Report
 from separatrix.model import training
 from separatrix.model.probabilities import check_threshold_applies
@@ -11,15 +10,14 @@ from separatrix.model.threshold import WantedThreshold
 from separatrix.model.training import Trained
 from separatrix.runtime.service import Service
 from separatrix.store import models
-from separatrix.tables.formats.inline import unused_target
 from separatrix.workflows.dataset_reference import DatasetReference, requested_dataset
 from separatrix.workflows.idempotency import TrainingKey
 from separatrix.workflows.models import ModelSummary, Name, show, store_model, view
 from separatrix.workflows.segments import NewSegment
-from separatrix.workflows.uploads import InlineDataset, LabelledData, Upload
+from separatrix.workflows.uploads import TrainingData, Upload
 
 
-class TrainRequest(Selection, LabelledData):
+class TrainRequest(TrainingData):
     name: Name | None = None
     """Works wherever the model's id does."""
     algorithm: AlgorithmOrAuto = "auto"
@@ -28,9 +26,6 @@ class TrainRequest(Selection, LabelledData):
     """Give a named algorithm the `cross_validation` that `auto` always has."""
     threshold: WantedThreshold | None = None
     """For a logistic model of two classes: a probability, or a goal such as `{"recall": 0.8}`."""
-
-    def _inline_target(self, dataset: InlineDataset) -> str:
-        return unused_target(dataset.x, dataset.feature_names)
 
 
 def train(

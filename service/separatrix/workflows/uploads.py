@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Strict, WithJsonSchema, model_validator
 
 from separatrix.errors import Invalid, quoted
+from separatrix.features.columns import Selection
 from separatrix.limits import Limits
 from separatrix.schema import Floats, Schema
 from separatrix.tables.formats.inline import read_rows, unused_target
@@ -96,3 +97,10 @@ class LabelledData(Schema):
             )
         data = upload or self.dataset
         return data.read(limits, self.target, expected) if data else None
+
+
+class TrainingData(Selection, LabelledData):
+    """Labelled data, and which of its columns a new model learns from."""
+
+    def _inline_target(self, dataset: InlineDataset) -> str:
+        return unused_target(dataset.x, dataset.feature_names)

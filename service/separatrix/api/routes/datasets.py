@@ -1,17 +1,19 @@
-"""/datasets: storing, appending, listing and deleting."""
+"""The routes that store, append to, preview, list and delete datasets."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from separatrix.api.bodies import FORM, document, media_type, read_form, validated
-from separatrix.api.dispatch import lane_by_size, run_in_lane
+from separatrix.api.bodies import FORM, document, media_type, read_form, submission, validated
+from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane
 from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import After, Limit, Listing, TheService, next_after
 from separatrix.errors import Invalid
+from separatrix.features.columns import Selection
 from separatrix.schema import Schema
 from separatrix.workflows import datasets
 from separatrix.workflows.datasets import Dataset, DatasetSummary
-from separatrix.workflows.uploads import InlineDataset, Upload
+from separatrix.workflows.previews import Preview, preview
+from separatrix.workflows.uploads import InlineDataset, TrainingData, Upload
 
 router = APIRouter(tags=["Datasets"])
 
@@ -47,6 +49,17 @@ async def append_part(request: Request, response: Response, service: TheService,
     dataset = await run_in_lane(request, lane_by_size(request), lambda: datasets.append(service, base, sent))
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
+
+
+@router.post(
+    "/previews",
+    summary="See what training would make of a table's columns, storing nothing",
+    openapi_extra=body(TrainingData, {"dataset": THREE_POINTS}, list(Selection.model_fields)),
+)
+async def preview_table(request: Request, service: TheService) -> Preview:
+    fields, upload = await submission(request, TrainingData)
+    report = reservation_of(request).report
+    return await run_in_lane(request, "bulk", lambda: preview(service, fields, upload, report))
 
 
 @router.get("/datasets", summary="List datasets")
