@@ -12,7 +12,7 @@ from separatrix.tables.parsing.cells import text_of
 Rows = Iterable[Iterable[object]]
 
 _LATEX = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "·": r"$\cdot$"}
 _NEEDS_CARE = re.compile(r'^[\s=+\-@＝＋－＠]|[,;"\t\r\n]')
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?")
 
@@ -64,7 +64,7 @@ def as_markdown(header: list[str], rows: Rows) -> str:
 
 def as_latex(header: list[str], rows: Rows) -> str:
     def escaped(name: str) -> str:
-        return re.sub(r"[\\^~<>|\[&%$#_{}]", lambda mark: _LATEX.get(mark[0], f"\\{mark[0]}"), " ".join(name.split()))
+        return re.sub(r"[\\^~<>|\[&%$#_{}·]", lambda mark: _LATEX.get(mark[0], f"\\{mark[0]}"), " ".join(name.split()))
 
     head, *body = (" & ".join(line) + r" \\" for line in (map(escaped, header), *(map(_short, row) for row in rows)))
     return "\n".join([rf"\begin{{tabular}}{{{'r' * len(header)}}}", head, r"\hline", *body, r"\end{tabular}", ""])

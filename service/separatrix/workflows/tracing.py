@@ -41,6 +41,7 @@ class TraceStep(TypedDict):
     rows: Annotated[list[int], Field(description="The dataset's rows that caused the update.")]
     x: NotRequired[Vector]
     y: NotRequired[int]
+    margin: NotRequired[Annotated[float, Field(description="y·g(x) just before the update, with `handout`.")]]
     learning_rate: float | None
     weights: Vector | None
     bias: float
@@ -73,7 +74,14 @@ class EpochPage(Schema):
 
 @overflow_refused()
 def trace_page(
-    service: Service, model: StoredModel, k: int, offset: int, limit: int, space: Space, metrics: bool
+    service: Service,
+    model: StoredModel,
+    k: int,
+    offset: int,
+    limit: int,
+    space: Space,
+    metrics: bool,
+    margins: bool = False,
 ) -> TracePage:
     first = initial_step(service, model, k)
     initial = _weights(model, first.user_w if space == "user" else first.w)
@@ -84,7 +92,8 @@ def trace_page(
         last = step_at(service, model, k, total)
         ended = last.w if last.kept is None else model.scaling.to_training(np.append(plane.weights or [], plane.bias))
         final = _weights(model, ended)
-    steps = list(_within_budget(islice(updates(service, model, k, offset), limit), k, space, metrics))
+    before = step_at(service, model, k, offset) if margins and offset < total else None
+    steps = list(_within_budget(islice(updates(service, model, k, offset), limit), k, space, metrics, before))
     return TracePage(label=plane.label, total=total, initial=initial, steps=steps, final=final, next=None)
 
 
@@ -128,11 +137,15 @@ def epoch_counts(service: Service, model: StoredModel, k: int, offset: int, limi
     return counts
 
 
-def _within_budget(replayed: Iterator[Update], k: int, space: Space, metrics: bool) -> Iterator[TraceStep]:
+def _within_budget(
+    replayed: Iterator[Update], k: int, space: Space, metrics: bool, before: ShownStep | None
+) -> Iterator[TraceStep]:
+    """Yield steps until the page is large enough. They get margins if the step `before` the first is given."""
     numbers = work = 0
     for update in replayed:
-        yield _step(update, k, space, metrics)
+        yield _step(update, k, space, metrics, before)
         step = update.step
+        before = before and step
         problem = update.segment.problem
         width = len(step.w) - 1
         numbers += 3 * width + 16 + len(step.rows) + (0 if step.alpha is None else problem.n)
@@ -142,7 +155,7 @@ def _within_budget(replayed: Iterator[Update], k: int, space: Space, metrics: bo
             return
 
 
-def _step(update: Update, k: int, space: Space, metrics: bool) -> TraceStep:
+def _step(update: Update, k: int, space: Space, metrics: bool, before: ShownStep | None) -> TraceStep:
     segment = update.segment
     step = update.step
     model = segment.model
@@ -161,6 +174,8 @@ def _step(update: Update, k: int, space: Space, metrics: bool) -> TraceStep:
     if example:
         shown["x"] = dense(model.scaling.apply(example.X) if model.scaling and space == "training" else example.X)[0]
         shown["y"] = 1 if example.classes[0] == model.preprocessor.positive_classes[k] else -1
+        if before:
+            shown["margin"] = shown["y"] * float(boundary_of(model, before).scores(example.X)[0, 0]) + 0.0
     if step.alpha is not None:
         shown["alpha"] = step.alpha
     if kept is not None:

@@ -10,18 +10,13 @@ from separatrix.api.bodies import JSON
 from separatrix.api.dispatch import run_in_lane
 from separatrix.api.openapi import TEXT
 from separatrix.api.parameters import Paging, Plane, TheModel, TheService, Version
-from separatrix.api.renderers import as_csv, as_latex, as_markdown
+from separatrix.api.trace_tables import FORMATS, TableFormat, trace_table
 from separatrix.workflows import inspection, tracing
 from separatrix.workflows.inspection import Matrices, RowPage
-from separatrix.workflows.tracing import EpochPage, Space, TracePage, TraceStep
+from separatrix.workflows.tracing import EpochPage, Space, TracePage
 
 router = APIRouter(tags=["Traces"])
 
-_TABLES = {
-    "csv": (as_csv, "text/csv"),
-    "markdown": (as_markdown, "text/markdown"),
-    "latex": (as_latex, "text/x-tex"),
-}
 Indices = Annotated[
     list[Annotated[str, Query(pattern=r"^[0-9]{1,15}(,[0-9]{1,15})*$")]] | None,
     Query(description="Just these rows: `0,2`, or the parameter repeated."),
@@ -32,7 +27,7 @@ Indices = Annotated[
     "/models/{id}/trace",
     summary="Read any updates of the training run",
     response_model=TracePage,
-    responses={200: {"content": {kind: TEXT for _, kind in _TABLES.values()}}},
+    responses={200: {"content": {kind: TEXT for _, kind in FORMATS.values()}}},
 )
 async def get_trace(
     request: Request,
@@ -42,39 +37,19 @@ async def get_trace(
     window: Paging,
     space: Annotated[Space, Query(description="`training`: the units that a standardised run ran in.")] = "user",
     metrics: Annotated[bool, Query(description="Add the loss and mistakes after each step.")] = False,
-    format: Literal["json", "csv", "markdown", "latex"] = "json",
+    handout: Annotated[bool, Query(description="Add y·g(x) before each update and, in a table, step 0.")] = False,
+    format: Literal["json", TableFormat] = "json",
 ) -> Response:
     """A page of wide rows may be shorter than `limit`. Follow `next`, or a table's `Link` header."""
 
     def answer() -> Response:
-        page = tracing.trace_page(service, model, k, window.offset, window.limit, space, metrics)
+        page = tracing.trace_page(service, model, k, window.offset, window.limit, space, metrics, handout)
         page["next"] = window.next(len(page["steps"]), page["total"])
-        return _rendered(page, model.preprocessor.feature_map.features, format)
+        if format == "json":
+            return Response(orjson.dumps(page, option=orjson.OPT_SERIALIZE_NUMPY), media_type=JSON)
+        return trace_table(model, page, format, space, with_start=handout and not window.offset)
 
     return await run_in_lane(request, "trace", answer)
-
-
-def _rendered(page: TracePage, features: list[str], format: str) -> Response:
-    following = page["next"]
-    if format == "json":
-        return Response(orjson.dumps(page, option=orjson.OPT_SERIALIZE_NUMPY), media_type=JSON)
-    write, kind = _TABLES[format]
-    rows = [_cells(step, features) for step in page["steps"]]
-    table = write(list(rows[0]) if rows else ["step"], (row.values() for row in rows))
-    return Response(table, headers={"Link": f'<{following}>; rel="next"'} if following else None, media_type=kind)
-
-
-def _cells(step: TraceStep, features: list[str]) -> dict[str, object]:
-    cells = {"step": step["step"], "epoch": step["epoch"], "rows": " ".join(map(str, step["rows"]))}
-    if step["weights"] is not None:
-        cells |= {f"w({name})": weight for name, weight in zip(features, step["weights"].tolist(), strict=True)}
-    cells["bias"] = step["bias"]
-    if "kept" in step and (kept := step["kept"]["weights"]) is not None:
-        cells |= {f"kept w({name})": weight for name, weight in zip(features, kept.tolist(), strict=True)}
-        cells["kept bias"] = step["kept"]["bias"]
-    if "alpha" in step:
-        cells |= {f"alpha({row})": alpha for row, alpha in enumerate(step["alpha"].tolist())}
-    return cells | {name: value for name, value in step.items() if name in ("loss", "mistakes")}
 
 
 @router.get("/models/{id}/trace/epochs", summary="Count the updates in each epoch")

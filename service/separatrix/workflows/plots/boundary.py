@@ -12,20 +12,24 @@ from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.projection import remaining_direction
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
-from separatrix.schema import Flags, Floats, Matrix
+from separatrix.schema import Flags, Floats, Integers, Matrix
 from separatrix.workflows.plots.style import COLOURS, INK, MARKERS, caption
-from separatrix.workflows.segments import load_segment
+from separatrix.workflows.segments import load_segment, updates
 from separatrix.workflows.tracing import boundary_of, step_at
 
 MOST_POINTS = 2_000
 MOST_IN_LEGEND = 15
 GRID = 160
+_MOST_SPANS = 10  # The view widens to show a line that is up to this many times the width of the points away.
 
 
 def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: int | None) -> None:
     data = load_segment(service, model).data
     problem = data.problem
     rows = np.unique(np.linspace(0, problem.n - 1, MOST_POINTS).astype(int))
+    update = None if step is None else step_at(service, model, k or 0, step)
+    causes = _causes(service, model, k or 0, step)
+    rows = np.union1d(rows, causes[:MOST_POINTS])
     sample = data.at(rows)
     X = sample.X
     classes = sample.classes
@@ -34,19 +38,17 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
     if is_flat:
         is_complete = _is_complete(feature_map, X)
         is_flat = bool(is_complete.any())
-    if step is None and k is None and is_flat:
-        boundary = model.boundary
-        column = None
-        title = "Decision boundary"
-    else:
-        k = k or 0
-        boundary, column = (
-            (model.boundary, k) if step is None else (boundary_of(model, step_at(service, model, k, step)), 0)
-        )
-        title = f"Hyperplane of {caption(model.snapshot.hyperplanes[k].label)}"
+    column = None if step is None and k is None and is_flat else k or 0
+    label = caption(model.snapshot.hyperplanes[k or 0].label)
+    title = "Decision boundary" if column is None else f"Hyperplane of {label}"
+    boundary = model.boundary
+    if update:
+        boundary = boundary_of(model, update)
+        column = 0
     if is_flat:
         points = _coordinates(feature_map, dense(X)[is_complete])
         classes = classes[is_complete]
+        rows = rows[is_complete]
         titles = feature_map.columns if feature_map.derived else feature_map.features
         _regions(axes, model, points, boundary, column, k or 0)
         axes.set(xlabel=caption(titles[0]), ylabel=caption(titles[1]))
@@ -68,12 +70,23 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
         for c in shown
     ]
     names = [caption(model.preprocessor.classes[c]) for c in shown[:MOST_IN_LEGEND]]
-    axes.legend(
-        marks[:MOST_IN_LEGEND], names, title=caption(model.preprocessor.target), loc="upper left", bbox_to_anchor=(1, 1)
-    )
+    marks = marks[:MOST_IN_LEGEND]
+    if len(ringed := points[np.isin(rows, causes)]):
+        marks.append(axes.scatter(*ringed.T, 5 * size, "none", edgecolors=INK, linewidths=1.2, zorder=4, gid="causes"))
+        names.append("Caused the step")
+    axes.legend(marks, names, title=caption(model.preprocessor.target), loc="upper left", bbox_to_anchor=(1, 1))
     title += "" if model.snapshot.threshold is None else f" at threshold {model.snapshot.threshold:.3g}"
     title += "" if step is None else f" after step {step:,}"
     axes.set_title(title + ("" if len(points) == problem.n else f" ({len(points):,} of {problem.n:,} rows)"))
+
+
+def _causes(service: Service, model: StoredModel, k: int, step: int | None) -> Integers:
+    """Return the positions of the rows that caused a step. Rows that came as feedback are not on the plot."""
+    if step:
+        update = next(updates(service, model, k, step - 1))
+        if update.segment.version == load_segment(service, model).version:
+            return update.step.rows
+    return np.empty(0, np.int64)
 
 
 def _has_two_numbers(feature_map: FeatureMap) -> bool:
@@ -101,6 +114,8 @@ def _coordinates(feature_map: FeatureMap, X: Floats) -> Floats:
 
 
 def _regions(axes: Axes, model: StoredModel, points: Floats, boundary: Boundary, column: int | None, k: int) -> None:
+    if isinstance(boundary, Hyperplanes) and column is not None and not model.preprocessor.feature_map.derived:
+        points = np.vstack([points, *_nearest_on_line(points, boundary.W[column])])
     low, high = points.min(axis=0), points.max(axis=0)
     padding = np.where(high > low, (high - low) * 0.15, 1 + np.abs(high) / 10)
     xs, ys = np.meshgrid(*np.linspace(low - padding, high + padding, GRID).T)
@@ -119,8 +134,19 @@ def _regions(axes: Axes, model: StoredModel, points: Floats, boundary: Boundary,
         if margin.max() > 0:
             axes.contourf(xs, ys, margin, [0, margin.max()], colors=COLOURS[c % len(COLOURS)], alpha=0.1)
         if margin.min() < 0 < margin.max():
-            axes.contour(xs, ys, margin, [0], colors=INK, linewidths=1.2)
+            axes.contour(xs, ys, margin, [0], colors=INK, linewidths=1.2).set_gid(f"boundary-{c}")
     axes.set(xlim=(xs.min(), xs.max()), ylim=(ys.min(), ys.max()))
+
+
+def _nearest_on_line(points: Floats, w: Floats) -> list[Floats]:
+    """Return the place on the line that keeps it in view, unless the points would then shrink to a speck."""
+    spans = np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1)
+    scores = points @ w[:-1] + w[-1]
+    nearest = np.abs(scores).argmin()
+    normal = w[:-1] * spans
+    if not abs(scores[nearest]) < _MOST_SPANS * np.hypot(*normal):
+        return []
+    return [points[nearest] - scores[nearest] / np.hypot(*normal) * (normal / np.hypot(*normal)) * spans]
 
 
 def _against_score(axes: Axes, model: StoredModel, X: Matrix, boundary: Boundary, column: int) -> Floats:
