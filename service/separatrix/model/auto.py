@@ -16,7 +16,7 @@ import numpy as np
 from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.assessment import margins_of
 from separatrix.learning.fit import overflow_refused
-from separatrix.learning.hyperplanes import decide
+from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.options import AutoOptions
 from separatrix.learning.parallel import in_parallel
 from separatrix.learning.run import Budget, BudgetExhausted
@@ -223,7 +223,7 @@ class _Search:
         tasks = [partial(_refit, split, options, start) for split, start in zip(splits, starts, strict=True)]
         weights = self.executor.run(tasks, budget)
         held_out = [split.held_out for split in splits if split.held_out]
-        by_fold = [each.X @ W[:, :-1].T + W[:, -1] for each, W in zip(held_out, weights, strict=True)]
+        by_fold = [Hyperplanes(W).scores(each.X) for each, W in zip(held_out, weights, strict=True)]
         margins = np.vstack([margins_of(s, each, each.K > 1) for s, each in zip(by_fold, held_out, strict=True)])
         scores = np.vstack(by_fold)
         shares = np.concatenate([each.sample_weight for each in held_out])

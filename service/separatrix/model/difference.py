@@ -20,7 +20,7 @@ from separatrix.packing import Arrays, pack, unpack
 from separatrix.schema import Floats, Integers, Notice, Omissible, Schema
 
 
-class Figures(Schema):
+class VersionFigures(Schema):
     """The parts of a version's snapshot whose size does not depend on the features. No weights are among them."""
 
     version: int
@@ -36,7 +36,7 @@ class Figures(Schema):
 
 @dataclass(frozen=True)
 class Difference:
-    figures: Figures
+    figures: VersionFigures
     growth: Growth
     keys: Integers  # These are the `feature_keys` of the features that the rows touched.
     state: Arrays  # Each array of the rule's state has a column for each of those features, and one for the bias.
@@ -50,7 +50,7 @@ class Difference:
     @classmethod
     def unpacked(cls, data: bytes) -> Self:
         arrays = unpack(data)
-        figures = Figures.model_validate_json(arrays.pop("figures").tobytes())
+        figures = VersionFigures.model_validate_json(arrays.pop("figures").tobytes())
         growth = Growth.model_validate_json(arrays.pop("growth").tobytes())
         keys = arrays.pop("keys")
         left_out = arrays.pop("left_out")
@@ -108,7 +108,7 @@ class GrownModel:
         W = state["w"] - state["u"] / max(1.0, float(state["visits"])) if "u" in state else state["w"]
         return self.scaling.to_user(W) if self.scaling else W.copy()
 
-    def finished(self, figures: Figures, state: Arrays) -> Model:
+    def finished(self, figures: VersionFigures, state: Arrays) -> Model:
         """Return the version with these figures and this state."""
         arrays = {name: array for name, array in state.items() if array.ndim}
         if not self.scaling and "u" not in state:

@@ -22,7 +22,7 @@ from separatrix.learning.trace.chunks import Chunk
 from separatrix.limits import Limits
 from separatrix.model.advice import advise
 from separatrix.model.dataset import EncodedDataset, PartitionSizes, encode
-from separatrix.model.difference import Difference, Figures, GrownModel
+from separatrix.model.difference import Difference, GrownModel, VersionFigures
 from separatrix.model.model import Model
 from separatrix.model.parts import Parts
 from separatrix.model.results import training_of
@@ -110,7 +110,7 @@ def one_more_pass(batch: Batch, report: Report) -> Learned:
     training = training_of(result, whole.n)
     # Widen the ranges to cover rows that the model has now learned from, so that such rows no longer cause warnings.
     is_out_of_range = any(warning.code == "out_of_range" for warning in batch.warnings)
-    figures = Figures(
+    figures = VersionFigures(
         version=before.version + 1,
         algorithm=before.algorithm,
         options=result.options.model_copy(update=before.options.model_dump(include={"max_epochs"})),

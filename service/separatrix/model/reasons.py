@@ -21,10 +21,6 @@ _MOST_LISTED_ZEROS = 100  # With more columns than this, a sparse row lists only
 _BLOCK_CELLS = 1 << 19
 
 
-def has_reasons(model: Model) -> bool:
-    return isinstance(model.boundary, Hyperplanes) and model.feature_means is not None
-
-
 @overflow_refused()
 def reasons(model: Model, scored: Scored, rows: slice) -> tuple[list[float], list[list[Reason]]] | None:
     """Return each row's baseline, and its reasons with the largest first. Together they sum to its score."""

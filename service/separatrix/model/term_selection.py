@@ -13,7 +13,7 @@ from separatrix.features.design_matrix import VALUE
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.terms import AnyDerivedTerm
 from separatrix.learning import screening
-from separatrix.learning.algorithms.logistic import LogisticOptions, probabilities
+from separatrix.learning.algorithms.logistic import LogisticOptions, own_probabilities
 from separatrix.learning.fit import as_the_rule_sees
 from separatrix.learning.problem import Problem
 from separatrix.learning.solvers.refit import Refitter
@@ -182,7 +182,7 @@ class TrainingRows:
 
 
 def _residuals(problem: Problem, W: Floats) -> tuple[Floats, Floats]:
-    return screening.residuals(problem, probabilities(problem.X @ W[:, :-1].T + W[:, -1])[:, -problem.K :])
+    return screening.residuals(problem, own_probabilities(problem, W))
 
 
 def _check_columns(option: str, names: list[str], known: list[str]) -> None:

@@ -120,7 +120,7 @@ def _has_fractions(values: Sequence[object]) -> bool:
     return any(isinstance(value, float) and not value.is_integer() for value in values)
 
 
-def widened(table: Table, names: list[str]) -> Table:
+def with_all_columns(table: Table, names: list[str]) -> Table:
     """Return a stored part with all of its dataset's columns. Only a sparse part can lack any."""
     if not sparse.issparse(table.matrix):
         return table

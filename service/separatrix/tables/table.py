@@ -53,6 +53,11 @@ class Reading(ReadOptions):
     format: Format
     gzip: bool = False
 
+    @property
+    def has_decimal_points(self) -> bool:
+        """Whether 1.234 is a fraction. Files with semicolons come from countries where it may be a thousand."""
+        return self.decimal == "." or (not self.decimal and self.delimiter != ";")
+
 
 class Conventions(Schema):
     """How a model's training file was written. Later rows are read the same way, whatever rows they are sent with."""
@@ -107,8 +112,8 @@ def folded(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
-def positional_names(count: int, first: int = 1) -> list[str]:
-    return [f"x{position}" for position in range(first, first + count)]
+def positional_names(count: int) -> list[str]:
+    return [f"x{position}" for position in range(1, 1 + count)]
 
 
 @dataclass(frozen=True)

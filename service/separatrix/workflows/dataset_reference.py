@@ -19,7 +19,7 @@ from separatrix.store import datasets, pieces
 from separatrix.store.database import Database
 from separatrix.store.datasets import PartRecord
 from separatrix.store.schema import new_id
-from separatrix.tables.appending import widened
+from separatrix.tables.appending import with_all_columns
 from separatrix.tables.pieces import from_pieces
 from separatrix.tables.source import Expected
 from separatrix.tables.table import Part, Table, column_type
@@ -133,7 +133,7 @@ def stored_dataset(service: Service, id: str) -> DatasetReference:
 
 
 def _read_part(database: Database, owner: str, names: list[str], place: Part) -> Table:
-    return replace(widened(_read(database, owner), names), part=place)
+    return replace(with_all_columns(_read(database, owner), names), part=place)
 
 
 def _read(database: Database, owner: str) -> Table:

@@ -18,7 +18,9 @@ from separatrix.workflows.segments import model_at
 
 router = APIRouter(tags=["Export and import"])
 
-Version = Annotated[int | None, Query(ge=1, le=2**30, description="The model as it stood then. By default the latest.")]
+KeptVersion = Annotated[
+    int | None, Query(ge=1, le=2**30, description="The model as it stood then. By default the latest.")
+]
 
 _STOP = {"stop_reason": "solved", "epochs": 1}
 _EXAMPLE = {
@@ -33,7 +35,7 @@ _AS_FILE = {"schema": {"type": "object", "required": ["file"], "properties": {"f
 
 
 @router.get("/models/{id}/snapshot", summary="Export a model as one JSON document", response_model=Snapshot)
-async def get_snapshot(request: Request, service: TheService, model: TheModel, version: Version = None) -> Response:
+async def get_snapshot(request: Request, service: TheService, model: TheModel, version: KeptVersion = None) -> Response:
     def export() -> Response:
         reserve("Writing the snapshot", model.nbytes / 2)
         stood = model_at(service, model, version or model.version)

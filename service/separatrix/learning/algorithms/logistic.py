@@ -18,6 +18,7 @@ import numpy as np
 from separatrix.jit import compiled
 from separatrix.learning.algorithms import online_logistic
 from separatrix.learning.compiled.rows import add, prefetch, quick_score
+from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.options import PenaltyOptions, Standardize, TermOptions, Tolerance
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem, TrainingSet, finite, sign
@@ -71,8 +72,12 @@ def replay(problem: TrainingSet, options: LogisticOptions, k: int, log: Arrays, 
 
 
 def _curvature_sums(block: Problem, W: Floats) -> Floats:
-    chances = probabilities(block.X @ W[:, :-1].T + W[:, -1])[:, -len(W) :]
-    return online_logistic.curvature_sums(block, chances)
+    return online_logistic.curvature_sums(block, own_probabilities(block, W))
+
+
+def own_probabilities(problem: Problem, W: Floats) -> Floats:
+    """Return each row's probability of each hyperplane's own class."""
+    return probabilities(Hyperplanes(W).scores(problem.X))[:, -len(W) :]
 
 
 def _solve(problem: TrainingSet, options: LogisticOptions, penalty: Penalty, budget: Budget) -> Run:

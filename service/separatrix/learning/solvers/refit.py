@@ -85,7 +85,7 @@ class Refitter:
         last = np.array([math.inf, 1 / total])
         state = State(W, gradient, scaled, direction, shrinkage, scores, moves, errors, room, last)
         steps = min(_MOST_STEPS, 1 + WORK_PER_CALL // (problem.K * (problem.n * problem.row_cost + problem.d)))
-        for _ in range(_MOST_STEPS // steps):
+        for _ in range(0, _MOST_STEPS, steps):
             poll()
             if _descend(problem.data, penalty, cholesky, state, steps, 2 * _GAP * total**2):
                 break

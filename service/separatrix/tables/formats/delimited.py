@@ -146,8 +146,7 @@ def _check_widths(shapes: pl.DataFrame, lines: Integers, width: int) -> None:
 
 def _plain_numbers(layout: Layout, reading: Reading, source: Source, *, zeros: bool) -> set[int]:
     """Return the columns that polars may parse as floats straight away, which is several times faster."""
-    points = reading.decimal == "." or (not reading.decimal and reading.delimiter != ";")
-    if not points or (source.expected and source.expected.has_words):
+    if not reading.has_decimal_points or (source.expected and source.expected.has_words):
         return set()
     columns = enumerate(zip(*(row.cells for row in layout.body if len(row.cells) >= len(layout.names)), strict=False))
     return {

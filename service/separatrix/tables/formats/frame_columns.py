@@ -14,6 +14,7 @@ import orjson
 from separatrix.errors import Invalid, listed
 from separatrix.tables.formats.typed_values import TypedColumn, member_prefix, table_of, typed_column
 from separatrix.tables.libraries import pl
+from separatrix.tables.parsing.cells import as_text
 from separatrix.tables.source import Source
 from separatrix.tables.table import Format, Reading, Table
 from separatrix.tables.verbatim import Numeral, included_positions, verbatim, with_verbatim
@@ -26,7 +27,10 @@ def frame_table(frame: pl.DataFrame, format: Format, source: Source, categorical
     if repeated := [name for name, count in Counter(column.name for column in columns).items() if count > 1]:
         raise Invalid("duplicate_column", f"{listed(repeated)} is a column and also a field of a struct. Rename one.")
     reading = Reading(format=format, header=True, decimal=".")
-    typed = (_as_category(column) if column.cells.name in categorical else column for column in map(_typed, columns))
+    typed = (
+        TypedColumn(as_text(column.cells), "category") if column.cells.name in categorical else column
+        for column in map(_typed, columns)
+    )
     table = table_of(typed, np.arange(frame.height), reading, source)
     included = (columns[at] for at in included_positions([column.name for column in columns], source))
     return with_verbatim(table, {column.name: _verbatim(column) for column in included}, table.lines)
@@ -82,13 +86,6 @@ def _typed(column: pl.Series) -> TypedColumn:
     # No type fits a list or an image. As unreadable numbers, they cause an error only if training uses the column.
     texts = [None if value is None else _shown(value) for value in values]
     return TypedColumn(pl.Series(column.name, texts, pl.String), "number")
-
-
-def _as_category(column: TypedColumn) -> TypedColumn:
-    cells = column.cells
-    if cells.dtype != pl.String:
-        cells = cells.cast(pl.String).str.strip_suffix(".0")
-    return TypedColumn(cells, "category")
 
 
 def _shown(value: object) -> str:

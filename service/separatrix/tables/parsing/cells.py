@@ -137,7 +137,7 @@ def days(table: Table, name: str, usual_order: DateOrder | None) -> pl.Series:
 
 def number_columns(table: Table, names: list[str]) -> list[pl.Series]:
     """Return `numbers` for each column. Short columns of plain numbers are read together, for speed."""
-    has_points = table.reading.decimal == "." or (not table.reading.decimal and table.reading.delimiter != ";")
+    has_points = table.reading.has_decimal_points
     conventions = _binding(table)
     pointed = [name for name in names if has_points and not (conventions and conventions.decimal_of(name) == ",")]
     plain = _read_together(table, pointed, lambda stack: stack.cast(pl.Float64, strict=False))
@@ -169,7 +169,11 @@ def _read_together(table: Table, names: list[str], parse: Callable[[pl.Series], 
 
 
 def texts(table: Table, name: str) -> pl.Series:
-    cells = table.cells(name)
+    return as_text(table.cells(name))
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Return the cells as text, with whole numbers written without a fraction."""
     return cells.cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells.cast(pl.String)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from separatrix.errors import Invalid
 from separatrix.schema import Integers, Notice
 from separatrix.tables.libraries import pl
+from separatrix.tables.parsing.cells import as_text
 from separatrix.tables.source import Source
 
 _MARKS = "# \ufeff"
@@ -46,5 +47,4 @@ def without_repeated_headers(
 
 def _spelling(cells: pl.Series) -> pl.Series:
     """Return the cells in lower case, stripped of spaces, # and byte-order marks at either end."""
-    text = cells.cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells.cast(pl.String)
-    return text.str.strip_chars(_MARKS).str.to_lowercase()
+    return as_text(cells).str.strip_chars(_MARKS).str.to_lowercase()
