@@ -1,9 +1,7 @@
 """What training would make of a table's columns. Nothing is stored."""
 
 from collections.abc import Iterator
-from typing import Literal, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Literal, NotRequired, cast
 
 from separatrix.errors import Invalid, TooLarge, quoted
 from separatrix.features.columns import find_target
@@ -13,7 +11,7 @@ from separatrix.interruption import poll
 from separatrix.learning.problem import Report
 from separatrix.runtime.service import Service
 from separatrix.schema import Label, Notice, Schema
-from separatrix.tables.table import BasicType, ColumnType, Kind, Reading, Table, described
+from separatrix.tables.table import Column, ColumnType, Reading, Table, described
 from separatrix.workflows.dataset_reference import requested_dataset
 from separatrix.workflows.datasets import PREVIEW_COLUMNS, first_rows
 from separatrix.workflows.models import Failure
@@ -22,11 +20,7 @@ from separatrix.workflows.uploads import TrainingData, Upload
 Role = Literal["feature", "target", "weight", "group", "left_out"]
 
 
-class PreviewColumn(TypedDict):
-    name: str
-    type: BasicType
-    kind: NotRequired[Kind]
-    missing: int
+class PreviewColumn(Column):
     role: Role
     note: NotRequired[str]
 
@@ -87,7 +81,7 @@ def _columns(
     for name in table.names[:PREVIEW_COLUMNS]:
         type = (choice and choice.types.get(name)) or table.type_of(name)
         role = roles.get(name) or ("left_out" if choice and name not in choice.types else "feature")
-        column = PreviewColumn(**described(name, type, missing.get(name, 0)), role=role)
+        column = cast(PreviewColumn, {**described(name, type, missing.get(name, 0)), "role": role})
         if choice:
             notes = [each.message for each in choice.warnings if each.message.startswith(f"Column {quoted(name)} ")]
             if has_failed and role == "feature":

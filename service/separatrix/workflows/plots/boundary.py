@@ -72,7 +72,8 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
     names = [caption(model.preprocessor.classes[c]) for c in shown[:MOST_IN_LEGEND]]
     marks = marks[:MOST_IN_LEGEND]
     if len(ringed := points[np.isin(rows, causes)]):
-        marks.append(axes.scatter(*ringed.T, 5 * size, "none", edgecolors=INK, linewidths=1.2, zorder=4, gid="causes"))
+        x, y = ringed.T
+        marks.append(axes.scatter(x, y, 5 * size, "none", edgecolors=INK, linewidths=1.2, zorder=4, gid="causes"))
         names.append("Caused the step")
     axes.legend(marks, names, title=caption(model.preprocessor.target), loc="upper left", bbox_to_anchor=(1, 1))
     title += "" if model.snapshot.threshold is None else f" at threshold {model.snapshot.threshold:.3g}"
