@@ -68,7 +68,7 @@ def _magnitudes(model: Model, space: Space) -> Floats:
 def _without_residue(steps: list[Any], final: Weights, magnitudes: Floats) -> list[Any]:
     def parts(plane: Weights) -> Floats:
         with np.errstate(over="ignore"):
-            products = [] if plane["weights"] is None else plane["weights"] * magnitudes
+            products = np.empty(0) if plane["weights"] is None else plane["weights"] * magnitudes
         return np.asarray(np.abs(np.append(products, plane["bias"])))
 
     least = _RESIDUE * min(np.finfo(float).max, max(parts(plane).max() for plane in [final, *steps]))

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, count, filterfalse, pairwise, repeat
 from typing import Literal, Self
 
@@ -16,12 +16,13 @@ from separatrix.jit import compiled
 from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers
 from separatrix.tables.parsing import cells
-from separatrix.tables.parsing.words import words
+from separatrix.tables.parsing.words import Words, words
 from separatrix.tables.table import Table
 
 MOST_WORDS = 20_000
 _BATCH_CHARACTERS = 200_000
-_BYTES_PER_CHARACTER = 200  # Splitting a text takes this much memory, at worst.
+_BYTES_PER_CHARACTER = 60  # Splitting ASCII text takes this much memory at worst, and Chinese three times as much.
+_remembered_words = lru_cache(1)(words)
 
 
 class Text(Term):
@@ -36,7 +37,7 @@ class Text(Term):
     def count_values(cls, table: Table, column: str) -> Counter[str]:
         counts = Counter[str]()
         for texts in _batches(texts_of(table, column)):
-            found = words(texts)
+            found = _words(texts)
             bags = _bags(found.numbers, found.texts, len(texts))
             counts.update(dict(zip(found.distinct, np.bincount(bags.words).tolist(), strict=True)))
             reserve("Counting the words", 150 * len(counts))
@@ -82,7 +83,7 @@ class Text(Term):
         """Return a bag for each text, with the count of each word that the vocabulary has."""
         bags = []
         for batch in _batches(texts):
-            found = words(batch)
+            found = _words(batch)
             positions = np.fromiter(map(self.positions.get, found.distinct, repeat(-1)), np.int64, len(found.distinct))
             bags.append(_bags(positions[found.numbers], found.texts, len(batch)))
         return Bags.joined(bags)
@@ -94,6 +95,12 @@ def _batches(texts: Sequence[str | None]) -> Iterator[tuple[str | None, ...]]:
     cuts = {bisect_left(ends, characters) for characters in range(_BATCH_CHARACTERS, ends[-1], _BATCH_CHARACTERS)}
     for start, stop in pairwise([0, *sorted(cuts - {len(texts)}), len(texts)]):
         yield tuple(texts[start:stop])
+
+
+def _words(texts: tuple[str | None, ...]) -> Words:
+    """Split the texts. The last small batch is cached, since feedback looks for new words and then encodes them."""
+    is_small = sum(map(len, filter(None, texts))) < _BATCH_CHARACTERS
+    return _remembered_words(texts) if is_small else words(texts)
 
 
 def _bags(positions: Integers, rows: Integers, n: int) -> Bags:
@@ -121,7 +128,8 @@ def _count_runs(keys: Integers, ends: Integers, positions: Integers, counts: Flo
 
 def texts_of(table: Table, column: str) -> list[str | None]:
     texts = cells.texts(table, column).to_list()
-    lengths = list(map(len, filter(None, texts)))
-    longest_batch = _BATCH_CHARACTERS + max(lengths, default=0)
-    reserve("Splitting the text into words", 10 * sum(lengths) + _BYTES_PER_CHARACTER * longest_batch)
+    total = sum(map(len, filter(None, texts)))
+    longest = max(filter(None, texts), key=len, default="")
+    longest_batch = min(total, _BATCH_CHARACTERS + len(longest)) * (1 if longest.isascii() else 3)
+    reserve("Splitting the text into words", 10 * total + _BYTES_PER_CHARACTER * longest_batch)
     return texts

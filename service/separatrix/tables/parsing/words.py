@@ -6,7 +6,6 @@ import operator
 import re
 import secrets
 import unicodedata
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +31,6 @@ class Words(NamedTuple):
     texts: Integers  # and the position of the text that it is in.
 
 
-@lru_cache(1)  # Feedback looks for new words in its texts, and then encodes the same texts.
 def words(texts: tuple[str | None, ...]) -> Words:
     """Split many texts at once, making a string only for each distinct word.
 
