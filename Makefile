@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 SOURCES := $(shell find service -name '*.py')
 
-.PHONY: run test lint bench generators
+.PHONY: run test lint lint-playground bench npm-tools generators
 
 run: $(VENV)/.installed
 	@echo "Starting. The first start compiles the training loops in the background, so fits are slow for about a minute."
@@ -19,12 +19,19 @@ lint: $(VENV)/.developing
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+lint-playground: npm-tools
+	node_modules/.bin/biome ci --error-on-warnings
+	node_modules/.bin/tsc
+
 bench: $(VENV)/.developing $(VENV)/.compiled
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# The tests of generated clients skip without these. The Python generator pins older libraries than ours.
-generators: $(VENV)/.installed
+# The tests of the playground's accessibility skip without these.
+npm-tools:
 	npm install --no-package-lock --no-audit --no-fund --silent
+
+# The tests of generated clients skip without these. The Python generator pins older libraries than ours.
+generators: $(VENV)/.installed npm-tools
 	$(PYTHON) -m venv $(VENV)/generator
 	$(VENV)/generator/bin/pip install --quiet --disable-pip-version-check --requirement tests/clients/requirements.txt
 

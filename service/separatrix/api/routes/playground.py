@@ -2,17 +2,27 @@
 
 from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
 _FOLDER = Path(__file__).parents[2] / "playground"
 _POLICY = {"Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'"}
+# A browser must ask before it uses a file again, or after an upgrade it would mix old modules with new ones.
+_REVALIDATE = {"Cache-Control": "no-cache"}
+
+
+class _Files(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(_REVALIDATE)
+        return response
 
 
 def serve_playground(app: FastAPI) -> None:
-    app.mount("/static/playground", StaticFiles(directory=_FOLDER))
+    app.mount("/static/playground", _Files(directory=_FOLDER))
 
     @app.get("/", include_in_schema=False)
     async def playground() -> FileResponse:
-        return FileResponse(_FOLDER / "index.html", headers=_POLICY)
+        return FileResponse(_FOLDER / "index.html", headers=_POLICY | _REVALIDATE)

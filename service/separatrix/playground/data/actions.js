@@ -1,0 +1,117 @@
+// What the user can do to the table and the model of the Your data view. A change to the table drops the old model.
+
+/** @import { Choices, Fields, Fit, Model, Summary, TrainingRequest } from "../types.js" */
+import { begin, CANCELLED, stop } from "../core/tasks.js";
+import { follow, isUnderWay, train } from "../service/jobs.js";
+import { recipeOf, storedRequest } from "../service/requests.js";
+import { state, update } from "../state.js";
+import { choicesOf, NO_CHOICES } from "./choices.js";
+
+const { data } = state;
+const NO_MODEL = { request: null, fit: null, result: null };
+export const TERMS_AT_ONCE = 6;
+
+/** @param {Fit} fit */
+const report = (fit) => update(data, { fit });
+
+/** @param {Model} model */
+function show(model) {
+  const result = {
+    model,
+    threshold: null,
+    label: model.hyperplanes[0].label,
+    termsShown: TERMS_AT_ONCE,
+    cells: new Map(),
+    fileToScore: null,
+    name: model.name ?? "",
+    isNameTaken: false,
+    dialect: "sqlite",
+    table: "data",
+  };
+  update(data, { result, fit: null, isEditing: false });
+}
+
+/**
+ * A file of the same name is taken for a corrected one, and keeps the choices that were made.
+ * @param {File} file
+ */
+export function chooseFile(file) {
+  stop("data");
+  const choices = file.name === data.source?.file?.name ? data.choices : NO_CHOICES;
+  update(data, { ...NO_MODEL, source: { file }, choices, isEditing: true });
+  update(state, { view: "data", notice: null });
+  update(state.learn, { isPlaying: false });
+}
+
+export function startOver() {
+  stop("data");
+  update(data, { ...NO_MODEL, source: null, choices: NO_CHOICES });
+}
+
+/** @param {Partial<Choices>} changes */
+export function choose(changes) {
+  stop("data");
+  update(data, { ...NO_MODEL, choices: { ...data.choices, ...changes } });
+}
+
+/** @param {Fields} fields */
+export function trainTable(fields) {
+  const { source, choices } = data;
+  if (!source || isUnderWay(data.fit)) return;
+  const request = source.file
+    ? { fields, fileName: source.file.name, reading: choices.reading }
+    : { fields: { ...fields, dataset_id: source.datasetId } };
+  begin("data", async (signal) => {
+    update(data, { request, result: null, fit: { stage: source.file ? "uploading" : "training" } });
+    show(await train(request, source.file, { signal, report }));
+  });
+}
+
+/**
+ * Trains the same model again, from its stored rows, so that it holds this threshold.
+ * @param {number} threshold
+ */
+export function saveThreshold(threshold) {
+  const { result, request: earlier } = data;
+  if (!result || !earlier) return;
+  const request = { ...earlier, fields: { ...earlier.fields, threshold } };
+  const fields = { ...request.fields, dataset_id: result.model.dataset_id };
+  begin("data", async (signal) => {
+    report({ stage: "training" });
+    const model = await train({ fields }, null, { signal, report });
+    update(data, { request, fit: null, result: { ...result, model, threshold: null, isNameTaken: false } });
+  });
+}
+
+export function cancel() {
+  stop("data", CANCELLED);
+  update(data, { fit: { stage: "cancelled" } });
+}
+
+/**
+ * @param {Summary} found
+ * @param {TrainingRequest | null} known What it was trained from, if this tab knows that.
+ */
+export function openInData(found, known) {
+  const shown = data.result?.model;
+  const isShown = shown?.id === found.id && shown.version === found.version;
+  return begin("data", async (signal) => {
+    if (isShown) return update(data, { fit: null });
+    update(data, { source: null, request: known, result: null, fit: { stage: "opening", id: found.id } });
+    const model = await follow(found, { signal, report });
+    if (model.dataset_id) {
+      const request = known ?? storedRequest(model, await recipeOf(model, signal));
+      const automatic = !known && model.selection && { algorithm: "auto", options: {} };
+      const choices = { ...choicesOf(request.fields), ...automatic };
+      update(data, { source: { file: null, datasetId: model.dataset_id }, request, choices });
+    }
+    show(model);
+  });
+}
+
+/** @param {string} id A model that has been deleted. */
+export function forgetInData(id) {
+  if (id !== data.result?.model.id && id !== data.fit?.id) return;
+  if (data.source?.file) choose({});
+  else startOver();
+}

@@ -1,0 +1,56 @@
+// Which classes are taken for which.
+
+/** @import { Figures, Label, Model } from "../types.js" */
+import { h } from "../core/dom.js";
+import { count, percent } from "../core/format.js";
+import { resource } from "../core/resource.js";
+import { call, modelPath } from "../service/api.js";
+import { awaited, card, note, scroller, table } from "../ui/widgets.js";
+
+const MOST_CLASSES = 40;
+
+const trainingFigures = resource(
+  /** @returns {Promise<Figures>} */
+  (signal, /** @type {string} */ id, /** @type {string} */ datasetId) =>
+    call(modelPath(id, "/evaluate"), { fields: { dataset_id: datasetId }, signal }),
+);
+
+/** @param {number[]} values */
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+/**
+ * @param {Label[]} classes
+ * @param {number[][]} confusion A row for each true class, and a column for each predicted one.
+ */
+export function confusionTable(classes, confusion) {
+  const rows = confusion.map((counts, own) => {
+    const total = sum(counts);
+    const cells = counts.map((amount, given) => {
+      const look = !amount ? "none" : given === own ? "right" : "wrong";
+      return h(`td.${look}`, { style: { "--share": String(amount / (total || 1)) } }, count(amount));
+    });
+    return h(
+      "tr",
+      h("th", { scope: "row" }, String(classes[own])),
+      cells,
+      h("td", percent(total ? counts[own] / total : null)),
+    );
+  });
+  const headings = ["True ↓ Predicted →", ...classes.map(String), "Found"];
+  return h("div.confusion", scroller("Counts by true and predicted class", table(headings, rows)));
+}
+
+/** @param {Model} model */
+export function confusionCard({ id, dataset_id: datasetId, classes, cross_validation: validation }) {
+  const heldOut = validation?.confusion;
+  if (classes.length > MOST_CLASSES || !(heldOut || datasetId)) return null;
+  const counts = heldOut
+    ? confusionTable(classes, heldOut)
+    : awaited(trainingFigures(id, datasetId ?? ""), ({ confusion = [] }) => confusionTable(classes, confusion));
+  return card(
+    "confusion",
+    heldOut ? "Mistakes on held-out rows" : "Mistakes on training rows",
+    counts,
+    note("“Found” is a class's recall: the share of its rows that got the right label."),
+  );
+}

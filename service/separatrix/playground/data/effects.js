@@ -1,0 +1,148 @@
+// What each column does to the score, as a picture.
+
+/** @import { Label, Model, Result, Term } from "../types.js" */
+import { h } from "../core/dom.js";
+import { count, counted, largest, number, signed } from "../core/format.js";
+import { memo } from "../core/memo.js";
+import { resource } from "../core/resource.js";
+import { call, modelPath } from "../service/api.js";
+import { update } from "../state.js";
+import { chart, circle, line, picture } from "../ui/chart.js";
+import { awaited, button, card, field, note, scroller, select, table } from "../ui/widgets.js";
+import { TERMS_AT_ONCE } from "./actions.js";
+import { effectBars, effectKey } from "./bars.js";
+
+const SIZE = { width: 320, height: 170 };
+const MOST_CATEGORIES = 8;
+const MOST_WORDS = 16;
+
+const effectsOf = resource(
+  /** @returns {Promise<{ terms: Term[] }>} */
+  (signal, /** @type {string} */ id, /** @type {Label} */ label) =>
+    call(modelPath(id, "/effects"), { query: { label }, signal }),
+);
+
+/** @param {unknown} value */
+const valueText = (value) => (typeof value === "number" ? number(value) : String(value));
+
+/**
+ * Returns the texts of the colour key.
+ * @param {Model} model
+ * @param {Label} label
+ */
+export function directions({ classes }, label) {
+  const other = classes.length === 2 ? `towards “${classes.find((each) => each !== label)}”` : `away from “${label}”`;
+  return effectKey(`towards “${label}”`, other);
+}
+
+/**
+ * @param {Term} term
+ * @param {number} scale
+ */
+function curve({ columns, kind, points, empty }, scale) {
+  const xs = points.map(({ value, position }) => position ?? Number(value));
+  const first = points[0];
+  const last = points[points.length - 1];
+  const ends = [xs[0], xs[xs.length - 1]];
+  /** @type {[number, string][] | undefined} */
+  const xTicks =
+    first.position === undefined ? undefined : [first, last].map(({ value }, at) => [ends[at], String(value)]);
+  const plot = chart(SIZE, [ends, [-1.08 * scale, 1.08 * scale]], { xTicks });
+  const pixels = points.map(({ effect }, at) => plot.toPixel([xs[at], effect]));
+  const most = largest(points.map(({ rows }) => rows)) || 1;
+  const dots = kind === "curve" && points.map(({ rows }, at) => circle("dot", pixels[at], 4 * Math.sqrt(rows / most)));
+  const [from, to] = [first, last].map(({ value, effect }) => `${signed(effect)} at ${valueText(value)}`);
+  return [
+    picture(SIZE, `The effect of ${columns[0]}, from ${from} to ${to}`, plot.axes, line("series", pixels), dots),
+    empty?.rows ? note(`An empty cell: ${signed(empty.effect)}, in ${counted(empty.rows, "row")}.`) : null,
+  ];
+}
+
+/**
+ * @param {Term} term
+ * @param {number} scale
+ */
+function categories({ kind, points, empty }, scale) {
+  const isWords = kind === "words";
+  const shown = points.slice(0, isWords ? MOST_WORDS : MOST_CATEGORIES);
+  const all = empty?.rows ? [...shown, { value: "(empty)", effect: empty.effect, rows: empty.rows }] : shown;
+  const entries = all
+    .map(({ value, effect, rows }) => ({ name: [String(value), h("small", ` ${counted(rows, "row")}`)], effect }))
+    .sort((first, second) => second.effect - first.effect);
+  return [
+    effectBars(entries, isWords ? largest(shown.map(({ effect }) => effect)) : scale),
+    isWords && note("The words with the largest weights, on a scale of their own."),
+    !isWords && points.length > shown.length && note(`And ${count(points.length - shown.length)} that matter less.`),
+  ];
+}
+
+/**
+ * @param {Term} term
+ * @param {number} scale
+ */
+function pair({ columns, points }, scale) {
+  const sideOf = (/** @type {number} */ side) => [...new Set(points.map(({ value }) => [value].flat()[side]))];
+  const across = sideOf(1);
+  const rows = sideOf(0).map((value, row) => {
+    const cells = points.slice(row * across.length, (row + 1) * across.length).map(({ effect, rows: amount }) => {
+      const properties = { style: { "--share": String(Math.abs(effect) / scale) }, title: counted(amount, "row") };
+      return h(effect > 0 ? "td.raises" : "td.lowers", properties, signed(effect));
+    });
+    return h("tr", h("th", { scope: "row" }, valueText(value)), cells);
+  });
+  return [
+    h("div.pair", scroller(columns.join(" with "), table(["↓ →", ...across.map(valueText)], rows))),
+    note(`${columns[0]} runs down and ${columns[1]} across. This adds to the effect of each alone.`),
+  ];
+}
+
+/** @param {Term} term */
+function effectsShown({ kind, points, empty }) {
+  if (kind === "words") return [];
+  const shown = kind === "categories" ? points.slice(0, MOST_CATEGORIES) : points;
+  return [...shown.map(({ effect }) => effect), empty?.rows ? empty.effect : 0];
+}
+
+const termPictures = memo((/** @type {Term[]} */ terms, /** @type {number} */ amount) => {
+  const shown = terms.slice(0, amount);
+  const scale = largest(shown.flatMap(effectsShown)) || 1;
+  const pictures = shown.map((term) => {
+    const draw = { pair, categories, words: categories }[term.kind] ?? curve;
+    const importance = h("span.note", `typically ±${term.importance.toFixed(2)}`);
+    return h("article.term", h("div.row.spread", h("h3", term.columns.join(" × ")), importance), draw(term, scale));
+  });
+  return h("div.terms", pictures);
+});
+
+/** @param {Result} result */
+export function effectsCard(result) {
+  const { model, label, termsShown } = result;
+  const title = "The effect of each column";
+  if (!model.hyperplanes[0].weights)
+    return card("effects", title, note("A nonlinear kernel has no effects by column."));
+
+  const labels = model.hyperplanes.map((plane) => plane.label);
+  const chooseLabel = (/** @type {string} */ text) =>
+    update(result, { label: labels.find((each) => String(each) === text) });
+  const unit = model.algorithm === "logistic" ? "the log odds" : "the score";
+  return card(
+    "effects",
+    title,
+    note(`How a value moves ${unit} from those of a typical row, most important first. It is no proof of a cause.`),
+    h(
+      "div.row.spread",
+      labels.length > 1 &&
+        h("div.inline", field("Effects on class", select(labels.map(String), String(label), chooseLabel))),
+      directions(model, label),
+    ),
+    awaited(effectsOf(model.id, label), ({ terms }) => [
+      termPictures(terms, termsShown),
+      terms.length > termsShown &&
+        h(
+          "div.row",
+          button("Show more columns", () => update(result, { termsShown: termsShown + 2 * TERMS_AT_ONCE })),
+          note(`${count(termsShown)} of ${count(terms.length)} are shown.`),
+        ),
+    ]),
+  );
+}

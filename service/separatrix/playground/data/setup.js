@@ -1,0 +1,198 @@
+// The preview of a table, with all that can be chosen before training.
+
+/** @import { Fields, Preview, Schema, Source } from "../types.js" */
+import { h } from "../core/dom.js";
+import { counted, list } from "../core/format.js";
+import { resource } from "../core/resource.js";
+import { ChangedFile, call } from "../service/api.js";
+import { isUnderWay } from "../service/jobs.js";
+import { state } from "../state.js";
+import { algorithmField, optionFields, schemaOf, withOption } from "../ui/options-form.js";
+import { button, field, filePicker, note, problem, select, submitted, warnings } from "../ui/widgets.js";
+import { choose, chooseFile, trainTable } from "./actions.js";
+import { selectionOf, trainingFields } from "./choices.js";
+import { columnTable } from "./columns.js";
+import { fitStatus } from "./status.js";
+
+const { data } = state;
+
+/** @type {Schema} */
+const READING = {
+  properties: {
+    delimiter: { type: "string", description: "One character, tab, whitespace, or none for a single column." },
+    header: { type: "boolean", description: "Whether the first row names the columns." },
+    decimal: { enum: [".", ","] },
+    date_order: { enum: ["day_first", "month_first"] },
+    skip_rows: { type: "integer", description: "The lines above the table." },
+    encoding: { type: "string", description: "Such as utf-8 or cp1250." },
+    sheet: { type: "string", description: "A worksheet's name, or its number from 1." },
+    zero_based: { type: "boolean", description: "Whether the indices of a LIBSVM file count from 0." },
+  },
+};
+
+/**
+ * @param {Source} source
+ * @param {Fields} fields
+ * @param {AbortSignal} signal
+ * @returns {Promise<Preview>}
+ */
+function preview(source, fields, signal) {
+  const named = source.file ? fields : { ...fields, dataset_id: source.datasetId };
+  return call("previews", { file: source.file, fields: named, signal });
+}
+
+// The plain preview gives the names of the columns, which decide the choices that the second one can be sent.
+const plainPreview = resource((signal, /** @type {Source} */ source, /** @type {Fields} */ reading) =>
+  preview(source, reading, signal),
+);
+const chosenPreview = resource(
+  (signal, /** @type {Preview} */ _plain, /** @type {Source} */ source, /** @type {string} */ fields) =>
+    preview(source, JSON.parse(fields), signal),
+  100,
+);
+
+/**
+ * @param {Source} source
+ * @param {Preview} plain
+ */
+function underChoices(source, plain) {
+  const { target, ...others } = selectionOf(data.choices, plain);
+  if (target === (plain.target ?? undefined) && !Object.keys(others).length) return null;
+  return chosenPreview(plain, source, JSON.stringify({ ...data.choices.reading, target, ...others }));
+}
+
+/**
+ * @param {Error} error
+ * @param {() => void} retry
+ */
+function previewProblem(error, retry) {
+  const isChanged = error instanceof ChangedFile;
+  return problem(
+    error.message,
+    isChanged ? filePicker("Choose the file again", chooseFile) : button("Try again", retry),
+  );
+}
+
+/**
+ * @param {Preview} plain
+ * @param {Preview} chosen
+ */
+function targetFields(plain, chosen) {
+  const { target = "" } = selectionOf(data.choices, plain);
+  const names = [...new Set([...plain.columns.map(({ name }) => name), target])];
+  const classes = chosen.target === target ? chosen.classes?.map(String) : undefined;
+  const positive = classes?.find((label) => label === data.choices.positive) ?? classes?.[1] ?? "";
+  const chooseTarget = (/** @type {string} */ name) => choose({ target: name, positive: null });
+  return [
+    field("Column to predict", select(names, target, chooseTarget, { id: "target" })),
+    classes?.length === 2 &&
+      field(
+        "Class to look for",
+        select(classes, positive, (label) => choose({ positive: label })),
+      ),
+    classes && classes.length !== 2 && h("p.note.classes", `${classes.length} classes: ${list(classes, 10)}`),
+  ];
+}
+
+/** @param {Preview} plain */
+function moreOptions(plain) {
+  const { algorithm, options, missingValues, weight, group } = data.choices;
+  const names = [["", "none"], ...plain.columns.map(({ name }) => name)];
+  const spellings = h("input", {
+    value: missingValues.join("; "),
+    placeholder: "such as -999; unknown",
+    onchange({ currentTarget }) {
+      const parts = currentTarget.value.split(";").map((part) => part.trim());
+      choose({ missingValues: parts.filter(Boolean) });
+    },
+  });
+  return h(
+    "details.options",
+    h("summary", "More options"),
+    h(
+      "div.fields",
+      field("Also read as empty", spellings),
+      field(
+        "Weigh rows by",
+        select(names, weight, (name) => choose({ weight: name })),
+      ),
+      field(
+        "Keep rows together by",
+        select(names, group, (name) => choose({ group: name })),
+      ),
+    ),
+    h(
+      "div.fields",
+      { key: algorithm },
+      optionFields(schemaOf(algorithm), options, (name, value) =>
+        choose({ options: withOption(options, name, value) }),
+      ),
+    ),
+  );
+}
+
+/**
+ * @param {Preview | undefined} plain
+ * @param {boolean} hasFailed
+ */
+function readingOptions(plain, hasFailed) {
+  const { reading } = data.choices;
+  const found = Object.entries(plain?.reading ?? {}).filter(
+    ([name, value]) => value !== null && (value || name === "header"),
+  );
+  const facts = found.map(([name, value]) => `${name.replaceAll("_", " ")} ${JSON.stringify(value)}`);
+  return h(
+    "details.reading",
+    { open: hasFailed || Object.keys(reading).length > 0 },
+    h("summary", "How the file is read"),
+    h(
+      "div.fields",
+      optionFields(READING, reading, (name, value) => choose({ reading: withOption(reading, name, value) })),
+    ),
+    plain && note(`It was read with ${facts.join(", ")}.`),
+  );
+}
+
+/** @param {Source} source */
+export function setupForm(source) {
+  const { choices, fit } = data;
+  const first = plainPreview(source, choices.reading);
+  const plain = first.value;
+  const second = plain && underChoices(source, plain);
+  const latest = second ?? first;
+  const chosen = latest.value ?? second?.earlier ?? plain;
+  const refusal = latest.value?.error?.detail;
+  const disabled = isUnderWay(fit);
+  const submit = () => plain && chosen && trainTable(trainingFields(choices, plain, chosen));
+  const [algorithm, about] = algorithmField(choices.algorithm, (name) => choose({ algorithm: name, options: {} }));
+
+  return h(
+    "form.setup",
+    { "aria-label": "Preview", "aria-busy": !latest.value && !latest.error, onsubmit: submitted(submit) },
+    !plain && !first.error && h("p.note", { role: "status" }, "Reading the file…"),
+    plain &&
+      chosen && [
+        h(
+          "div.decisions",
+          h("fieldset", { disabled }, targetFields(plain, chosen), algorithm),
+          h("button.primary", { id: "train", "aria-disabled": disabled }, "Train"),
+        ),
+        about,
+      ],
+    fit && !data.result && fitStatus(fit),
+    latest.error && previewProblem(latest.error, latest.retry),
+    refusal && !fit?.error && problem(refusal),
+    h(
+      "fieldset.rest",
+      { disabled },
+      plain &&
+        chosen && [
+          h("h3", `${counted(chosen.rows, "row")}. Untick a column to leave it out.`),
+          warnings(chosen.warnings),
+          columnTable(plain, chosen, choices),
+        ],
+      source.file && readingOptions(plain, Boolean(first.error)),
+      plain && moreOptions(plain),
+    ),
+  );
+}

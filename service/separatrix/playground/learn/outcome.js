@@ -1,0 +1,42 @@
+// How the run ended.
+
+/** @import { Run } from "../types.js" */
+import { h } from "../core/dom.js";
+import { count } from "../core/format.js";
+import { accuracyFigures } from "../ui/accuracy.js";
+import { copyLink } from "../ui/sharing.js";
+import { card, figure, warnings } from "../ui/widgets.js";
+import { advice } from "./verdict.js";
+
+/** @type {Record<string, string>} */
+const STOPS = {
+  separated: "It separated the classes.",
+  solved: "It reached the minimum.",
+  cycle: "It went round in a cycle, so more epochs cannot help.",
+  max_epochs: "It used all of its epochs.",
+  time_limit: "It ran out of time.",
+  trace_limit: "It stopped when its trace reached the size limit.",
+};
+
+// The service words these for a programmer. The advice says the same to a student.
+const ADVISED = ["not_converged", "class_never_predicted", "diverged", "untrained"];
+
+/** @param {Run} run */
+export function outcomeCard(run) {
+  const { model } = run;
+  const { training, cross_validation: validation, hyperplanes } = model;
+  const updates = hyperplanes.length > 1 ? "Updates, all classes" : "Updates";
+  return card(
+    "outcome",
+    "At the end",
+    h("p", model.name && h("strong", `${model.name}: `), STOPS[training.stop_reason]),
+    h(
+      "dl.figures",
+      accuracyFigures(model),
+      !validation && [figure("Epochs", count(training.epochs)), figure(updates, count(training.updates))],
+    ),
+    advice(run),
+    warnings(model.warnings.filter(({ code }) => !ADVISED.includes(code))),
+    h("div.row.spread", copyLink(), h("a", { href: `#model=${model.id}&view=data` }, "Predict and export")),
+  );
+}

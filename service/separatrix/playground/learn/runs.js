@@ -1,0 +1,103 @@
+// From a setup to its request, and from a model to the run that the Learn view shows.
+
+import { recipeOf, storedData, storedRequest } from "../service/requests.js";
+/** @import { Model, PointSet, Row, Run, Setup, TrainingRequest } from "../types.js" */
+import { schemaOf } from "../ui/options-form.js";
+import { hasTwoNumbers, loadAxes } from "./axes.js";
+import { frameOf } from "./geometry.js";
+import { loadRows } from "./rows.js";
+
+/** @typedef {Omit<Run, "label" | "trace">} Trained */
+
+const MOST_EDITABLE = 500;
+
+/**
+ * @param {Setup} setup
+ * @returns {TrainingRequest}
+ */
+export function requestOf({ data, algorithm, options }) {
+  if (!data.points) return { fields: { algorithm, options, ...data.fields } };
+  const { points, names, classes, positive } = data;
+  const dataset = { x: points.map(({ x }) => x), y: points.map(({ label }) => label), feature_names: names };
+  // The classes are declared, so that one of them may have no points.
+  const fields = { algorithm, options, dataset, classes };
+  return { fields: classes.length === 2 ? { ...fields, positive_label: positive } : fields };
+}
+
+/**
+ * @param {Model} model
+ * @param {AbortSignal} signal
+ */
+async function placedRows(model, signal) {
+  const [{ rows, total }, axes] = await Promise.all([loadRows(model, signal), loadAxes(model, null, signal)]);
+  return { rows: rows.map((row) => ({ ...row, at: axes?.place(row.x) })), total, axes };
+}
+
+/**
+ * Loads what the view needs of a model whose setup is known.
+ * @param {Model} model
+ * @param {Setup} setup
+ * @param {AbortSignal} signal
+ * @returns {Promise<Trained>}
+ */
+export async function trainedFrom(model, setup, signal) {
+  const { data } = setup;
+  const request = requestOf(setup);
+  if (!data.points) return { model, setup, request, ...(await placedRows(model, signal)) };
+  const axes = await loadAxes(model, data.names, signal);
+  const rows = data.points.map(({ x, label }, index) => ({ index, label, at: x, x: axes?.encode?.(x) ?? x }));
+  return { model, setup, request, rows, total: rows.length, axes };
+}
+
+/**
+ * @param {Model} model
+ * @param {Row[]} rows
+ * @returns {PointSet}
+ */
+function pointSetOf({ columns, classes, hyperplanes }, rows) {
+  const points = rows.map(({ x, at, label }) => ({ x: at ?? x, label }));
+  const names = columns.map(({ name }) => name);
+  return {
+    sample: null,
+    names,
+    classes,
+    positive: hyperplanes[0].label,
+    points,
+    frame: frameOf(points.map(({ x }) => x)),
+  };
+}
+
+/**
+ * Loads a stored model, and works out a setup that gives it again.
+ * @param {Model} model
+ * @param {AbortSignal} signal
+ * @returns {Promise<Trained>}
+ */
+export async function trainedEarlier(model, signal) {
+  const [recipe, placed] = await Promise.all([recipeOf(model, signal), placedRows(model, signal)]);
+  const { rows, total, axes } = placed;
+  const isWhole = total <= MOST_EDITABLE && model.version === 1 && rows.every(({ index }, at) => index === at);
+  const isEditable = isWhole && axes && hasTwoNumbers(model) && !recipe.weight_column;
+  const data = isEditable ? pointSetOf(model, rows) : { points: null, fields: storedData(model, recipe) };
+
+  const { algorithm, options } = model;
+  const { properties = {} } = schemaOf(algorithm);
+  const resolved = Object.keys(options).filter((name) => properties[name]?.default == null || name === "kernel");
+  const setup = model.selection
+    ? { data, algorithm: "auto", options: {}, resolved: [] }
+    : { data, algorithm, options, resolved };
+  return { model, setup, request: storedRequest(model, recipe), ...placed };
+}
+
+/**
+ * Returns the options without those that were worked out from the present data, which would not suit other data.
+ * @param {Setup} setup
+ */
+export function withoutResolved({ options, resolved }) {
+  const kept = Object.fromEntries(Object.entries(options).filter(([name]) => !resolved.includes(name)));
+  if (resolved.includes("kernel")) {
+    const { gamma: _gamma, ...kernel } = options.kernel;
+    kept.kernel = kernel;
+  }
+  return kept;
+}
