@@ -17,7 +17,7 @@ onUpdate(() => {
   saveAddress();
 });
 
-window.addEventListener("hashchange", (event) => state.view && openAddress(new URL(event.newURL).hash));
+window.addEventListener("hashchange", (event) => state.algorithms.length && openAddress(new URL(event.newURL).hash));
 // Whoever leaves the page for the address bar may be copying the link.
 window.addEventListener("blur", keepDraft);
 

@@ -56,7 +56,7 @@ export async function openAddress(hash) {
   }
   if (opening.signal.aborted) return;
 
-  const setup = saved?.learn.id === model.id ? saved.learn.setup : null;
+  const setup = saved?.learn.id === model.id && !saved.learn.setup.isRecovered ? saved.learn.setup : null;
   const isForLearn = Boolean(setup) || (model.status === "ready" && (address.has("step") || !model.cross_validation));
   const view = namedView === "learn" && isForLearn && model.dataset_id ? "learn" : "data";
   if (state.view) keepDraft(); // The Back button leads to it.

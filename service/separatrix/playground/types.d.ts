@@ -233,6 +233,8 @@ export interface Setup {
   options: Fields;
   /** The options that the service may have worked out from this data, since they came from a stored model. */
   resolved: string[];
+  /** Whether it was worked out from a stored model, and so is not exactly what was asked for. */
+  isRecovered?: boolean;
 }
 
 /** A training row. `x` holds its features, and `at` its place if the model has two axes. */

@@ -101,7 +101,7 @@ export function openInData(found, known) {
     const model = await follow(found, { signal, report });
     if (model.dataset_id) {
       const request = known ?? storedRequest(model, await recipeOf(model, signal));
-      const automatic = !known && model.selection && { algorithm: "auto", options: {} };
+      const automatic = model.selection && request.fields.algorithm !== "auto" && { algorithm: "auto", options: {} };
       const choices = { ...choicesOf(request.fields), ...automatic };
       update(data, { source: { file: null, datasetId: model.dataset_id }, request, choices });
     }

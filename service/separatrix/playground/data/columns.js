@@ -38,7 +38,10 @@ function columnRow(column, cells, role, choices) {
     onchange: (event) => choose({ use: new Map(choices.use).set(name, event.currentTarget.checked) }),
   });
   const setType = (/** @type {string} */ chosen) => choose({ types: new Map(choices.types).set(name, chosen) });
-  const types = [...new Set([...TYPES, column.kind ?? type, type])];
+  const types = [...new Set([...TYPES, column.kind ?? type, type])].map((each) => [
+    each,
+    each === "truth" ? "yes or no" : each,
+  ]);
   return h(
     "tr",
     { key: name, "data-role": role ? "special" : isUsed ? "used" : "left-out" },

@@ -50,10 +50,14 @@ function curve({ columns, kind, points, empty }, scale) {
   const plot = chart(SIZE, [ends, [-1.08 * scale, 1.08 * scale]], { xTicks });
   const pixels = points.map(({ effect }, at) => plot.toPixel([xs[at], effect]));
   const most = largest(points.map(({ rows }) => rows)) || 1;
-  const dots = kind === "curve" && points.map(({ rows }, at) => circle("dot", pixels[at], 4 * Math.sqrt(rows / most)));
+  const dots =
+    kind === "curve" && points.map(({ rows }, at) => circle("dot", pixels[at], 3.2 * Math.sqrt(rows / most)));
+  const { left, right, top, bottom } = plot.box;
+  const half = { x: left, width: right - left, height: (bottom - top) / 2 };
+  const sides = [h("rect.raises", { ...half, y: top }), h("rect.lowers", { ...half, y: top + half.height })];
   const [from, to] = [first, last].map(({ value, effect }) => `${signed(effect)} at ${valueText(value)}`);
   return [
-    picture(SIZE, `The effect of ${columns[0]}, from ${from} to ${to}`, plot.axes, line("series", pixels), dots),
+    picture(SIZE, `The effect of ${columns[0]}, from ${from} to ${to}`, sides, plot.axes, line("series", pixels), dots),
     empty?.rows ? note(`An empty cell: ${signed(empty.effect)}, in ${counted(empty.rows, "row")}.`) : null,
   ];
 }
@@ -67,7 +71,7 @@ function categories({ kind, points, empty }, scale) {
   const shown = points.slice(0, isWords ? MOST_WORDS : MOST_CATEGORIES);
   const all = empty?.rows ? [...shown, { value: "(empty)", effect: empty.effect, rows: empty.rows }] : shown;
   const entries = all
-    .map(({ value, effect, rows }) => ({ name: [String(value), h("small", ` ${counted(rows, "row")}`)], effect }))
+    .map(({ value, effect, rows }) => ({ name: [`${value} `, h("small.size", counted(rows, "row"))], effect }))
     .sort((first, second) => second.effect - first.effect);
   return [
     effectBars(entries, isWords ? largest(shown.map(({ effect }) => effect)) : scale),

@@ -78,13 +78,11 @@ function scored({ model, threshold }, file) {
   return awaited(
     scoresOf(model.id, file, threshold),
     ({ content, notices, headings, first, rows, labels }) => {
-      const bars = labels
-        .slice(0, MOST_LABELS)
-        .map(([label, amount]) => ({
-          name: [label, h("small", ` ${count(amount)}`)],
-          share: amount / rows,
-          text: percent(amount / rows),
-        }));
+      const bars = labels.slice(0, MOST_LABELS).map(([label, amount]) => ({
+        name: [label, h("small", ` ${count(amount)}`)],
+        share: amount / rows,
+        text: percent(amount / rows),
+      }));
       const lines = first.map((row) =>
         h(
           "tr",

@@ -188,7 +188,7 @@ export function setupForm(source) {
       plain &&
         chosen && [
           h("h3", `${counted(chosen.rows, "row")}. Untick a column to leave it out.`),
-          warnings(chosen.warnings),
+          warnings(chosen.warnings.filter(({ message }) => !chosen.columns.some((each) => each.note === message))),
           columnTable(plain, chosen, choices),
         ],
       source.file && readingOptions(plain, Boolean(first.error)),

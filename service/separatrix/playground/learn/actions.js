@@ -39,10 +39,11 @@ async function show(trained, { label: wanted, step = Infinity }, signal) {
 }
 
 /**
- * @param {Setup} setup
+ * @param {Setup} wanted
  * @param {{ delay?: number, keep?: (model: Model) => void }} how A model is a draft, unless there is a `keep`.
  */
-function fit(setup, { delay = 0, keep } = {}) {
+function fit(wanted, { delay = 0, keep } = {}) {
+  const { isRecovered: _, ...setup } = wanted;
   const label = learn.run && String(learn.run.label);
   return begin("learn", async (signal) => {
     const isEmpty = setup.data.points?.length === 0;
@@ -131,7 +132,11 @@ export function openInLearn(found, setup, place) {
   const isShown = run?.model.id === found.id && run.model.version === found.version;
   return begin("learn", async (signal) => {
     if (isShown) return show(run, place, signal);
-    const unknown = { ...learn.setup, data: { points: null, fields: { dataset_id: found.dataset_id } } };
+    const unknown = {
+      ...learn.setup,
+      isRecovered: true,
+      data: { points: null, fields: { dataset_id: found.dataset_id } },
+    };
     update(learn, { undo: learn.run ? withPresentData() : learn.undo, selected: null, cursor: null, tool: 1 });
     update(learn, { ...NO_RUN, setup: setup ?? unknown, fit: { stage: "opening", id: found.id } });
     const model = await follow(found, { signal, report });

@@ -58,7 +58,7 @@ export function halfPlane({ box, toValue }, g) {
 export const shade = (polygons, fill) => h("path.shade", { d: polygons.map(pathOf).join(""), style: { fill } });
 
 /**
- * Draws w as an arrow from the middle of the line, at right angles to it as it is drawn.
+ * Draws w as an arrow from the line, at right angles to it as it is drawn.
  * @param {Chart} chart
  * @param {number[][]} ends
  * @param {number[]} weights
@@ -66,7 +66,7 @@ export const shade = (polygons, fill) => h("path.shade", { d: polygons.map(pathO
 export function normal({ scales }, [from, to], weights) {
   if (!to) return null;
   const angle = Math.atan2(-weights[1] / scales[1], weights[0] / scales[0]);
-  const [x, y] = from.map((value, axis) => (value + to[axis]) / 2);
+  const [x, y] = from.map((value, axis) => 0.7 * value + 0.3 * to[axis]);
   const transform = `translate(${x} ${y}) rotate(${(180 * angle) / Math.PI})`;
   return [
     h("path.normal", { d: "M0 0H40M33-4L40 0 33 4", transform }),

@@ -14,7 +14,7 @@ const BY_MISTAKES = ["perceptron", "dual_perceptron", "pocket", "averaged_percep
 const MOST_EPOCHS = 2000;
 const EPOCHS_IN_A_MEAN = 50;
 const SAMPLES = 30;
-const SIZE = { width: 340, height: 170 };
+const SIZE = { width: 340, height: 130 };
 
 /**
  * Reads one place at a time, which leaves the browser's other connections to the player.

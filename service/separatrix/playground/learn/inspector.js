@@ -9,11 +9,12 @@ import { button } from "../ui/widgets.js";
 import { movePoint, removePoint } from "./editor.js";
 import { dot } from "./geometry.js";
 import { scorer, signOf } from "./scores.js";
+import { proofOf } from "./verdict.js";
 
 const { learn } = state;
 
 const EDITING_KEYS =
-  "Arrows move the cross. Enter adds or picks a point, N and P go through them, Shift+arrows move one, Delete removes it.";
+  "Arrows move the cross. Enter adds or picks a point, and N picks the next. Shift+arrows move it. Delete removes it.";
 const READING_KEYS = "N and P go through the rows.";
 
 /**
@@ -75,7 +76,8 @@ function pointControls({ points, names }, index, plot) {
  * @param {Run} run
  * @param {Moment} moment
  */
-function key({ model, axes, rows, total }, { step }) {
+function key(run, { step }) {
+  const { model, axes, rows, total } = run;
   const isPartial = rows.length < total;
   const isStraight = step.weights && axes && !axes.encode;
   const parts = [
@@ -89,6 +91,7 @@ function key({ model, axes, rows, total }, { step }) {
     step.step > 0 && isStraight && "Dashed: the line before.",
     step.kept && isStraight && "Dotted: the line that is kept.",
     model.algorithm === "dual_perceptron" && !isPartial && "Size: α.",
+    proofOf(run).value?.witness && "Boxes: rows that no line separates.",
   ];
   return parts.filter(Boolean).join(" ");
 }

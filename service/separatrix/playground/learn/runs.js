@@ -86,7 +86,7 @@ export async function trainedEarlier(model, signal) {
   const setup = model.selection
     ? { data, algorithm: "auto", options: {}, resolved: [] }
     : { data, algorithm, options, resolved };
-  return { model, setup, request: storedRequest(model, recipe), ...placed };
+  return { model, setup: { ...setup, isRecovered: true }, request: storedRequest(model, recipe), ...placed };
 }
 
 /**

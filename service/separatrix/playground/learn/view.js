@@ -71,16 +71,7 @@ export function learnView() {
     "div.learn",
     h("div.choosing", samples(), settings()),
     stage(),
-    h("div.story", stepCard(), run && outcomeCard(run)),
-    h(
-      "div.more",
-      run &&
-        moment && [
-          curveCard(run, moment),
-          verdictCard(run),
-          handoutCard(run, moment),
-          curlCard(run.model, run.request),
-        ],
-    ),
+    h("div.story", stepCard(), run && moment && [outcomeCard(run), curveCard(run, moment)]),
+    h("div.more", run && moment && [verdictCard(run), handoutCard(run, moment), curlCard(run.model, run.request)]),
   );
 }

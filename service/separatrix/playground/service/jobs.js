@@ -8,7 +8,7 @@ import { call, modelPath, Refusal } from "./api.js";
  * @typedef {object} Watch
  * @property {AbortSignal} signal
  * @property {(fit: Fit) => void} report
- * @property {boolean} [isDraft] A draft is deleted when the user moves on. Any other fit goes on unless it is cancelled.
+ * @property {boolean} [isDraft] A draft is deleted when the user moves on. Another fit goes on unless cancelled.
  */
 
 /** @param {Fit | null} fit */

@@ -73,8 +73,7 @@ export function dualStep(run, moment) {
     heading,
     entries.length > 0 && gramRow(entries, own),
     sums(
-      `g(x${own}) = Σ αⱼ·yⱼ·K(xⱼ, x${own}) + b`,
-      `= ${terms} + ${factor(old.b)} = ${number(g)}`,
+      `g(x${own}) = Σ αⱼ·yⱼ·K(xⱼ, x${own}) + b = ${terms} + ${factor(old.b)} = ${number(g)}`,
       mistakeTest(y, g),
       ...updates,
     ),

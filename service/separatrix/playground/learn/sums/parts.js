@@ -7,9 +7,12 @@ import { inTrainingUnits, tidied } from "../scores.js";
 
 /** @param {(string | false | null | undefined)[]} lines */
 export function sums(...lines) {
+  // A long line breaks before an equals sign where it can.
+  const parts = (/** @type {string} */ line) =>
+    line.split(/ (?==)/).map((part, at) => [at > 0 && " ", h("span", part)]);
   return h(
     "div.sums",
-    lines.map((line) => line && h("div", line)),
+    lines.map((line) => line && h("div", parts(line))),
   );
 }
 
