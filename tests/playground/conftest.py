@@ -19,15 +19,14 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def browser():
+def context():
     with chromium(f"--host-resolver-rules=MAP {REMOTE_HOST} 127.0.0.1", "--no-proxy-server") as browser:
-        yield browser
+        yield browser.new_context(viewport={"width": 1366, "height": 768}, has_touch=True)
 
 
 @pytest.fixture
-def stranger(browser, server):
+def stranger(context, server):
     """A page without the key. It may raise no error, and talk to no other host."""
-    context = browser.new_context(viewport={"width": 1366, "height": 768}, has_touch=True)
     page = context.new_page()
     faults = []
     own = (f"{server.url}/", f"http://{REMOTE_HOST}:{server.port}/", "blob:")
@@ -42,7 +41,7 @@ def stranger(browser, server):
     page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
     yield page
     page.unroute_all(behavior="ignoreErrors")
-    context.close()
+    page.close()
     assert faults == []
 
 

@@ -190,7 +190,7 @@ def test_released_links_open_and_a_long_trace_is_scrubbed_page_by_page(blank, se
     blank.goto(f"{server.url}/#model=three+labels&step=3&label=x")
     trace = ok(server.http.get(f"/models/{model['id']}/trace?label=x"))
     expect(blank.locator("#step-title")).to_contain_text(f"Step 3 of {trace['total']},")
-    expect(blank.get_by_label("Boundary of class")).to_have_value("x")
+    expect(blank.get_by_label("Line of class")).to_have_value("x")
 
     dataset = listed(dict(zip("xy", noisy(0, 3000, 4, noise=0.9), strict=True)))
     model = store(server, algorithm="perceptron", dataset=dataset)

@@ -296,7 +296,7 @@ export type Source = { file: File } | { file: null; datasetId: string };
 export interface Choices {
   reading: Fields;
   target: string | null;
-  positive: string | null;
+  positive: Label | null;
   use: Map<string, boolean>;
   types: Map<string, string>;
   missingValues: string[];

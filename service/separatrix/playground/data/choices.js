@@ -50,19 +50,20 @@ export function selectionOf(choices, plain) {
 /**
  * @param {Choices} choices
  * @param {Preview} plain
- * @param {Preview} chosen The table under these choices.
+ * @param {Preview} chosen The latest preview, which may still be that of earlier choices.
  */
 export function trainingFields(choices, plain, chosen) {
-  const { algorithm, options } = choices;
+  const { algorithm, options, positive } = choices;
   const selection = selectionOf(choices, plain);
-  const classes = chosen.target === selection.target && chosen.classes?.length === 2 ? chosen.classes : [];
-  const positive = classes.find((label) => String(label) === choices.positive);
+  const classes = chosen.target === selection.target ? chosen.classes : null;
+  const isSameTarget = choices.target === null || choices.target === selection.target;
+  const isPositiveKnown = positive !== null && (!classes || (classes.length === 2 && classes.includes(positive)));
 
   /** @type {Fields} */
   const fields = { algorithm, ...selection };
   if (Object.keys(options).length) fields.options = options;
   if (algorithm !== "auto") fields.cross_validate = true;
-  if (positive !== undefined) fields.positive_label = positive;
+  if (isSameTarget && isPositiveKnown) fields.positive_label = positive;
   return fields;
 }
 
@@ -75,7 +76,7 @@ export function choicesOf(fields) {
   return {
     reading: {},
     target: fields.target,
-    positive: "positive_label" in fields ? String(fields.positive_label) : null,
+    positive: fields.positive_label ?? null,
     use: new Map(fields.ignore?.map((/** @type {string} */ name) => [name, false])),
     types: new Map(Object.entries(fields.types ?? {})),
     missingValues: fields.missing_values ?? [],

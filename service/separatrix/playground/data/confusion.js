@@ -8,6 +8,7 @@ import { call, modelPath } from "../service/api.js";
 import { awaited, card, note, scroller, table } from "../ui/widgets.js";
 
 const MOST_CLASSES = 40;
+const MOST_HEADING_LETTERS = 70;
 
 const trainingFigures = resource(
   /** @returns {Promise<Figures>} */
@@ -23,6 +24,8 @@ export const sum = (values) => values.reduce((total, value) => total + value, 0)
  * @param {number[][]} confusion A row for each true class, and a column for each predicted one.
  */
 export function confusionTable(classes, confusion) {
+  // Many long names do not fit above the columns, so the classes are then numbered.
+  const isNumbered = classes.length > 2 && classes.join("").length > MOST_HEADING_LETTERS;
   const rows = confusion.map((counts, own) => {
     const total = sum(counts);
     const cells = counts.map((amount, given) => {
@@ -31,12 +34,16 @@ export function confusionTable(classes, confusion) {
     });
     return h(
       "tr",
-      h("th", { scope: "row" }, String(classes[own])),
+      h("th", { scope: "row" }, isNumbered && `#${own + 1} `, String(classes[own])),
       cells,
       h("td", percent(total ? counts[own] / total : null)),
     );
   });
-  const headings = ["True ↓ Predicted →", ...classes.map(String), "Found"];
+  const headings = [
+    "True ↓ Predicted →",
+    ...classes.map((label, at) => (isNumbered ? `#${at + 1}` : String(label))),
+    "Found",
+  ];
   return h("div.confusion", scroller("Counts by true and predicted class", table(headings, rows)));
 }
 

@@ -68,14 +68,17 @@ function curve({ columns, kind, points, empty }, scale) {
  */
 function categories({ kind, points, empty }, scale) {
   const isWords = kind === "words";
-  const shown = points.slice(0, isWords ? MOST_WORDS : MOST_CATEGORIES);
+  const reach = (/** @type {Term["points"][0]} */ { effect, rows }) => Math.abs(effect) * rows;
+  const shown = points
+    .toSorted((first, second) => reach(second) - reach(first))
+    .slice(0, isWords ? MOST_WORDS : MOST_CATEGORIES);
   const all = empty?.rows ? [...shown, { value: "(empty)", effect: empty.effect, rows: empty.rows }] : shown;
   const entries = all
     .map(({ value, effect, rows }) => ({ name: [`${value} `, h("small.size", counted(rows, "row"))], effect }))
     .sort((first, second) => second.effect - first.effect);
   return [
     effectBars(entries, isWords ? largest(shown.map(({ effect }) => effect)) : scale),
-    isWords && note("The words with the largest weights, on a scale of their own."),
+    isWords && note("Of the words with large weights, those that count for most. They have a scale of their own."),
     !isWords && points.length > shown.length && note(`And ${count(points.length - shown.length)} that matter less.`),
   ];
 }
@@ -95,7 +98,10 @@ function pair({ columns, points }, scale) {
     return h("tr", h("th", { scope: "row" }, valueText(value)), cells);
   });
   return [
-    h("div.pair", scroller(columns.join(" with "), table(["↓ →", ...across.map(valueText)], rows))),
+    h(
+      "div.pair",
+      scroller(columns.join(" with "), table(["↓ →", ...across.map((value) => h("span", valueText(value)))], rows)),
+    ),
     note(`${columns[0]} runs down and ${columns[1]} across. This adds to the effect of each alone.`),
   ];
 }
@@ -109,11 +115,21 @@ function effectsShown({ kind, points, empty }) {
 
 const termPictures = memo((/** @type {Term[]} */ terms, /** @type {number} */ amount) => {
   const shown = terms.slice(0, amount);
-  const scale = largest(shown.flatMap(effectsShown)) || 1;
+  // Bars share one scale, and so do pairs. A curve has its own, but never so fine that a small effect looks large.
+  const least = 2 * largest(terms.map(({ importance }) => importance)) || 1;
+  /** @param {Term} term */
+  function scaleOf(term) {
+    const alike = ["line", "curve"].includes(term.kind) ? [term] : shown.filter(({ kind }) => kind === term.kind);
+    return Math.max(least, largest(alike.flatMap(effectsShown)));
+  }
   const pictures = shown.map((term) => {
     const draw = { pair, categories, words: categories }[term.kind] ?? curve;
     const importance = h("span.note", `typically ±${term.importance.toFixed(2)}`);
-    return h("article.term", h("div.row.spread", h("h3", term.columns.join(" × ")), importance), draw(term, scale));
+    return h(
+      "article.term",
+      h("div.row.spread", h("h3", term.columns.join(" × ")), importance),
+      draw(term, scaleOf(term)),
+    );
   });
   return h("div.terms", pictures);
 });
@@ -128,11 +144,14 @@ export function effectsCard(result) {
   const labels = model.hyperplanes.map((plane) => plane.label);
   const chooseLabel = (/** @type {string} */ text) =>
     update(result, { label: labels.find((each) => String(each) === text) });
-  const unit = model.algorithm === "logistic" ? "the log odds" : "the score";
+  const unit = model.algorithm === "logistic" && labels.length === 1 ? "the log odds" : "the score";
   return card(
     "effects",
     title,
-    note(`How a value moves ${unit} from those of a typical row, most important first. It is no proof of a cause.`),
+    note(
+      `How a value moves ${unit} against a typical row, most important first. It is no proof of a cause.`,
+      " Each curve has its own scale, and its dots show where the rows are.",
+    ),
     h(
       "div.row.spread",
       labels.length > 1 &&

@@ -2,7 +2,7 @@
 
 /** @import { Notice, Result } from "../types.js" */
 import { h } from "../core/dom.js";
-import { count, counted, number, percent } from "../core/format.js";
+import { counted, number, percent } from "../core/format.js";
 import { resource } from "../core/resource.js";
 import { download } from "../core/transfer.js";
 import { call, callForFile, modelPath } from "../service/api.js";
@@ -79,7 +79,7 @@ function scored({ model, threshold }, file) {
     scoresOf(model.id, file, threshold),
     ({ content, notices, headings, first, rows, labels }) => {
       const bars = labels.slice(0, MOST_LABELS).map(([label, amount]) => ({
-        name: [label, h("small", ` ${count(amount)}`)],
+        name: [label, h("small", ` ${counted(amount, "row")}`)],
         share: amount / rows,
         text: percent(amount / rows),
       }));

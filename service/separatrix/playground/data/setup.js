@@ -81,15 +81,13 @@ function targetFields(plain, chosen) {
   const { target = "" } = selectionOf(data.choices, plain);
   const names = [...new Set([...plain.columns.map(({ name }) => name), target])];
   const classes = chosen.target === target ? chosen.classes?.map(String) : undefined;
-  const positive = classes?.find((label) => label === data.choices.positive) ?? classes?.[1] ?? "";
+  const positive = classes?.find((label) => label === String(data.choices.positive)) ?? classes?.[1] ?? "";
+  const choosePositive = (/** @type {string} */ text) =>
+    choose({ positive: chosen.classes?.find((label) => String(label) === text) ?? null });
   const chooseTarget = (/** @type {string} */ name) => choose({ target: name, positive: null });
   return [
     field("Column to predict", select(names, target, chooseTarget, { id: "target" })),
-    classes?.length === 2 &&
-      field(
-        "Class to look for",
-        select(classes, positive, (label) => choose({ positive: label })),
-      ),
+    classes?.length === 2 && field("Class to look for", select(classes, positive, choosePositive)),
     classes && classes.length !== 2 && h("p.note.classes", `${classes.length} classes: ${list(classes, 10)}`),
   ];
 }
@@ -100,7 +98,7 @@ function moreOptions(plain) {
   const names = [["", "none"], ...plain.columns.map(({ name }) => name)];
   const spellings = h("input", {
     value: missingValues.join("; "),
-    placeholder: "such as -999; unknown",
+    placeholder: "-999; unknown",
     onchange({ currentTarget }) {
       const parts = currentTarget.value.split(";").map((part) => part.trim());
       choose({ missingValues: parts.filter(Boolean) });
@@ -177,7 +175,9 @@ export function setupForm(source) {
           h("fieldset", { disabled }, targetFields(plain, chosen), algorithm),
           h("button.primary", { id: "train", "aria-disabled": disabled }, "Train"),
         ),
-        about,
+        choices.target === null
+          ? note("The last column is predicted unless you choose another. ", about.children)
+          : about,
       ],
     fit && !data.result && fitStatus(fit),
     latest.error && previewProblem(latest.error, latest.retry),

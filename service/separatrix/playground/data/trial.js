@@ -70,7 +70,7 @@ function reasonsFor({ model }, { label, reasons, baseline, score }) {
   if (!reasons || baseline == null) return note(`The score is ${number(score)}. This model gives no reasons.`);
   const entries = reasons.slice(0, MOST_REASONS).map(({ column, value, effect }) => {
     const cell = typeof value === "number" ? number(value) : shortened(String(value ?? "empty"), 40);
-    return { name: column === null ? "the other columns" : [column, h("small", ` ${cell}`)], effect };
+    return { name: column === null ? "the other columns" : [column, h("small", ` = ${cell}`)], effect };
   });
   const rest = reasons.slice(MOST_REASONS).map(({ effect }) => effect);
   if (rest.length) entries.push({ name: `${count(rest.length)} more`, effect: sum(rest) });

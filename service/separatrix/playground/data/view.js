@@ -67,15 +67,13 @@ function tableCard(source) {
 function results(result) {
   const { model } = result;
   const validation = model.cross_validation;
+  const canChooseThreshold = hasThreshold(model) && validation?.thresholds;
   return [
     summaryCard(model),
     effectsCard(result),
-    h(
-      "div.halves",
-      { "data-wide": model.classes.length > 4 },
-      hasThreshold(model) && validation?.thresholds ? thresholdCard(result, validation) : confusionCard(model),
-      trialCard(result),
-    ),
+    canChooseThreshold
+      ? h("div.halves", thresholdCard(result, validation), trialCard(result))
+      : [confusionCard(model), trialCard(result)],
     scoringCard(result),
     h("div.halves", { key: "last" }, exportCard(result), data.request && curlCard(model, data.request)),
   ];

@@ -8,7 +8,7 @@ import { state } from "../state.js";
 import { button } from "../ui/widgets.js";
 import { movePoint, removePoint } from "./editor.js";
 import { dot } from "./geometry.js";
-import { scorer, signOf } from "./scores.js";
+import { isJoint, scorer, signOf } from "./scores.js";
 import { proofOf } from "./verdict.js";
 
 const { learn } = state;
@@ -39,7 +39,7 @@ function distanceText(index) {
   if (!found) return "";
   const { score, length, margin } = found;
   const side = margin > 0 ? "on its own side" : margin < 0 ? "on the wrong side" : "a mistake";
-  const start = `g(x) = ${number(score)}, ${side}.`;
+  const start = `g(x) = ${number(score)}${learn.run && isJoint(learn.run.model) ? "" : `, ${side}`}.`;
   if (length === null) return `${start} The boundary is not straight, so it has no simple distance.`;
   if (!length) return `${start} While w = 0 there is no line.`;
   const sum = `${number(Math.abs(score))} / ${number(length)} = ${number(Math.abs(score) / length)}`;
@@ -81,10 +81,10 @@ function key(run, { step }) {
   const isPartial = rows.length < total;
   const isStraight = step.weights && axes && !axes.encode;
   const parts = [
-    !axes && "Each row is placed by its score, so it is on its true side.",
+    !axes && "Each row is placed by its score.",
     isPartial && `${count(rows.length)} of ${count(total)} rows are drawn.`,
     isPartial && !step.weights && "That is too few to work out a kernel's scores.",
-    model.classes.length > 2 && "This is one class's boundary; the highest score of all wins.",
+    model.classes.length > 2 && "The line is where one class scores 0; the highest score of all wins.",
     model.threshold !== undefined &&
       `This is where the probability is 50%; labels change at ${percent(model.threshold)}.`,
     (step.x || (step.step > 0 && model.algorithm === "batch_perceptron")) && "Ring: what caused this update.",

@@ -25,17 +25,22 @@ const ADVISED = ["not_converged", "class_never_predicted", "diverged", "untraine
 export function outcomeCard(run) {
   const { model } = run;
   const { training, cross_validation: validation, hyperplanes } = model;
+  const hasLearned = model.version > 1;
   const updates = hyperplanes.length > 1 ? "Updates, all classes" : "Updates";
   return card(
     "outcome",
     "At the end",
-    h("p", model.name && h("strong", `${model.name}: `), STOPS[training.stop_reason]),
+    h(
+      "p",
+      model.name && h("strong", `${model.name}: `),
+      hasLearned ? "It went on to learn from rows that are not drawn." : STOPS[training.stop_reason],
+    ),
     h(
       "dl.figures",
       accuracyFigures(model),
       !validation && [figure("Epochs", count(training.epochs)), figure(updates, count(training.updates))],
     ),
-    advice(run),
+    !hasLearned && advice(run),
     warnings(model.warnings.filter(({ code }) => !ADVISED.includes(code))),
     h("div.row.spread", copyLink(), h("a", { href: `#model=${model.id}&view=data` }, "Predict and export")),
   );

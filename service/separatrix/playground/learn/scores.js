@@ -64,6 +64,14 @@ export function kernelOf(model) {
 }
 
 /**
+ * Returns whether the classes were trained against each other, so that the sign of one score says nothing by itself.
+ * @param {Model} model
+ */
+export function isJoint({ algorithm, options, classes }) {
+  return classes.length > 2 && (algorithm === "logistic" || options.multiclass === "joint");
+}
+
+/**
  * @param {Run} run
  * @param {Row} row
  */

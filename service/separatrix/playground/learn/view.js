@@ -58,8 +58,7 @@ function stepCard() {
   return card(
     "step",
     stepTitle(run, moment),
-    labels.length > 1 &&
-      h("div.inline", field("Boundary of class", select(labels, String(run.label), chooseHyperplane))),
+    labels.length > 1 && h("div.inline", field("Line of class", select(labels, String(run.label), chooseHyperplane))),
     learn.fit?.error && problem(learn.fit.error.message),
     h("div.update", { id: "update", "aria-live": isPlaying ? "off" : "polite" }, stepSums(run, moment)),
   );

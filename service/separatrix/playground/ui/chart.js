@@ -118,8 +118,8 @@ export function chart({ width, height }, frame, { titles = [], sameScale, wholeX
   const toValue = ([x, y]) => [lows[0] + (x - box.left) / scales[0], lows[1] + (box.bottom - y) / scales[1]];
 
   const gaps = [
-    Math.max(roundGap(48 / scales[0]), wholeX ? 1 : 0),
-    roundGap((sameScale || height > 240 ? 48 : 24) / scales[1]),
+    Math.max(roundGap(42 / scales[0]), wholeX ? 1 : 0),
+    roundGap((sameScale || height > 240 ? 42 : 24) / scales[1]),
   ];
   const [xs, ys] = gaps.map((gap, axis) => multiples(lows[axis], lows[axis] + spans[axis], gap));
   const across = (xTicks ?? xs.map((x) => /** @type {const} */ ([x, tickText(x)]))).map(([value, text], at) => {

@@ -3,11 +3,8 @@
 /** @import { Model, Moment, Run } from "../../types.js" */
 import { h } from "../../core/dom.js";
 import { factor, number, vector, withoutResidue } from "../../core/format.js";
-import { linearScore, standardised } from "../scores.js";
+import { isJoint, linearScore, standardised } from "../scores.js";
 import { keptLine, mistakeTest, sign, sizeOf, sums, weightsAround } from "./parts.js";
-
-/** @param {Model} model */
-const isJoint = ({ options, classes }) => options.multiclass === "joint" && classes.length > 2;
 
 /**
  * @param {Model} model
