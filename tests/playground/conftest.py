@@ -19,36 +19,35 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def context():
+def tab():
+    """The tests share it, because Chromium takes longer to open a tab than most of them take to run."""
     with chromium(f"--host-resolver-rules=MAP {REMOTE_HOST} 127.0.0.1", "--no-proxy-server") as browser:
-        yield browser.new_context(viewport={"width": 1366, "height": 768}, has_touch=True)
+        yield browser.new_page(has_touch=True)
 
 
 @pytest.fixture
-def stranger(context, server):
-    """A page without the key. It may raise no error, and talk to no other host."""
-    page = context.new_page()
+def blank(tab, server):
+    """The tab, holding the key. It may report no error, which a request that breaks the page's policy would be."""
     faults = []
-    own = (f"{server.url}/", f"http://{REMOTE_HOST}:{server.port}/", "blob:")
 
     def check(message):
         # The browser itself reports each failed request, also one that the page handles.
         if message.type == "error" and not re.search("status of 4(01|04|09|22)|ERR_FAILED", message.text):
             faults.append(message.text)
 
-    page.on("console", check)
-    page.on("pageerror", lambda error: faults.append(error.stack))
-    page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-    yield page
-    page.unroute_all(behavior="ignoreErrors")
-    page.close()
+    def record(error):
+        faults.append(error.stack)
+
+    tab.goto(f"{server.url}/static/playground/icon.svg")
+    tab.evaluate("key => sessionStorage.setItem('apiKey', key)", KEY)
+    tab.set_viewport_size({"width": 1366, "height": 768})
+    tab.on("console", check)
+    tab.on("pageerror", record)
+    yield tab
+    tab.remove_listener("console", check)
+    tab.remove_listener("pageerror", record)
+    tab.unroute_all(behavior="ignoreErrors")
     assert faults == []
-
-
-@pytest.fixture
-def blank(stranger):
-    stranger.add_init_script(f"sessionStorage.apiKey = '{KEY}'")
-    return stranger
 
 
 @pytest.fixture

@@ -41,8 +41,8 @@ def tab_to(page, target):
     raise AssertionError(f"Tab does not reach {target}")
 
 
-def test_the_key_and_copying_work_on_plain_http_beyond_localhost(stranger, server):
-    page = stranger
+def test_the_key_and_copying_work_on_plain_http_beyond_localhost(blank, server):
+    page = blank
     page.goto(f"http://{REMOTE_HOST}:{server.port}/")
     assert page.evaluate("navigator.clipboard") is None
     page.get_by_label("API key", exact=True).press("Escape")

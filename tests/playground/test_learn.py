@@ -194,13 +194,12 @@ def test_released_links_open_and_a_long_trace_is_scrubbed_page_by_page(blank, se
 
     dataset = listed(dict(zip("xy", noisy(0, 3000, 4, noise=0.9), strict=True)))
     model = store(server, algorithm="perceptron", dataset=dataset)
-    pages = []
-    blank.on("request", lambda request: "/trace?" in request.url and pages.append(request.url))
     open_link(blank, f"model={model['id']}")
     expect(blank.locator("#step-title")).to_contain_text("epoch 1,000")
     for step in 1_000_000, 5, 654_321:
         go_to_step(blank, step)
-    assert len(pages) < 10
+    requested = blank.evaluate("performance.getEntriesByType('resource').map((entry) => entry.name)")
+    assert 3 <= sum(f"{model['id']}/trace?" in url for url in requested) < 10
 
 
 @pytest.mark.parametrize("options", [{"clip": True}, {"terms": "pairs", "pairs": [["b", "a"]]}])
