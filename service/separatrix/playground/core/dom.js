@@ -28,7 +28,7 @@
 const SVG = "http://www.w3.org/2000/svg";
 const FIELDS = "input, select, textarea";
 
-export class Tag {
+class Tag {
   /**
    * @param {string} selector
    * @param {Properties} properties
