@@ -96,11 +96,10 @@ def key(database: Annotated[str | None, typer.Option(show_default="separatrix.db
 @app.command("compile")
 def compile_loops() -> None:
     """Compile the training loops now, so that the first start need not."""
-    from separatrix.model.warming import warm_prediction, warm_training
+    from separatrix.model.warming import fill_disk_cache
 
-    typer.echo("Compiling the training loops. This takes about a minute, unless they are cached.", err=True)
-    warm_prediction()
-    warm_training()
+    typer.echo("Compiling the training loops. This takes up to a minute, unless they are cached.", err=True)
+    fill_disk_cache()
 
 
 @contextmanager

@@ -1,10 +1,13 @@
-"""The disk cache of machine code. It differs from numba's in two ways.
+"""The disk cache of machine code. It differs from numba's in three ways.
 
 numba notices a change to a function's own file, but not to the files that it inlines from. Here the name of each
 cache file holds a digest of all the compiled source that its module imports, directly or not.
 
 numba refuses to run without a folder that it can write to. Here a read-only cache is still read, and whatever cannot
 be saved is compiled again at the next start.
+
+numba gives a function's files the next free number, so two processes that save at once can give two signatures the
+same file. Here a file's number is a digest of its signature.
 """
 
 import hashlib
@@ -73,8 +76,20 @@ class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]
         return f"{super().get_filename_base(fullname, abiflags)}.{self._digest}"
 
 
+class _Index(caching.IndexDataCacheFile):  # type: ignore[misc]
+    def save(self, key: Any, data: Any) -> None:
+        """Save machine code. Another process may overwrite the new entry in the index, which only costs a compile."""
+        name = self._data_name(int.from_bytes(hashlib.sha256(repr(key).encode()).digest()[:8]))
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
+
+
 class MachineCodeCache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Files
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file = _Index(self.cache_path, self._impl.filename_base, self._impl.locator.get_source_stamp())
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError):

@@ -1,7 +1,8 @@
 """Compile the loops of every rule and solver, or load them from the disk cache."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -28,23 +29,42 @@ _RULES: list[tuple[str, dict[str, object]]] = [
 ]
 
 
-@cache
-def warm_rules() -> None:
-    """Run each compiled function on each layout of rows: with a Gram matrix, dense and CSR."""
-    Hyperplanes(np.zeros((8, 2))).scores(np.zeros((64, 1)))
+def _problems() -> Iterator[Problem]:
+    """Yield a small problem for each layout of rows: with a Gram matrix, dense and CSR."""
     for n, layout in (6, np.asarray), (9, np.asarray), (6, sparse.csr_array):
-        X = layout(np.linspace(-1, 1, n)[:, None])
-        problem = Problem.of(X, np.arange(n) % 3)
-        for name, settings in _RULES:
-            algorithm = ALGORITHMS[name]
-            result = fit(name, algorithm.options.model_validate(settings | {"max_epochs": 8}), problem, Budget())
-            next(algorithm.replay(problem, result.options, 0, result.run.traces[0][0].open(), 0))
+        yield Problem.of(layout(np.linspace(-1, 1, n)[:, None]), np.arange(n) % 3)
+
+
+def _warm_rule(name: str, settings: dict[str, object]) -> None:
+    algorithm = ALGORITHMS[name]
+    for problem in _problems():
+        result = fit(name, algorithm.options.model_validate(settings | {"max_epochs": 8}), problem, Budget())
+        next(algorithm.replay(problem, result.options, 0, result.run.traces[0][0].open(), 0))
+
+
+def _warm_solvers() -> None:
+    Hyperplanes(np.zeros((8, 2))).scores(np.zeros((64, 1)))
+    for problem in _problems():
+        X = problem.X
+        ones = np.ones((X.shape[0], 1))
         gram_matrix(X, Linear())
         Refitter.of(problem).fit(LogisticOptions())
-        product_gains(X, np.ones((n, 1)), np.ones((n, 1)))
+        product_gains(X, ones, ones)
         binary_loss(problem, np.zeros((1, 2)))
         multinomial_loss(problem, np.zeros((3, 2)))
+        list(islice(coordinates.iterates(X, problem.signs_of(slice(None), 0), problem.sample_weight), 2))
+
+
+def _warm_online_logistic() -> None:
+    for problem in _problems():
         resume = {"w": np.zeros((3, 2)), "precision": np.ones((3, 2)), "epochs": np.array(0)}
         run = online_logistic.train(replace(problem, resume=resume), LogisticOptions(), Budget())
         next(online_logistic.replay(problem, LogisticOptions(), 0, run.traces[0][0].open(), 0))
-        list(islice(coordinates.iterates(X, problem.signs_of(slice(None), 0), problem.sample_weight), 2))
+
+
+# No step depends on another, so separate processes can share them.
+WARMING_STEPS: list[Callable[[], None]] = [
+    _warm_solvers,
+    *(partial(_warm_rule, name, settings) for name, settings in _RULES),
+    _warm_online_logistic,
+]
