@@ -1,13 +1,14 @@
 import os
 import secrets
+from urllib.parse import quote
 
 import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
 from separatrix.model.warming import warm_training
-from tests.servers import Server, require
-from tests.service import running
+from tests.servers import ForkedServer, require
+from tests.service import Api, app_with
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -19,7 +20,7 @@ def _kernels():
 
 
 def pytest_generate_tests(metafunc):
-    if "database" in metafunc.fixturenames and metafunc.definition.path.parent.name in ("api", "store"):
+    if metafunc.definition.get_closest_marker("every_database"):
         metafunc.parametrize("database", ["sqlite", "postgresql"], indirect=True)
 
 
@@ -30,7 +31,8 @@ def postgresql():
     schema = f"test_{secrets.token_hex(8)}"
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute(f"CREATE SCHEMA {schema}")
-        yield f"{url}{'&' if '?' in url else '?'}options=-csearch_path%3D{schema}"
+        options = quote(f"-csearch_path={schema} -csynchronous_commit=off")
+        yield f"{url}{'&' if '?' in url else '?'}options={options}"
         connection.execute(f"DROP SCHEMA {schema} CASCADE")
 
 
@@ -39,13 +41,25 @@ def database(request):
     return request.getfixturevalue("postgresql") if getattr(request, "param", None) == "postgresql" else ":memory:"
 
 
+@pytest.fixture(scope="session")
+def default_app():
+    """Tests share it because routes are slow to build. Each start gives it a new store, new caches and new threads."""
+    return app_with()
+
+
 @pytest.fixture
-def api(database):
-    with running(database=database) as api:
+def api(database, default_app):
+    with Api(default_app if database == ":memory:" else app_with(database)) as api:
         yield api
+
+
+@pytest.fixture
+def shared_database(database, tmp_path):
+    """A store that several connections or processes can open."""
+    return str(tmp_path / "store.db") if database == ":memory:" else database
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server")) as server:
+    with ForkedServer(tmp_path_factory.mktemp("server")) as server:
         yield server

@@ -57,8 +57,11 @@ class Ledger:
 
         with ThreadPoolExecutor(5) as pool:
             loads = pool.map(repeat, [self.train, self.queue, self.learn, self.teach, self.delete])
-            time.sleep(random.Random(seed).uniform(0.2, 0.6))
-            self.server.kill()
+            try:
+                until(lambda: self.made and self.deleted and self.learned and self.taught)
+                time.sleep(random.Random(seed).uniform(0, 0.3))
+            finally:
+                self.server.kill()
             list(loads)
         self.server.start()
 

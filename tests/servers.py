@@ -2,18 +2,18 @@
 
 import os
 import socket
-import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import distributed
 import httpx
 import pytest
 
+from tests.processes import Fork, kill, spawn
 from tests.service import ASYNC, ENDLESS, ok
 
+SEPARATRIX = (sys.executable, "-m", "separatrix")
 LOOPBACK = "127.0.0.1:0"
 
 
@@ -33,9 +33,13 @@ def until(condition, seconds=60, pause=0.02):
 
 
 class Server:
-    def __init__(self, folder, command=(sys.executable, "-m", "separatrix", "serve"), ready="/ready", **settings):
+    launch = staticmethod(spawn)
+
+    def __init__(self, folder, command=(*SEPARATRIX, "serve"), ready="/ready", **settings):
         self.ready = ready
-        self.folder, self.command, self.port = Path(folder), command, free_port()
+        self.folder = Path(folder)
+        self.command = command
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = self.folder / f"server-{self.port}.log"
         settings = {"port": self.port, "database": self.folder / "separatrix.db"} | settings
@@ -43,10 +47,7 @@ class Server:
         self.http = httpx.Client(base_url=self.url, timeout=600, trust_env=False)
 
     def start(self, wait_for=None):
-        with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                self.command, cwd=self.folder, env=self.environment, stdout=log, stderr=log, start_new_session=True
-            )
+        self.process = self.launch(self.command, self.folder, self.environment, self.log)
         until(lambda: self._answers(wait_for or self.ready), seconds=300)
         return self
 
@@ -57,6 +58,13 @@ class Server:
         except httpx.TransportError:
             return False
 
+    def send_unread(self, path, body, length=None):
+        """POST JSON on a new socket, and return the socket without reading the answer."""
+        headers = f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {length or len(body)}"
+        connection = socket.create_connection(("127.0.0.1", self.port), timeout=60)
+        connection.sendall(f"POST {path} HTTP/1.1\r\n{headers}\r\n\r\n".encode() + body)
+        return connection
+
     def kill(self):
         kill(self.process)
 
@@ -66,6 +74,12 @@ class Server:
     def __exit__(self, *error):
         self.kill()
         self.http.close()
+
+
+class ForkedServer(Server):
+    """A server that starts at once. It is still a process of its own, but it can have only one worker."""
+
+    launch = Fork
 
 
 def require(found, what):
@@ -79,24 +93,26 @@ class Dask:
     """A scheduler and its workers, each a process, started as users start them."""
 
     def __init__(self, folder, workers=2, *options):
-        self.folder, self.options, self.address = Path(folder), options, f"tcp://127.0.0.1:{free_port()}"
-        self.processes, self.log = [], self.folder / "dask.log"
+        self.folder = Path(folder)
+        self.options = options
+        self.address = f"tcp://127.0.0.1:{free_port()}"
+        self.processes = []
+        self.log = self.folder / "dask.log"
         self.scheduler = self._start(
-            "scheduler", "--host", self.address, "--no-dashboard", "--dashboard-address", LOOPBACK
+            spawn, "scheduler", "--host", self.address, "--no-dashboard", "--dashboard-address", LOOPBACK
         )
-        self.workers = [self.add_worker() for _ in range(workers)]
+        for _ in range(workers):
+            self.add_worker()
         self.client = distributed.Client(self.address, timeout=60, set_as_default=False)
         self.client.wait_for_workers(workers)
 
-    def add_worker(self):
+    def add_worker(self, launch=spawn):
         places = ["--host", "127.0.0.1", "--dashboard-address", LOOPBACK, "--local-directory", self.folder]
-        return self._start("worker", self.address, "--nthreads=1", "--no-dashboard", *places, *self.options)
+        self._start(launch, "worker", self.address, "--nthreads=1", "--no-dashboard", *places, *self.options)
 
-    def _start(self, *arguments):
-        with self.log.open("a") as log:
-            environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-            command = [sys.executable, "-m", "dask", *arguments]
-            self.processes.append(subprocess.Popen(command, env=environment, stderr=log, start_new_session=True))
+    def _start(self, launch, *arguments):
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        self.processes.append(launch([sys.executable, "-m", "dask", *arguments], self.folder, environment, self.log))
         return self.processes[-1]
 
     def running(self):
@@ -113,14 +129,8 @@ class Dask:
             kill(process)
 
 
-def kill(process):
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, 9)
-    process.wait()
-
-
-def endless_job(server, request=ENDLESS):
-    """Its URL, once it is under way."""
-    url = server.http.post("/models", json=request, headers=ASYNC).headers["location"]
-    until(lambda: ok(server.http.get(url))["progress"])
+def endless_job(http):
+    """Start a job that never ends, and return its URL once it is under way."""
+    url = http.post("/models", json=ENDLESS, headers=ASYNC).headers["location"]
+    until(lambda: ok(http.get(url))["progress"])
     return url

@@ -2,7 +2,6 @@
 
 import io
 import json
-from contextlib import contextmanager
 
 import numpy as np
 from fastapi.testclient import TestClient
@@ -28,6 +27,9 @@ def listed(dataset):
 
 
 class Api(TestClient):
+    def __init__(self, app, base_url="http://localhost", **options):
+        super().__init__(app, base_url, **options)
+
     def ask(self, dataset=THREE_POINTS, algorithm="perceptron", fields=None, **options):
         return self.post(
             "/models", json={"algorithm": algorithm, "dataset": listed(dataset), "options": options, **(fields or {})}
@@ -68,12 +70,13 @@ class Api(TestClient):
         return not ok(self.get("/models"))["items"] and not ok(self.get("/datasets"))["items"]
 
 
-@contextmanager
+def app_with(database=":memory:", **settings):
+    return create_app(Settings(database=database, **{"access_log": False} | settings))
+
+
 def running(database=":memory:", **settings):
-    with Api(
-        create_app(Settings(database=database, **{"access_log": False} | settings)), base_url="http://localhost"
-    ) as api:
-        yield api
+    """Return a client of a new app. The service runs inside the client's `with` block."""
+    return Api(app_with(database, **settings))
 
 
 def in_parts(http, files):

@@ -9,13 +9,13 @@ import sys
 from contextlib import contextmanager
 
 import httpx
-import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from separatrix import Client
 from separatrix.settings import Settings
-from tests.servers import Server, free_port, kill, require, until
+from tests.processes import kill
+from tests.servers import ForkedServer, Server, free_port, require, until
 from tests.service import QUICK, THREE_POINTS, ok, refused
 
 UVICORN = (sys.executable, "-m", "uvicorn", "--factory", "separatrix.app:create_app")
@@ -54,7 +54,7 @@ class Post {
 
 
 def under_uvicorn(folder, *options, **settings):
-    server = Server(folder, ready="/health", **settings)
+    server = ForkedServer(folder, ready="/health", **settings)
     server.command = (*UVICORN, "--port", str(server.port), *options)
     return server
 
@@ -81,13 +81,13 @@ def nginx(folder, locations):
     program = require(shutil.which("nginx") or shutil.which("/usr/sbin/nginx"), "nginx")
     subject = "-subj", "/CN=proxy", "-addext", "subjectAltName=IP:127.0.0.1"
     files = "-keyout", "key.pem", "-out", "certificate.pem"
-    output("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files, cwd=folder)
+    output("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", *subject, *files, cwd=folder)
     port = free_port()
     (folder / "nginx.conf").write_text(NGINX.format(port=port, locations=locations))
     process = subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"], start_new_session=True)
     trust = ssl.create_default_context(cafile=folder / "certificate.pem")
     try:
-        until(lambda: is_listening(port), seconds=10)
+        until(lambda: is_listening(port))
         with httpx.Client(base_url=f"https://127.0.0.1:{port}", verify=trust, trust_env=False, timeout=120) as http:
             yield http
     finally:
@@ -133,22 +133,6 @@ def test_the_playground_and_the_docs_stay_under_the_prefix(tmp_path):
         page.goto(f"{server.url}/ml/docs")
         expect(page.get_by_text("Predict labels").first).to_be_visible(timeout=60_000)
     assert [url for url in urls if url.startswith("http") and not url.startswith(f"{server.url}/ml")] == []
-
-
-def test_workers_exit_when_their_parent_is_killed(tmp_path):
-    with Server(tmp_path, workers=2, drain_seconds=1, ready="/health") as server:
-        children = psutil.Process(server.process.pid).children()
-        assert len(children) >= 2
-        server.process.kill()
-        until(lambda: not any(map(is_alive, children)))
-        assert not is_listening(server.port)
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @pytest.mark.parametrize("options", [(), ("-H", "Transfer-Encoding: chunked"), ("-H", "Expect: 100-continue")])

@@ -12,7 +12,7 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 import separatrix
-from separatrix.jit.cache import compiled_sources
+from separatrix.jit.cache import _Index, compiled_sources
 from tests.servers import Server, require
 from tests.service import QUICK, ok, refused, running
 
@@ -39,9 +39,15 @@ def package(tmp_path, monkeypatch):
     shutil.copytree(Path(separatrix.__file__).parent, folder, ignore=shutil.ignore_patterns("__pycache__"))
     (folder / "learning" / "probe.py").write_text(PROBE)
     monkeypatch.setenv("PYTHONPATH", str(folder.parent))
-    for name in "NUMBA_CACHE_DIR", "MPLCONFIGDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME":
-        monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     return folder
+
+
+@pytest.fixture
+def no_home(monkeypatch):
+    monkeypatch.setenv("HOME", os.devnull)
+    for name in "MPLCONFIGDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME":
+        monkeypatch.delenv(name, raising=False)
 
 
 def score_and_cache_hits(preamble=""):
@@ -64,6 +70,17 @@ def test_a_cache_that_cannot_be_written_to_is_still_read(package):
     assert score_and_cache_hits("import tempfile; tempfile.TemporaryFile = lambda dir: open(dir, 'w')") == ["5.0", "1"]
 
 
+def test_two_processes_that_save_at_once_never_share_a_file(tmp_path, monkeypatch):
+    one, other = (_Index(tmp_path, "function", source_stamp=0) for _ in range(2))
+    monkeypatch.setattr(other, "_load_index", dict)  # It read the index before the first one wrote it.
+    one.save("dense", "code for dense rows")
+    first_index = one._load_index()
+    other.save("sparse", "code for sparse rows")
+    assert one.load("sparse") == "code for sparse rows"
+    one._save_index(first_index)  # The first one's index may also be the last to be written.
+    assert one.load("dense") == "code for dense rows"
+
+
 def test_the_key_covers_every_compiled_function_and_the_constants_that_it_uses():
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("separatrix.")]
     functions = {each.py_func for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)}
@@ -76,12 +93,17 @@ def test_the_key_covers_every_compiled_function_and_the_constants_that_it_uses()
                 assert any(f"\n{name} = " in text for text in sources), name
 
 
-def test_it_serves_with_no_writable_home_or_install_folder(package, tmp_path, monkeypatch):
+@pytest.mark.usefixtures("no_home")
+def test_code_compiles_with_nowhere_to_cache_it(package):
     # Not even root can make a folder where a file is.
     for module in package.rglob("__init__.py"):
         (module.parent / "__pycache__").touch()
-    monkeypatch.setenv("HOME", os.devnull)
-    with Server(tmp_path, ready="/health") as server:
+    assert score_and_cache_hits("import separatrix.app") == ["5.0", "0"]
+
+
+@pytest.mark.usefixtures("no_home")
+def test_it_serves_with_no_writable_home(tmp_path):
+    with Server(tmp_path) as server:
         path = f"/models/{ok(server.http.post('/models', json=QUICK), 201)['id']}"
         assert ok(server.http.post(f"{path}/predict", json={"x": [[4, 3]]}))["predictions"][0]["score"] == 4
         assert server.http.get(f"{path}/plot").headers["content-type"].startswith("image/")

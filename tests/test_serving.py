@@ -1,42 +1,42 @@
 """A real process on a real socket, and what can happen to one."""
 
+import json
 import resource
 import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-import httpx
 import psutil
 import pytest
 
 from tests.crashes import survive
 from tests.learning.problems import noisy
-from tests.servers import Server, endless_job, until
+from tests.servers import ForkedServer, endless_job, until
 from tests.service import ENDLESS, QUICK, npz, ok, refused
 
 
 def test_a_long_fit_blocks_nothing_and_stops_when_its_client_leaves(server):
-    with ThreadPoolExecutor() as pool:
-        endless = pool.submit(httpx.post, f"{server.url}/models", json=ENDLESS, timeout=2, trust_env=False)
+    with server.send_unread("/models", json.dumps(ENDLESS).encode()):
         for _ in range(20):
             ok(server.http.post("/models", json=QUICK), 201)
-        assert isinstance(endless.exception(), httpx.ReadTimeout)
     until(lambda: psutil.Process(server.process.pid).cpu_percent(0.2) < 20)
     assert len(ok(server.http.get("/models"))["items"]) == 20
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
-def test_what_was_acknowledged_survives_kill_9(tmp_path, request, kind):
-    database = request.getfixturevalue(kind) if kind == "postgresql" else tmp_path / "store.db"
-    with Server(tmp_path, database=database, job_lease_seconds=1) as server:
+@pytest.mark.every_database
+def test_what_was_acknowledged_survives_kill_9(tmp_path, shared_database):
+    with ForkedServer(tmp_path, database=shared_database, job_lease_seconds=1) as server:
         assert survive(server, rounds=2) > 0
 
 
 def test_sigterm_hands_a_job_back_and_crashes_use_up_its_attempts(tmp_path):
-    with Server(tmp_path, job_lease_seconds=1, job_attempts=1, drain_seconds=1) as server, ThreadPoolExecutor() as pool:
+    with (
+        ForkedServer(tmp_path, job_lease_seconds=1, job_attempts=1, drain_seconds=1) as server,
+        ThreadPoolExecutor() as pool,
+    ):
         waiting = pool.submit(server.http.post, "/models", json=ENDLESS)
-        url = endless_job(server)
+        url = endless_job(server.http)
         server.process.terminate()
         refused(waiting.result(), "shutting_down", status=503)
         server.process.wait(30)
@@ -51,7 +51,7 @@ def test_sigterm_hands_a_job_back_and_crashes_use_up_its_attempts(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit the file size of another process")
 def test_a_full_disk_gives_a_clear_error_and_damages_nothing(tmp_path):
     X, y = noisy(0, 20_000, 20)
-    with Server(tmp_path) as server:
+    with ForkedServer(tmp_path) as server:
         model = ok(server.http.post("/models", json=QUICK), 201)
         upload = {"files": {"file": npz(x=X, y=y)}, "data": {"algorithm": "least_squares"}}
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (2_000_000, resource.RLIM_INFINITY))

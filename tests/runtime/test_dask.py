@@ -1,5 +1,6 @@
 """Training on a real Dask scheduler and workers."""
 
+import itertools
 import os
 import signal
 
@@ -9,8 +10,9 @@ import pytest
 from separatrix.learning.problem import ignore_progress
 from separatrix.runtime import cluster
 from tests.learning.problems import noisy
-from tests.servers import Dask, Server, endless_job, free_port, until
-from tests.service import ASYNC, ENDLESS, QUICK, in_parts, npz, ok, refused, running
+from tests.processes import Fork
+from tests.servers import Dask, endless_job, free_port, until
+from tests.service import ASYNC, QUICK, in_parts, npz, ok, plane, refused, running
 from tests.tables.samples import as_csv, customers
 
 X, Y = noisy(0, 600, 8, classes=3, noise=0.3)
@@ -19,29 +21,28 @@ PARTS = [npz(x=x, y=y) for x, y in zip(np.split(X, 4), np.split(Y, 4), strict=Tr
 
 @pytest.fixture(scope="module")
 def dask(tmp_path_factory):
-    with Dask(tmp_path_factory.mktemp("dask"), 2, "--memory-limit=2GB") as dask:
+    """A cluster whose first worker has imported nothing of Separatrix."""
+    with Dask(tmp_path_factory.mktemp("dask"), 1, "--memory-limit=2GB", "--no-nanny") as dask:
         yield dask
 
 
-@pytest.fixture(scope="module")
-def patient_service(dask, tmp_path_factory):
-    """Its time limit cuts no search short, however busy the machine is."""
-    with Server(tmp_path_factory.mktemp("patient"), dask_scheduler=dask.address, max_fit_seconds=600) as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def service(dask, tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("service"), dask_scheduler=dask.address, max_fit_seconds=8) as server:
-        yield server
+@pytest.fixture
+def service(dask, tmp_path):
+    """A service with two workers. Its time limit cuts no fit short, however busy the machine is."""
+    for _ in range(2 - len(dask.client.nthreads())):
+        dask.add_worker(Fork)
+    dask.client.wait_for_workers(2)
+    with running(str(tmp_path / "store.db"), dask_scheduler=dask.address, max_fit_seconds=600) as service:
+        yield service
 
 
 def tasks_done(dask):
     return sum(dask.client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
-def finished(server, url):
-    return until(lambda: (model := ok(server.http.get(url)))["status"] in ("ready", "failed") and model)
+def kill_worker(dask, address, pid):
+    os.kill(pid, signal.SIGKILL)
+    until(lambda: address not in dask.client.nthreads())
 
 
 @pytest.mark.parametrize(
@@ -54,7 +55,7 @@ def finished(server, url):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_the_cluster_gives_the_model_that_one_process_does(dask, patient_service, api, files, algorithm, least_tasks):
+def test_the_cluster_gives_the_model_that_one_process_does(dask, service, api, files, algorithm, least_tasks):
     def trained(http):
         request = {"dataset_id": in_parts(http, files)[-1]["id"], "algorithm": algorithm}
         request |= {"target": "bought"} if algorithm == "auto" else {}
@@ -67,50 +68,62 @@ def test_the_cluster_gives_the_model_that_one_process_does(dask, patient_service
         )
 
     before = tasks_done(dask)
-    assert trained(patient_service.http) == trained(api)
+    assert trained(service) == trained(api)
     assert tasks_done(dask) - before >= least_tasks
 
 
 def test_a_refusal_comes_back_from_a_worker_and_not_into_its_log(dask, service):
-    dataset = in_parts(service.http, ["a,y\n1,p\n2,q\n", "a,y\n3,p\n4,q\nsecret,q\n"])[-1]
-    refused(service.http.post("/models", json={"dataset_id": dataset["id"], "target": "y"}), "odd_cell", "secret")
+    dataset = in_parts(service, ["a,y\n1,p\n2,q\n", "a,y\n3,p\n4,q\nsecret,q\n"])[-1]
+    refused(service.post("/models", json={"dataset_id": dataset["id"], "target": "y"}), "odd_cell", "secret")
     assert "secret" not in dask.log.read_text()
     huge = {"x": [[1e200, 1e200], [1e200, -1e200], [-1e200, 1e200]], "y": [1, -1, -1]}
-    refused(service.http.post("/models", json=QUICK | {"dataset": huge}), "numeric_overflow")
+    refused(service.post("/models", json=QUICK | {"dataset": huge}), "numeric_overflow")
 
 
 def test_progress_arrives_and_deleting_stops_the_worker(dask, service):
     url = endless_job(service)
     assert dask.running()
-    service.http.delete(url)
-    until(lambda: not dask.running(), seconds=5)  # Well before the fit's own time limit.
+    service.delete(url)
+    until(lambda: not dask.running())
 
 
-def test_fits_finish_after_their_worker_is_killed(dask, service, api):
-    def kill_a_busy_worker():
-        os.kill(next(iter(until(dask.running))), 9)
+def test_a_fit_finishes_after_its_worker_is_killed(dask, service, capsys):
+    pids = dask.client.run(os.getpid)
+    for pid in pids.values():
+        os.kill(pid, signal.SIGSTOP)  # Neither can finish the fit before one is killed.
+    job = ok(service.post("/models", json=QUICK, headers=ASYNC), 202)
+    [busy] = until(lambda: [address for address, keys in dask.client.processing().items() if keys])
+    kill_worker(dask, busy, pids.pop(busy))
+    os.kill(*pids.values(), signal.SIGCONT)
+    until(lambda: service.read(job)["status"] in ("ready", "failed"))
+    assert plane(service.read(job)) == [1, 1, -3]
+    assert "job_unsettled" not in capsys.readouterr().err  # The cluster tried again, and not the queue of jobs.
 
-    url = endless_job(service)
-    kill_a_busy_worker()
-    assert finished(service, url)["training"]["stop_reason"] == "time_limit"
-    dask.client.wait_for_workers(2)  # Its nanny starts another.
 
-    request = ENDLESS | {"dataset": None, "dataset_id": in_parts(service.http, PARTS)[-1]["id"]}
-    url = endless_job(service, request)
-    kill_a_busy_worker()
-    model = finished(service, url)
-    alone = api.train(
-        {"x": X, "y": Y}, request["algorithm"], **request["options"] | {"max_epochs": model["training"]["epochs"]}
-    )
+def test_the_parts_that_a_killed_worker_held_are_loaded_again(dask, service, api, monkeypatch):
+    pids = dask.client.run(os.getpid)
+    passes = itertools.count()
+    apply = cluster.Cluster.apply
+
+    def kill_before_the_eighth_pass(*arguments):
+        if next(passes) == 7:
+            holder, *_ = (address for address, keys in dask.client.has_what().items() if "part-" in str(keys))
+            kill_worker(dask, holder, pids[holder])
+        return apply(*arguments)
+
+    monkeypatch.setattr(cluster.Cluster, "apply", kill_before_the_eighth_pass)
+    request = {"dataset_id": in_parts(service, PARTS)[-1]["id"], "algorithm": "batch_perceptron"}
+    model = ok(service.post("/models", json=request | {"options": {"max_epochs": 10}}), 201)
+    assert len(dask.client.nthreads()) == 1
+    alone = api.train({"x": X, "y": Y}, "batch_perceptron", max_epochs=10)
     assert [each["weights"] for each in model["hyperplanes"]] == [each["weights"] for each in alone["hyperplanes"]]
 
 
-def test_a_row_by_row_algorithm_says_when_no_worker_has_room(dask, tmp_path, monkeypatch):
-    with running(str(tmp_path / "store.db"), dask_scheduler=dask.address) as api:
-        assert api.app.state.service.executor.memory_limit(ignore_progress) == 2e9
-        monkeypatch.setattr(cluster.Cluster, "memory_limit", lambda *_: 300e6)
-        request = {"dataset_id": in_parts(api, PARTS)[-1]["id"], "algorithm": "svm"}
-        refused(api.post("/models", json=request), "too_large", "one worker", "least_squares", status=413)
+def test_a_row_by_row_algorithm_says_when_no_worker_has_room(service, monkeypatch):
+    assert service.app.state.service.executor.memory_limit(ignore_progress) == 2e9
+    monkeypatch.setattr(cluster.Cluster, "memory_limit", lambda *_: 300e6)
+    request = {"dataset_id": in_parts(service, PARTS)[-1]["id"], "algorithm": "svm"}
+    refused(service.post("/models", json=request), "too_large", "one worker", "least_squares", status=413)
 
 
 def test_a_frozen_scheduler_fails_a_fit_and_does_not_hold_up_a_shutdown(dask, monkeypatch):

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -16,28 +15,23 @@ from separatrix.limits import MB
 from separatrix.runtime import registry
 from separatrix.runtime.lanes import Lane
 from tests.learning.problems import noisy
-from tests.servers import Server, until
+from tests.servers import ForkedServer, until
 from tests.service import ASYNC, ENDLESS, QUICK, THREE_POINTS, npz, ok, refused, running
-
-
-def opened(server, head, body=b""):
-    connection = socket.create_connection(("127.0.0.1", server.port), timeout=60)
-    connection.sendall(f"{head}\r\nHost: localhost\r\nContent-Type: application/json\r\n\r\n".encode() + body)
-    return connection
 
 
 @pytest.fixture(scope="module")
 def impatient(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("load"), max_wait_seconds=1, stall_seconds=1) as server:
+    with ForkedServer(tmp_path_factory.mktemp("load"), max_wait_seconds=1, stall_seconds=1) as server:
         yield server
 
 
 def test_quick_work_goes_on_beside_more_fits_than_there_are_threads(impatient):
-    http, body = impatient.http, json.dumps(ENDLESS).encode()
+    http = impatient.http
+    body = json.dumps(ENDLESS).encode()
     url = http.post("/models", json=QUICK).headers["location"]
     with ExitStack() as stack:
         for _ in range(max(8, psutil.cpu_count())):
-            stack.enter_context(opened(impatient, f"POST /models HTTP/1.1\r\nContent-Length: {len(body)}", body))
+            stack.enter_context(impatient.send_unread("/models", body))
         turned_away = until(lambda: (answer := http.post("/models", json=QUICK)).status_code == 429 and answer)
         assert turned_away.headers["retry-after"]
         ok(http.get("/health"))
@@ -50,7 +44,7 @@ def test_quick_work_goes_on_beside_more_fits_than_there_are_threads(impatient):
 
 
 def test_a_body_that_stalls_times_out_and_holds_up_nobody(impatient):
-    with opened(impatient, "POST /models HTTP/1.1\r\nContent-Length: 30000000", b" " * 100_000) as stalled:
+    with impatient.send_unread("/models", b" " * 100_000, length=30_000_000) as stalled:
         ok(impatient.http.post("/models", json=QUICK), 201)
         answer = stalled.makefile("rb").read()
     assert answer.startswith(b"HTTP/1.1 408")
@@ -61,7 +55,7 @@ def test_an_answer_that_nobody_reads_is_given_up(impatient):
     url = impatient.http.post("/models", json=QUICK).headers["location"]
     body = json.dumps({"x": [[1, 2]] * 400_000}).encode()
     before = impatient.log.read_text().count("/predict")
-    with opened(impatient, f"POST {url}/predict HTTP/1.1\r\nContent-Length: {len(body)}", body) as deaf:
+    with impatient.send_unread(f"{url}/predict", body) as deaf:
         until(lambda: impatient.log.read_text().count("/predict") > before)
         assert b"model_id" not in deaf.makefile("rb").read()
 

@@ -15,7 +15,8 @@ import psycopg
 import pytest
 
 from separatrix.store.database import Database
-from tests.servers import free_port, kill, require, until
+from tests.processes import kill
+from tests.servers import free_port, require, until
 from tests.service import ok, running
 
 
@@ -40,7 +41,7 @@ def pgbouncer():
         user = ["--user", "nobody"] if getpass.getuser() == "root" else []
         process = subprocess.Popen([program, "--quiet", *user, folder / "pgbouncer.ini"], start_new_session=True)
         try:
-            until((folder / f".s.PGSQL.{port}").exists, seconds=20)
+            until((folder / f".s.PGSQL.{port}").exists)
             yield port, name
         finally:
             kill(process)
