@@ -1,24 +1,19 @@
 """Who gets in without a key, and links and routes under a path prefix."""
 
-from contextlib import contextmanager
 from urllib.parse import quote, urljoin
 
 import pytest
 from pydantic import ValidationError
 
-from separatrix.app import create_app
 from separatrix.settings import Settings
-from tests.service import QUICK, Api, ok, refused, running
+from tests.service import QUICK, Api, app_with, ok, refused, running
 
 KEY = {"authorization": "Bearer sesame"}
 PROBES = "/health", "/v2/health/live"
 
 
-@contextmanager
 def called_from(peer, base_url="http://localhost", **settings):
-    app = create_app(Settings(database=":memory:", access_log=False, **settings))
-    with Api(app, base_url=base_url, client=peer and (peer, 50000), headers={"host": "localhost"}) as api:
-        yield api
+    return Api(app_with(**settings), base_url, client=peer and (peer, 50000), headers={"host": "localhost"})
 
 
 @pytest.mark.parametrize("local_only", [False, True])

@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import time
 from decimal import Decimal
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.metrics import confusion_matrix
 
 from separatrix import Classifier
 from separatrix.model.probabilities import cutoff_of, sigmoid
+from tests.servers import until
 from tests.service import ASYNC, npz, ok, refused, warned
 
 CSV = {"Accept": "text/csv"}
@@ -203,9 +203,8 @@ def test_precision_and_costs(api):
     assert all(row["recall"] <= report["recall"] for row in validation["thresholds"] if row["precision"] >= 0.4)
     costs = {"costs": {"false_positive": 1, "false_negative": 5}}
     job = ok(api.form("/models", churn().write_csv(), ASYNC, target="churn", threshold=costs), 202)
-    while (job := api.read(job))["status"] in ("queued", "training"):
-        time.sleep(0.02)
-    assert job["threshold"] == 1 / 6
+    until(lambda: api.read(job)["status"] in ("ready", "failed"))
+    assert api.read(job)["threshold"] == 1 / 6
 
 
 def test_the_warning_about_a_class_follows_the_threshold(api):

@@ -30,6 +30,7 @@ def test_an_imported_snapshot_scores_bit_for_bit(api, algorithm, options, ignore
         refused(api.get(f"/models/copy/{path}"), "no_trace", status=409)
 
 
+@pytest.mark.every_database
 def test_a_snapshot_may_come_as_a_file(api):
     assert ok(api.form("/models/import", json.dumps(api.read(api.train(), "/snapshot"))), 201)["classes"] == [-1, 1]
 

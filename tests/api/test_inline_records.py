@@ -68,6 +68,7 @@ def test_one_row_is_learned_as_it_is_predicted(api):
 
 
 @pytest.mark.parametrize("labels", [[" Yes", "?", "NA", "yes", "yes "], ["1", "1.0"], [False, True], [-999, 2**62]])
+@pytest.mark.every_database
 def test_labels_are_never_altered(api, labels):
     dataset = {"x": [{"colour": f"c{i}"} for i in range(len(labels))], "y": labels}
     model = api.train(dataset, fields={"missing_values": ["gone"]})

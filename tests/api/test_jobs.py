@@ -1,5 +1,7 @@
 import threading
 
+import pytest
+
 from separatrix.features.feature_map import FeatureMap
 from separatrix.workflows import training
 from tests.servers import until
@@ -17,6 +19,7 @@ def reaching(api, model, status):
     return until(lambda: (shown := api.read(model))["status"] == status and shown)
 
 
+@pytest.mark.every_database
 def test_a_job_ends_in_the_same_model(api):
     model = reaching(api, queued(api, QUICK | {"name": "later"}), "ready")
     assert (plane(model), model["progress"], model["name"]) == ([1, 1, -3], 1, "later")
@@ -31,6 +34,7 @@ def test_a_queued_upload_is_encoded_once(api, monkeypatch):
     assert len(calls) == 1
 
 
+@pytest.mark.every_database
 def test_bad_data_is_refused_at_once_and_a_failed_fit_says_why(api):
     refused(api.post("/models", json={"dataset": {"x": [[1]], "y": [1]}}, headers=ASYNC), "one_class")
     assert api.is_empty()
@@ -48,6 +52,7 @@ def test_a_crash_in_a_fit_fails_the_model_and_logs_no_data(api, monkeypatch, cap
     assert (log.count("ValueError"), "secret" in log) == (2, False)
 
 
+@pytest.mark.every_database
 def test_the_queue_is_bounded_and_deleting_makes_room(database):
     with running(database, max_queued_jobs=2, job_threads=1) as api:
         first, second = queued(api, ENDLESS), queued(api, QUICK)
@@ -62,6 +67,7 @@ def test_the_queue_is_bounded_and_deleting_makes_room(database):
         assert len(ok(api.get("/datasets"))["items"]) == 1
 
 
+@pytest.mark.every_database
 def test_limits_end_a_fit_with_a_whole_trace(database):
     for limit, reason in ({"max_fit_seconds": 0.05}, "time_limit"), ({"max_trace_bytes": 2000}, "trace_limit"):
         with running(database, **limit) as api:
@@ -70,6 +76,7 @@ def test_limits_end_a_fit_with_a_whole_trace(database):
             assert plane(api.read(model, "/trace", offset=model["training"]["updates"] - 1)["steps"][0]) == plane(model)
 
 
+@pytest.mark.every_database
 def test_a_name_moves_in_one_step(api):
     old, new = api.train(fields={"name": "spam"}), api.train(algorithm="least_squares")
 

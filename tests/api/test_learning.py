@@ -10,6 +10,7 @@ from tests.service import THREE_POINTS, ok, plane, refused, warned
 ONLINE = ["perceptron", "averaged_perceptron", "lms"]
 
 
+@pytest.mark.every_database
 def test_one_epoch_and_five_calls_are_the_textbook_run(api):
     model = api.train(max_epochs=1)
     for version in range(2, 7):
@@ -48,6 +49,7 @@ def test_a_stream_starts_from_one_row(api, algorithm):
     assert api.read(model, "/rows", version=3)["rows"] == [{"index": 0, "x": [50], "label": "b"}]
 
 
+@pytest.mark.every_database
 def test_twenty_calls_at_once_are_each_applied_once(api):
     model = api.train(max_epochs=1)
     with ThreadPoolExecutor(20) as pool:
@@ -56,6 +58,7 @@ def test_twenty_calls_at_once_are_each_applied_once(api):
     assert (api.read(model)["version"], plane(api.read(model))) == (21, [1, 1, -3])
 
 
+@pytest.mark.every_database
 def test_refusals_leave_the_model_as_it_was(api):
     model = ok(api.learn(api.train(), key="first"))
     refused(api.learn(model, {"x": [[1, 2]], "y": [7]}), "unknown_label", "7")
@@ -66,6 +69,7 @@ def test_refusals_leave_the_model_as_it_was(api):
     assert api.read(model) == model
 
 
+@pytest.mark.every_database
 def test_a_file_keeps_the_first_scaling_and_goes_with_the_model(api):
     model = ok(api.upload("size,kind,y\n1,a,no\n3,b,yes\n", "y", "averaged_perceptron"), 201)
     latest = ok(api.form(f"/models/{model['id']}/learn", "y;kind;size\nno;c;100\n"))
@@ -76,6 +80,7 @@ def test_a_file_keeps_the_first_scaling_and_goes_with_the_model(api):
     assert api.is_empty()
 
 
+@pytest.mark.every_database
 def test_a_call_runs_the_same_statements_however_long_the_history(api):
     model, statements = api.train(THREE_POINTS | {"x": np.zeros((3, 1))}, "lms", max_epochs=1), []
     event.listen(

@@ -24,6 +24,7 @@ def move(api, model, name):
     return ok(api.patch(f"/models/{model['id']}", json={"name": name, "replace": True}))
 
 
+@pytest.mark.every_database
 def test_a_model_shows_the_one_that_it_replaced(api):
     old = api.train(fields={"name": "spam"})
     new = api.train()
@@ -54,6 +55,7 @@ def test_moving_a_name_warns_of_what_its_callers_will_notice(api, changes, field
     assert code not in warned(api.read(new))
 
 
+@pytest.mark.every_database
 def test_a_repeated_training_request_gives_the_first_model(api):
     request = QUICK | {"name": "spam"}
     first = ok(api.post("/models", json=request, headers=KEY), 201)
@@ -73,6 +75,7 @@ def test_a_key_covers_the_file_and_how_it_is_read(api):
     refused(api.form("/models", file, decimal=",", **fields), "idempotency_key_reused")
 
 
+@pytest.mark.every_database
 def test_a_repeat_finds_its_job_although_the_queue_is_full(database):
     with running(database, max_queued_jobs=1) as api:
         first = ok(api.post("/models", json=ENDLESS, headers=KEY | ASYNC), 202)
@@ -82,7 +85,8 @@ def test_a_repeat_finds_its_job_although_the_queue_is_full(database):
 
 
 @pytest.mark.parametrize("prefer", [{}, ASYNC])
-def test_twin_requests_make_one_model(database, tmp_path, monkeypatch, prefer):
+@pytest.mark.every_database
+def test_twin_requests_make_one_model(shared_database, monkeypatch, prefer):
     both_admitted = threading.Barrier(2, timeout=30)
     admit = training.admit
 
@@ -94,7 +98,7 @@ def test_twin_requests_make_one_model(database, tmp_path, monkeypatch, prefer):
         return ok(api.post("/models", json=QUICK | {"name": "spam"}, headers=KEY | prefer), 202 if prefer else 201)
 
     monkeypatch.setattr(training, "admit", admit_together)
-    with running(database.replace(":memory:", str(tmp_path / "store.db"))) as api, ThreadPoolExecutor(2) as pool:
+    with running(shared_database) as api, ThreadPoolExecutor(2) as pool:
         first, second = pool.map(send, range(2))
         until(lambda: api.read(first)["status"] == "ready")
         assert send(0)["id"] == first["id"] == second["id"]

@@ -84,6 +84,7 @@ def test_the_batch_perceptron_keeps_every_bit_and_every_step(api, seed):
 
 
 @pytest.mark.parametrize("algorithm", ["batch_perceptron", "perceptron"])
+@pytest.mark.every_database
 def test_rows_keep_their_numbers_past_gaps_and_a_part_without_labels(api, algorithm):
     parts = ["a,y\n1,p\n2,\n3,p\n", "a,y\n9,\n", "Y;A\nq;5\n;7\nq;6\n"]
     whole, parted = both(api, "a,y\n1,p\n2,\n3,p\n9,\n5,q\n7,\n6,q\n", parts, algorithm, "y")
@@ -117,6 +118,7 @@ def test_libsvm_parts_differ_in_width_and_first_index(api):
     assert (parted["features"], plane(parted)) == (whole["features"], plane(whole))
 
 
+@pytest.mark.every_database
 def test_a_part_that_does_not_match_is_refused_and_an_odd_cell_names_its_part(api):
     [base] = in_parts(api, ["a,b,y\n1,2,p\n3,4,q\n"])
     path = f"/datasets/{base['id']}/parts"
@@ -130,6 +132,7 @@ def test_a_part_that_does_not_match_is_refused_and_an_odd_cell_names_its_part(ap
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 0, 2)])
+@pytest.mark.every_database
 def test_deleting_one_leaves_the_others_whole_and_the_last_leaves_nothing(api, order):
     datasets = dict(enumerate(in_parts(api, tables()[1])))
     for at in order:
@@ -142,6 +145,7 @@ def test_deleting_one_leaves_the_others_whole_and_the_last_leaves_nothing(api, o
         assert tx.scalar(select(func.count()).select_from(pieces)) == 0
 
 
+@pytest.mark.every_database
 def test_data_beyond_one_process_trains_only_by_sums(database):
     with running(database, max_cells=300, max_parts=3, data_cache_bytes=4_000) as api:
         dataset = in_parts(api, arrays(*noisy(0, 90, 5))[1])[-1]
@@ -160,6 +164,7 @@ def test_data_beyond_one_process_trains_only_by_sums(database):
         assert len(api.read(trained(api, dataset, "least_squares"), "/matrices")["correlation"]) == 6
 
 
+@pytest.mark.every_database
 def test_a_model_learns_from_parts(api):
     whole, parts = arrays(*noisy(0, 90, 2))
     models = [api.train({"x": [[1, 1], [2, 0]], "y": [0, 1]}) for _ in range(2)]

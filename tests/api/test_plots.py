@@ -45,6 +45,7 @@ def test_a_step_is_drawn_with_its_own_weights(api):
         refused(api.get(f"/models/{model['id']}/plot?kind={kind}&step=8"), "invalid_step")
 
 
+@pytest.mark.every_database
 def test_names_stay_text(api):
     names = {"feature_names": ["$\\frac$", "<script>\x01重量"], "y": ["_a", "_a", "b"]}
     model = api.train(THREE_POINTS | names)

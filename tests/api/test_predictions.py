@@ -36,6 +36,7 @@ def test_named_values_are_matched_by_name(api):
     refused(api.post(f"/models/{model['id']}/predict", json={"x": [{"b": 0, "c": 5}]}), "missing_column", "x[0]", "'a'")
 
 
+@pytest.mark.every_database
 def test_predicting_with_the_weights_of_a_step(api):
     model = api.train()
     assert [api.predict(model, [[1, 1]], step=step)[0]["score"] for step in (0, 1, 4, 7)] == [0, 7, -2, -1]

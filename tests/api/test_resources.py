@@ -32,6 +32,7 @@ def test_pickles_are_never_loaded(api):
     refused(api.upload(npz(x=np.array([[{}]]), y=[1])), "unreadable_file", "Pickles")
 
 
+@pytest.mark.every_database
 def test_a_stored_dataset_outlives_its_models(api):
     dataset = ok(api.form("/datasets", CSV), 201)
     assert (dataset["rows"], dataset["columns"][0]) == (3, {"name": "a", "type": "number", "missing": 0})
@@ -45,6 +46,7 @@ def test_a_stored_dataset_outlives_its_models(api):
     assert api.is_empty()
 
 
+@pytest.mark.every_database
 def test_data_sent_with_a_model_goes_with_the_last_model_that_uses_it(api):
     first = api.train()
     second = ok(
@@ -64,6 +66,7 @@ def test_a_feature_may_be_named_y(api):
     assert (model["features"], plane(api.read(model, "/trace")["steps"][-1])) == (["x", "y"], [1, 1, -3])
 
 
+@pytest.mark.every_database
 def test_models_are_listed_newest_first_in_pages(api):
     ids = [api.train()["id"] for _ in range(3)]
     first = ok(api.get("/models?limit=2"))
@@ -72,6 +75,7 @@ def test_models_are_listed_newest_first_in_pages(api):
     assert second["next"] is None
 
 
+@pytest.mark.every_database
 def test_a_name_in_use_stores_nothing(api):
     api.train(fields={"name": "spam"})
     refused(api.ask(fields={"name": "spam"}), "name_in_use", status=409)

@@ -28,6 +28,7 @@ def test_the_primal_trace_is_the_textbooks(api):
     assert (page["label"], page["total"], plane(page["initial"]), page["next"]) == (1, 7, [0, 0, 0], None)
 
 
+@pytest.mark.every_database
 def test_the_dual_trace_is_the_textbooks(api):
     model = api.train(algorithm="dual_perceptron")
     assert [(s["epoch"], *s["rows"], plane(s), s["alpha"]) for s in api.all(model, "/trace", "steps", limit=2)] == TABLE
@@ -40,6 +41,7 @@ def test_a_batch_step_names_all_of_its_mistakes(api):
     assert [(step["rows"], plane(step)) for step in steps] == [([0, 1, 2], [6, 5, 1]), ([2], [5, 4, 0])]
 
 
+@pytest.mark.every_database
 def test_any_page_of_a_long_trace_matches_a_plain_loop(api):
     X, y = noisy(0, 200, 2, noise=0.8)
     model = api.train({"x": X, "y": y}, max_epochs=1_000)

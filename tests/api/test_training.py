@@ -12,6 +12,7 @@ def column(*values):
     return [[value] for value in values]
 
 
+@pytest.mark.every_database
 def test_the_three_points(api):
     response = api.ask()
     model = ok(response, 201)

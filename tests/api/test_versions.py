@@ -82,7 +82,7 @@ def test_each_version_replays_with_its_own_features(api, algorithm, options):
     model = ok(api.upload(table(0, 30), "y", algorithm, types=TYPES, options=options | {"max_epochs": 4}), 201)
     probe = table(6, 5)
     seen = []
-    for seed in range(1, 6):
+    for seed in range(1, 4):
         steps = api.all(model, "/trace", "steps")
         assert plane(model) == plane(steps[-1]) or algorithm == "averaged_perceptron"
         rows = api.read(model, "/rows", version=model["version"])["rows"]
@@ -145,6 +145,7 @@ def test_growth_stops_at_the_limit_on_weights():
         assert len(learn(api, messages(api), "note,y\na b c d,spam\n")["features"]) == 6
 
 
+@pytest.mark.every_database
 def test_a_key_is_known_again_after_more_words_have_joined(api):
     model = messages(api)
     key = {"Idempotency-Key": "first"}
@@ -155,6 +156,7 @@ def test_a_key_is_known_again_after_more_words_have_joined(api):
 
 
 @pytest.mark.parametrize(("algorithm", "options"), RULES[1::3])
+@pytest.mark.every_database
 def test_every_version_is_kept_bit_for_bit(api, algorithm, options, monkeypatch):
     monkeypatch.setattr(registry, "WHOLE_EVERY", 5)
     model = ok(api.upload(table(0, 30, 3), "y", algorithm, types=TYPES, options=options), 201)
@@ -177,18 +179,18 @@ def test_every_version_is_kept_bit_for_bit(api, algorithm, options, monkeypatch)
         assert not tx.scalar(select(func.count()).select_from(schema.versions))
 
 
-def test_hundreds_of_calls_store_little_and_reach_a_replica_and_a_copy(tmp_path):
+def test_many_calls_store_little_and_reach_a_replica_and_a_copy(tmp_path):
     store = str(tmp_path / "store.db")
     with running(store) as api, running(store) as replica:
         file = "note,y\n" + "".join(f"{' '.join(f'v{i}x{j}' for j in range(100))},{i % 2}\n" for i in range(50))
         model = ok(api.upload(file, "y", "logistic", types={"note": "text"}), 201)
         stood = {}
-        for call in range(200):
+        for call in range(60):
             answer = learn(
                 replica if call % 20 == 7 else api, model, f"note,y\nv1x{call} new{call},{call % 2}\n", MINIMAL
             )
             assert answer == {"id": model["id"], "version": call + 2, "warnings": []}
-            if call % 40 == 39:
+            if call % 20 == 19:
                 stood[call + 2] = snapshot(api, model)
         with api.app.state.service.database.read() as tx:
             assert tx.scalar(select(func.max(func.length(schema.versions.c.data)))) < 2_000

@@ -18,12 +18,14 @@ def store(database):
     store.close()
 
 
+@pytest.mark.every_database
 def test_migrations_build_the_schema_that_the_code_uses(store):
     store.migrate()
     with store.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
+@pytest.mark.every_database
 def test_a_failed_transaction_stores_nothing(store):
     def failing():
         yield b"first"
@@ -35,6 +37,7 @@ def test_a_failed_transaction_stores_nothing(store):
         assert list(pieces.get(tx, "owner", "rows")) == []
 
 
+@pytest.mark.every_database
 def test_large_values_are_stored_in_pieces(store):
     value = bytes(range(256)) * 40_000
     with store.write() as tx:

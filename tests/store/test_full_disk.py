@@ -148,4 +148,4 @@ def test_deleted_rows_leave_the_files(tmp_path, rows):
         api.train()
         assert is_on_disk()
         delete(api, f"/datasets/{dataset['id']}")
-        until(lambda: not is_on_disk(), seconds=10)
+        until(lambda: not is_on_disk())

@@ -1,7 +1,6 @@
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -9,6 +8,7 @@ import pytest
 
 from separatrix.store import pieces
 from separatrix.store.database import Database
+from tests.servers import until
 
 COMMIT = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).executescript('DELETE FROM pieces')"
 
@@ -49,10 +49,9 @@ def test_a_small_write_goes_ahead_of_the_line(store):
     def write(small):
         with store.write(small=small):
             order.append(small)
-            time.sleep(0.05)
 
-    with ThreadPoolExecutor(9) as pool, store.write():
-        for small in [False] * 8 + [True]:
-            pool.submit(write, small)
-        time.sleep(0.3)
-    assert order.index(True) < 4
+    with ThreadPoolExecutor() as pool, store._slow_writer:  # Large writes queue for this lock.
+        large = pool.submit(write, small=False)
+        until(large.running)
+        pool.submit(write, small=True).result(60)
+    assert order == [True, False]
