@@ -11,7 +11,7 @@ run: $(VENV)/.installed
 	$(BIN)/separatrix serve $(ARGS)
 
 test: $(VENV)/.developing $(VENV)/.compiled
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.developing
 	$(BIN)/ruff check .

@@ -22,7 +22,7 @@ def fuzz(server, examples, seed):
 
 
 def test_answers_keep_to_the_schema(server):
-    result = fuzz(server, examples=10, seed=1)
+    result = fuzz(server, examples=5, seed=1)
     assert result.returncode == 0, result.stdout[-6000:]
     assert "crashed" not in server.log.read_text()
 

@@ -16,10 +16,14 @@ TABLE = b'size;"a, b";code;note;y\n1,5;3;1;p;no\n2,5;1;2;q;no\n7,5;2;1;p;yes\n8,
 
 
 @pytest.fixture(scope="module")
-def page():
+def page(server):
+    """The page takes seconds to draw, so it is loaded once, and each test leaves it as it was."""
     path = require(shutil.which("chromium") or shutil.which("google-chrome"), "chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path).new_page()
+        page = playwright.chromium.launch(executable_path=path).new_page()
+        page.set_default_timeout(120_000)
+        page.goto(f"{server.url}/docs")
+        yield page
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +32,11 @@ def model(server):
     return ok(server.http.post("/models", files={"file": TABLE}, data=fields), 201)
 
 
-def submit(page, url, path, file, id=None, media_type=FORM, **fields):
+def submit(page, path, file, id=None, media_type=FORM, **fields):
     """Try the route out, with only these fields touched. Returns the status and the answer."""
-    page.goto(f"{url}/docs")
     route = page.locator(".opblock-post", has=page.locator(f'[data-path="{path}"]'))
     route.locator(".opblock-summary-control").click()
-    route.get_by_role("button", name="Try it out").click()
+    route.get_by_text("Try it out").click()
     route.get_by_label("Request content type").select_option(media_type)
     if id:
         route.locator('[data-param-name="id"] input').fill(id)
@@ -51,21 +54,24 @@ def submit(page, url, path, file, id=None, media_type=FORM, **fields):
     route.locator("input[type=file]").set_input_files({"name": "file", "mimeType": "text/csv", "buffer": file})
     with page.expect_response(lambda response: response.request.method == "POST") as answer:
         route.get_by_role("button", name="Execute").click()
+    route.get_by_text("Reset", exact=True).click()
+    route.get_by_text("Cancel", exact=True).click()
+    route.locator(".opblock-summary-control").click()
     assert answer.value.ok, answer.value.text()
     return answer.value.json()
 
 
 def test_training_with_only_a_target(page, server):
-    trained = submit(page, server.url, "/models", TABLE, target="y")
+    trained = submit(page, "/models", TABLE, target="y")
     expected = ok(server.http.post("/models", files={"file": TABLE}, data={"target": "y"}), 201)
     for field in "name", "algorithm", "options", "columns", "classes", "hyperplanes":
         assert trained[field] == expected[field]
 
 
-def test_training_with_every_kind_of_field(page, server):
+def test_training_with_every_kind_of_field(page):
     fields = {"algorithm": "perceptron", "header": "true", "skip_rows": "0", "positive_label": "no"}
     fields |= {"options": '{"learning_rate": 0.5}', "types": '{"code": "category"}', "ignore": ["a, b", "note"]}
-    trained = submit(page, server.url, "/models", TABLE, target="y", **fields)
+    trained = submit(page, "/models", TABLE, target="y", **fields)
     assert trained["features"] == ["size", "code=1", "code=2"]
     assert trained["options"]["learning_rate"] == 0.5
     assert trained["hyperplanes"][0]["label"] == "no"
@@ -74,9 +80,10 @@ def test_training_with_every_kind_of_field(page, server):
 def test_every_other_form(page, server, model):
     def send(path, file=TABLE, **fields):
         tried.add(path)
-        return submit(page, server.url, path, file, **fields)
+        return submit(page, path, file, **fields)
 
     tried = {"/models"}
+    assert send("/previews")["rows"] == 4
     dataset = send("/datasets")
     assert dataset["rows"] == 4
     assert send("/datasets/{id}/parts", id=dataset["id"])["rows"] == 8
@@ -94,5 +101,5 @@ def test_an_array_as_the_whole_body(page, server):
     request = {"algorithm": "perceptron", "dataset": {"x": [[0], [2]], "y": [0, 1]}}
     model = ok(server.http.post("/models", json=request), 201)
     np.save(array := io.BytesIO(), np.array([[2.0], [0.0]]))
-    answer = submit(page, server.url, "/models/{id}/predict", array.getvalue(), model["id"], "application/x-npy")
+    answer = submit(page, "/models/{id}/predict", array.getvalue(), model["id"], "application/x-npy")
     assert [row["label"] for row in answer["predictions"]] == [1, 0]

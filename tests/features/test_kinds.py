@@ -2,8 +2,6 @@
 
 import io
 import json
-import subprocess
-import sys
 
 import numpy as np
 import onnxruntime
@@ -11,7 +9,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from tests.service import in_parts, npz, ok, plane, refused, running, warned
+from tests.service import in_parts, npz, ok, plane, refused, warned
 from tests.tables.samples import as_csv
 
 
@@ -240,19 +238,3 @@ def test_overrides_are_remembered_and_not_forced_on_other_files(api, file, field
     assert scores(predict(api, model, file)) == expected
     assert scores(predict(api, model, "1,2\n4,1\n1,2\n4,1\n")) == expected * 2
     assert scores(predict(api, model, "{},{}\n1,2\n4,1\n".format(*model["features"]))) == expected
-
-
-PREDICT = """
-import sys
-from tests.service import running
-with running(sys.argv[1]) as api:
-    api.predict({"id": "m"}, [["3 pm", "2h 5m", "1,200.5 kg", True, "yes", "25/12/2020"], [-999] * 6])
-print("polars" in sys.modules)
-"""
-
-
-def test_every_kind_is_read_from_a_request_without_polars(tmp_path):
-    file = "t,d,m,b,n,e,y\n9:00,1 h,5kg,yes,0,2020-01-01,p\n17:30,5 min,7kg,no,1,2020-05-01,q\n"
-    with running(str(tmp_path / "store.db")) as api:
-        trained(api, file, name="m", missing_values="-999")
-    assert subprocess.check_output([sys.executable, "-c", PREDICT, tmp_path / "store.db"], text=True) == "False\n"

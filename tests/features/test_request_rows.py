@@ -88,13 +88,16 @@ from tests.service import running
 with running(sys.argv[1]) as api:
     api.app.state.service.lanes.clear()
     print(api.predict({"id": "m"}, [{"size": 2, "skin": "Red", "day": "2024-01-05", "note": "so ripe"}])[0]["label"])
+    api.predict({"id": "kinds"}, [["3 pm", "2h 5m", "1,200.5 kg", True, "yes", "25/12/2020"], [-999] * 6])
 print("polars" in sys.modules)
 """
 
 
 def test_a_small_prediction_needs_neither_polars_nor_a_thread(tmp_path):
     table = "size,skin,day,note,y\n1,red,2024-01-04,it is so very ripe,good\n9,green,2024-03-01,it is not at all,bad\n"
+    kinds = "t,d,m,b,n,e,y\n9:00,1 h,5kg,yes,0,2020-01-01,p\n17:30,5 min,7kg,no,1,2020-05-01,q\n"
     with running(str(tmp_path / "store.db")) as api:
         ok(api.upload(table, name="m"), 201)
+        ok(api.upload(kinds, name="kinds", missing_values="-999"), 201)
     printed = subprocess.check_output([sys.executable, "-c", PREDICT, tmp_path / "store.db"], text=True)
     assert printed.split() == ["good", "False"]

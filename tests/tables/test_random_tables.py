@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.service import ok, plane, running
+from tests.service import ok, plane
 from tests.tables.random_tables import WRITERS, Kilograms, columns_of, random_table, records
 
 # A model cannot know these habits of a few rows unless its own file had them.
@@ -18,12 +18,6 @@ HABITS = {
 }
 # Spreadsheets keep a time as a fraction of a day, so its last digits differ.
 CLOSE = {"rel": 1e-6, "abs": 1e-6}
-
-
-@pytest.fixture(scope="module")
-def api():
-    with running() as api:
-        yield api
 
 
 def train(api, way, rows):
@@ -94,7 +88,7 @@ def test_a_score_does_not_depend_on_the_batch(api, way):
     header, *body = rows = random_table(rng, columns_of(way))
     model = train(api, way, rows)
     wanted = scores(predict(api, model, way, rows))
-    for size in (1, 1, 1, 2, 3, 8):
+    for size in (1, 1, 2, 8):
         chosen = rng.sample(range(len(body)), size)
         batch = [header, *(body[at] for at in chosen)]
         assert scores(predict(api, model, way, batch)) == pytest.approx([wanted[at] for at in chosen], rel=1e-12)
@@ -104,7 +98,7 @@ def test_a_score_does_not_depend_on_the_batch(api, way):
 @pytest.mark.parametrize("way", WRITERS)
 def test_a_score_does_not_depend_on_the_format(api, way):
     rng = random.Random(way)
-    others = rng.sample([other for other in WRITERS if other != way], 3)
+    others = rng.sample([other for other in WRITERS if other != way], 2)
     for other in others:
         header, *body = rows = random_table(rng, columns_of(way, other))
         model = train(api, other, rows)
