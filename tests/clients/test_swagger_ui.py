@@ -1,13 +1,11 @@
 """The file forms of /docs, filled in by a real browser."""
 
 import io
-import shutil
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
-from tests.servers import require
+from tests.browsers import chromium
 from tests.service import ok
 
 FORM = "multipart/form-data"
@@ -18,9 +16,8 @@ TABLE = b'size;"a, b";code;note;y\n1,5;3;1;p;no\n2,5;1;2;q;no\n7,5;2;1;p;yes\n8,
 @pytest.fixture(scope="module")
 def page(server):
     """The page takes seconds to draw, so it is loaded once, and each test leaves it as it was."""
-    path = require(shutil.which("chromium") or shutil.which("google-chrome"), "chromium")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=path).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.set_default_timeout(120_000)
         page.goto(f"{server.url}/docs")
         yield page
