@@ -3,6 +3,7 @@
 import dis
 import inspect
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -90,7 +91,7 @@ def test_the_key_covers_every_compiled_function_and_the_constants_that_it_uses()
         assert inspect.getsource(function) in "".join(sources)
         for name in {each.argval for each in dis.get_instructions(function) if each.opname == "LOAD_GLOBAL"}:
             if isinstance(function.__globals__.get(name), int | float | tuple):
-                assert any(f"\n{name} = " in text for text in sources), name
+                assert re.search(rf"^(\w+, )*{name}(, \w+)* = ", "\n".join(sources), re.MULTILINE), name
 
 
 @pytest.mark.usefixtures("no_home")

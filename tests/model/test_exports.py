@@ -12,7 +12,7 @@ import pytest
 from scipy.special import expit, softmax
 
 from tests.model.test_terms import bent
-from tests.service import XOR, ok, refused
+from tests.service import XOR, ok, refused, running
 
 ODD = 'o\'; DROP TABLE "t"; -- \\ 5% %s %(x)s :name ? $1 \\'
 TYPES = {pl.Float64: "double precision", pl.Int64: "bigint", pl.Boolean: "boolean", pl.String: "text"}
@@ -62,6 +62,12 @@ class Onnx:
         parts = [frame] if names == ["x"] else [frame[[name.removesuffix("_")]] for name in names]
         labels, scores, *chances = session.run(None, {n: p.to_numpy() for n, p in zip(names, parts, strict=True)})
         return labels.tolist(), scores, chances[0] if chances else None
+
+
+@pytest.fixture(scope="module")
+def api():
+    with running() as api:
+        yield api
 
 
 @pytest.fixture

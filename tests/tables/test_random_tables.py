@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.service import ok, plane
+from tests.service import ok, plane, running
 from tests.tables.random_tables import WRITERS, Kilograms, columns_of, random_table, records
 
 # A model cannot know these habits of a few rows unless its own file had them.
@@ -18,6 +18,12 @@ HABITS = {
 }
 # Spreadsheets keep a time as a fraction of a day, so its last digits differ.
 CLOSE = {"rel": 1e-6, "abs": 1e-6}
+
+
+@pytest.fixture(scope="module")
+def api():
+    with running() as api:
+        yield api
 
 
 def train(api, way, rows):
