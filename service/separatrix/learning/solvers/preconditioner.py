@@ -80,15 +80,12 @@ class Cholesky(NamedTuple):
     upper: Floats
 
     @classmethod
-    def of(
-        cls, covariance: Covariance, curvature: float, penalty: Penalty, total: float, upper: Floats | None = None
-    ) -> Self:
-        """Factorise curvature·covariance + P / total, the approximate Hessian, unless `upper` gives its factor."""
+    def of(cls, covariance: Covariance, curvature: float, penalty: Penalty, total: float) -> Self:
+        """Factorise curvature·covariance + P / total, which approximates the Hessian of the mean objective."""
         features = covariance.features
         scale = np.sqrt(np.append(curvature * covariance.variances + penalty.diagonal / total, curvature))
         scale[features] = 1
-        if upper is None:
-            upper = numerics.cholesky(_hessian(covariance, curvature, penalty, total))
+        upper = numerics.cholesky(_hessian(covariance, curvature, penalty, total))
         return cls(Diagonal(covariance.mean, scale), features, upper)
 
     def to_weights(self, V: Floats) -> Floats:

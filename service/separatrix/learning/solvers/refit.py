@@ -50,18 +50,17 @@ class Refitter:
     problem: Problem
     prior: Prior
     covariance: Covariance
-    factors: dict[tuple[float, float | None], Floats]  # The last Cholesky factor, keyed by c and curve_variance.
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
-        return cls(problem, Prior.of(problem), Covariance.of(problem), {})
+        return cls(problem, Prior.of(problem), Covariance.of(problem))
 
     def with_pairs(self, problem: Problem) -> Self:
         """Return the refitter of the same rows with pairs added, whose features are not in the factorised matrix."""
         prior = replace(self.prior, is_pair=problem.roles == Role.PAIR)
         moments = problem.moments
         covariance = replace(self.covariance, mean=moments.mean, variances=moments.squares / moments.rows)
-        return type(self)(problem, prior, covariance, self.factors)
+        return type(self)(problem, prior, covariance)
 
     def fit(self, options: LogisticOptions, start: Floats | None = None) -> Floats:
         """Return roughly the weights that `logistic` would. If `start` is short, the last features start at zero."""
@@ -76,10 +75,7 @@ class Refitter:
         total = float(problem.sample_weight.sum())
         penalty = options.penalty(self.prior)
         curvature = mean_curvature(probabilities(scores[:: 1 + problem.n // 500]))
-        variances = (options.c, options.curve_variance)
-        cholesky = Cholesky.of(self.covariance, curvature, penalty, total, self.factors.get(variances))
-        self.factors.clear()
-        self.factors[variances] = cholesky.upper
+        cholesky = Cholesky.of(self.covariance, curvature, penalty, total)
         gradient, scaled, direction, shrinkage = vectors
         room = np.empty(len(cholesky.features))
         last = np.array([math.inf, 1 / total])
