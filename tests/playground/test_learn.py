@@ -109,6 +109,9 @@ def test_each_classic_algorithm_shows_its_own_mathematics(learn):
     go_to_step(learn, 2)
     expect(update).to_contain_text("M = {2}")
     expect(update).to_contain_text("ρₜ = ρ/(t + 1) = 1/2 = 0.5w ← (6, 5) + 0.5·(−1, −1) = (5.5, 4.5)")
+    learn.get_by_label("Class weight").select_option("balanced")
+    go_to_step(learn, 1)
+    expect(update).to_contain_text("Σ weight·y·x = (3.75, 3) and Σ weight·y = 0")
 
     learn.select_option("#algorithm", "least_squares")
     rows = np.column_stack([x, np.ones(3)])
@@ -138,6 +141,11 @@ def test_advice_is_for_a_student_and_has_a_button(learn, server):
         assert not re.search("max_epochs|/models", outcome.inner_text())
         click(learn, "Try a kernel")
         assert shown_model(learn, server)["training"]["accuracy"] == 1
+
+    click(learn, "Noisy")
+    learn.select_option("#algorithm", "auto")
+    expect(learn.locator("#verdict")).to_contain_text("There is a hyperplane over the model's features")
+    expect(button(learn, "Try the perceptron")).to_have_count(0)  # Its straight line could not separate them.
 
     click(learn, "Three points")
     learn.select_option("#algorithm", "perceptron")

@@ -43,7 +43,8 @@ function distanceText(index) {
   if (length === null) return `${start} The boundary is not straight, so it has no simple distance.`;
   if (!length) return `${start} While w = 0 there is no line.`;
   const sum = `${number(Math.abs(score))} / ${number(length)} = ${number(Math.abs(score) / length)}`;
-  return `${start} Distance to the ${learn.run?.axes ? "line" : "hyperplane"}: |g(x)| / ‖w‖ = ${sum}`;
+  const units = learn.run?.model.scaling ? ", with w in the original units" : "";
+  return `${start} Distance to the ${learn.run?.axes ? "line" : "hyperplane"}${units}: |g(x)| / ‖w‖ = ${sum}`;
 }
 
 /**

@@ -68,6 +68,7 @@ function adviceIfSeparable(run) {
   const start = `A ${shapeOf(run)} can separate ${sidesOf(run)}`;
   if (!STOP_WHEN_SEPARATED.includes(algorithm)) {
     if (training.accuracy === 1 || model.classes.length > 2 || !run.setup.data.points) return null;
+    if (run.axes?.encode) return null; // The proof is about this model's curves, which a perceptron does not have.
     const perceptron = button("Try the perceptron", () => chooseAlgorithm("perceptron"));
     return tip(`${start}, but this algorithm lowers a loss, and that is not the number of mistakes.`, perceptron);
   }
@@ -81,7 +82,9 @@ export function advice(run) {
   const { model, setup } = run;
   const absent = setup.data.points ? model.classes.filter((label) => !run.rows.some((row) => row.label === label)) : [];
   if (absent.length)
-    return tip(`There is no point of class ${list(absent, 5)} yet. Choose it above the plot, and click.`);
+    return tip(
+      `There is no point of class ${list(absent, 5, String, " or ")} yet. Choose it above the plot, and click.`,
+    );
   if (model.warnings.some(({ code }) => code === "diverged")) {
     const reset = button("Use the usual learning rate", () => setOption("learning_rate", undefined));
     return tip("The updates overshoot, so the error has grown.", reset);

@@ -3,7 +3,7 @@
 /** @import { Moment, Run } from "../../types.js" */
 import { h } from "../../core/dom.js";
 import { counted, factor, list, number, vector } from "../../core/format.js";
-import { change, sums, weightsAround } from "./parts.js";
+import { change, hasRowWeights, sums, weightsAround } from "./parts.js";
 
 /**
  * @param {Run} run
@@ -23,11 +23,12 @@ export function batchStep(run, moment) {
   const pull = change([...old.w, old.b], [...now.w, now.b], rate);
   const pullOnW = vector(pull.slice(0, -1));
   const pullOnB = pull[pull.length - 1];
+  const y = hasRowWeights(run) ? "weight·y" : "y";
   return [
     h("p", `This epoch has ${counted(step.rows.length, "mistake")}, where y·g(x) ≤ 0. They make one update together.`),
     sums(
       `mistakes M = {${list(step.rows, 12)}}`,
-      `Σ y·x = ${pullOnW} and Σ y = ${number(pullOnB)} over M`,
+      `Σ ${y}·x = ${pullOnW} and Σ ${y} = ${number(pullOnB)} over M`,
       `t = ${t}: ρₜ = ${formula} = ${number(rate)}`,
       `w ← ${vector(old.w)} + ${number(rate)}·${pullOnW} = ${vector(now.w)}`,
       `b ← ${number(old.b)} + ${number(rate)}·${factor(pullOnB)} = ${number(now.b)}`,

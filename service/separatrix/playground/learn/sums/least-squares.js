@@ -5,7 +5,7 @@ import { h } from "../../core/dom.js";
 import { largest, number, vector, withoutResidue } from "../../core/format.js";
 import { resource } from "../../core/resource.js";
 import { awaited, note, scroller } from "../../ui/widgets.js";
-import { sums, weightsAround } from "./parts.js";
+import { hasRowWeights, sums, weightsAround } from "./parts.js";
 
 const LONGEST_SIDE = 8;
 const WIDEST_LOADED = 300;
@@ -46,6 +46,7 @@ export function leastSquaresStep(run, moment) {
           matrix("E[xy]", [cross_correlation]),
         ]),
     sums(!options.ridge && !isSingular && "(w, b) = R⁻¹·E[xy]", `w = ${vector(now.w)}`, `b = ${number(now.b)}`),
+    hasRowWeights(run) && note("In both means, each row's term is multiplied by the row's weight."),
     options.ridge > 0 &&
       note(`First, ridge / n is added to the diagonal of R, except for b. Here ridge is ${options.ridge}.`),
     isSingular && note("R has no inverse here, so many solutions fit equally well. This is the shortest."),

@@ -29,6 +29,10 @@ export function weightsAround({ model }, { before, step }) {
   return both.map(({ weights, bias }) => ({ w: weights ?? [], b: bias }));
 }
 
+/** @param {Run} run */
+export const hasRowWeights = ({ model, request }) =>
+  Boolean(model.options.class_weight || request.fields.weight_column);
+
 /**
  * Writes the size of an update: the learning rate, and the weight of the row and its class unless that is 1.
  * @param {Step} step

@@ -8,7 +8,7 @@ import { note } from "../../ui/widgets.js";
 import { batchStep } from "./batch.js";
 import { dualStep } from "./dual.js";
 import { leastSquaresStep } from "./least-squares.js";
-import { sums, weightsAround } from "./parts.js";
+import { hasRowWeights, sums, weightsAround } from "./parts.js";
 import { primalStep } from "./primal.js";
 
 const PERCEPTRON = "At each mistake: w ← w + η·y·x and b ← b + η·y.";
@@ -34,9 +34,12 @@ const RULES = {
 function solverStep(run, moment) {
   const [old, now] = weightsAround(run, moment);
   const { version, rows } = moment.step;
+  const { terms = "linear" } = run.model.options;
   return [
     h("p", version > 1 ? `It learns from row ${rows[0]} of a later batch.` : RULES[run.model.algorithm]?.rule),
     sums(`w: ${vector(old.w)} → ${vector(now.w)}`, `b: ${number(old.b)} → ${number(now.b)}`),
+    hasRowWeights(run) && note("Each row's term is multiplied by the row's weight."),
+    terms !== "linear" && note("The weights of curves and pairs have penalties of their own."),
   ];
 }
 
