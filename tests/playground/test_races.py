@@ -25,7 +25,7 @@ from tests.playground.pages import (
     train_on,
     wait,
 )
-from tests.service import THREE_POINTS
+from tests.service import THREE_POINTS, ok
 
 FRUIT = EXAMPLES / "fruit.csv"
 
@@ -110,6 +110,48 @@ def test_late_answers_are_dropped(data, server):
         fit.continue_()
     assert (shown_id(data), stored(server)) == (wanted["id"], before)
     expect(data.locator("#plot .mark")).to_have_count(3)
+
+
+def test_quick_edits_keep_the_chosen_class(learn):
+    click(learn, "Three classes")
+    learn.get_by_label("Line of class").select_option("C")
+    learn.wait_for_url(re.compile("label=C"))
+    first = hold(learn, MODELS, lambda: learn.mouse.click(400, 150))
+    learn.mouse.click(440, 150)
+    first.continue_()
+    expect(learn.get_by_label("Line of class")).to_have_value("C")
+
+
+def test_an_old_entry_of_the_history_does_not_make_a_kept_model_a_draft_again(learn, server):
+    click(learn, "Blobs")
+    kept = shown_model(learn, server)["id"]
+    learn.get_by_role("link", name="Predict and export").click()
+    expect(learn.locator("#summary")).to_be_visible()
+    learn.goto(f"{server.url}/health")
+    learn.evaluate("history.go(-2)")
+    shows_a_step(learn)
+    click(learn, "Three points")
+    assert shown_model(learn, server)["id"] != kept
+    assert kept in stored(server)
+
+
+def test_a_saved_threshold_leaves_a_newer_one_and_a_new_version_is_asked_again(data, server):
+    model = store(server, algorithm="logistic", cross_validate=True, dataset={"x": [[1], [2]] * 10, "y": [0, 1] * 10})
+    open_link(data, f"model={model['id']}")
+    slider = data.get_by_label("Threshold", exact=True)
+    slider.fill("0.2")
+    saving = hold(data, MODELS, lambda: click(data, "Save as a model with this threshold"))
+    slider.fill("0.7")
+    saving.continue_()
+    expect(data.locator("#decision")).to_contain_text("The stored model has 0.2")
+    expect(slider).to_have_value("0.7")
+
+    saved = shown_id(data)
+    click(data, "Reset")
+    expect(data.locator("#prediction")).to_contain_text("Predicted 0")
+    ok(server.http.post(f"/models/{saved}/learn", json={"dataset": {"x": [[1]] * 200, "y": [1] * 200}}))
+    open_link(data, f"view=data&model={saved}")
+    expect(data.locator("#prediction")).to_contain_text("Predicted 1")
 
 
 def test_a_fit_outlives_a_lost_poll_and_a_reload(data, server):

@@ -19,7 +19,10 @@ export async function start() {
   }
   /** @type {Saved | null} */
   const saved = history.state;
-  if (saved?.learn.setup.data.points) update(state.learn, { setup: saved.learn.setup, draft: saved.learn.draft });
+  // An older entry of the history may name a draft that has been kept since.
+  const [visit] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  const draft = visit.type === "reload" ? saved?.learn.draft : null;
+  if (saved?.learn.setup.data.points) update(state.learn, { setup: saved.learn.setup, draft });
   await openAddress(location.hash);
 }
 

@@ -22,6 +22,7 @@ export const state = {
     fit: null,
     run: null,
     moment: null,
+    label: null,
     draft: null,
     position: 0,
     isPlaying: false,

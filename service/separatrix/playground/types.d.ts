@@ -275,6 +275,8 @@ export interface LearnState {
   fit: Fit | null;
   run: Run | null;
   moment: Moment | null;
+  /** The class whose line was shown last. It outlasts the run, so that the next one shows the same. */
+  label: string | null;
   /** The id of a model that the next fit replaces. */
   draft: string | null;
   /** The step that the player wants. `moment` follows once it is loaded. */

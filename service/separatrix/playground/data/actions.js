@@ -1,6 +1,6 @@
 // What the user can do to the table and the model of the Your data view. A change to the table drops the old model.
 
-/** @import { Choices, Fields, Fit, Model, Summary, TrainingRequest } from "../types.js" */
+/** @import { Choices, Fields, Fit, Model, Result, Summary, TrainingRequest } from "../types.js" */
 import { begin, CANCELLED, stop } from "../core/tasks.js";
 import { follow, isUnderWay, train } from "../service/jobs.js";
 import { recipeOf, storedRequest } from "../service/requests.js";
@@ -13,6 +13,12 @@ export const TERMS_AT_ONCE = 6;
 
 /** @param {Fit} fit */
 const report = (fit) => update(data, { fit });
+
+/** @param {Model} model */
+export const ownThreshold = (model) => model.threshold ?? 0.5;
+
+/** @param {Result} result */
+export const chosenThreshold = ({ model, threshold }) => threshold ?? ownThreshold(model);
 
 /** @param {Model} model */
 function show(model) {
@@ -79,7 +85,9 @@ export function saveThreshold(threshold) {
   begin("data", async (signal) => {
     report({ stage: "training" });
     const model = await train({ fields }, null, { signal, report });
-    update(data, { request, fit: null, result: { ...result, model, threshold: null, isNameTaken: false } });
+    const slider = chosenThreshold(result); // It may have been moved meanwhile.
+    const saved = { ...result, model, threshold: slider === threshold ? null : slider, isNameTaken: false };
+    update(data, { request, fit: null, result: saved });
   });
 }
 

@@ -1,6 +1,6 @@
 // Which classes are taken for which.
 
-/** @import { Figures, Label, Model } from "../types.js" */
+/** @import { Figures, Label, Result } from "../types.js" */
 import { h } from "../core/dom.js";
 import { count, percent } from "../core/format.js";
 import { resource } from "../core/resource.js";
@@ -12,8 +12,8 @@ const MOST_HEADING_LETTERS = 70;
 
 const trainingFigures = resource(
   /** @returns {Promise<Figures>} */
-  (signal, /** @type {string} */ id, /** @type {string} */ datasetId) =>
-    call(modelPath(id, "/evaluate"), { fields: { dataset_id: datasetId }, signal }),
+  (signal, /** @type {Result} */ { model }) =>
+    call(modelPath(model.id, "/evaluate"), { fields: { dataset_id: model.dataset_id }, signal }),
 );
 
 /** @param {number[]} values */
@@ -47,13 +47,14 @@ export function confusionTable(classes, confusion) {
   return h("div.confusion", scroller("Counts by true and predicted class", table(headings, rows)));
 }
 
-/** @param {Model} model */
-export function confusionCard({ id, dataset_id: datasetId, classes, cross_validation: validation }) {
+/** @param {Result} result */
+export function confusionCard(result) {
+  const { dataset_id: datasetId, classes, cross_validation: validation } = result.model;
   const heldOut = validation?.confusion;
   if (classes.length > MOST_CLASSES || !(heldOut || datasetId)) return null;
   const counts = heldOut
     ? confusionTable(classes, heldOut)
-    : awaited(trainingFigures(id, datasetId ?? ""), ({ confusion = [] }) => confusionTable(classes, confusion));
+    : awaited(trainingFigures(result), ({ confusion = [] }) => confusionTable(classes, confusion));
   return card(
     "confusion",
     heldOut ? "Mistakes on held-out rows" : "Mistakes on training rows",

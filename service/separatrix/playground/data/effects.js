@@ -18,8 +18,8 @@ const MOST_WORDS = 16;
 
 const effectsOf = resource(
   /** @returns {Promise<{ terms: Term[] }>} */
-  (signal, /** @type {string} */ id, /** @type {Label} */ label) =>
-    call(modelPath(id, "/effects"), { query: { label }, signal }),
+  (signal, /** @type {Result} */ { model }, /** @type {Label} */ label) =>
+    call(modelPath(model.id, "/effects"), { query: { label }, signal }),
 );
 
 /** @param {unknown} value */
@@ -158,7 +158,7 @@ export function effectsCard(result) {
         h("div.inline", field("Effects on class", select(labels.map(String), String(label), chooseLabel))),
       directions(model, label),
     ),
-    awaited(effectsOf(model.id, label), ({ terms }) => [
+    awaited(effectsOf(result, label), ({ terms }) => [
       termPictures(terms, termsShown),
       terms.length > termsShown &&
         h(

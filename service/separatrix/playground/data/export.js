@@ -9,7 +9,7 @@ import { call, callForFile, modelPath, Refusal } from "../service/api.js";
 import { update } from "../state.js";
 import { copyLink } from "../ui/sharing.js";
 import { button, card, field, note, problem, select, submitted } from "../ui/widgets.js";
-import { ownThreshold } from "./threshold.js";
+import { ownThreshold } from "./actions.js";
 
 const DIALECTS = [
   ["sqlite", "SQLite"],

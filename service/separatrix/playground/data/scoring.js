@@ -8,8 +8,9 @@ import { download } from "../core/transfer.js";
 import { call, callForFile, modelPath } from "../service/api.js";
 import { update } from "../state.js";
 import { awaited, card, filePicker, note, scroller, table, warnings } from "../ui/widgets.js";
+import { chosenThreshold } from "./actions.js";
 import { shareBars } from "./bars.js";
-import { hasThreshold, ownThreshold } from "./threshold.js";
+import { hasThreshold } from "./threshold.js";
 
 const ROWS_SHOWN = 5;
 const MOST_LABELS = 10;
@@ -72,8 +73,9 @@ const cellText = (heading, cell) =>
  * @param {Result} result
  * @param {File} file
  */
-function scored({ model, threshold }, file) {
-  const rule = hasThreshold(model) ? `, at a threshold of ${number(threshold ?? ownThreshold(model))}` : "";
+function scored(result, file) {
+  const { model, threshold } = result;
+  const rule = hasThreshold(model) ? `, at a threshold of ${number(chosenThreshold(result))}` : "";
   const name = `${file.name.replace(/\.[^.]*$/, "")}-scored.csv`;
   return awaited(
     scoresOf(model.id, file, threshold),

@@ -7,14 +7,11 @@ import { isUnderWay } from "../service/jobs.js";
 import { state, update } from "../state.js";
 import { chart, line, picture } from "../ui/chart.js";
 import { button, card, figure, note } from "../ui/widgets.js";
-import { saveThreshold } from "./actions.js";
+import { chosenThreshold, ownThreshold, saveThreshold } from "./actions.js";
 import { confusionTable, sum } from "./confusion.js";
 import { fitStatus } from "./status.js";
 
 const SIZE = { width: 440, height: 170 };
-
-/** @param {Model} model */
-export const ownThreshold = (model) => model.threshold ?? 0.5;
 
 /** @param {Model} model */
 export const hasThreshold = ({ algorithm, classes }) => algorithm === "logistic" && classes.length === 2;
@@ -82,7 +79,7 @@ function saving(result) {
  */
 export function thresholdCard(result, validation) {
   const { model } = result;
-  const threshold = result.threshold ?? ownThreshold(model);
+  const threshold = chosenThreshold(result);
   const { label } = model.hyperplanes[0];
   const positive = model.classes.indexOf(label);
   const confusion = confusionAt(result, validation);

@@ -7,10 +7,11 @@ import { resource } from "../core/resource.js";
 import { call, modelPath } from "../service/api.js";
 import { update } from "../state.js";
 import { awaited, card, field, note, scroller, select, submitted, warnings } from "../ui/widgets.js";
+import { chosenThreshold } from "./actions.js";
 import { effectBars, shareBars } from "./bars.js";
 import { sum } from "./confusion.js";
 import { directions } from "./effects.js";
-import { hasThreshold, ownThreshold } from "./threshold.js";
+import { hasThreshold } from "./threshold.js";
 
 const MOST_INPUTS = 200;
 const MOST_CHOICES = 300;
@@ -27,8 +28,12 @@ const firstRowOf = resource(async (signal, /** @type {string | null} */ datasetI
 
 const predictionOf = resource(
   /** @returns {Promise<{ predictions: Prediction[], warnings: Notice[] }>} */
-  (signal, /** @type {string} */ id, /** @type {string} */ row, /** @type {number | null} */ threshold) =>
-    call(modelPath(id, "/predict"), { fields: { x: [JSON.parse(row)] }, query: { explain: true, threshold }, signal }),
+  (signal, /** @type {Result} */ { model }, /** @type {string} */ row, /** @type {number | null} */ threshold) =>
+    call(modelPath(model.id, "/predict"), {
+      fields: { x: [JSON.parse(row)] },
+      query: { explain: true, threshold },
+      signal,
+    }),
   120,
 );
 
@@ -87,12 +92,12 @@ function reasonsFor({ model }, { label, reasons, baseline, score }) {
  * @param {Prediction} prediction
  */
 function outcome(result, prediction) {
-  const { model, threshold } = result;
+  const { model } = result;
   const likeliest = Object.entries(prediction.probabilities ?? {}).sort((first, second) => second[1] - first[1]);
   // No probability is truly 0 or 1, even where floating point says so.
   const textOf = (/** @type {number} */ share) => percent(Math.min(Math.max(share, 1e-9), 1 - 1e-9));
   const bars = likeliest.slice(0, MOST_CLASSES).map(([name, share]) => ({ name, share, text: textOf(share) }));
-  const rule = `“${model.hyperplanes[0].label}” needs a probability of ${percent(threshold ?? ownThreshold(model))}.`;
+  const rule = `“${model.hyperplanes[0].label}” needs a probability of ${percent(chosenThreshold(result))}.`;
   return [
     h("p.predicted", { role: "status" }, "Predicted ", h("strong", String(prediction.label))),
     bars.length > 0 && [h("h3", "Probability"), shareBars(bars)],
@@ -110,7 +115,7 @@ function trial(result, start) {
   const columns = model.columns.slice(0, MOST_INPUTS);
   const textOf = (/** @type {Column} */ { name }) => cells.get(name) ?? start.get(name) ?? "";
   const row = model.columns.map((column) => cellOf(column, textOf(column)));
-  const answer = predictionOf(model.id, JSON.stringify(row), threshold);
+  const answer = predictionOf(result, JSON.stringify(row), threshold);
   const inputs = columns.map((column) => input(result, column, textOf(column)));
   return h(
     "form.trial",

@@ -73,7 +73,7 @@ function results(result) {
     effectsCard(result),
     canChooseThreshold
       ? h("div.halves", thresholdCard(result, validation), trialCard(result))
-      : [confusionCard(model), trialCard(result)],
+      : [confusionCard(result), trialCard(result)],
     scoringCard(result),
     h("div.halves", { key: "last" }, exportCard(result), data.request && curlCard(model, data.request)),
   ];

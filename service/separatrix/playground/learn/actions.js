@@ -35,7 +35,7 @@ async function show(trained, { label: wanted, step = Infinity }, signal) {
   const moment = await trace.at(position, true, signal);
   signal.throwIfAborted();
   const run = { ...trained, label, trace };
-  update(learn, { setup: run.setup, fit: null, run, moment, position, isPlaying: false });
+  update(learn, { setup: run.setup, fit: null, run, label: String(label), moment, position, isPlaying: false });
 }
 
 /**
@@ -44,7 +44,6 @@ async function show(trained, { label: wanted, step = Infinity }, signal) {
  */
 function fit(wanted, { delay = 0, keep } = {}) {
   const { isRecovered: _, ...setup } = wanted;
-  const label = learn.run && String(learn.run.label);
   return begin("learn", async (signal) => {
     const isEmpty = setup.data.points?.length === 0;
     update(learn, { ...NO_RUN, setup, fit: isEmpty ? null : { stage: "training" } });
@@ -53,7 +52,7 @@ function fit(wanted, { delay = 0, keep } = {}) {
     await sleep(delay, signal);
     const model = await train(requestOf(setup), null, { signal, report, isDraft: true });
     update(learn, { draft: model.id });
-    await show(await trainedFrom(model, setup, signal), { label }, signal);
+    await show(await trainedFrom(model, setup, signal), { label: learn.label }, signal);
     keep?.(model);
   });
 }
