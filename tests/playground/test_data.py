@@ -58,7 +58,7 @@ def test_from_a_file_to_a_decision(data, server):
     labels = [each["label"] for each in scored]
     assert [each["id"] for each in scored] == pl.read_csv(CHURN)["id"].to_list()
     assert labels == ["yes" if float(each["probability_yes"]) >= 0.2 else "no" for each in scored]
-    expect(data.locator("#score")).to_contain_text(f"yes {labels.count('yes')}")
+    expect(data.locator("#score")).to_contain_text(f"yes ({labels.count('yes')} rows)")
 
     expect(data.locator("#export")).to_contain_text("the model's own threshold of 0.5")
     click(data, "Save as a model with this threshold")
@@ -88,8 +88,9 @@ def test_from_a_file_to_a_decision(data, server):
 def test_the_accuracy_for_new_rows_leads_and_text_stays_text(data, server):
     random = np.random.default_rng(0)
     frame = pl.DataFrame(random.normal(size=(90, 30)), schema=["<img src=x>", *(f"c{j}" for j in range(29))])
-    labels = np.where(frame[:, 0] + random.normal(size=90) > 0, "<i>yes</i>", "no")
-    choose_file(data, csv_file(frame.with_columns(y=labels).write_csv(), "<b>.csv"))
+    labels = np.where(frame[:, 0] + random.normal(size=90) > 0, "<i>yes</i>", "=no")
+    file = csv_file(frame.with_columns(y=labels).write_csv(), "<b>.csv")
+    choose_file(data, file)
     data.get_by_label("Algorithm").select_option("logistic")
     click(data, "Train")
     model = shown_model(data, server)
@@ -103,6 +104,8 @@ def test_the_accuracy_for_new_rows_leads_and_text_stays_text(data, server):
     expect(data.locator("#effects h3").first).to_have_text("<img src=x>")
     expect(data.locator("#decision")).to_contain_text("<i>yes</i>")
     expect(data.get_by_role("heading", name="<b>.csv")).to_be_visible()
+    data.get_by_label("Choose a file to score").set_input_files(file)
+    expect(data.locator("#score .name", has_text="=no")).to_have_text(re.compile(r"^=no \(\d+ rows\)$"))
 
     data.get_by_role("link", name="Step through its training").click()
     expect(data.locator("#outcome .figure").first).to_contain_text("on new rows")

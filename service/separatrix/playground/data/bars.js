@@ -2,7 +2,7 @@
 
 /** @import { Child } from "../core/dom.js" */
 import { h } from "../core/dom.js";
-import { signed } from "../core/format.js";
+import { counted, signed } from "../core/format.js";
 
 /**
  * @param {Child} name
@@ -32,6 +32,13 @@ export function shareBars(entries) {
   const bars = entries.map(({ name, share, text }) => bar(name, "plain", [0, share], text));
   return h("ul.bars", bars);
 }
+
+/**
+ * The brackets keep a name that is a number from running into the count.
+ * @param {string} name
+ * @param {number} rows
+ */
+export const withRows = (name, rows) => [`${name} `, h("small.size", `(${counted(rows, "row")})`)];
 
 /**
  * Says what the two colours of effects mean.

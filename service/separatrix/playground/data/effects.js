@@ -10,7 +10,7 @@ import { update } from "../state.js";
 import { chart, circle, line, picture } from "../ui/chart.js";
 import { awaited, button, card, field, note, scroller, select, table } from "../ui/widgets.js";
 import { TERMS_AT_ONCE } from "./actions.js";
-import { effectBars, effectKey } from "./bars.js";
+import { effectBars, effectKey, withRows } from "./bars.js";
 
 const SIZE = { width: 320, height: 170 };
 const MOST_CATEGORIES = 8;
@@ -63,18 +63,27 @@ function curve({ columns, kind, points, empty }, scale) {
 }
 
 /**
+ * Returns the categories or words that count for most, over all the rows.
+ * @param {Term} term
+ */
+function leading({ kind, points }) {
+  const reach = (/** @type {Term["points"][0]} */ { effect, rows }) => Math.abs(effect) * rows;
+  return points
+    .toSorted((first, second) => reach(second) - reach(first))
+    .slice(0, kind === "words" ? MOST_WORDS : MOST_CATEGORIES);
+}
+
+/**
  * @param {Term} term
  * @param {number} scale
  */
-function categories({ kind, points, empty }, scale) {
+function categories(term, scale) {
+  const { kind, points, empty } = term;
   const isWords = kind === "words";
-  const reach = (/** @type {Term["points"][0]} */ { effect, rows }) => Math.abs(effect) * rows;
-  const shown = points
-    .toSorted((first, second) => reach(second) - reach(first))
-    .slice(0, isWords ? MOST_WORDS : MOST_CATEGORIES);
+  const shown = leading(term);
   const all = empty?.rows ? [...shown, { value: "(empty)", effect: empty.effect, rows: empty.rows }] : shown;
   const entries = all
-    .map(({ value, effect, rows }) => ({ name: [`${value} `, h("small.size", counted(rows, "row"))], effect }))
+    .map(({ value, effect, rows }) => ({ name: withRows(String(value), rows), effect }))
     .sort((first, second) => second.effect - first.effect);
   return [
     effectBars(entries, isWords ? largest(shown.map(({ effect }) => effect)) : scale),
@@ -107,9 +116,10 @@ function pair({ columns, points }, scale) {
 }
 
 /** @param {Term} term */
-function effectsShown({ kind, points, empty }) {
+function effectsShown(term) {
+  const { kind, points, empty } = term;
   if (kind === "words") return [];
-  const shown = kind === "categories" ? points.slice(0, MOST_CATEGORIES) : points;
+  const shown = kind === "categories" ? leading(term) : points;
   return [...shown.map(({ effect }) => effect), empty?.rows ? empty.effect : 0];
 }
 

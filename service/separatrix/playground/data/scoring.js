@@ -9,7 +9,7 @@ import { call, callForFile, modelPath } from "../service/api.js";
 import { update } from "../state.js";
 import { awaited, card, filePicker, note, scroller, table, warnings } from "../ui/widgets.js";
 import { chosenThreshold } from "./actions.js";
-import { shareBars } from "./bars.js";
+import { shareBars, withRows } from "./bars.js";
 import { hasThreshold } from "./threshold.js";
 
 const ROWS_SHOWN = 5;
@@ -76,12 +76,14 @@ const cellText = (heading, cell) =>
 function scored(result, file) {
   const { model, threshold } = result;
   const rule = hasThreshold(model) ? `, at a threshold of ${number(chosenThreshold(result))}` : "";
+  // The CSV has an apostrophe before a label that a spreadsheet would run.
+  const classOf = (/** @type {string} */ cell) => String(model.classes.find((label) => `'${label}` === cell) ?? cell);
   const name = `${file.name.replace(/\.[^.]*$/, "")}-scored.csv`;
   return awaited(
     scoresOf(model.id, file, threshold),
     ({ content, notices, headings, first, rows, labels }) => {
       const bars = labels.slice(0, MOST_LABELS).map(([label, amount]) => ({
-        name: [label, h("small", ` ${counted(amount, "row")}`)],
+        name: withRows(classOf(label), amount),
         share: amount / rows,
         text: percent(amount / rows),
       }));
