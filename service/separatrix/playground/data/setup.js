@@ -4,15 +4,15 @@
 import { h } from "../core/dom.js";
 import { counted, list } from "../core/format.js";
 import { resource } from "../core/resource.js";
-import { ChangedFile, call } from "../service/api.js";
+import { call } from "../service/api.js";
 import { isUnderWay } from "../service/jobs.js";
 import { state } from "../state.js";
 import { algorithmField, optionFields, schemaOf, withOption } from "../ui/options-form.js";
-import { button, field, filePicker, note, problem, select, submitted, warnings } from "../ui/widgets.js";
-import { choose, chooseFile, trainTable } from "./actions.js";
+import { field, note, problem, select, submitted, warnings } from "../ui/widgets.js";
+import { choose, trainTable } from "./actions.js";
 import { selectionOf, trainingFields } from "./choices.js";
 import { columnTable } from "./columns.js";
-import { fitStatus } from "./status.js";
+import { fitStatus, tableProblem } from "./status.js";
 
 const { data } = state;
 
@@ -59,18 +59,6 @@ function underChoices(source, plain) {
   const { target, ...others } = selectionOf(data.choices, plain);
   if (target === (plain.target ?? undefined) && !Object.keys(others).length) return null;
   return chosenPreview(plain, source, JSON.stringify({ ...data.choices.reading, target, ...others }));
-}
-
-/**
- * @param {Error} error
- * @param {() => void} retry
- */
-function previewProblem(error, retry) {
-  const isChanged = error instanceof ChangedFile;
-  return problem(
-    error.message,
-    isChanged ? filePicker("Choose the file again", chooseFile) : button("Try again", retry),
-  );
 }
 
 /**
@@ -180,7 +168,7 @@ export function setupForm(source) {
           : about,
       ],
     fit && !data.result && fitStatus(fit),
-    latest.error && previewProblem(latest.error, latest.retry),
+    latest.error && tableProblem(latest.error, latest.retry),
     refusal && !fit?.error && problem(refusal),
     h(
       "fieldset.rest",

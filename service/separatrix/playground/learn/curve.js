@@ -1,8 +1,8 @@
 // The learning curve, and where the present step is on it. A long run is sampled.
 
+/** @import { Moment, Run, TracePage } from "../types.js" */
 import { h } from "../core/dom.js";
 import { largest, number } from "../core/format.js";
-/** @import { Moment, Run, TracePage } from "../types.js" */
 import { memo } from "../core/memo.js";
 import { resource } from "../core/resource.js";
 import { chart, circle, line, picture } from "../ui/chart.js";

@@ -1,7 +1,7 @@
 // From a setup to its request, and from a model to the run that the Learn view shows.
 
-import { recipeOf, storedData, storedRequest } from "../service/requests.js";
 /** @import { Model, PointSet, Row, Run, Setup, TrainingRequest } from "../types.js" */
+import { recipeOf, storedData, storedRequest } from "../service/requests.js";
 import { schemaOf } from "../ui/options-form.js";
 import { hasTwoNumbers, loadAxes } from "./axes.js";
 import { frameOf } from "./geometry.js";
