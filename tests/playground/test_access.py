@@ -133,8 +133,14 @@ def test_axe_finds_nothing_serious(learn, server):
 
 def test_a_phone_long_names_and_ten_classes_are_readable(learn, server):
     learn.set_viewport_size({"width": 390, "height": 780})
-    for part in "#plot", ".player", "#update":
-        expect(learn.locator(part)).to_be_in_viewport(ratio=1)
+    for sample, algorithm in ("Three points", "perceptron"), ("Blobs", "dual_perceptron"):
+        learn.select_option("#algorithm", algorithm)
+        click(learn, sample)
+        shows_a_step(learn)
+        learn.evaluate("scrollTo(0, 0)")
+        for part in "#plot", ".player", "#update":
+            expect(learn.locator(part)).to_be_in_viewport(ratio=1)
+    expect(learn.locator("#step").get_by_text("Size: α")).to_be_visible()
 
     random = np.random.default_rng(0)
     classes = np.arange(150) % 10

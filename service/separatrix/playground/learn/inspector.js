@@ -77,7 +77,7 @@ function pointControls({ points, names }, index, plot) {
  * @param {Run} run
  * @param {Moment} moment
  */
-function key(run, { step }) {
+export function plotKey(run, { step }) {
   const { model, axes, rows, total } = run;
   const isPartial = rows.length < total;
   const isStraight = step.weights && axes && !axes.encode;
@@ -119,7 +119,7 @@ export function inspector(plot) {
       "p.note.hint",
       data.points ? editing : "Click a row for its distance.",
       " ",
-      h("span.key", run && moment && key(run, moment)),
+      h("span.key", run && moment && plotKey(run, moment)),
     ),
     keys,
   );

@@ -9,6 +9,7 @@ import { button, card, field, note, problem, progress, select, stageOf, submitte
 import { cancel, chooseAlgorithm, chooseHyperplane, chooseSample, setOption, trainAndKeep } from "./actions.js";
 import { curveCard } from "./curve.js";
 import { handoutCard } from "./handout.js";
+import { plotKey } from "./inspector.js";
 import { outcomeCard } from "./outcome.js";
 import { SAMPLES } from "./samples.js";
 import { stage } from "./stage.js";
@@ -61,13 +62,15 @@ function stepCard() {
     labels.length > 1 && h("div.inline", field("Line of class", select(labels, String(run.label), chooseHyperplane))),
     learn.fit?.error && problem(learn.fit.error.message),
     h("div.update", { id: "update", "aria-live": isPlaying ? "off" : "polite" }, stepSums(run, moment)),
+    h("p.note.phone-key", plotKey(run, moment)),
   );
 }
 
 export function learnView() {
-  const { run, moment } = learn;
+  const { setup, run, moment } = learn;
   return h(
     "div.learn",
+    { "data-algorithm": setup.algorithm },
     h("div.choosing", samples(), settings()),
     stage(),
     h("div.story", stepCard(), run && moment && [outcomeCard(run), curveCard(run, moment)]),
