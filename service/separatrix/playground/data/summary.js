@@ -7,11 +7,12 @@ import { accuracyFigures } from "../ui/accuracy.js";
 import { note, takeLostFocus, warnings } from "../ui/widgets.js";
 
 /** @param {Model} model */
-function method({ cross_validation: validation, threshold, selection }) {
+function method({ cross_validation: validation, training, threshold, selection }) {
   if (!validation)
     return "This model was not cross-validated, so its accuracy on new rows is unknown, and likely lower.";
+  const sample = validation.rows < training.rows ? "a sample of " : "";
   const parts = [
-    `Measured by ${validation.folds}-fold cross-validation on ${counted(validation.rows, "row")},`,
+    `Measured by ${validation.folds}-fold cross-validation on ${sample}${counted(validation.rows, "row")},`,
     "each scored by a model that had not seen it. The ± is one standard error.",
     threshold !== undefined && `The threshold is ${percent(threshold)}.`,
     selection && "The figure helped to choose the model, so it leans slightly high.",
