@@ -117,10 +117,7 @@ export function chart({ width, height }, frame, { titles = [], sameScale, wholeX
   /** @param {number[]} pixel */
   const toValue = ([x, y]) => [lows[0] + (x - box.left) / scales[0], lows[1] + (box.bottom - y) / scales[1]];
 
-  const gaps = [
-    Math.max(roundGap(42 / scales[0]), wholeX ? 1 : 0),
-    roundGap((sameScale || height > 240 ? 42 : 24) / scales[1]),
-  ];
+  const gaps = [Math.max(roundGap(42 / scales[0]), wholeX ? 1 : 0), roundGap((height > 240 ? 42 : 24) / scales[1])];
   const [xs, ys] = gaps.map((gap, axis) => multiples(lows[axis], lows[axis] + spans[axis], gap));
   const across = (xTicks ?? xs.map((x) => /** @type {const} */ ([x, tickText(x)]))).map(([value, text], at) => {
     const [x] = toPixel([value, 0]);
