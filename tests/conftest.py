@@ -1,5 +1,7 @@
+import gc
 import os
 import secrets
+from contextlib import ExitStack, closing
 from urllib.parse import quote
 
 import psycopg
@@ -7,9 +9,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from separatrix.model.warming import warm_training
+from separatrix.store.database import Database
 from tests.servers import ForkedServer, require
 from tests.service import Api, app_with
 
+gc.set_threshold(100_000)  # Importing and running the tests makes many objects, and little garbage in cycles.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 
@@ -47,9 +51,26 @@ def default_app():
     return app_with()
 
 
+@pytest.fixture(scope="session")
+def empty_store():
+    """The bytes of a migrated SQLite store. Migrating takes longer than most tests do, so it is done once."""
+    database = Database(":memory:")
+    database.migrate()
+    with closing(database), database.read() as tx:
+        return tx.connection.driver_connection.serialize()
+
+
 @pytest.fixture
-def api(database, default_app):
-    with Api(default_app if database == ":memory:" else app_with(database)) as api:
+def api(database, default_app, empty_store):
+    def load_empty_store(self):
+        with self.read() as tx:
+            tx.connection.driver_connection.deserialize(empty_store)
+
+    with ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:
+            if database == ":memory:":
+                patch.setattr(Database, "migrate", load_empty_store)
+            api = stack.enter_context(Api(default_app if database == ":memory:" else app_with(database)))
         yield api
 
 

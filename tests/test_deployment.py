@@ -10,12 +10,13 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from separatrix import Client
 from separatrix.settings import Settings
+from tests.browsers import chromium
 from tests.processes import kill
-from tests.servers import ForkedServer, Server, free_port, require, until
+from tests.servers import ForkedServer, free_port, require, until
 from tests.service import QUICK, THREE_POINTS, ok, refused
 
 UVICORN = (sys.executable, "-m", "uvicorn", "--factory", "separatrix.app:create_app")
@@ -123,9 +124,8 @@ def test_links_keep_the_scheme_and_the_prefix_of_a_silent_proxy(tmp_path, option
 
 
 def test_the_playground_and_the_docs_stay_under_the_prefix(tmp_path):
-    chromium = require(shutil.which("chromium") or shutil.which("google-chrome"), "chromium")
-    with Server(tmp_path, root_path="/ml") as server, sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+    with ForkedServer(tmp_path, root_path="/ml") as server, chromium() as browser:
+        page = browser.new_page()
         urls = []
         page.on("request", lambda request: urls.append(request.url))
         page.goto(f"{server.url}/ml")

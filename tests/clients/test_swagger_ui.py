@@ -19,6 +19,12 @@ def page(server):
     with chromium() as browser:
         page = browser.new_page()
         page.set_default_timeout(120_000)
+        # Making up an example of each answer takes Swagger UI far longer than the forms do.
+        document = ok(server.http.get("/openapi.json"))
+        for operations in document["paths"].values():
+            for operation in operations.values():
+                operation["responses"] = {}
+        page.route("**/openapi.json", lambda route: route.fulfill(json=document))
         page.goto(f"{server.url}/docs")
         yield page
 

@@ -5,14 +5,14 @@ from playwright.sync_api import expect
 
 from tests.browsers import chromium
 from tests.playground.pages import KEY, REMOTE_HOST, shows_a_step
-from tests.servers import Server
+from tests.servers import ForkedServer
 
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="package")
 def server(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("playground"), api_key=KEY)
+    server = ForkedServer(tmp_path_factory.mktemp("playground"), api_key=KEY)
     server.http.headers["authorization"] = f"Bearer {KEY}"
     with server:
         yield server
