@@ -41,8 +41,9 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	$(INSTALL) --editable '.[onnx,postgres,cluster]'
 	touch $@
 
+# The tests import few of these tools' modules, so compiling them all would be most of the wait.
 $(VENV)/.developing: $(VENV)/.installed
-	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --no-compile --editable '.[dev]'
 	touch $@
 
 $(VENV)/.compiled: $(VENV)/.installed $(SOURCES)

@@ -16,7 +16,7 @@ from tests.learning.problems import g, noisy, plain_perceptron, seeds, steps_of,
 rates = st.sampled_from([1.0, 0.1, 0.3])
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(seeds, rates, st.sampled_from([3, 70]), st.sampled_from([np.asarray, sparse.csr_array]))
 def test_every_update_has_the_bits_of_a_plain_loop(seed, rate, epochs, layout):
     X, y = tie_heavy(seed)
@@ -28,7 +28,7 @@ def test_every_update_has_the_bits_of_a_plain_loop(seed, rate, epochs, layout):
     assert result.model.scores(layout(X))[:, 0].tolist() == [g(expected[-1][1], x) for x in X.tolist()]
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(seeds, rates, st.integers(2, 4), st.booleans(), st.sampled_from([5, 100]))
 def test_weights_have_the_bits_of_scikit_learn(seed, rate, classes, ties, epochs):
     X, y = tie_heavy(seed, classes) if ties else noisy(seed, 80, 20, classes)

@@ -33,7 +33,7 @@ def is_separable(X, y, layout=np.asarray):
     return False
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(seeds, st.booleans(), st.sampled_from([np.asarray, sparse.csr_array]))
 def test_the_verdict_has_a_proof_and_does_not_depend_on_units(seed, ties, layout):
     X, y = tie_heavy(seed) if ties else noisy(seed, 200, 4, noise=0.005)

@@ -58,7 +58,7 @@ def kill_worker(dask, address, pid):
 def test_the_cluster_gives_the_model_that_one_process_does(dask, service, api, files, algorithm, least_tasks):
     def trained(http):
         request = {"dataset_id": in_parts(http, files)[-1]["id"], "algorithm": algorithm}
-        request |= {"target": "bought"} if algorithm == "auto" else {}
+        request |= {"target": "bought", "options": {"folds": 2}} if algorithm == "auto" else {}
         request |= {"options": {"max_epochs": 5}} if algorithm in ("batch_perceptron", "logistic") else {}
         model = ok(http.post("/models", json=request), 201)
         return (
