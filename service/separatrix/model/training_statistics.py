@@ -1,4 +1,4 @@
-"""What a snapshot keeps of the training rows, so that reasons and effects need none of them at hand."""
+"""Statistics of the training rows, stored in a snapshot so that explanations need no training data."""
 
 from typing import Annotated
 
@@ -11,26 +11,26 @@ Magnitude = Annotated[float, Field(ge=0)]
 
 
 class Spread(Schema):
-    """How the training values of a number or a date lie."""
+    """The range and dispersion of a column of numbers or dates in the training data."""
 
     low: float
     high: float
     deviation: Magnitude
-    """Their mean distance from the column's fill."""
+    """The mean absolute deviation from the value that fills the column's empty cells."""
 
 
 class TrainingStatistics(Schema):
-    """They describe the rows of the first fit. Each row counts once, whatever its weight."""
+    """Unweighted statistics of the rows that the model was first trained on."""
 
     rows: int = Field(ge=1, le=2**53)
     means: Omissible[list[float]] = None
-    """The mean of each feature, unless those are the columns' fills."""
+    """The mean of each feature. It is left out if the means are the values that fill empty cells."""
     spreads: dict[str, Spread] = {}
     """By column. A very wide model keeps only those of its most important columns."""
     word_rows: dict[str, list[Annotated[int, Field(ge=0, le=2**53)]]] = {}
     """For each text column, how many rows have each word."""
     importances: list[list[Magnitude]] = []
-    """By term and hyperplane, for the terms whose importance does not follow from the other fields."""
+    """A row for each term whose importance does not follow from the other fields, a column for each hyperplane."""
 
     def fits(self, feature_map: FeatureMap, K: int) -> bool:
         has_means = feature_map.means_are_fills if self.means is None else len(self.means) == len(feature_map.features)

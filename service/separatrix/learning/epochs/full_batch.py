@@ -30,7 +30,7 @@ class BatchState(NamedTuple):
     sums: Floats  # (K, d + 1) These are the running sums of the present epoch.
     erred: Flags  # (K,) Whether the current epoch has found a mistake.
     epochs: Integers  # (1,) The number of completed epochs.
-    updates: Integers  # (K,) A hyperplane with fewer updates than epochs has had a clean epoch.
+    updates: Integers  # (K,) These count the updates. A count below `epochs` means that an epoch had no mistake.
     cycled: Flags  # (K,)
     landmarks: Floats  # The saved states for cycle detection. The array is empty if the rate changes between epochs.
     rate: float
@@ -88,7 +88,7 @@ def train(rule: RunEpochs, problem: TrainingSet, options: BatchOptions, budget: 
     traces: list[list[Chunk]] = [[] for _ in initial]
     interruption: Stop | None = None
     while _should_go_on(state, options.epochs) and not interruption:
-        # Replay repeats the arithmetic from a checkpoint, so the epochs of each pass are a chunk.
+        # Each pass is one chunk of the trace. It holds only the starting weights, from which replay recomputes it.
         before = state
         epoch = int(state.epochs[0])
         try:

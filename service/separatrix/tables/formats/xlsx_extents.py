@@ -23,10 +23,10 @@ from separatrix.tables.source import Source
 _PREFIX = r"(?:[^\s<>:/]+:)?"
 _ATTRIBUTES = r"""(?:\s(?:[^>"']|"[^"]*"|'[^']*')*)?/?>"""
 _NOT_MARKUP = r"(?s:<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>)"
-# The start of a row, or that of a cell with what follows it: the cell's end, or its value if that is a whole number.
+# This matches a <row> or <c> opening tag. A <c> match includes a </c> or a whole number in <v> that directly follows.
 _ROW_OR_CELL = rf"{_NOT_MARKUP}|<{_PREFIX}row{_ATTRIBUTES}|<{_PREFIX}c{_ATTRIBUTES}(?:</c>|<v>[0-9]+</v>)?"
 _SHARED_STRING = rf"{_NOT_MARKUP}|<{_PREFIX}si(?:\s*/>|[\s>](?:{_NOT_MARKUP}|(?s:.))*?</{_PREFIX}si\s*>)"
-# Measuring holds the XML as bytes, as text and in polars, and a table of its tags.
+# Peak memory is this many times the XML's size: copies as bytes, as text and in polars, and a table of its tags.
 _MEASURING_FACTOR = 5
 
 
