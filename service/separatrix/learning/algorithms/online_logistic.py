@@ -13,7 +13,6 @@ precisions, so the model can follow concept drift. A row does not affect the wor
 This is a Laplace approximation with a diagonal covariance, updated at each row.
 """
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from scipy import sparse
 
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import WORK_PER_CALL, Csr, Rows, add_to_weights, as_rows, dense, score
+from separatrix.learning.compiled.softmax import softmax
 from separatrix.learning.options import PenaltyOptions
 from separatrix.learning.problem import Problem, TrainingSet, finite
 from separatrix.learning.run import Budget, Run, Stop
@@ -176,17 +176,10 @@ def _variance(batch: Batch, i: int, floor: float, state: Floats) -> float:
 @compiled
 def _find_errors(scores: Floats, moves: Floats, length: float, own: int, errors: Floats) -> None:
     """Fill `errors` with y − p for each class, where p is the softmax of scores + length·moves."""
-    highest = -math.inf
-    for k in range(len(scores)):
-        errors[k] = scores[k] + length * moves[k]
-        highest = max(highest, errors[k])
-    total = 0.0
-    for k in range(len(scores)):
-        errors[k] = math.exp(errors[k] - highest)
-        total += errors[k]
+    softmax(scores, length, moves, errors)
     others = 0.0  # Summing the other classes' probabilities keeps the digits that 1 − p would lose.
     for k in range(len(scores)):
-        errors[k] /= -total
+        errors[k] = -errors[k]
         others -= errors[k] * (k != own)
     errors[own] = others
 

@@ -16,6 +16,7 @@ from separatrix.interruption import poll
 from separatrix.jit import compiled, inline
 from separatrix.learning.algorithms.logistic import LogisticOptions, probabilities
 from separatrix.learning.compiled.rows import WORK_PER_CALL, add, quick_dot, quick_score
+from separatrix.learning.compiled.softmax import softmax
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem, finite
@@ -162,7 +163,7 @@ def _derivatives(data: Data, state: State, length: float) -> tuple[float, float]
         if len(scores) == 1:
             errors[0] = 1 / (1 + math.exp(-scores[0] - length * moves[0]))
         else:
-            _softmax(scores, length, moves, errors)
+            softmax(scores, length, moves, errors)
         mean = 0.0
         mean_square = 0.0
         for k in range(len(scores)):
@@ -172,20 +173,6 @@ def _derivatives(data: Data, state: State, length: float) -> tuple[float, float]
             slope += errors[k] * moves[k]
         curvature += data.sample_weight[i] * (mean_square - mean**2)
     return slope, max(0.0, curvature)
-
-
-@inline
-def _softmax(scores: Floats, length: float, moves: Floats, chances: Floats) -> None:
-    highest = -math.inf
-    for k in range(len(scores)):
-        chances[k] = scores[k] + length * moves[k]
-        highest = max(highest, chances[k])
-    total = 0.0
-    for k in range(len(scores)):
-        chances[k] = math.exp(chances[k] - highest)
-        total += chances[k]
-    for k in range(len(scores)):
-        chances[k] /= total
 
 
 @inline
