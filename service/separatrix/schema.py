@@ -1,10 +1,13 @@
 """The base of every document that is checked, stored or sent, and the types that all layers share."""
 
+from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema, Strict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetCoreSchemaHandler, Strict
+from pydantic_core import CoreSchema, core_schema
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
@@ -23,8 +26,26 @@ Number = Annotated[float, Strict()]
 Flag = Annotated[bool, Strict()]
 Label = Flag | Annotated[int, Strict(), Field(ge=-(2**63), lt=2**63)] | str
 
-# A C-ordered array that orjson writes as it is. To pydantic, and so to OpenAPI, it is a list of numbers.
-Vector = Annotated[Floats, GetPydanticSchema(lambda _, handler: handler(list[float]))]
+
+@dataclass(frozen=True)
+class ListOf:
+    """Marks a numpy array that is checked, written and documented as a list of `item`.
+
+    A document keeps one number for each feature in an array, which is far quicker to copy than a list of objects.
+    """
+
+    item: Any
+    dtype: type = np.float64
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        numbers = handler.generate_schema(list[self.item])  # type: ignore[name-defined]
+        as_list = core_schema.plain_serializer_function_ser_schema(np.ndarray.tolist, return_schema=numbers)
+        as_array = partial(np.array, dtype=self.dtype)
+        return core_schema.no_info_after_validator_function(as_array, numbers, serialization=as_list)
+
+
+Vector = Annotated[Floats, ListOf(float)]
+PositiveVector = Annotated[Floats, ListOf(Annotated[float, Field(gt=0)])]
 
 T = TypeVar("T")
 # A field that is left out of a document, and not sent as null, where it does not apply.

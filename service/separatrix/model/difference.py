@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from separatrix.features.growth import Growth, inserted
+from separatrix.features.growth import Growth
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.features.ranges import Range
 from separatrix.learning.hyperplanes import Hyperplanes
@@ -17,7 +17,7 @@ from separatrix.model.model import Model
 from separatrix.model.snapshot import AlgorithmName, FeatureScaling, Hyperplane, State, Training, TypedOptions
 from separatrix.model.training_statistics import TrainingStatistics
 from separatrix.packing import Arrays, pack, unpack
-from separatrix.schema import Floats, Integers, Notice, Omissible, Schema
+from separatrix.schema import Flags, Floats, Integers, Notice, Omissible, Schema
 
 
 class VersionFigures(Schema):
@@ -73,7 +73,7 @@ class GrownModel:
         scaling = self.before.scaling
         if not scaling or not self.growth:
             return scaling
-        return Scaling(np.insert(scaling.mean, self._places, 0.0), np.insert(scaling.scale, self._places, 1.0))
+        return Scaling(self._widened(scaling.mean, 0.0), self._widened(scaling.scale, 1.0))
 
     @cached_property
     def state(self) -> Arrays:
@@ -81,7 +81,7 @@ class GrownModel:
             return self.before.state
         fills = self.before.algorithm.new_feature(self.before.snapshot.options)
         return {
-            name: np.array([np.insert(row, self._places, fills[name]) for row in array]) if array.ndim else array
+            name: self._widened(array, fills[name]) if array.ndim else array
             for name, array in self.before.state.items()
         }
 
@@ -115,7 +115,7 @@ class GrownModel:
             del arrays["w"]  # These are the hyperplanes themselves.
         W = self.weights(state)
         W[:, -1] = [plane.bias for plane in figures.hyperplanes]  # Use the stored biases, as sums may vary by machine.
-        reserve("Describing the model", 48 * W.size * (1 + len(arrays)))
+        reserve("Describing the model", 24 * W.size * (1 + len(arrays)))
         preprocessor = self.preprocessor
         if figures.ranges is not None:
             preprocessor = preprocessor.with_feature_map(preprocessor.feature_map.with_ranges(figures.ranges))
@@ -124,13 +124,13 @@ class GrownModel:
             version=figures.version,
             options=figures.options,
             preprocessor=preprocessor,
-            scaling=self._stored_scaling(),
-            hyperplanes=[plane.replaced(weights=w[:-1].tolist()) for plane, w in planes],
+            scaling=self.scaling and FeatureScaling.model_construct(mean=self.scaling.mean, scale=self.scaling.scale),
+            hyperplanes=[plane.replaced(weights=w[:-1]) for plane, w in planes],
             training=figures.training,
             warnings=figures.warnings,
             selection=None,
             cross_validation=None,
-            state=figures.state.replaced(**{name: array.tolist() for name, array in arrays.items()}),
+            state=figures.state.replaced(**{name: list(array) for name, array in arrays.items()}),
             statistics=self._statistics(),
         )
         model = Model(snapshot)
@@ -138,24 +138,32 @@ class GrownModel:
         return model
 
     @cached_property
-    def _places(self) -> Integers:
-        return self.growth.places(self.before.preprocessor)
+    def _is_old(self) -> Flags:
+        """For each feature, and then the bias, whether the model had it before."""
+        places = self.growth.places(self.before.preprocessor)
+        is_old = np.ones(self.preprocessor.feature_map.width + 1, bool)
+        is_old[places + np.arange(len(places))] = False
+        return is_old
 
-    def _filled(self, numbers: list[float], fill: float) -> list[float]:
-        return inserted(numbers, self._places, [fill] * len(self._places))
-
-    def _stored_scaling(self) -> FeatureScaling | None:
-        stored = self.before.snapshot.scaling
-        return stored and stored.replaced(mean=self._filled(stored.mean, 0.0), scale=self._filled(stored.scale, 1.0))
+    def _widened(self, old: Floats, fill: float) -> Floats:
+        """Give each new feature the value `fill`. The last axis of `old` has the features, and may end with the bias."""
+        width = old.shape[-1] + len(self.growth)
+        wide = np.full((*old.shape[:-1], width), fill)
+        for row, values in zip(np.atleast_2d(wide), np.atleast_2d(old), strict=True):
+            row[self._is_old[:width]] = values
+        return wide
 
     def _statistics(self) -> TrainingStatistics | None:
         """Return the first fit's statistics, extended with zeros for the new features, which its rows did not have."""
         statistics = self.before.snapshot.statistics
         if not statistics or not self.growth:
             return statistics
-        new = self.growth.values
-        word_rows = {column: rows + [0] * len(new.get(column, [])) for column, rows in statistics.word_rows.items()}
-        return statistics.replaced(means=statistics.means and self._filled(statistics.means, 0.0), word_rows=word_rows)
+        word_rows = {
+            column: np.append(rows, np.zeros(len(self.growth.values.get(column, [])), rows.dtype))
+            for column, rows in statistics.word_rows.items()
+        }
+        means = None if statistics.means is None else self._widened(statistics.means, 0.0)
+        return statistics.replaced(means=means, word_rows=word_rows)
 
 
 def applied(model: Model, differences: Sequence[Difference]) -> Model:

@@ -60,7 +60,7 @@ class Model:
         planes = self.snapshot.hyperplanes
         curved = self.snapshot.kernel_sum
         if curved is None:
-            return Hyperplanes(np.array([[*(plane.weights or []), plane.bias] for plane in planes]))
+            return Hyperplanes(np.array([plane.with_bias for plane in planes]))
         C = np.array([[*row, plane.bias] for row, plane in zip(curved.coefficients, planes, strict=True)])
         values = np.array(curved.values)
         shape = (C.shape[1] - 1, len(self.preprocessor.feature_map.features))
@@ -74,7 +74,7 @@ class Model:
     @cached_property
     def scaling(self) -> Scaling | None:
         stored = self.snapshot.scaling
-        return Scaling(np.array(stored.mean), np.array(stored.scale)) if stored else None
+        return Scaling(stored.mean, stored.scale) if stored else None
 
     @cached_property
     def state(self) -> Arrays:
@@ -95,7 +95,7 @@ class Model:
         """Return the mean of each feature over the training rows, if the snapshot holds it."""
         statistics = self.snapshot.statistics
         if statistics and statistics.means is not None:
-            return np.array(statistics.means)
+            return statistics.means
         feature_map = self.preprocessor.feature_map
         return np.array(feature_map.fills) if feature_map.means_are_fills else None
 

@@ -19,7 +19,7 @@ from separatrix.model.evaluation import CalibrationBin, ClassReport, ThresholdRe
 from separatrix.model.probabilities import Probability
 from separatrix.model.training_statistics import TrainingStatistics
 from separatrix.packing import Arrays
-from separatrix.schema import Label, Notice, Omissible, Schema
+from separatrix.schema import Floats, Label, ListOf, Notice, Omissible, PositiveVector, Schema, Vector
 
 OPTIONS: dict[str, type[Options]] = {"auto": AutoOptions} | {name: each.options for name, each in ALGORITHMS.items()}
 
@@ -44,7 +44,7 @@ TypedOptions = Annotated[AnyOptions, WrapValidator(_options_of_algorithm)]
 class Hyperplane(Schema):
     label: Label
     """The class on its positive side."""
-    weights: list[float] | None
+    weights: Vector | None
     bias: float
     origin_distance: float | None
     stop_reason: Stop
@@ -55,6 +55,11 @@ class Hyperplane(Schema):
     """Of a support vector machine: the distance from the hyperplane to where g(x) = ±1."""
     support: Omissible[list[int]] = None
     """Its support vectors, as rows of the dataset."""
+
+    @property
+    def with_bias(self) -> Floats:
+        """The weights, followed by the bias."""
+        return np.append([] if self.weights is None else self.weights, self.bias)
 
 
 class Training(Schema):
@@ -137,15 +142,15 @@ class State(Schema):
     """What an online algorithm goes on from, in the units that the rule runs in."""
 
     epochs: int = Field(ge=0, le=2**52)
-    w: Omissible[list[list[float]]] = None
+    w: Omissible[list[Vector]] = None
     """The running weights, bias last, unless they are the hyperplanes themselves."""
-    u: Omissible[list[list[float]]] = None
+    u: Omissible[list[Vector]] = None
     """The averaged perceptron's Σ t·Δ, over so many `visits`."""
-    precision: Omissible[list[list[Annotated[float, Field(gt=0)]]]] = None
+    precision: Omissible[list[PositiveVector]] = None
     """Of logistic regression: how settled each weight is. A new row moves it in proportion to x / precision."""
-    centre: Omissible[list[list[float]]] = None
+    centre: Omissible[list[Vector]] = None
     """Of logistic regression: the running mean of each number, about which a new row turns the hyperplane."""
-    slope_precision: Omissible[list[list[Annotated[float, Field(ge=0)]]]] = None
+    slope_precision: Omissible[list[Annotated[Floats, ListOf(Annotated[float, Field(ge=0)])]]] = None
     """Of logistic regression with curves: how settled the overall slope of each is, at its first feature."""
     visits: int = Field(0, ge=0, le=2**52)
     automatic: bool = False
@@ -158,8 +163,8 @@ class State(Schema):
 class FeatureScaling(Schema):
     """The rule ran on (x − mean) / scale."""
 
-    mean: list[float]
-    scale: list[Annotated[float, Field(gt=0)]]
+    mean: Vector
+    scale: PositiveVector
 
 
 class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):

@@ -149,12 +149,12 @@ class _Describer:
     def _words(self, own: Block, reader: Text, centre: float, importance: float) -> TermEffects:
         weights = self.w[own.features]
         rows = self.statistics.word_rows[reader.column]
-        leading = np.lexsort((np.array(rows), np.abs(weights)))[::-1][:MOST_WORDS]
+        leading = np.lexsort((rows, np.abs(weights)))[::-1][:MOST_WORDS]
         return TermEffects(
             columns=[reader.column],
             kind="words",
             importance=importance,
-            points=[Point(value=reader.values[at], effect=weights[at], rows=rows[at]) for at in leading],
+            points=[Point(value=reader.values[at], effect=weights[at], rows=int(rows[at])) for at in leading],
             empty=EmptyCells(effect=-centre),
         )
 

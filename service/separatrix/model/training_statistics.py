@@ -2,12 +2,14 @@
 
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from separatrix.features.feature_map import FeatureMap
-from separatrix.schema import Omissible, Schema
+from separatrix.schema import Integers, ListOf, Omissible, Schema, Vector
 
 Magnitude = Annotated[float, Field(ge=0)]
+Counts = Annotated[Integers, ListOf(Annotated[int, Field(ge=0, le=2**53)], np.int64)]
 
 
 class Spread(Schema):
@@ -23,17 +25,17 @@ class TrainingStatistics(Schema):
     """Unweighted statistics of the rows that the model was first trained on."""
 
     rows: int = Field(ge=1, le=2**53)
-    means: Omissible[list[float]] = None
+    means: Omissible[Vector] = None
     """The mean of each feature. It is left out if the means are the values that fill empty cells."""
     spreads: dict[str, Spread] = {}
     """By column. A very wide model keeps only those of its most important columns."""
-    word_rows: dict[str, list[Annotated[int, Field(ge=0, le=2**53)]]] = {}
+    word_rows: dict[str, Counts] = {}
     """For each text column, how many rows have each word."""
     importances: list[list[Magnitude]] = []
     """A row for each term whose importance does not follow from the other fields, a column for each hyperplane."""
 
     def fits(self, feature_map: FeatureMap, K: int) -> bool:
-        has_means = feature_map.means_are_fills if self.means is None else len(self.means) == len(feature_map.features)
+        has_means = feature_map.means_are_fills if self.means is None else len(self.means) == feature_map.width
         words = {term.column: len(term.values) for term in feature_map.text_terms.values()}
         return (
             has_means

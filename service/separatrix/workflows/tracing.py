@@ -87,10 +87,10 @@ def trace_page(
     initial = _weights(model, first.user_w if space == "user" else first.w)
     total = total_steps(service, model, k)
     plane = model.snapshot.hyperplanes[k]
-    final = Weights(weights=None if plane.weights is None else np.array(plane.weights), bias=plane.bias)
+    final = Weights(weights=plane.weights, bias=plane.bias)
     if space == "training" and model.scaling:
         last = step_at(service, model, k, total)
-        ended = last.w if last.kept is None else model.scaling.to_training(np.append(plane.weights or [], plane.bias))
+        ended = last.w if last.kept is None else model.scaling.to_training(plane.with_bias)
         final = _weights(model, ended)
     before = step_at(service, model, k, offset) if margins and offset < total else None
     steps = list(_within_budget(islice(updates(service, model, k, offset), limit), k, space, metrics, before))

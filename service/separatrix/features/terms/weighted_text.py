@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from separatrix.features.design_matrix import WORDS, Axis, Bags
 from separatrix.features.terms.base import DerivedTerm, Term
 from separatrix.features.terms.text import Text
 from separatrix.jit import compiled
-from separatrix.schema import Floats, Integers
+from separatrix.schema import Floats, Integers, ListOf
 
 
 class WeightedText(DerivedTerm):
@@ -22,7 +21,7 @@ class WeightedText(DerivedTerm):
 
     type: Literal["weighted_text"] = "weighted_text"
     column: str
-    idf: list[Annotated[float, Field(gt=0, le=1e6)]]
+    idf: Annotated[Floats, ListOf(Annotated[float, Field(gt=0, le=1e6)])]
     """For each word, 1 + log((1 + rows) / (1 + rows that have it))."""
 
     @classmethod
@@ -30,9 +29,7 @@ class WeightedText(DerivedTerm):
         return cls(column=column, idf=(1 + np.log((1 + rows) / (1 + rows_with_word))).tolist())
 
     def extended(self, idf: list[float]) -> Self:
-        term = self.replaced(idf=self.idf + idf)
-        vars(term)["_idf"] = np.append(self._idf, idf)
-        return term
+        return self.replaced(idf=np.append(self.idf, idf))
 
     def axes(self, terms: Mapping[str, Term]) -> list[Axis]:
         return [Axis(self.column, [])]
@@ -46,12 +43,8 @@ class WeightedText(DerivedTerm):
 
     def weigh(self, bags: Bags) -> Bags:
         weights = np.empty(len(bags.words))
-        _tf_idf(bags.ends, bags.words, bags.weights, self._idf, weights)
+        _tf_idf(bags.ends, bags.words, bags.weights, self.idf, weights)
         return Bags(bags.ends, bags.words, weights)
-
-    @cached_property
-    def _idf(self) -> Floats:
-        return np.array(self.idf)
 
 
 @compiled
