@@ -73,7 +73,8 @@ def test_words_are_those_of_another_engine_for_every_character():
     plain = texts.str.normalize("NFKC").str.to_lowercase()
     expected = plain.str.extract_all(rf"[\w&&[^{unspaced}]]+")
     unspaced_runs = plain.str.extract_all(f"[{unspaced}]+")
-    distinct, numbers, owners = words(tuple(texts))
+    vocabulary, text_counts, numbers, owners = words(tuple(texts))
+    distinct = vocabulary.words_where(text_counts > 0)
     by_text = [[] for _ in texts]
     for number, at in zip(numbers.tolist(), owners.tolist(), strict=True):
         by_text[at].append(distinct[number])

@@ -103,8 +103,8 @@ class Novelty:
         terms = _vocabularies(feature_map)
         values = {}
         unseen = {}
-        for column, counts in _value_counts(preprocessor, tables, target).items():
-            unknown = terms[column].unknown(counts)
+        for column, counts in _unknown_values(preprocessor, tables, target).items():
+            unknown = terms[column].merged(counts)
             most = min(room, terms[column].room)
             if unknown and most > 0:
                 values[column] = commonest(unknown, most)
@@ -128,14 +128,14 @@ def _vocabularies(feature_map: FeatureMap) -> dict[str, Category | Text]:
     return {term.column: term for term in terms if isinstance(term, Category | Text)}
 
 
-def _value_counts(preprocessor: Preprocessor, tables: Iterable[Table], target: str | None) -> dict[str, Counter[str]]:
+def _unknown_values(preprocessor: Preprocessor, tables: Iterable[Table], target: str | None) -> dict[str, Counter[str]]:
     terms = _vocabularies(preprocessor.feature_map)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for table in tables if terms else []:
         labelled = preprocessor.labelled(table, target)
         used = including(labelled.table.take(labelled.rows), terms)
         for column, term in terms.items():
-            counts[column].update(term.count_values(used, column))
+            counts[column].update(term.count_unknown(used))
     return counts
 
 

@@ -146,7 +146,7 @@ class GrownModel:
         return is_old
 
     def _widened(self, old: Floats, fill: float) -> Floats:
-        """Give each new feature the value `fill`. The last axis of `old` has the features, and may end with the bias."""
+        """Give each new feature the value `fill`. The last axis has the features, and may end with the bias."""
         width = old.shape[-1] + len(self.growth)
         wide = np.full((*old.shape[:-1], width), fill)
         for row, values in zip(np.atleast_2d(wide), np.atleast_2d(old), strict=True):

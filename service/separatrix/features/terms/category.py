@@ -67,14 +67,19 @@ class Category(Term):
     def room(self) -> int:
         return MOST_CATEGORIES - len(self.values)
 
-    def unknown(self, counts: Counter[str]) -> dict[str, int]:
-        """Return the count of each value that the term lacks, keyed by its most common spelling."""
+    def count_unknown(self, table: Table) -> Counter[str]:
+        """Count the rows that have each spelling of a value that the term lacks."""
+        counts = self.count_values(table, self.column)
+        return Counter({text: rows for text, rows in counts.items() if cells.key(text) not in self.positions})
+
+    def merged(self, counts: Counter[str]) -> Counter[str]:
+        """Add up the counts of each value's spellings, under the most common one."""
         totals = Counter[str]()
         names: dict[object, str] = {}
         for text in sorted(counts, key=lambda text: (counts[text], text), reverse=True):
-            if (key := cells.key(text)) not in self.positions:
-                meaning = TRUTHS.get(key.lower(), key) if self.truth else key
-                totals[names.setdefault(meaning, text)] += counts[text]
+            key = cells.key(text)
+            meaning = TRUTHS.get(key.lower(), key) if self.truth else key
+            totals[names.setdefault(meaning, text)] += counts[text]
         return totals
 
     def extended(self, new: list[str]) -> Self:

@@ -1,11 +1,13 @@
 """Free text is a bag of words: it has a feature for each word of its vocabulary."""
 
+from __future__ import annotations
+
 import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate, count, filterfalse, pairwise, repeat
+from itertools import accumulate, pairwise
 from typing import Literal, Self
 
 import numpy as np
@@ -15,8 +17,10 @@ from separatrix.features.terms.base import CellReader, Term, commonest
 from separatrix.jit import compiled
 from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers
+from separatrix.tables.libraries import pl
 from separatrix.tables.parsing import cells
-from separatrix.tables.parsing.words import Words, words
+from separatrix.tables.parsing.vocabulary import Vocabulary, Words
+from separatrix.tables.parsing.words import words
 from separatrix.tables.table import Table
 
 MOST_WORDS = 20_000
@@ -35,11 +39,17 @@ class Text(Term):
 
     @classmethod
     def count_values(cls, table: Table, column: str) -> Counter[str]:
+        return cls(column=column).count_unknown(table)
+
+    def count_unknown(self, table: Table) -> Counter[str]:
+        """Count the rows that have each word that the vocabulary lacks."""
         counts = Counter[str]()
-        for texts in _batches(texts_of(table, column)):
+        for texts in _batches(texts_of(table, self.column)):
             found = _words(texts)
-            bags = _bags(found.numbers, found.texts, len(texts))
-            counts.update(dict(zip(found.distinct, np.bincount(bags.words).tolist(), strict=True)))
+            is_new = self.vocabulary.positions_of(found.distinct) < 0
+            counts.update(
+                dict(zip(found.distinct.words_where(is_new), found.text_counts[is_new].tolist(), strict=True))
+            )
             reserve("Counting the words", 150 * len(counts))
         return counts
 
@@ -58,23 +68,23 @@ class Text(Term):
     def room(self) -> int:
         return MOST_WORDS - len(self.values)
 
-    def unknown(self, counts: Counter[str]) -> dict[str, int]:
-        """Return the counts of the words that the vocabulary lacks."""
-        return {word: counts[word] for word in filterfalse(self.positions.__contains__, counts)}
+    def merged(self, counts: Counter[str]) -> Counter[str]:
+        """Return the counts as they are, since a word has only one spelling."""
+        return counts
 
     def extended(self, new: list[str]) -> Self:
         term = self.replaced(values=self.values + new)
-        vars(term)["positions"] = self.positions | dict(zip(new, count(self.width)))
+        vars(term)["vocabulary"] = self.vocabulary.extended(new)
         return term
 
     @cached_property
-    def positions(self) -> dict[str, int]:
-        return {word: position for position, word in enumerate(self.values)}
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.of(self.values)
 
     @classmethod
     def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
         """Yield NaN for each empty cell and 0 for any other. The words themselves are read by `bags`."""
-        return (np.where(table.cells(term.column).is_null().to_numpy(), np.nan, 0.0) for term in terms)
+        return (_gaps(table.cells(term.column)) for term in terms)
 
     def cell_reader(self) -> CellReader:
         return lambda cell: math.nan if cells.json_text(cell) is None else 0.0
@@ -84,9 +94,13 @@ class Text(Term):
         bags = []
         for batch in _batches(texts):
             found = _words(batch)
-            positions = np.fromiter(map(self.positions.get, found.distinct, repeat(-1)), np.int64, len(found.distinct))
+            positions = self.vocabulary.positions_of(found.distinct)
             bags.append(_bags(positions[found.numbers], found.texts, len(batch)))
         return Bags.joined(bags)
+
+
+def _gaps(texts: pl.Series) -> Floats:
+    return np.where(texts.is_null().to_numpy(), np.nan, 0.0) if texts.has_nulls() else np.zeros(len(texts))
 
 
 def _batches(texts: Sequence[str | None]) -> Iterator[tuple[str | None, ...]]:
@@ -105,7 +119,7 @@ def _words(texts: tuple[str | None, ...]) -> Words:
 
 def _bags(positions: Integers, rows: Integers, n: int) -> Bags:
     """Count the occurrences of words in n rows. A negative position marks an unknown word, which is left out."""
-    keys = rows << 32 | positions
+    keys = rows.astype(np.int64) << 32 | positions
     keys.sort()
     bags = Bags(np.zeros(n + 1, np.int64), np.empty(len(keys), np.int32), np.zeros(len(keys)))
     stored = _count_runs(keys, *bags)
