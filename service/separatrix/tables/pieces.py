@@ -34,7 +34,7 @@ class Heading(Schema):
 
 
 def to_pieces(table: Table) -> Iterator[bytes]:
-    """Yield a JSON heading, then bands of rows, each with its line numbers, its matrix, and its frame as Arrow IPC."""
+    """Yield a JSON heading, then bands of rows, each with its line numbers, its matrix, and its frame in Arrow."""
     X = table.matrix
     yield Heading(
         reading=table.reading,
@@ -51,7 +51,7 @@ def to_pieces(table: Table) -> Iterator[bytes]:
     for start in range(0, len(table), height):
         rows = slice(start, start + height)
         # The oldest level copies out just this band's text, and is the one that every Arrow reader knows.
-        frame = table.frame[rows].write_ipc(None, compat_level=pl.CompatLevel.oldest())
+        frame = table.frame[rows].write_ipc_stream(None, compat_level=pl.CompatLevel.oldest())
         arrays = {"lines": table.lines[rows], "frame": np.frombuffer(frame.getbuffer(), np.uint8)}
         yield _compressed(join(arrays if X is None else arrays | _arrays(X[rows])))
 
@@ -70,6 +70,11 @@ def _compressed(band: bytes) -> bytes:
 
 def _band(piece: bytes) -> Arrays:
     return split(zstandard.decompress(piece) if piece.startswith(zstandard.FRAME_HEADER) else piece)
+
+
+def _frame(data: bytes) -> pl.DataFrame:
+    """Read an Arrow stream, or an Arrow file, which is what the first release stored."""
+    return pl.read_ipc(data) if data.startswith(b"ARROW1") else pl.read_ipc_stream(data)
 
 
 def from_pieces(pieces: Iterable[bytes]) -> Table:
@@ -96,7 +101,7 @@ def from_pieces(pieces: Iterable[bytes]) -> Table:
             starts[start : stop + 1] = band["starts"] + stored.start
         elif d:
             values[start:stop] = band["values"]
-        frames.append(pl.read_ipc(band["frame"].tobytes()))
+        frames.append(_frame(band["frame"].tobytes()))
         start = stop
     matrix = (
         None if not d else values if heading.values is None else sparse.csr_array((values, indices, starts), (n, d))
