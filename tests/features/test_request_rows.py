@@ -73,10 +73,10 @@ def test_words_are_those_of_another_engine_for_every_character():
     plain = texts.str.normalize("NFKC").str.to_lowercase()
     expected = plain.str.extract_all(rf"[\w&&[^{unspaced}]]+")
     unspaced_runs = plain.str.extract_all(f"[{unspaced}]+")
-    vocabulary, text_counts, numbers, owners = words(tuple(texts))
-    distinct = vocabulary.words_where(text_counts > 0)
+    found = words(texts.to_list())
+    distinct = found.distinct.words_where(found.frequencies > 0)
     by_text = [[] for _ in texts]
-    for number, at in zip(numbers.tolist(), owners.tolist(), strict=True):
+    for number, at in zip(found.numbers.tolist(), found.texts.tolist(), strict=True):
         by_text[at].append(distinct[number])
     for text, ours, spaced, runs in zip(texts, by_text, expected.to_list(), unspaced_runs.to_list(), strict=True):
         pieces = [run[at : at + size] for run in runs for size in (1, 2) for at in range(len(run) - size + 1)]

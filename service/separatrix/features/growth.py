@@ -13,7 +13,7 @@ from scipy import sparse
 from separatrix.errors import listed
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.matching import unknown_indices
-from separatrix.features.preprocessor import Preprocessor
+from separatrix.features.preprocessor import Labelled, Preprocessor
 from separatrix.features.terms import Category, Text, WeightedText
 from separatrix.features.terms.base import commonest
 from separatrix.limits import Limits
@@ -88,22 +88,26 @@ class Novelty:
     warnings: list[Notice]
 
     @classmethod
-    def of(
-        cls, preprocessor: Preprocessor, tables: Iterable[Table], target: str | None, limits: Limits, rows: int
+    def of_indices(
+        cls, preprocessor: Preprocessor, tables: Iterable[Table], target: str | None, limits: Limits
     ) -> Self:
-        """Find the new features, keeping the most common if not all fit.
+        """Find the new indices of a sparse file, keeping the most common if not all fit."""
+        room = _room(preprocessor, limits)
+        found = _unknown_indices(preprocessor, tables, target)
+        return cls(Growth(indices=sorted(index for index, _ in found.most_common(room))), len(found) > room, [])
+
+    @classmethod
+    def of_values(cls, preprocessor: Preprocessor, parts: Iterable[Labelled], limits: Limits, rows: int) -> Self:
+        """Find the new words and categories, keeping the most common if not all fit.
 
         `rows` is the number of rows that the idf of the old words was fitted on.
         """
         feature_map = preprocessor.feature_map
-        room = max(0, limits.max_weights // len(preprocessor.positive_classes) - feature_map.width)
-        if preprocessor.takes_new_indices:
-            found = _unknown_indices(preprocessor, tables, target)
-            return cls(Growth(indices=sorted(index for index, _ in found.most_common(room))), len(found) > room, [])
+        room = _room(preprocessor, limits)
         terms = _vocabularies(feature_map)
         values = {}
         unseen = {}
-        for column, counts in _unknown_values(preprocessor, tables, target).items():
+        for column, counts in _unknown_values(terms, parts).items():
             unknown = terms[column].merged(counts)
             most = min(room, terms[column].room)
             if unknown and most > 0:
@@ -123,17 +127,19 @@ class Novelty:
         return cls(Growth(values=values, idf=idf), bool(unseen), warnings)
 
 
+def _room(preprocessor: Preprocessor, limits: Limits) -> int:
+    return max(0, limits.max_weights // len(preprocessor.positive_classes) - preprocessor.feature_map.width)
+
+
 def _vocabularies(feature_map: FeatureMap) -> dict[str, Category | Text]:
     terms = [] if feature_map.is_numeric else feature_map.terms
     return {term.column: term for term in terms if isinstance(term, Category | Text)}
 
 
-def _unknown_values(preprocessor: Preprocessor, tables: Iterable[Table], target: str | None) -> dict[str, Counter[str]]:
-    terms = _vocabularies(preprocessor.feature_map)
+def _unknown_values(terms: dict[str, Category | Text], parts: Iterable[Labelled]) -> dict[str, Counter[str]]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for table in tables if terms else []:
-        labelled = preprocessor.labelled(table, target)
-        used = including(labelled.table.take(labelled.rows), terms)
+    for labelled in parts if terms else []:
+        used = including(labelled.used, terms)
         for column, term in terms.items():
             counts[column].update(term.count_unknown(used))
     return counts

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -34,7 +34,8 @@ class Examples:
         return Examples(self.X[positions], self.classes[positions], self.weights[positions], self.rows[positions], [])
 
 
-class Labelled(NamedTuple):
+@dataclass(frozen=True)
+class Labelled:
     """A table with its columns renamed to the model's names, and the rows that can be learned from."""
 
     table: Table
@@ -43,6 +44,11 @@ class Labelled(NamedTuple):
     rows: Integers
     weights: Floats
     warnings: list[Notice]
+
+    @cached_property
+    def used(self) -> Table:
+        """A table of just those rows."""
+        return self.table.take(self.rows)
 
 
 class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
@@ -166,27 +172,30 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         weight_column = table.find(self.weight_column) if self.weight_column and weighted else None
         return Labelled(table, target, labels, *usable_rows(table, target, labels, weight_column))
 
-    def examples(self, table: Table, limits: Limits, target: str | None = None, *, weighted: bool = True) -> Examples:
+    def examples(self, labelled: Labelled, limits: Limits) -> Examples:
         """Encode the labelled rows of a table."""
-        table, target, labels, rows, weights, warnings = self.labelled(table, target, weighted=weighted)
+        table = labelled.table
+        labels = labelled.labels
+        rows = labelled.rows
         if not len(rows):
             if not table.part:
-                raise no_rows(target)
-            return Examples(np.empty((0, self.feature_map.width)), np.empty(0, np.int32), weights, rows, warnings)
-        used = table.take(rows)
+                raise no_rows(labelled.target)
+            X = np.empty((0, self.feature_map.width))
+            return Examples(X, np.empty(0, np.int32), labelled.weights, rows, labelled.warnings)
         written = labels.values if table.reading.format in EXACT_LABELS else respelled(labels.values, self.classes)
         classes = np.array(positions_in(self.classes, written), np.int32)[labels.codes[rows]]
         if (classes < 0).any():
-            row = int(np.argmin(classes))
+            row = int(rows[np.argmin(classes)])
             raise Invalid(
                 "unknown_label",
-                f"{used.place(row, target)}: {quoted(labels.values[labels.codes[rows[row]]])} is not one of the "
+                f"{table.place(row, labelled.target)}: {quoted(labels.values[labels.codes[row]])} is not one of the "
                 f"classes {listed(self.classes)}. Declare every class in classes when the model is made.",
             )
         limits.check("max_cells", len(rows) * len(self.positive_classes), "Rows times classes")
-        encoded = self.feature_map.encode(used, limits)
+        encoded = self.feature_map.encode(labelled.used, limits)
         rows = rows + table.part.first_row if table.part else rows
-        return Examples(encoded.X, classes, weights, rows, used.warnings + warnings + encoded.warnings)
+        warnings = table.warnings + labelled.warnings + encoded.warnings
+        return Examples(encoded.X, classes, labelled.weights, rows, warnings)
 
     def aligned(self, table: Table) -> Table:
         """Return the table with its columns renamed to the model's names."""

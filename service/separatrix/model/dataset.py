@@ -16,7 +16,7 @@ from separatrix.features.columns import Selection
 from separatrix.features.design_matrix import PRODUCT
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.fitting import ColumnChoice
-from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
+from separatrix.features.preprocessor import Examples, Labelled, Preprocessor, no_rows
 from separatrix.features.ranges import MOST_RANGES
 from separatrix.learning.algorithms import SUMMABLE
 from separatrix.learning.compiled.rows import stacked
@@ -191,7 +191,13 @@ def encode(
     sizes: PartitionSizes | None = None,
 ) -> EncodedDataset:
     """Encode the tables. They are read now to count and check their examples, unless `sizes` is already known."""
-    parts = tables.map(partial(preprocessor.examples, limits=limits, target=target))
+    return encode_labelled(tables.map(partial(preprocessor.labelled, target=target)), preprocessor, limits, sizes)
+
+
+def encode_labelled(
+    labelled: Parts[Labelled], preprocessor: Preprocessor, limits: Limits, sizes: PartitionSizes | None = None
+) -> EncodedDataset:
+    parts = labelled.map(partial(preprocessor.examples, limits=limits))
     warnings: list[Notice] = []
     if sizes is None:
         counted = list(parts.each(lambda examples: (PartitionSizes.of(examples), examples.warnings)))

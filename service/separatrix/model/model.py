@@ -150,7 +150,7 @@ class Model:
         blocks: list[Outcomes] = []
         warnings = []
         for table in tables:
-            examples = self.preprocessor.examples(table, limits, target, weighted=False)
+            examples = self.preprocessor.examples(self.preprocessor.labelled(table, target, weighted=False), limits)
             blocks += self._outcomes(examples, cutoff)
             warnings.append(examples.warnings)
         if not blocks:

@@ -6,12 +6,14 @@ neither its work nor its trace depends on how many more the model has.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from separatrix.errors import Invalid, TooLarge, listed
 from separatrix.features.growth import Novelty, blank_rows
+from separatrix.features.preprocessor import Labelled
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, fit, overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes, distance
@@ -21,7 +23,7 @@ from separatrix.learning.scaling import Role, Scaling
 from separatrix.learning.trace.chunks import Chunk
 from separatrix.limits import Limits
 from separatrix.model.advice import advise
-from separatrix.model.dataset import EncodedDataset, PartitionSizes, encode
+from separatrix.model.dataset import EncodedDataset, PartitionSizes, encode_labelled
 from separatrix.model.difference import Difference, GrownModel, VersionFigures
 from separatrix.model.model import Model
 from separatrix.model.parts import Parts
@@ -60,15 +62,24 @@ def check_online(model: Model) -> None:
         raise Invalid("not_online", f"{model.snapshot.algorithm} cannot go on with new rows. These can: {online}.")
 
 
-def novelty_of(model: Model, tables: Iterable[Table], target: str | None, limits: Limits) -> Novelty:
+def grown_by(
+    model: Model, tables: Parts[Table], target: str | None, limits: Limits
+) -> tuple[Novelty, GrownModel, Parts[Labelled]]:
+    """Find the tables' new features. Also return the model once it has them, and the tables as it then labels them."""
+    preprocessor = model.preprocessor
+    if preprocessor.takes_new_indices:  # Labelling aligns a sparse table, which would drop its new columns.
+        novelty = Novelty.of_indices(preprocessor, tables, target, limits)
+        grown = GrownModel(model, novelty.growth)
+        return novelty, grown, tables.map(partial(grown.preprocessor.labelled, target=target))
+    labelled = tables.map(partial(preprocessor.labelled, target=target))
     rows = (model.snapshot.statistics or model.snapshot.training).rows
-    return Novelty.of(model.preprocessor, tables, target, limits, max(1, rows))
+    novelty = Novelty.of_values(preprocessor, labelled, limits, max(1, rows))
+    return novelty, GrownModel(model, novelty.growth), labelled
 
 
 def batch_of(model: Model, tables: Parts[Table], target: str | None, limits: Limits, report: Report) -> Batch:
-    novelty = novelty_of(model, tables, target, limits)
-    grown = GrownModel(model, novelty.growth)
-    encoded = encode(tables, grown.preprocessor, limits, target)
+    novelty, grown, labelled = grown_by(model, tables, target, limits)
+    encoded = encode_labelled(labelled, grown.preprocessor, limits)
     data = encoded.collect(report)
     warnings = data.warnings + novelty.warnings
     left_out: Integers = np.empty(0, np.int64)

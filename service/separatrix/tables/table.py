@@ -144,7 +144,9 @@ class Table:
     verbatim: dict[str, list[Any]] = field(default_factory=dict)  # The included columns, as they were written.
 
     def under(self, conventions: Conventions | None) -> Self:
-        """Return a copy that is read by these conventions. Unlike `replace`, this keeps the cached index of names."""
+        """Return the table as it is read by these conventions. Unlike `replace`, this keeps the index of names."""
+        if conventions is self.conventions:
+            return self
         table = copy.copy(self)
         vars(table)["conventions"] = conventions
         return table

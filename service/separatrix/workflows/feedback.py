@@ -8,7 +8,7 @@ import numpy as np
 from separatrix.errors import Invalid
 from separatrix.learning.problem import Problem, Report
 from separatrix.limits import MB
-from separatrix.model.online import batch_of, check_online, novelty_of, one_more_pass
+from separatrix.model.online import batch_of, check_online, grown_by, one_more_pass
 from separatrix.model.snapshot import Snapshot
 from separatrix.model.training import Trained
 from separatrix.runtime.locks import KeyedLocks
@@ -45,20 +45,19 @@ class Outcome:
 
 
 def learn(
-    service: Service, model: StoredModel, request: LabelledData, upload: Upload | None, key: str | None, report: Report
+    service: Service, reference: str, request: LabelledData, upload: Upload | None, key: str | None, report: Report
 ) -> Outcome:
+    with service.database.read() as tx:
+        record = models.get(tx, reference)
+    model = service.models.load(record)
     check_online(model)
     dataset = requested_dataset(service, request, upload, model.preprocessor.expected)
     tables = replace(dataset.tables(), executor=service.local)
-    with _turns.hold(model.id):
+    with _turns.hold(record.id):
         while True:
-            with service.database.read() as tx:
-                record = models.get(tx, model.id)
-                earlier = traces.learned_under(tx, model.id, key) if key else None
-            current = service.models.load(record)
-            if earlier:
-                if earlier.version > current.version:
-                    continue
+            current = service.models.load(record)  # This is a later version if the process has learned one meanwhile.
+            if key and (earlier := _learned_under(service, record.id, key)):
+                current = service.models.get(record.id)
                 _check_repeat(service, current, earlier, dataset, request.target)
                 return Outcome(record, current.snapshot)
             batch = batch_of(current, tables, request.target, service.settings.limits, report)
@@ -71,13 +70,18 @@ def learn(
             segment = NewSegment(trained, dataset.id, request.target, key, digest)
             is_small = dataset.is_small and len(version.difference) + len(version.snapshot) <= MB
             with service.database.write(small=is_small) as tx:
-                record = models.get(tx, model.id, lock=True)
-                if record.version != current.version or (key and traces.learned_under(tx, model.id, key)):
+                record = models.get(tx, record.id, lock=True)
+                if record.version != current.version:
                     continue
                 dataset.store(tx)
                 store_model(tx, latest.snapshot, segment, previous=record, version=version)
             service.models.keep(latest)
             return Outcome(record, latest.snapshot)
+
+
+def _learned_under(service: Service, id: str, key: str) -> traces.SegmentRecord | None:
+    with service.database.read() as tx:
+        return traces.learned_under(tx, id, key)
 
 
 def _digest(problem: Problem) -> str:
@@ -100,7 +104,8 @@ def _check_repeat(
     start, difference = start_of(service, model, earlier.version)
     is_same = _digest(dataset.encode(start.preprocessor, target, None).collect().problem.collect()) == earlier.digest
     if is_same and difference:
-        is_same = novelty_of(start.before, dataset.tables(), target, service.settings.limits).growth == start.growth
+        novelty, _, _ = grown_by(start.before, dataset.tables(), target, service.settings.limits)
+        is_same = novelty.growth == start.growth
     if not is_same:
         message = "This Idempotency-Key was used for other rows. Give each batch its own."
         raise Invalid("idempotency_key_reused", message)

@@ -9,7 +9,7 @@ from separatrix.api.bodies import JSON, document, submission
 from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane
 from separatrix.api.negotiation import prefers
 from separatrix.api.openapi import THREE_POINTS, body
-from separatrix.api.parameters import After, Limit, Listing, Reference, TheModel, TheService, next_after
+from separatrix.api.parameters import After, Limit, Listing, Reference, TheService, next_after
 from separatrix.memory import reserve
 from separatrix.runtime.lanes import LaneName, queue_full
 from separatrix.workflows import feedback, jobs, models, training
@@ -80,14 +80,14 @@ def located(model: ModelSummary, status: int = 200) -> Response:
     openapi_extra=body(LabelledData, {"dataset": THREE_POINTS}, ["target"]),
 )
 async def learn(
-    request: Request, service: TheService, model: TheModel, idempotency_key: Key = None, prefer: PreferMinimal = ""
+    request: Request, service: TheService, id: Reference, idempotency_key: Key = None, prefer: PreferMinimal = ""
 ) -> Response:
     """For `logistic`, `perceptron`, `averaged_perceptron` and `lms`. New words and categories join the model."""
     fields, upload = await submission(request, LabelledData)
     report = reservation_of(request).report
 
     def answer() -> Response:
-        outcome = feedback.learn(service, model, fields, upload, idempotency_key, report)
+        outcome = feedback.learn(service, id, fields, upload, idempotency_key, report)
         if prefers(request, "return=minimal"):
             return Response(outcome.minimal().model_dump_json(), 200, {"Preference-Applied": "return=minimal"}, JSON)
         return located(outcome.whole())

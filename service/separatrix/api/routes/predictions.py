@@ -36,8 +36,7 @@ from separatrix.workflows.uploads import ROWS
 
 router = APIRouter(tags=["Predictions"])
 
-# The event loop spends a few milliseconds on a prediction of this size. A thread would hold the GIL for as long.
-_SMALL_BYTES = 400_000
+# These also limit a prediction that runs on the event loop to a few milliseconds.
 _SMALL_ROWS = 10_000
 _SMALL_WORK = 4_000_000
 
@@ -113,7 +112,7 @@ def is_small(model: StoredModel, size: float) -> bool:
     """Return whether a prediction is cheap enough to run on the event loop."""
     feature_map = model.preprocessor.feature_map
     hyperplanes = len(model.preprocessor.positive_classes)
-    most = min(_SMALL_BYTES, _SMALL_ROWS * 2 * len(feature_map.columns), _SMALL_WORK / hyperplanes)
+    most = min(bodies.SMALL_BYTES, _SMALL_ROWS * 2 * len(feature_map.columns), _SMALL_WORK / hyperplanes)
     return size <= most and not model.snapshot.kernel_sum
 
 

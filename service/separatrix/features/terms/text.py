@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Literal, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -26,7 +27,8 @@ from separatrix.tables.table import Table
 MOST_WORDS = 20_000
 _BATCH_CHARACTERS = 200_000
 _BYTES_PER_CHARACTER = 60  # Splitting ASCII text takes this much memory at worst, and Chinese three times as much.
-_remembered_words = lru_cache(1)(words)
+# Feedback looks for new words in a table and then encodes it. A short column's words wait here for the second step.
+_waiting: WeakKeyDictionary[Table, dict[str, Words]] = WeakKeyDictionary()
 
 
 class Text(Term):
@@ -39,17 +41,22 @@ class Text(Term):
 
     @classmethod
     def count_values(cls, table: Table, column: str) -> Counter[str]:
-        return cls(column=column).count_unknown(table)
+        return cls()._count_unknown(map(words, _batches(_texts(table, column))))
 
     def count_unknown(self, table: Table) -> Counter[str]:
         """Count the rows that have each word that the vocabulary lacks."""
+        batches = _batches(_texts(table, self.column))
+        if len(batches) > 1:
+            return self._count_unknown(map(words, batches))
+        found = _waiting.setdefault(table, {})[self.column] = words(batches[0])
+        return self._count_unknown([found])
+
+    def _count_unknown(self, batches: Iterable[Words]) -> Counter[str]:
         counts = Counter[str]()
-        for texts in _batches(texts_of(table, self.column)):
-            found = _words(texts)
+        for found in batches:
             is_new = self.vocabulary.positions_of(found.distinct) < 0
-            counts.update(
-                dict(zip(found.distinct.words_where(is_new), found.text_counts[is_new].tolist(), strict=True))
-            )
+            rows = found.frequencies[is_new].tolist()
+            counts.update(dict(zip(found.distinct.words_where(is_new), rows, strict=True)))
             reserve("Counting the words", 150 * len(counts))
         return counts
 
@@ -91,39 +98,32 @@ class Text(Term):
 
     def bags(self, texts: Sequence[str | None]) -> Bags:
         """Return a bag for each text, with the count of each word that the vocabulary has."""
-        bags = []
-        for batch in _batches(texts):
-            found = _words(batch)
-            positions = self.vocabulary.positions_of(found.distinct)
-            bags.append(_bags(positions[found.numbers], found.texts, len(batch)))
-        return Bags.joined(bags)
+        return Bags.joined([self._bags(words(batch)) for batch in _batches(texts)])
+
+    def read_bags(self, table: Table) -> Bags:
+        found = _waiting.get(table, {}).pop(self.column, None)
+        return self._bags(found) if found else self.bags(_texts(table, self.column))
+
+    def _bags(self, found: Words) -> Bags:
+        positions = self.vocabulary.positions_of(found.distinct)
+        keys = found.texts.astype(np.int64) << 32 | positions[found.numbers]  # An unknown word has the key -1.
+        keys.sort()
+        bags = Bags(np.zeros(found.text_count + 1, np.int64), np.empty(len(keys), np.int32), np.zeros(len(keys)))
+        stored = _count_runs(keys, *bags)
+        return Bags(bags.ends, bags.words[:stored], bags.weights[:stored])
 
 
 def _gaps(texts: pl.Series) -> Floats:
     return np.where(texts.is_null().to_numpy(), np.nan, 0.0) if texts.has_nulls() else np.zeros(len(texts))
 
 
-def _batches(texts: Sequence[str | None]) -> Iterator[tuple[str | None, ...]]:
+def _batches(texts: Sequence[str | None]) -> list[Sequence[str | None]]:
     """Cut the texts into runs of about `_BATCH_CHARACTERS`, so that their words are never all held at once."""
+    if len(texts) + sum(map(len, filter(None, texts))) <= _BATCH_CHARACTERS:
+        return [texts]
     ends = list(accumulate([len(text) + 1 if text else 1 for text in texts], initial=0))
     cuts = {bisect_left(ends, characters) for characters in range(_BATCH_CHARACTERS, ends[-1], _BATCH_CHARACTERS)}
-    for start, stop in pairwise([0, *sorted(cuts - {len(texts)}), len(texts)]):
-        yield tuple(texts[start:stop])
-
-
-def _words(texts: tuple[str | None, ...]) -> Words:
-    """Split the texts. The last small batch is cached, since feedback looks for new words and then encodes them."""
-    is_small = sum(map(len, filter(None, texts))) < _BATCH_CHARACTERS
-    return _remembered_words(texts) if is_small else words(texts)
-
-
-def _bags(positions: Integers, rows: Integers, n: int) -> Bags:
-    """Count the occurrences of words in n rows. A negative position marks an unknown word, which is left out."""
-    keys = rows.astype(np.int64) << 32 | positions
-    keys.sort()
-    bags = Bags(np.zeros(n + 1, np.int64), np.empty(len(keys), np.int32), np.zeros(len(keys)))
-    stored = _count_runs(keys, *bags)
-    return Bags(bags.ends, bags.words[:stored], bags.weights[:stored])
+    return [texts[start:stop] for start, stop in pairwise([0, *sorted(cuts - {len(texts)}), len(texts)])]
 
 
 @compiled
@@ -140,7 +140,7 @@ def _count_runs(keys: Integers, ends: Integers, positions: Integers, counts: Flo
     return stored
 
 
-def texts_of(table: Table, column: str) -> list[str | None]:
+def _texts(table: Table, column: str) -> list[str | None]:
     texts = cells.texts(table, column).to_list()
     total = sum(map(len, filter(None, texts)))
     longest = max(filter(None, texts), key=len, default="")

@@ -63,25 +63,26 @@ class Words(NamedTuple):
     """The words of some texts."""
 
     distinct: Vocabulary
-    text_counts: Integers  # Each distinct word is in this many texts.
+    frequencies: Integers  # Each distinct word is in this many texts.
     numbers: Integers  # Each occurrence of a word has its position in `distinct`,
     texts: Integers  # and the position of the text that it is in.
+    text_count: int
 
     @classmethod
     def between_spaces(cls, joined: bytes, lengths: Integers) -> Self:
         """Find the words in texts of these lengths, each of which is followed by a space in `joined`."""
         letters = np.frombuffer(joined, np.uint8)
         is_space = letters == _SPACE
-        count = np.count_nonzero(is_space[1:] > is_space[:-1])
+        count = int(np.count_nonzero(is_space[1:] > is_space[:-1]))
         table = HashTable(np.empty_like(letters), np.zeros(count + 1, np.int64), _slots(count), _MULTIPLIER)
-        numbers, texts, text_counts, last_texts = np.empty((4, count), np.int32)
-        known = _number_words(letters, lengths, table, numbers, texts, text_counts, last_texts)
+        numbers, texts, frequencies, last_texts = np.empty((4, count), np.int32)
+        known = _number_words(letters, lengths, table, numbers, texts, frequencies, last_texts)
         table = table._replace(letters=table.letters[: table.starts[known]], starts=table.starts[: known + 1])
-        return cls(Vocabulary(table), text_counts[:known], numbers, texts)
+        return cls(Vocabulary(table), frequencies[:known], numbers, texts, len(lengths))
 
 
 def _slots(words: int) -> Integers:
-    return np.zeros(2 << int(words).bit_length(), np.int32)
+    return np.zeros(2 << words.bit_length(), np.int32)
 
 
 @inline
@@ -128,7 +129,7 @@ def _number_words(
     table: HashTable,
     numbers: Integers,
     texts: Integers,
-    text_counts: Integers,
+    frequencies: Integers,
     last_texts: Integers,
 ) -> int:
     """Fill the empty `table` and the arrays of `Words`, and return the number of distinct words."""
@@ -148,12 +149,12 @@ def _number_words(
                 for offset, byte in enumerate(word):
                     table.letters[table.starts[known] + offset] = byte
                 table.starts[known + 1] = table.starts[known] + len(word)
-                text_counts[known] = 0
+                frequencies[known] = 0
                 last_texts[known] = -1
                 known += 1
                 table.slots[slot] = known
             number = table.slots[slot] - 1
-            text_counts[number] += last_texts[number] != text
+            frequencies[number] += last_texts[number] != text
             last_texts[number] = text
             numbers[count] = number
             texts[count] = text

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import re
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 import regex
@@ -20,11 +21,11 @@ _SPACED = bytes(ord(c.lower() if c.isalnum() or c == "_" else " ") for c in map(
 _SPACED += bytes(range(128, 256))
 
 
-def words(texts: tuple[str | None, ...]) -> Words:
+def words(texts: Sequence[str | None]) -> Words:
     """Split many texts at once.
 
-    >>> found = words(("Win 奖金!", None, "win £5"))
-    >>> found.distinct.words_where(found.text_counts > 0), found.numbers.tolist(), found.texts.tolist()
+    >>> found = words(["Win 奖金!", None, "win £5"])
+    >>> found.distinct.words_where(found.frequencies > 0), found.numbers.tolist(), found.texts.tolist()
     (['win', '奖', '金', '奖金', '5'], [0, 1, 2, 3, 0, 4], [0, 0, 0, 0, 2, 2])
     """
     encoded = [(text if text.isascii() else _normalised(text)).encode() if text else b"" for text in texts]
