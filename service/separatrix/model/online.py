@@ -4,7 +4,6 @@ An update touches only its row's features and the bias. So the rule is given jus
 neither its work nor its trace depends on how many more the model has.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -20,7 +19,6 @@ from separatrix.learning.hyperplanes import Hyperplanes, distance
 from separatrix.learning.problem import Problem, Report
 from separatrix.learning.run import Budget
 from separatrix.learning.scaling import Role, Scaling
-from separatrix.learning.trace.chunks import Chunk
 from separatrix.limits import Limits
 from separatrix.model.advice import advise
 from separatrix.model.dataset import EncodedDataset, PartitionSizes, encode_labelled
@@ -29,7 +27,7 @@ from separatrix.model.model import Model
 from separatrix.model.parts import Parts
 from separatrix.model.results import training_of
 from separatrix.model.snapshot import State
-from separatrix.packing import Arrays, pack, unpack
+from separatrix.packing import Arrays
 from separatrix.schema import Integers, Notice
 from separatrix.tables.table import Table
 
@@ -136,9 +134,6 @@ def one_more_pass(batch: Batch, report: Report) -> Learned:
         state=scalars,
         ranges=grown.preprocessor.feature_map.ranges_over(whole.X) if is_out_of_range else None,
     )
-    if before.state:  # A state that was only assumed is not stored, so the trace must keep what it started from.
-        traces = [[*(_without_start(chunk, arrays) for chunk in trace[:1]), *trace[1:]] for trace in result.run.traces]
-        result = replace(result, run=replace(result.run, traces=traces))
     difference = Difference(figures, grown.growth, keys, arrays, batch.left_out)
     return Learned(grown.finished(figures, state), difference, result)
 
@@ -149,11 +144,6 @@ def with_start(log: Arrays, grown: GrownModel, difference: Difference, k: int) -
     for name in start.keys() & log.keys():
         start[name][grown.columns(difference.keys)] = log[name]
     return log | start
-
-
-def _without_start(chunk: Chunk, names: Iterable[str]) -> Chunk:
-    """Remove the checkpoint from a hyperplane's first chunk, which can be replayed from the previous version."""
-    return replace(chunk, log=pack({name: array for name, array in unpack(chunk.log).items() if name not in names}))
 
 
 def _touched(problem: Problem, scaling: Scaling | None) -> Integers:
@@ -181,7 +171,9 @@ def _fit(grown: GrownModel, whole: Problem, features: Integers, limits: Limits, 
     columns = np.append(features, whole.d)
     resume = {name: array.take(columns, axis=1) if array.ndim else array for name, array in grown.state.items()}
     curves = {int(features.searchsorted(first)): knots for first, knots in whole.curves.items()}
-    problem = replace(whole, X=X, roles=whole.roles[features], curves=curves, resume=resume)
+    # A trace replays from the previous version, unless its state was only assumed and so is not stored.
+    logs_start = snapshot.state is None
+    problem = replace(whole, X=X, roles=whole.roles[features], curves=curves, resume=resume, logs_start=logs_start)
     scaling = grown.scaling and Scaling(grown.scaling.mean[features], grown.scaling.scale[features])
     options = snapshot.options.model_copy(update={"max_epochs": 1})
     budget = Budget(limits.max_fit_seconds, limits.max_trace_bytes, report)

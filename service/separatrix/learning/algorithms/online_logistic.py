@@ -29,7 +29,7 @@ from separatrix.learning.scaling import Role
 from separatrix.learning.solvers.penalty import Penalty, straight_line
 from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays
-from separatrix.schema import Floats, Integers, Matrix
+from separatrix.schema import Floats, Integers
 
 # The bias has no penalty, so it starts with almost no precision, and the first rows of a stream determine it.
 BIAS_PRECISION = 0.01
@@ -85,7 +85,7 @@ def curvature_sums(block: Problem, chances: Floats) -> Floats:
     """With h = p·(1 − p), return Σ h·x² for each weight, and Σ h·x and Σ h·x² for each line."""
     curvatures = (chances * (1 - chances)).T * block.sample_weight
     lines = _lines(block)
-    firsts = lines.indices[lines.indptr[:-1]]
+    firsts = lines.columns[lines.starts[:-1]]
     numbers = _along(lines, block)
     sums = np.zeros((3, block.K, block.d + 1))
     sums[0] = np.column_stack([curvatures @ block.X**2, curvatures.sum(axis=1)])
@@ -99,21 +99,23 @@ def _names(problem: TrainingSet) -> tuple[str, ...]:
     return _STATE if problem.curves else _STATE[:3] if Role.CENTRE_AND_SCALE in problem.roles else _STATE[:2]
 
 
-def _lines(problem: Problem) -> Matrix:
+def _lines(problem: Problem) -> Csr:
     numbers = np.flatnonzero(problem.roles == Role.CENTRE_AND_SCALE)
     curves = {first: knots for first, knots in problem.curves.items() if len(knots) > 1}
     heights = [straight_line(knots, np.full(len(knots), 1 / len(knots))) for knots in curves.values()]
     features = np.concatenate([numbers, *(first + np.arange(len(knots)) for first, knots in curves.items())])
     starts = np.append(np.arange(len(numbers)), np.cumsum([len(numbers), *map(len, heights)]))
     values = np.concatenate([np.ones(len(numbers)), *heights])
-    return sparse.csr_array((values, features, starts), (len(starts) - 1, problem.d))
+    return Csr(values, features.astype(np.uint32), starts.astype(np.uint64))
 
 
-def _along(lines: Matrix, problem: Problem) -> Floats:
+def _along(lines: Csr, problem: Problem) -> Floats:
     """Return how far along each line each row lies."""
-    if not problem.curves:
-        return dense(problem.X if len(lines.data) == problem.d else problem.X[:, lines.indices])
-    return dense(sparse.csr_array(problem.X) @ lines.T)
+    if problem.curves:
+        return dense(sparse.csr_array(problem.X) @ sparse.csr_array(lines, (len(lines.starts) - 1, problem.d)).T)
+    if not len(lines.columns):
+        return np.empty((problem.n, 0))
+    return dense(problem.X if len(lines.columns) == problem.d else problem.X[:, lines.columns])
 
 
 def _floor(options: PenaltyOptions) -> float:
@@ -246,10 +248,10 @@ def _learn(
 
 def _batch(problem: Problem, rows: slice) -> Batch:
     some = problem.band(rows)
-    X = sparse.csr_array(some.X)
+    X = some.X if some.is_sparse else sparse.csr_array(some.X)
     others = np.where(problem.roles[X.indices] == Role.CENTRE_AND_SCALE, 0.0, X.data)
     lines = _lines(problem)
-    return Batch(as_rows(X), others, as_rows(lines), np.ascontiguousarray(_along(lines, some)))
+    return Batch(as_rows(X), others, lines, np.ascontiguousarray(_along(lines, some)))
 
 
 def _stacked(arrays: Arrays) -> Floats:
@@ -275,7 +277,7 @@ def train(problem: Problem, options: PenaltyOptions, budget: Budget) -> Run:
             break
         rows = slice(first, min(problem.n, first + height))
         count = rows.stop - first
-        start = {name: array.copy() for name, array in state.items()}
+        start = {name: array.copy() for name, array in state.items()} if first or problem.logs_start else {}
         updates = Updates(*np.empty((3, K, count)))
         weights = problem.sample_weight[rows]
         _learn(_batch(problem, rows), classes[rows], weights, _floor(options), states, updates, room)

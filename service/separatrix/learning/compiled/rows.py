@@ -58,6 +58,8 @@ def band(X: Matrix, rows: slice) -> Matrix:
     """Return X[rows] as a view. scipy's own slicing would copy a sparse matrix."""
     if isinstance(X, np.ndarray):
         return X[rows]
+    if rows == slice(0, X.shape[0]):
+        return X
     starts = X.indptr[rows.start : rows.stop + 1]
     view = sparse.csr_array((rows.stop - rows.start, X.shape[1]))
     view.data, view.indices, view.indptr = (
