@@ -50,8 +50,10 @@ def read_rows(x: Sequence[Any], y: Sequence[object], names: list[str] | None, ta
     )
 
 
-def _records(x: Sequence[Any], names: list[str] | None, source: Source) -> list[dict[str, Any]]:
+def _records(x: Sequence[Any], names: list[str] | None, source: Source) -> Sequence[dict[str, Any]]:
     """Return the rows as records. A list takes its keys from `names`, or else the model's columns, or else x1, x2, …"""
+    if names is None and set(map(type, x)) == {dict}:
+        return x
     first = next((row for row in x if type(row) is list), None)
     if names is not None:
         if first is None:
@@ -79,13 +81,6 @@ def _record(row: Any, names: list[str], place: str) -> dict[str, Any]:
 
 def _for_model(columns: list[TypedColumn]) -> Table:
     """Build the table without type inference, which takes milliseconds even for one row. The model has the types."""
-    frame = pl.DataFrame([_stripped(column.cells) for column in columns])
+    frame = pl.DataFrame([column.cells for column in columns])
     types = [described(c.name, "text" if c.dtype == pl.String else "number", c.null_count()) for c in frame]
     return Table(Reading(format="inline", header=True, decimal="."), frame, types, np.arange(frame.height))
-
-
-def _stripped(cells: pl.Series) -> pl.Series:
-    """Trim text as a prediction does. For a few rows, polars would take several times as long as Python."""
-    if cells.dtype != pl.String:
-        return cells
-    return pl.Series(cells.name, [(text and text.strip()) or None for text in cells.to_list()], pl.String)

@@ -6,7 +6,7 @@ import io
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from operator import itemgetter
@@ -99,21 +99,25 @@ def _table(format: Format, records: Records, with_numerals: Callable[[], Records
     return with_verbatim(table, included, np.array(lines))
 
 
-def typed_records(records: list[dict[str, Any]], source: Source) -> list[TypedColumn]:
-    """Return the columns of a request's records."""
-    if columns := _alike(records, source):
-        return _typed(columns, len(records), source)
-    columns, lines = _collected("inline", enumerate(records), source)
-    return _typed(columns, len(lines), source)
+def typed_records(records: Sequence[dict[str, Any]], source: Source) -> list[TypedColumn]:
+    """Return the columns of a request's records. Text is trimmed as it is for a prediction."""
+    columns = _alike(records, source) or _collected("inline", enumerate(records), source)[0]
+    for _, values in columns.values():
+        values[:] = [value.strip() or None if type(value) is str else value for value in values]
+    return _typed(columns, len(records), source)
 
 
-def _alike(records: list[dict[str, Any]], source: Source) -> Columns | None:
+def _alike(records: Sequence[dict[str, Any]], source: Source) -> Columns | None:
     """Return the columns if the records are flat and have the same plain keys, or else None. This is the fast path."""
-    [names, *others] = set(map(tuple, records)) or [()]
-    if others or len(names) > source.limits.max_columns or not all(map(_PLAIN_KEY.fullmatch, names)):
+    names = list(records[0]) if records else []
+    is_plain = len(names) <= source.limits.max_columns and all(map(_PLAIN_KEY.fullmatch, names))
+    if not is_plain or set(map(len, records)) != {len(names)}:
         return None
     rows = list(range(len(records)))
-    columns = {name: (rows, list(map(itemgetter(name), records))) for name in names}
+    try:
+        columns = {name: (rows, list(map(itemgetter(name), records))) for name in names}
+    except KeyError:
+        return None
     return None if any({dict, list}.intersection(map(type, values)) for _, values in columns.values()) else columns
 
 

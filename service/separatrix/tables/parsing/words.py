@@ -14,7 +14,7 @@ from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.vocabulary import Words
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")  # re searches for this faster than for the same with a +.
 _UNSPACED_OR_NO_WORD = regex.compile(rf"([{_UNSPACED}]+)|\W")
 # This table lowers the letters of ASCII, makes spaces of its punctuation, and keeps all other bytes.
 _SPACED = bytes(ord(c.lower() if c.isalnum() or c == "_" else " ") for c in map(chr, range(128)))
