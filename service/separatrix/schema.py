@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Self, TypeVar, cast
+from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,9 +56,11 @@ class Schema(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
     def replaced(self, **changes: Any) -> Self:
-        """Return an unvalidated copy with some fields changed. `model_copy` would keep stale cached properties."""
-        fields = {name: getattr(self, name) for name in type(self).model_fields}
-        return cast(Self, self.model_construct(**fields | changes))
+        """Return an unvalidated copy with some fields changed, and without the cached properties."""
+        copy = self.model_copy(update=changes)
+        for name in vars(copy).keys() - self.__pydantic_fields__.keys():
+            del vars(copy)[name]
+        return copy
 
 
 class Notice(Schema):

@@ -40,6 +40,7 @@ class Service:
         self.database.migrate()
         warm_prediction()  # Compile this first, so that no prediction waits for the training code to compile.
         gc.freeze()  # Otherwise full collections would stall requests for 0.2 s to scan the libraries' objects.
+        gc.set_threshold(2_000)  # This is the default from Python 3.13. At 700, each batch of records starts a scan.
         gc.enable()
         sys.setswitchinterval(0.001)  # The event loop waits this long for each thread that is running Python.
         self._warming.start()

@@ -23,8 +23,11 @@ class PartRecord:
     rows: int
 
 
+_INSERT_DATASET = insert(datasets)
+
+
 def add(tx: Connection, record: DatasetRecord, description: bytes, rows: Iterable[bytes]) -> None:
-    tx.execute(insert(datasets), vars(record))
+    tx.execute(_INSERT_DATASET, vars(record))
     pieces.put(tx, record.id, "description", pieces.split(description))
     pieces.put(tx, record.id, "rows", rows)
 

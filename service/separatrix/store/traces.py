@@ -32,6 +32,8 @@ class ChunkRecord:
 
 
 _SEGMENT = select(*(segments.c[name] for name in SegmentRecord.__annotations__))
+_INSERT_SEGMENT = insert(segments)
+_INSERT_CHUNK = insert(chunks)
 _TOTAL = (
     select(chunks.c.last_step)
     .where(chunks.c.model_id == bindparam("model"), chunks.c.plane == bindparam("plane"))
@@ -46,7 +48,7 @@ def append(tx: Connection, segment: SegmentRecord, traces: Iterable[Iterable[Map
 
     `traces` holds each hyperplane's new chunks, as mappings of the ChunkRecord fields from `steps` on.
     """
-    tx.execute(insert(segments), vars(segment))
+    tx.execute(_INSERT_SEGMENT, vars(segment))
     rows = []
     for plane, trace in enumerate(traces):
         last_step = total(tx, segment.model_id, plane, segment.version)
@@ -55,7 +57,7 @@ def append(tx: Connection, segment: SegmentRecord, traces: Iterable[Iterable[Map
             place = {"model_id": segment.model_id, "plane": plane, "last_step": last_step}
             rows.append({**place, "version": segment.version, **chunk})
     if rows:
-        tx.execute(insert(chunks), rows)
+        tx.execute(_INSERT_CHUNK, rows)
 
 
 def segment(tx: Connection, model_id: str, version: int | None = None) -> SegmentRecord | None:

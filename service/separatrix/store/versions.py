@@ -19,11 +19,14 @@ class VersionRecord:
     snapshot: bytes = b""
 
 
+_INSERT_VERSION = insert(versions)
+
+
 def add(tx: Connection, model_id: str, record: VersionRecord) -> None:
     for is_whole, data in (False, record.difference), (True, record.snapshot):
         place = {"model_id": model_id, "is_whole": is_whole, "version": record.version}
         for position, piece in enumerate(pieces.split(data)):
-            tx.execute(insert(versions), {**place, "position": position, "data": piece})
+            tx.execute(_INSERT_VERSION, {**place, "position": position, "data": piece})
 
 
 def latest_whole(tx: Connection, model_id: str, version: int) -> int | None:
