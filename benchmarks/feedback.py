@@ -1,7 +1,9 @@
 """Learning from feedback, against River."""
 
 import json
+from contextlib import closing
 from dataclasses import replace
+from http.client import HTTPConnection
 
 import numpy as np
 import pandas as pd
@@ -27,7 +29,7 @@ def run():
     changing_rules()
     with fresh_server() as server:
         teaching(server.http)
-        batches(server.http)
+        batches(server)
 
 
 def generated_messages(n):
@@ -60,8 +62,11 @@ def accuracy(http, model, frame):
     return f"{metrics['accuracy']:.4f}"
 
 
-def river_pass(frame, features=feature_extraction.BagOfWords):
-    model = features() | linear_model.LogisticRegression()
+def river_model(features):
+    return features() | linear_model.LogisticRegression()
+
+
+def river_pass(frame, model):
     for text, label in zip(frame["message"].tolist(), frame["label"].tolist(), strict=True):
         model.learn_one(text, label == "spam")
     return model
@@ -87,7 +92,8 @@ def teaching(http):
     for start in starts:
         learn(http, model, upload(training[start : start + 100]))
     row("One pass, from one row", len(starts), accuracy(http, model, held_out))
-    is_spam = list(map(river_pass(training).predict_one, held_out["message"]))
+    river = river_pass(training, river_model(feature_extraction.BagOfWords))
+    is_spam = list(map(river.predict_one, held_out["message"]))
     row("One pass of River", len(training), f"{np.mean((held_out['label'] == 'spam') == is_spam):.4f}")
 
 
@@ -95,27 +101,46 @@ def label_of(http, model, text):
     return ok(http.post(f"/models/{model['id']}/predict", json={"x": [[text]]}))["predictions"][0]["label"]
 
 
-def batches(http):
-    """Each round has new rows. Ours are sent over HTTP as records and stored, and River's are in its own process."""
+def batches(server, rounds=21):
+    """In each round, a model of the first 1,000 rows learns the next 4,000.
+
+    Ours come over HTTP in four calls, and are stored. River's are in its own process, and are not.
+    """
     name, frame = messages()
-    rounds = [frame[start : start + 1000] for start in range(1000, 5000, 1000)] * 4
-    models = [model for _ in range(4) for model in [train(http, frame[:1000])] * 4]
-    calls = iter([(model["id"], records(rows)) for model, rows in zip(models, rounds, strict=True)])
-    for_tf_idf, for_counts = iter(rounds), iter(rounds)
+    later = [frame[start : start + 1000] for start in range(1000, 5000, 1000)]
+    snapshot = ok(server.http.get(f"/models/{train(server.http, frame[:1000])['id']}/snapshot"))
 
-    def ours():
-        id, body = next(calls)
-        ok(http.post(f"/models/{id}/learn", content=body, headers=MINIMAL | {"Content-Type": "application/json"}))
+    def ours(requests):
+        models = [ok(server.http.post("/models/import", json=snapshot), 201) for _ in range(1 + rounds)]
+        for model in models:
+            label_of(server.http, model, "A model in use is in memory.")
 
-    seconds, _ = race(
-        ours,
-        lambda: river_pass(next(for_tf_idf), feature_extraction.TFIDF),
-        lambda: river_pass(next(for_counts)),
-        rounds=len(rounds) - 1,
-    )
-    table(f"Batches of 1,000 rows of {name}", "Learner", "Rows a second", "Ours over it")
-    for learner, taken in zip(["Ours, tf-idf", "River, tf-idf", "River, word counts"], seconds, strict=True):
-        row(learner, f"{1000 / taken:,.0f}", taken / seconds[0])
+        def send():
+            path = f"/models/{models.pop()['id']}/learn"
+            # httpx would add more than a millisecond of its own to each call.
+            with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+                for body, kind in requests:
+                    connection.request("POST", path, body, MINIMAL | {"Content-Type": kind})
+                    answer = connection.getresponse()
+                    assert (answer.status, "version" in json.load(answer)) == (200, True)
+
+        return send
+
+    def river(features):
+        models = [river_pass(frame[:1000], river_model(features)) for _ in range(1 + rounds)]
+        return lambda: river_pass(frame[1000:5000], models.pop())
+
+    forms = [server.http.build_request("POST", "/", files=upload(rows)) for rows in later]
+    learners = {
+        "Ours, JSON records": ours([(records(rows).encode(), "application/json") for rows in later]),
+        "Ours, CSV files": ours([(form.read(), form.headers["Content-Type"]) for form in forms]),
+        "River, tf-idf as ours": river(feature_extraction.TFIDF),
+        "River, word counts": river(feature_extraction.BagOfWords),
+    }
+    seconds, _ = race(*learners.values(), rounds=rounds)
+    table(f"Batches of 1,000 rows of {name}", "Learner", "Rows a second", "Our records over it")
+    for learner, taken in zip(learners, seconds, strict=True):
+        row(learner, f"{4000 / taken:,.0f}", taken / seconds[0])
 
 
 def records(frame):
