@@ -58,6 +58,7 @@ def _sqlite(location: str) -> Engine:
         creator=lambda: connect(location),
         # An in-memory database exists only within one connection, so callers take turns with it.
         poolclass=QueuePool,
+        pool_use_lifo=True,  # A connection drops its cached pages whenever another one has written.
         pool_size=1 if in_memory else 8,
         max_overflow=0 if in_memory else -1,
         pool_timeout=_TIMEOUT,

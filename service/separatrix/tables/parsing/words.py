@@ -6,6 +6,7 @@ import operator
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import regex
@@ -36,7 +37,15 @@ def words(texts: Sequence[str | None]) -> Words:
 def _normalised(text: str) -> str:
     """Return the text in lower case, with spaces in place of non-ASCII characters that are not part of a word."""
     text = unicodedata.normalize("NFKC", text).lower()
-    return _BEYOND_ASCII.sub(lambda run: _UNSPACED_OR_NO_WORD.sub(_apart, run[0]), text)
+    return _BEYOND_ASCII.sub(lambda run: _spaced(run[0]) if len(run[0]) > 1 else _spaced_character(run[0]), text)
+
+
+def _spaced(run: str) -> str:
+    return _UNSPACED_OR_NO_WORD.sub(_apart, run)
+
+
+# In an alphabet like that of English, nearly every run is one of a few accented letters and signs.
+_spaced_character = lru_cache(4096)(_spaced)
 
 
 def _apart(match: re.Match[str]) -> str:
