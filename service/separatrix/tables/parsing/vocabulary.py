@@ -12,11 +12,15 @@ from separatrix.schema import Flags, Integers
 
 _SPACE = ord(" ")
 _MULTIPLIER = secrets.randbits(62) | 1  # It is random so that nobody can choose words whose hashes collide.
+# A word of up to 7 bytes is its own key, as one integer, so it is hashed and compared without a loop.
+_SHORT = 7
+_LONG_KEY = -1
 
 
 class HashTable(NamedTuple):
     letters: Integers  # This holds each word in UTF-8, followed by a space.
     starts: Integers  # Each word begins here in `letters`, and one more entry marks the end.
+    keys: Integers  # Each word has one.
     slots: Integers  # A slot holds a word's position plus 1, or 0 if it is empty. At most half are in use.
     multiplier: int  # A table may be sent to another process, which has drawn another.
 
@@ -32,10 +36,10 @@ class Vocabulary:
 
     @classmethod
     def of(cls, words: Sequence[str]) -> Self:
-        return cls(HashTable(np.empty(0, np.uint8), np.zeros(1, np.int64), _slots(0), _MULTIPLIER)).extended(words)
+        return cls(_empty_table(0, 0)).extended(words)
 
     def __len__(self) -> int:
-        return len(self.table.starts) - 1
+        return len(self.table.keys)
 
     def extended(self, words: Sequence[str]) -> Self:
         old = self.table
@@ -44,7 +48,8 @@ class Vocabulary:
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
         starts = np.append(old.starts, len(old.letters) + np.cumsum(lengths + 1))
         has_room = 2 * len(starts) <= len(old.slots)
-        table = HashTable(letters, starts, old.slots.copy() if has_room else _slots(len(starts)), old.multiplier)
+        slots = old.slots.copy() if has_room else _slots(len(starts))
+        table = HashTable(letters, starts, np.append(old.keys, np.zeros_like(lengths)), slots, old.multiplier)
         _insert(table, len(self) if has_room else 0)
         return type(self)(table)
 
@@ -74,11 +79,18 @@ class Words(NamedTuple):
         letters = np.frombuffer(joined, np.uint8)
         is_space = letters == _SPACE
         count = int(np.count_nonzero(is_space[1:] > is_space[:-1]))
-        table = HashTable(np.empty_like(letters), np.zeros(count + 1, np.int64), _slots(count), _MULTIPLIER)
+        table = _empty_table(len(letters), count)
         numbers, texts, frequencies, last_texts = np.empty((4, count), np.int32)
         known = _number_words(letters, lengths, table, numbers, texts, frequencies, last_texts)
-        table = table._replace(letters=table.letters[: table.starts[known]], starts=table.starts[: known + 1])
+        starts = table.starts[: known + 1]
+        table = table._replace(letters=table.letters[: starts[-1]], starts=starts, keys=table.keys[:known])
         return cls(Vocabulary(table), frequencies[:known], numbers, texts, len(lengths))
+
+
+def _empty_table(letters: int, words: int) -> HashTable:
+    """Return a table with room for this many bytes and words."""
+    starts = np.zeros(words + 1, np.int64)
+    return HashTable(np.empty(letters, np.uint8), starts, np.empty(words, np.int64), _slots(words), _MULTIPLIER)
 
 
 def _slots(words: int) -> Integers:
@@ -86,19 +98,33 @@ def _slots(words: int) -> Integers:
 
 
 @inline
-def _slot_of(table: HashTable, word: Integers) -> int:
+def _read_word(letters: Integers, start: int) -> tuple[int, int]:
+    """Return the key of the word that starts here, and the position after its space."""
+    key = 0
+    at = start
+    while letters[at] != _SPACE:
+        key = key << 8 | letters[at]
+        at += 1
+    return key if at - start <= _SHORT else _LONG_KEY, at + 1
+
+
+@inline
+def _slot_of(table: HashTable, key: int, word: Integers) -> int:
     """Return the slot that holds the word, or else the empty slot where it belongs. The word ends with its space."""
-    code = 0
-    for byte in word:
-        code = (code ^ (code >> 29) ^ byte) * table.multiplier
-    slot = (code >> 32) & (len(table.slots) - 1)
-    while table.slots[slot] and not _is_at(table, table.slots[slot] - 1, word):
+    code = key * table.multiplier
+    if key == _LONG_KEY:
+        for byte in word:
+            code = (code ^ (code >> 29) ^ byte) * table.multiplier
+    slot = (code >> 32 & 0xFFFFFFFF) * len(table.slots) >> 32  # The highest bits of a product are the best mixed.
+    while table.slots[slot] and not _is_at(table, table.slots[slot] - 1, key, word):
         slot = (slot + 1) & (len(table.slots) - 1)
     return slot
 
 
 @inline
-def _is_at(table: HashTable, position: int, word: Integers) -> bool:
+def _is_at(table: HashTable, position: int, key: int, word: Integers) -> bool:
+    if key != _LONG_KEY:
+        return bool(table.keys[position] == key)
     start = table.starts[position]
     if table.starts[position + 1] - start != len(word):
         return False
@@ -110,16 +136,19 @@ def _is_at(table: HashTable, position: int, word: Integers) -> bool:
 
 @compiled
 def _insert(table: HashTable, first: int) -> None:
-    for position in range(first, len(table.starts) - 1):
+    for position in range(first, len(table.keys)):
         word = table.letters[table.starts[position] : table.starts[position + 1]]
-        table.slots[_slot_of(table, word)] = position + 1
+        key, length = _read_word(word, 0)
+        # A snapshot may list what no text can have as a word, with a space or a leading zero byte. It must match none.
+        table.keys[position] = key if length == len(word) and word[0] else _LONG_KEY
+        table.slots[_slot_of(table, table.keys[position], word)] = position + 1
 
 
 @compiled
 def _look_up(table: HashTable, other: HashTable, positions: Integers) -> None:
-    for at in range(len(positions)):
+    for at, key in enumerate(other.keys):
         word = other.letters[other.starts[at] : other.starts[at + 1]]
-        positions[at] = table.slots[_slot_of(table, word)] - 1
+        positions[at] = table.slots[_slot_of(table, key, word)] - 1
 
 
 @compiled
@@ -138,17 +167,16 @@ def _number_words(
         end = at + length
         while at <= end:
             start = at
-            while letters[at] != _SPACE:
-                at += 1
-            at += 1
+            key, at = _read_word(letters, start)
             word = letters[start:at]
             if len(word) == 1:
                 continue
-            slot = _slot_of(table, word)
+            slot = _slot_of(table, key, word)
             if not table.slots[slot]:
                 for offset, byte in enumerate(word):
                     table.letters[table.starts[known] + offset] = byte
                 table.starts[known + 1] = table.starts[known] + len(word)
+                table.keys[known] = key
                 frequencies[known] = 0
                 last_texts[known] = -1
                 known += 1
