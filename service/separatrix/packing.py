@@ -32,8 +32,8 @@ def split(data: bytes) -> Arrays:
     return arrays
 
 
-def pack(arrays: Arrays) -> bytes:
-    return zstandard.compress(join(arrays), 1)
+def pack(arrays: Arrays, level: int = 1) -> bytes:
+    return zstandard.compress(join(arrays), level)
 
 
 def unpack(data: bytes) -> Arrays:

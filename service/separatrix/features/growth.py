@@ -17,7 +17,7 @@ from separatrix.features.preprocessor import Labelled, Preprocessor
 from separatrix.features.terms import Category, Text, WeightedText
 from separatrix.features.terms.base import commonest
 from separatrix.limits import Limits
-from separatrix.schema import Integers, Matrix, Notice, Schema
+from separatrix.schema import Floats, Integers, Matrix, Notice, Schema
 from separatrix.tables.sparse_columns import including, names_of
 from separatrix.tables.table import Table
 
@@ -30,7 +30,7 @@ class Growth(Schema):
     values: dict[str, list[str]] = {}
     """The new words or categories of each column."""
     idf: dict[str, list[float]] = {}
-    """For each column of weighted text, the idf of its new words."""
+    """For each column of weighted text, the idf of each of its new words, or one value for them all."""
     indices: list[int] = []
 
     def __len__(self) -> int:
@@ -42,11 +42,14 @@ class Growth(Schema):
         for part in parts:
             for column, values in part.values.items():
                 joined.values.setdefault(column, []).extend(values)
-            for column, idf in part.idf.items():
-                joined.idf.setdefault(column, []).extend(idf)
+            for column in part.idf:
+                joined.idf.setdefault(column, []).extend(part.idf_of(column).tolist())
             joined.indices.extend(part.indices)
         joined.indices.sort()
         return joined
+
+    def idf_of(self, column: str) -> Floats:
+        return np.full(len(self.values[column]), self.idf[column])
 
     def places(self, preprocessor: Preprocessor) -> Integers:
         """Return the position of the old feature that each new one is inserted before, as `np.insert` expects."""
@@ -73,7 +76,9 @@ class Growth(Schema):
             if column in self.values:
                 special[column] = term.extended(self.values[column])
         derived = [
-            term.extended(self.idf[term.column]) if isinstance(term, WeightedText) and term.column in self.idf else term
+            term.extended(self.idf_of(term.column))
+            if isinstance(term, WeightedText) and term.column in self.idf
+            else term
             for term in feature_map.derived
         ]
         return preprocessor.replaced(feature_map=feature_map.replaced(special=special, derived=derived))
@@ -117,7 +122,7 @@ class Novelty:
                 unseen[column] = excess
         weighted = [term.column for term in feature_map.derived if isinstance(term, WeightedText)]
         seen_once = 1 + math.log((1 + rows) / 2)
-        idf = {column: [seen_once] * len(values[column]) for column in weighted if column in values}
+        idf = {column: [seen_once] for column in weighted if column in values}
         words = {column: count for column, count in unseen.items() if isinstance(terms[column], Text)}
         message = (
             f"Words that the model does not know were passed over: {sum(words.values())}, in {listed(words)}. "

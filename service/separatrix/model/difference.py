@@ -45,7 +45,8 @@ class Difference:
     def packed(self) -> bytes:
         documents = {"figures": self.figures, "growth": self.growth}
         texts = {name: np.frombuffer(each.model_dump_json().encode(), np.uint8) for name, each in documents.items()}
-        return pack(texts | {"keys": self.keys, "left_out": self.left_out} | self.state)
+        arrays = texts | {"keys": self.keys, "left_out": self.left_out} | self.state
+        return pack(arrays, level=-1)  # A negative level skips entropy coding, which hardly shrinks weights.
 
     @classmethod
     def unpacked(cls, data: bytes) -> Self:

@@ -105,7 +105,7 @@ def _check_repeat(
     is_same = _digest(dataset.encode(start.preprocessor, target, None).collect().problem.collect()) == earlier.digest
     if is_same and difference:
         novelty, _, _ = grown_by(start.before, dataset.tables(), target, service.settings.limits)
-        is_same = novelty.growth == start.growth
+        is_same = (novelty.growth.values, novelty.growth.indices) == (start.growth.values, start.growth.indices)
     if not is_same:
         message = "This Idempotency-Key was used for other rows. Give each batch its own."
         raise Invalid("idempotency_key_reused", message)

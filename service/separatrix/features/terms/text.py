@@ -106,7 +106,7 @@ class Text(Term):
 
     def _bags(self, found: Words) -> Bags:
         positions = self.vocabulary.positions_of(found.distinct)
-        keys = found.texts.astype(np.int64) << 32 | positions[found.numbers]  # An unknown word has the key -1.
+        keys = found.texts << 32 | positions.take(found.numbers)  # An unknown word has the key -1.
         keys.sort()
         bags = Bags(np.zeros(found.text_count + 1, np.int64), np.empty(len(keys), np.int32), np.zeros(len(keys)))
         stored = _count_runs(keys, *bags)

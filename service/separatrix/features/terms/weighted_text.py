@@ -28,7 +28,7 @@ class WeightedText(DerivedTerm):
     def fit(cls, column: str, rows: int, rows_with_word: Floats) -> Self:
         return cls(column=column, idf=(1 + np.log((1 + rows) / (1 + rows_with_word))).tolist())
 
-    def extended(self, idf: list[float]) -> Self:
+    def extended(self, idf: Floats) -> Self:
         return self.replaced(idf=np.append(self.idf, idf))
 
     def axes(self, terms: Mapping[str, Term]) -> list[Axis]:

@@ -80,7 +80,7 @@ class Words(NamedTuple):
         is_space = letters == _SPACE
         count = int(np.count_nonzero(is_space[1:] > is_space[:-1]))
         table = _empty_table(len(letters), count)
-        numbers, texts, frequencies, last_texts = np.empty((4, count), np.int32)
+        numbers, texts, frequencies, last_texts = np.empty((4, count), np.int64)
         known = _number_words(letters, lengths, table, numbers, texts, frequencies, last_texts)
         starts = table.starts[: known + 1]
         table = table._replace(letters=table.letters[: starts[-1]], starts=starts, keys=table.keys[:known])
