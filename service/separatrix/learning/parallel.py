@@ -3,8 +3,9 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
+from functools import cache
 from typing import TypeVar
 
 from separatrix.memory import reserve
@@ -50,3 +51,14 @@ def in_parallel(function: Callable[[A], B], items: Iterable[A]) -> list[B]:
     for helper in helpers:
         helper.result()
     return [results[at] for at in range(len(items))]
+
+
+def in_background(work: Callable[[], B]) -> Future[B]:
+    """Start some short work, such as compressing, on another thread."""
+    return _background_threads(os.getpid()).submit(work)
+
+
+@cache
+def _background_threads(pid: int) -> ThreadPoolExecutor:
+    """Return the thread pool of this process. A forked process cannot use its parent's, whose threads it lacks."""
+    return ThreadPoolExecutor(CORES, "background")

@@ -1,14 +1,17 @@
 """The dataset that a request works on: a stored file, a file that came with the request, or stored parts."""
 
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import accumulate, chain, pairwise
+from typing import Self
 
 from sqlalchemy import Connection
 
 from separatrix.features.columns import Selection
 from separatrix.features.fitting import ColumnChoice
 from separatrix.features.preprocessor import Preprocessor
+from separatrix.learning.parallel import in_background
 from separatrix.learning.problem import Report, ignore_progress
 from separatrix.limits import MB
 from separatrix.model.dataset import EncodedDataset, PartitionSizes, encode, prepare
@@ -20,7 +23,7 @@ from separatrix.store.database import Database
 from separatrix.store.datasets import PartRecord
 from separatrix.store.schema import new_id
 from separatrix.tables.appending import with_all_columns
-from separatrix.tables.pieces import from_pieces
+from separatrix.tables.pieces import from_pieces, to_pieces
 from separatrix.tables.source import Expected
 from separatrix.tables.table import Part, Table, column_type
 from separatrix.workflows.datasets import DatasetSummary, describe, store
@@ -65,6 +68,10 @@ class DatasetReference:
         """Refuse bad data before a fit is queued, and return the target. The fit finds the encoding in the cache."""
         return DatasetReference.prepare(self, selection, ignore_progress).preprocessor.target
 
+    def packed_ahead(self) -> Self:
+        """Return the same dataset, having started in the background what `store` needs no transaction for."""
+        return self
+
     def store(self, tx: Connection) -> None:
         """Make sure that the dataset is in the store when this transaction ends."""
         datasets.get(tx, self.id, lock=True)
@@ -73,6 +80,7 @@ class DatasetReference:
 @dataclass(frozen=True)
 class SentFile(DatasetReference):
     table: Table
+    packing: Future[list[bytes]] | None = None
 
     @property
     def is_small(self) -> bool:
@@ -85,8 +93,14 @@ class SentFile(DatasetReference):
         """Fit a preprocessor and encode the dataset. The result is not cached, since few uploads are used twice."""
         return prepare(self.tables(), selection, self.service.settings.limits).on(self.service.local, report)
 
+    def packed_ahead(self) -> Self:
+        """Start packing a small table. A large one is packed piece by piece as it is written, to save memory."""
+        return replace(self, packing=in_background(lambda: list(to_pieces(self.table)))) if self.is_small else self
+
     def store(self, tx: Connection) -> None:
-        store(tx, self.id, self.table, kept=False)
+        # Packing that has not begun is done here, so that the transaction never waits in the background queue.
+        rows = self.packing.result() if self.packing and not self.packing.cancel() else to_pieces(self.table)
+        store(tx, self.id, self.table, rows, kept=False)
 
 
 @dataclass(frozen=True)

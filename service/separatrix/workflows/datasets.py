@@ -1,5 +1,6 @@
 """Storing, extending and describing datasets."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from sqlalchemy import Connection
@@ -45,7 +46,7 @@ class Dataset(DatasetSummary):
 def create(service: Service, sent: Upload | InlineDataset) -> Dataset:
     table = sent.read(service.settings)
     with service.database.write() as tx:
-        return store(tx, new_id(), table, kept=True)
+        return store(tx, new_id(), table, to_pieces(table), kept=True)
 
 
 def append(service: Service, base: Dataset, sent: Upload | InlineDataset) -> Dataset:
@@ -75,7 +76,7 @@ def append(service: Service, base: Dataset, sent: Upload | InlineDataset) -> Dat
     }
     dataset = base.model_copy(update=changes)
     with service.database.write() as tx:
-        _add(tx, dataset, table)
+        _add(tx, dataset, to_pieces(table))
         datasets.get(tx, base.id, lock=True)  # This fails if the base and its rows were deleted meanwhile.
         datasets.add_parts(tx, new, [*earlier, PartRecord(new, len(table))])
     return dataset
@@ -100,7 +101,8 @@ def delete(service: Service, id: str) -> None:
     service.data.forget([id])
 
 
-def store(tx: Connection, id: str, table: Table, *, kept: bool) -> Dataset:
+def store(tx: Connection, id: str, table: Table, rows: Iterable[bytes], *, kept: bool) -> Dataset:
+    """Store a table as a dataset. `rows` is what `to_pieces` gives for it."""
     dataset = Dataset(
         id=id,
         created_at=created_at(id),
@@ -112,14 +114,14 @@ def store(tx: Connection, id: str, table: Table, *, kept: bool) -> Dataset:
         preview=first_rows(table),
         warnings=table.warnings,
     )
-    _add(tx, dataset, table)
+    _add(tx, dataset, rows)
     return dataset
 
 
-def _add(tx: Connection, dataset: Dataset, table: Table) -> None:
+def _add(tx: Connection, dataset: Dataset, rows: Iterable[bytes]) -> None:
     summary = dataset.model_dump_json(include=set(DatasetSummary.model_fields)).encode()
     record = DatasetRecord(dataset.id, dataset.kept, summary)
-    datasets.add(tx, record, dataset.model_dump_json().encode(), to_pieces(table))
+    datasets.add(tx, record, dataset.model_dump_json().encode(), rows)
 
 
 def first_rows(table: Table) -> list[list[Label | float | None]]:

@@ -51,7 +51,7 @@ def learn(
         record = models.get(tx, reference)
     model = service.models.load(record)
     check_online(model)
-    dataset = requested_dataset(service, request, upload, model.preprocessor.expected)
+    dataset = requested_dataset(service, request, upload, model.preprocessor.expected).packed_ahead()
     tables = replace(dataset.tables(), executor=service.local)
     with _turns.hold(record.id):
         while True:

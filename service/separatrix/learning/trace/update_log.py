@@ -1,27 +1,20 @@
 """The trace of a rule that visits one row at a time: the rows behind its updates, packed and read back."""
 
-import os
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from concurrent.futures import Future
+from functools import partial
 
 import numpy as np
 
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import add_rows
 from separatrix.learning.options import PrimalOptions
-from separatrix.learning.parallel import CORES
+from separatrix.learning.parallel import in_background
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
 from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays, narrowed
 from separatrix.schema import Integers
-
-
-@cache
-def _packers(pid: int) -> ThreadPoolExecutor:
-    """Return the thread pool of this process. A forked process cannot use its parent's, whose threads it lacks."""
-    return ThreadPoolExecutor(CORES, "packing")
 
 
 class UpdateLog:
@@ -36,7 +29,7 @@ class UpdateLog:
 
     def add(self, k: int, visits: Integers, rows: Integers, start: Arrays) -> None:
         """Add hyperplane k's next updates: the visits before each, their rows, and what their replay starts from."""
-        self._packing.append((k, _packers(os.getpid()).submit(self._chunk, visits.copy(), rows.copy(), start)))
+        self._packing.append((k, in_background(partial(self._chunk, visits.copy(), rows.copy(), start))))
 
     def collect(self) -> None:
         for k, chunk in self._packing:

@@ -41,7 +41,7 @@ def _normalised(text: str) -> str:
 
 
 def _spaced(run: str) -> str:
-    return _UNSPACED_OR_NO_WORD.sub(_apart, run)
+    return str(_UNSPACED_OR_NO_WORD.sub(_apart, run))
 
 
 # In an alphabet like that of English, nearly every run is one of a few accented letters and signs.
