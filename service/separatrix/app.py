@@ -19,6 +19,7 @@ from separatrix.api.routes import (
     datasets,
     effects,
     export,
+    feedback,
     health,
     inference,
     models,
@@ -26,6 +27,7 @@ from separatrix.api.routes import (
     traces,
 )
 from separatrix.api.routes.playground import serve_playground
+from separatrix.api.shortcut import Shortcut
 from separatrix.api.upgrades import decline_upgrades
 from separatrix.keys import required_key
 from separatrix.runtime.service import Service
@@ -63,12 +65,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # Telemetry would leak users' data.
     )
     app.state.has_key = key is not None
-    for resource in predictions, models, traces, analysis, effects, export, datasets, algorithms, inference, health:
+    about_models = predictions, models, feedback, traces, analysis, effects, export
+    for resource in *about_models, datasets, algorithms, inference, health:
         app.include_router(resource.router)
     explain_failures(app)
     document(app)
     serve_playground(app)
-    app.add_middleware(predictions.PredictionShortcut)
+    app.add_middleware(Shortcut, routers=[predictions.router, feedback.router])
     app.add_middleware(AdmissionMiddleware)
     app.add_middleware(AccessMiddleware, key=key, settings=settings)
     return app

@@ -18,6 +18,9 @@ from separatrix.workflows.datasets import DatasetSummary
 from separatrix.workflows.models import ModelSummary
 
 LARGEST = 2**53
+KEY_PATTERN = "^[ -~]{1,255}$"  # An Idempotency-Key is printable ASCII.
+# A route that reads its own parameters declares the model's id or name with this.
+ID_PARAMETER = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}, "example": "three-points"}
 
 
 async def check_query(request: Request) -> None:

@@ -1,4 +1,4 @@
-"""/models: training, learning, listing, naming and deleting."""
+"""/models: training, listing, naming and deleting."""
 
 from typing import Annotated
 
@@ -9,10 +9,10 @@ from separatrix.api.bodies import JSON, document, submission
 from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane
 from separatrix.api.negotiation import prefers
 from separatrix.api.openapi import THREE_POINTS, body
-from separatrix.api.parameters import After, Limit, Listing, Reference, TheService, next_after
+from separatrix.api.parameters import KEY_PATTERN, After, Limit, Listing, Reference, TheService, next_after
 from separatrix.memory import reserve
 from separatrix.runtime.lanes import LaneName, queue_full
-from separatrix.workflows import feedback, jobs, models, training
+from separatrix.workflows import jobs, models, training
 from separatrix.workflows.models import ModelSummary, ModelView, Renaming
 from separatrix.workflows.training import TrainRequest
 from separatrix.workflows.uploads import LabelledData
@@ -20,8 +20,7 @@ from separatrix.workflows.uploads import LabelledData
 router = APIRouter(tags=["Models"])
 
 Prefer = Annotated[str, Header(description="`respond-async` answers 202 at once, and trains in the background.")]
-PreferMinimal = Annotated[str, Header(description="`return=minimal` answers only the id, version and warnings.")]
-Key = Annotated[str | None, Header(pattern="^[ -~]{1,255}$", description="A retry with the same key changes nothing.")]
+Key = Annotated[str | None, Header(pattern=KEY_PATTERN, description="A retry with the same key changes nothing.")]
 
 _EXAMPLE = {
     "name": "three-points",
@@ -57,42 +56,20 @@ async def create_model(
         raise queue_full()  # Refuse before reading the upload, unless this may be a retry.
     fields, upload = await submission(request, TrainRequest)
     queued = await run_in_lane(
-        request, _lane(request, fields), lambda: jobs.enqueue(service, fields, upload, idempotency_key)
+        request, lane_for(request, fields), lambda: jobs.enqueue(service, fields, upload, idempotency_key)
     )
     response = located(queued, 202)
     response.headers["Preference-Applied"] = "respond-async"
     return response
 
 
-def _lane(request: Request, fields: LabelledData) -> LaneName:
+def lane_for(request: Request, fields: LabelledData) -> LaneName:
     """Choose the thread pool by body size. A stored dataset may be large, so it always uses the bulk pool."""
     return "bulk" if fields.dataset_id else lane_by_size(request)
 
 
 def located(model: ModelSummary, status: int = 200) -> Response:
     return Response(model.model_dump_json(), status, {"Location": f"/models/{model.id}"} if status > 200 else {}, JSON)
-
-
-@router.post(
-    "/models/{id}/learn",
-    summary="Make one more pass, over new rows",
-    response_model=ModelView | feedback.MinimalAnswer,
-    openapi_extra=body(LabelledData, {"dataset": THREE_POINTS}, ["target"]),
-)
-async def learn(
-    request: Request, service: TheService, id: Reference, idempotency_key: Key = None, prefer: PreferMinimal = ""
-) -> Response:
-    """For `logistic`, `perceptron`, `averaged_perceptron` and `lms`. New words and categories join the model."""
-    fields, upload = await submission(request, LabelledData)
-    report = reservation_of(request).report
-
-    def answer() -> Response:
-        outcome = feedback.learn(service, id, fields, upload, idempotency_key, report)
-        if prefers(request, "return=minimal"):
-            return Response(outcome.minimal().model_dump_json(), 200, {"Preference-Applied": "return=minimal"}, JSON)
-        return located(outcome.whole())
-
-    return await run_in_lane(request, _lane(request, fields), answer)
 
 
 @router.get("/models", summary="List models")

@@ -1,15 +1,13 @@
-"""/models/{id}/predict. It reads its own parameters: resolving dependencies costs more than a prediction."""
+"""/models/{id}/predict. It reads its own parameters, since `Shortcut` calls it."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.routing import APIRoute
 from pydantic import Field, Strict, WithJsonSchema
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from separatrix.api import bodies
 from separatrix.api.access import PREDICTS_ONLY, beyond_predicting
@@ -18,7 +16,7 @@ from separatrix.api.bodies import FORM, JSON, NPY, validated
 from separatrix.api.dispatch import lane_by_size, run_in_lane, service_of
 from separatrix.api.negotiation import accepted_type
 from separatrix.api.openapi import BINARY, TEXT, body
-from separatrix.api.parameters import LARGEST, find_model
+from separatrix.api.parameters import ID_PARAMETER, LARGEST, find_model
 from separatrix.api.routes.datasets import lone_file
 from separatrix.features.encoded import Encoded
 from separatrix.features.included import Included, from_array, from_rows, from_table
@@ -59,7 +57,7 @@ class PredictQuery(Schema):
 
 _PLAIN = PredictQuery()
 _PARAMETERS = [
-    {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}, "example": "three-points"},
+    ID_PARAMETER,
     *({"name": n, "in": "query", "schema": s} for n, s in PredictQuery.model_json_schema()["properties"].items()),
 ]
 
@@ -147,19 +145,3 @@ async def _rows(
         return encode_rows(preprocessor.feature_map, x, limits), from_rows(preprocessor, x, text, include)
 
     return read_json, len(text)
-
-
-class PredictionShortcut:
-    """Middleware that calls `predict` directly, since FastAPI's routing takes as long as a small prediction."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
-        self.route = cast(APIRoute, router.routes[0])
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") == "POST" and (match := self.route.path_regex.fullmatch(scope["path"])):
-            scope["route"] = self.route
-            scope["path_params"] = match.groupdict()
-            await (await predict(Request(scope, receive)))(scope, receive, send)
-        else:
-            await self.app(scope, receive, send)

@@ -1,0 +1,50 @@
+"""/models/{id}/learn. It reads its own parameters, since `Shortcut` calls it."""
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+
+from separatrix.api.bodies import JSON, submission, validated
+from separatrix.api.dispatch import reservation_of, run_in_lane, service_of
+from separatrix.api.negotiation import prefers
+from separatrix.api.openapi import THREE_POINTS, body
+from separatrix.api.parameters import ID_PARAMETER, KEY_PATTERN, check_query
+from separatrix.api.routes.models import lane_for, located
+from separatrix.schema import Schema
+from separatrix.workflows import feedback
+from separatrix.workflows.models import ModelView
+from separatrix.workflows.uploads import LabelledData
+
+router = APIRouter(tags=["Models"])
+
+
+class LearnHeaders(Schema, extra="ignore"):
+    key: str | None = Field(None, alias="idempotency-key", pattern=KEY_PATTERN)
+    """A retry with the same key changes nothing."""
+    prefer: str = ""
+    """`return=minimal` answers only the id, version and warnings."""
+
+
+_HEADERS = LearnHeaders.model_json_schema()["properties"]
+_PARAMETERS = [ID_PARAMETER, *({"name": name, "in": "header", "schema": schema} for name, schema in _HEADERS.items())]
+
+
+@router.post(
+    "/models/{id}/learn",
+    summary="Make one more pass, over new rows",
+    response_model=ModelView | feedback.MinimalAnswer,
+    openapi_extra=body(LabelledData, {"dataset": THREE_POINTS}, ["target"]) | {"parameters": _PARAMETERS},
+)
+async def learn(request: Request) -> Response:
+    """For `logistic`, `perceptron`, `averaged_perceptron` and `lms`. New words and categories join the model."""
+    await check_query(request)
+    key = validated(LearnHeaders, dict(request.headers)).key
+    fields, upload = await submission(request, LabelledData)
+    report = reservation_of(request).report
+
+    def answer() -> Response:
+        outcome = feedback.learn(service_of(request), request.path_params["id"], fields, upload, key, report)
+        if prefers(request, "return=minimal"):
+            return Response(outcome.minimal().model_dump_json(), 200, {"Preference-Applied": "return=minimal"}, JSON)
+        return located(outcome.whole())
+
+    return await run_in_lane(request, lane_for(request, fields), answer)
