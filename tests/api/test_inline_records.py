@@ -18,6 +18,9 @@ LABELS = ["spam", "ham", "spam", "ham"]
 FILE = json.dumps([{"kind": label, **record} for record, label in zip(RECORDS, LABELS, strict=True)])
 DATASETS = [
     {"x": RECORDS, "y": LABELS},
+    {"x": [RECORDS[0], *(dict(reversed(record.items())) for record in RECORDS[1:])], "y": LABELS},
+    {"x": [*RECORDS[:3], {name.upper(): cell for name, cell in RECORDS[3].items()}], "y": LABELS},
+    {"x": [{name: " " if cell is None else cell for name, cell in record.items()} for record in RECORDS], "y": LABELS},
     {"x": ROWS, "y": LABELS, "feature_names": list(RECORDS[0])},
     {"x": [*RECORDS[:2], *ROWS[2:]], "y": LABELS, "feature_names": list(RECORDS[0])},
 ]

@@ -69,6 +69,15 @@ def test_refusals_leave_the_model_as_it_was(api):
     assert api.read(model) == model
 
 
+def test_a_bad_key_or_query_is_refused_and_nothing_is_learned(api):
+    model = api.train()
+    refused(api.learn(model, key="k" * 256), "invalid_request", "idempotency-key")
+    with_query = api.post(f"/models/{model['id']}/learn", params={"epochs": 2}, json={"dataset": THREE_POINTS})
+    refused(with_query, "invalid_request", "epochs")
+    refused(api.learn({"id": "absent"}), "model_not_found", status=404)
+    assert api.read(model)["version"] == 1
+
+
 @pytest.mark.every_database
 def test_a_file_keeps_the_first_scaling_and_goes_with_the_model(api):
     model = ok(api.upload("size,kind,y\n1,a,no\n3,b,yes\n", "y", "averaged_perceptron"), 201)
