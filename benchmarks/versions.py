@@ -3,10 +3,12 @@
 import statistics
 import tempfile
 import time
+from contextlib import ExitStack
 
 import numpy as np
 
 from benchmarks.measure import row, table
+from separatrix.runtime.registry import WHOLE_EVERY
 from tests.service import ok, running
 
 MINIMAL = {"Prefer": "return=minimal"}
@@ -49,30 +51,49 @@ def rollback(calls=1_000):
     print(f"After {calls:,} calls, all {len(stood)} versions that were noted came back bit for bit.")
 
 
-def cost(calls=10_000, window=100):
-    """The models take turns. The large one starts with room for a new word in most calls, and then fills up."""
-    table("One row of feedback", "Words at first", "Calls", "Median ms", "kB stored for each call so far")
-    rng = np.random.default_rng(0)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        running(f"{folder}/small.db") as small,
-        running(f"{folder}/large.db") as large,
-    ):
-        for api in small, large:
-            api.app.state.service.warm.wait()
-        cases = [("small", small, 20, 20), ("large", large, 19_500, 21_000)]
-        models = {name: _trained(api, rng, words) for name, api, words, _ in cases}
-        sizes = {name: _stored_bytes(api) for name, api, _, _ in cases}
-        times = {name: [] for name in models}
-        for call in range(1, calls + 1):
-            for name, api, words, later_words in cases:
-                dataset = _messages(rng, 1, later_words, 15)
-                started = time.perf_counter()
-                _learn(api, models[name], dataset)
-                times[name].append(time.perf_counter() - started)
-                if call in (window, calls):
-                    stored = (_stored_bytes(api) - sizes[name]) / call
-                    row(words, call, 1e3 * statistics.median(times[name][-window:]), stored / 1e3)
+class _Stream:
+    """A model in a store of its own, which learns one row at a time."""
+
+    def __init__(self, stack, words, later_words):
+        self.words = words
+        self.later_words = later_words
+        self.rng = np.random.default_rng(0)
+        self.api = stack.enter_context(running(f"{stack.enter_context(tempfile.TemporaryDirectory())}/store.db"))
+        self.api.app.state.service.warm.wait()
+        self.model = _trained(self.api, self.rng, words)
+        self.seconds = []
+
+    def learn(self):
+        dataset = _messages(self.rng, 1, self.later_words, 15)
+        started = time.perf_counter()
+        _learn(self.api, self.model, dataset)
+        self.seconds.append(time.perf_counter() - started)
+
+
+def cost(early=100, late=10_000):
+    """Young and old models take turns, so that a change in the machine's speed affects them alike.
+
+    Each is measured over as many calls as come between two whole snapshots. The large models start with room for a new
+    word in most calls, and then fill up.
+    """
+    table("One row of feedback", "Words at first", "Calls", "Median ms", "Mean ms", "kB stored a call")
+    with ExitStack() as stack:
+        streams = []
+        for words in (20, 20), (19_500, 21_000):
+            for calls in early, late - WHOLE_EVERY:
+                streams.append(stream := _Stream(stack, *words))
+                for _ in range(calls):
+                    stream.learn()
+        sizes = [_stored_bytes(stream.api) for stream in streams]
+        for _ in range(WHOLE_EVERY):
+            for stream in streams:
+                stream.learn()
+        for stream, size in zip(streams, sizes, strict=True):
+            last = len(stream.seconds)
+            ms = [1e3 * seconds for seconds in stream.seconds[-WHOLE_EVERY:]]
+            stored = (_stored_bytes(stream.api) - size) / WHOLE_EVERY / 1e3
+            calls = f"{last - WHOLE_EVERY + 1:,} to {last:,}"
+            row(stream.words, calls, statistics.median(ms), statistics.mean(ms), stored)
 
 
 def _stored_bytes(api):

@@ -40,7 +40,7 @@ class StoredModel(Model):
 
     @property
     def nbytes(self) -> int:
-        """Estimate the model's memory. Python objects take about six times as much as the same values in JSON."""
+        """Estimate the model's memory. Python objects take up to six times as much as the same values in JSON."""
         return 6 * self.stored_bytes + 4096
 
     @cached_property
