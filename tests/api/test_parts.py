@@ -226,3 +226,10 @@ def test_a_table_may_follow_inline_rows(api):
 def test_decimal_commas_in_a_later_part_cast_doubt_on_the_first(api):
     [base] = in_parts(api, ["v\tk\n1.234\ta\n2.500\tb\n"])
     refused(api.form(f"/datasets/{base['id']}/parts", "v\tk\n1,5\ta\n"), "ambiguous_number", "first part")
+
+
+def test_an_overflow_in_evaluation_names_its_row_in_the_whole_dataset(api):
+    _, dataset = in_parts(api, ["a,b,y\n1,2,1\n3,4,\n", "a,b,y\n5,6,\n1e308,1e308,1\n7,8,-1\n"])
+    model = api.train(THREE_POINTS | {"feature_names": ["a", "b"]})
+    answer = api.post(f"/models/{model['id']}/evaluate", json={"dataset_id": dataset["id"], "target": "y"})
+    refused(answer, "numeric_overflow", "row 3 ")

@@ -46,10 +46,10 @@ class Decisions:
     scores: Floats  # (n,) Each row's g(x) under that hyperplane.
 
 
-def decide(scores: Floats, positive_classes: Integers, first_row: int = 0) -> Decisions:
+def decide(scores: Floats, positive_classes: Integers, rows: Integers | None = None) -> Decisions:
     """Choose each row's class from its scores. A score of zero is positive, and the first of tied classes wins.
 
-    `positive_classes` holds the class of each hyperplane. `first_row` offsets the row number in error messages.
+    `positive_classes` holds the class of each hyperplane. `rows` numbers the rows for error messages.
 
     >>> decide(np.array([[0.0], [-1.0]]), np.array([1])).classes.tolist()
     [1, 0]
@@ -60,7 +60,8 @@ def decide(scores: Floats, positive_classes: Integers, first_row: int = 0) -> De
     if row >= 0:
         raise Invalid(
             "numeric_overflow",
-            f"The score of row {first_row + row} is too large for float64. Check its values, or use smaller units.",
+            f"The score of row {row if rows is None else rows[row]} is too large for float64. "
+            "Check its values, or use smaller units.",
         )
     return decisions
 

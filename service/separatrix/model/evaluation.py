@@ -95,10 +95,10 @@ class Outcomes:
         classes: Integers,
         scores: Floats,
         cutoff: float = 0.0,
-        first_row: int = 0,
+        rows: Integers | None = None,
     ) -> Self:
-        """Derive outcomes from scores, which have a column per hyperplane. `first_row` offsets rows in errors."""
-        decisions = decide_at(cutoff, scores, preprocessor.positive_classes, first_row)
+        """Derive outcomes from scores, which have a column per hyperplane. `rows` numbers the rows in errors."""
+        decisions = decide_at(cutoff, scores, preprocessor.positive_classes, rows)
         true = positive = np.empty(0)
         probabilities = class_probabilities(algorithm, scores, preprocessor.positive)
         if probabilities is not None:

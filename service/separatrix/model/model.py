@@ -132,7 +132,7 @@ class Model:
         for start in range(0, n, height):
             poll()
             scores = boundary.scores(band(encoded.X, slice(start, min(n, start + height))))
-            blocks.append(decide_at(cutoff, scores, positive_classes, start))
+            blocks.append(decide_at(cutoff, scores, positive_classes, start + np.arange(len(scores))))
         decisions = Decisions(*map(np.concatenate, zip(*(vars(each).values() for each in blocks), strict=True)))
         return Scored(self.preprocessor, boundary, encoded, decisions, self.algorithm, None)
 
@@ -167,7 +167,8 @@ class Model:
             poll()
             rows = slice(start, min(n, start + height))
             scores = self.boundary.scores(band(examples.X, rows))
-            yield Outcomes.of(self.preprocessor, self.algorithm, examples.classes[rows], scores, cutoff, start)
+            classes = examples.classes[rows]
+            yield Outcomes.of(self.preprocessor, self.algorithm, classes, scores, cutoff, examples.rows[rows])
 
     def to_onnx(self, probabilities: bool = False) -> bytes:
         if probabilities and not self.algorithm.probabilities:

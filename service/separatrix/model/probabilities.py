@@ -39,9 +39,9 @@ def check_threshold_applies(algorithm: str, classes: int = 2) -> None:
         )
 
 
-def decide_at(cutoff: float, scores: Floats, positive_classes: Integers, first_row: int = 0) -> Decisions:
+def decide_at(cutoff: float, scores: Floats, positive_classes: Integers, rows: Integers | None = None) -> Decisions:
     """Call `decide`, except that with two classes a row is positive exactly when its score is at least `cutoff`."""
-    decisions = decide(scores, positive_classes, first_row)
+    decisions = decide(scores, positive_classes, rows)
     if cutoff:
         compare = np.greater_equal if positive_classes[0] else np.less
         compare(decisions.scores, cutoff, out=decisions.classes)
