@@ -7,6 +7,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from separatrix.errors import Refusal
 from separatrix.settings import Settings
 
 
@@ -40,6 +41,10 @@ def required_key(settings: Settings) -> str | None:
             print(secrets.token_urlsafe(32), file=temporary, flush=True)
             os.fsync(temporary.fileno())
             os.link(temporary.name, path)
+    return read_key(path)
+
+
+def read_key(path: Path) -> str:
     if not (key := path.read_text().strip()):
-        raise ValueError(f"{path} is empty. Delete it to get a new key.")
+        raise Refusal("empty_key", f"{path} is empty. Delete it to get a new key.")
     return key

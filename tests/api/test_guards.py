@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 from separatrix.api.access import OPEN
 from separatrix.cli import app
-from tests.service import THREE_POINTS, ok, refused, running
+from separatrix.errors import Refusal
+from tests.service import THREE_POINTS, app_with, ok, refused, running
 
 REQUEST = {"algorithm": "perceptron", "dataset": THREE_POINTS}
 JSON = {"content-type": "application/json"}
@@ -25,6 +26,15 @@ def test_with_a_key_every_route_but_the_open_ones_needs_it():
         assert api.get("/models").headers["www-authenticate"] == "Bearer"
         assert api.get("/static/swagger/swagger-ui.css").is_success
         ok(api.post("/models", json=REQUEST, headers={"authorization": "Bearer sesame", "host": "models.example"}), 201)
+
+
+def test_an_empty_key_file_is_named_and_never_taken_for_a_key(tmp_path):
+    database = str(tmp_path / "store.db")
+    (tmp_path / "separatrix.key").write_text("\n")
+    shown = CliRunner().invoke(app, ["key", "--database", database])
+    assert (shown.exit_code, shown.stdout, "separatrix.key is empty" in shown.stderr) == (1, "", True)
+    with pytest.raises(Refusal, match="is empty"):
+        app_with(database, host="0.0.0.0")
 
 
 def test_beyond_loopback_a_key_is_made_once_and_kept_private(tmp_path, capsys):

@@ -80,14 +80,15 @@ def copy(
 @app.command()
 def key(database: Annotated[str | None, typer.Option(show_default="separatrix.db")] = None) -> None:
     """Show the API key of the service that runs here."""
-    from separatrix.keys import key_file
+    from separatrix.keys import key_file, read_key
     from separatrix.settings import Settings
 
     settings = Settings(database=database) if database else Settings()
     if settings.api_key:
         typer.echo(settings.api_key.get_secret_value())
     elif key_file(settings).exists():
-        typer.echo(key_file(settings).read_text().strip())
+        with _refusals_shown():
+            typer.echo(read_key(key_file(settings)))
     else:
         typer.echo("There is no key here. One is made when the service is first bound beyond loopback.", err=True)
         raise typer.Exit(1)
