@@ -21,11 +21,11 @@ from scipy import sparse
 
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import WORK_PER_CALL, Csr, Rows, add_to_weights, as_rows, dense, score
-from separatrix.learning.compiled.softmax import softmax
 from separatrix.learning.options import PenaltyOptions
 from separatrix.learning.problem import Problem, TrainingSet, finite
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.scaling import Role
+from separatrix.learning.solvers.implicit_step import find_errors, step_length
 from separatrix.learning.solvers.penalty import Penalty, straight_line
 from separatrix.learning.trace.chunks import Chunk, Step
 from separatrix.packing import Arrays
@@ -38,7 +38,6 @@ FORGETTING = 0.03
 
 _CHUNK_STEPS = 32_768
 _WORK_PER_SEARCH = 200  # Finding a step takes about as long as this many multiply-adds, for each hyperplane.
-_MOST_SEARCH_STEPS = 1200  # Bisection alone could cross the whole range of float64 in this many steps.
 
 
 class Updates(NamedTuple):
@@ -176,50 +175,6 @@ def _variance(batch: Batch, i: int, floor: float, state: Floats) -> float:
 
 
 @compiled
-def _find_errors(scores: Floats, moves: Floats, length: float, own: int, errors: Floats) -> None:
-    """Fill `errors` with y − p for each class, where p is the softmax of scores + length·moves."""
-    softmax(scores, length, moves, errors)
-    others = 0.0  # Summing the other classes' probabilities keeps the digits that 1 − p would lose.
-    for k in range(len(scores)):
-        errors[k] = -errors[k]
-        others -= errors[k] * (k != own)
-    errors[own] = others
-
-
-@compiled
-def _search(scores: Floats, moves: Floats, errors: Floats, own: int, weight: float, left: Floats) -> float:
-    """Return the t for which factors of t·errors minimise the row's loss plus ½·Σ λⱼ·Δwⱼ².
-
-    `moves` is each score's change for t = 1, and `left` receives the remaining errors. The search is Newton's method,
-    with bisection whenever a step would leave the bracket.
-    """
-    stiffness = 0.0
-    for k in range(len(scores)):
-        stiffness += moves[k] * errors[k]
-    low = 0.0
-    high = weight
-    length = 0.0
-    for _ in range(_MOST_SEARCH_STEPS):
-        _find_errors(scores, moves, length, own, left)
-        pull = 0.0
-        for k in range(len(scores)):
-            pull += moves[k] * left[k]
-        spread = 0.0  # This is the variance of the moves under p, whose mean is moves[own] − pull.
-        for k in range(len(scores)):
-            spread += ((k == own) - left[k]) * (moves[k] - moves[own] + pull) ** 2
-        slope = length * stiffness - weight * pull
-        if abs(slope) <= 1e-10 * length * stiffness or high - low <= 1e-14 * high:
-            break
-        if slope < 0:
-            low = length
-        else:
-            high = length
-        newton = length - slope / (stiffness + weight * spread + 1e-300)
-        length = newton if low < newton < high else (low + high) / 2
-    return length
-
-
-@compiled
 def _learn(
     batch: Batch, classes: Integers, weights: Floats, floor: float, states: Floats, updates: Updates, room: Floats
 ) -> None:
@@ -232,10 +187,10 @@ def _learn(
     for i in range(len(classes)):
         for k in range(len(states)):
             scores[k] = finite(score(batch.X, i, states[k, _W]))
-        _find_errors(scores, moves, 0.0, classes[i], errors)
+        find_errors(scores, moves, 0.0, classes[i], errors)
         for k in range(len(states)):
             moves[k] = errors[k] * _variance(batch, i, floor, states[k])
-        length = _search(scores, moves, errors, classes[i], weights[i], left)
+        length = step_length(scores, moves, errors, classes[i], weights[i], left)
         for k in range(len(states)):
             factor = length * errors[k]
             curvature = weights[i] * abs(left[k]) * max(0.0, 1 - abs(left[k]))
