@@ -27,7 +27,8 @@ from separatrix.tables.table import Table
 MOST_WORDS = 20_000
 _BATCH_CHARACTERS = 200_000
 _BYTES_PER_CHARACTER = 60  # Splitting ASCII text takes this much memory at worst, and Chinese three times as much.
-# Feedback looks for new words in a table and then encodes it. A short column's words wait here for the second step.
+_SMALL_TABLE_BYTES = 250_000
+# Feedback looks for new words in a table and then encodes it. A small table's words wait here for the second step.
 _waiting: WeakKeyDictionary[Table, dict[str, Words]] = WeakKeyDictionary()
 
 
@@ -46,7 +47,7 @@ class Text(Term):
     def count_unknown(self, table: Table) -> Counter[str]:
         """Count the rows that have each word that the vocabulary lacks."""
         batches = _batches(_texts(table, self.column))
-        if len(batches) > 1:
+        if len(batches) > 1 or table.nbytes > _SMALL_TABLE_BYTES:
             return self._count_unknown(map(words, batches))
         found = _waiting.setdefault(table, {})[self.column] = words(batches[0])
         return self._count_unknown([found])
