@@ -113,3 +113,18 @@ def test_bad_rows_are_refused_with_their_place(api, dataset, code, mention):
 
 def test_target_cannot_name_a_column_of_the_records(api):
     refused(api.ask(DATASETS[0], fields={"target": "colour"}), "unknown_column", "always y")
+
+
+@pytest.mark.parametrize("sizes", [[2.5, "S"], [2.5, "S", "", " "], [2.5, 2.5, 2.5, "S"]])
+def test_a_fraction_among_categories_is_learned_under_its_usual_spelling(api, sizes):
+    model = api.train({"x": [{"size": size} for size in "SMSM"], "y": [0, 1, 0, 1]})
+    learned = ok(api.learn(model, {"x": [{"Size": size} for size in sizes], "y": [1] * len(sizes)}))
+    assert learned["features"] == ["size=M", "size=S", "size=2.5"]
+
+
+def test_a_fraction_among_categories_keeps_its_spelling_beside_decimal_commas(api):
+    x = [{"size": size, "price": f"{at},5"} for at, size in enumerate([1.5, 2.5, "XL", "XS"] * 5)]
+    stored = ok(api.post("/datasets", json={"x": x, "y": [0, 1] * 10}), 201)
+    request = {"dataset_id": stored["id"], "target": "y", "types": {"size": "category"}, "algorithm": "perceptron"}
+    model = ok(api.post("/models", json=request), 201)
+    assert model["features"] == ["size=1.5", "size=2.5", "size=XL", "size=XS", "price"]

@@ -31,6 +31,7 @@ class Heading(Schema):
     overrides: ReadOptions = ReadOptions()
     decimals: dict[str, Decimal] = {}
     declared: list[str] = []
+    respelled: list[str] = []
 
 
 def to_pieces(table: Table) -> Iterator[bytes]:
@@ -46,6 +47,7 @@ def to_pieces(table: Table) -> Iterator[bytes]:
         overrides=table.overrides,
         decimals=table.decimals,
         declared=table.declared,
+        respelled=table.respelled,
     ).model_dump_json().encode()  # fmt: skip
     height = max(64, PIECE_BYTES * len(table) // table.nbytes)
     for start in range(0, len(table), height):
@@ -108,4 +110,10 @@ def from_pieces(pieces: Iterable[bytes]) -> Table:
     )
     frame = pl.concat(frames)
     table = Table(heading.reading, frame, heading.columns, lines, matrix, heading.matrix_names, heading.warnings)
-    return replace(table, overrides=heading.overrides, decimals=heading.decimals, declared=heading.declared)
+    return replace(
+        table,
+        overrides=heading.overrides,
+        decimals=heading.decimals,
+        declared=heading.declared,
+        respelled=heading.respelled,
+    )

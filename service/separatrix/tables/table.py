@@ -140,6 +140,7 @@ class Table:
     overrides: ReadOptions = field(default_factory=ReadOptions)  # The part of `reading` that the request gave.
     decimals: dict[str, Decimal] = field(default_factory=dict)  # As in `Conventions`.
     declared: list[str] = field(default_factory=list)  # The columns whose type the file states.
+    respelled: list[str] = field(default_factory=list)  # In these columns, a fraction such as 2.5 is kept as 25e-1.
     conventions: Conventions | None = None  # Those of the reading model. If None, formats are inferred from the cells.
     verbatim: dict[str, list[Any]] = field(default_factory=dict)  # The included columns, as they were written.
 
@@ -241,5 +242,6 @@ class Table:
             frame=self.frame.rename(dict(zip(self.frame.columns, inside, strict=True))),
             columns=[c | {"name": name} for c, name in zip(self.columns, inside, strict=True)],
             matrix_names=names[: len(self.matrix_names)],
+            respelled=[names[self.positions[name]] for name in self.respelled if name in self.positions],
             verbatim={names[self.positions[name]]: cells for name, cells in self.verbatim.items()},
         )

@@ -14,7 +14,7 @@ import numpy as np
 from separatrix.errors import TooLarge, quoted
 from separatrix.schema import Integers, Notice
 from separatrix.tables.libraries import pl
-from separatrix.tables.parsing.cells import key, text_of
+from separatrix.tables.parsing.cells import text_of
 from separatrix.tables.parsing.column_types import typed_table
 from separatrix.tables.parsing.na import without_na
 from separatrix.tables.parsing.numbers import is_gap
@@ -54,7 +54,8 @@ def table_of(columns: Iterable[TypedColumn], lines: Integers, reading: Reading, 
     columns = list(columns)
     cells = [column.cells for column in columns]
     if any(column.fractions is not None for column in columns) and _may_have_decimal_commas(cells, source):
-        cells = [_with_one_reading(column, source) for column in columns]
+        cells = [_with_one_reading(column) for column in columns]
+    respelled = [new.name for new, column in zip(cells, columns, strict=True) if new is not column.cells]
     declared = {column.cells.name: column.declared for column in columns if column.declared}
     warnings: list[Notice] = []
     if reading.format in SPREADSHEETS:  # Sheets are often pasted together from text files.
@@ -62,7 +63,7 @@ def table_of(columns: Iterable[TypedColumn], lines: Integers, reading: Reading, 
             cells, lines, warnings = without_repeated_headers(cells, lines, source)
         cells = without_na(cells, source)
     table = typed_table(cells, lines, reading, source, declared)
-    return replace(table, warnings=warnings + table.warnings)
+    return replace(table, warnings=warnings + table.warnings, respelled=respelled)
 
 
 def member_prefix(prefix: str, name: str) -> str:
@@ -106,7 +107,7 @@ def _may_have_decimal_commas(columns: list[pl.Series], source: Source) -> bool:
     )
 
 
-def _with_one_reading(column: TypedColumn, source: Source) -> pl.Series:
+def _with_one_reading(column: TypedColumn) -> pl.Series:
     """Rewrite floats such as 1.234 as 1234e-3, which is the same under either decimal mark.
 
     In a column that is mostly words, a number keeps its spelling.
@@ -114,8 +115,7 @@ def _with_one_reading(column: TypedColumn, source: Source) -> pl.Series:
     cells = column.cells
     if column.fractions is None or 2 * cells.str.contains(r"^\W*\d").sum() < (~is_gap(cells)).sum():
         return cells
-    categories = source.expected.values if source.expected else frozenset()
-    spellings = [None if value is None or key(value) in categories else _unmarked(value) for value in column.fractions]
+    spellings = [None if value is None else _unmarked(value) for value in column.fractions]
     return pl.Series(cells.name, spellings, pl.String).fill_null(cells)
 
 

@@ -169,7 +169,12 @@ def _read_together(table: Table, names: list[str], parse: Callable[[pl.Series], 
 
 
 def texts(table: Table, name: str) -> pl.Series:
-    return as_text(table.cells(name))
+    """Return a column as text, with each fraction spelled as a prediction would spell it."""
+    cells = as_text(table.cells(name))
+    if name not in table.respelled:
+        return cells
+    fractions = cells.filter(cells.str.contains("^-?[0-9]+e-[0-9]+$")).unique()
+    return cells.replace({text: text_of(float(text)) for text in fractions})
 
 
 def as_text(cells: pl.Series) -> pl.Series:
