@@ -213,8 +213,11 @@ class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):
             raise ValueError("an online algorithm, and no other, needs state")
         if self.state and is_logistic != (self.state.precision is not None):
             raise ValueError("the state of logistic, and no other, needs precision")
-        for _, rows in self.state or ():
-            if isinstance(rows, list) and list(map(len, rows)) != [d + 1] * len(self.hyperplanes):
+        arrays = {name: rows for name, rows in self.state or () if isinstance(rows, list)}
+        for name, rows in arrays.items():
+            if name not in ALGORITHMS[self.algorithm].new_feature(self.options):
+                raise ValueError(f"the state of {self.algorithm} has no {name}")
+            if list(map(len, rows)) != [d + 1] * len(self.hyperplanes):
                 raise ValueError(f"state needs {d + 1} numbers for each hyperplane")
         if self.threshold is not None and not (ALGORITHMS[self.algorithm].probabilities and len(labels) == 1):
             raise ValueError("only a logistic model of two classes may have a threshold")
