@@ -75,7 +75,15 @@ def test_a_bad_key_or_query_is_refused_and_nothing_is_learned(api):
     with_query = api.post(f"/models/{model['id']}/learn", params={"epochs": 2}, json={"dataset": THREE_POINTS})
     refused(with_query, "invalid_request", "epochs")
     refused(api.learn({"id": "absent"}), "model_not_found", status=404)
+    refused(api.post("/models/absent/learn", content=bytes(500_000)), "model_not_found", status=404)
     assert api.read(model)["version"] == 1
+
+
+@pytest.mark.parametrize(("algorithm", "name"), [("logistic", "u"), ("perceptron", "centre")])
+def test_a_snapshot_with_the_state_of_another_algorithm_is_refused(api, algorithm, name):
+    snapshot = api.read(api.train(algorithm=algorithm), "/snapshot")
+    snapshot["state"][name] = [[0, 0, 0]]
+    assert f"has no {name}" in ok(api.post("/models/import", json=snapshot), 422)["detail"]
 
 
 @pytest.mark.every_database

@@ -3,12 +3,13 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
-from separatrix.api.bodies import JSON, submission, validated
+from separatrix.api.bodies import JSON, SMALL_BYTES, submission, validated
 from separatrix.api.dispatch import reservation_of, run_in_lane, service_of
 from separatrix.api.negotiation import prefers
 from separatrix.api.openapi import THREE_POINTS, body
-from separatrix.api.parameters import ID_PARAMETER, KEY_PATTERN, check_query
+from separatrix.api.parameters import ID_PARAMETER, KEY_PATTERN, check_query, find_model
 from separatrix.api.routes.models import lane_for, located
+from separatrix.api.streams import header
 from separatrix.schema import Schema
 from separatrix.workflows import feedback
 from separatrix.workflows.models import ModelView
@@ -38,11 +39,15 @@ async def learn(request: Request) -> Response:
     """For `logistic`, `perceptron`, `averaged_perceptron` and `lms`. New words and categories join the model."""
     await check_query(request)
     key = validated(LearnHeaders, dict(request.headers)).key
+    service = service_of(request)
+    reference = request.path_params["id"]
+    if not 0 < int(header(request, b"content-length", "0")) <= SMALL_BYTES:
+        await find_model(service, reference)  # A wrong name is refused before a long upload.
     fields, upload = await submission(request, LabelledData)
     report = reservation_of(request).report
 
     def answer() -> Response:
-        outcome = feedback.learn(service_of(request), request.path_params["id"], fields, upload, key, report)
+        outcome = feedback.learn(service, reference, fields, upload, key, report)
         if prefers(request, "return=minimal"):
             return Response(outcome.minimal().model_dump_json(), 200, {"Preference-Applied": "return=minimal"}, JSON)
         return located(outcome.whole())
