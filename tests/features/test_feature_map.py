@@ -1,12 +1,16 @@
 """Columns that are encoded together give what each gives alone, and memory is reserved first."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy import sparse
 
 from separatrix.errors import Invalid
 from separatrix.features.feature_map import FeatureMap
+from separatrix.features.request_rows import encode_columns
 from separatrix.features.statistics import ColumnStatistics
+from separatrix.features.terms import Text
 from separatrix.learning.compiled.rows import dense
 from separatrix.limits import Limits
 from separatrix.memory import reserver
@@ -92,3 +96,21 @@ def test_memory_is_reserved_for_what_is_made():
         reserver.reset(token)
     assert X.nbytes <= held["Encoding the rows"] <= 3 * X.nbytes
     assert held["Reading the file"] >= matrix.data.nbytes + matrix.indices.nbytes
+
+
+def test_memory_is_reserved_for_the_words_of_all_the_text_columns():
+    columns = [f"note {at}" for at in range(60)]
+    special = {name: Text(values=["a", "b"]) for name in columns}
+    feature_map = FeatureMap(columns=columns, fills=[0] * 60, special=special)
+    texts = {name: ["a b " * 2_000] * 10 for name in columns}
+    encode_columns(feature_map, {name: ["a"] for name in columns}, Limits())
+    reserved = {}
+    token = reserver.set(lambda purpose, size: reserved.update({purpose: max(size, reserved.get(purpose, 0))}))
+    tracemalloc.start()
+    try:
+        encode_columns(feature_map, texts, Limits())
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        reserver.reset(token)
+    assert sum(reserved.values()) / 3 < peak < sum(reserved.values())

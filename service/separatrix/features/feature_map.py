@@ -315,7 +315,7 @@ class FeatureMap(Schema):
         table = table.under(self.conventions)
         self.admit(len(table), limits)
         values = _side_by_side(read_columns(table, self.terms))
-        return self.cells(values, [term.read_bags(table) for term in self.text_terms.values()])
+        return self.cells(values, Text.read_bags(table, list(self.text_terms.values())))
 
     def read_matrix(self, X: Matrix, limits: Limits) -> Cells:
         """Return the cells of `X`, whose columns are in this map's order. The map must have only plain numbers."""

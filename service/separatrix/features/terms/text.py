@@ -27,6 +27,7 @@ from separatrix.tables.table import Table
 MOST_WORDS = 20_000
 _BATCH_CHARACTERS = 200_000
 _BYTES_PER_CHARACTER = 60  # Splitting ASCII text takes this much memory at worst, and Chinese three times as much.
+_KEPT_BYTES_PER_CHARACTER = 10  # The bags and the features made from them take about this much.
 _SMALL_TABLE_BYTES = 250_000
 # Feedback looks for new words in a table and then encodes it. A small table's words wait here for the second step.
 _waiting: WeakKeyDictionary[Table, dict[str, Words]] = WeakKeyDictionary()
@@ -91,7 +92,7 @@ class Text(Term):
 
     @classmethod
     def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
-        """Yield NaN for each empty cell and 0 for any other. The words themselves are read by `bags`."""
+        """Yield NaN for each empty cell and 0 for any other. The words themselves are read by `read_bags`."""
         return (_gaps(table.cells(term.column)) for term in terms)
 
     def cell_reader(self) -> CellReader:
@@ -101,7 +102,14 @@ class Text(Term):
         """Return a bag for each text, with the count of each word that the vocabulary has."""
         return Bags.joined([self._bags(words(batch)) for batch in _batches(texts)])
 
-    def read_bags(self, table: Table) -> Bags:
+    @classmethod
+    def read_bags(cls, table: Table, terms: Sequence[Self]) -> list[Bags]:
+        """Return the bags of each term's column."""
+        size = sum(table.cells(term.column).estimated_size() for term in terms)
+        reserve("Splitting the text into words", _KEPT_BYTES_PER_CHARACTER * size)
+        return [term._column_bags(table) for term in terms]
+
+    def _column_bags(self, table: Table) -> Bags:
         found = _waiting.get(table, {}).pop(self.column, None)
         return self._bags(found) if found else self.bags(_texts(table, self.column))
 
@@ -146,5 +154,5 @@ def _texts(table: Table, column: str) -> list[str | None]:
     total = sum(map(len, filter(None, texts)))
     longest = max(filter(None, texts), key=len, default="")
     longest_batch = min(total, _BATCH_CHARACTERS + len(longest)) * (1 if longest.isascii() else 3)
-    reserve("Splitting the text into words", 10 * total + _BYTES_PER_CHARACTER * longest_batch)
+    reserve("Splitting the text into words", _KEPT_BYTES_PER_CHARACTER * total + _BYTES_PER_CHARACTER * longest_batch)
     return texts
