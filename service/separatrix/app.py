@@ -65,8 +65,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # Telemetry would leak users' data.
     )
     app.state.has_key = key is not None
-    about_models = predictions, models, feedback, traces, analysis, effects, export
-    for resource in *about_models, datasets, algorithms, inference, health:
+    model_resources = predictions, models, feedback, traces, analysis, effects, export
+    for resource in *model_resources, datasets, algorithms, inference, health:
         app.include_router(resource.router)
     explain_failures(app)
     document(app)

@@ -74,7 +74,7 @@ def test_words_are_those_of_another_engine_for_every_character():
     expected = plain.str.extract_all(rf"[\w&&[^{unspaced}]]+")
     unspaced_runs = plain.str.extract_all(f"[{unspaced}]+")
     found = words(texts.to_list())
-    distinct = found.distinct.words_where(found.frequencies > 0)
+    distinct = found.distinct.words_where(found.document_counts > 0)
     by_text = [[] for _ in texts]
     for number, at in zip(found.numbers.tolist(), found.texts.tolist(), strict=True):
         by_text[at].append(distinct[number])

@@ -40,11 +40,11 @@ def test_texts_are_split_and_counted_even_if_their_hashes_collide(monkeypatch, m
     texts = [None, "", " , ", *(", ".join(random_words(rng, rng.randrange(30))) for _ in range(100)), None]
     expected = [(text or "").replace(",", "").split() for text in texts]
     found = words(texts)
-    distinct = found.distinct.words_where(found.frequencies > 0)
+    distinct = found.distinct.words_where(found.document_counts > 0)
     occurrences = [(at, distinct[number]) for at, number in zip(found.texts, found.numbers, strict=True)]
     assert occurrences == [(at, word) for at, each in enumerate(expected) for word in each]
     frequencies = Counter(word for each in expected for word in set(each))
-    assert list(zip(distinct, found.frequencies, strict=True)) == [(word, frequencies[word]) for word in distinct]
+    assert list(zip(distinct, found.document_counts, strict=True)) == [(word, frequencies[word]) for word in distinct]
     assert len(distinct) == len(frequencies)
 
 

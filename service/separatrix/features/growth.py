@@ -113,7 +113,7 @@ class Novelty:
         values = {}
         unseen = {}
         for column, counts in _unknown_values(terms, parts).items():
-            unknown = terms[column].merged(counts)
+            unknown = terms[column].merge_spellings(counts)
             most = min(room, terms[column].room)
             if unknown and most > 0:
                 values[column] = commonest(unknown, most)

@@ -115,7 +115,7 @@ class Problem(Dimensions):
     scaling: Scaling | None = None  # The scaling that was applied, if X has been standardised.
     min_margin: float = 0.0  # Margins up to this are mistakes. `fit` raises it only to guard against rounding.
     resume: Arrays | None = None  # The `state` of an earlier run, from which training resumes.
-    logs_start: bool = True  # Whether the trace keeps the state that the run starts from. The caller may have it.
+    first_checkpoint: bool = True  # If false, the trace omits its first checkpoint, which the caller has stored.
 
     @classmethod
     def of(cls, X: Matrix, y: ArrayLike) -> Self:

@@ -60,10 +60,10 @@ def check_online(model: Model) -> None:
         raise Invalid("not_online", f"{model.snapshot.algorithm} cannot go on with new rows. These can: {online}.")
 
 
-def grown_by(
+def add_features(
     model: Model, tables: Parts[Table], target: str | None, limits: Limits
 ) -> tuple[Novelty, GrownModel, Parts[Labelled]]:
-    """Find the tables' new features. Also return the model once it has them, and the tables as it then labels them."""
+    """Return the tables' new features, the model with those features, and the tables' labelled rows."""
     preprocessor = model.preprocessor
     if preprocessor.takes_new_indices:  # Labelling aligns a sparse table, which would drop its new columns.
         novelty = Novelty.of_indices(preprocessor, tables, target, limits)
@@ -76,7 +76,7 @@ def grown_by(
 
 
 def batch_of(model: Model, tables: Parts[Table], target: str | None, limits: Limits, report: Report) -> Batch:
-    novelty, grown, labelled = grown_by(model, tables, target, limits)
+    novelty, grown, labelled = add_features(model, tables, target, limits)
     encoded = encode_labelled(labelled, grown.preprocessor, limits)
     data = encoded.collect(report)
     warnings = data.warnings + novelty.warnings
@@ -172,8 +172,10 @@ def _fit(grown: GrownModel, whole: Problem, features: Integers, limits: Limits, 
     resume = {name: array.take(columns, axis=1) if array.ndim else array for name, array in grown.state.items()}
     curves = {int(features.searchsorted(first)): knots for first, knots in whole.curves.items()}
     # A trace replays from the previous version, unless its state was only assumed and so is not stored.
-    logs_start = snapshot.state is None
-    problem = replace(whole, X=X, roles=whole.roles[features], curves=curves, resume=resume, logs_start=logs_start)
+    first_checkpoint = snapshot.state is None
+    problem = replace(
+        whole, X=X, roles=whole.roles[features], curves=curves, resume=resume, first_checkpoint=first_checkpoint
+    )
     scaling = grown.scaling and Scaling(grown.scaling.mean[features], grown.scaling.scale[features])
     options = snapshot.options.model_copy(update={"max_epochs": 1})
     budget = Budget(limits.max_fit_seconds, limits.max_trace_bytes, report)

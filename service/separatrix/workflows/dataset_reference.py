@@ -68,8 +68,8 @@ class DatasetReference:
         """Refuse bad data before a fit is queued, and return the target. The fit finds the encoding in the cache."""
         return DatasetReference.prepare(self, selection, ignore_progress).preprocessor.target
 
-    def packed_ahead(self) -> Self:
-        """Return the same dataset, having started in the background what `store` needs no transaction for."""
+    def start_packing(self) -> Self:
+        """Start serialising any unstored rows in the background. Call `store` on the dataset that is returned."""
         return self
 
     def store(self, tx: Connection) -> None:
@@ -93,7 +93,7 @@ class SentFile(DatasetReference):
         """Fit a preprocessor and encode the dataset. The result is not cached, since few uploads are used twice."""
         return prepare(self.tables(), selection, self.service.settings.limits).on(self.service.local, report)
 
-    def packed_ahead(self) -> Self:
+    def start_packing(self) -> Self:
         """Start packing a small table. A large one is packed piece by piece as it is written, to save memory."""
         return replace(self, packing=in_background(lambda: list(to_pieces(self.table)))) if self.is_small else self
 

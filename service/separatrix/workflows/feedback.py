@@ -8,7 +8,7 @@ import numpy as np
 from separatrix.errors import Invalid
 from separatrix.learning.problem import Problem, Report
 from separatrix.limits import MB
-from separatrix.model.online import batch_of, check_online, grown_by, one_more_pass
+from separatrix.model.online import add_features, batch_of, check_online, one_more_pass
 from separatrix.model.snapshot import Snapshot
 from separatrix.model.training import Trained
 from separatrix.runtime.locks import KeyedLocks
@@ -51,7 +51,7 @@ def learn(
         record = models.get(tx, reference)
     model = service.models.load(record)
     check_online(model)
-    dataset = requested_dataset(service, request, upload, model.preprocessor.expected).packed_ahead()
+    dataset = requested_dataset(service, request, upload, model.preprocessor.expected).start_packing()
     tables = replace(dataset.tables(), executor=service.local)
     with _turns.hold(record.id):
         while True:
@@ -104,7 +104,7 @@ def _check_repeat(
     start, difference = start_of(service, model, earlier.version)
     is_same = _digest(dataset.encode(start.preprocessor, target, None).collect().problem.collect()) == earlier.digest
     if is_same and difference:
-        novelty, _, _ = grown_by(start.before, dataset.tables(), target, service.settings.limits)
+        novelty, _, _ = add_features(start.before, dataset.tables(), target, service.settings.limits)
         is_same = (novelty.growth.values, novelty.growth.indices) == (start.growth.values, start.growth.indices)
     if not is_same:
         message = "This Idempotency-Key was used for other rows. Give each batch its own."

@@ -34,7 +34,7 @@ from separatrix.workflows.uploads import ROWS
 
 router = APIRouter(tags=["Predictions"])
 
-# These also limit a prediction that runs on the event loop to a few milliseconds.
+# A prediction runs on the event loop only within these limits, so that it takes a few milliseconds at most.
 _SMALL_ROWS = 10_000
 _SMALL_WORK = 4_000_000
 

@@ -72,7 +72,7 @@ class Category(Term):
         counts = self.count_values(table, self.column)
         return Counter({text: rows for text, rows in counts.items() if cells.key(text) not in self.positions})
 
-    def merged(self, counts: Counter[str]) -> Counter[str]:
+    def merge_spellings(self, counts: Counter[str]) -> Counter[str]:
         """Add up the counts of each value's spellings, under the most common one."""
         totals = Counter[str]()
         names: dict[object, str] = {}

@@ -29,8 +29,8 @@ _BATCH_CHARACTERS = 200_000
 _BYTES_PER_CHARACTER = 60  # Splitting ASCII text takes this much memory at worst, and Chinese three times as much.
 _KEPT_BYTES_PER_CHARACTER = 10  # The bags and the features made from them take about this much.
 _SMALL_TABLE_BYTES = 250_000
-# Feedback looks for new words in a table and then encodes it. A small table's words wait here for the second step.
-_waiting: WeakKeyDictionary[Table, dict[str, Words]] = WeakKeyDictionary()
+# Feedback looks for new words and then encodes the rows. A small table's words are cached between the two steps.
+_cached_words: WeakKeyDictionary[Table, dict[str, Words]] = WeakKeyDictionary()
 
 
 class Text(Term):
@@ -50,14 +50,14 @@ class Text(Term):
         batches = _batches(_texts(table, self.column))
         if len(batches) > 1 or table.nbytes > _SMALL_TABLE_BYTES:
             return self._count_unknown(map(words, batches))
-        found = _waiting.setdefault(table, {})[self.column] = words(batches[0])
+        found = _cached_words.setdefault(table, {})[self.column] = words(batches[0])
         return self._count_unknown([found])
 
     def _count_unknown(self, batches: Iterable[Words]) -> Counter[str]:
         counts = Counter[str]()
         for found in batches:
             is_new = self.vocabulary.positions_of(found.distinct) < 0
-            rows = found.frequencies[is_new].tolist()
+            rows = found.document_counts[is_new].tolist()
             counts.update(dict(zip(found.distinct.words_where(is_new), rows, strict=True)))
             reserve("Counting the words", 150 * len(counts))
         return counts
@@ -77,7 +77,7 @@ class Text(Term):
     def room(self) -> int:
         return MOST_WORDS - len(self.values)
 
-    def merged(self, counts: Counter[str]) -> Counter[str]:
+    def merge_spellings(self, counts: Counter[str]) -> Counter[str]:
         """Return the counts as they are, since a word has only one spelling."""
         return counts
 
@@ -110,7 +110,7 @@ class Text(Term):
         return [term._column_bags(table) for term in terms]
 
     def _column_bags(self, table: Table) -> Bags:
-        found = _waiting.get(table, {}).pop(self.column, None)
+        found = _cached_words.get(table, {}).pop(self.column, None)
         return self._bags(found) if found else self.bags(_texts(table, self.column))
 
     def _bags(self, found: Words) -> Bags:

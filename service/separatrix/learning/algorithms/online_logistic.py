@@ -232,7 +232,7 @@ def train(problem: Problem, options: PenaltyOptions, budget: Budget) -> Run:
             break
         rows = slice(first, min(problem.n, first + height))
         count = rows.stop - first
-        start = {name: array.copy() for name, array in state.items()} if first or problem.logs_start else {}
+        start = {name: array.copy() for name, array in state.items()} if first or problem.first_checkpoint else {}
         updates = Updates(*np.empty((3, K, count)))
         weights = problem.sample_weight[rows]
         _learn(_batch(problem, rows), classes[rows], weights, _floor(options), states, updates, room)

@@ -75,7 +75,7 @@ class EpochDriver:
             visit_cost=K * problem.row_cost,
             update_cost=update_cost,
         )
-        self.starts = [self._checkpoint(k) if problem.logs_start else {} for k in range(K)]
+        self.starts = [self._checkpoint(k) if problem.first_checkpoint else {} for k in range(K)]
         self.log = UpdateLog(K, problem.n, earlier_epochs, budget)
         self.interruption: Stop | None = None
 

@@ -18,11 +18,11 @@ _LONG_KEY = -1
 
 
 class HashTable(NamedTuple):
-    letters: Integers  # This holds each word in UTF-8, followed by a space.
-    starts: Integers  # Each word begins here in `letters`, and one more entry marks the end.
-    keys: Integers  # Each word has one.
+    utf8: Integers  # This holds each word, followed by a space.
+    starts: Integers  # Each word begins here in `utf8`, and one more entry marks the end.
+    keys: Integers  # This holds each word's key.
     slots: Integers  # A slot holds a word's position plus 1, or 0 if it is empty. At most half are in use.
-    multiplier: int  # A table may be sent to another process, which has drawn another.
+    multiplier: int  # It is stored because a table may be sent to a process with another `_MULTIPLIER`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +44,12 @@ class Vocabulary:
     def extended(self, words: Sequence[str]) -> Self:
         old = self.table
         encoded = list(map(str.encode, words))
-        letters = np.append(old.letters, np.frombuffer(b" ".join([*encoded, b""]), np.uint8))
+        utf8 = np.append(old.utf8, np.frombuffer(b" ".join([*encoded, b""]), np.uint8))
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-        starts = np.append(old.starts, len(old.letters) + np.cumsum(lengths + 1))
+        starts = np.append(old.starts, len(old.utf8) + np.cumsum(lengths + 1))
         has_room = 2 * len(starts) <= len(old.slots)
         slots = old.slots.copy() if has_room else _slots(len(starts))
-        table = HashTable(letters, starts, np.append(old.keys, np.zeros_like(lengths)), slots, old.multiplier)
+        table = HashTable(utf8, starts, np.append(old.keys, np.zeros_like(lengths)), slots, old.multiplier)
         _insert(table, len(self) if has_room else 0)
         return type(self)(table)
 
@@ -60,15 +60,15 @@ class Vocabulary:
         return positions
 
     def words_where(self, is_wanted: Flags) -> list[str]:
-        letters = self.table.letters[np.repeat(is_wanted, np.diff(self.table.starts))]
-        return letters.tobytes().decode().split(" ")[:-1]
+        utf8 = self.table.utf8[np.repeat(is_wanted, np.diff(self.table.starts))]
+        return utf8.tobytes().decode().split(" ")[:-1]
 
 
 class Words(NamedTuple):
     """The words of some texts."""
 
     distinct: Vocabulary
-    frequencies: Integers  # Each distinct word is in this many texts.
+    document_counts: Integers  # Each distinct word is in this many texts.
     numbers: Integers  # Each occurrence of a word has its position in `distinct`,
     texts: Integers  # and the position of the text that it is in.
     text_count: int
@@ -76,21 +76,21 @@ class Words(NamedTuple):
     @classmethod
     def between_spaces(cls, joined: bytes, lengths: Integers) -> Self:
         """Find the words in texts of these lengths, each of which is followed by a space in `joined`."""
-        letters = np.frombuffer(joined, np.uint8)
-        is_space = letters == _SPACE
+        utf8 = np.frombuffer(joined, np.uint8)
+        is_space = utf8 == _SPACE
         count = int(np.count_nonzero(is_space[1:] > is_space[:-1]))
-        table = _empty_table(len(letters), count)
-        numbers, texts, frequencies, last_texts = np.empty((4, count), np.int64)
-        known = _number_words(letters, lengths, table, numbers, texts, frequencies, last_texts)
+        table = _empty_table(len(utf8), count)
+        numbers, texts, document_counts, last_texts = np.empty((4, count), np.int64)
+        known = _number_words(utf8, lengths, table, numbers, texts, document_counts, last_texts)
         starts = table.starts[: known + 1]
-        table = table._replace(letters=table.letters[: starts[-1]], starts=starts, keys=table.keys[:known])
-        return cls(Vocabulary(table), frequencies[:known], numbers, texts, len(lengths))
+        table = table._replace(utf8=table.utf8[: starts[-1]], starts=starts, keys=table.keys[:known])
+        return cls(Vocabulary(table), document_counts[:known], numbers, texts, len(lengths))
 
 
-def _empty_table(letters: int, words: int) -> HashTable:
+def _empty_table(size: int, words: int) -> HashTable:
     """Return a table with room for this many bytes and words."""
     starts = np.zeros(words + 1, np.int64)
-    return HashTable(np.empty(letters, np.uint8), starts, np.empty(words, np.int64), _slots(words), _MULTIPLIER)
+    return HashTable(np.empty(size, np.uint8), starts, np.empty(words, np.int64), _slots(words), _MULTIPLIER)
 
 
 def _slots(words: int) -> Integers:
@@ -98,12 +98,12 @@ def _slots(words: int) -> Integers:
 
 
 @inline
-def _read_word(letters: Integers, start: int) -> tuple[int, int]:
+def _read_word(utf8: Integers, start: int) -> tuple[int, int]:
     """Return the key of the word that starts here, and the position after its space."""
     key = 0
     at = start
-    while letters[at] != _SPACE:
-        key = key << 8 | letters[at]
+    while utf8[at] != _SPACE:
+        key = key << 8 | utf8[at]
         at += 1
     return key if at - start <= _SHORT else _LONG_KEY, at + 1
 
@@ -130,16 +130,16 @@ def _is_at(table: HashTable, position: int, key: int, word: Integers) -> bool:
         return False
     differences = 0
     for offset, byte in enumerate(word):
-        differences |= table.letters[start + offset] ^ byte
+        differences |= table.utf8[start + offset] ^ byte
     return differences == 0
 
 
 @compiled
 def _insert(table: HashTable, first: int) -> None:
     for position in range(first, len(table.keys)):
-        word = table.letters[table.starts[position] : table.starts[position + 1]]
+        word = table.utf8[table.starts[position] : table.starts[position + 1]]
         key, length = _read_word(word, 0)
-        # A snapshot may list what no text can have as a word, with a space or a leading zero byte. It must match none.
+        # An imported word may contain a space or start with a zero byte, and would then get a real word's key.
         table.keys[position] = key if length == len(word) and word[0] else _LONG_KEY
         table.slots[_slot_of(table, table.keys[position], word)] = position + 1
 
@@ -147,18 +147,18 @@ def _insert(table: HashTable, first: int) -> None:
 @compiled
 def _look_up(table: HashTable, other: HashTable, positions: Integers) -> None:
     for at, key in enumerate(other.keys):
-        word = other.letters[other.starts[at] : other.starts[at + 1]]
+        word = other.utf8[other.starts[at] : other.starts[at + 1]]
         positions[at] = table.slots[_slot_of(table, key, word)] - 1
 
 
 @compiled
 def _number_words(
-    letters: Integers,
+    utf8: Integers,
     lengths: Integers,
     table: HashTable,
     numbers: Integers,
     texts: Integers,
-    frequencies: Integers,
+    document_counts: Integers,
     last_texts: Integers,
 ) -> int:
     """Fill the empty `table` and the arrays of `Words`, and return the number of distinct words."""
@@ -167,22 +167,22 @@ def _number_words(
         end = at + length
         while at <= end:
             start = at
-            key, at = _read_word(letters, start)
-            word = letters[start:at]
+            key, at = _read_word(utf8, start)
+            word = utf8[start:at]
             if len(word) == 1:
                 continue
             slot = _slot_of(table, key, word)
             if not table.slots[slot]:
                 for offset, byte in enumerate(word):
-                    table.letters[table.starts[known] + offset] = byte
+                    table.utf8[table.starts[known] + offset] = byte
                 table.starts[known + 1] = table.starts[known] + len(word)
                 table.keys[known] = key
-                frequencies[known] = 0
+                document_counts[known] = 0
                 last_texts[known] = -1
                 known += 1
                 table.slots[slot] = known
             number = table.slots[slot] - 1
-            frequencies[number] += last_texts[number] != text
+            document_counts[number] += last_texts[number] != text
             last_texts[number] = text
             numbers[count] = number
             texts[count] = text

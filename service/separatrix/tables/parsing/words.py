@@ -15,7 +15,8 @@ from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.vocabulary import Words
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")  # re searches for this faster than for the same with a +.
+# re finds a pattern sooner if it starts with a single character class, and not with a repetition.
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 _UNSPACED_OR_NO_WORD = regex.compile(rf"([{_UNSPACED}]+)|\W")
 # This table lowers the letters of ASCII, makes spaces of its punctuation, and keeps all other bytes.
 _SPACED = bytes(ord(c.lower() if c.isalnum() or c == "_" else " ") for c in map(chr, range(128)))
@@ -26,7 +27,7 @@ def words(texts: Sequence[str | None]) -> Words:
     """Split many texts at once.
 
     >>> found = words(["Win 奖金!", None, "win £5"])
-    >>> found.distinct.words_where(found.frequencies > 0), found.numbers.tolist(), found.texts.tolist()
+    >>> found.distinct.words_where(found.document_counts > 0), found.numbers.tolist(), found.texts.tolist()
     (['win', '奖', '金', '奖金', '5'], [0, 1, 2, 3, 0, 4], [0, 0, 0, 0, 2, 2])
     """
     encoded = [(text if text.isascii() else _normalised(text)).encode() if text else b"" for text in texts]
