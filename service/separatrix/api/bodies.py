@@ -24,7 +24,7 @@ FORM = "multipart/form-data"
 NPY = "application/x-npy"
 
 # The event loop spends a few milliseconds on a body of this size. A thread would hold the GIL for as long.
-SMALL_BYTES = 400_000
+SMALL_BODY_BYTES = 400_000
 
 
 def media_type(request: Request) -> str:
@@ -49,7 +49,7 @@ async def submission(request: Request, schema: type[B]) -> tuple[B, Upload | Non
 async def document(request: Request, schema: type[B]) -> B:
     body = await json_bytes(request)
     limits = service_of(request).settings
-    if len(body) <= SMALL_BYTES:
+    if len(body) <= SMALL_BODY_BYTES:
         return parsed(schema, body, limits)
     return await run_in_lane(request, lane_by_size(request), lambda: parsed(schema, body, limits))
 

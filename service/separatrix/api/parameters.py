@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from fastapi import Depends, Path, Query, Request, params
 from fastapi.concurrency import run_in_threadpool
@@ -19,8 +19,13 @@ from separatrix.workflows.models import ModelSummary
 
 LARGEST = 2**53
 KEY_PATTERN = "^[ -~]{1,255}$"  # An Idempotency-Key is printable ASCII.
-# A route that reads its own parameters declares the model's id or name with this.
-ID_PARAMETER = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}, "example": "three-points"}
+
+
+def declared_parameters(schema: type[Schema], place: Literal["query", "header"]) -> list[dict[str, Any]]:
+    """Return the OpenAPI parameters of a route that reads its own: the model's id, and the fields of `schema`."""
+    id = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}, "example": "three-points"}
+    fields = schema.model_json_schema()["properties"]
+    return [id, *({"name": name, "in": place, "schema": field} for name, field in fields.items())]
 
 
 async def check_query(request: Request) -> None:

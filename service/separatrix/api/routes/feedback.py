@@ -3,11 +3,11 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
-from separatrix.api.bodies import JSON, SMALL_BYTES, submission, validated
+from separatrix.api.bodies import JSON, SMALL_BODY_BYTES, submission, validated
 from separatrix.api.dispatch import reservation_of, run_in_lane, service_of
 from separatrix.api.negotiation import prefers
 from separatrix.api.openapi import THREE_POINTS, body
-from separatrix.api.parameters import ID_PARAMETER, KEY_PATTERN, check_query, find_model
+from separatrix.api.parameters import KEY_PATTERN, check_query, declared_parameters, find_model
 from separatrix.api.routes.models import lane_for, located
 from separatrix.api.streams import header
 from separatrix.schema import Schema
@@ -25,8 +25,7 @@ class LearnHeaders(Schema, extra="ignore"):
     """`return=minimal` answers only the id, version and warnings."""
 
 
-_HEADERS = LearnHeaders.model_json_schema()["properties"]
-_PARAMETERS = [ID_PARAMETER, *({"name": name, "in": "header", "schema": schema} for name, schema in _HEADERS.items())]
+_PARAMETERS = declared_parameters(LearnHeaders, "header")
 
 
 @router.post(
@@ -41,7 +40,7 @@ async def learn(request: Request) -> Response:
     key = validated(LearnHeaders, dict(request.headers)).key
     service = service_of(request)
     reference = request.path_params["id"]
-    if not 0 < int(header(request, b"content-length", "0")) <= SMALL_BYTES:
+    if not 0 < int(header(request, b"content-length", "0")) <= SMALL_BODY_BYTES:
         await find_model(service, reference)  # A wrong name is refused before a long upload.
     fields, upload = await submission(request, LabelledData)
     report = reservation_of(request).report

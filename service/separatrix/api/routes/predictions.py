@@ -16,7 +16,7 @@ from separatrix.api.bodies import FORM, JSON, NPY, validated
 from separatrix.api.dispatch import lane_by_size, run_in_lane, service_of
 from separatrix.api.negotiation import accepted_type
 from separatrix.api.openapi import BINARY, TEXT, body
-from separatrix.api.parameters import ID_PARAMETER, LARGEST, find_model
+from separatrix.api.parameters import LARGEST, declared_parameters, find_model
 from separatrix.api.routes.datasets import lone_file
 from separatrix.features.encoded import Encoded
 from separatrix.features.included import Included, from_array, from_rows, from_table
@@ -56,10 +56,7 @@ class PredictQuery(Schema):
 
 
 _PLAIN = PredictQuery()
-_PARAMETERS = [
-    ID_PARAMETER,
-    *({"name": n, "in": "query", "schema": s} for n, s in PredictQuery.model_json_schema()["properties"].items()),
-]
+_PARAMETERS = declared_parameters(PredictQuery, "query")
 
 
 @router.post(
@@ -110,7 +107,7 @@ def is_small(model: StoredModel, size: float) -> bool:
     """Return whether a prediction is cheap enough to run on the event loop."""
     feature_map = model.preprocessor.feature_map
     hyperplanes = len(model.preprocessor.positive_classes)
-    most = min(bodies.SMALL_BYTES, _SMALL_ROWS * 2 * len(feature_map.columns), _SMALL_WORK / hyperplanes)
+    most = min(bodies.SMALL_BODY_BYTES, _SMALL_ROWS * 2 * len(feature_map.columns), _SMALL_WORK / hyperplanes)
     return size <= most and not model.snapshot.kernel_sum
 
 
