@@ -11,12 +11,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NotRequired, Self
 
+import numpy as np
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
 from separatrix.features.design_matrix import VALUE, Axis, Basis
 from separatrix.schema import Floats, Schema
+from separatrix.tables.libraries import pl
 from separatrix.tables.table import BasicType, ColumnType, Kind, Table, described
 
 # A reader raises TypeError for a JSON type that the column cannot hold, and ValueError for text that it cannot read.
@@ -109,6 +111,10 @@ def commonest(counts: Mapping[str, int], most: int) -> list[str]:
     above = [value for value, count in counts.items() if count > least]
     tied = heapq.nsmallest(most - len(above), [value for value, count in counts.items() if count == least])
     return sorted(above + tied)
+
+
+def nan_where_empty(cells: "pl.Series", values: Floats) -> Floats:
+    return np.where(cells.is_null().to_numpy(), np.nan, values) if cells.has_nulls() else values
 
 
 def read_columns(table: Table, terms: Sequence[Term]) -> list[Floats]:

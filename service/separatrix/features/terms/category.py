@@ -6,10 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self
 
-import numpy as np
-
 from separatrix.features.design_matrix import ONE_HOT, UNKNOWN
-from separatrix.features.terms.base import CellReader, Input, Term, commonest
+from separatrix.features.terms.base import CellReader, Input, Term, commonest, nan_where_empty
 from separatrix.memory import reserve
 from separatrix.schema import Floats
 from separatrix.tables.parsing import cells
@@ -106,7 +104,7 @@ class Category(Term):
         for term in terms:
             texts = cells.texts(table, term.column)
             codes = coded(texts, {text: term.positions.get(cells.key(text), UNKNOWN) for text in counted(texts)})
-            yield np.where(texts.is_null().to_numpy(), np.nan, codes) if texts.has_nulls() else codes.astype(float)
+            yield nan_where_empty(texts, codes.astype(float))
 
     def cell_reader(self) -> CellReader:
         return _Positions(self).__getitem__

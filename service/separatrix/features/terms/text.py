@@ -1,7 +1,5 @@
 """Free text is a bag of words: it has a feature for each word of its vocabulary."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections import Counter
@@ -14,11 +12,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from separatrix.features.design_matrix import WORDS, Bags
-from separatrix.features.terms.base import CellReader, Term, commonest
+from separatrix.features.terms.base import CellReader, Term, commonest, nan_where_empty
 from separatrix.jit import compiled
 from separatrix.memory import reserve
 from separatrix.schema import Floats, Integers
-from separatrix.tables.libraries import pl
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.vocabulary import Vocabulary, Words
 from separatrix.tables.parsing.words import words
@@ -93,7 +90,7 @@ class Text(Term):
     @classmethod
     def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
         """Yield NaN for each empty cell and 0 for any other. The words themselves are read by `read_bags`."""
-        return (_gaps(table.cells(term.column)) for term in terms)
+        return (nan_where_empty(table.cells(term.column), np.zeros(len(table))) for term in terms)
 
     def cell_reader(self) -> CellReader:
         return lambda cell: math.nan if cells.json_text(cell) is None else 0.0
@@ -105,7 +102,8 @@ class Text(Term):
     @classmethod
     def read_bags(cls, table: Table, terms: Sequence[Self]) -> list[Bags]:
         """Return the bags of each term's column."""
-        size = sum(table.cells(term.column).estimated_size() for term in terms)
+        as_stored = table.under(None)  # The size alone needs no search for missing values.
+        size = sum(as_stored.cells(term.column).estimated_size() for term in terms)
         reserve("Splitting the text into words", _KEPT_BYTES_PER_CHARACTER * size)
         return [term._column_bags(table) for term in terms]
 
@@ -120,10 +118,6 @@ class Text(Term):
         bags = Bags(np.zeros(found.text_count + 1, np.int64), np.empty(len(keys), np.int32), np.zeros(len(keys)))
         stored = _count_runs(keys, *bags)
         return Bags(bags.ends, bags.words[:stored], bags.weights[:stored])
-
-
-def _gaps(texts: pl.Series) -> Floats:
-    return np.where(texts.is_null().to_numpy(), np.nan, 0.0) if texts.has_nulls() else np.zeros(len(texts))
 
 
 def _batches(texts: Sequence[str | None]) -> list[Sequence[str | None]]:
