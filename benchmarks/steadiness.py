@@ -35,7 +35,7 @@ def under_load():
             times.append(milliseconds(lambda: server.http.post(f"{url}/predict", json={"x": [[4, 3]]})))
             time.sleep(0.005)
         assert (len(uploads.result()), ok(server.http.get(job))["status"]) == (3, "training")
-        time.sleep(5)  # The checkpoint of the last upload would otherwise pass for the fit's work.
+        time.sleep(5)  # Work that is left over from the uploads would otherwise count as the fit's.
         start = time.perf_counter()
         server.http.delete(job).raise_for_status()
         process = psutil.Process(server.process.pid)
