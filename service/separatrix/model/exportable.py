@@ -1,11 +1,12 @@
-"""Which models can be written in another language, such as ONNX or SQL."""
+"""Which models can be written in another language, such as ONNX or SQL, and what those exports share."""
 
 from separatrix.errors import Invalid, listed
 from separatrix.features.feature_map import FeatureMap
-from separatrix.features.terms import Date, Text
+from separatrix.features.terms import Category, Date, Text
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.schema import Floats
+from separatrix.tables.parsing.cells import key
 
 
 def exportable_weights(feature_map: FeatureMap, boundary: Boundary, language: str) -> Floats:
@@ -19,3 +20,14 @@ def exportable_weights(feature_map: FeatureMap, boundary: Boundary, language: st
             "Use /snapshot, or train without those columns.",
         )
     return boundary.W
+
+
+def position_of(feature_map: FeatureMap, term: Category, cell: str | float) -> int | None:
+    """Return the position that the service gives the cell, or None if it is empty or unknown."""
+    if cell == "" or (feature_map.conventions and cell in feature_map.conventions.missing):
+        return None
+    return term.positions.get(key(cell))
+
+
+def cases_of(text: str) -> set[str]:
+    return {text, text.lower(), text.upper(), text.title(), text.capitalize()}

@@ -1,5 +1,6 @@
 """Exports a model as an ONNX graph in float64, including its filling of empty cells, its terms and its tie rules."""
 
+import unicodedata
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +12,10 @@ from separatrix.features.feature_map import Block, FeatureMap
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.features.terms import Category
 from separatrix.learning.expansion import Boundary
-from separatrix.model.exportable import exportable_weights
+from separatrix.memory import reserve
+from separatrix.model.exportable import cases_of, exportable_weights, position_of
 from separatrix.schema import Floats
+from separatrix.tables.parsing.cells import WHOLE
 
 
 class _Graph:
@@ -81,7 +84,7 @@ class _Columns:
         self.graph = graph
         self.feature_map = feature_map
         self._read: dict[str, str] = {}
-        self._matrix = graph.input("x", TensorProto.DOUBLE, len(feature_map.columns)) if feature_map.is_numeric else ""
+        self._matrix = self._numbers("x", len(feature_map.columns)) if feature_map.is_numeric else ""
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -99,25 +102,41 @@ class _Columns:
 
     def look_up(self, term: Category, table: Floats) -> str:
         """Look up each cell in `table`, which has a row per value of the category. Any other value gets zeros."""
-        position = self.graph.apply(
-            "LabelEncoder",
-            self.graph.apply("Squeeze", self._cells(term.column), np.array([1])),
-            domain="ai.onnx.ml",
-            keys_strings=term.values,
-            values_int64s=range(len(term.values)),
-            default_int64=len(term.values),
-        )
-        return self.graph.apply("Gather", np.vstack([table, np.zeros(table.shape[1])]), position)
+        return self.graph.apply("Gather", np.vstack([table, np.zeros(table.shape[1])]), self._cells(term.column))
 
     def _cells(self, column: str) -> str:
         if column not in self._read:
             if self._matrix:
                 cells = self.graph.apply("Gather", self._matrix, np.array([self._positions[column]]), axis=1)
+            elif isinstance(term := self.feature_map.term_of[column], Category):
+                cells = self._category(term)
             else:
-                is_category = isinstance(self.feature_map.term_of[column], Category)
-                cells = self.graph.input(column, TensorProto.STRING if is_category else TensorProto.DOUBLE, 1)
+                cells = self._numbers(column, 1)
             self._read[column] = cells
         return self._read[column]
+
+    def _numbers(self, name: str, width: int) -> str:
+        """Add an input that refuses infinity, as the service does. A graph can fail only by an invalid index."""
+        x = self.graph.input(name, TensorProto.DOUBLE, width)
+        index = self.graph.apply("Cast", self.graph.apply("IsInf", x), to=TensorProto.INT64)
+        zeros = self.graph.apply(
+            "Gather", np.zeros(1), index, name=f"Refuse infinity in input {len(self.graph.inputs)}"
+        )
+        return self.graph.apply("Add", x, zeros)
+
+    def _category(self, term: Category) -> str:
+        """Add an input of text, and return each cell's position. An unknown value comes after the last."""
+        reserve("Listing the spellings", 4_000 * term.width)
+        texts = self.graph.input(term.column, TensorProto.STRING, 1)
+        positions = {text: position_of(self.feature_map, term, text) for text in _spellings(term)}
+        return self.graph.apply(
+            "LabelEncoder",
+            self.graph.apply("Squeeze", texts, np.array([1])),
+            domain="ai.onnx.ml",
+            keys_strings=list(positions),
+            values_int64s=[term.width if at is None else at for at in positions.values()],
+            default_int64=term.width,
+        )
 
     def _gaps(self, x: str) -> str:
         is_empty = self.graph.apply("IsNaN", x)
@@ -127,6 +146,16 @@ class _Columns:
 
     def _filled(self, x: str, fills: list[float]) -> str:
         return self.graph.apply("Where", self._gaps(x), np.array(fills), x)
+
+
+def _spellings(term: Category) -> list[str]:
+    """Return the likely spellings of the values. They are listed, since this opset cannot edit text."""
+    texts = {form for text in [*term.values, *term.positions] for form in cases_of(text)}
+    texts |= {unicodedata.normalize("NFD", text) for text in texts}
+    wholes = {
+        form for text in term.positions if WHOLE.fullmatch(text) for form in (f"+{text}", f"{text}.0", f"{text}.00")
+    }
+    return sorted({"", *wholes, *(form for text in texts for form in (text, f"{text}.", f"{text} ", f" {text}"))})
 
 
 def _weighted_sum(graph: _Graph, feature_map: FeatureMap, weights: Floats) -> str:

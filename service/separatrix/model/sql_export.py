@@ -23,7 +23,8 @@ from separatrix.interruption import poll
 from separatrix.learning.expansion import Boundary
 from separatrix.memory import reserve
 from separatrix.model.exportable import exportable_weights
-from separatrix.model.sql_cells import Cells, Expression
+from separatrix.model.sql_cells import Expression, read_cells
+from separatrix.model.sql_quoting import identifier, literal, masked, written
 from separatrix.schema import Floats
 from separatrix.tables.parsing.cells import text_of
 
@@ -105,7 +106,7 @@ def to_sql(
             "not_exportable",
             f"The query needs {width} columns, and {dialect} allows {database.most_columns}. Use /onnx or /snapshot.",
         )
-    reserve("Writing the query", 8_000 * W.size + 40_000 * width)
+    reserve("Writing the query", 8_000 * W.size + 100_000 * width)
 
     steps = _Steps()
     terms = _Terms(database, steps, feature_map)
@@ -113,17 +114,14 @@ def to_sql(
     row = _decision(database, steps, scores, preprocessor.positive, cutoff, probabilities)
     prediction, (winner, score, *chances) = database.lateral(steps, row)
 
-    outputs = {"label": sa.case(dict(enumerate(map(sa.literal, classes))), value=winner), "score": score}
+    outputs = {"label": sa.case(dict(enumerate(map(literal, classes))), value=winner), "score": score}
     if probabilities:
         outputs |= {f"probability_{text_of(label)}": chance for label, chance in zip(classes, chances, strict=True)}
-    source = sa.table(sa.quoted_name(table, True), schema=sa.quoted_name(schema, True) if schema else None)
+    source = sa.table(identifier(table), schema=identifier(schema) if schema else None)
     query: sa.Select[Any] = sa.select(
-        sa.literal_column("source.*"), *(value.label(name) for name, value in outputs.items())
+        sa.literal_column("source.*"), *(value.label(masked(name)) for name, value in outputs.items())
     ).select_from(source.alias("source").join(prediction, sa.true()))
-    text = f"{query.compile(dialect=database.dialect, compile_kwargs={'literal_binds': True})}\n"
-    if "\0" in text:
-        raise Invalid("not_exportable", "A name, category or label holds a NUL character, which SQL cannot. Remove it.")
-    return text
+    return written(query, database.dialect)
 
 
 def _decision(
@@ -154,9 +152,7 @@ class _Terms:
         self._database = database
         self._feature_map = feature_map
         self._fills = dict(zip(feature_map.columns, feature_map.fills, strict=True))
-        cells = Cells(database.dialect, feature_map)
-        self._keys = cells.keys
-        self._values = cells.read(steps.add)
+        self._values = read_cells(database.dialect, feature_map, steps.add)
 
     def score(self, w: Floats) -> Expression:
         poll()
@@ -190,8 +186,8 @@ class _Terms:
             return sa.literal(float(weights))
         column, knots = axes[0]
         points = [(knot, self._surface(axes[1:], own)) for knot, own in zip(knots, weights, strict=True)]
-        if column in self._keys:
-            heights = {text: height for at, height in points for text in self._keys[column][int(at)]}
+        if isinstance(self._feature_map.term_of[column], Category):
+            heights = {int(at): height for at, height in points}
             found = sa.case(heights, value=self._values[column], else_=0.0) if heights else sa.literal(0.0)
             return sa.cast(found, sa.Double)
         x = self._number(column)
