@@ -26,26 +26,27 @@ class TermFitter:
     feature_map: FeatureMap
     cells: Cells
     is_training: Flags
+    weights: Floats
     _curves: dict[tuple[str, int], Curve] = field(default_factory=dict)
 
     def curves(self, knots: int) -> Iterator[AnyDerivedTerm]:
-        for column, values in self._sorted_measures.items():
+        for column, (values, weights) in self._sorted_measures.items():
             if (column, knots) not in self._curves:
-                self._curves[column, knots] = Curve(column=column, knots=place_knots(values, knots))
+                self._curves[column, knots] = Curve(column=column, knots=place_knots(values, weights, knots))
             yield self._curves[column, knots]
             if 0 < len(values) < self.is_training.sum():
                 yield Empty(column=column)
 
     def clipped_lines(self) -> Iterator[AnyDerivedTerm]:
-        for column, values in self._sorted_measures.items():
+        for column, (values, _) in self._sorted_measures.items():
             if len(values):
                 yield Clipped(column=column, low=values[0], high=values[-1])
 
     def weighted_texts(self) -> Iterator[AnyDerivedTerm]:
         for term, bags in zip(self.feature_map.text_terms.values(), self.cells.bags, strict=True):
-            words = bags.words[np.repeat(self.is_training, np.diff(bags.ends))]
-            rows_with_word = np.bincount(words, minlength=len(term.values)).astype(float)
-            yield WeightedText.fit(term.column, int(self.is_training.sum()), rows_with_word)
+            weights = self.weights * self.is_training
+            rows_with_word = np.bincount(bags.words, np.repeat(weights, np.diff(bags.ends)), len(term.values))
+            yield WeightedText.fit(term.column, float(weights.sum()), rows_with_word.astype(float))
 
     def pairs(self, columns: Sequence[Sequence[str]]) -> Iterator[AnyDerivedTerm]:
         return (Pair(sides=[self.sides[a], self.sides[b]]) for a, b in columns)
@@ -56,11 +57,12 @@ class TermFitter:
         sides = {}
         for j, term in enumerate(self.feature_map.terms):
             if term.basis == VALUE:
-                knots = place_knots(self._sorted_measures[term.column], PAIR_KNOTS)
+                knots = place_knots(*self._sorted_measures[term.column], PAIR_KNOTS)
                 sides[term.column] = Side(column=term.column, knots=knots)
             elif isinstance(term, Category) and term.values:
-                codes = self.cells.values[:, j][self.is_training]
-                counts = np.bincount(codes[codes > UNKNOWN].astype(int), minlength=len(term.values))
+                codes = self.cells.values[:, j]
+                is_known = self.is_training & (codes > UNKNOWN)
+                counts = np.bincount(codes[is_known].astype(int), self.weights[is_known], len(term.values))
                 commonest = np.sort(np.argsort(-counts, kind="stable")[:PAIR_CATEGORIES])
                 sides[term.column] = Side(column=term.column, categories=[term.values[at] for at in commonest])
         return sides
@@ -81,13 +83,20 @@ class TermFitter:
         """Return the value that fills each column's empty cells: its mean over the training rows, if it has one."""
         fills = dict(zip(self.feature_map.columns, self.feature_map.fills, strict=True))
         means = {
-            name: float((values / len(values)).sum()) for name, values in self._sorted_measures.items() if len(values)
+            name: float(values @ (weights / weights.sum()))
+            for name, (values, weights) in self._sorted_measures.items()
+            if len(values)
         }
         return list((fills | means).values())
 
     @cached_property
-    def _sorted_measures(self) -> dict[str, Floats]:
-        """The sorted training values of each number or date column, without the empty cells."""
-        measures = {term.column: j for j, term in enumerate(self.feature_map.terms) if term.basis == VALUE}
-        columns = np.sort(self.cells.values[self.is_training][:, list(measures.values())].T, axis=1)
-        return {name: values[~np.isnan(values)] for name, values in zip(measures, columns, strict=True)}
+    def _sorted_measures(self) -> dict[str, tuple[Floats, Floats]]:
+        """The sorted training values of each number or date column, without the empty cells, and their weights."""
+        measures = {}
+        for j, term in enumerate(self.feature_map.terms):
+            if term.basis == VALUE:
+                values = self.cells.values[:, j]
+                rows = np.flatnonzero(self.is_training & ~np.isnan(values))
+                rows = rows[np.argsort(values[rows])]
+                measures[term.column] = (values[rows], self.weights[rows])
+        return measures

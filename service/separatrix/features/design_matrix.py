@@ -50,6 +50,12 @@ class Bags(NamedTuple):
         words = np.concatenate([part.words for part in parts])
         return cls(ends, words, np.concatenate([part.weights for part in parts]))
 
+    def at(self, rows: Integers) -> Self:
+        sizes = np.diff(self.ends)[rows]
+        ends = np.append(0, np.cumsum(sizes))
+        kept = np.arange(ends[-1]) + np.repeat(self.ends[rows] - ends[:-1], sizes)
+        return type(self)(ends, self.words[kept], self.weights[kept])
+
 
 _NO_BAGS = Bags(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0))
 _NOT_DENSE = np.empty((0, 0))

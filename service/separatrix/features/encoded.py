@@ -9,7 +9,7 @@ from scipy import sparse
 
 from separatrix.features.design_matrix import ONE_HOT, UNKNOWN, WORDS, Bags
 from separatrix.features.terms import Term
-from separatrix.schema import Matrix, Notice
+from separatrix.schema import Integers, Matrix, Notice
 
 
 @dataclass(frozen=True)
@@ -53,3 +53,6 @@ class Cells(NamedTuple):
         values = [part.values for part in parts]
         stacked = sparse.vstack(values, format="csr") if sparse.issparse(values[0]) else np.vstack(values)
         return cls(stacked, list(map(Bags.joined, zip(*(part.bags for part in parts), strict=True))))
+
+    def at(self, rows: Integers) -> Self:
+        return type(self)(self.values[rows], [bags.at(rows) for bags in self.bags])

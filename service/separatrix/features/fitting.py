@@ -69,11 +69,11 @@ class ColumnChoice:
     def statistics(self, table: Table) -> TableStatistics:
         table = table.under(self.conventions)
         labels = read_labels(table, self.target)
-        rows, _, _ = usable_rows(table, self.target, labels, self.weight_column)
+        rows, weights, _ = usable_rows(table, self.target, labels, self.weight_column)
         counts = np.bincount(labels.codes[rows], minlength=len(labels.values)).tolist()
         present = +Counter(dict(zip(labels.values, counts, strict=True)))
         return TableStatistics(
-            present, table.reading.format in EXACT_LABELS, ColumnStatistics.of(table.take(rows), self.types)
+            present, table.reading.format in EXACT_LABELS, ColumnStatistics.of(table.take(rows), self.types, weights)
         )
 
     def preprocessor(self, statistics: TableStatistics, limits: Limits) -> Preprocessor:

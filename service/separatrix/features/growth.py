@@ -102,7 +102,7 @@ class Novelty:
         return cls(Growth(indices=sorted(index for index, _ in found.most_common(room))), len(found) > room, [])
 
     @classmethod
-    def of_values(cls, preprocessor: Preprocessor, parts: Iterable[Labelled], limits: Limits, rows: int) -> Self:
+    def of_values(cls, preprocessor: Preprocessor, parts: Iterable[Labelled], limits: Limits, rows: float) -> Self:
         """Find the new words and categories, keeping the most common if not all fit.
 
         `rows` is the number of rows that the idf of the old words was fitted on.

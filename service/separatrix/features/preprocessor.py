@@ -158,7 +158,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         encoded = self.feature_map.encode(table, limits)
         return replace(encoded, warnings=table.warnings + encoded.warnings)
 
-    def labelled(self, table: Table, target: str | None, *, weighted: bool = True) -> Labelled:
+    def labelled(self, table: Table, target: str | None) -> Labelled:
         """Align the table and find its usable rows. `target` names the label column if it differs from the model's."""
         if table.matrix is not None or (target and not table.is_headerless):
             target = find_target(table, target)
@@ -169,7 +169,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
             target = self.target
         table = table.under(self.feature_map.conventions)
         labels = read_labels(table, target, self.classes)
-        weight_column = table.find(self.weight_column) if self.weight_column and weighted else None
+        weight_column = table.find(self.weight_column) if self.weight_column else None
         return Labelled(table, target, labels, *usable_rows(table, target, labels, weight_column))
 
     def examples(self, labelled: Labelled, limits: Limits) -> Examples:

@@ -18,14 +18,17 @@ def as_nan(X: Matrix, sentinels: list[float]) -> Matrix:
     return X
 
 
-def counts_and_means(X: Matrix, sentinels: list[float]) -> tuple[Floats, Floats]:
-    """For each column, how many values are not sentinels, and their mean."""
+def column_means(X: Matrix, weights: Floats, sentinels: list[float]) -> tuple[Floats, Floats, Floats]:
+    """For each column, return how many values are not sentinels, the total weight of their rows, and their mean."""
     n, d = X.shape
+    total = float(weights.sum())
     if not sentinels:
-        return np.full(d, float(n)), X.T @ np.full(n, 1 / max(1, n))
+        return np.full(d, float(n)), np.full(d, total), X.T @ (weights / total)
     X = as_nan(X, sentinels)
     values = X.data if sparse.issparse(X) else X
     is_empty = np.isnan(values)
-    counts = n - (np.bincount(X.indices[is_empty], minlength=d) if sparse.issparse(X) else is_empty.sum(axis=0))
     values[is_empty] = 0
-    return counts.astype(float), X.T @ np.full(n, 1 / max(1, n)) * (n / np.maximum(1, counts))
+    gaps = sparse.csr_array((is_empty, X.indices, X.indptr), X.shape) if sparse.issparse(X) else is_empty
+    counts = n - gaps.T @ np.ones(n)
+    totals = np.where(counts, total - gaps.T @ weights, 0)
+    return counts, totals, X.T @ (weights / total) * (total / np.where(totals, totals, 1))

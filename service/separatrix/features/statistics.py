@@ -1,7 +1,6 @@
 """What the terms need to know about the training rows. The statistics of two tables add up to those of both."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,7 +9,7 @@ from scipy import sparse
 
 from separatrix.features.design_matrix import VALUE
 from separatrix.features.ranges import FEWEST_VALUES, MOST_RANGES, Range
-from separatrix.features.sentinels import as_nan, counts_and_means
+from separatrix.features.sentinels import as_nan, column_means
 from separatrix.features.terms import TERMS, Number, Quantity, Term
 from separatrix.features.terms.base import read_columns
 from separatrix.schema import Flags, Floats
@@ -24,7 +23,8 @@ class ColumnStatistics:
     terms: dict[str, Term]  # The unfitted terms of the columns that are not plain numbers.
     counts: dict[str, Counter[str]]  # For each of those columns, how many rows have each category or word.
     filled: Floats  # For each column of numbers or dates, how many cells have a value.
-    means: Floats  # The mean of those cells.
+    weights: Floats  # The total weight of their rows.
+    means: Floats  # Their weighted mean.
     lows: Floats  # Their minimum. It is infinite if there are none, and for a sparse or very wide matrix.
     highs: Floats
     is_binary: Flags  # Whether the column holds plain numbers that are all 0 or 1.
@@ -32,28 +32,20 @@ class ColumnStatistics:
     read_by: Conventions | None
 
     @classmethod
-    def of(cls, table: Table, types: dict[str, ColumnType], known: Mapping[str, Term] | None = None) -> Self:
-        """Compute the statistics of a table.
-
-        For a subset of the training rows, pass the terms of the whole as `known`: the subset may not show the date
-        order.
-        """
+    def of(cls, table: Table, types: dict[str, ColumnType], weights: Floats | None = None) -> Self:
+        """Compute the statistics of a table. Without `weights`, each row counts once."""
+        weights = np.ones(len(table)) if weights is None else weights
         table = including(table, types)
-        special = {
-            name: known[name].model_copy(update={"column": name}) if known else TERMS[kind].of(table, name)
-            for name, kind in types.items()
-            if kind != "number"
-        }
+        special = {name: TERMS[kind].of(table, name) for name, kind in types.items() if kind != "number"}
         sentinels = table.conventions.missing.numbers if table.conventions else []
-        filled = np.zeros(len(types))
-        means = np.zeros(len(types))
+        filled, totals, means = np.zeros((3, len(types)))
         lows = np.full(len(types), np.inf)
         highs = np.full(len(types), -np.inf)
         is_binary = np.zeros(len(types), bool)
         measured: dict[int, Term] = {}
         if table.matrix is not None:
             positions = [table.positions[name] for name in types]
-            filled, means = (each[positions] for each in counts_and_means(table.matrix, sentinels))
+            filled, totals, means = (each[positions] for each in column_means(table.matrix, weights, sentinels))
             if not sparse.issparse(table.matrix):
                 is_binary = _are_binary(table.matrix, sentinels)[positions]
                 if len(types) <= MOST_RANGES:
@@ -62,21 +54,28 @@ class ColumnStatistics:
                     highs = np.fmax.reduce(X, initial=-np.inf)[positions]
         for j, (name, kind) in enumerate(types.items()):
             if TERMS[kind].basis != VALUE:
-                filled[j] = means[j] = is_binary[j] = 0
+                filled[j] = totals[j] = means[j] = is_binary[j] = 0
             elif table.matrix is None or kind != "number":
                 measured[j] = special.get(name) or Number(column=name)
         for (j, term), values in zip(measured.items(), read_columns(table, list(measured.values())), strict=True):
             if sentinels and isinstance(term, Number | Quantity):
                 values = as_nan(values, sentinels)
-            present = values[~np.isnan(values)]
+            is_present = ~np.isnan(values)
+            present = values[is_present]
+            own_weights = weights[is_present]
             filled[j] = len(present)
-            means[j] = (present / max(1, len(present))).sum()
+            totals[j] = own_weights.sum()
+            means[j] = (present / (totals[j] / own_weights)).sum()
             lows[j] = present.min(initial=np.inf)
             highs[j] = present.max(initial=-np.inf)
-            is_binary[j] = isinstance(term, Number) and 0 <= means[j] <= 1 and ((present == 0) | (present == 1)).all()
+            is_binary[j] = (
+                isinstance(term, Number) and lows[j] >= 0 and highs[j] <= 1 and ((present == 0) | (present == 1)).all()
+            )
         counts = {name: term.count_values(table, name) for name, term in special.items()}
         is_sparse = sparse.issparse(table.matrix)
-        return cls(list(types), special, counts, filled, means, lows, highs, is_binary, is_sparse, table.conventions)
+        return cls(
+            list(types), special, counts, filled, totals, means, lows, highs, is_binary, is_sparse, table.conventions
+        )
 
     @property
     def ranges(self) -> dict[str, Range]:
@@ -93,13 +92,14 @@ class ColumnStatistics:
     @property
     def conventions(self) -> Conventions | None:
         """The conventions in `read_by`, with `truths` set to the columns that hold both 0 and 1 and nothing else."""
-        has_both = self.is_binary & (self.means * self.filled > 0.5) & ((1 - self.means) * self.filled > 0.5)
+        has_both = self.is_binary & (np.minimum(self.means, 1 - self.means) > 1e-10)  # A mean has rounding error.
         truths = [self.columns[j] for j in np.flatnonzero(has_both)]
         return self.read_by and Conventions.model_validate(self.read_by.model_dump() | {"truths": truths})
 
     def __add__(self, other: Self) -> Self:
         filled = self.filled + other.filled
-        share = other.filled / np.maximum(1, filled)
+        weights = self.weights + other.weights
+        share = other.weights / np.where(weights, weights, 1)
         means = self.means + (other.means * share - self.means * share)  # This is exact for a constant column.
         counts = {name: mine + other.counts[name] for name, mine in self.counts.items()}
         # The first table with a value in a column decides how that column is read.
@@ -109,7 +109,15 @@ class ColumnStatistics:
         lows = np.minimum(self.lows, other.lows)
         highs = np.maximum(self.highs, other.highs)
         return replace(
-            self, terms=terms, filled=filled, means=means, lows=lows, highs=highs, counts=counts, is_binary=is_binary
+            self,
+            terms=terms,
+            filled=filled,
+            weights=weights,
+            means=means,
+            lows=lows,
+            highs=highs,
+            counts=counts,
+            is_binary=is_binary,
         )
 
 

@@ -24,7 +24,8 @@ class Assessment:
 
     mistakes: Integers  # One count per hyperplane, or a single count for the joint perceptron.
     predicted: Integers  # The number of rows predicted as each class.
-    right: int
+    right: float  # The weight of the rows that are predicted correctly.
+    total: float  # The weight of all the rows. Neither sum includes the class weights.
     largest_score: float
     losses: float
     weight: float  # The divisor of `losses`, or zero if the loss is a sum and not a mean.
@@ -34,6 +35,7 @@ class Assessment:
             self.mistakes + other.mistakes,
             self.predicted + other.predicted,
             self.right + other.right,
+            self.total + other.total,
             max(self.largest_score, other.largest_score),
             self.losses + other.losses,
             self.weight + other.weight,
@@ -105,7 +107,8 @@ def _assess(
     return Assessment(
         mistakes=(margins <= 0).sum(axis=0),
         predicted=np.bincount(predictions, minlength=len(block.labels)),
-        right=int((predictions == block.classes).sum()),
+        right=float((block.sample_weight * (predictions == block.classes)).sum()),
+        total=float(block.sample_weight.sum()),
         largest_score=float(largest),
         losses=algorithm.loss(margins, weights) * (weight or 1),
         weight=weight,

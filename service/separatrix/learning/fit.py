@@ -123,7 +123,7 @@ def _fit(name: str, options: Options, given: TrainingSet, budget: Budget, scalin
         run,
         stops=stops,
         min_margin=min_margin,
-        accuracy=assessment.right / given.n,
+        accuracy=assessment.right / assessment.total,
         loss=assessment.loss,
         predicted=np.flatnonzero(assessment.predicted),
         seconds=time.perf_counter() - started,

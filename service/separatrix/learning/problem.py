@@ -155,7 +155,7 @@ class Problem(Dimensions):
 
     @cached_property
     def moments(self) -> Moments:
-        return moments(self.X)
+        return moments(self.X, self.sample_weight)
 
     @property
     def is_sparse(self) -> bool:

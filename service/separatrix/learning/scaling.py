@@ -55,74 +55,81 @@ class Scaling:
 
 @dataclass(frozen=True)
 class Moments:
-    """Each feature's mean and spread over some rows. Adding two gives the moments of all their rows."""
+    """Each feature's weighted mean and spread over some rows. Adding two gives the moments of all their rows."""
 
-    rows: int
+    weight: float
     mean: Floats
-    squares: Floats  # Σ (x − mean)²
+    squares: Floats  # Σ weight·(x − mean)²
 
     def __add__(self, other: "Moments") -> "Moments":
-        rows = self.rows + other.rows
+        weight = self.weight + other.weight
         shift = other.mean - self.mean
-        between = shift**2 * (self.rows * other.rows / rows)
-        return Moments(rows, self.mean + shift * (other.rows / rows), self.squares + other.squares + between)
+        between = shift**2 * (self.weight * other.weight / weight)
+        return Moments(weight, self.mean + shift * (other.weight / weight), self.squares + other.squares + between)
 
     @property
-    def deviation(self) -> Floats:
-        return np.sqrt(self.squares / self.rows)
+    def variance(self) -> Floats:
+        return self.squares / self.weight
 
     def scaling(self, roles: Integers) -> Scaling:
-        deviation = self.deviation
+        deviation = np.sqrt(self.variance)
         return Scaling(
             mean=np.where(roles == Role.CENTRE_AND_SCALE, self.mean, 0.0),
             scale=np.where((roles == Role.LEAVE) | (roles == Role.PAIR) | (deviation == 0), 1.0, deviation),
         )
 
 
-def moments(X: Matrix) -> Moments:
+def moments(X: Matrix, weights: Floats) -> Moments:
     """
-    >>> moments(np.array([[0.1, 1], [0.1, 1], [0.1, 4]])).deviation.round(3).tolist()
-    [0.0, 1.414]
+    >>> moments(np.array([[0.1, 1], [0.1, 4]]), np.array([2.0, 1.0])).variance.tolist()
+    [0.0, 2.0]
     """
-    first, *rest = in_parallel(lambda rows: _block_moments(band(X, rows)), blocks(X))
+    first, *rest = in_parallel(lambda rows: _block_moments(band(X, rows), weights[rows]), blocks(X))
     return sum(rest, first)
 
 
-def _block_moments(X: Matrix) -> Moments:
+def _block_moments(X: Matrix, weights: Floats) -> Moments:
     # Measuring from the first row makes a constant column's spread exactly zero, whatever its value.
     origin = dense(X[:1])[0]
     mean, squares, stored = np.zeros((3, X.shape[1]))
     if isinstance(X, np.ndarray):
-        _dense_moments(X, origin, mean, squares)
+        total = _dense_moments(X, weights, origin, mean, squares)
     else:
-        _csr_moments(as_rows(X), origin, mean, squares, stored)
+        total = _csr_moments(as_rows(X), weights, origin, mean, squares, stored)
     if not np.isfinite(squares).all():
         raise FloatingPointError
-    return Moments(X.shape[0], mean, squares)
+    return Moments(total, mean, squares)
 
 
 @compiled
-def _dense_moments(X: Floats, origin: Floats, mean: Floats, squares: Floats) -> None:
+def _dense_moments(X: Floats, weights: Floats, origin: Floats, mean: Floats, squares: Floats) -> float:
     n, d = X.shape
+    total = 0.0
     for i in range(n):
+        total += weights[i]
         for j in range(d):
-            mean[j] += X[i, j] - origin[j]
+            mean[j] += weights[i] * (X[i, j] - origin[j])
     for j in range(d):
-        mean[j] = origin[j] + mean[j] / n
+        mean[j] = origin[j] + mean[j] / total
     for i in range(n):
         for j in range(d):
-            squares[j] += (X[i, j] - mean[j]) ** 2
+            squares[j] += weights[i] * (X[i, j] - mean[j]) ** 2
+    return total
 
 
 @compiled
-def _csr_moments(X: Rows, origin: Floats, mean: Floats, squares: Floats, stored: Floats) -> None:
-    n = len(X.starts) - 1
-    for at, j in enumerate(X.columns):
-        mean[j] += X.values[at] - origin[j]
-        stored[j] += 1
-    for column in range(len(mean)):
-        zeros = n - stored[column]
-        mean[column] = origin[column] + (mean[column] - zeros * origin[column]) / n
-        squares[column] = zeros * mean[column] ** 2
-    for at, j in enumerate(X.columns):
-        squares[j] += (X.values[at] - mean[j]) ** 2
+def _csr_moments(X: Rows, weights: Floats, origin: Floats, mean: Floats, squares: Floats, stored: Floats) -> float:
+    total = 0.0
+    for i, weight in enumerate(weights):
+        total += weight
+        for at in range(X.starts[i], X.starts[i + 1]):
+            mean[X.columns[at]] += weight * (X.values[at] - origin[X.columns[at]])
+            stored[X.columns[at]] += weight
+    for j in range(len(mean)):
+        zeros = total - stored[j]
+        mean[j] = origin[j] + (mean[j] - zeros * origin[j]) / total
+        squares[j] = zeros * mean[j] ** 2
+    for i, weight in enumerate(weights):
+        for at in range(X.starts[i], X.starts[i + 1]):
+            squares[X.columns[at]] += weight * (X.values[at] - mean[X.columns[at]]) ** 2
+    return total

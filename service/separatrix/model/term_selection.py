@@ -50,7 +50,7 @@ def resolved(options: LogisticOptions, data: EncodedDataset) -> LogisticOptions:
     if options.tf_idf is None and options.terms != "linear" and feature_map.text_terms:
         changes["tf_idf"] = True
     if terms != "linear":
-        by_rows = min(128, max(24, data.problem.n // 100))
+        by_rows = min(128, max(24, int(data.problem.class_totals.sum()) // 100))
         knots = options.knots or max(PAIR_KNOTS, min(by_rows, _CURVE_FEATURES // max(1, measures)))
         changes["knots"] = min(knots, _MOST_CURVE_FEATURES // max(1, measures))
         changes["curve_variance"] = options.curve_variance or 4.0
@@ -109,7 +109,9 @@ class TrainingRows:
 
     @cached_property
     def _fitter(self) -> TermFitter:
-        return TermFitter(self.sample.preprocessor.feature_map, self.sample.cells, self.is_training)
+        return TermFitter(
+            self.sample.preprocessor.feature_map, self.sample.cells, self.is_training, self.sample.examples.weights
+        )
 
     def feature_map(self, options: LogisticOptions | None = None) -> FeatureMap:
         """Fit the terms that the resolved `options` ask for. Without options, each column keeps its plain term."""

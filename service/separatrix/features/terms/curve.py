@@ -45,22 +45,23 @@ def knot_names(term: Term, knots: list[float]) -> list[str]:
     return [f"{term.column}@{term.describe(knot)}" for knot in knots]
 
 
-def place_knots(values: Floats, count: int) -> list[float]:
-    """Place knots at quantiles of the sorted `values`. Knots lost to ties are placed among the remaining values.
+def place_knots(values: Floats, weights: Floats, count: int) -> list[float]:
+    """Place knots at weighted quantiles of the sorted `values`. Knots lost to ties are placed among the other values.
 
-    >>> place_knots(np.array([0.0] * 90 + [*range(1, 11)]), 4)
+    >>> place_knots(np.arange(11.0), np.array([90.0] + [1.0] * 10), 4)
     [0.0, 3.0, 6.0, 10.0]
     """
     distinct = values[np.append(True, values[1:] > values[:-1])] if len(values) else np.zeros(1)
     if len(distinct) <= count:
         return list(distinct.tolist())
-    knots = np.unique(_quantiles(values, count))
+    knots = np.unique(_quantiles(values, weights, count))
     if spare := count - len(knots):
-        others = values[knots[knots.searchsorted(values)] != values]
-        knots = np.union1d(knots, _quantiles(others, spare + 2)[1:-1])
+        is_other = knots[knots.searchsorted(values)] != values
+        knots = np.union1d(knots, _quantiles(values[is_other], weights[is_other], spare + 2)[1:-1])
     return list(knots.tolist())
 
 
-def _quantiles(values: Floats, count: int) -> Floats:
+def _quantiles(values: Floats, weights: Floats, count: int) -> Floats:
     """Return evenly spaced quantiles without interpolating, so that a knot's name is as short as a data value."""
-    return values[np.arange(count) * (len(values) - 1) // (count - 1)]
+    totals = np.cumsum(weights)
+    return np.append(values[totals.searchsorted(np.arange(count - 1) / (count - 1) * totals[-1])], values[-1])

@@ -25,7 +25,7 @@ class WeightedText(DerivedTerm):
     """For each word, 1 + log((1 + rows) / (1 + rows that have it))."""
 
     @classmethod
-    def fit(cls, column: str, rows: int, rows_with_word: Floats) -> Self:
+    def fit(cls, column: str, rows: float, rows_with_word: Floats) -> Self:
         return cls(column=column, idf=(1 + np.log((1 + rows) / (1 + rows_with_word))).tolist())
 
     def extended(self, idf: Floats) -> Self:

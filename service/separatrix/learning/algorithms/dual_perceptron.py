@@ -67,7 +67,7 @@ class DualOptions(OrderOptions):
     def resolve(self, problem: Problem) -> Self:
         options = super().resolve(problem)
         if isinstance(self.kernel, Rbf) and self.kernel.gamma is None:
-            variance = float(problem.moments.squares.sum() / problem.n)
+            variance = float(problem.moments.squares.sum() / problem.moments.weight)
             return options.model_copy(update={"kernel": Rbf(name="rbf", gamma=1 / max(variance, 1e-300))})
         return options
 

@@ -37,7 +37,7 @@ _SQUARED_CELLS = 1 << 16  # Squaring a block of rows copies it, so the blocks ar
 class LogisticOptions(TermOptions, PenaltyOptions):
     standardize: Standardize = True  # Without this, the default of False would be inherited from TermOptions.
     tolerance: Tolerance = 1e-6
-    """Solved when no entry of the mean gradient is larger."""
+    """Solved when no entry of the mean gradient is larger, relative to the share of the rarest class."""
 
     def penalty(self, prior: Prior) -> Penalty:
         return prior.penalty(self.c, self.curve_variance or 1, self.pair_variance or 1)
@@ -106,7 +106,8 @@ def _solve(problem: TrainingSet, options: LogisticOptions, penalty: Penalty, bud
         if reason := budget.spent(iterations.counts[0] / options.max_epochs):
             raise BudgetExhausted(reason)
 
-    limits = {"maxiter": options.max_epochs, "maxfun": 2**31 - 1, "maxls": 50, "gtol": options.tolerance, "ftol": 0}
+    tolerance = options.tolerance * rarity(problem.class_totals)
+    limits = {"maxiter": options.max_epochs, "maxfun": 2**31 - 1, "maxls": 50, "gtol": tolerance, "ftol": 0}
     stop: Stop
     try:
         with budget.enforced():
@@ -120,11 +121,17 @@ def _solve(problem: TrainingSet, options: LogisticOptions, penalty: Penalty, bud
     return iterations.run([stop] * problem.K, objective=reached * options.c * total, joint=problem.K > 1)
 
 
+def rarity(class_totals: Floats) -> float:
+    """Return the rarest class's weight over the mean class's. What that class adds to the mean loss is this small."""
+    present = class_totals[class_totals > 0]
+    return float(present.min() / present.mean())
+
+
 def _preconditioner(problem: TrainingSet, options: LogisticOptions, penalty: Penalty) -> Preconditioner:
     total = float(problem.class_totals.sum())
     if options.terms == "linear" and not options.clip:
         moments = problem.moments
-        variances = moments.squares / moments.rows + 16 * len(problem.labels) / (options.c * total)
+        variances = moments.variance + 16 * len(problem.labels) / (options.c * total)
         return Diagonal(moments.mean, np.append(np.sqrt(variances), 1.0))
     # Estimate the curvature as half that of a model that predicts only the class frequencies, as is typical.
     return Cholesky.of(Covariance.of(problem), mean_curvature(problem.class_totals[None] / total) / 2, penalty, total)

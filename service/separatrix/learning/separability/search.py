@@ -49,7 +49,8 @@ def _search(X: Matrix, y: Floats, seconds: float) -> Separator | Witness | None:
         return Separator(np.append(np.zeros(d), y[0]), 1.0)
     if d > WIDEST and (found := by_svm(X, y, deadline - seconds * 2 / 3)):
         return found
-    scaling = moments(X).scaling(np.full(d, Role.SCALE if sparse.issparse(X) else Role.CENTRE_AND_SCALE))
+    roles = np.full(d, Role.SCALE if sparse.issparse(X) else Role.CENTRE_AND_SCALE)
+    scaling = moments(X, np.ones(X.shape[0])).scaling(roles)
     batch = 2 * d + 50
     stretches = list[Floats]()
     working = np.concatenate([side[:: 1 + len(side) // batch] for side in map(np.flatnonzero, (y > 0, y < 0))])

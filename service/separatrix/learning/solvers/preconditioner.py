@@ -57,7 +57,7 @@ class Covariance:
     @classmethod
     def of(cls, problem: TrainingSet) -> Self:
         moments = problem.moments
-        variances = moments.squares / moments.rows
+        variances = moments.variance
         is_chosen = np.zeros(problem.d, bool)
         for first, knots in problem.curves.items():
             is_chosen[first : first + len(knots)] = True

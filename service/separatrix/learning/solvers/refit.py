@@ -14,7 +14,7 @@ import numpy as np
 
 from separatrix.interruption import poll
 from separatrix.jit import compiled, inline
-from separatrix.learning.algorithms.logistic import LogisticOptions, probabilities
+from separatrix.learning.algorithms.logistic import LogisticOptions, probabilities, rarity
 from separatrix.learning.compiled.rows import WORK_PER_CALL, add, quick_dot, quick_score
 from separatrix.learning.compiled.softmax import softmax
 from separatrix.learning.hyperplanes import Hyperplanes
@@ -60,7 +60,7 @@ class Refitter:
         """Return the refitter of the same rows with pairs added, whose features are not in the factorised matrix."""
         prior = replace(self.prior, is_pair=problem.roles == Role.PAIR)
         moments = problem.moments
-        covariance = replace(self.covariance, mean=moments.mean, variances=moments.squares / moments.rows)
+        covariance = replace(self.covariance, mean=moments.mean, variances=moments.variance)
         return type(self)(problem, prior, covariance)
 
     def fit(self, options: LogisticOptions, start: Floats | None = None) -> Floats:
@@ -81,10 +81,11 @@ class Refitter:
         room = np.empty(len(cholesky.features))
         last = np.array([math.inf, 1 / total])
         state = State(W, gradient, scaled, direction, shrinkage, scores, moves, errors, room, last)
+        gap = _GAP * rarity(problem.class_totals)
         steps = min(_MOST_STEPS, 1 + WORK_PER_CALL // (problem.K * (problem.n * problem.row_cost + problem.d)))
         for _ in range(0, _MOST_STEPS, steps):
             poll()
-            if _descend(problem.data, penalty, cholesky, state, steps, 2 * _GAP * total**2):
+            if _descend(problem.data, penalty, cholesky, state, steps, 2 * gap * total**2):
                 break
         return W
 
