@@ -6,7 +6,16 @@ from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetCoreSchemaHandler, Strict
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    PlainSerializer,
+    Strict,
+)
 from pydantic_core import CoreSchema, core_schema
 
 Floats = NDArray[np.float64]
@@ -18,13 +27,15 @@ Matrix = Any
 
 def _whole(value: object) -> object:
     """Convert a whole float to an int. JSON has one number type, so 1e5 is a valid count."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value
 
 
 Whole = Annotated[int, Strict(), BeforeValidator(_whole)]
 Number = Annotated[float, Strict()]
 Flag = Annotated[bool, Strict()]
 Label = Flag | Annotated[int, Strict(), Field(ge=-(2**63), lt=2**63)] | str
+# A number of rows, each counted by its weight. It is an int if it is whole.
+Count = Annotated[float, Field(ge=0), AfterValidator(_whole), PlainSerializer(_whole, int | float)]
 
 
 @dataclass(frozen=True)

@@ -171,8 +171,8 @@ def test_repeated_texts_and_sparse_rows_are_found(api):
     model = trained(api, pl.DataFrame({"text": texts * 4, "y": [0, 1] * 120}), types={"text": "text"})
     assert model["cross_validation"]["groups"] == 60
     X = sparse.random_array((100, 20_000), density=0.001, format="csr", rng=rng)
-    assert repeated_rows(Cells(X)) is None
-    assert len(set(repeated_rows(Cells(sparse.vstack([X, X], format="csr"))))) == 100
+    assert repeated_rows(Cells(X), np.ones(100)) is None
+    assert len(set(repeated_rows(Cells(sparse.vstack([X, X], format="csr")), np.ones(200)))) == 100
 
 
 def test_a_group_column_is_no_feature_and_holds_across_parts(api, folds):

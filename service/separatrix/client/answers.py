@@ -41,7 +41,7 @@ class Trial(TypedDict):
 
 class ClassReport(TypedDict):
     label: Label
-    rows: int
+    rows: float
     precision: float | None
     recall: float | None
     f1: float | None
@@ -51,19 +51,19 @@ class ThresholdReport(TypedDict):
     threshold: float
     precision: float
     recall: float | None
-    flagged: int
+    flagged: float
 
 
 class CalibrationBin(TypedDict):
     predicted: float
     observed: float
-    rows: int
+    rows: float
 
 
 class CrossValidation(TypedDict):
     """A list of models gives only the required fields, `baseline` and `rare_class`."""
 
-    rows: int
+    rows: float
     accuracy: float
     rare_class: NotRequired[ClassReport]
     log_loss: NotRequired[float]
@@ -76,7 +76,7 @@ class CrossValidation(TypedDict):
     baseline: NotRequired[float]
     roc_auc: NotRequired[float]
     classes: NotRequired[list[Label]]
-    confusion: NotRequired[list[list[int]]]
+    confusion: NotRequired[list[list[float]]]
     per_class: NotRequired[list[ClassReport]]
 
 
@@ -138,13 +138,13 @@ class Predictions(TypedDict):
 class Point(TypedDict):
     value: float | str | list[float | str]
     effect: float
-    rows: int
+    rows: float
     position: NotRequired[float]
 
 
 class EmptyCells(TypedDict):
     effect: float
-    rows: NotRequired[int]
+    rows: NotRequired[float]
 
 
 class TermEffects(TypedDict):
@@ -158,7 +158,7 @@ class TermEffects(TypedDict):
 class Effects(TypedDict):
     label: Label
     baseline: float
-    rows: int
+    rows: float
     terms: list[TermEffects]
 
 
@@ -179,7 +179,7 @@ class TraceStep(TypedDict):
 
 
 class Evaluation(TypedDict):
-    rows: int
+    rows: float
     threshold: NotRequired[float]
     accuracy: float
     rare_class: NotRequired[ClassReport]
@@ -190,7 +190,7 @@ class Evaluation(TypedDict):
     baseline: float
     roc_auc: float | None
     classes: list[Label]
-    confusion: list[list[int]]
+    confusion: list[list[float]]
     per_class: list[ClassReport]
     warnings: list[Notice]
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.learning.algorithms.logistic import LogisticOptions
+from separatrix.learning.algorithms.logistic import LogisticOptions, rarity
 from separatrix.learning.assessment import margins_of
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes, decide
@@ -51,6 +51,7 @@ class Candidate:
     losses: Floats
     shares: Floats  # Each row has this share of the total weight.
     accuracy: float
+    rarity: float  # Gains in the loss are judged on this scale.
 
     @property
     def loss(self) -> float:
@@ -60,7 +61,7 @@ class Candidate:
         gains = simpler.losses - self.losses
         gain = float(gains @ self.shares)
         standard_error = float(np.linalg.norm((gains - gain) * self.shares))
-        return gain > max(standard_errors * standard_error, _LEAST_STAGE_GAIN)
+        return gain > max(standard_errors * standard_error, _LEAST_STAGE_GAIN * self.rarity)
 
 
 @dataclass(frozen=True)
@@ -166,8 +167,12 @@ class _Search:
         return self._resolved(terms="curves") if self.options.terms != "linear" else self.lines
 
     def penalty(self, value: float) -> float:
-        """Return a grid value divided by the mean row weight, since heavier rows act like a larger prior variance."""
-        mean_weight = self.options.weigh(self.folds.labels).sample_weight.mean()
+        """Return a grid value divided by a typical row's weight, as heavier rows act like a larger prior variance."""
+        labels = self.options.weigh(self.folds.labels)
+        groups = self.folds.groups
+        copies = self.folds.copies if groups is None else 1 / np.bincount(groups)[groups]
+        rows = np.bincount(labels.classes, copies, len(labels.labels))
+        mean_weight = (labels.class_totals[rows > 0] / rows[rows > 0]).min()
         return float(f"{np.clip(value / mean_weight, 1e-12, 1e12):.4g}")
 
     def _resolved(self, **settings: Any) -> LogisticOptions:
@@ -197,22 +202,23 @@ class _Search:
             return self._try(options.model_copy(update={name: self.penalty(grid[at])}), splits, starts)
 
         best = first = attempt(middle, starts)
+        least_gain = _LEAST_STEP_GAIN * first.rarity
         if first.loss > to_beat:
             return first
         # A stronger penalty wins a tie: it shares an effect among correlated columns, where a weak one sets them
         # against each other.
         for at in range(middle - 1, -1, -1):
             candidate = attempt(at, best.weights)
-            if candidate.loss > best.loss + _LEAST_STEP_GAIN:
+            if candidate.loss > best.loss + least_gain:
                 break
-            is_tie = candidate.loss > best.loss - _LEAST_STEP_GAIN
+            is_tie = candidate.loss > best.loss - least_gain
             best = candidate
             if is_tie:
                 break
         if best is first:
             for at in range(middle + 1, len(grid)):
                 candidate = attempt(at, best.weights)
-                if candidate.loss > best.loss - _LEAST_STEP_GAIN:
+                if candidate.loss > best.loss - least_gain:
                     break
                 best = candidate
         return best
@@ -229,8 +235,10 @@ class _Search:
         shares = np.concatenate([each.sample_weight for each in held_out])
         shares /= shares.sum()
         is_right = decide(scores, held_out[0].positive_classes).classes == np.concatenate([e.classes for e in held_out])
+        accuracy = float(np.average(is_right, weights=self.folds.sample.examples.weights[self.folds.held_out]))
         losses = np.logaddexp.reduce(-margins, axis=1, initial=0.0)
-        self.tried.append(Candidate(options, weights, scores, losses, shares, float(is_right.mean())))
+        scale = rarity(options.weigh(self.folds.labels).class_totals)
+        self.tried.append(Candidate(options, weights, scores, losses, shares, accuracy, scale))
         return self.tried[-1]
 
 

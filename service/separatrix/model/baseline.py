@@ -27,7 +27,7 @@ def baseline_warnings(validation: CrossValidation, held_out: OutOfFold) -> list[
     if rare := validation.rare_class:
         message += f" The model finds {rare.recall:.0%} of the rows of {quoted(rare.label)}."
     auc, error = _ranking(held_out)
-    error *= math.sqrt(validation.rows / (validation.groups or validation.rows))
+    error *= math.sqrt(len(held_out.folds.held_out) / (validation.groups or len(held_out.folds.held_out)))
     if auc - 0.5 > max(_LEAST_AUC_GAIN, _STANDARD_ERRORS * error):
         if held_out.cutoff:  # Whoever sets a threshold gives up accuracy on purpose.
             return []
@@ -45,14 +45,15 @@ def _ranking(held_out: OutOfFold) -> tuple[float, float]:
     scores = held_out.scores
     if held_out.algorithm.probabilities and scores.shape[1] > 1:
         scores = held_out.algorithm.probabilities(scores)
-    n = len(scores)
+    weights = held_out.outcomes.weights
+    spreads = weights**2 / held_out.folds.copies[held_out.folds.held_out]
     areas = []
     variance = 0.0
     for k, own in enumerate(held_out.folds.sample.preprocessor.positive_classes):
         is_own = held_out.outcomes.classes == own
-        if (area := roc_auc(is_own, scores[:, k])) is not None:
+        if (area := roc_auc(is_own, scores[:, k], weights)) is not None:
             areas.append(area)
-            variance += (n + 1) / (12 * int(is_own.sum()) * int((~is_own).sum()))
+            variance += sum(spreads[side].sum() / weights[side].sum() ** 2 for side in (is_own, ~is_own)) / 12
     return float(np.mean(areas)), math.sqrt(variance) / len(areas)
 
 
@@ -63,17 +64,16 @@ def _remedy(validation: CrossValidation, held_out: OutOfFold) -> str:
         return "Sort rows by their scores, or use the algorithm auto, whose probabilities can be given a threshold."
     preprocessor = held_out.folds.sample.preprocessor
     is_positive = held_out.outcomes.classes == preprocessor.positive
-    positives = int(is_positive.sum())
-    negatives = len(is_positive) - positives
+    negatives, positives = np.bincount(is_positive, held_out.outcomes.weights).tolist()
     sought = preprocessor.positive if positives <= negatives else 1 - preprocessor.positive
-    rows = min(positives, negatives)
+    rows: float = min(positives, negatives)
 
-    def found_and_given(row: ThresholdReport) -> tuple[float, int]:
+    def found_and_given(row: ThresholdReport) -> tuple[float, float]:
         """Return the rarer class's true positives at a threshold, and the number of rows predicted as that class."""
         true_positives = row.precision * row.flagged
         if sought == preprocessor.positive:
             return true_positives, row.flagged
-        return negatives - (row.flagged - true_positives), len(is_positive) - row.flagged
+        return negatives - (row.flagged - true_positives), positives + negatives - row.flagged
 
     def f1(row: ThresholdReport) -> float:
         found, given = found_and_given(row)
@@ -83,5 +83,5 @@ def _remedy(validation: CrossValidation, held_out: OutOfFold) -> str:
     found, given = found_and_given(best)
     return (
         f"Try threshold {best.threshold:g}, which finds {found / rows:.0%} of the rows of "
-        f"{quoted(preprocessor.classes[sought])} with a precision of {found / max(1, given):.0%}."
+        f"{quoted(preprocessor.classes[sought])} with a precision of {found / (given or 1):.0%}."
     )

@@ -18,7 +18,7 @@ from separatrix.model.folds import Folds
 from separatrix.model.sample import rows_of
 from separatrix.model.snapshot import CrossValidation
 from separatrix.model.term_selection import TrainingRows, pair_count, resolved
-from separatrix.schema import Floats, Integers
+from separatrix.schema import Flags, Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,45 +31,45 @@ class OutOfFold:
     cutoff: float = 0.0
 
     @cached_property
-    def rows(self) -> Integers:
-        """Return the held-out rows' positions in the sample, fold by fold. `scores` and `outcomes` have this order."""
-        return np.concatenate([np.flatnonzero(self.folds.of_rows == fold) for fold in range(self.folds.count)])
-
-    @cached_property
     def scores(self) -> Floats:
         return np.vstack(self.by_fold)
 
     @cached_property
     def outcomes(self) -> Outcomes:
         sample = self.folds.sample
-        classes = sample.examples.classes[self.rows]
-        return Outcomes.of(sample.preprocessor, self.algorithm, classes, self.scores, self.cutoff)
+        classes = sample.examples.classes[self.folds.held_out]
+        weights = sample.examples.weights[self.folds.held_out]
+        return Outcomes.of(sample.preprocessor, self.algorithm, classes, weights, self.scores, self.cutoff)
 
     def summary(self) -> CrossValidation:
-        """Return the cross-validated figures, with rows unweighted. A row that was never held out counts as wrong."""
+        """Return the cross-validated figures. A row that was never held out counts as wrong."""
         sample = self.folds.sample
         classes = sample.examples.classes
-        predictions = np.full(len(sample), np.bincount(self.outcomes.classes).argmax())
-        predictions[self.rows] = self.outcomes.predictions
-        order = np.concatenate([self.rows, np.flatnonzero(self.folds.of_rows < 0)])
-        outcomes = replace(self.outcomes, classes=classes[order], predictions=predictions[order])
+        weights = sample.examples.weights
+        predictions = np.full(len(sample), np.bincount(self.outcomes.classes, self.outcomes.weights).argmax())
+        predictions[self.folds.held_out] = self.outcomes.predictions
+        order = np.concatenate([self.folds.held_out, np.flatnonzero(self.folds.of_rows < 0)])
+        outcomes = replace(
+            self.outcomes, classes=classes[order], weights=weights[order], predictions=predictions[order]
+        )
         groups = self.folds.groups
         return CrossValidation(
             **dict(figures_of(sample.preprocessor, outcomes)),
-            standard_error=_standard_error((predictions == classes).astype(float), groups),
+            standard_error=_standard_error(predictions == classes, self.folds),
             folds=self.folds.count,
             groups=None if groups is None else int(groups.max()) + 1,
         )
 
 
-def _standard_error(is_right: Floats, groups: Integers | None) -> float:
+def _standard_error(is_right: Flags, folds: Folds) -> float:
     """Return the accuracy's standard error, allowing for rows of a group being right or wrong together."""
-    deviations = is_right - is_right.mean()
-    variance = float(deviations @ deviations)
-    if groups is not None:
-        sums = np.bincount(groups, deviations)
+    weights = folds.sample.examples.weights
+    deviations = weights / weights.sum() * (is_right - np.average(is_right, weights=weights))
+    variance = float(deviations @ (deviations / folds.copies))
+    if folds.groups is not None:
+        sums = np.bincount(folds.groups, deviations)
         variance = max(variance, float(sums @ sums) * len(sums) / (len(sums) - 1))
-    return math.sqrt(variance) / len(is_right)
+    return math.sqrt(variance)
 
 
 def score_folds(

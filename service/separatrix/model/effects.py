@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from separatrix.schema import Label, Omissible, Schema
+from separatrix.schema import Count, Label, Omissible, Schema
 
 
 class Point(Schema):
@@ -12,7 +12,7 @@ class Point(Schema):
     """A number, a date, a category or a word. A pair has one for each of its columns."""
     effect: float
     """What the score gains here, against the mean of the training rows. For a word it is the word's weight."""
-    rows: int
+    rows: Count
     """The training rows that have the value. A row between two knots is shared, and the nearer gets more of it."""
     position: Omissible[float] = None
     """The number that a date or a time is read as."""
@@ -20,7 +20,7 @@ class Point(Schema):
 
 class EmptyCells(Schema):
     effect: float
-    rows: Omissible[int] = None
+    rows: Omissible[Count] = None
     """It is left out if the model does not tell empty cells from their fill."""
 
 
@@ -41,5 +41,5 @@ class Effects(Schema):
     """The class that a positive effect favours."""
     baseline: float
     """The mean score of the training rows."""
-    rows: int
+    rows: Count
     terms: list[TermEffects] = Field(description="Most important first. A very wide model shows at most 1,000.")

@@ -1,4 +1,7 @@
-"""The figures that compare predictions with known labels. `/evaluate` and cross-validation both give them."""
+"""The figures that compare predictions with known labels. `/evaluate` and cross-validation both give them.
+
+In every figure, a row counts as many times as its weight says.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +12,7 @@ import numpy as np
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.run import Algorithm
 from separatrix.model.probabilities import class_probabilities, decide_at
-from separatrix.schema import Flags, Floats, Integers, Label, Notice, Omissible, Schema
+from separatrix.schema import Count, Flags, Floats, Integers, Label, Notice, Omissible, Schema
 
 _THRESHOLDS = np.arange(101) / 100
 _CALIBRATION_EDGES = np.linspace(0, 1, 11)[1:-1]
@@ -18,7 +21,7 @@ _EPSILON = float(np.finfo(float).eps)
 
 class ClassReport(Schema):
     label: Label
-    rows: int
+    rows: Count
     precision: float | None
     """Null if the class was never predicted."""
     recall: float | None
@@ -34,7 +37,7 @@ class ThresholdReport(Schema):
     precision: float
     recall: float | None
     """Null if the data has no row of the positive class."""
-    flagged: int
+    flagged: Count
     """The number of rows that reach it."""
 
 
@@ -45,11 +48,11 @@ class CalibrationBin(Schema):
     """Their mean probability."""
     observed: float
     """The share of them that are positive."""
-    rows: int
+    rows: Count
 
 
 class Figures(Schema):
-    rows: int
+    rows: Count
     accuracy: float
     baseline: float
     """The accuracy of always answering this data's most common class."""
@@ -62,7 +65,7 @@ class Figures(Schema):
     average_precision: Omissible[float] = None
     """For two classes, if the positive one is in the data."""
     classes: list[Label]
-    confusion: list[list[int]]
+    confusion: list[list[Count]]
     """A row for each true class, and a column for each predicted one."""
     per_class: list[ClassReport]
     thresholds: Omissible[list[ThresholdReport]] = None
@@ -82,6 +85,7 @@ class Outcomes:
     """A model's predictions for labelled rows. Each array has an entry per row, or is empty if it does not apply."""
 
     classes: Integers
+    weights: Floats
     predictions: Integers
     scores: Floats  # The score of the only hyperplane, or of the winning one.
     true_probabilities: Floats  # The model gave each row's own class this probability.
@@ -93,6 +97,7 @@ class Outcomes:
         preprocessor: Preprocessor,
         algorithm: Algorithm,
         classes: Integers,
+        weights: Floats,
         scores: Floats,
         cutoff: float = 0.0,
         rows: Integers | None = None,
@@ -104,7 +109,7 @@ class Outcomes:
         if probabilities is not None:
             true = probabilities[np.arange(len(classes)), classes]
             positive = probabilities[:, preprocessor.positive] if len(preprocessor.classes) == 2 else positive
-        return cls(classes, decisions.classes, decisions.scores, true, positive)
+        return cls(classes, weights, decisions.classes, decisions.scores, true, positive)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -113,7 +118,8 @@ class Outcomes:
 
 def figures_of(preprocessor: Preprocessor, outcomes: Outcomes) -> Figures:
     size = len(preprocessor.classes)
-    counts = np.bincount(outcomes.classes * size + outcomes.predictions, minlength=size**2).reshape(size, size)
+    weights = outcomes.weights
+    counts = np.bincount(outcomes.classes * size + outcomes.predictions, weights, size**2).reshape(size, size)
     right = counts.diagonal().tolist()
     actual = counts.sum(axis=1).tolist()
     predicted = counts.sum(axis=0).tolist()
@@ -128,29 +134,30 @@ def figures_of(preprocessor: Preprocessor, outcomes: Outcomes) -> Figures:
         accuracy=sum(right) / sum(actual),
         baseline=max(actual) / sum(actual),
         rare_class=_rare_class(per_class),
-        log_loss=_log_loss(outcomes.true_probabilities),
-        roc_auc=roc_auc(is_positive, outcomes.scores) if size == 2 else None,
-        average_precision=_average_precision(is_positive, outcomes.scores) if size == 2 else None,
+        log_loss=_log_loss(outcomes.true_probabilities, weights),
+        roc_auc=roc_auc(is_positive, outcomes.scores, weights) if size == 2 else None,
+        average_precision=_average_precision(is_positive, outcomes.scores, weights) if size == 2 else None,
         classes=preprocessor.classes,
         confusion=counts.tolist(),
         per_class=per_class,
         thresholds=_thresholds(is_positive, outcomes) if size == 2 else None,
-        calibration=_calibration(is_positive, probabilities) if len(probabilities) else None,
+        calibration=_calibration(is_positive, probabilities, weights) if len(probabilities) else None,
     )
 
 
-def roc_auc(positive: Flags, scores: Floats) -> float | None:
+def roc_auc(positive: Flags, scores: Floats, weights: Floats) -> float | None:
     """Return the chance that a positive row outscores a negative one, with a tie as half.
 
-    >>> roc_auc(np.array([True, True, False]), np.array([2.0, 1.0, 1.0]))
+    >>> roc_auc(np.array([True, True, False]), np.array([2.0, 1.0, 1.0]), np.ones(3))
     0.75
     """
-    negatives = np.sort(scores[~positive])
-    positives = np.sort(scores[positive])
-    if not len(negatives) or not len(positives):
+    if positive.all() or not positive.any():
         return None
-    beaten = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
-    return float(beaten.mean() / (2 * len(negatives)))
+    _, ranks = np.unique(scores, return_inverse=True)
+    positives = np.bincount(ranks, weights * positive)
+    negatives = np.bincount(ranks, weights * ~positive)
+    beaten = np.cumsum(negatives) - negatives / 2
+    return float(np.average(beaten, weights=positives) / negatives.sum())
 
 
 def _rare_class(per_class: list[ClassReport]) -> ClassReport | None:
@@ -159,46 +166,51 @@ def _rare_class(per_class: list[ClassReport]) -> ClassReport | None:
     return rarest if 2 * len(present) * rarest.rows < sum(each.rows for each in present) else None
 
 
-def _log_loss(true_probabilities: Floats) -> float | None:
+def _log_loss(true_probabilities: Floats, weights: Floats) -> float | None:
+    """Return the mean over the rows that have a probability. Any that have none come last."""
     if not len(true_probabilities):
         return None
-    return float(-np.log(np.clip(true_probabilities, _EPSILON, 1 - _EPSILON)).mean())
+    losses = -np.log(np.clip(true_probabilities, _EPSILON, 1 - _EPSILON))
+    return float(np.average(losses, weights=weights[: len(losses)]))
 
 
-def _average_precision(positive: Flags, scores: Floats) -> float | None:
+def _average_precision(positive: Flags, scores: Floats, weights: Floats) -> float | None:
     """Return the mean, over the positive rows, of the precision with that row's score as the threshold."""
     if not positive.any():
         return None
-    thresholds = np.sort(scores[positive])
-    return float((reaching(thresholds, thresholds) / reaching(scores, thresholds)).mean())
+    found, flagged = reaching(positive, scores, weights, scores[positive])
+    return float(np.average(found / flagged, weights=weights[positive]))
 
 
 def _thresholds(positive: Flags, outcomes: Outcomes) -> list[ThresholdReport]:
     """Report on each hundredth of probability, or each percentile of score. Omit thresholds that no row reaches."""
+    weights = outcomes.weights
     if len(outcomes.positive_probabilities):
         values = outcomes.positive_probabilities
         thresholds = _THRESHOLDS
     else:
         values = outcomes.scores
-        thresholds = np.unique(np.quantile(values, _THRESHOLDS, method="lower"))
-    positives = int(positive.sum())
-    found = reaching(values[positive], thresholds).tolist()
-    flagged = reaching(values, thresholds).tolist()
+        thresholds = np.unique(np.quantile(values, _THRESHOLDS, method="inverted_cdf", weights=weights))
+    found, flagged = (each.tolist() for each in reaching(positive, values, weights, thresholds))
     return [
-        ThresholdReport(threshold=threshold, precision=right / count, recall=_share(right, positives), flagged=count)
+        ThresholdReport(threshold=threshold, precision=right / count, recall=_share(right, found[0]), flagged=count)
         for threshold, right, count in zip(thresholds.tolist(), found, flagged, strict=True)
         if count
     ]
 
 
-def reaching(values: Floats, thresholds: Floats) -> Integers:
-    """Count the values that are at least each threshold."""
-    return len(values) - np.searchsorted(np.sort(values), thresholds)
+def reaching(positive: Flags, values: Floats, weights: Floats, thresholds: Floats) -> tuple[Floats, Floats]:
+    """Return the weight of the positive rows, and of all rows, whose values are at least each threshold."""
+    order = np.argsort(values)
+    counts = len(values) - np.searchsorted(values[order], thresholds)
+    found = np.append(0.0, np.cumsum((weights * positive)[order[::-1]]))
+    flagged = np.append(0.0, np.cumsum(weights[order[::-1]]))
+    return found[counts], flagged[counts]
 
 
-def _calibration(positive: Flags, probabilities: Floats) -> list[CalibrationBin]:
+def _calibration(positive: Flags, probabilities: Floats, weights: Floats) -> list[CalibrationBin]:
     bins = np.searchsorted(_CALIBRATION_EDGES, probabilities)
-    sums = zip(np.bincount(bins, probabilities), np.bincount(bins, positive), np.bincount(bins).tolist(), strict=True)
+    sums = zip(*(np.bincount(bins, weights * each).tolist() for each in (probabilities, positive, 1)), strict=True)
     return [
         CalibrationBin(predicted=predicted / rows, observed=observed / rows, rows=rows)
         for predicted, observed, rows in sums
@@ -206,5 +218,5 @@ def _calibration(positive: Flags, probabilities: Floats) -> list[CalibrationBin]
     ]
 
 
-def _share(part: int, whole: int) -> float | None:
+def _share(part: float, whole: float) -> float | None:
     return part / whole if whole else None

@@ -20,6 +20,10 @@ from separatrix.tables.table import Conventions, Table
 
 _LARGEST_SHARE = 0.8  # An id column is not used for grouping if one group would exceed this share of the rows.
 _MOST_LOST_SHARE = 0.1  # Nor is it used if more than this share of the rows have a class that is in only one group.
+_A_FLOOR = (
+    "are a floor. Each row was predicted without any of its repeats, and a fold that holds out a much repeated row "
+    "has few examples of its class left"
+)
 
 
 @dataclass(frozen=True)
@@ -38,14 +42,15 @@ def find_groups(sample: Sample, tables: Parts[Table], group_column: str | None) 
     Rows are always grouped by `group_column`, or without it by repeats. Further groupings (repeats in the first case,
     id columns in the second) are merged in only if they leave enough groups to validate on.
     """
-    numbers = repeated_rows(sample.cells)
+    numbers = repeated_rows(sample.cells, sample.examples.weights)
     repeats = [] if numbers is None else [Grouping(numbers, "repeat each other")]
     if group_column:
         [groups] = _by_columns(sample, tables, [group_column])
         return _extended(groups, repeats, sample.examples.classes, [])
     ids = [each for each in _by_columns(sample, tables, _left_out_ids(sample)) if 1 < each.count < len(sample)]
     ids.sort(key=lambda each: -each.count)
-    return _extended(repeats[0] if repeats else None, ids, sample.examples.classes, list(map(_kept_together, repeats)))
+    warnings = [_kept_together(each, _A_FLOOR) for each in repeats if each.count < len(sample)]
+    return _extended(repeats[0] if repeats else None, ids, sample.examples.classes, warnings)
 
 
 def can_be_held_out(groups: Integers, classes: Integers) -> Flags:
@@ -76,10 +81,10 @@ def _extended(
     return groups, warnings
 
 
-def _kept_together(groups: Grouping) -> Notice:
+def _kept_together(groups: Grouping, meaning: str = "are those to expect on new groups") -> Notice:
     message = (
         f"Rows that {groups.description} were kept together in validation: {len(groups.of_rows):,} rows form "
-        f"{groups.count:,} groups. The cross-validated figures are those to expect on new groups."
+        f"{groups.count:,} groups. The cross-validated figures {meaning}."
     )
     return Notice(code="grouped_folds", message=message)
 

@@ -150,7 +150,7 @@ class Model:
         blocks: list[Outcomes] = []
         warnings = []
         for table in tables:
-            examples = self.preprocessor.examples(self.preprocessor.labelled(table, target, weighted=False), limits)
+            examples = self.preprocessor.examples(self.preprocessor.labelled(table, target), limits)
             blocks += self._outcomes(examples, cutoff)
             warnings.append(examples.warnings)
         if not blocks:
@@ -168,7 +168,8 @@ class Model:
             rows = slice(start, min(n, start + height))
             scores = self.boundary.scores(band(examples.X, rows))
             classes = examples.classes[rows]
-            yield Outcomes.of(self.preprocessor, self.algorithm, classes, scores, cutoff, examples.rows[rows])
+            weights = examples.weights[rows]
+            yield Outcomes.of(self.preprocessor, self.algorithm, classes, weights, scores, cutoff, examples.rows[rows])
 
     def to_onnx(self, probabilities: bool = False) -> bytes:
         if probabilities and not self.algorithm.probabilities:

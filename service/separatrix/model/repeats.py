@@ -11,23 +11,39 @@ from separatrix.schema import Floats, Integers
 # Correlated columns repeat more often than shuffled ones, so repeats must exceed chance by this factor and count.
 _CHANCE_FACTOR = 3
 _CHANCE_REPEATS = 3
+_MOST_COPIES = 4  # With many more copies of each row, even varied columns would repeat by chance.
 _MOST_DENSE_CELLS = 1_000_000
 
 Hashes = NDArray[np.uint64]
 
 
-def repeated_rows(cells: Cells) -> Integers | None:
+def are_counts(weights: Floats) -> bool:
+    """Return whether the weights could say how often each row occurs, with some occurring more than once."""
+    return bool((weights % 1 == 0).all() and 1 < weights.max() <= 2**53)
+
+
+def repeated_rows(cells: Cells, weights: Floats) -> Integers | None:
     """Number the rows so that equal ones share a number, unless chance explains the repeats.
 
     Chance is measured by shuffling each column. Rows made of a few categories repeat just as often after shuffling.
+    A row of weight 3 counts as three equal rows, so this also tells a weighted sample from a table of counts.
     """
-    reserve("Looking for repeated rows", 40 * (cells.values.size + sum(len(bags.words) for bags in cells.bags)))
-    distinct, numbers = np.unique(_row_hashes(cells), return_inverse=True)
-    repeats = len(numbers) - len(distinct)
+    rows = _written_out(weights) if are_counts(weights) else np.arange(len(weights))
+    size = cells.values.size + sum(len(bags.words) for bags in cells.bags)
+    reserve("Looking for repeated rows", 40 * size * len(rows) / len(weights))
+    _, numbers = np.unique(_row_hashes(cells), return_inverse=True)
+    repeats = len(rows) - len(np.unique(numbers[rows]))
     if repeats <= _CHANCE_REPEATS:
         return None
-    by_chance = len(numbers) - len(np.unique(_row_hashes(cells, np.random.default_rng(0))))
+    by_chance = len(rows) - len(np.unique(_row_hashes(cells.at(rows), np.random.default_rng(0))))
     return numbers if repeats > _CHANCE_FACTOR * by_chance + _CHANCE_REPEATS else None
+
+
+def _written_out(counts: Floats) -> Integers:
+    """Repeat each row as often as its count says, or in proportion to it if the counts are large."""
+    ends = np.cumsum(counts)
+    total = int(min(ends[-1], _MOST_COPIES * len(counts)))
+    return np.asarray(ends.searchsorted((np.arange(total) + 0.5) * (ends[-1] / total)))
 
 
 def _row_hashes(cells: Cells, shuffler: np.random.Generator | None = None) -> Hashes:

@@ -13,7 +13,7 @@ from separatrix.learning.problem import Problem
 from separatrix.memory import reserve
 from separatrix.model.dataset import EncodedDataset, problem_of
 from separatrix.model.parts import Parts, by_part
-from separatrix.schema import Flags, Integers
+from separatrix.schema import Flags, Floats, Integers
 from separatrix.tables.table import Table
 
 
@@ -35,6 +35,12 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.examples.rows)
+
+    def at(self, rows: Integers, weights: Floats) -> Self:
+        """Return these rows, which may repeat, with these weights."""
+        examples = self.examples
+        examples = replace(examples, classes=examples.classes[rows], rows=examples.rows[rows], weights=weights)
+        return replace(self, cells=self.cells.at(rows), examples=examples)
 
     def only(self, columns: list[str] | None) -> Self:
         """Return the sample with only these columns, or unchanged if `columns` is None."""

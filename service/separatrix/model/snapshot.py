@@ -19,7 +19,7 @@ from separatrix.model.evaluation import CalibrationBin, ClassReport, ThresholdRe
 from separatrix.model.probabilities import Probability
 from separatrix.model.training_statistics import TrainingStatistics
 from separatrix.packing import Arrays
-from separatrix.schema import Floats, Label, ListOf, Notice, Omissible, PositiveVector, Schema, Vector
+from separatrix.schema import Count, Floats, Label, ListOf, Notice, Omissible, PositiveVector, Schema, Vector
 
 OPTIONS: dict[str, type[Options]] = {"auto": AutoOptions} | {name: each.options for name, each in ALGORITHMS.items()}
 
@@ -92,11 +92,11 @@ class CrossValidationSummary(Schema):
     """What to expect on new rows. A model stored by an earlier release has only the fields that are required."""
 
     accuracy: float
-    """The share of held-out rows that got the right label. Each row counts once, whatever its weight."""
+    """The share of held-out rows that got the right label."""
     standard_error: float
     folds: int
-    rows: int
-    """Fewer than the training rows if it ran on a sample."""
+    rows: Count
+    """The rows that the figures stand for, each counted by its weight. A sample may stand for only some."""
     baseline: Omissible[float] = None
     """The accuracy of always answering the most common class."""
     rare_class: Omissible[ClassReport] = None
@@ -112,7 +112,7 @@ class CrossValidation(CrossValidationSummary):
     roc_auc: Omissible[float] = None
     average_precision: Omissible[float] = None
     classes: Omissible[list[Label]] = None
-    confusion: Omissible[list[list[int]]] = None
+    confusion: Omissible[list[list[Count]]] = None
     per_class: Omissible[list[ClassReport]] = None
     thresholds: Omissible[list[ThresholdReport]] = None
     calibration: Omissible[list[CalibrationBin]] = None

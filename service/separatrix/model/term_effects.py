@@ -93,8 +93,10 @@ class _Describer:
     def _reader(self, column: str) -> Term:
         return Number(column=column) if self.feature_map.is_identity else self.feature_map.term_of[column]
 
-    def _rows(self, share: float) -> int:
-        return round(min(1.0, max(0.0, share)) * self.statistics.rows)
+    def _rows(self, share: float) -> float:
+        """Return a share of the training rows as a whole number, unless the weights are too small for that."""
+        rows = min(1.0, max(0.0, share)) * self.statistics.rows
+        return round(rows) if self.statistics.rows > 1 and self.statistics.rows % 1 == 0 else rows
 
     def _number(self, blocks: list[Block], reader: Term, centre: float, importance: float | None) -> TermEffects:
         own = blocks[0]

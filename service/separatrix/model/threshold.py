@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, TypeAdapter, WrapValidator, model_validator
 
 from separatrix.errors import Invalid, quoted
+from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.problem import Problem, TrainingSet
@@ -15,11 +16,14 @@ from separatrix.model.cross_validation import OutOfFold
 from separatrix.model.evaluation import reaching
 from separatrix.model.probabilities import cutoff_of, decide_at
 from separatrix.model.snapshot import Snapshot
-from separatrix.schema import Integers, Number, Schema
+from separatrix.schema import Floats, Number, Schema
+from separatrix.tables.parsing.cells import key
+from separatrix.tables.parsing.truths import TRUTHS
 
 _Share = Annotated[Number, Field(gt=0, le=1)]
 _Cost = Annotated[Number, Field(gt=0, le=1e100)]
 _Fixed = Annotated[Number, Field(ge=0, le=1)]
+_WORDS_FOR_YES = {"positive", "pos", *(word for word, truth in TRUTHS.items() if truth)}
 _FIXED: TypeAdapter[float] = TypeAdapter(_Fixed)
 
 
@@ -55,6 +59,17 @@ def _number_or_goal(value: object, handler: object) -> float | ThresholdGoal:
 WantedThreshold = Annotated[_Fixed | ThresholdGoal, WrapValidator(_number_or_goal)]
 
 
+def check_positive_is_evident(preprocessor: Preprocessor, class_totals: Floats) -> None:
+    """Refuse to pursue a goal for the default positive class if the other class is more likely to be meant."""
+    first, later = preprocessor.classes
+    if class_totals[1] > class_totals[0] and key(later).lower() not in _WORDS_FOR_YES:
+        raise Invalid(
+            "positive_label_needed",
+            f"Say in positive_label which class the threshold's goal is for: {quoted(first)}, with "
+            f"{class_totals[0]:,.12g} rows, or {quoted(later)}, with {class_totals[1]:,.12g}.",
+        )
+
+
 def settled(wanted: float | ThresholdGoal, held_out: OutOfFold | None) -> float:
     if not isinstance(wanted, ThresholdGoal):
         return wanted
@@ -68,13 +83,13 @@ def settled(wanted: float | ThresholdGoal, held_out: OutOfFold | None) -> float:
         )
     preprocessor = held_out.folds.sample.preprocessor
     probabilities = held_out.outcomes.positive_probabilities
-    of_positives = probabilities[held_out.outcomes.classes == preprocessor.positive]
-    candidates = np.unique(of_positives)
-    found = reaching(of_positives, candidates)
+    is_positive = held_out.outcomes.classes == preprocessor.positive
+    candidates = np.unique(probabilities[is_positive])
+    found, flagged = reaching(is_positive, probabilities, held_out.outcomes.weights, candidates)
     if wanted.recall is not None:
-        return float(candidates[found / len(of_positives) >= wanted.recall][-1])
+        return float(candidates[found / found[0] >= wanted.recall][-1])
     assert wanted.precision is not None
-    precisions = found / reaching(probabilities, candidates)
+    precisions = found / flagged
     if precisions.max() < wanted.precision:
         raise Invalid(
             "invalid_threshold",
@@ -92,11 +107,11 @@ def with_threshold(snapshot: Snapshot, threshold: float, boundary: Boundary, row
     predicted = np.flatnonzero(confusion.sum(axis=0))
     return snapshot.replaced(
         threshold=threshold,
-        training=snapshot.training.replaced(accuracy=int(confusion.trace()) / rows.n),
+        training=snapshot.training.replaced(accuracy=float(confusion.trace() / confusion.sum())),
         warnings=warnings + never_predicted(ALGORITHMS[snapshot.algorithm], snapshot.preprocessor, predicted),
     )
 
 
-def _confusion(boundary: Boundary, cutoff: float, block: Problem) -> Integers:
+def _confusion(boundary: Boundary, cutoff: float, block: Problem) -> Floats:
     predictions = decide_at(cutoff, boundary.scores(block.X), block.positive_classes).classes
-    return np.bincount(2 * block.classes + predictions, minlength=4).reshape(2, 2)
+    return np.bincount(2 * block.classes + predictions, block.sample_weight, 4).reshape(2, 2).astype(float)

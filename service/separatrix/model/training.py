@@ -21,8 +21,8 @@ from separatrix.model.probabilities import check_threshold_applies, cutoff_of
 from separatrix.model.results import snapshot_of
 from separatrix.model.snapshot import Snapshot
 from separatrix.model.term_selection import with_terms
-from separatrix.model.threshold import ThresholdGoal, settled, with_threshold
-from separatrix.schema import Notice
+from separatrix.model.threshold import ThresholdGoal, check_positive_is_evident, settled, with_threshold
+from separatrix.schema import Label, Notice
 from separatrix.tables.table import Table
 
 _TOO_FEW_TO_VALIDATE = Notice(
@@ -56,11 +56,14 @@ def train(
     *,
     cross_validate: bool = False,
     group_column: str | None = None,
+    positive_label: Label | None = None,
     threshold: float | ThresholdGoal | None = None,
 ) -> Trained:
     """Train a model on `data`. Its source `tables` are encoded again if the model has curves or other derived terms."""
     if threshold is not None:
         check_threshold_applies(algorithm, len(data.preprocessor.classes))
+    if isinstance(threshold, ThresholdGoal) and positive_label is None:
+        check_positive_is_evident(data.preprocessor, data.problem.class_totals)
     budget = Budget(data.limits.max_fit_seconds, data.limits.max_trace_bytes, report)
     if isinstance(options, AutoOptions):
         folds = make_folds(data, tables, options.folds, options.seed, group_column)

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from separatrix.features.feature_map import FeatureMap
-from separatrix.schema import Integers, ListOf, Omissible, Schema, Vector
+from separatrix.schema import Count, Integers, ListOf, Omissible, Schema, Vector
 
 Magnitude = Annotated[float, Field(ge=0)]
 Counts = Annotated[Integers, ListOf(Annotated[int, Field(ge=0, le=2**53)], np.int64)]
@@ -22,9 +22,9 @@ class Spread(Schema):
 
 
 class TrainingStatistics(Schema):
-    """Unweighted statistics of the rows that the model was first trained on."""
+    """Statistics of the rows that the model was first trained on. Each row counts by its weight."""
 
-    rows: int = Field(ge=1, le=2**53)
+    rows: Count
     means: Omissible[Vector] = None
     """The mean of each feature. It is left out if the means are the values that fill empty cells."""
     spreads: dict[str, Spread] = {}

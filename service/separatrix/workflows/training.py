@@ -80,5 +80,6 @@ def fitted(request: TrainRequest, dataset: DatasetReference, report: Report) -> 
         report,
         cross_validate=request.cross_validate,
         group_column=request.group_column,
+        positive_label=request.positive_label,
         threshold=request.threshold,
     )

@@ -59,9 +59,9 @@ def _draw_curve(axes: Axes, term: TermEffects) -> None:
     axes.plot(places, heights, color=COLOURS[0])
     if term.kind == "curve":
         rows = np.array([point.rows for point in term.points])
-        axes.scatter(places, heights, 3 + 30 * rows / max(1, rows.max()), COLOURS[0], linewidths=0, zorder=3)
+        axes.scatter(places, heights, 3 + 30 * rows / (rows.max() or 1), COLOURS[0], linewidths=0, zorder=3)
     if term.empty and term.empty.rows:
-        label = f"empty ({term.empty.rows:,})"
+        label = f"empty ({term.empty.rows:,.0f})"
         axes.axhline(term.empty.effect, color=COLOURS[1], linestyle="--", linewidth=1, label=label)
         axes.legend(fontsize=8)
     if term.points[0].position is None:
@@ -76,9 +76,9 @@ def _draw_curve(axes: Axes, term: TermEffects) -> None:
 
 def _bars(term: TermEffects, most: int) -> list[tuple[str, float]]:
     """Return the label and effect of the leading points, and of empty cells if training had any."""
-    bars = [(f"{_name(point.value)} ({point.rows:,})", point.effect) for point in term.points[:most]]
+    bars = [(f"{_name(point.value)} ({point.rows:,.0f})", point.effect) for point in term.points[:most]]
     if term.empty and term.empty.rows:
-        bars.append((f"empty ({term.empty.rows:,})", term.empty.effect))
+        bars.append((f"empty ({term.empty.rows:,.0f})", term.empty.effect))
     return bars
 
 

@@ -19,12 +19,12 @@ _EDGES = (-0.02, 1.02)
 class _Counts:
     """Counts of true (`right`) and false (`wrong`) positives, at each listed threshold and at the model's own."""
 
-    positives: int
-    negatives: int
+    positives: float
+    negatives: float
     right: Floats
     wrong: Floats
-    own_right: int
-    own_wrong: int
+    own_right: float
+    own_wrong: float
 
     @classmethod
     def of(cls, model: Model, validation: CrossValidation) -> Self:
@@ -36,7 +36,7 @@ class _Counts:
         if not (sum(of_positives) and sum(of_negatives)):
             raise Invalid("not_validated", "The held-out rows were all of one class. Train on more rows of the other.")
         own = (of_positives[positive] + of_negatives[positive], of_positives[positive])
-        table = {(row.flagged, round(row.flagged * row.precision)) for row in validation.thresholds}
+        table = {(row.flagged, row.flagged * row.precision) for row in validation.thresholds}
         flagged, right = np.array(sorted(table | {own, (0, 0)}), float).T
         return cls(sum(of_positives), sum(of_negatives), right, flagged - right, own[1], of_negatives[positive])
 
@@ -111,4 +111,6 @@ def _finish(axes: Axes, model: Model, validation: CrossValidation, title: str) -
     axes.set(xlim=_EDGES, ylim=_EDGES)
     axes.grid(alpha=0.25)
     axes.legend(loc="best")
-    axes.set_title(f"{title} for {caption(model.snapshot.hyperplanes[0].label)}, on {validation.rows:,} held-out rows")
+    axes.set_title(
+        f"{title} for {caption(model.snapshot.hyperplanes[0].label)}, on {validation.rows:,.0f} held-out rows"
+    )
