@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -22,19 +23,65 @@ from tests.learning.problems import noisy
 from tests.service import ok
 from tests.tables.samples import as_csv, customers
 
-UNWEIGHTED_SCALE = "Standardising uses each row once, so a weight of 2 is not the same as repeating the row."
-EXPECTED_FAILURES = {
-    "logistic": {f"check_sample_weight_equivalence_on_{kind}_data": UNWEIGHTED_SCALE for kind in ("dense", "sparse")},
-    "least_squares": {},
-}
-
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("algorithm", EXPECTED_FAILURES)
-def test_it_passes_the_checks_of_scikit_learn(algorithm):
-    results = check_estimator(Classifier(algorithm), on_fail=None)
-    failed = {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"}
-    assert failed.keys() == EXPECTED_FAILURES[algorithm].keys(), failed
+@pytest.mark.parametrize(
+    ("algorithm", "options"), [("logistic", {"tolerance": 1e-12, "c": 0.01}), ("least_squares", {})]
+)
+def test_it_passes_the_checks_of_scikit_learn(algorithm, options):
+    results = check_estimator(Classifier(algorithm, options), on_fail=None)
+    assert not {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"}
+
+
+def curved(n=1500):
+    """Of five columns, only the second and the fourth matter, and the second has no slope."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, 5)).round(3)
+    return X, (2 * np.abs(X[:, 1]) - 1.6 + X[:, 3] + rng.logistic(size=n) > 0).astype(int)
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "logistic", "svm"])
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_sample_weight_gives_the_model_that_a_weight_column_does(api, algorithm, as_frame):
+    X, y = curved(400)
+    weights = np.arange(400) % 4 * 50.0
+    frame = pl.DataFrame(X, [f"x{j}" for j in range(1, 6)])
+    served = ok(api.upload(frame.with_columns(w=weights, y=y).write_csv(), "y", algorithm, weight_column="w"), 201)
+    ours = Classifier(algorithm).fit(frame if as_frame else X, y, weights)
+    scores = [row["score"] for row in api.predict(served, X.tolist())]
+    assert ours.decision_function(frame if as_frame else X) == pytest.approx(scores, abs=1e-6)
+
+
+def test_a_scalar_sample_weight_is_that_of_every_row():
+    X, y = curved(200)
+    scalar = Classifier("logistic").fit(X, y, sample_weight=3)
+    assert scalar.coef_.tolist() == Classifier("logistic").fit(X, y, np.full(200, 3)).coef_.tolist()
+
+
+def test_selectors_find_the_columns_that_matter():
+    X, y = curved()
+    assert RFE(Classifier(), n_features_to_select=2).fit(X, y).get_support(indices=True).tolist() == [1, 3]
+    assert SelectFromModel(Classifier()).fit(pd.DataFrame(X, columns=[*"abcde"]), y).get_support().sum() == 2
+    two = Classifier(options={"terms": "linear", "max_columns": 1}).fit(X, y, np.ones(len(y)))
+    assert np.flatnonzero(two.coef_).tolist() == [3]
+    assert two.decision_function(X) == pytest.approx(X @ two.coef_[0] + two.intercept_)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_log_probabilities_stay_finite(classes):
+    X, y = noisy(0, 200, 4, classes=classes, noise=0.3)
+    model = Classifier("logistic").fit(X, y)
+    assert model.predict_log_proba(X) == pytest.approx(np.log(model.predict_proba(X)))
+    assert np.isfinite(model.predict_log_proba(X * 1e6)).all()
+
+
+def test_a_goal_is_met_for_the_positive_label():
+    X, y = curved()
+    labels = np.where(y & (X[:, 3] > 0), "bad", "good")
+    with pytest.raises(ValueError, match="positive_label"):
+        Classifier(threshold={"recall": 0.9}).fit(X, labels)
+    model = Classifier(threshold={"recall": 0.9}, positive_label="bad").fit(X, labels)
+    assert 0.88 < (model.predict(X)[labels == "bad"] == "bad").mean() < 0.97
 
 
 @pytest.mark.parametrize("layout", [np.asfortranarray, sparse.csc_matrix])

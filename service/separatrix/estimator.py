@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 from scipy import sparse
+from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
@@ -29,14 +31,15 @@ from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.options import Options
 from separatrix.limits import Limits
-from separatrix.model.dataset import EncodedDataset, prepare
+from separatrix.model.dataset import prepare
 from separatrix.model.model import Model
 from separatrix.model.parts import Parts
 from separatrix.model.prediction import Scored
 from separatrix.model.snapshot import OPTIONS, Snapshot
+from separatrix.model.term_effects import effects_of
 from separatrix.model.threshold import ThresholdGoal, WantedThreshold
 from separatrix.model.training import train
-from separatrix.schema import Floats, Matrix
+from separatrix.schema import Floats, Label, Matrix
 from separatrix.tables.formats.frame_columns import frame_table
 from separatrix.tables.formats.matrices import matrix_table
 from separatrix.tables.parsing.json_labels import checked
@@ -66,8 +69,7 @@ def _has_probabilities(estimator: "Classifier") -> bool:
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A linear classifier over arrays, sparse matrices, and pandas or polars frames.
 
-    `algorithm`, `options` and `threshold` are those of `POST /models`. A frame may hold numbers, dates, categories and
-    text.
+    The parameters are those of `POST /models`. A frame may hold numbers, dates, categories and text.
 
     >>> Classifier("perceptron").fit([[3, 3], [4, 3], [1, 1]], [1, 1, -1]).coef_.tolist()
     [[1.0, 1.0]]
@@ -78,16 +80,20 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         algorithm: str = "auto",
         options: dict[str, Any] | None = None,
         threshold: float | dict[str, Any] | None = None,
+        positive_label: Label | None = None,
     ) -> None:
         self.algorithm = algorithm
         self.options = options
         self.threshold = threshold
+        self.positive_label = positive_label
 
     @classmethod
     def from_snapshot(cls, path: str | PathLike[str]) -> Self:
         """Load a file from `GET /models/{id}/snapshot`. It scores bit for bit as the service does."""
         snapshot = Snapshot.model_validate_json(Path(path).read_bytes())
         estimator = cls(snapshot.algorithm, snapshot.options.model_dump(mode="json"), snapshot.threshold)
+        if snapshot.preprocessor.positive == 0:
+            estimator.positive_label = snapshot.preprocessor.classes[0]
         estimator.model_ = Model(snapshot)
         estimator.classes_ = np.array(snapshot.preprocessor.classes)
         estimator._matches_by_name = True
@@ -106,20 +112,25 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
         check_classification_targets(y)
         classes = np.unique(y)
-        weights = _checked_weights(sample_weight, len(y))
         labels = pl.Series(checked(y.tolist(), "y"))
         if is_frame:
-            table = _with_labels(_frame_table(X), labels)
+            table = _with_column(_frame_table(X), "y", labels)
         else:
             table = matrix_table("inline", _canonical(X), labels, positional_names(X.shape[1]))
-        table = table.take(np.flatnonzero(weights))
-        tables = Parts.of(table, len(table))
-        data = prepare(tables, Selection(target=table.names[-1], classes=checked(classes.tolist(), "y")), _UNLIMITED)
+        selection = Selection(
+            target=table.names[-1],
+            classes=checked(classes.tolist(), "y"),
+            positive_label=None if self.positive_label is None else np.asarray(self.positive_label).item(),
+        )
         if sample_weight is not None:
-            [examples] = data.parts
-            examples = replace(examples, weights=weights[weights > 0], warnings=data.warnings)
-            data = EncodedDataset.of(data.preprocessor, _UNLIMITED, examples)
-        self.model_ = Model(train(data, tables, self.algorithm, options, threshold=threshold).snapshot)
+            table = _with_column(table, "sample_weight", pl.Series(_checked_weights(sample_weight, len(y))))
+            selection = selection.replaced(weight_column=table.names[-1])
+        tables = Parts.of(table, len(table))
+        data = prepare(tables, selection, _UNLIMITED)
+        trained = train(
+            data, tables, self.algorithm, options, positive_label=selection.positive_label, threshold=threshold
+        )
+        self.model_ = Model(_without_weight_column(trained.snapshot))
         self.classes_ = classes
         self._matches_by_name = is_frame
         for notice in self.model_.snapshot.warnings:
@@ -140,8 +151,38 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats | None:
         return self._score(X).probabilities()
 
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Floats:
+        scores = self.decision_function(X)
+        return np.asarray(log_softmax(scores if scores.ndim > 1 else np.outer(scores, [0, 1]), axis=1))
+
     @property
     def coef_(self) -> Floats:
+        """Return a weight for each column of X, and 0 for one that was left out. A model with curves has none.
+
+        A frame with categories or text can never have one weight for each column, and so it gets `weights_`.
+        """
+        weights = self.weights_
+        feature_map = self.model_.preprocessor.feature_map
+        if any(column["type"] in ("category", "text") for column in feature_map.inputs):
+            return weights
+        if feature_map.features != feature_map.columns:
+            raise AttributeError("A model with curves has no coef_. See weights_ and feature_importances_.")
+        return self._by_input(weights)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Return the importance of each column of X, as `/effects` has it. A pair gives half to each of its columns."""
+        importances = dict.fromkeys(self.model_.preprocessor.feature_map.columns, 0.0)
+        planes = len(self.weights_)
+        for k in range(planes):
+            for term in effects_of(self.model_, k).terms:
+                for column in term.columns:
+                    importances[column] += term.importance / len(term.columns) / planes
+        return self._by_input(np.array([*importances.values()]))
+
+    @property
+    def weights_(self) -> Floats:
         """Return the weights in the data's units, with a row per hyperplane and a column per entry of `features_`."""
         return self._weights()[:, :-1]
 
@@ -158,6 +199,16 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def _by_input(self, values: Floats) -> Floats:
+        """Spread values for the model's columns over the columns of X."""
+        preprocessor = self.model_.preprocessor
+        if not hasattr(self, "n_features_in_"):  # A model from a snapshot has seen no X.
+            return values
+        positions = {name: j for j, name in enumerate(preprocessor.file_inputs)}
+        spread = np.zeros((*values.shape[:-1], self.n_features_in_))
+        spread[..., [positions[name] for name in preprocessor.feature_map.columns]] = values
+        return spread
 
     def _checked_options(self) -> Options:
         """Validate the options.
@@ -193,12 +244,20 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _checked_weights(sample_weight: Any, rows: int) -> Floats:
-    if sample_weight is None:
-        return np.ones(rows)
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(rows, sample_weight)
     weights: Floats = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     if weights.shape != (rows,) or (weights < 0).any() or not weights.any():
         raise ValueError(f"sample_weight needs {rows} weights, one for each row: none negative, and not all zero.")
     return weights
+
+
+def _without_weight_column(snapshot: Snapshot) -> Snapshot:
+    """Take `sample_weight` out of the training table's layout, so that arrays are matched to the columns of X."""
+    preprocessor = snapshot.preprocessor
+    layout = [name for name in preprocessor.file_columns if name != preprocessor.weight_column]
+    is_plain = layout == [*preprocessor.feature_map.columns, preprocessor.target]
+    return snapshot.replaced(preprocessor=preprocessor.replaced(layout=None if is_plain else layout))
 
 
 def _canonical(X: Any) -> Matrix:
@@ -221,9 +280,9 @@ def _frame_table(X: Any, expected: Expected | None = None) -> Table:
     return frame_table(frame, "inline", Source(limits=_UNLIMITED, expected=expected))
 
 
-def _with_labels(table: Table, labels: pl.Series) -> Table:
-    target = "y"
-    while table.find(target):
-        target += "_"
-    column = Column(name=target, type="category", missing=0)
-    return replace(table, frame=table.frame.with_columns(labels.alias(target)), columns=[*table.columns, column])
+def _with_column(table: Table, name: str, cells: pl.Series) -> Table:
+    """Append a column, under a name that the table does not have yet."""
+    while table.find(name):
+        name += "_"
+    column = Column(name=name, type="number" if cells.dtype.is_float() else "category", missing=0)
+    return replace(table, frame=table.frame.with_columns(cells.alias(name)), columns=[*table.columns, column])
