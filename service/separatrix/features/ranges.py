@@ -45,6 +45,21 @@ class Range(Schema):
         ceiling = max(self.ceiling, both.ceiling) if high > self.high else self.ceiling
         return both.replaced(floor=floor, ceiling=ceiling)
 
+    def round_bounds(self) -> tuple[float, float]:
+        """Return the floor and the ceiling, rounded outwards so far that they give only the scale of the values.
+
+        >>> Range(low=2700.0, high=6300.0, floor=270.0, ceiling=9900.0).round_bounds()
+        (256.0, 10240.0)
+        """
+        width = self.high - self.low
+        return _rounded_down(self.floor, width), -_rounded_down(-self.ceiling, width)
+
+
+def _rounded_down(bound: float, width: float) -> float:
+    """Round down to a multiple of the largest power of two that is within both the bound's size and the width."""
+    _, exponent = math.frexp(min(abs(bound), width or math.inf))
+    return bound - bound % math.ldexp(1, exponent - 1)
+
 
 def _margin(tail: float, other_tail: float) -> int:
     """Return the margin beyond `tail`, in widths of the range. A tail is the distance from the mean to one end."""

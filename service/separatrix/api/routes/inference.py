@@ -12,7 +12,7 @@ from separatrix.api.dispatch import lane_by_size, run_in_lane
 from separatrix.api.openapi import BINARY, body
 from separatrix.api.parameters import Reference, TheService, find_model
 from separatrix.api.routes import health
-from separatrix.api.routes.predictions import find_name, is_small
+from separatrix.api.routes.predictions import find_name, for_caller, is_small
 from separatrix.api.tensors import InputTensor, encode_tensors, matrix_input, to_bytes
 from separatrix.documents import parse_json
 from separatrix.errors import Invalid, NotFound
@@ -149,7 +149,7 @@ async def infer(request: Request, service: TheService, id: Reference, model: Ver
         is_frame = asked.parameters is not None and asked.parameters.content_type == "pd"
         binary = memoryview(content)[split:]
         encoded = encode_tensors(model.preprocessor.feature_map, asked.inputs, binary, is_frame, limits)
-        return _response(id, asked, model, score(model, name, encoded, limits))
+        return _response(id, asked, model, score(model, name, for_caller(request, model, encoded), limits))
 
     return answer() if is_small(model, len(content)) else await run_in_lane(request, lane_by_size(request), answer)
 

@@ -18,6 +18,7 @@ from separatrix.api.negotiation import accepted_type
 from separatrix.api.openapi import BINARY, TEXT, body
 from separatrix.api.parameters import LARGEST, declared_parameters, find_model
 from separatrix.api.routes.datasets import lone_file
+from separatrix.features.discreet import without_training_values
 from separatrix.features.encoded import Encoded
 from separatrix.features.included import Included, from_array, from_rows, from_table
 from separatrix.features.request_rows import encode_array, encode_rows
@@ -78,6 +79,7 @@ async def predict(request: Request) -> Response:
     def answer() -> Response:
         boundary = None if query.step is None else boundary_at(service, model, query.step)
         encoded, included = read()
+        encoded = for_caller(request, model, encoded)
         scored = score(model, name, encoded, service.settings, boundary, query.threshold)
         media_type = accepted_type(request, (JSON, NPY, CSV))
         explained = with_means(service, model) if query.explain else model
@@ -94,6 +96,13 @@ def _query(request: Request) -> PredictQuery:
     if PREDICTS_ONLY in request.scope and (query.explain or query.step is not None):
         raise beyond_predicting()
     return query
+
+
+def for_caller(request: Request, model: StoredModel, encoded: Encoded) -> Encoded:
+    """Return the rows with the warnings that the request's key may see."""
+    if PREDICTS_ONLY in request.scope:
+        return without_training_values(model.preprocessor.feature_map, encoded)
+    return encoded
 
 
 async def find_name(service: Service, model: StoredModel, reference: str) -> str:
