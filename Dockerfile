@@ -1,4 +1,4 @@
-# Any image with python3 (3.11 or later) and its venv module will do.
+# Any image with python3 (3.11 to 3.14) and its venv module will do.
 ARG BASE=python:3.12-slim
 
 FROM ${BASE} AS build
@@ -21,6 +21,7 @@ WORKDIR /data
 RUN separatrix compile
 VOLUME /data
 EXPOSE 8000
+# The empty ProxyHandler ignores HTTP_PROXY, which Docker may set in every container.
 HEALTHCHECK --interval=15s --start-period=120s \
-    CMD ["python3", "-c", "import os, urllib.request as r; p = os.environ.get('SEPARATRIX_PORT', ''); r.urlopen(f'http://127.0.0.1:{p if p.isdigit() else 8000}/ready', timeout=5)"]
+    CMD ["python3", "-c", "import os, urllib.request as r; p = os.environ.get('SEPARATRIX_PORT', ''); r.build_opener(r.ProxyHandler({})).open(f'http://127.0.0.1:{p if p.isdigit() else 8000}/ready', timeout=5)"]
 CMD ["separatrix", "serve"]

@@ -1,4 +1,9 @@
 # `docker compose up` runs one container on SQLite. docs/scaling.md shows how to start the profile `cluster`.
+# Requests need SEPARATRIX_API_KEY. If you give none, one is made: `docker compose exec separatrix separatrix key`.
+
+x-keys: &keys
+  SEPARATRIX_API_KEY: ${SEPARATRIX_API_KEY:-}
+  SEPARATRIX_PREDICT_KEY: ${SEPARATRIX_PREDICT_KEY:-}
 
 x-image: &image
   build: .
@@ -8,9 +13,9 @@ x-replica: &replica
   <<: *image
   profiles: [cluster]
   environment:
+    <<: *keys
     SEPARATRIX_DATABASE: postgresql://separatrix@postgres/separatrix
     SEPARATRIX_DASK_SCHEDULER: tcp://scheduler:8786
-    SEPARATRIX_API_KEY: ${SEPARATRIX_API_KEY:-}
     PGPASSWORD: ${POSTGRES_PASSWORD:-}
   networks: [default, private]
   volumes:
@@ -22,9 +27,8 @@ x-replica: &replica
 services:
   separatrix:
     <<: *image
-    environment:
-      # The port is published on loopback only, so no key is needed. Remove this line if you publish it more widely.
-      SEPARATRIX_LOCAL_ONLY: "true"
+    # Before Docker 28, hosts on the same network can reach a port that is published on loopback.
+    environment: *keys
     ports:
       - "127.0.0.1:8000:8000"
     volumes:

@@ -1,24 +1,29 @@
 """The service behind a real proxy, under plain uvicorn, and with the clients and variables that people have."""
 
 import json
+import os
+import re
 import shutil
 import socket
 import ssl
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import pytest
+import yaml
 from playwright.sync_api import expect
 
 from separatrix import Client
 from separatrix.settings import Settings
 from tests.browsers import chromium
-from tests.processes import kill
-from tests.servers import ForkedServer, free_port, require, until
+from tests.processes import kill, spawn
+from tests.servers import SEPARATRIX, ForkedServer, free_port, require, until
 from tests.service import QUICK, THREE_POINTS, ok, refused
 
+ROOT = Path(__file__).parent.parent
 UVICORN = (sys.executable, "-m", "uvicorn", "--factory", "separatrix.app:create_app")
 NGINX = """
 daemon off;
@@ -40,6 +45,38 @@ http {{
     }}
 }}
 """
+APACHE = """
+LoadModule mpm_event_module /usr/lib/apache2/modules/mod_mpm_event.so
+LoadModule authz_core_module /usr/lib/apache2/modules/mod_authz_core.so
+LoadModule proxy_module /usr/lib/apache2/modules/mod_proxy.so
+LoadModule proxy_http_module /usr/lib/apache2/modules/mod_proxy_http.so
+ServerName localhost
+PidFile apache.pid
+ErrorLog apache.log
+Listen 127.0.0.1:{port}
+ProxyPass / http://{upstream}/
+"""
+CADDY = """
+{{
+    admin off
+}}
+:{port} {{
+    bind 127.0.0.1
+    reverse_proxy {upstream}
+}}
+"""
+HAPROXY = """
+listen separatrix
+    mode http
+    bind 127.0.0.1:{port}
+    server one {upstream}
+"""
+# Each proxy's least configuration, and the arguments that precede its file.
+PROXIES = {
+    "apache2": (APACHE, "-X", "-d", ".", "-f"),
+    "caddy": (CADDY, "run", "--adapter", "caddyfile", "--config"),
+    "haproxy": (HAPROXY, "-n", "100", "-f"),
+}
 JAVA = """
 import java.net.URI;
 import java.net.http.*;
@@ -95,12 +132,76 @@ def nginx(folder, locations):
         kill(process)
 
 
-def test_a_proxy_on_this_machine_lets_nobody_in_without_a_key(plain, tmp_path):
-    location = f"location / {{ proxy_pass {plain.url}; proxy_set_header X-Forwarded-For $remote_addr; }}"
-    with nginx(tmp_path, location) as proxy:
-        refused(proxy.get("/models"), "forwarded_request", "SEPARATRIX_API_KEY", status=403)
-        ok(proxy.get("/health"))
+@contextmanager
+def plain_proxy(name, folder, server):
+    """A client of one of the PROXIES."""
+    program = require(shutil.which(name) or shutil.which(f"/usr/sbin/{name}"), name)
+    configuration, *arguments = PROXIES[name]
+    port = free_port()
+    (folder / "proxy.conf").write_text(configuration.format(port=port, upstream=f"127.0.0.1:{server.port}"))
+    environment = {"HOME": str(folder), "PATH": os.environ["PATH"]}
+    process = spawn([program, *arguments, "proxy.conf"], folder, environment, folder / "proxy.log")
+    try:
+        until(lambda: is_listening(port))
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=120) as http:
+            yield http
+    finally:
+        kill(process)
+
+
+def assert_only_probes_pass(proxy):
+    for method, path in ("GET", "/models"), ("DELETE", "/models/any"), ("GET", "/metrics"):
+        response = proxy.request(method, path, headers={"host": "localhost"})
+        refused(response, "forwarded_request", "SEPARATRIX_API_KEY", status=403)
+    ok(proxy.get("/health"))
+
+
+@pytest.mark.parametrize("extra", ["", "proxy_http_version 1.1; proxy_set_header X-Forwarded-For $remote_addr;"])
+def test_nginx_lets_nobody_in_without_a_key(plain, tmp_path, extra):
+    with nginx(tmp_path, f"location / {{ proxy_pass {plain.url}; {extra} }}") as proxy:
+        assert_only_probes_pass(proxy)
     ok(plain.http.get("/models"))
+
+
+@pytest.mark.parametrize("name", ["apache2", "caddy"])
+def test_other_proxies_let_nobody_in_without_a_key(plain, tmp_path, name):
+    with plain_proxy(name, tmp_path, plain) as proxy:
+        assert_only_probes_pass(proxy)
+
+
+def test_haproxy_passes_on_a_name_that_is_refused(plain, tmp_path):
+    with plain_proxy("haproxy", tmp_path, plain) as proxy:
+        response = proxy.get("/models", headers={"host": "models.example"})
+        refused(response, "foreign_host", "SEPARATRIX_API_KEY", status=403)
+
+
+def test_a_websocket_is_answered_in_http_and_its_address_is_not_logged(server):
+    offer = {"connection": "Upgrade", "upgrade": "websocket", "sec-websocket-version": "13"}
+    response = server.http.get("/models/layoffs?who=Ann", headers=offer | {"sec-websocket-key": "A" * 22 + "=="})
+    assert response.headers["content-type"] == "application/problem+json"
+    until(lambda: response.headers["x-request-id"] in server.log.read_text())
+    assert not re.search("layoffs|Ann", server.log.read_text())
+
+
+def test_the_health_check_of_the_image_ignores_a_proxy(server):
+    command = json.loads(re.search(r"HEALTHCHECK.*\n *CMD (.*)", (ROOT / "Dockerfile").read_text())[1])
+    environment = {"SEPARATRIX_PORT": str(server.port), "HTTP_PROXY": f"http://127.0.0.1:{free_port()}"}
+    output(sys.executable, *command[1:], env=environment)
+
+
+@pytest.mark.parametrize("given", ["", "sesame"])
+def test_under_compose_a_request_needs_the_given_key_or_one_that_is_made(tmp_path, given):
+    service = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]["separatrix"]
+    settings = {
+        name.removeprefix("SEPARATRIX_").lower(): value.replace("${SEPARATRIX_API_KEY:-}", given)
+        for name, value in service["environment"].items()
+        if value != "${SEPARATRIX_PREDICT_KEY:-}"
+    }
+    with under_uvicorn(tmp_path, host="0.0.0.0", **settings) as server:  # The image sets this host.
+        refused(server.http.get("/models"), "unauthorized", status=401)
+        key = output(*SEPARATRIX, "key", env=server.environment).strip()
+        ok(server.http.get("/models", headers={"authorization": f"Bearer {given or key}"}))
+        assert given or "docker compose exec separatrix separatrix key" in server.log.read_text()
 
 
 @pytest.mark.parametrize(("options", "settings"), [((), {"root_path": "/ml"}), (("--root-path", "/ml"), {})])

@@ -49,7 +49,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         service.start()
         (runner := Runner(service)).start()
         if key and not settings.api_key:
-            logs.event("key_required", message="Requests need an API key. `separatrix key` shows it.")
+            commands = "`separatrix key` shows it, or under Compose `docker compose exec separatrix separatrix key`"
+            logs.event("key_required", message=f"Requests need an API key. {commands}.")
         yield
         await asyncio.to_thread(runner.stop)
         await asyncio.to_thread(service.stop)

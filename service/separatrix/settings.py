@@ -19,7 +19,7 @@ class Settings(BaseSettings, Limits):
     predict_key: SecretStr | None = None
     """A second key, which may only predict."""
     local_only: bool = False
-    """A promise that only this machine can reach the port, though it is bound more widely, as in a container."""
+    """A promise that only this machine can reach the port, though it is bound more widely."""
     root_path: str = ""
     """The path prefix under which a proxy serves us, such as `/ml`."""
     job_threads: PositiveInt = 2

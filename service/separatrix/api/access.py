@@ -59,7 +59,13 @@ def check_peer(scope: Scope, headers: Headers, local_only: bool) -> None:
     """
     if scope["path"] in _PROBES:
         return
-    # This comes first because uvicorn replaces the peer's address with the one in X-Forwarded-For.
+    # By default nginx adds no header and names us in Host. It differs from a local program only by speaking HTTP/1.0.
+    if scope["http_version"] == "1.0":
+        raise Forbidden(
+            "forwarded_request",
+            f"Without an API key the service answers no request in HTTP/1.0, which a proxy sends. {_SET_A_KEY}",
+        )
+    # This precedes the check of the peer, because uvicorn replaces its address with the one in X-Forwarded-For.
     if b"forwarded" in b" ".join(headers) or not _PROXY_HEADERS.isdisjoint(headers):
         raise Forbidden(
             "forwarded_request", f"Without an API key the service answers no request through a proxy. {_SET_A_KEY}"

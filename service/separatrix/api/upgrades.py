@@ -1,4 +1,6 @@
-"""Answers a request that offers `Upgrade: h2c` in HTTP/1.1, as RFC 9110 allows. Java and `curl --http2` send it.
+"""Answers a request that offers an upgrade in plain HTTP/1.1, as RFC 9110 allows.
+
+Java and `curl --http2` offer h2c. A WebSocket is declined too, since uvicorn would log its path and query.
 
 uvicorn's httptools parser stops at the end of such a request's headers, and drops the body. Its h11 parser does not,
 but is much slower. So the request is parsed once more without the offer, which costs other requests nothing.
@@ -6,8 +8,6 @@ but is much slower. So the request is parsed once more without the offer, which 
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
-
-_is_websocket = HttpToolsProtocol._should_upgrade
 
 
 def decline_upgrades() -> None:
@@ -31,9 +31,6 @@ def _data_received(self: HttpToolsProtocol, data: bytes) -> None:
             self.send_400_response("Invalid HTTP request received.")
             return
         except httptools.HttpParserUpgrade as stop:
-            if _is_websocket(self):
-                self.handle_websocket_upgrade()
-                return
             if not _offers_upgrade(self):  # The method CONNECT stops the parser too.
                 return
             data = _head_without_offer(self) + data[stop.args[0] :]
