@@ -36,15 +36,22 @@ def required_key(settings: Settings) -> str | None:
     path = key_file(settings)
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        # The temporary file is private. Linking it is atomic, so workers that start together end up with one key.
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as temporary, suppress(FileExistsError):
-            print(secrets.token_urlsafe(32), file=temporary, flush=True)
-            os.fsync(temporary.fileno())
-            os.link(temporary.name, path)
+        _write_new_key(path)
     return read_key(path)
 
 
+def _write_new_key(path: Path) -> None:
+    """Write a private file and link it into place. That is atomic, so workers that start together share one key."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder, suppress(FileExistsError):
+        draft = Path(folder, path.name)
+        draft.touch(mode=0o600)
+        with draft.open("w", encoding="utf-8") as file:
+            print(secrets.token_urlsafe(32), file=file, flush=True)
+            os.fsync(file.fileno())
+        os.link(draft, path)  # The draft is closed first, or Windows would not let other workers read it.
+
+
 def read_key(path: Path) -> str:
-    if not (key := path.read_text().strip()):
+    if not (key := path.read_text("utf-8").strip()):
         raise Refusal("empty_key", f"{path} is empty. Delete it to get a new key.")
     return key

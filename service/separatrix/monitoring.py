@@ -42,9 +42,9 @@ class BoundedCounter:
             return [*self._admitted, labels]
         path = Path(os.environ[_SHARED_FOLDER], f"{self._name}.jsonl")
         try:
-            with path.open("a") as file:
+            with path.open("a", encoding="utf-8") as file:
                 file.write(f"{json.dumps(labels)}\n")
-            return [tuple(json.loads(line)) for line in path.read_text().split("\n")[:-1]]
+            return [tuple(json.loads(line)) for line in path.read_text("utf-8").split("\n")[:-1]]
         except (OSError, ValueError):  # A full disk must not fail a prediction.
             return self._admitted
 

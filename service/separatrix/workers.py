@@ -17,7 +17,7 @@ def exit_with_parent(grace_seconds: float) -> None:
 
     def watch() -> None:
         parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)
+        signal.raise_signal(signal.SIGTERM)  # On Windows, os.kill would end the process without a shutdown.
         logs.event("parent_gone", "warning", message="The parent process has ended, so this worker stops.")
         time.sleep(grace_seconds)
         os._exit(1)  # The shutdown has hung, and there is no parent left to kill this worker.

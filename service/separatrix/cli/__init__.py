@@ -1,5 +1,8 @@
 """The `separatrix` command."""
 
+import io
+import sys
+
 import typer
 
 from separatrix.cli import exporting, remote, serving
@@ -14,3 +17,11 @@ app = typer.Typer(
 app.add_typer(serving.app)
 app.add_typer(remote.app)
 app.add_typer(exporting.app)
+
+
+@app.callback()
+def _write_utf8() -> None:
+    # On Windows, redirected output is in a code page that lacks most characters.
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -8,12 +8,14 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
+import joblib
+
 from separatrix.memory import reserve
 
 A = TypeVar("A")
 B = TypeVar("B")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES: int = joblib.cpu_count()  # This heeds the process's affinity and a container's CPU quota.
 WORTH_THREADS = 2_000_000  # This many multiply-adds outweigh the cost of starting a thread.
 _threads = ContextVar("threads", default=0)  # Inside `in_parallel`, this many threads share the work.
 

@@ -1,13 +1,14 @@
 """The process's memory budget. Each request holds a reservation against it, which grows as the request proceeds."""
 
 import asyncio
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
+
+import psutil
 
 from separatrix.errors import Busy, Cancelled, TooLarge
 from separatrix.interruption import watched_by
@@ -27,10 +28,10 @@ _CONTAINER_LIMITS = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 def machine_memory(container_limits: Sequence[str] = _CONTAINER_LIMITS) -> int:
     """Return the machine's memory in bytes, or the container's limit if that is lower."""
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits = [int(psutil.virtual_memory().total)]
     for path in container_limits:
         with suppress(OSError, ValueError):  # There is no container, or its limit is "max".
-            limits.append(int(Path(path).read_text()))
+            limits.append(int(Path(path).read_bytes()))
     return min(limits)
 
 

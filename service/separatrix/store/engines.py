@@ -16,6 +16,7 @@ _TIMEOUT = 120  # Seconds to wait for another writer, which may be storing a lar
 LOG_LIMIT = 64 << 20  # Bytes of log that SQLite keeps for the next writes.
 _PRAGMAS = [  # None of these changes the file, which may turn out to be another program's.
     "synchronous = FULL",  # What has been acknowledged survives a power cut.
+    "fullfsync = ON",  # On macOS, a plain fsync leaves the data in the drive's cache.
     "foreign_keys = ON",
     "secure_delete = FAST",  # ON would log a page of zeros for each one deleted. `Upkeep` removes those pages.
     "wal_autocheckpoint = 0",  # An automatic checkpoint could overlap another worker's commit.

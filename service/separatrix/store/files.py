@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 import sys
+import threading
 from contextlib import closing, suppress
 from io import FileIO
 from pathlib import Path
@@ -22,6 +23,13 @@ _descriptors: WeakValueDictionary[tuple[int, int], "_Descriptor"] = WeakValueDic
 
 
 class _Descriptor(FileIO):
+    _position_lock = threading.Lock()
+
+    def head(self, size: int) -> bytes:
+        with self._position_lock:
+            self.seek(0)
+            return self.read(size)
+
     def __del__(self) -> None:
         self.close()
 
@@ -117,7 +125,7 @@ class Files:
                 reserve.write(os.urandom(missing))  # Zeros would take no space on a disk that compresses.
 
     def _is_sqlite(self) -> bool:
-        return os.pread(self._file.fileno(), len(_MAGIC), 0) == _MAGIC
+        return self._file.head(len(_MAGIC)) == _MAGIC
 
 
 def release_reserve(database: Path) -> None:

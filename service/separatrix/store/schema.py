@@ -1,6 +1,7 @@
 """The tables. Documents and arrays are opaque bytes here: their formats belong to the modules that write them."""
 
 import secrets
+import threading
 import time
 from datetime import UTC, datetime
 
@@ -116,9 +117,16 @@ chunks = Table(
 )
 
 
+_id_lock = threading.Lock()
+_last_id_time = 0
+
+
 def new_id() -> str:
     """Return 32 hex digits: the time, so that ids sort by age, and then 64 random bits."""
-    return f"{time.time_ns():016x}{secrets.token_hex(8)}"
+    global _last_id_time
+    with _id_lock:
+        _last_id_time = max(time.time_ns(), _last_id_time + 1)  # The clock of Windows may stand still for 16 ms.
+        return f"{_last_id_time:016x}{secrets.token_hex(8)}"
 
 
 def created_at(id: str) -> datetime:

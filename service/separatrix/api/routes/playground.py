@@ -1,5 +1,6 @@
 """The playground's files. The page itself uses only the public API."""
 
+import mimetypes
 from pathlib import Path
 
 from fastapi import FastAPI, Response
@@ -21,6 +22,9 @@ class _Files(StaticFiles):
 
 
 def serve_playground(app: FastAPI) -> None:
+    # Windows takes these from its registry, where they are often text/plain. A browser would then refuse the files.
+    for suffix, media_type in (".js", "text/javascript"), (".css", "text/css"), (".svg", "image/svg+xml"):
+        mimetypes.add_type(media_type, suffix)
     app.mount("/static/playground", _Files(directory=_FOLDER))
 
     @app.get("/", include_in_schema=False)

@@ -115,12 +115,15 @@ def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group. The parent handles it.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Redirect stdout to stderr, so that a library's output cannot corrupt the replies.
+    # On Windows, a library that inspects stdin as it loads would hang while the listener reads from it.
+    requests = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     inbox: SimpleQueue[Any] = SimpleQueue()
 
     def listen() -> None:
         try:
             while True:
-                inbox.put(pickle.load(sys.stdin.buffer))
+                inbox.put(pickle.load(requests))
         finally:
             os._exit(0)
 
