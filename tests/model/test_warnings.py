@@ -67,12 +67,12 @@ LEAKS = {
     "finer categories": lambda rng: np.where(YES, rng.choice(["aa", "bb"], N), rng.choice(["cc", "dd", "ee"], N)),
     "filled for one class": lambda rng: [f"r{i % 7}" if yes else None for i, yes in enumerate(YES)],
     "words": lambda rng: texts(rng, np.where(YES, rng.choice(["refunded", "cancelled"], N), "")),
+    "separating measurement": lambda rng: YES + rng.random(N),
 }
 NO_LEAKS = {
     "unique": lambda rng: [f"k{i}" for i in ROWS],
     "unique texts": lambda rng: texts(rng, [f"k{i}" for i in ROWS], 100),
     "strong category": lambda rng: np.where(YES ^ (ROWS < 25), "gone", "here"),
-    "separating measurement": lambda rng: YES + rng.random(N),
 }
 
 

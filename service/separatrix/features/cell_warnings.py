@@ -1,32 +1,87 @@
-"""Warnings about the cells of some rows: empty ones, unknown categories, and values far outside the training range."""
+"""Warnings about the cells of some rows: empty ones, unknown categories and words, and values far out of range."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 import numpy as np
 from scipy import sparse
 
 from separatrix.errors import listed, quoted
-from separatrix.features.design_matrix import UNKNOWN
+from separatrix.features.design_matrix import UNKNOWN, Bags
 from separatrix.features.ranges import Range
 from separatrix.features.terms import Term
 from separatrix.schema import Flags, Floats, Integers, Matrix, Notice
 
 _MOST_NAMED_RANGES = 5
 _BLOCK_ROWS = 1024
+_MOST_NAMED_COLUMNS = 30
+_MOST_QUOTED_VALUES = 3
+_MOST_QUOTED_ROWS = 1_000
+_TAKES_THE_MEAN = "A number or date takes its training mean; other cells add nothing."
+_ELSEWHERE = "Any other number or date takes its training mean; other cells add nothing."
+
+# Returns some rows of the column at a position, as they were sent.
+Texts = Callable[[int, slice], list[str | None]]
 
 
-def gap_warnings(values: Matrix, names: list[str], is_category: Flags) -> Iterator[Notice]:
-    def described(columns: Integers) -> str:
-        return f"{len(columns)}, in {listed(names[j] for j in np.unique(columns))}"
-
-    is_sparse = sparse.issparse(values)
-    empty = values.indices[np.isnan(values.data)] if is_sparse else np.isnan(values).nonzero()[1]
+def gap_warnings(
+    values: Matrix, names: list[str], is_category: Flags, learned_empties: Collection[str], texts: Texts | None
+) -> Iterator[Notice]:
+    """Warn about empty cells and unknown categories. The categories are quoted if there are `texts`."""
+    empty = values.indices[np.isnan(values.data)] if sparse.issparse(values) else np.isnan(values).nonzero()[1]
     if len(empty):
-        effect = "A number or date takes its training mean; other cells add nothing."
-        yield Notice(code="missing_values", message=f"Empty cells: {described(empty)}. {effect}")
-    if is_category.any() and len(unknown := ((values == UNKNOWN) & is_category).nonzero()[1]):
-        message = f"Categories that the model does not know: {described(unknown)}. They add nothing to the score."
+        columns = [names[j] for j in np.unique(empty)]
+        learned = [name for name in columns if name in learned_empties]
+        effects = [_own_effect(learned)] if learned else []
+        if len(learned) < len(columns):
+            effects.append(_ELSEWHERE if learned else _TAKES_THE_MEAN)
+        message = f"Empty cells: {len(empty)}, in {listed(columns)}. {' '.join(effects)}"
+        yield Notice(code="missing_values", message=message)
+    if is_category.any() and (is_unknown := (values == UNKNOWN) & is_category).any():
+        rows = {int(j): np.flatnonzero(is_unknown[:, j]) for j in np.flatnonzero(is_unknown.any(axis=0))}
+        message = (
+            f"Categories that the model does not know: {_counted(rows, names, texts)}. They add nothing to the score."
+        )
         yield Notice(code="unseen_categories", message=message)
+
+
+def restated(warnings: list[Notice], learned_empties: Collection[str]) -> list[Notice]:
+    """Correct the warning about empty training cells, which was written before the model's terms were chosen."""
+    if not learned_empties:
+        return warnings
+    effect = f"{_own_effect(sorted(learned_empties))} {_ELSEWHERE}"
+    return [each.model_copy(update={"message": each.message.replace(_TAKES_THE_MEAN, effect)}) for each in warnings]
+
+
+def _own_effect(columns: list[str]) -> str:
+    return f"In {listed(columns)}, being empty has an effect of its own, learned from the empty cells in training."
+
+
+def word_warnings(values: Floats, names: list[str], bags: Mapping[int, Bags], texts: Texts) -> list[Notice]:
+    """Warn about texts without any known word. `bags` is keyed by the position of each text column."""
+    rows = {}
+    for j, (ends, _, _) in bags.items():
+        [blank] = (ends[1:] == ends[:-1]).nonzero()
+        if len(blank) and len(written := blank[~np.isnan(values[blank, j])]):
+            rows[j] = written
+    if not rows:
+        return []
+    message = f"Texts with no word that the model knows: {_counted(rows, names, texts)}. They add nothing to the score."
+    return [Notice(code="unseen_words", message=message)]
+
+
+def _counted(rows: Mapping[int, Integers], names: list[str], texts: Texts | None) -> str:
+    """Count the cells in these rows of each column, and name the columns with the first of their values."""
+    places = []
+    for j in list(rows)[:_MOST_NAMED_COLUMNS]:
+        place = quoted(names[j])
+        if texts:
+            first = int(rows[j][0])
+            offsets = rows[j][rows[j] < first + _MOST_QUOTED_ROWS] - first
+            sent = texts(j, slice(first, first + int(offsets[-1]) + 1))
+            place += f" (such as {listed(dict.fromkeys(sent[at] for at in offsets), _MOST_QUOTED_VALUES)})"
+        places.append(place)
+    more = ", …" if len(rows) > _MOST_NAMED_COLUMNS else ""
+    return f"{sum(map(len, rows.values()))}, in {', '.join(places)}{more}"
 
 
 def out_of_range(

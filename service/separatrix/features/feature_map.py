@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from separatrix.features.cell_warnings import gap_warnings, out_of_range
+from separatrix.features.cell_warnings import Texts, gap_warnings, out_of_range, word_warnings
 from separatrix.features.design_matrix import (
     CLIPPED,
     HATS,
@@ -40,7 +40,7 @@ from separatrix.features.terms import (
 from separatrix.features.terms.base import CellReader, Input, read_columns
 from separatrix.limits import Limits
 from separatrix.memory import reserve
-from separatrix.schema import Flags, Floats, Integers, Matrix, Omissible, Schema
+from separatrix.schema import Flags, Floats, Integers, Matrix, Notice, Omissible, Schema
 from separatrix.tables.parsing.cells import texts
 from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, Conventions, Table
@@ -201,6 +201,11 @@ class FeatureMap(Schema):
         return not self.derived and all(term.basis == VALUE for term in self.special.values())
 
     @cached_property
+    def learned_empties(self) -> frozenset[str]:
+        """The columns in which an empty cell has an effect of its own, and so does not score as the mean does."""
+        return frozenset(term.axes(self.term_of)[0].column for term in self.derived if term.basis == IS_EMPTY)
+
+    @cached_property
     def column_shares(self) -> Matrix:
         """Each column's share of each feature, as a (features, columns) matrix. A pair's columns get half each."""
         columns = np.repeat(self.design.axes[:, :, 0], np.diff(self.design.first_features), axis=0)
@@ -299,10 +304,13 @@ class FeatureMap(Schema):
         weighted = {term.column: term for term in self.derived if isinstance(term, WeightedText)}
         return [weighted.get(term.column) for term in self.text_terms.values()]
 
-    def encode(self, table: Table, limits: Limits) -> Encoded:
-        """Encode a table that has every column of this map, under its exact name."""
-        encoded = self.expand(self.read(table, limits))
-        return encoded if self.is_numeric else replace(encoded, texts=partial(self._texts, table))
+    def encode(self, table: Table, limits: Limits, *, quote: bool = True) -> Encoded:
+        """Encode a table that has every column of this map, under its exact name.
+
+        Warnings that will be stored with a model must not `quote` the cells.
+        """
+        texts = partial(self._texts, table) if quote and not self.is_numeric else None
+        return self.expand(self.read(table, limits), texts=texts)
 
     def _texts(self, table: Table, j: int, rows: slice) -> list[str | None]:
         return texts(including(table, [self.columns[j]]), self.columns[j])[rows].to_list()
@@ -340,11 +348,13 @@ class FeatureMap(Schema):
         limits.check("max_cells", rows * max(width, len(self.columns)), "Cells after encoding")
         reserve("Encoding the rows", rows * (16 * len(self.columns) + (12 if self.design.is_sparse else 8) * width))
 
-    def expand(self, cells: Cells, *, warn: bool = True) -> Encoded:
+    def expand(self, cells: Cells, *, warn: bool = True, texts: Texts | None = None) -> Encoded:
+        """Turn the cells into features. With `texts`, the warnings quote the values that the model does not know."""
         values, bags = cells
         if isinstance(values, np.ndarray):
             is_outside, has_empty = check_cells(values, *self._bounds)
-            encoded = Encoded(values, []) if self.is_identity and not has_empty else self._expanded(values, bags, warn)
+            is_plain = self.is_identity and not has_empty
+            encoded = Encoded(values, []) if is_plain else self._expanded(values, bags, warn, texts)
         else:
             is_outside = bool(self.ranges)
             encoded = self._expanded(values, bags, warn) if self.sentinels else Encoded(values, [])
@@ -353,14 +363,18 @@ class FeatureMap(Schema):
             return replace(encoded, warnings=encoded.warnings + warnings, rows_out_of_range=rows)
         return encoded
 
-    def _expanded(self, values: Matrix, bags: Sequence[Bags], warn: bool) -> Encoded:
+    def _expanded(self, values: Matrix, bags: Sequence[Bags], warn: bool, texts: Texts | None = None) -> Encoded:
         weighed = bags
         if bags and self.derived:
             terms = zip(self._weighted_texts, bags, strict=True)
             weighed = [term.weigh(each) if term else each for term, each in terms]
         X, has_gaps = self.design.expand(values, weighed)
-        warnings = list(gap_warnings(values, self.columns, self.design.is_category)) if has_gaps and warn else []
-        return Encoded(X, warnings, values=values, bags=bags)
+        warnings: list[Notice] = []
+        if has_gaps and warn:
+            warnings += gap_warnings(values, self.columns, self.design.is_category, self.learned_empties, texts)
+        if bags and texts:
+            warnings += word_warnings(values, self.columns, dict(zip(self.text_terms, bags, strict=True)), texts)
+        return Encoded(X, warnings, values=values, texts=texts, bags=bags)
 
     def with_first_words(self, encoded: Encoded, sizes: Sequence[int]) -> Encoded:
         """Encode the rows again with only the first `sizes` words of each vocabulary.

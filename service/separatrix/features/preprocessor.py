@@ -192,7 +192,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
                 f"classes {listed(self.classes)}. Declare every class in classes when the model is made.",
             )
         limits.check("max_cells", len(rows) * len(self.positive_classes), "Rows times classes")
-        encoded = self.feature_map.encode(labelled.used, limits)
+        encoded = self.feature_map.encode(labelled.used, limits, quote=False)
         rows = rows + table.part.first_row if table.part else rows
         warnings = table.warnings + labelled.warnings + encoded.warnings
         return Examples(encoded.X, classes, labelled.weights, rows, warnings)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import chain, cycle
 from typing import Any
 
@@ -47,8 +46,8 @@ def encode_rows(feature_map: FeatureMap, x: Sequence[Any], limits: Limits) -> En
         # Retry as a table, which reports the bad cell, or reads it by its column if the model has no conventions.
         return encode_columns(feature_map, dict(zip(names, zip(*rows, strict=True), strict=True)), limits)
     bags = [term.bags([json_text(row[j]) for row in rows]) for j, term in feature_map.text_terms.items()]
-    encoded = feature_map.expand(feature_map.cells(values, bags))
-    return replace(encoded, texts=lambda j, some: [json_text(row[j]) for row in rows[some]])
+    read = feature_map.cells(values, bags)
+    return feature_map.expand(read, texts=lambda j, some: [json_text(row[j]) for row in rows[some]])
 
 
 def encode_columns(feature_map: FeatureMap, columns: dict[str, Sequence[Any]], limits: Limits) -> Encoded:

@@ -9,17 +9,18 @@ from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import sparse
 
 from separatrix.errors import TooLarge
+from separatrix.features.cell_warnings import restated
 from separatrix.features.columns import Selection
 from separatrix.features.design_matrix import PRODUCT
+from separatrix.features.encoded import Cells
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.fitting import ColumnChoice
 from separatrix.features.preprocessor import Examples, Labelled, Preprocessor, no_rows
 from separatrix.features.ranges import MOST_RANGES
 from separatrix.learning.algorithms import SUMMABLE
-from separatrix.learning.compiled.rows import stacked
+from separatrix.learning.compiled.rows import dense, stacked
 from separatrix.learning.problem import Problem, Report, TrainingSet, ignore_progress
 from separatrix.learning.scaling import Role
 from separatrix.limits import Limits
@@ -95,7 +96,8 @@ class EncodedDataset:
 
     def encoded_as(self, other: Self) -> Self:
         """Return `other`, another encoding of the same tables, with this dataset's warnings and executor."""
-        return replace(other, warnings=self.warnings).on(self.parts.executor, self.parts.report)
+        warnings = restated(self.warnings, other.preprocessor.feature_map.learned_empties)
+        return replace(other, warnings=warnings).on(self.parts.executor, self.parts.report)
 
     def collect(self, report: Report = ignore_progress) -> Self:
         """Return the same dataset, as one part in this process's memory."""
@@ -168,19 +170,32 @@ def prepare(tables: Parts[Table], selection: Selection, limits: Limits) -> Encod
     [choice] = tables.run({0: partial(ColumnChoice.of, selection)})
     preprocessor = choice.preprocessor(reduce(add, tables.each(choice.statistics)), limits)
     data = encode(tables, preprocessor, limits)
-    return replace(data, warnings=choice.warnings + data.warnings + _column_warnings(data))
+    return replace(data, warnings=choice.warnings + data.warnings + _column_warnings(data, tables))
 
 
-def _column_warnings(data: EncodedDataset) -> list[Notice]:
+def _column_warnings(data: EncodedDataset, tables: Parts[Table]) -> list[Notice]:
     """Check a sample of the examples for leaks and suspect values. `data` must have no derived terms yet."""
     feature_map = data.preprocessor.feature_map
     width = len(feature_map.columns)
     if feature_map.came_sparse or width > MOST_RANGES or data.problem.n < _FEWEST_CHECKED_ROWS:
         return []
-    sample = data.at(data.spread(min(_CHECKED_ROWS, _CHECKED_CELLS // width), _CHECKED_PARTS))
-    X = sample.X.tocsc() if sparse.issparse(sample.X) else sample.X
-    columns = [(block, X[:, block.features.start : block.features.stop]) for block in feature_map.blocks]
-    return leak_warnings(columns, sample.classes) + suspect_warnings(feature_map, columns)
+    part_count = len(data.problem.sizes)
+    parts = np.linspace(0, part_count - 1, min(part_count, _CHECKED_PARTS)).round().astype(int).tolist()
+    draw = partial(_drawn_by_class, min(_CHECKED_ROWS, _CHECKED_CELLS // width) // len(parts))
+    rows, classes = map(np.concatenate, zip(*data.parts.run(dict.fromkeys(parts, draw)), strict=True))
+    shares = by_part(rows, [span.start for span in tables.rows])
+    taken = tables.run({at: partial(Table.take, rows=local) for at, local in shares})
+    cells = Cells.joined([feature_map.read(table, data.limits) for table in taken])
+    cells = cells._replace(values=dense(cells.values))
+    return leak_warnings(feature_map, cells, classes) + suspect_warnings(feature_map, cells.values)
+
+
+def _drawn_by_class(most: int, examples: Examples) -> tuple[Integers, Integers]:
+    """Return the rows and classes of about `most` examples. A rare class gets more than its share of them."""
+    sizes = np.bincount(examples.classes)
+    wanted = np.maximum(most * sizes / sizes.sum(), most / (5 * np.count_nonzero(sizes)))
+    is_drawn = np.random.default_rng(0).random(len(examples.classes)) < (wanted / sizes.clip(1))[examples.classes]
+    return examples.rows[is_drawn], examples.classes[is_drawn]
 
 
 def encode(

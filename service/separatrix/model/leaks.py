@@ -1,12 +1,16 @@
 """Finds the columns that give the label away, which were most likely filled in after it was known."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 
 from separatrix.errors import listed
-from separatrix.features.design_matrix import ONE_HOT, WORDS
-from separatrix.features.feature_map import Block
-from separatrix.schema import Integers, Matrix, Notice
+from separatrix.features.design_matrix import ONE_HOT, VALUE, Bags
+from separatrix.features.encoded import Cells
+from separatrix.features.feature_map import FeatureMap
+from separatrix.features.terms import Term
+from separatrix.schema import Flags, Floats, Integers, Matrix, Notice
 
 # A leak leaves at most this share of the errors that always giving the commonest class makes.
 _ERRORS_OF_A_LEAK = 0.02
@@ -14,44 +18,94 @@ _ERRORS_OF_A_COPY = 0.06
 _FEWEST_ERRORS = 10  # With fewer errors to remove, a column could remove them all by chance.
 _FEWEST_ROWS_OF_A_VALUE = 5
 _MOST_CLASSES_FOR_WORDS = 30
+_MOST_CHANCE = 1e-8  # A column marks a class only if it is less likely than this to do so by chance.
 
 
-def leak_warnings(columns: list[tuple[Block, Matrix]], classes: Integers) -> list[Notice]:
-    """Warn about columns that alone predict the label. `columns` pairs each block with its features for the rows."""
-    present, classes = np.unique(classes, return_inverse=True)
-    if _baseline_errors(classes) < _FEWEST_ERRORS:
-        return []
-    names = [block.axes[0].column for block, X in columns if X.shape[1] and _leaks(block, X, classes, len(present))]
+def leak_warnings(feature_map: FeatureMap, cells: Cells, classes: Integers) -> list[Notice]:
+    """Warn about columns that alone predict the label, by their values or by which of their cells are empty."""
+    _, classes = np.unique(classes, return_inverse=True)
+    bags = dict(zip(feature_map.text_terms, cells.bags, strict=True))
+    columns = enumerate(zip(feature_map.terms, cells.values.T, strict=True))
+    names = [term.column for j, (term, values) in columns if _leaks(term, values, bags.get(j), classes)]
     if not names:
         return []
     message = (
-        f"The label can all but be read from one column alone: {listed(names)}. If such a column is not known "
-        "before the label is, the accuracy will not hold for new rows. Leave it out with ignore."
+        f"The label, or one of its classes, can largely be read from one column alone: {listed(names)}. If such a "
+        "column is not known before the label is, the accuracy will not hold for new rows. Leave it out with ignore."
     )
     return [Notice(code="possible_leak", message=message)]
 
 
-def _leaks(block: Block, X: Matrix, classes: Integers, class_count: int) -> bool:
-    if block.term.basis == WORDS:
-        return class_count <= _MOST_CLASSES_FOR_WORDS and _words_leak(sparse.csr_array(X > 0), classes, class_count)
-    values = X @ np.arange(1.0, X.shape[1] + 1)  # This is the number, or the position of the category from 1.
-    distinct, counts = np.unique(values, return_counts=True)
+def _leaks(term: Term, values: Floats, bags: Bags | None, classes: Integers) -> bool:
+    is_empty = np.isnan(values)
+    # A number that does not apply to a row is as often 0 as empty.
+    is_set = ~is_empty & (values != 0) if term.basis == VALUE else ~is_empty
+    if _marks_a_class(is_set, classes, 0.5) or _marks_a_class(~is_set, classes, 0.9):
+        return True
+    if _baseline_errors(classes) < _FEWEST_ERRORS:
+        return False
+    if any(_error_share(flags.astype(int), classes) <= _ERRORS_OF_A_COPY for flags in (is_empty, is_set)):
+        return True
+    class_count = int(classes.max()) + 1
+    if bags is not None:
+        has_word = sparse.csr_array((bags.weights > 0, bags.words, bags.ends), (len(values), max(1, term.width)))
+        return class_count <= _MOST_CLASSES_FOR_WORDS and _words_leak(has_word, classes, class_count)
+    distinct, groups, counts = np.unique(values, return_inverse=True, return_counts=True)
     # A copy of the label has one value per class, and perhaps empty cells. An id has too many values to be a copy.
     if len(distinct) <= min(class_count + 1, len(values) // 2):
-        return _error_share(distinct.searchsorted(values), classes) <= _ERRORS_OF_A_COPY
-    if block.term.basis != ONE_HOT:
-        return False
+        return _error_share(groups, classes) <= _ERRORS_OF_A_COPY
+    if term.basis != ONE_HOT:
+        return _intervals_leak(_class_counts(groups, classes), bool(is_empty.any()), _baseline_errors(classes))
     # A rare value fits its own rows whatever their labels are, so all rare values count as one.
-    groups = distinct.searchsorted(values)
     groups[counts[groups] < _FEWEST_ROWS_OF_A_VALUE] = len(distinct)
     return _error_share(groups, classes) <= _ERRORS_OF_A_LEAK
 
 
+def _marks_a_class(is_marked: Flags, classes: Integers, least_share: float) -> bool:
+    """Return whether nearly all the marked rows are of one class, and are at least this share of that class."""
+    marked = np.bincount(classes[is_marked], minlength=1)
+    hits = int(marked.max())
+    strays = int(marked.sum()) - hits
+    size = int(np.count_nonzero(classes == marked.argmax()))
+    others = len(classes) - size
+    # Any mark falls mostly on a class that has most of the rows, so the strays must be few among the others too.
+    are_strays_few = strays <= _ERRORS_OF_A_LEAK * hits * min(1, others / size)
+    if hits < least_share * size or not are_strays_few:
+        return False
+    return math.comb(size, hits) * math.comb(others, strays) / math.comb(len(classes), hits + strays) < _MOST_CHANCE
+
+
+def _intervals_leak(counts: Integers, has_empty: bool, baseline: int) -> bool:
+    """Return whether a number predicts the label once it is cut into as many intervals as there are classes.
+
+    `counts` has the classes of each value in ascending order, and then those of the empty cells if there are any.
+    """
+    allowed = _ERRORS_OF_A_LEAK * baseline
+    if has_empty:
+        allowed -= counts[-1].sum() - counts[-1].max()
+        counts = counts[:-1]
+    class_count = counts.shape[1]
+    # One error explains at most two changes of class. This rules out most columns cheaply.
+    if np.count_nonzero(np.diff(counts.argmax(axis=1))) > class_count + 2 * allowed:
+        return False
+    if counts.sum() - counts.max(axis=1).sum() > allowed:
+        return False
+    below = np.vstack([np.zeros(class_count), counts.cumsum(axis=0)])
+    right = np.zeros((len(below), 1))  # The most rows below each cut that the intervals so far can get right.
+    for _ in range(class_count):
+        right = (below + np.maximum.accumulate(right - below)).max(axis=1, keepdims=True)
+    return bool(counts.sum() - right[-1, 0] <= allowed)
+
+
+def _class_counts(groups: Integers, classes: Integers) -> Integers:
+    """Return how many rows each group has of each class."""
+    shape = (groups.max() + 1, classes.max() + 1)
+    return np.bincount(groups * shape[1] + classes, minlength=shape[0] * shape[1]).reshape(shape)
+
+
 def _error_share(groups: Integers, classes: Integers) -> float:
     """Return the errors of predicting each group's commonest class, as a share of the baseline's errors."""
-    shape = (groups.max() + 1, classes.max() + 1)
-    counts = np.bincount(groups * shape[1] + classes, minlength=shape[0] * shape[1]).reshape(shape)
-    return float(len(classes) - counts.max(axis=1).sum()) / _baseline_errors(classes)
+    return float(len(classes) - _class_counts(groups, classes).max(axis=1).sum()) / _baseline_errors(classes)
 
 
 def _words_leak(has_word: Matrix, classes: Integers, class_count: int) -> bool:

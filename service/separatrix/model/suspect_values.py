@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from separatrix.errors import quoted
-from separatrix.features.feature_map import Block, FeatureMap
+from separatrix.features.feature_map import FeatureMap
 from separatrix.features.ranges import FEWEST_VALUES
 from separatrix.features.terms import Number, Quantity
-from separatrix.schema import Floats, Integers, Matrix, Notice
+from separatrix.schema import Floats, Integers, Notice
 
 _CODE = re.compile(r"-[1789]|-?(9+[6789]|777+|888+)(\.9+)?|-?3276[78]|65535|-?214748364[78]")
 _MOST_AT_ONE_END = 3
@@ -16,15 +16,12 @@ _MOST_NAMED = 10
 _STRAY_GAP = 8  # An outlier's gap from the other values is over this many times their reach from their median.
 
 
-def suspect_warnings(feature_map: FeatureMap, columns: list[tuple[Block, Matrix]]) -> list[Notice]:
-    """Warn about outliers in each column's sampled features, and among its extremes over all rows."""
-    fills = dict(zip(feature_map.columns, feature_map.fills, strict=True))
+def suspect_warnings(feature_map: FeatureMap, cells: Floats) -> list[Notice]:
+    """Warn about outliers in each column's sampled cells, and among its extremes over all rows."""
     found = []
-    for block, X in columns:
-        term = block.term
+    for term, column in zip(feature_map.terms, cells.T, strict=True):
         if isinstance(term, Number | Quantity) and (extent := feature_map.ranges.get(term.column)):
-            values = X @ np.ones(1)
-            values = values[values != fills[term.column]]  # These cells were empty.
+            values = column[~np.isnan(column)]
             unsampled = [end for end in (extent.low, extent.high) if end not in values]
             if suspects := _suspects(np.append(values, unsampled)):
                 found.append(f"{quoted(term.column)} has {' and '.join(map(_written, suspects))}")
