@@ -203,7 +203,7 @@ def test_too_few_groups_are_owned_up_to(api):
         model = trained(api, table(X, y, site=site), group_column="site")
         assert "cross_validation" not in model
         assert "unknown" in warned(model)["too_few_groups"]
-    assert "same groups" in warned(trained(api, table(X, y, class_id=y)))["too_few_groups"]
+    assert "same groups" in warned(trained(api, table(X, y, patient_id=y)))["too_few_groups"]
 
 
 def test_an_empty_id_is_a_group_of_its_own(api):

@@ -15,6 +15,13 @@ from separatrix.tables.parsing import cells
 from separatrix.tables.table import ColumnType, Table, described
 
 _ID = re.compile(r"(?i:^(id|uuid|guid|row ?id|序号|编号)$|[_ .-](id|uuid)$|^id[_ .-])|[a-z](Id|ID)$")
+# An id of one of these is never a category, however few they are: new rows will come from new ones.
+_INDIVIDUALS = re.compile(
+    r"(?i)^(id|uuid|guid|row ?id|序号|编号)$|patient|subj|participant|person|user|customer|client|member|student|"
+    r"respondent|employee|account|household|speaker|author|writer|player|donor|animal|session|visitor|recording"
+)
+_MOST_CODES = 100
+_FEWEST_ROWS_OF_A_CODE = 40
 # Real measurements can have these names too, so such a column is left out only if its values look like an index.
 _INDEX = re.compile(r"(?i)^(index|idx|row|row[_ .]?(no|num|number)|no\.?|nr\.?|#|unnamed: [\d.]+|__index_level_\d+__)$")
 # What pandas, R and readr call a column of row names, which may be words.
@@ -22,6 +29,8 @@ _ROW_NAMES = re.compile(r"(?i)unnamed: 0|_?row[_ .]?names?|\.\.\.1")
 
 
 def _as_text(value: object) -> object:
+    if type(value) is float and abs(value) >= 1e100:  # Its digits would be too many for a spelling.
+        return repr(value)
     return cells.text_of(value) if type(value) in (int, float) else value
 
 
@@ -87,16 +96,36 @@ def choose_columns(
             f"No column is left to learn from, of {listed(table.names)}. Name some in columns, or send "
             "delimiter if the file was split wrongly.",
         )
-    return {name: _chosen_type(table.type_of(name), types.get(name)) for name in names}
+    return {name: _chosen_type(table, name, types.get(name)) for name in names}
 
 
-def _chosen_type(found: ColumnType, asked: ColumnType | None) -> ColumnType:
+def _chosen_type(table: Table, name: str, asked: ColumnType | None) -> ColumnType:
     """Return the requested type. Keep the detected one if `asked` is just its basic type, as `number` is for a time."""
+    found = table.type_of(name)
+    if asked is None and found == "number" and table.matrix is None and _holds_codes(table, name):
+        return "category"
     return found if asked is None or asked == described("", found, 0)["type"] else asked
 
 
 def is_named_as_id(name: str) -> bool:
     return bool(_ID.search(name))
+
+
+def are_codes(name: str, rows: int, distinct: int) -> bool:
+    """Return whether the values of an id column are so few, and recur so often, that they are categories.
+
+    >>> are_codes("carrier_id", 5000, 16), are_codes("clinic_id", 5000, 250), are_codes("patient_id", 5000, 16)
+    (True, False, False)
+    """
+    recur_often = rows >= distinct * max(_FEWEST_ROWS_OF_A_CODE, 2 * distinct)
+    return 1 < distinct <= _MOST_CODES and recur_often and not _INDIVIDUALS.search(name)
+
+
+def _holds_codes(table: Table, name: str) -> bool:
+    if not is_named_as_id(name):
+        return False
+    values = table.cells(name).drop_nulls()
+    return are_codes(name, len(values), values.n_unique())
 
 
 def _is_useful(table: Table, name: str, warnings: list[Notice]) -> bool:
@@ -109,7 +138,7 @@ def _is_useful(table: Table, name: str, warnings: list[Notice]) -> bool:
     counts_up = values.dtype.is_float() and len(values) > 2 and _counts_up(values)
     if table.is_empty(name):
         reason = "it is empty"
-    elif is_named_as_id(name) or (counts_up and name.lower().endswith("id")):
+    elif (is_named_as_id(name) and not _holds_codes(table, name)) or (counts_up and name.lower().endswith("id")):
         reason = "it is named as an id"
     elif _ROW_NAMES.fullmatch(name) or (_INDEX.match(name) and _is_index(table, name)):
         reason = "it is a row index"

@@ -17,6 +17,7 @@ from separatrix.tables.parsing.cells import key, read_numbers
 from separatrix.tables.parsing.dates import could_be_dates, evident_order
 from separatrix.tables.parsing.kinds import (
     MEASURE_START,
+    are_joined_words,
     are_mixed_codes,
     are_numeric_codes,
     may_be_numeric_codes,
@@ -247,6 +248,7 @@ def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[
             return "category" if are_mixed_codes(others, count, whole=whole) else "number"
         length = words[span].sum() / count
         varied = 2 * len(distinct) > count
-        return "text" if length >= 4 or (varied and length >= (1.5 if len(distinct) > 20 else 2.5)) else "category"
+        are_phrases = length >= 4 or (varied and length >= (1.5 if len(distinct) > 20 else 2.5))
+        return "text" if are_phrases or are_joined_words(texts[span].tolist()) else "category"
 
     return map(kind, spans)

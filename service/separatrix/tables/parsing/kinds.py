@@ -1,4 +1,4 @@
-"""Detects measurements that are written as text, and codes that are written as numbers."""
+"""Detects measurements that are written as text, codes that are written as numbers, and words joined to codes."""
 
 import re
 from collections import Counter
@@ -15,6 +15,8 @@ MEASURE_START = r"^(?:[+−-]?[.,]?\d|-?P(?:T|\d+[WD]))"
 _ORDINALS = {"st", "nd", "rd", "th"}
 _MULTIPLIERS = {"k", "m", "b", "mn", "bn"}  # Beside a bare 500, 5k is not 5.
 _CODE = re.compile(r"[A-Z].*\d|\d.*[A-Z]|^[a-z]+-?\d|\d-\d")
+_WORD = re.compile(r"\b[^\W\d_]{2,}\b")
+_EMAIL = re.compile(r"[^@\s]+@[\w-]+\.[\w.-]+")
 _POSTCODE_NAME = re.compile(
     r"(?i)(?:^|[\W_])(?:(?:zip|post|postal|pin|area)[\W_]?code|zip5?|plz|postleitzahl|cep|fips)$"
 )
@@ -80,6 +82,21 @@ def are_mixed_codes(others: Collection[str], count: int, *, whole: bool) -> bool
     different = {text for text in others if not text.startswith(tuple("<>~≤≥"))}
     codes = sum(map(bool, map(_CODE.search, different)))
     return codes >= 10 or (whole and (len(different) >= 10 or (codes >= 2 and 10 * len(others) >= count)))
+
+
+def are_joined_words(texts: Sequence[str]) -> bool:
+    """Return whether many cells occur only once, and yet most share a word with others, as in STARBUCKS*84035.
+
+    As categories, such cells would mostly be unknown in new rows. A word that nearly all cells have tells nothing.
+    """
+    counts = Counter(texts)
+    if len(counts) <= 20 or 5 * sum(count == 1 for count in counts.values()) < len(texts):
+        return False
+    # An email address is an id, although its domain recurs.
+    words = {text: set(_WORD.findall(text.lower())) for text in counts if not _EMAIL.fullmatch(text)}
+    spread = Counter(word for found in words.values() for word in found)
+    shared = {word for word, values in spread.items() if 3 <= values <= 0.9 * len(counts)}
+    return 2 * sum(counts[text] for text, found in words.items() if found & shared) >= len(texts)
 
 
 def may_be_numeric_codes(name: str, first: float | None) -> bool:
