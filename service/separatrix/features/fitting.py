@@ -15,6 +15,7 @@ from separatrix.limits import Limits
 from separatrix.schema import Label, Notice
 from separatrix.tables.parsing.column_types import retyped
 from separatrix.tables.parsing.json_labels import checked
+from separatrix.tables.parsing.missing import with_huge_numbers
 from separatrix.tables.sparse_columns import including, left_out_warnings
 from separatrix.tables.table import ColumnType, Conventions, Table
 
@@ -46,7 +47,7 @@ class ColumnChoice:
 
     @classmethod
     def of(cls, selection: Selection, table: Table) -> "ColumnChoice":
-        conventions = Conventions(reading=table.reading, missing_values=selection.missing_values)
+        conventions = Conventions(reading=table.reading, missing_values=with_huge_numbers(selection.missing_values))
         table = retyped(table.under(conventions))
         conventions = conventions.model_copy(update={"overrides": table.overrides, "decimals": table.decimals})
         target = find_target(table, selection.target)

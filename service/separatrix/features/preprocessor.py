@@ -172,8 +172,8 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         weight_column = table.find(self.weight_column) if self.weight_column else None
         return Labelled(table, target, labels, *usable_rows(table, target, labels, weight_column))
 
-    def examples(self, labelled: Labelled, limits: Limits) -> Examples:
-        """Encode the labelled rows of a table."""
+    def examples(self, labelled: Labelled, limits: Limits, *, quote: bool = False) -> Examples:
+        """Encode the labelled rows of a table. With `quote`, the warnings show the values that the model lacks."""
         table = labelled.table
         labels = labelled.labels
         rows = labelled.rows
@@ -192,7 +192,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
                 f"classes {listed(self.classes)}. Declare every class in classes when the model is made.",
             )
         limits.check("max_cells", len(rows) * len(self.positive_classes), "Rows times classes")
-        encoded = self.feature_map.encode(labelled.used, limits, quote=False)
+        encoded = self.feature_map.encode(labelled.used, limits, quote=quote)
         rows = rows + table.part.first_row if table.part else rows
         warnings = table.warnings + labelled.warnings + encoded.warnings
         return Examples(encoded.X, classes, labelled.weights, rows, warnings)

@@ -49,8 +49,8 @@ def overflow_refused() -> Iterator[None]:
     except FloatingPointError:
         raise Invalid(
             "numeric_overflow",
-            "A score or weight grew too large for float64. Use smaller units for the largest values, "
-            "set options.standardize, or lower the learning rate.",
+            "A score or weight grew too large for float64. Scale down the largest values or, if the algorithm has "
+            "one, lower its learning rate or its kernel's degree.",
         ) from None
 
 

@@ -61,7 +61,7 @@ def decide(scores: Floats, positive_classes: Integers, rows: Integers | None = N
         raise Invalid(
             "numeric_overflow",
             f"The score of row {row if rows is None else rows[row]} is too large for float64. "
-            "Check its values, or use smaller units.",
+            "Check that its values are in the units of the training rows.",
         )
     return decisions
 

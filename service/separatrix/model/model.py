@@ -25,6 +25,7 @@ from separatrix.limits import Limits
 from separatrix.memory import reserve
 from separatrix.model.assumed_state import assumed_state
 from separatrix.model.evaluation import Metrics, Outcomes, figures_of
+from separatrix.model.overflow import blame_column, column_blamed
 from separatrix.model.prediction import Scored
 from separatrix.model.probabilities import check_threshold_applies, cutoff_of, decide_at
 from separatrix.model.snapshot import Snapshot
@@ -119,7 +120,13 @@ class Model:
         boundary = boundary or self.boundary
         if isinstance(boundary, EarlierHyperplanes):
             encoded = self.preprocessor.feature_map.with_first_words(encoded, boundary.vocabulary_sizes)
-        cutoff = self._cutoff_for(threshold)
+        try:
+            return self._scored(encoded, boundary, self._cutoff_for(threshold))
+        except Invalid as error:
+            blame_column(error, self.preprocessor.feature_map, encoded.X)
+            raise
+
+    def _scored(self, encoded: Encoded, boundary: Boundary, cutoff: float) -> Scored:
         positive_classes = self.preprocessor.positive_classes
         n = encoded.X.shape[0]
         height = 1 + _BLOCK_SCORES // self.scores_per_row
@@ -150,8 +157,9 @@ class Model:
         blocks: list[Outcomes] = []
         warnings = []
         for table in tables:
-            examples = self.preprocessor.examples(self.preprocessor.labelled(table, target), limits)
-            blocks += self._outcomes(examples, cutoff)
+            examples = self.preprocessor.examples(self.preprocessor.labelled(table, target), limits, quote=True)
+            with column_blamed(self.preprocessor.feature_map, [examples]):
+                blocks += self._outcomes(examples, cutoff)
             warnings.append(examples.warnings)
         if not blocks:
             raise no_rows(self.preprocessor.target)

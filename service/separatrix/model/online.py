@@ -24,6 +24,7 @@ from separatrix.model.advice import advise
 from separatrix.model.dataset import EncodedDataset, PartitionSizes, encode_labelled
 from separatrix.model.difference import Difference, GrownModel, VersionFigures
 from separatrix.model.model import Model
+from separatrix.model.overflow import column_blamed
 from separatrix.model.parts import Parts
 from separatrix.model.results import training_of
 from separatrix.model.snapshot import State
@@ -108,7 +109,8 @@ def one_more_pass(batch: Batch, report: Report) -> Learned:
     before = grown.before.snapshot
     whole = without(batch.data, batch.left_out).problem.collect()
     features = _touched(whole, grown.scaling)
-    result = _fit(grown, whole, features, batch.data.limits, report)
+    with column_blamed(grown.preprocessor.feature_map, batch.data.parts):
+        result = _fit(grown, whole, features, batch.data.limits, report)
     keys = grown.preprocessor.feature_keys[features]
     arrays = {name: array for name, array in result.run.state.items() if array.ndim}
     scalars = State(**{name: array.item() for name, array in result.run.state.items() if not array.ndim})

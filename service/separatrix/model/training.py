@@ -16,6 +16,7 @@ from separatrix.model.cross_validation import OutOfFold, score_folds
 from separatrix.model.dataset import EncodedDataset, PartitionSizes
 from separatrix.model.executor import LOCAL, Executor
 from separatrix.model.folds import Folds, make_folds
+from separatrix.model.overflow import blames_columns
 from separatrix.model.parts import Parts
 from separatrix.model.probabilities import check_threshold_applies, cutoff_of
 from separatrix.model.results import snapshot_of
@@ -46,6 +47,7 @@ class Trained:
     sizes: PartitionSizes
 
 
+@blames_columns
 def train(
     data: EncodedDataset,
     tables: Parts[Table],

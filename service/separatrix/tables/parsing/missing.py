@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 
 from separatrix.tables.libraries import pl
 
 _NUMBER = re.compile(r"[+-]?(?:0|[1-9][0-9]*)?(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]{1,2})?")
+_HUGE = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?[eE]\+?[1-3][0-9]{2}")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:,[0-9]{3})+")
 _ZERO_FRACTION = r"^([+-]?[0-9]+)(?:\.0{1,2}|\.0{4,}|,0{1,2})$"  # With three zeros, it may be thousands.
 
@@ -45,6 +47,12 @@ class MissingValues:
         else:
             return cells
         return cells.set(marked.fill_null(False), None)
+
+
+def with_huge_numbers(spellings: list[str]) -> list[str]:
+    """Add the digits of each number such as 1e300. In a stored model, so long an exponent matches only as text."""
+    huge = [float(text) for text in spellings if _HUGE.fullmatch(text.strip())]
+    return spellings + [f"{number:.0f}" for number in huge if math.isfinite(number)]
 
 
 def _key(text: str) -> str:
