@@ -101,6 +101,13 @@ def test_an_id_with_few_values_is_a_category_and_any_other_groups_the_folds(api,
     assert (model["cross_validation"]["accuracy"] > 0.85) == is_category
 
 
+def test_an_ignored_id_with_few_values_does_not_group_the_folds(api):
+    rng = np.random.default_rng(0)
+    file = labelled(x=rng.normal(size=300), carrier_id=rng.integers(5, size=300)).write_csv()
+    request = {"dataset_id": ok(api.form("/datasets", file), 201)["id"], "target": "y", "ignore": ["carrier_id"]}
+    assert "grouped_folds" not in warned(ok(api.post("/models", json=request), 201))
+
+
 NOTES = labelled(np.arange(40) % 2 == 0, colour=["red", "blue"] * 20, note=["a fine day out", "a bad night in"] * 20)
 
 

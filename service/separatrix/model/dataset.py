@@ -131,16 +131,6 @@ class EncodedDataset:
         work = {at: partial(Examples.at, positions=local) for at, local in by_part(positions, self._starts)}
         return _joined(list(self.parts.run(work)))
 
-    def spread(self, most: int, most_parts: int) -> Integers:
-        """Return about `most` ascending positions, drawn with a fixed seed from evenly spaced parts."""
-        sizes = self.problem.sizes
-        parts = np.linspace(0, len(sizes) - 1, min(len(sizes), most_parts)).round().astype(int).tolist()
-        total = sum(sizes[at] for at in parts)
-        rng = np.random.default_rng(0)
-        counts = {at: min(sizes[at], math.ceil(most * sizes[at] / total)) for at in parts}
-        drawn = [self._starts[at] + rng.choice(sizes[at], count, replace=False) for at, count in counts.items()]
-        return np.sort(np.concatenate(drawn))
-
     def rows_at(self, positions: Integers) -> list[int]:
         """Return the rows of the examples at these ascending positions."""
         return [row for at, local in by_part(positions, self._starts) for row in self._rows(at, local).tolist()]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.errors import quoted
-from separatrix.features.columns import is_named_as_id
+from separatrix.features.columns import are_codes, is_named_as_id
 from separatrix.model.parts import Parts, by_part
 from separatrix.model.repeats import repeated_rows
 from separatrix.model.sample import Sample
@@ -47,7 +47,11 @@ def find_groups(sample: Sample, tables: Parts[Table], group_column: str | None) 
     if group_column:
         [groups] = _by_columns(sample, tables, [group_column])
         return _extended(groups, repeats, sample.examples.classes, [])
-    ids = [each for each in _by_columns(sample, tables, _left_out_ids(sample)) if 1 < each.count < len(sample)]
+    names = _left_out_ids(sample)
+    named = zip(names, _by_columns(sample, tables, names), strict=True)
+    ids = [
+        each for name, each in named if 1 < each.count < len(sample) and not are_codes(name, len(sample), each.count)
+    ]
     ids.sort(key=lambda each: -each.count)
     warnings = [_kept_together(each, _A_FLOOR) for each in repeats if each.count < len(sample)]
     return _extended(repeats[0] if repeats else None, ids, sample.examples.classes, warnings)
