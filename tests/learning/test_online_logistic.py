@@ -77,11 +77,14 @@ def test_the_first_precision_and_every_step_are_those_of_a_plain_loop(classes, l
     np.testing.assert_allclose(state["centre"], centre)
     run = go_on(problem, state)
     replays = [ALGORITHMS["logistic"].replay(problem, OPTIONS, k, run.traces[k][0].open(), 0) for k in range(problem.K)]
-    for i, steps in enumerate(zip(*replays, strict=True)):
+    visited = []
+    for steps in zip(*replays, strict=True):
+        [i] = steps[0].rows.tolist()
+        visited.append(i)
         y = problem.positive_classes == problem.classes[i]
         W, precision, centre = plain_step(W, precision, centre, rows[i], y, problem.sample_weight[i])
         np.testing.assert_allclose([step.w for step in steps], W, atol=1e-7)
-        assert steps[0].rows.tolist() == [i]
+    assert sorted(visited) == list(range(problem.n))
     assert np.array_equal([step.w for step in steps], run.W)
     np.testing.assert_allclose(run.state["precision"], precision, rtol=1e-6)
 
@@ -91,11 +94,12 @@ def test_calls_chunks_and_layouts_do_not_change_a_bit(classes, monkeypatch):
     problem = problem_of(classes)
     state = first_state(problem)
     whole = go_on(problem, state)
+    order = whole.traces[0][0].open()["rows"].tolist()
     monkeypatch.setattr(online_logistic, "_CHUNK_STEPS", 25)
     chunked = go_on(problem_of(classes, sparse.csr_array), state)
     [last] = ALGORITHMS["logistic"].replay(problem, OPTIONS, 0, chunked.traces[0][2].open(), 9)
-    assert (last.rows.tolist(), last.w.tolist()) == ([59], whole.W[0].tolist())
-    for i in range(problem.n):
+    assert (last.rows.tolist(), last.w.tolist()) == ([order[-1]], whole.W[0].tolist())
+    for i in order:
         state = go_on(problem.band(slice(i, i + 1)), state).state
     for name in "w", "precision", "centre":
         assert np.array_equal(state[name], whole.state[name])

@@ -86,12 +86,12 @@ def test_each_row_is_a_step_of_the_trace_and_an_import_goes_on_alike(api, terms,
     imported = ok(api.post("/models/import", json=api.read(model, "/snapshot")), 201)
     for rows in slice(100, 105), slice(105, 120):
         latest = ok(api.learn(model, {"x": X[rows], "y": y[rows]}))
-    at_once = ok(api.learn(imported, {"x": X[100:], "y": y[100:]}))
-    assert list(map(plane, at_once["hyperplanes"])) == list(map(plane, latest["hyperplanes"]))
+        copy = ok(api.learn(imported, {"x": X[rows], "y": y[rows]}))
+    assert list(map(plane, copy["hyperplanes"])) == list(map(plane, latest["hyperplanes"]))
     for first, last in zip(model["hyperplanes"], latest["hyperplanes"], strict=True):
         steps = api.all(model, "/trace", "steps", label=first["label"], metrics=True)
         expected = [(2, [row]) for row in range(5)] + [(3, [row]) for row in range(15)]
-        assert [(step["version"], step["rows"]) for step in steps[-20:]] == expected
+        assert sorted((step["version"], step["rows"]) for step in steps[-20:]) == expected
         assert (plane(steps[-21]), plane(steps[-1])) == (plane(first), plane(last))
         epochs = api.all(model, "/trace/epochs", "epochs", label=first["label"])
         assert [epoch["updates"] for epoch in epochs[-3:]] == [1, 5, 15]

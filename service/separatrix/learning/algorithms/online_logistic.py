@@ -10,10 +10,12 @@ The factor a is the error y − p that the row still has after the step, so no s
 Rare and new features move far, and well-known ones hardly at all. A confident mistake also slightly lowers the
 precisions, so the model can follow concept drift. A row does not affect the words that it lacks.
 
-This is a Laplace approximation with a diagonal covariance, updated at each row.
+This is a Laplace approximation with a diagonal covariance, updated at each row. A long run of one label would drag
+it far off, so a batch is visited in a mixed order, which the trace records.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +23,7 @@ from scipy import sparse
 
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import WORK_PER_CALL, Csr, Rows, add_to_weights, as_rows, dense, score
+from separatrix.learning.epochs.mixing import mixed_order
 from separatrix.learning.options import PenaltyOptions
 from separatrix.learning.problem import Problem, TrainingSet, finite
 from separatrix.learning.run import Budget, Run, Stop
@@ -28,7 +31,7 @@ from separatrix.learning.scaling import Role
 from separatrix.learning.solvers.implicit_step import find_errors, step_length
 from separatrix.learning.solvers.penalty import Penalty, straight_line
 from separatrix.learning.trace.chunks import Chunk, Step
-from separatrix.packing import Arrays
+from separatrix.packing import Arrays, narrowed
 from separatrix.schema import Floats, Integers
 
 # The bias has no penalty, so it starts with almost no precision, and the first rows of a stream determine it.
@@ -201,8 +204,12 @@ def _learn(
             updates.retained[k, i] = retained
 
 
-def _batch(problem: Problem, rows: slice) -> Batch:
-    some = problem.band(rows)
+def _batch(problem: Problem, rows: Integers) -> Batch:
+    some = problem
+    if problem.n > 1:  # Indexing a sparse matrix takes longer than learning from one row.
+        some = replace(
+            problem, X=problem.X[rows], classes=problem.classes[rows], sample_weight=problem.sample_weight[rows]
+        )
     X = some.X if some.is_sparse else sparse.csr_array(some.X)
     others = np.where(problem.roles[X.indices] == Role.CENTRE_AND_SCALE, 0.0, X.data)
     lines = _lines(problem)
@@ -215,7 +222,7 @@ def _stacked(arrays: Arrays) -> Floats:
 
 
 def train(problem: Problem, options: PenaltyOptions, budget: Budget) -> Run:
-    """Make one pass over the rows, in their order, from `problem.resume`."""
+    """Make one pass over the rows, in a mixed order, from `problem.resume`."""
     assert problem.resume
     K = problem.K
     states = _stacked(problem.resume)
@@ -226,19 +233,20 @@ def train(problem: Problem, options: PenaltyOptions, budget: Budget) -> Run:
     room = np.zeros((4, max(2, K)))
     traces: list[list[Chunk]] = [[] for _ in states]
     stop: Stop = "max_epochs"
+    order = mixed_order(problem)
     for first in range(0, problem.n, height):
         if reason := budget.spent(first / problem.n):
             stop = reason
             break
-        rows = slice(first, min(problem.n, first + height))
-        count = rows.stop - first
+        rows = order[first : first + height]
+        count = len(rows)
         start = {name: array.copy() for name, array in state.items()} if first or problem.first_checkpoint else {}
         updates = Updates(*np.empty((3, K, count)))
         weights = problem.sample_weight[rows]
         _learn(_batch(problem, rows), classes[rows], weights, _floor(options), states, updates, room)
         for k, trace in enumerate(traces):
             log = {name: array[k] for name, array in (start | updates._asdict()).items()}
-            trace.append(budget.keep(Chunk.of(epoch, np.array([count]), log | {"first_row": np.array([first])})))
+            trace.append(budget.keep(Chunk.of(epoch, np.array([count]), log | {"rows": narrowed(rows)})))
     if not np.isfinite(states).all():
         raise FloatingPointError
     state = {name: array.copy() for name, array in state.items()} | {"epochs": np.array(epoch)}
@@ -253,11 +261,12 @@ def _repeat(batch: Batch, start: int, stop: int, logged: Floats, floor: float, s
 
 def replay(problem: Problem, options: PenaltyOptions, k: int, log: Arrays, skip: int) -> Iterator[Step]:
     logged = np.array([log[name] for name in Updates._fields])
-    first = int(log["first_row"][0])
     count = logged.shape[1]
-    batch = _batch(problem, slice(first, first + count))
+    # Earlier releases visited the rows as they came, and logged only the first.
+    rows = log["rows"].astype(np.int64) if "rows" in log else log["first_row"] + np.arange(count)
+    batch = _batch(problem, rows)
     state = _stacked(log)
     _repeat(batch, 0, skip, logged, _floor(options), state)
     for at in range(skip, count):
         _repeat(batch, at, at + 1, logged, _floor(options), state)
-        yield Step(state[_W].copy(), np.array([first + at]))
+        yield Step(state[_W].copy(), rows[at : at + 1])
