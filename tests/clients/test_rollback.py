@@ -78,3 +78,13 @@ def test_a_rollback_goes_back_to_a_version(client, run, tmp_path):
     assert client.predict("taught", X)["predictions"] == scores[2] != scores[4]
     assert client.rollback("taught")["id"] == model["id"]
     assert client.predict("taught", X)["predictions"] == scores[4]
+
+
+def test_a_rollback_says_that_the_threshold_changes(client, run, tmp_path):
+    (file := tmp_path / "rows.csv").write_text("x1,x2,y\n1,2,1\n5,5,-1\n")
+    client.train(X, Y, algorithm="logistic", name="cautious")
+    output = run("train", file, "--target", "y", "-a", "logistic", "--threshold", 0.2)
+    request = json.loads(output.partition("Request: ")[2].splitlines()[0])
+    assert request == {"target": "y", "algorithm": "logistic", "options": {}, "threshold": 0.2}
+    client.rename(client.train(file, **request), "cautious", replace=True)
+    assert "had the threshold 0.2" in run("rollback", "cautious")

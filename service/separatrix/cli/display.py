@@ -62,6 +62,8 @@ def model(answer: ModelView, column_effects: Effects | None = None) -> None:
     training = answer["training"]
     assert training
     print(_text(f"Model {answer['name'] or answer['id']}: {answer['algorithm']} on {training['rows']:,} rows"))
+    if request := answer.get("request"):
+        print(_text(f"Request: {json.dumps(request, ensure_ascii=False)}"))
     if validation := answer.get("cross_validation"):
         accuracy = f"{validation['accuracy']:.1%} ± {validation['standard_error']:.1%}"
         _figures(f"Cross-validated accuracy, to expect on new rows: {accuracy}", validation)
@@ -217,7 +219,7 @@ def learned(answer: Learned) -> None:
 def rolled_back(answer: ModelView) -> None:
     print(_text(f"{answer['name']} is now model {answer['id']}, at version {answer['version']}."))
     print(_text(f"Model {answer['replaced_id']} is kept, and another rollback returns to it."))
-    warn([warning for warning in answer["warnings"] if warning["code"] in ("columns_changed", "classes_changed")])
+    warn([warning for warning in answer["warnings"] if warning["code"].endswith("_changed")])
 
 
 def models(items: list[ModelSummary]) -> None:

@@ -98,6 +98,7 @@ class ModelSummary(TypedDict):
 
 class ModelView(ModelSummary):
     options: dict[str, Any]
+    request: dict[str, Any] | None
     classes: list[Label]
     columns: list[dict[str, Any]]
     features: list[str]

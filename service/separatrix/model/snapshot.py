@@ -185,6 +185,8 @@ class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):
     statistics: Omissible[TrainingStatistics] = None
     threshold: Omissible[Probability] = None
     """A row gets the positive class if that has at least this probability."""
+    request: Omissible[dict[str, Any]] = None
+    """The training fields as they were sent, without the data and the name."""
 
     @property
     def kernel(self) -> Kernel:

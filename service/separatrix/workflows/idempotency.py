@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from separatrix.errors import Invalid
 from separatrix.schema import Schema
 from separatrix.store import models
+from separatrix.tables.table import ReadOptions
 from separatrix.workflows.uploads import Upload
 
 
@@ -24,7 +25,8 @@ class TrainingKey:
     def of(cls, key: str | None, request: Schema, upload: Upload | None) -> Self:
         if key is None:
             return cls()
-        fields = [request.model_dump(mode="json"), upload.options.model_dump() if upload else None]
+        sent = request.model_dump(mode="json", exclude=set(ReadOptions.model_fields))  # These count only with a file.
+        fields = [sent, upload.options.model_dump() if upload else None]
         digest = hashlib.sha256(orjson.dumps(fields, option=orjson.OPT_SORT_KEYS))
         digest.update(upload.data if upload else b"")
         return cls(key, digest.hexdigest())

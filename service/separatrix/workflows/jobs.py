@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from typing import Any
 
 from separatrix import logs
 from separatrix.errors import Busy, Cancelled, Refusal, Unavailable
@@ -25,6 +26,13 @@ from separatrix.workflows.uploads import Upload
 TICK = 0.4  # Seconds between lease renewals. A renewal is also when a fit finds that its model was deleted.
 
 
+class QueuedRequest(TrainRequest):
+    """A request as the queue stores it: with a stored dataset, and with every default filled in."""
+
+    fields_sent: dict[str, Any] | None = None
+    """The fields that the model keeps. A job that an earlier release queued has none."""
+
+
 def pending(database: Database) -> int:
     with database.read() as tx:
         return jobs.count(tx)
@@ -39,7 +47,9 @@ def enqueue(
     dataset = training.admit(service, request, upload)
     brief = Summary(algorithm=request.algorithm, target=dataset.check(request))
     record = ModelRecord(new_id(), request.name, 1, dataset.id, brief.stored(), "queued", 0.0)
-    stored = request.model_copy(update={"dataset": None, "dataset_id": dataset.id})
+    stored = QueuedRequest(
+        **dict(request) | {"dataset": None, "dataset_id": dataset.id}, fields_sent=request.kept(upload)
+    )
     with service.database.write(small=dataset.is_small) as tx:
         earlier = key.earlier(tx, lock=True)
         if not earlier:
@@ -156,9 +166,9 @@ def _train(service: Service, attempt: Attempt) -> None:
             "interrupted",
             f"The server went down during each of {job.attempts - 1} attempts at this fit. It may need more memory.",
         )
-    request = TrainRequest.model_validate_json(job.request)
+    request = QueuedRequest.model_validate_json(job.request)
     dataset = stored_dataset(service, request.dataset_id or "")
-    trained = training.fitted(request, dataset, attempt.report)
+    trained = training.fitted(request, request.fields_sent, dataset, attempt.report)
     with service.database.write() as tx:
         if jobs.finish(tx, job):
             store_model(tx, trained.snapshot, NewSegment(trained, dataset.id), previous=models.get(tx, job.model_id))

@@ -81,6 +81,8 @@ class ModelSummary(Summary):
 class ModelView(ModelSummary):
     options: TypedOptions
     """Every option, as resolved."""
+    request: dict[str, Any] | None
+    """The fields of `POST /models` as they were sent, without the data and the name. Null if they were not stored."""
     classes: list[Label]
     columns: list[Input]
     """The values that a prediction needs, in order."""
@@ -176,6 +178,7 @@ def view(record: ModelRecord, snapshot: Snapshot) -> ModelView:
     return ModelView.model_construct(  # The fields are already validated, and may have a million entries.
         **fields,
         options=snapshot.options,
+        request=snapshot.request,
         classes=snapshot.preprocessor.classes,
         columns=feature_map.inputs,
         features=feature_map.features,
@@ -211,7 +214,7 @@ def rename(service: Service, reference: str, change: Renaming) -> ModelView | Mo
     shown = show(service, record.id)
     if replaced and isinstance(shown, ModelView):
         with suppress(Refusal):  # The name has moved, even if the old model is unfinished or has just been deleted.
-            found = differences(service.models.load(replaced).preprocessor, service.models.load(record).preprocessor)
+            found = differences(service.models.load(replaced).snapshot, service.models.load(record).snapshot)
             return shown.replaced(warnings=[*shown.warnings, *found])
     return shown
 

@@ -4,10 +4,30 @@ from collections.abc import Iterator
 
 from separatrix.errors import listed
 from separatrix.features.preprocessor import Preprocessor
+from separatrix.model.snapshot import Snapshot
 from separatrix.schema import Notice
 
 
-def differences(old: Preprocessor, new: Preprocessor) -> Iterator[Notice]:
+def differences(old: Snapshot, new: Snapshot) -> Iterator[Notice]:
+    yield from _preprocessor_changes(old.preprocessor, new.preprocessor)
+    if _threshold(old) != _threshold(new):
+        message = (
+            f"This model has {_described(new)}. The one that it replaced had {_described(old)}. "
+            "Recall and precision may differ, even where the scores are alike."
+        )
+        yield Notice(code="threshold_changed", message=message)
+
+
+def _threshold(snapshot: Snapshot) -> float:
+    """Return a model's threshold. Without one, it decides where the classes are equally likely."""
+    return 0.5 if snapshot.threshold is None else snapshot.threshold
+
+
+def _described(snapshot: Snapshot) -> str:
+    return "no threshold" if snapshot.threshold is None else f"the threshold {snapshot.threshold:g}"
+
+
+def _preprocessor_changes(old: Preprocessor, new: Preprocessor) -> Iterator[Notice]:
     if changes := _column_changes(old, new):
         message = f"This model needs other columns than the one that it replaced: it {'; it '.join(changes)}."
         yield Notice(code="columns_changed", message=f"{message} Requests that suited that one may fail or be misread.")

@@ -1,15 +1,21 @@
 """Training a model while the client waits. `jobs.py` does the same in the background."""
 
+from dataclasses import replace
+from typing import Any
+
 from pydantic import Field
 
+from separatrix.errors import Invalid, quoted
 from separatrix.learning.problem import Report
 from separatrix.model import training
 from separatrix.model.probabilities import check_threshold_applies
+from separatrix.model.request import as_sent, with_request
 from separatrix.model.snapshot import AlgorithmOrAuto, TypedOptions
 from separatrix.model.threshold import WantedThreshold
 from separatrix.model.training import Trained
 from separatrix.runtime.service import Service
 from separatrix.store import models
+from separatrix.tables.table import ReadOptions
 from separatrix.workflows.dataset_reference import DatasetReference, requested_dataset
 from separatrix.workflows.idempotency import TrainingKey
 from separatrix.workflows.models import ModelSummary, Name, show, store_model, view
@@ -17,7 +23,9 @@ from separatrix.workflows.segments import NewSegment
 from separatrix.workflows.uploads import TrainingData, Upload
 
 
-class TrainRequest(TrainingData):
+class TrainRequest(ReadOptions, TrainingData):
+    """What to train. Without a file, options for reading one must be those that the dataset was read with."""
+
     name: Name | None = None
     """Works wherever the model's id does."""
     algorithm: AlgorithmOrAuto = "auto"
@@ -26,6 +34,14 @@ class TrainRequest(TrainingData):
     """Give a named algorithm the `cross_validation` that `auto` always has."""
     threshold: WantedThreshold | None = None
     """For a logistic model of two classes: a probability, or a goal such as `{"recall": 0.8}`."""
+
+    def kept(self, upload: Upload | None) -> dict[str, Any]:
+        """Return the fields that the model keeps as its `request`."""
+        names = self.model_fields_set - {"dataset", "dataset_id", "name"}
+        if self.dataset and self.dataset.matrix is None:
+            names.discard("target")  # Validation has made up a name for the labels.
+        fields = {name: value for name, value in self if name in names}
+        return as_sent(**fields | dict(upload.options if upload else {}))
 
 
 def train(
@@ -36,7 +52,7 @@ def train(
     if earlier := earlier_model(service, request, key):
         return show(service, earlier)
     dataset = admit(service, request, upload)
-    trained = fitted(request, dataset, report)
+    trained = fitted(request, request.kept(upload), dataset, report)
     report(1.0)
     with service.database.write() as tx:
         earlier = key.earlier(tx, lock=True)
@@ -66,12 +82,27 @@ def earlier_model(service: Service, request: TrainRequest, key: TrainingKey) -> 
 def admit(service: Service, request: TrainRequest, upload: Upload | None) -> DatasetReference:
     if request.threshold is not None:
         check_threshold_applies(request.algorithm)
-    return requested_dataset(service, request, upload)
+    dataset = requested_dataset(service, request, upload)
+    _check_reading(request, dataset)
+    return dataset
 
 
-def fitted(request: TrainRequest, dataset: DatasetReference, report: Report) -> Trained:
+def _check_reading(request: ReadOptions, dataset: DatasetReference) -> None:
+    """Let a model's `request` be sent again with its dataset, but refuse an option that would have no effect."""
+    options = request.model_dump(include=set(ReadOptions.model_fields), exclude_none=True)
+    if not options:
+        return
+    table = next(iter(dataset.tables()))
+    for name, value in options.items():
+        if value not in (getattr(table.overrides, name), getattr(table.reading, name)):
+            message = f"The dataset was not read with {name} {quoted(value)}. Send the file with it, or leave it out."
+            raise Invalid("invalid_request", message)
+
+
+def fitted(request: TrainRequest, kept: dict[str, Any] | None, dataset: DatasetReference, report: Report) -> Trained:
+    """Train a model, which keeps `kept` as its request."""
     data = dataset.prepare(request, report)
-    return training.train(
+    trained = training.train(
         data,
         dataset.tables(report),
         request.algorithm,
@@ -83,3 +114,4 @@ def fitted(request: TrainRequest, dataset: DatasetReference, report: Report) -> 
         positive_label=request.positive_label,
         threshold=request.threshold,
     )
+    return trained if kept is None else replace(trained, snapshot=with_request(trained.snapshot, kept))
