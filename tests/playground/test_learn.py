@@ -170,10 +170,10 @@ def test_automatic_options_stay_automatic(learn, server):
     assert shown_model(learn, server)["options"]["class_weight"] == {"A": 1, "B": 1, "C": 1}
     assert gamma_suits_the_points()
 
-    open_link(learn, f"model={first['id']}")  # A link carries only the resolved options.
-    expect(learn.get_by_label("Class weight")).to_have_value("as given")
+    open_link(learn, f"model={first['id']}")
+    expect(learn.get_by_label("Class weight")).to_have_value("balanced")
     click(learn, "Rings")
-    assert shown_model(learn, server)["options"]["class_weight"] is None
+    assert shown_model(learn, server)["request"]["options"]["class_weight"] == "balanced"
     assert gamma_suits_the_points()
 
 

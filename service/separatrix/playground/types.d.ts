@@ -101,6 +101,8 @@ export interface Summary {
 export interface Model extends Summary {
   training: Training;
   options: Fields;
+  /** Null if the model was stored without it. */
+  request: Fields | null;
   classes: Label[];
   columns: Column[];
   features: string[];
@@ -218,6 +220,8 @@ export interface PointSet {
   positive: Label;
   points: Point[];
   frame: number[][];
+  /** What a stored model's request said about deciding and validating. */
+  fields?: Fields;
 }
 
 /** The rows of a stored model that cannot be edited, as the fields that name them in a request. */
@@ -306,6 +310,10 @@ export interface Choices {
   group: string;
   algorithm: string;
   options: Fields;
+  /** The fields of a stored model's request for which the page has no control. */
+  kept: Fields;
+  /** The columns that such a request names. The table has them, though a preview of a wide one may not list them. */
+  named: string[];
 }
 
 /** A model in the Your data view, with all that is being tried on it. */

@@ -1,9 +1,10 @@
 // What the user can do to the table and the model of the Your data view. A change to the table drops the old model.
 
-/** @import { Choices, Fields, Fit, Model, Result, Summary, TrainingRequest } from "../types.js" */
+/** @import { Choices, Column, Fields, Fit, Model, Result, Summary, TrainingRequest } from "../types.js" */
 import { begin, CANCELLED, stop } from "../core/tasks.js";
+import { call } from "../service/api.js";
 import { follow, isUnderWay, train } from "../service/jobs.js";
-import { recipeOf, storedRequest } from "../service/requests.js";
+import { storedRequest } from "../service/requests.js";
 import { state, update } from "../state.js";
 import { choicesOf, NO_CHOICES } from "./choices.js";
 
@@ -81,13 +82,14 @@ export function saveThreshold(threshold) {
   const { result, request: earlier } = data;
   if (!result || !earlier) return;
   const request = { ...earlier, fields: { ...earlier.fields, threshold } };
-  const fields = { ...request.fields, dataset_id: result.model.dataset_id };
+  const fields = { ...request.reading, ...request.fields, dataset_id: result.model.dataset_id };
   begin("data", async (signal) => {
     report({ stage: "training" });
     const model = await train({ fields }, null, { signal, report });
     const slider = chosenThreshold(result); // It may have been moved meanwhile.
     const saved = { ...result, model, threshold: slider === threshold ? null : slider, isNameTaken: false };
-    update(data, { request, fit: null, result: saved });
+    const choices = { ...data.choices, kept: { ...data.choices.kept, threshold } };
+    update(data, { request, choices, fit: null, result: saved });
   });
 }
 
@@ -108,9 +110,13 @@ export function openInData(found, known) {
     update(data, { source: null, request: known, result: null, fit: { stage: "opening", id: found.id } });
     const model = await follow(found, { signal, report });
     if (model.dataset_id) {
-      const request = known ?? storedRequest(model, await recipeOf(model, signal));
-      const automatic = model.selection && request.fields.algorithm !== "auto" && { algorithm: "auto", options: {} };
-      const choices = { ...choicesOf(request.fields), ...automatic };
+      const request = known ?? (await storedRequest(model, signal));
+      /** @type {{ columns: Column[] }} */
+      const { columns } = await call(`datasets/${model.dataset_id}`, { signal });
+      const names = columns.map(({ name }) => name);
+      const isResolved = model.selection && !model.request && !known;
+      const automatic = isResolved && { algorithm: "auto", options: {} };
+      const choices = choicesOf({ ...request.reading, ...request.fields, target: model.target, ...automatic }, names);
       update(data, { source: { file: null, datasetId: model.dataset_id }, request, choices });
     }
     show(model);

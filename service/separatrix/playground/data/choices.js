@@ -1,6 +1,7 @@
 // What has been chosen about a table, and the fields of a request that say so.
 
 /** @import { Choices, Fields, Preview } from "../types.js" */
+import { suiting } from "../service/fields.js";
 
 /** @type {Choices} */
 export const NO_CHOICES = {
@@ -14,6 +15,8 @@ export const NO_CHOICES = {
   group: "",
   algorithm: "auto",
   options: {},
+  kept: {},
+  named: [],
 };
 
 /**
@@ -23,15 +26,18 @@ export const NO_CHOICES = {
  * @param {Preview} plain The table as it is with no choices made.
  */
 export function selectionOf(choices, plain) {
-  const names = new Set([plain.target, ...plain.columns.map(({ name }) => name)]);
+  const listed = new Map(plain.columns.map((column) => [column.name, column]));
+  const columnNames = new Set([...listed.keys(), ...choices.named]);
+  const names = new Set([plain.target, ...columnNames]);
   const target = choices.target !== null && names.has(choices.target) ? choices.target : plain.target;
   const isFree = (/** @type {string} */ name) => name !== "" && names.has(name) && name !== target;
   const weight = isFree(choices.weight) && choices.weight;
   const group = isFree(choices.group) && choices.group !== weight && choices.group;
-  const others = plain.columns.filter(({ name }) => ![target, weight, group].includes(name));
-  const ignore = others.filter(({ name }) => choices.use.get(name) === false).map(({ name }) => name);
+  const others = new Set([...columnNames].filter((name) => ![target, weight, group].includes(name)));
+  const ignore = [...others].filter((name) => choices.use.get(name) === false);
   // Naming its type brings back a column that training would leave out.
-  const types = others.flatMap(({ name, type, kind, role }) => {
+  const types = [...others].flatMap((name) => {
+    const { type, kind, role } = listed.get(name) ?? {};
     const isWanted = choices.use.get(name);
     const chosen = choices.types.get(name) ?? (isWanted && role !== "feature" ? (kind ?? type) : undefined);
     return chosen && isWanted !== false ? [[name, chosen]] : [];
@@ -44,6 +50,11 @@ export function selectionOf(choices, plain) {
   if (choices.missingValues.length) fields.missing_values = choices.missingValues;
   if (weight) fields.weight_column = weight;
   if (group) fields.group_column = group;
+  if (choices.kept.classes) fields.classes = choices.kept.classes;
+  if (choices.kept.columns) {
+    const ticked = [...others].filter((name) => choices.use.get(name));
+    fields.columns = [...new Set([...choices.kept.columns, ...ticked])].filter((name) => others.has(name));
+  }
   return fields;
 }
 
@@ -60,29 +71,58 @@ export function trainingFields(choices, plain, chosen) {
   const isPositiveKnown = positive !== null && (!classes || (classes.length === 2 && classes.includes(positive)));
 
   /** @type {Fields} */
-  const fields = { algorithm, ...selection };
+  const fields = { algorithm, ...suiting(algorithm, choices.kept), ...selection };
   if (Object.keys(options).length) fields.options = options;
   if (algorithm !== "auto") fields.cross_validate = true;
   if (isSameTarget && isPositiveKnown) fields.positive_label = positive;
   return fields;
 }
 
+/** @param {string} name */
+const folded = (name) => name.normalize("NFKC").toLowerCase().replace(/[\s_]/g, "");
+
+/**
+ * Returns a column's own name. A request may have it in another case or spacing, or as `first` or `last`.
+ * @param {string} name
+ * @param {string[]} names
+ */
+function columnName(name, names) {
+  if (names.includes(name)) return name;
+  const end = name === "first" ? names[0] : name === "last" ? names.at(-1) : undefined;
+  return names.find((each) => folded(each) === folded(name)) ?? end ?? name;
+}
+
 /**
  * Returns the choices that a request stands for.
  * @param {Fields} fields
+ * @param {string[]} names The columns of its table.
  * @returns {Choices}
  */
-export function choicesOf(fields) {
+export function choicesOf(fields, names) {
+  // Every fit of this view is cross-validated, and it names its own data.
+  const { dataset_id: _id, cross_validate: _validate, ...chosen } = fields;
+  const { target, positive_label, ignore, types, missing_values, weight_column, group_column, ...rest } = chosen;
+  const { algorithm = "auto", options = {}, ...kept } = rest;
+
+  /** @type {string[]} */
+  const named = [];
+  function own(/** @type {string} */ name) {
+    const found = columnName(name, names);
+    named.push(found);
+    return found;
+  }
   return {
     reading: {},
-    target: fields.target,
-    positive: fields.positive_label ?? null,
-    use: new Map(fields.ignore?.map((/** @type {string} */ name) => [name, false])),
-    types: new Map(Object.entries(fields.types ?? {})),
-    missingValues: fields.missing_values ?? [],
-    weight: fields.weight_column ?? "",
-    group: fields.group_column ?? "",
-    algorithm: fields.algorithm,
-    options: fields.options ?? {},
+    target: own(target),
+    positive: positive_label ?? null,
+    use: new Map(ignore?.map((/** @type {string} */ name) => [own(name), false])),
+    types: new Map(Object.entries(types ?? {}).map(([name, type]) => [own(name), type])),
+    missingValues: missing_values ?? [],
+    weight: weight_column ? own(weight_column) : "",
+    group: group_column ? own(group_column) : "",
+    algorithm,
+    options,
+    kept: kept.columns ? { ...kept, columns: kept.columns.map(own) } : kept,
+    named,
   };
 }

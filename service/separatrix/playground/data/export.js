@@ -8,7 +8,7 @@ import { download } from "../core/transfer.js";
 import { call, callForFile, modelPath, Refusal } from "../service/api.js";
 import { update } from "../state.js";
 import { copyLink } from "../ui/sharing.js";
-import { button, card, field, note, problem, select, submitted } from "../ui/widgets.js";
+import { button, card, field, note, problem, select, submitted, warnings } from "../ui/widgets.js";
 import { ownThreshold } from "./actions.js";
 
 const DIALECTS = [
@@ -57,6 +57,7 @@ function naming(result) {
     isNameTaken &&
       problem("Another model has this name. If you move it, programs that use it get this model.", takeName),
     h("p.note", { role: "status" }, model.name && `Saved as “${model.name}”. `, "Programs call it at ", route),
+    warnings(model.warnings.filter(({ code }) => code.endsWith("_changed"))),
   ];
 }
 

@@ -2,13 +2,15 @@
 
 /** @import { Fields, Preview, Schema, Source } from "../types.js" */
 import { h } from "../core/dom.js";
-import { counted, list } from "../core/format.js";
+import { counted, list, shortened } from "../core/format.js";
 import { resource } from "../core/resource.js";
 import { call } from "../service/api.js";
+import { suiting } from "../service/fields.js";
 import { isUnderWay } from "../service/jobs.js";
+import { hasLostGroups } from "../service/requests.js";
 import { state } from "../state.js";
 import { algorithmField, optionFields, schemaOf, withOption } from "../ui/options-form.js";
-import { field, note, problem, select, submitted, warnings } from "../ui/widgets.js";
+import { button, field, note, problem, select, submitted, warnings } from "../ui/widgets.js";
 import { choose, trainTable } from "./actions.js";
 import { selectionOf, trainingFields } from "./choices.js";
 import { columnTable } from "./columns.js";
@@ -72,12 +74,32 @@ function targetFields(plain, chosen) {
   const positive = classes?.find((label) => label === String(data.choices.positive)) ?? classes?.[1] ?? "";
   const choosePositive = (/** @type {string} */ text) =>
     choose({ positive: chosen.classes?.find((label) => String(label) === text) ?? null });
-  const chooseTarget = (/** @type {string} */ name) => choose({ target: name, positive: null });
+  // These fields are about the classes of the present target.
+  const { classes: _classes, threshold: _threshold, ...kept } = data.choices.kept;
+  const chooseTarget = (/** @type {string} */ name) => choose({ target: name, positive: null, kept });
   return [
     field("Column to predict", select(names, target, chooseTarget, { id: "target" })),
     classes?.length === 2 && field("Class to look for", select(classes, positive, choosePositive)),
     classes && classes.length !== 2 && h("p.note.classes", `${classes.length} classes: ${list(classes, 10)}`),
   ];
+}
+
+/** Lists what training keeps from a stored model, though the form has no control for it. */
+function keptFields() {
+  const { algorithm, kept } = data.choices;
+  const rows = Object.entries(suiting(algorithm, kept)).map(([name, value]) => {
+    const label = name.replaceAll("_", " ");
+    const remove = () => choose({ kept: withOption(kept, name, undefined) });
+    return h(
+      "div.row",
+      { key: name },
+      note(`Kept from the stored model: ${label} ${shortened(JSON.stringify(value), 80)}`),
+      button("Remove", remove, { "aria-label": `Remove ${label}` }),
+    );
+  });
+  const isLost = data.result && hasLostGroups(data.result.model);
+  const advice = "This model kept rows together by a column whose name was not stored. Choose it under More options.";
+  return h("div", { id: "kept" }, rows, isLost && h("p.warning", advice));
 }
 
 /** @param {Preview} plain */
@@ -173,6 +195,7 @@ export function setupForm(source) {
     h(
       "fieldset.rest",
       { disabled },
+      keptFields(),
       plain &&
         chosen && [
           h("h3", `${counted(chosen.rows, "row")}. Untick a column to leave it out.`),

@@ -4,6 +4,7 @@
 import { h } from "../core/dom.js";
 import { count, number, percent } from "../core/format.js";
 import { isUnderWay } from "../service/jobs.js";
+import { hasLostGroups } from "../service/requests.js";
 import { state, update } from "../state.js";
 import { chart, line, picture } from "../ui/chart.js";
 import { button, card, figure, note } from "../ui/widgets.js";
@@ -56,10 +57,8 @@ function saving(result) {
   const { fit, request } = state.data;
   if (fit && isUnderWay(fit)) return fitStatus(fit);
   if (threshold === null) return note("The tried row and the scored file follow this threshold.");
-  // The service does not keep the column that grouped the folds, and without it the figures would be too high.
-  const isGroupedByColumn =
-    model.cross_validation?.groups && !model.warnings.some(({ code }) => code === "grouped_folds");
-  const canRetrain = request && model.version === 1 && (!isGroupedByColumn || request.fields.group_column);
+  // Without the column that grouped the folds, the figures would be too high.
+  const canRetrain = request && model.version === 1 && !hasLostGroups(model);
   return [
     note(
       `The tried row and the scored file follow this threshold. The stored model has ${number(ownThreshold(model))}.`,

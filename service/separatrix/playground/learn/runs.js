@@ -1,7 +1,8 @@
 // From a setup to its request, and from a model to the run that the Learn view shows.
 
 /** @import { Model, PointSet, Row, Run, Setup, TrainingRequest } from "../types.js" */
-import { recipeOf, storedData, storedRequest } from "../service/requests.js";
+import { suiting } from "../service/fields.js";
+import { storedRequest } from "../service/requests.js";
 import { schemaOf } from "../ui/options-form.js";
 import { hasTwoNumbers, loadAxes } from "./axes.js";
 import { frameOf } from "./geometry.js";
@@ -16,11 +17,11 @@ const MOST_EDITABLE = 500;
  * @returns {TrainingRequest}
  */
 export function requestOf({ data, algorithm, options }) {
-  if (!data.points) return { fields: { algorithm, options, ...data.fields } };
+  if (!data.points) return { fields: { algorithm, options, ...suiting(algorithm, data.fields) } };
   const { points, names, classes, positive } = data;
   const dataset = { x: points.map(({ x }) => x), y: points.map(({ label }) => label), feature_names: names };
   // The classes are declared, so that one of them may have no points.
-  const fields = { algorithm, options, dataset, classes };
+  const fields = { algorithm, options, dataset, classes, ...suiting(algorithm, data.fields ?? {}) };
   return { fields: classes.length === 2 ? { ...fields, positive_label: positive } : fields };
 }
 
@@ -74,19 +75,28 @@ function pointSetOf({ columns, classes, hyperplanes }, rows) {
  * @returns {Promise<Trained>}
  */
 export async function trainedEarlier(model, signal) {
-  const [recipe, placed] = await Promise.all([recipeOf(model, signal), placedRows(model, signal)]);
+  const [request, placed] = await Promise.all([storedRequest(model, signal), placedRows(model, signal)]);
   const { rows, total, axes } = placed;
+  const { algorithm = "auto", options = {}, ...fields } = request.fields;
+  const { threshold, cross_validate, weight_column, group_column } = fields;
   const isWhole = total <= MOST_EDITABLE && model.version === 1 && rows.every(({ index }, at) => index === at);
-  const isEditable = isWhole && axes && hasTwoNumbers(model) && !recipe.weight_column;
-  const data = isEditable ? pointSetOf(model, rows) : { points: null, fields: storedData(model, recipe) };
+  const isEditable = isWhole && axes && hasTwoNumbers(model) && !weight_column && !group_column;
+  const data = isEditable
+    ? { ...pointSetOf(model, rows), fields: { threshold, cross_validate } }
+    : { points: null, fields };
+  const rule = model.request ? { algorithm, options, resolved: [] } : ruleOf(model);
+  return { model, setup: { data, ...rule, isRecovered: true }, request, ...placed };
+}
 
-  const { algorithm, options } = model;
+/**
+ * Works out the algorithm and options of a model that was stored without its request.
+ * @param {Model} model
+ */
+function ruleOf({ algorithm, options, selection }) {
+  if (selection) return { algorithm: "auto", options: {}, resolved: [] };
   const { properties = {} } = schemaOf(algorithm);
   const resolved = Object.keys(options).filter((name) => properties[name]?.default == null || name === "kernel");
-  const setup = model.selection
-    ? { data, algorithm: "auto", options: {}, resolved: [] }
-    : { data, algorithm, options, resolved };
-  return { model, setup: { ...setup, isRecovered: true }, request: storedRequest(model, recipe), ...placed };
+  return { algorithm, options, resolved };
 }
 
 /**

@@ -22,7 +22,7 @@ export async function recipeOf(model, signal) {
  * @param {Model} model
  * @param {Recipe} recipe
  */
-export function storedData({ dataset_id, target, columns, classes, hyperplanes }, recipe) {
+function storedData({ dataset_id, target, columns, classes, hyperplanes }, recipe) {
   const names = columns.map(({ name }) => name);
   const used = new Set(names);
   const layout = recipe.layout ?? names;
@@ -44,20 +44,26 @@ export function storedData({ dataset_id, target, columns, classes, hyperplanes }
 }
 
 /**
+ * Returns the request that gives a stored model again. If the model lacks its own, one is worked out from its snapshot.
  * @param {Model} model
- * @param {Recipe} recipe
- * @returns {TrainingRequest}
+ * @param {AbortSignal} signal
+ * @returns {Promise<TrainingRequest>}
  */
-export function storedRequest(model, recipe) {
-  const { algorithm, options, threshold } = model;
-  const fields = { algorithm, options, ...storedData(model, recipe) };
-  return {
-    fields: {
-      ...fields,
-      ...(threshold !== undefined && { threshold }),
-      ...(model.cross_validation && { cross_validate: true }),
-    },
-  };
+export async function storedRequest(model, signal) {
+  const { request, dataset_id, target, algorithm, options, threshold } = model;
+  if (request) return { fields: { ...request, dataset_id, target } };
+  const fields = { algorithm, options, ...storedData(model, await recipeOf(model, signal)) };
+  if (threshold !== undefined) Object.assign(fields, { threshold });
+  if (model.cross_validation) Object.assign(fields, { cross_validate: true });
+  return { fields };
+}
+
+/**
+ * Returns whether a column grouped the model's folds, and its name was not stored.
+ * @param {Model} model
+ */
+export function hasLostGroups({ request, cross_validation: validation, warnings }) {
+  return !request && Boolean(validation?.groups) && !warnings.some(({ code }) => code === "grouped_folds");
 }
 
 /** @param {string} text */
