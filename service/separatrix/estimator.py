@@ -35,6 +35,7 @@ from separatrix.model.dataset import prepare
 from separatrix.model.model import Model
 from separatrix.model.parts import Parts
 from separatrix.model.prediction import Scored
+from separatrix.model.request import as_sent, with_request
 from separatrix.model.snapshot import OPTIONS, Snapshot
 from separatrix.model.term_effects import effects_of
 from separatrix.model.threshold import ThresholdGoal, WantedThreshold
@@ -130,7 +131,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         trained = train(
             data, tables, self.algorithm, options, positive_label=selection.positive_label, threshold=threshold
         )
-        self.model_ = Model(_without_weight_column(trained.snapshot))
+        request = as_sent(
+            algorithm=self.algorithm, options=options, threshold=threshold, positive_label=selection.positive_label
+        )
+        self.model_ = Model(with_request(_without_weight_column(trained.snapshot), request))
         self.classes_ = classes
         self._matches_by_name = is_frame
         for notice in self.model_.snapshot.warnings:

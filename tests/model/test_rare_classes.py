@@ -62,3 +62,13 @@ def test_much_repeated_texts_make_the_figures_a_floor(api):
     frame = pl.DataFrame(rows, ["title", "y"], orient="row")
     model = ok(api.upload(frame.write_csv(), "y", "auto", types={"title": "text"}), 201)
     assert "are a floor" in warned(model)["grouped_folds"]
+
+
+def test_class_weights_do_not_move_the_decisions_that_costs_ask_for(api):
+    file = loans("yes", "no").write_csv()
+    flagged = []
+    for options in {}, {"class_weight": "balanced"}:
+        costs = {"costs": {"false_positive": 1, "false_negative": 3}}
+        model = ok(api.upload(file, "y", "logistic", options=options, threshold=costs), 201)
+        flagged.append(sum(row[1] for row in model["cross_validation"]["confusion"]))
+    assert flagged[1] == pytest.approx(flagged[0], rel=0.05)

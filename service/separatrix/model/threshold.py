@@ -70,18 +70,22 @@ def check_positive_is_evident(preprocessor: Preprocessor, class_totals: Floats) 
         )
 
 
-def settled(wanted: float | ThresholdGoal, held_out: OutOfFold | None) -> float:
+def settled(wanted: float | ThresholdGoal, snapshot: Snapshot, held_out: OutOfFold | None) -> float:
     if not isinstance(wanted, ThresholdGoal):
         return wanted
+    preprocessor = snapshot.preprocessor
     if costs := wanted.costs:
-        return costs.false_positive / (costs.false_positive + costs.false_negative)
+        # Class weights have multiplied the model's odds by their ratio, so the threshold's odds must follow.
+        factors = snapshot.options.class_weight if isinstance(snapshot.options.class_weight, dict) else {}
+        weights = [factors.get(name, 1.0) for name in preprocessor.class_names]
+        false_positive = costs.false_positive * weights[preprocessor.positive]
+        return false_positive / (false_positive + costs.false_negative * weights[1 - preprocessor.positive])
     if held_out is None:
         raise Invalid(
             "invalid_threshold",
             "A recall or a precision is settled by cross-validation, for which there were too few rows or groups of "
             "each class, or too little time. Send threshold as a probability, or as costs.",
         )
-    preprocessor = held_out.folds.sample.preprocessor
     probabilities = held_out.outcomes.positive_probabilities
     is_positive = held_out.outcomes.classes == preprocessor.positive
     candidates = np.unique(probabilities[is_positive])

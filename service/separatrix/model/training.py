@@ -94,7 +94,8 @@ def _thresholded(
 ) -> Trained:
     if wanted is None:
         return trained
-    snapshot = with_threshold(trained.snapshot, settled(wanted, held_out), trained.fit.model, data.problem)
+    threshold = settled(wanted, trained.snapshot, held_out)
+    snapshot = with_threshold(trained.snapshot, threshold, trained.fit.model, data.problem)
     return replace(trained, snapshot=snapshot)
 
 
