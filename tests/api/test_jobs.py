@@ -29,7 +29,7 @@ def test_a_job_ends_in_the_same_model(api):
 
 def test_a_queued_upload_is_encoded_once(api, monkeypatch):
     calls, encode = [], FeatureMap.encode
-    monkeypatch.setattr(FeatureMap, "encode", lambda *given: calls.append(1) or encode(*given))
+    monkeypatch.setattr(FeatureMap, "encode", lambda *given, **more: calls.append(1) or encode(*given, **more))
     reaching(api, queued(api, QUICK), "ready")
     assert len(calls) == 1
 

@@ -135,7 +135,7 @@ def test_every_option_has_an_effect(algorithm):
 
 def test_class_weights_are_row_weights_and_the_trace_knows_them(api, algorithm):
     X, y = noisy(0)
-    options = own(algorithm, max_epochs=5)
+    options = own(algorithm, max_epochs=5, standardize=False)  # Only row weights count in the means and scales.
     by_class = api.train({"x": X, "y": y}, algorithm, class_weight={"1": 3}, **options)
     by_row = trained(algorithm, X, y, np.where(y == 1, 3.0, 1.0), **options)
     assert plane(by_class) == by_row.model.W[0].tolist()

@@ -62,8 +62,6 @@ def model(answer: ModelView, column_effects: Effects | None = None) -> None:
     training = answer["training"]
     assert training
     print(_text(f"Model {answer['name'] or answer['id']}: {answer['algorithm']} on {training['rows']:,} rows"))
-    if request := answer.get("request"):
-        print(_text(f"Request: {json.dumps(request, ensure_ascii=False)}"))
     if validation := answer.get("cross_validation"):
         accuracy = f"{validation['accuracy']:.1%} ± {validation['standard_error']:.1%}"
         _figures(f"Cross-validated accuracy, to expect on new rows: {accuracy}", validation)
@@ -74,6 +72,8 @@ def model(answer: ModelView, column_effects: Effects | None = None) -> None:
     print(
         f"Stopped as {training['stop_reason']} after {training['epochs']:,} epochs and {training['updates']:,} updates"
     )
+    if request := answer.get("request"):
+        print(_text(f"Request: {json.dumps(request, ensure_ascii=False)}"))
     if validation and "selection" in answer:
         accuracy = "Accuracy at 0.5" if "threshold" in answer else "Accuracy"
         _table(["Candidate", "Penalty", "Log loss", accuracy, ""], map(_trial_row, answer["selection"]))

@@ -54,7 +54,7 @@ class OutOfFold:
         )
         groups = self.folds.groups
         return CrossValidation(
-            **dict(figures_of(sample.preprocessor, outcomes)),
+            **dict(figures_of(sample.preprocessor, outcomes)) | {"rows": (weights / self.folds.factors).sum()},
             standard_error=_standard_error(predictions == classes, self.folds),
             folds=self.folds.count,
             groups=None if groups is None else int(groups.max()) + 1,

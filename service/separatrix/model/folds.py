@@ -1,6 +1,5 @@
 """Which rows are cross-validated, and in which folds."""
 
-import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -29,6 +28,7 @@ class Folds:
     sample: Sample
     of_rows: Integers  # Each sample row's fold, or -1 if its class has no other row or group to learn from.
     copies: Floats  # Each sample row stands for this many independent rows. It is 1 except in a table of counts.
+    factors: Floats  # Each row's weight was multiplied by this, to stand for the rows that the sample left out.
     groups: Integers | None = None  # If rows were kept together, each has its group.
     warnings: list[Notice] = field(default_factory=list)
 
@@ -71,13 +71,13 @@ def make_folds(
     if len(np.unique(classes[held_out])) > 1:
         folds[held_out] = _deal_groups(of_rows[held_out], classes[held_out], weights[held_out], count, rng)
     if groups is None or (groups.count == len(sample) and not group_column):
-        return Folds(sample, folds, copies, warnings=warnings)
+        return Folds(sample, folds, copies, factors, warnings=warnings)
     if folds.max() < 0:
         consequence = "Validation needs two groups with each class, so the accuracy on new groups is unknown."
         warnings = [_too_few(groups, consequence)]
     elif groups.count < _FEW_GROUPS:
         warnings.append(_too_few(groups, "The cross-validated figures rest on so few, and are rough."))
-    return Folds(sample, folds, copies, groups.of_rows, warnings)
+    return Folds(sample, folds, copies, factors, groups.of_rows, warnings)
 
 
 def _too_few(groups: Grouping, consequence: str) -> Notice:
@@ -96,7 +96,7 @@ def _spread_counts(sample: Sample, factors: Floats, count: int, rng: np.random.G
     of_rows = np.full(len(sample), -1)
     if len(np.unique(classes[held_out])) > 1:
         of_rows[held_out] = np.unique(folds[held_out], return_inverse=True)[1]
-    return Folds(sample, of_rows, copies)
+    return Folds(sample, of_rows, copies, factors[rows])
 
 
 def _deal_groups(
@@ -124,7 +124,7 @@ def _stratified_sample(classes: Integers, most: int, count: int, rng: np.random.
     fewest = max(count, min(_ROWS_OF_A_RARE_CLASS, most // (4 * len(sizes))))
     strides = np.ones(len(sizes))
     if (kept < np.minimum(sizes, fewest)).any():
-        strides = np.clip(sizes // fewest, 1, math.ceil(len(classes) / most)).astype(float)
+        strides = np.clip(sizes // fewest, 1, len(classes) // most + 1).astype(float)
         kept = np.round(sizes / strides)
     shuffled = rng.permutation(len(classes))
     order = shuffled[np.argsort(classes[shuffled], kind="stable")]

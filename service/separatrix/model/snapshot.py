@@ -96,7 +96,7 @@ class CrossValidationSummary(Schema):
     standard_error: float
     folds: int
     rows: Count
-    """The rows that the figures stand for, each counted by its weight. A sample may stand for only some."""
+    """Each counts by its weight. They are fewer than the training rows if it ran on a sample."""
     baseline: Omissible[float] = None
     """The accuracy of always answering the most common class."""
     rare_class: Omissible[ClassReport] = None
