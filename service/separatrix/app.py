@@ -7,7 +7,6 @@ from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 
-from separatrix import logs
 from separatrix.api.dispatch import AdmissionMiddleware
 from separatrix.api.middleware import AccessMiddleware
 from separatrix.api.openapi import document
@@ -29,11 +28,12 @@ from separatrix.api.routes import (
 from separatrix.api.routes.playground import serve_playground
 from separatrix.api.shortcut import Shortcut
 from separatrix.api.upgrades import decline_upgrades
-from separatrix.keys import required_key
+from separatrix.common import logs
+from separatrix.runtime.keys import required_key
 from separatrix.runtime.service import Service
+from separatrix.runtime.workers import exit_with_parent
 from separatrix.settings import Settings
 from separatrix.store.database import Database
-from separatrix.workers import exit_with_parent
 from separatrix.workflows.jobs import Runner
 
 

@@ -24,9 +24,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from separatrix.errors import Refusal, listed, quoted
+from separatrix.common.errors import Refusal, listed, quoted
+from separatrix.common.frames import from_pandas
+from separatrix.common.schema import Floats, Label, Matrix
 from separatrix.features.columns import Selection
-from separatrix.frames import from_pandas
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.options import Options
@@ -40,7 +41,6 @@ from separatrix.model.snapshot import OPTIONS, Snapshot
 from separatrix.model.term_effects import effects_of
 from separatrix.model.threshold import ThresholdGoal, WantedThreshold
 from separatrix.model.training import train
-from separatrix.schema import Floats, Label, Matrix
 from separatrix.tables.formats.frame_columns import frame_table
 from separatrix.tables.formats.matrices import matrix_table
 from separatrix.tables.parsing.json_labels import checked

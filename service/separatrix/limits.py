@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 
-from separatrix.errors import TooLarge
+from separatrix.common.errors import TooLarge
 
 MB = 1 << 20
 

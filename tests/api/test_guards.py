@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from separatrix.api.access import OPEN
 from separatrix.cli import app
-from separatrix.errors import Refusal
+from separatrix.common.errors import Refusal
 from tests.service import THREE_POINTS, app_with, ok, refused, running
 
 REQUEST = {"algorithm": "perceptron", "dataset": THREE_POINTS}

@@ -7,7 +7,7 @@ import pytest
 from prometheus_client import REGISTRY
 from pydantic import ValidationError
 
-from separatrix.monitoring import OTHER, BoundedCounter
+from separatrix.runtime.monitoring import OTHER, BoundedCounter
 from separatrix.settings import Settings
 from separatrix.workflows import training
 from tests.servers import until

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
+from separatrix.common.memory import reserver
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.request_rows import encode_columns
 from separatrix.features.statistics import ColumnStatistics
 from separatrix.features.terms import Text
 from separatrix.learning.compiled.rows import dense
 from separatrix.limits import Limits
-from separatrix.memory import reserver
 from separatrix.tables.formats.libsvm import read_libsvm
 from separatrix.tables.formats.matrices import matrix_table
 from separatrix.tables.libraries import pl

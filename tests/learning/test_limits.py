@@ -13,8 +13,9 @@ import numpy as np
 import psutil
 import pytest
 
-from separatrix.errors import Cancelled, Unavailable
-from separatrix.interruption import watched_by
+from separatrix.common.errors import Cancelled, Unavailable
+from separatrix.common.interruption import watched_by
+from separatrix.common.memory import reserver
 from separatrix.learning import problem, run
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.epochs import full_batch
@@ -24,7 +25,6 @@ from separatrix.learning.separability.proofs import Separator
 from separatrix.learning.separability.search import prove
 from separatrix.learning.solvers import numerics
 from separatrix.learning.solvers.child import in_child
-from separatrix.memory import reserver
 from tests.learning.problems import noisy, trained
 from tests.servers import until
 

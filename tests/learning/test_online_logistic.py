@@ -7,7 +7,7 @@ import pytest
 from river import linear_model
 from scipy import optimize, sparse, special
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
 from separatrix.learning.algorithms import ALGORITHMS, online_logistic
 from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.algorithms.online_logistic import BIAS_PRECISION, FORGETTING

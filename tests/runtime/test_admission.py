@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from separatrix.errors import Busy, Cancelled, TooLarge
+from separatrix.common.errors import Busy, Cancelled, TooLarge
+from separatrix.common.memory import reserve
 from separatrix.limits import MB
-from separatrix.memory import reserve
 from separatrix.runtime.admission import MemoryBudget, Reservation, machine_memory
 from separatrix.runtime.cache import Cache
 from tests.servers import until

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from separatrix.errors import Refusal
+from separatrix.common.errors import Refusal
 from separatrix.store import pieces
 from separatrix.store.database import Database
 from tests.service import ok, refused, running

@@ -2,7 +2,7 @@
 
 import pytest
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
 from separatrix.tables.reader import read_table
 from separatrix.tables.source import Expected, Source
 from separatrix.tables.table import Reading

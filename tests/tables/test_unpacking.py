@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import zstandard
 
-from separatrix.errors import Invalid, TooLarge
+from separatrix.common.errors import Invalid, TooLarge
+from separatrix.common.memory import reserver
 from separatrix.limits import Limits
-from separatrix.memory import reserver
 from separatrix.tables.pieces import from_pieces, to_pieces
 from separatrix.tables.reader import read_table
 from separatrix.tables.source import Source

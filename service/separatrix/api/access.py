@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from starlette.types import Scope
 
-from separatrix.errors import Forbidden, Unauthorized
-from separatrix.keys import is_loopback
+from separatrix.common.errors import Forbidden, Unauthorized
+from separatrix.runtime.keys import is_loopback
 
 _PROBES = {"/health", "/ready", "/v2/health/live", "/v2/health/ready"}
 OPEN = {"", "/", "/docs", "/openapi.json", *_PROBES}

@@ -12,12 +12,12 @@ from fastapi.responses import StreamingResponse
 
 from separatrix.api.bodies import JSON, NPY
 from separatrix.api.renderers import as_csv, csv_field
+from separatrix.common.schema import Notice
 from separatrix.features.included import Included
 from separatrix.limits import MB, Limits
 from separatrix.model.prediction import Prediction, Scored
 from separatrix.model.reasons import leading_columns
 from separatrix.runtime.registry import StoredModel
-from separatrix.schema import Notice
 from separatrix.tables.verbatim import Numeral
 from separatrix.workflows.prediction import explanations, predictions, warnings_of
 

@@ -10,10 +10,10 @@ from separatrix.api.dispatch import BODY_BYTES, lane_by_size, reservation_of, ru
 from separatrix.api.forms import MAX_PARTS, fields_and_file
 from separatrix.api.problems import invalid
 from separatrix.api.streams import header, stream
-from separatrix.documents import parse_json, parsed_bytes
-from separatrix.errors import Refusal, Unsupported, quoted
+from separatrix.common.documents import parse_json, parsed_bytes
+from separatrix.common.errors import Refusal, Unsupported, quoted
+from separatrix.common.memory import reserve
 from separatrix.limits import MB, Limits
-from separatrix.memory import reserve
 from separatrix.tables.table import ReadOptions
 from separatrix.workflows.uploads import Upload
 

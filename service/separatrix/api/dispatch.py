@@ -7,7 +7,7 @@ from typing import TypeVar
 from fastapi import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from separatrix.errors import Cancelled, Refusal, Unavailable
+from separatrix.common.errors import Cancelled, Refusal, Unavailable
 from separatrix.limits import MB
 from separatrix.runtime.admission import Reservation
 from separatrix.runtime.lanes import LaneName

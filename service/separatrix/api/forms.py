@@ -6,11 +6,11 @@ from typing import Any, cast
 
 from starlette.datastructures import FormData, UploadFile
 
-from separatrix.documents import parse_json
-from separatrix.errors import Invalid, quoted
+from separatrix.common.documents import parse_json
+from separatrix.common.errors import Invalid, quoted
+from separatrix.common.memory import reserve
 from separatrix.features.labels import from_text
 from separatrix.limits import Limits
-from separatrix.memory import reserve
 
 MAX_PARTS = 2_000
 JSON_FIELDS = ("options", "types")

@@ -9,13 +9,13 @@ from typing import Any
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from separatrix import logs
 from separatrix.api.access import check_key, check_local, check_peer
 from separatrix.api.links import with_public_location, without_prefix
 from separatrix.api.problems import problem, refusal
 from separatrix.api.streams import HEADERS
-from separatrix.errors import Refusal
-from separatrix.monitoring import REQUESTS
+from separatrix.common import logs
+from separatrix.common.errors import Refusal
+from separatrix.runtime.monitoring import REQUESTS
 from separatrix.settings import Settings
 
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}

@@ -10,10 +10,10 @@ from fastapi.dependencies.utils import get_flat_params
 
 from separatrix.api.dispatch import service_of
 from separatrix.api.links import link_with
-from separatrix.errors import Invalid, listed, quoted
+from separatrix.common.errors import Invalid, listed, quoted
+from separatrix.common.schema import Schema
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
-from separatrix.schema import Schema
 from separatrix.workflows.datasets import DatasetSummary
 from separatrix.workflows.models import ModelSummary
 

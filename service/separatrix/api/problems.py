@@ -10,8 +10,8 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
-from separatrix.errors import Invalid, Refusal
-from separatrix.schema import Schema
+from separatrix.common.errors import Invalid, Refusal
+from separatrix.common.schema import Schema
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -10,8 +10,8 @@ from fastapi import Request
 from fastapi.concurrency import iterate_in_threadpool
 
 from separatrix.api.dispatch import BODY_BYTES, lane_by_size, reservation_of, run_in_lane, service_of
-from separatrix.errors import Refusal, Stalled, Unsupported, quoted
-from separatrix.interruption import poll
+from separatrix.common.errors import Refusal, Stalled, Unsupported, quoted
+from separatrix.common.interruption import poll
 from separatrix.limits import MB
 
 HEADERS = "separatrix.headers"  # The middleware keeps the headers under this key of the scope, as a dictionary.

@@ -12,14 +12,14 @@ import orjson
 from numpy.typing import NDArray
 from pydantic import Field
 
-from separatrix.errors import Invalid, listed, quoted
+from separatrix.common.errors import Invalid, listed, quoted
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Schema, Whole
 from separatrix.features.design_matrix import VALUE
 from separatrix.features.encoded import Encoded
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.request_rows import encode_columns, encode_rows
 from separatrix.limits import Limits
-from separatrix.memory import reserve
-from separatrix.schema import Schema, Whole
 from separatrix.tables.formats.matrices import all_finite, numeric_rows
 
 Datatype = Literal[

@@ -6,8 +6,8 @@ import numpy as np
 from fastapi import Response
 
 from separatrix.api.renderers import as_csv, as_latex, as_markdown
+from separatrix.common.schema import Floats
 from separatrix.model.model import Model
-from separatrix.schema import Floats
 from separatrix.workflows.tracing import Space, TracePage, TraceStep, Weights
 
 TableFormat = Literal["csv", "markdown", "latex"]

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from separatrix.errors import Refusal
+from separatrix.common.errors import Refusal
 
 app = typer.Typer()
 
@@ -30,7 +30,7 @@ def serve(
     gc.disable()  # The service turns it on again. Collecting while libraries load takes a quarter of the start.
     import uvicorn
 
-    from separatrix import logs
+    from separatrix.common import logs
     from separatrix.settings import Settings
     from separatrix.store.database import Database
 
@@ -80,7 +80,7 @@ def copy(
 @app.command()
 def key(database: Annotated[str | None, typer.Option(show_default="separatrix.db")] = None) -> None:
     """Show the API key of the service that runs here."""
-    from separatrix.keys import key_file, read_key
+    from separatrix.runtime.keys import key_file, read_key
     from separatrix.settings import Settings
 
     settings = Settings(database=database) if database else Settings()

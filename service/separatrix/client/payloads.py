@@ -106,7 +106,7 @@ def _frame(data: Data) -> tuple[Any, list[str]]:
     """Return the data as a polars frame, and the names of its former index columns. An unnamed index is dropped."""
     import polars as pl
 
-    from separatrix.frames import from_pandas, from_records, from_series
+    from separatrix.common.frames import from_pandas, from_records, from_series
 
     if isinstance(data, pl.DataFrame):
         return data, []
@@ -121,7 +121,7 @@ def _frame(data: Data) -> tuple[Any, list[str]]:
 def _series(name: str, values: Any) -> Any:
     import polars as pl
 
-    from separatrix.frames import from_series
+    from separatrix.common.frames import from_series
 
     return from_series(name, values) if hasattr(values, "notna") else pl.Series(name, _plain(values))
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import listed, quoted
+from separatrix.common.errors import listed, quoted
+from separatrix.common.schema import Flags, Floats, Integers, Matrix, Notice
 from separatrix.features.design_matrix import UNKNOWN, Bags
 from separatrix.features.ranges import Range
 from separatrix.features.terms import Term
-from separatrix.schema import Flags, Floats, Integers, Matrix, Notice
 
 _MOST_NAMED_RANGES = 5
 _BLOCK_ROWS = 1024

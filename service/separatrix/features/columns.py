@@ -8,8 +8,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from separatrix.errors import Invalid, listed, quoted
-from separatrix.schema import Label, Notice, Schema
+from separatrix.common.errors import Invalid, listed, quoted
+from separatrix.common.schema import Label, Notice, Schema
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing import cells
 from separatrix.tables.table import ColumnType, Table, described

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from separatrix.common.schema import Flags, Floats, Matrix
 from separatrix.features.design_matrix import UNKNOWN, VALUE
 from separatrix.features.encoded import Cells
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.terms import AnyDerivedTerm, Category, Clipped, Curve, Empty, Pair, WeightedText
 from separatrix.features.terms.curve import place_knots
 from separatrix.features.terms.pair import Side
-from separatrix.schema import Flags, Floats, Matrix
 
 PAIR_KNOTS = 6
 PAIR_CATEGORIES = 8

@@ -9,8 +9,8 @@ from typing import NamedTuple, NewType, Self
 import numpy as np
 from scipy import sparse
 
+from separatrix.common.schema import Flags, Floats, Integers, Matrix
 from separatrix.jit import compiled, inline
-from separatrix.schema import Flags, Floats, Integers, Matrix
 
 # A basis says how a term's value becomes features. An empty number first takes its column's training mean.
 Basis = NewType("Basis", int)

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import listed
+from separatrix.common.errors import listed
+from separatrix.common.schema import Notice
 from separatrix.features.encoded import Encoded
 from separatrix.features.feature_map import FeatureMap
-from separatrix.schema import Notice
 
 
 def without_training_values(feature_map: FeatureMap, encoded: Encoded) -> Encoded:

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from separatrix.common.schema import Integers, Matrix, Notice
 from separatrix.features.design_matrix import ONE_HOT, UNKNOWN, WORDS, Bags
 from separatrix.features.terms import Term
-from separatrix.schema import Integers, Matrix, Notice
 
 
 @dataclass(frozen=True)

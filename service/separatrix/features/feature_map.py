@@ -10,6 +10,8 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy import sparse
 
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Flags, Floats, Integers, Matrix, Notice, Omissible, Schema
 from separatrix.features.cell_warnings import Texts, gap_warnings, out_of_range, word_warnings
 from separatrix.features.design_matrix import (
     CLIPPED,
@@ -39,8 +41,6 @@ from separatrix.features.terms import (
 )
 from separatrix.features.terms.base import CellReader, Input, read_columns
 from separatrix.limits import Limits
-from separatrix.memory import reserve
-from separatrix.schema import Flags, Floats, Integers, Matrix, Notice, Omissible, Schema
 from separatrix.tables.parsing.cells import texts
 from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, Conventions, Table

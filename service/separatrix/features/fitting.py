@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from separatrix.errors import Invalid, listed, quoted
+from separatrix.common.errors import Invalid, listed, quoted
+from separatrix.common.schema import Label, Notice
 from separatrix.features.columns import Selection, choose_columns, find_target
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.labels import EXACT_LABELS, class_of, common_classes, read_labels
 from separatrix.features.preprocessor import Preprocessor, no_rows, usable_rows
 from separatrix.features.statistics import ColumnStatistics
 from separatrix.limits import Limits
-from separatrix.schema import Label, Notice
 from separatrix.tables.parsing.column_types import retyped
 from separatrix.tables.parsing.json_labels import checked
 from separatrix.tables.parsing.missing import with_huge_numbers

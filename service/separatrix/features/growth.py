@@ -10,14 +10,14 @@ from typing import Self, TypeVar
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import listed
+from separatrix.common.errors import listed
+from separatrix.common.schema import Floats, Integers, Matrix, Notice, Schema
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.matching import unknown_indices
 from separatrix.features.preprocessor import Labelled, Preprocessor
 from separatrix.features.terms import Category, Text, WeightedText
 from separatrix.features.terms.base import commonest
 from separatrix.limits import Limits
-from separatrix.schema import Floats, Integers, Matrix, Notice, Schema
 from separatrix.tables.sparse_columns import including, names_of
 from separatrix.tables.table import Table
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from separatrix.errors import Invalid, listed, quoted
+from separatrix.common.errors import Invalid, listed, quoted
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Floats
 from separatrix.features.preprocessor import Preprocessor
-from separatrix.memory import reserve
-from separatrix.schema import Floats
 from separatrix.tables.table import Table, folded
 from separatrix.tables.verbatim import parse_with_numerals, verbatim
 

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from separatrix.errors import Invalid, listed, quoted
-from separatrix.schema import Integers, Label
+from separatrix.common.errors import Invalid, listed, quoted
+from separatrix.common.schema import Integers, Label
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import WHOLE, key, read_numbers, text_of
 from separatrix.tables.parsing.json_labels import checked, fractional_label

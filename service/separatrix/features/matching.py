@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import Invalid, listed
-from separatrix.schema import Integers
+from separatrix.common.errors import Invalid, listed
+from separatrix.common.schema import Integers
 from separatrix.tables.sparse_columns import at_indices, table_indices, width_of
 from separatrix.tables.table import Reading, Table
 

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from separatrix.errors import Invalid, listed, quoted
+from separatrix.common.errors import Invalid, listed, quoted
+from separatrix.common.schema import Floats, Integers, Label, Matrix, Notice, Omissible, Schema
 from separatrix.features.columns import find_target, is_named_as_id
 from separatrix.features.encoded import Encoded
 from separatrix.features.feature_map import FeatureMap
@@ -15,7 +16,6 @@ from separatrix.features.labels import EXACT_LABELS, Labels, positions_in, read_
 from separatrix.features.matching import by_index, by_name, by_position
 from separatrix.features.terms import Category
 from separatrix.limits import Limits
-from separatrix.schema import Floats, Integers, Label, Matrix, Notice, Omissible, Schema
 from separatrix.tables.parsing import cells
 from separatrix.tables.source import Expected
 from separatrix.tables.sparse_columns import counted_indices, indices_of

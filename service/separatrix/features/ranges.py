@@ -4,8 +4,8 @@ import math
 import sys
 from typing import Self
 
+from separatrix.common.schema import Schema
 from separatrix.features.terms import Date, Term, Time
-from separatrix.schema import Schema
 
 MOST_RANGES = 1_000  # A model with more columns keeps no ranges.
 FEWEST_VALUES = 20  # Fewer values say too little about the next one.

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.errors import Invalid, listed, quoted
+from separatrix.common.errors import Invalid, listed, quoted
+from separatrix.common.schema import Floats
 from separatrix.features.encoded import Encoded
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.terms import Measure
 from separatrix.limits import Limits
-from separatrix.schema import Floats
 from separatrix.tables.formats.matrices import check_widths, matrix_table, npy_matrix, numeric_rows
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import json_text, key

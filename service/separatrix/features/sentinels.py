@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import Invalid
-from separatrix.schema import Floats, Matrix
+from separatrix.common.errors import Invalid
+from separatrix.common.schema import Floats, Matrix
 
 
 def as_nan(X: Matrix, sentinels: list[float]) -> Matrix:

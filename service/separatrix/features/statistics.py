@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from separatrix.common.schema import Flags, Floats
 from separatrix.features.design_matrix import VALUE
 from separatrix.features.ranges import FEWEST_VALUES, MOST_RANGES, Range
 from separatrix.features.sentinels import as_nan, column_means
 from separatrix.features.terms import TERMS, Number, Quantity, Term
 from separatrix.features.terms.base import read_columns
-from separatrix.schema import Flags, Floats
 from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, Conventions, Table
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from separatrix.common.schema import Floats, Integers
 from separatrix.learning.compiled.rows import WORK_PER_CALL
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes, decide
@@ -13,7 +14,6 @@ from separatrix.learning.options import Options
 from separatrix.learning.parallel import available_cores
 from separatrix.learning.problem import Problem, TrainingSet
 from separatrix.learning.run import Algorithm
-from separatrix.schema import Floats, Integers
 
 _WORK_PER_SCORE = 100  # Assessing one score takes as long as this many multiply-adds.
 

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from separatrix.interruption import poll
+from separatrix.common.interruption import poll
+from separatrix.common.schema import Floats, Matrix
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import WORK_PER_CALL, Rows, as_rows
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.kernels import Formula, Kernel, Linear, formula_of, products
 from separatrix.learning.problem import Problem
 from separatrix.learning.scaling import Scaling
-from separatrix.schema import Floats, Matrix
 
 
 @dataclass(frozen=True)

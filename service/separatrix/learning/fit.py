@@ -9,7 +9,8 @@ from typing import get_args
 
 import numpy as np
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
+from separatrix.common.schema import Integers
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.assessment import assess, seconds_to_assess
 from separatrix.learning.expansion import Boundary
@@ -19,7 +20,6 @@ from separatrix.learning.parallel import available_cores, reserve_per_thread
 from separatrix.learning.problem import MOST_RESULTS, Problem, TrainingSet
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.scaling import Scaling
-from separatrix.schema import Integers
 
 
 @dataclass(frozen=True)

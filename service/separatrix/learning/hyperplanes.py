@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
+from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import Rows, as_rows, band, blocks, four_scores, score
 from separatrix.learning.parallel import WORTH_THREADS, in_parallel
-from separatrix.schema import Floats, Integers, Matrix
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from separatrix.common.schema import Floats, Integers, Matrix, Number, Schema, Whole
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import Rows, add_to_weights, as_rows, score, squared_gap
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import finite
-from separatrix.schema import Floats, Integers, Matrix, Number, Schema, Whole
 
 CACHE_BYTES = 384 << 20
 

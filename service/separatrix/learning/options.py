@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from separatrix.errors import Invalid, listed
+from separatrix.common.errors import Invalid, listed
+from separatrix.common.schema import Flag, Floats, Number, Omissible, Schema, Whole
 from separatrix.learning.problem import Problem, TrainingSet
-from separatrix.schema import Flag, Floats, Number, Omissible, Schema, Whole
 
 DEFAULT_VISITS = 10**8
 
@@ -71,6 +71,7 @@ class PenaltyOptions(Options):
 
 
 Terms = Literal["linear", "curves", "pairs"]
+Kind = Literal["line", "curve", "category", "words", "pair"]
 Variance = Annotated[Number, Field(ge=1e-12, le=1e12)]
 
 
@@ -89,12 +90,21 @@ class TermOptions(Options):
     """Two columns for each pair. By default the 20 most promising pairs."""
     pair_variance: Omissible[Variance] = None
     """How large the effects of pairs may be. By default 0.25."""
+    variances: Omissible[dict[Kind, dict[str, Annotated[Number, Field(ge=0, le=1e12)]]]] = None
+    """The prior variance of single terms, by kind and then by name, as `auto` learns them. 0 drops a term."""
     clip: Omissible[Flag] = None
     """Keep each number within its training range, as curves always do."""
     tf_idf: Omissible[Flag] = None
     """Weigh words by tf-idf, and not by their counts. It is on by default with curves and pairs."""
     selected_columns: Omissible[Annotated[list[str], Field(min_length=1)]] = None
     """Use only these columns. `auto` sets it for `max_columns`."""
+
+
+class PriorOptions(TermOptions, PenaltyOptions):
+    def variance(self, kind: Kind, name: str) -> float:
+        """Return a term's own variance, or else that of its kind."""
+        default = {"curve": self.curve_variance or 4.0, "pair": self.pair_variance or 0.25}.get(kind, self.c)
+        return (self.variances or {}).get(kind, {}).get(name, default)
 
 
 class AutoOptions(Options):

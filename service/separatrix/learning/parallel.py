@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import joblib
 
-from separatrix.memory import reserve
+from separatrix.common.memory import reserve
 
 A = TypeVar("A")
 B = TypeVar("B")

@@ -8,11 +8,11 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from separatrix.interruption import poll
+from separatrix.common.interruption import poll
+from separatrix.common.schema import Floats, Integers
 from separatrix.learning.compiled.rows import BLOCK_CELLS, stacked
 from separatrix.learning.problem import Dimensions, Problem, Report, ignore_progress
 from separatrix.learning.scaling import Moments, Scaling
-from separatrix.schema import Floats, Integers
 
 T = TypeVar("T")
 

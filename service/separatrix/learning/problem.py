@@ -10,13 +10,13 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from separatrix.interruption import poll
+from separatrix.common.interruption import poll
+from separatrix.common.packing import Arrays
+from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.jit import inline
 from separatrix.learning.compiled.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, quick_score, score
 from separatrix.learning.parallel import CORES, in_parallel
 from separatrix.learning.scaling import Moments, Role, Scaling, moments
-from separatrix.packing import Arrays
-from separatrix.schema import Floats, Integers, Matrix
 
 T = TypeVar("T")
 Report = Callable[[float], None]  # Called with the fraction of work done. It may raise to cancel the work.

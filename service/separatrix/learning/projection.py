@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from separatrix.schema import Floats, Matrix
+from separatrix.common.schema import Floats, Matrix
 
 
 def remaining_direction(X: Matrix, normal: Floats) -> Floats:

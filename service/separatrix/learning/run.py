@@ -9,14 +9,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from separatrix.interruption import watched_by
+from separatrix.common.interruption import watched_by
+from separatrix.common.packing import Arrays
+from separatrix.common.schema import Floats, Integers
 from separatrix.learning.expansion import Expansion
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.trace.chunks import Chunk, Step
-from separatrix.packing import Arrays
-from separatrix.schema import Floats, Integers
 
 # The reasons to stop, from best to worst. A model reports the reason of its worst hyperplane.
 Stop = Literal["separated", "solved", "cycle", "max_epochs", "time_limit", "trace_limit"]

@@ -6,10 +6,10 @@ from enum import IntEnum
 import numpy as np
 from scipy import sparse
 
+from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import Rows, as_rows, band, blocks, dense
 from separatrix.learning.parallel import in_parallel
-from separatrix.schema import Floats, Integers, Matrix
 
 
 class Role(IntEnum):

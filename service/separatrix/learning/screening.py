@@ -10,11 +10,11 @@ Lou, Caruana, Gehrke and Hooker, Accurate intelligible models with pairwise inte
 import numpy as np
 from scipy import sparse
 
-from separatrix.interruption import poll
+from separatrix.common.interruption import poll
+from separatrix.common.schema import Floats, Matrix
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import Csr, as_rows
 from separatrix.learning.problem import Problem
-from separatrix.schema import Floats, Matrix
 
 _DAMPING = 5
 

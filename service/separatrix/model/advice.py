@@ -1,11 +1,11 @@
 """Warnings about a fit, each with a suggested remedy."""
 
-from separatrix.errors import listed
+from separatrix.common.errors import listed
+from separatrix.common.schema import Integers, Notice
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit
 from separatrix.learning.run import Algorithm
-from separatrix.schema import Integers, Notice
 
 TOO_FEW_ROWS = Notice(
     code="too_few_rows",

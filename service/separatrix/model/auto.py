@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Floats
 from separatrix.learning.algorithms.logistic import LogisticOptions, rarity
 from separatrix.learning.assessment import margins_of
 from separatrix.learning.fit import overflow_refused
@@ -20,13 +22,11 @@ from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.options import AutoOptions
 from separatrix.learning.parallel import in_parallel
 from separatrix.learning.run import Budget, BudgetExhausted
-from separatrix.memory import reserve
 from separatrix.model.dataset import EncodedDataset
 from separatrix.model.executor import Executor
 from separatrix.model.folds import Folds
 from separatrix.model.snapshot import Trial
 from separatrix.model.term_selection import Split, TrainingRows, pair_count, resolved, room_after_curves
-from separatrix.schema import Floats
 
 # Each option's grid of values, and the index at which its search starts.
 _GRIDS = {

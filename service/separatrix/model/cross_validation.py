@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from separatrix.common.schema import Flags, Floats
 from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.fit import fit, overflow_refused
 from separatrix.learning.options import Options
@@ -18,7 +19,6 @@ from separatrix.model.folds import Folds
 from separatrix.model.sample import rows_of
 from separatrix.model.snapshot import CrossValidation
 from separatrix.model.term_selection import TrainingRows, pair_count, resolved
-from separatrix.schema import Flags, Floats
 
 
 @dataclass(frozen=True, eq=False)

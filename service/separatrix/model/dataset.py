@@ -10,7 +10,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from separatrix.errors import TooLarge
+from separatrix.common.errors import TooLarge
+from separatrix.common.schema import Integers, Notice, Schema
 from separatrix.features.cell_warnings import restated
 from separatrix.features.columns import Selection
 from separatrix.features.design_matrix import PRODUCT
@@ -28,7 +29,6 @@ from separatrix.model.executor import Executor
 from separatrix.model.leaks import leak_warnings
 from separatrix.model.parts import Parts, by_part
 from separatrix.model.suspect_values import suspect_warnings
-from separatrix.schema import Integers, Notice, Schema
 from separatrix.tables.appending import of_parts
 from separatrix.tables.table import Table
 

@@ -7,17 +7,17 @@ from typing import Self
 
 import numpy as np
 
+from separatrix.common.memory import reserve
+from separatrix.common.packing import Arrays, pack, unpack
+from separatrix.common.schema import Flags, Floats, Integers, Notice, Omissible, Schema
 from separatrix.features.growth import Growth
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.features.ranges import Range
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.scaling import Scaling
-from separatrix.memory import reserve
 from separatrix.model.model import Model
 from separatrix.model.snapshot import AlgorithmName, FeatureScaling, Hyperplane, State, Training, TypedOptions
 from separatrix.model.training_statistics import TrainingStatistics
-from separatrix.packing import Arrays, pack, unpack
-from separatrix.schema import Flags, Floats, Integers, Notice, Omissible, Schema
 
 
 class VersionFigures(Schema):

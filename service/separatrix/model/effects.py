@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from separatrix.schema import Count, Label, Omissible, Schema
+from separatrix.common.schema import Count, Label, Omissible, Schema
 
 
 class Point(Schema):

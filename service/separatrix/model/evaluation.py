@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 
+from separatrix.common.schema import Count, Flags, Floats, Integers, Label, Notice, Omissible, Schema
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.run import Algorithm
 from separatrix.model.probabilities import class_probabilities, decide_at
-from separatrix.schema import Count, Flags, Floats, Integers, Label, Notice, Omissible, Schema
 
 _THRESHOLDS = np.arange(101) / 100
 _CALIBRATION_EDGES = np.linspace(0, 1, 11)[1:-1]

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
+from separatrix.common.memory import reserve
 from separatrix.learning.parallel import in_parallel
 from separatrix.learning.problem import Report
 from separatrix.learning.run import Budget
-from separatrix.memory import reserve
 
 T = TypeVar("T")
 Loader = Callable[[], Any]  # Loads one part of a dataset.

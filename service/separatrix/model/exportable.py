@@ -1,11 +1,11 @@
 """Which models can be written in another language, such as ONNX or SQL, and what those exports share."""
 
-from separatrix.errors import Invalid, listed
+from separatrix.common.errors import Invalid, listed
+from separatrix.common.schema import Floats
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.terms import Category, Date, Text
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.schema import Floats
 from separatrix.tables.parsing.cells import key
 
 

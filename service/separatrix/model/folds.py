@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from separatrix.common.schema import Floats, Integers, Notice
 from separatrix.learning.problem import Problem
 from separatrix.model.dataset import EncodedDataset, problem_of
 from separatrix.model.groups import Grouping, can_be_held_out, find_groups
 from separatrix.model.parts import Parts
 from separatrix.model.repeats import are_counts
 from separatrix.model.sample import Sample
-from separatrix.schema import Floats, Integers, Notice
 from separatrix.tables.table import Table
 
 # A pass over the sample takes about this many multiply-adds, within these bounds on its rows.

@@ -7,12 +7,12 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import quoted
+from separatrix.common.errors import quoted
+from separatrix.common.schema import Flags, Integers, Notice
 from separatrix.features.columns import are_codes, is_named_as_id
 from separatrix.model.parts import Parts, by_part
 from separatrix.model.repeats import repeated_rows
 from separatrix.model.sample import Sample
-from separatrix.schema import Flags, Integers, Notice
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.numbers import is_gap
 from separatrix.tables.sparse_columns import including

@@ -5,12 +5,12 @@ import math
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import listed
+from separatrix.common.errors import listed
+from separatrix.common.schema import Flags, Floats, Integers, Matrix, Notice
 from separatrix.features.design_matrix import ONE_HOT, VALUE, Bags
 from separatrix.features.encoded import Cells
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.terms import Term
-from separatrix.schema import Flags, Floats, Integers, Matrix, Notice
 
 # A leak leaves at most this share of the errors that always giving the commonest class makes.
 _ERRORS_OF_A_LEAK = 0.02

@@ -8,13 +8,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Floats, Matrix
 from separatrix.features.feature_map import FeatureMap
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import Csr, as_rows
 from separatrix.learning.problem import Problem, TrainingSet
-from separatrix.memory import reserve
 from separatrix.model.training_statistics import Spread, TrainingStatistics
-from separatrix.schema import Floats, Matrix
 
 MOST_SPREADS = 1_000
 _BLOCK_CELLS = 1 << 22

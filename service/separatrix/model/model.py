@@ -9,12 +9,15 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import Invalid, NotInstalled, listed, quoted
+from separatrix.common.errors import Invalid, NotInstalled, listed, quoted
+from separatrix.common.interruption import poll
+from separatrix.common.memory import reserve
+from separatrix.common.packing import Arrays
+from separatrix.common.schema import Floats, Label
 from separatrix.features.encoded import Encoded
 from separatrix.features.labels import class_of
 from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
 from separatrix.features.request_rows import encode_rows
-from separatrix.interruption import poll
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.compiled.rows import band
 from separatrix.learning.expansion import Boundary, Expansion
@@ -22,15 +25,12 @@ from separatrix.learning.hyperplanes import Decisions, Hyperplanes
 from separatrix.learning.run import Algorithm
 from separatrix.learning.scaling import Scaling
 from separatrix.limits import Limits
-from separatrix.memory import reserve
 from separatrix.model.assumed_state import assumed_state
 from separatrix.model.evaluation import Metrics, Outcomes, figures_of
 from separatrix.model.overflow import blame_column, column_blamed
 from separatrix.model.prediction import Scored
 from separatrix.model.probabilities import check_threshold_applies, cutoff_of, decide_at
 from separatrix.model.snapshot import Snapshot
-from separatrix.packing import Arrays
-from separatrix.schema import Floats, Label
 from separatrix.tables.appending import of_parts
 from separatrix.tables.table import Table
 

@@ -10,7 +10,9 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import Invalid, TooLarge, listed
+from separatrix.common.errors import Invalid, TooLarge, listed
+from separatrix.common.packing import Arrays
+from separatrix.common.schema import Integers, Notice
 from separatrix.features.growth import Novelty, blank_rows
 from separatrix.features.preprocessor import Labelled
 from separatrix.learning.algorithms import ALGORITHMS
@@ -28,8 +30,6 @@ from separatrix.model.overflow import column_blamed
 from separatrix.model.parts import Parts
 from separatrix.model.results import training_of
 from separatrix.model.snapshot import State
-from separatrix.packing import Arrays
-from separatrix.schema import Integers, Notice
 from separatrix.tables.table import Table
 
 

@@ -7,11 +7,11 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from separatrix.errors import Invalid, quoted
+from separatrix.common.errors import Invalid, quoted
+from separatrix.common.schema import Integers, Matrix
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.preprocessor import Examples
 from separatrix.model.dataset import EncodedDataset
-from separatrix.schema import Integers, Matrix
 
 P = ParamSpec("P")
 T = TypeVar("T")

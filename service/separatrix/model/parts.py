@@ -6,10 +6,10 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, Generic, Self, TypeVar
 
+from separatrix.common.schema import Integers
 from separatrix.learning.partitions import PartitionedProblem
 from separatrix.learning.problem import Problem, Report, TrainingSet, ignore_progress
 from separatrix.model.executor import LOCAL, Executor, load_and_apply
-from separatrix.schema import Integers
 
 P = TypeVar("P")
 T = TypeVar("T")

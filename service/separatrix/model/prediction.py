@@ -6,6 +6,8 @@ from typing import Any, NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Floats, Label
 from separatrix.features.encoded import Encoded
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.compiled.rows import band
@@ -13,9 +15,7 @@ from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Decisions, Hyperplanes, distance
 from separatrix.learning.run import Algorithm
 from separatrix.limits import Limits
-from separatrix.memory import reserve
 from separatrix.model.probabilities import class_probabilities
-from separatrix.schema import Floats, Label
 
 
 class Reason(TypedDict):

@@ -8,11 +8,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
+from separatrix.common.schema import Floats, Integers
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.hyperplanes import Decisions, decide
 from separatrix.learning.run import Algorithm
-from separatrix.schema import Floats, Integers
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 

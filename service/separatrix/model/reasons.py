@@ -6,15 +6,15 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
+from separatrix.common.interruption import poll
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.features.feature_map import FeatureMap
-from separatrix.interruption import poll
 from separatrix.learning.compiled.rows import band, dense
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.memory import reserve
 from separatrix.model.model import Model
 from separatrix.model.prediction import Reason, Scored
-from separatrix.schema import Floats, Integers, Matrix
 
 LEADING = 3
 _MOST_LISTED_ZEROS = 100  # With more columns than this, a sparse row lists only its stored columns.

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from separatrix.common.schema import Label, Schema
 from separatrix.features.labels import positions_in
 from separatrix.model.snapshot import Snapshot
-from separatrix.schema import Label, Schema
 
 
 def as_sent(**fields: Any) -> dict[str, Any]:

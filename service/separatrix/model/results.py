@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from separatrix.common.memory import reserve
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.expansion import Expansion
 from separatrix.learning.fit import Fit
 from separatrix.learning.hyperplanes import distance
-from separatrix.memory import reserve
 from separatrix.model.advice import advise
 from separatrix.model.dataset import EncodedDataset
 from separatrix.model.measurement import measure

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, ValidationInfo, WrapValidator, model_validator
 
+from separatrix.common.packing import Arrays
+from separatrix.common.schema import Count, Floats, Label, ListOf, Notice, Omissible, PositiveVector, Schema, Vector
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.dual_perceptron import DualOptions
@@ -18,8 +20,6 @@ from separatrix.learning.run import Stop
 from separatrix.model.evaluation import CalibrationBin, ClassReport, ThresholdReport
 from separatrix.model.probabilities import Probability
 from separatrix.model.training_statistics import TrainingStatistics
-from separatrix.packing import Arrays
-from separatrix.schema import Count, Floats, Label, ListOf, Notice, Omissible, PositiveVector, Schema, Vector
 
 OPTIONS: dict[str, type[Options]] = {"auto": AutoOptions} | {name: each.options for name, each in ALGORITHMS.items()}
 

@@ -14,10 +14,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from separatrix.errors import Invalid, quoted
+from separatrix.common.errors import Invalid, quoted
+from separatrix.common.interruption import poll
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.terms import Category
-from separatrix.interruption import poll
 from separatrix.model.exportable import cases_of, position_of
 from separatrix.model.sql_quoting import literal, masked
 from separatrix.tables.parsing.cells import WHOLE, key, text_of

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
 
 
 def masked(text: str) -> str:

@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from separatrix.errors import quoted
+from separatrix.common.errors import quoted
+from separatrix.common.schema import Floats, Integers, Notice
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.ranges import FEWEST_VALUES
 from separatrix.features.terms import Number, Quantity
-from separatrix.schema import Floats, Integers, Notice
 
 _CODE = re.compile(r"-[1789]|-?(9+[6789]|777+|888+)(\.9+)?|-?3276[78]|65535|-?214748364[78]")
 _MOST_AT_ONE_END = 3

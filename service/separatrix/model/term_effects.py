@@ -5,17 +5,17 @@ from itertools import product
 
 import numpy as np
 
-from separatrix.errors import Conflict, Invalid, listed, quoted
+from separatrix.common.errors import Conflict, Invalid, listed, quoted
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Floats
 from separatrix.features.design_matrix import HATS, PRODUCT, VALUE, Axis
 from separatrix.features.feature_map import Block, FeatureMap
 from separatrix.features.terms import Category, Number, Term, Text
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.memory import reserve
 from separatrix.model.effects import Effects, EmptyCells, Point, TermEffects
 from separatrix.model.model import Model
 from separatrix.model.training_statistics import TrainingStatistics
-from separatrix.schema import Floats
 
 MOST_TERMS = 1_000
 MOST_WORDS = 50

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.errors import Invalid, listed
+from separatrix.common.errors import Invalid, listed
+from separatrix.common.schema import Flags, Floats, Integers, Matrix
 from separatrix.features.derived_terms import PAIR_KNOTS, TermFitter
 from separatrix.features.design_matrix import VALUE
 from separatrix.features.feature_map import FeatureMap
@@ -20,7 +21,6 @@ from separatrix.learning.solvers.refit import Refitter
 from separatrix.model.dataset import EncodedDataset, encode
 from separatrix.model.parts import Parts
 from separatrix.model.sample import Sample, rows_of
-from separatrix.schema import Flags, Floats, Integers, Matrix
 from separatrix.tables.table import Table
 
 KNOT_ROWS = 50_000  # Knots are placed on this many rows at most, evenly spaced.

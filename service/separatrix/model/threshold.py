@@ -6,7 +6,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, TypeAdapter, WrapValidator, model_validator
 
-from separatrix.errors import Invalid, quoted
+from separatrix.common.errors import Invalid, quoted
+from separatrix.common.schema import Floats, Number, Schema
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.expansion import Boundary
@@ -16,7 +17,6 @@ from separatrix.model.cross_validation import OutOfFold
 from separatrix.model.evaluation import reaching
 from separatrix.model.probabilities import cutoff_of, decide_at
 from separatrix.model.snapshot import Snapshot
-from separatrix.schema import Floats, Number, Schema
 from separatrix.tables.parsing.cells import key
 from separatrix.tables.parsing.truths import TRUTHS
 

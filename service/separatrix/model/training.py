@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+from separatrix.common.schema import Label, Notice
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.fit import Fit, fit
@@ -23,7 +24,6 @@ from separatrix.model.results import snapshot_of
 from separatrix.model.snapshot import Snapshot
 from separatrix.model.term_selection import with_terms
 from separatrix.model.threshold import ThresholdGoal, check_positive_is_evident, settled, with_threshold
-from separatrix.schema import Label, Notice
 from separatrix.tables.table import Table
 
 _TOO_FEW_TO_VALIDATE = Notice(

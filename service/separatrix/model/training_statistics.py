@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from separatrix.common.schema import Count, Integers, ListOf, Omissible, Schema, Vector
 from separatrix.features.feature_map import FeatureMap
-from separatrix.schema import Count, Integers, ListOf, Omissible, Schema, Vector
 
 Magnitude = Annotated[float, Field(ge=0)]
 Counts = Annotated[Integers, ListOf(Annotated[int, Field(ge=0, le=2**53)], np.int64)]

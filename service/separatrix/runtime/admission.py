@@ -10,10 +10,10 @@ from typing import TypeVar
 
 import psutil
 
-from separatrix.errors import Busy, Cancelled, TooLarge
-from separatrix.interruption import watched_by
+from separatrix.common.errors import Busy, Cancelled, TooLarge
+from separatrix.common.interruption import watched_by
+from separatrix.common.memory import reserver
 from separatrix.limits import MB
-from separatrix.memory import reserver
 from separatrix.runtime.cache import Cache
 
 T = TypeVar("T")

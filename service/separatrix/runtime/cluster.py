@@ -16,8 +16,8 @@ import numpy as np
 from distributed import Client, Future, KilledWorker, get_worker
 from distributed.client import FutureCancelledError
 
-from separatrix import logs
-from separatrix.errors import Cancelled, Refusal, TooLarge, Unavailable
+from separatrix.common import logs
+from separatrix.common.errors import Cancelled, Refusal, TooLarge, Unavailable
 from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.run import Budget
 from separatrix.model.executor import Loader, load_and_apply

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, TypeVar
 
-from separatrix.errors import Busy, Cancelled
+from separatrix.common.errors import Busy, Cancelled
 from separatrix.learning.parallel import CORES
 from separatrix.runtime.admission import Reservation, busy
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from weakref import WeakValueDictionary
 
-from separatrix.interruption import poll
+from separatrix.common.interruption import poll
 
 _POLL_SECONDS = 0.1
 

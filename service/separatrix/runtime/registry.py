@@ -8,9 +8,9 @@ from typing import Self
 
 import zstandard
 
-from separatrix.errors import Conflict, NotFound
+from separatrix.common.errors import Conflict, NotFound
+from separatrix.common.memory import reserve
 from separatrix.limits import MB
-from separatrix.memory import reserve
 from separatrix.model.difference import Difference, applied
 from separatrix.model.model import Model
 from separatrix.model.snapshot import Snapshot

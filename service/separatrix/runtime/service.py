@@ -6,7 +6,7 @@ import sys
 import threading
 from contextlib import ExitStack, closing
 
-from separatrix.errors import NotInstalled
+from separatrix.common.errors import NotInstalled
 from separatrix.model.executor import Executor, Local
 from separatrix.model.warming import warm_prediction, warm_training
 from separatrix.runtime.admission import MemoryBudget, machine_memory

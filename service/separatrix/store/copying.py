@@ -2,7 +2,7 @@
 
 from sqlalchemy import insert, select
 
-from separatrix.errors import Conflict, Invalid, NotFound
+from separatrix.common.errors import Conflict, Invalid, NotFound
 from separatrix.store.database import Database, version_of
 from separatrix.store.schema import metadata, pieces
 

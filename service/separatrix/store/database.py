@@ -11,8 +11,8 @@ from typing import Any, cast
 from sqlalchemy import Connection, func, inspect, literal_column, select, text
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError, ProgrammingError, TimeoutError
 
-from separatrix import logs
-from separatrix.errors import Conflict, Refusal, StorageFull, Unavailable
+from separatrix.common import logs
+from separatrix.common.errors import Conflict, Refusal, StorageFull, Unavailable
 from separatrix.limits import MB
 from separatrix.store.engines import MEMORY, engine_for, is_url, pragma
 from separatrix.store.failures import DAMAGED, damaged, explain

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, insert, select, union, union_all
 
-from separatrix.errors import Conflict, NotFound, quoted
+from separatrix.common.errors import Conflict, NotFound, quoted
 from separatrix.store import pieces
 from separatrix.store.schema import datasets, models, parts, segments
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from sqlalchemy import Engine, QueuePool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
-from separatrix.errors import Invalid, NotInstalled
+from separatrix.common.errors import Invalid, NotInstalled
 
 MEMORY = ":memory:"
 _TIMEOUT = 120  # Seconds to wait for another writer, which may be storing a large dataset.

@@ -2,7 +2,7 @@
 
 import errno
 
-from separatrix.errors import Refusal, StorageFull, Unavailable
+from separatrix.common.errors import Refusal, StorageFull, Unavailable
 
 DAMAGED = "store_damaged"
 _FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "53100", "ENOSPC", "EDQUOT", "EFBIG")

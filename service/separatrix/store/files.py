@@ -10,7 +10,7 @@ from io import FileIO
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from separatrix.errors import Conflict, Unavailable
+from separatrix.common.errors import Conflict, Unavailable
 from separatrix.limits import MB
 from separatrix.store.engines import connect, pragma
 from separatrix.store.failures import damaged

@@ -6,7 +6,7 @@ from typing import Literal
 from sqlalchemy import Connection, bindparam, delete, insert, or_, select, tuple_, update
 from sqlalchemy.exc import IntegrityError
 
-from separatrix.errors import Conflict, NotFound, quoted
+from separatrix.common.errors import Conflict, NotFound, quoted
 from separatrix.store import datasets, pieces, versions
 from separatrix.store.database import advisory_lock
 from separatrix.store.schema import chunks, jobs, models, segments

@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from separatrix import logs
-from separatrix.errors import Refusal
+from separatrix.common import logs
+from separatrix.common.errors import Refusal
 from separatrix.limits import MB
 from separatrix.store.engines import LOG_LIMIT, connect, pragma
 from separatrix.store.files import GB, Files, release_reserve, size_of

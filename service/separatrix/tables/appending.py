@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import Invalid, listed
-from separatrix.schema import Label, Notice
+from separatrix.common.errors import Invalid, listed
+from separatrix.common.schema import Label, Notice
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.column_types import LEADING_ZERO
 from separatrix.tables.pieces import Heading

@@ -9,9 +9,9 @@ import numpy as np
 import zstandard
 from scipy import sparse
 
-from separatrix.memory import reserve
-from separatrix.packing import Arrays, aligned, join, split
-from separatrix.schema import Matrix, Notice, Schema
+from separatrix.common.memory import reserve
+from separatrix.common.packing import Arrays, aligned, join, split
+from separatrix.common.schema import Matrix, Notice, Schema
 from separatrix.tables.libraries import pl
 from separatrix.tables.table import Column, Decimal, Reading, ReadOptions, Table
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import chardet
 
-from separatrix.errors import Invalid, quoted
-from separatrix.memory import reserve
+from separatrix.common.errors import Invalid, quoted
+from separatrix.common.memory import reserve
 from separatrix.tables.formats.archives import GZIP, ZIP, read_zip, unwrapped
 from separatrix.tables.formats.arff import LOOKS_LIKE_ARFF, read_arff
 from separatrix.tables.formats.delimited import read_delimited

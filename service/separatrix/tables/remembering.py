@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
 from separatrix.tables.parsing.cells import text_of
 from separatrix.tables.reader import read_table
 from separatrix.tables.source import Expected, Source

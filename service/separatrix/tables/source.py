@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
+from separatrix.common.memory import reserve
 from separatrix.limits import MB, Limits
-from separatrix.memory import reserve
 from separatrix.tables.table import Reading, ReadOptions, folded
 
 # Any file may unpack to this much, however small or empty it is.

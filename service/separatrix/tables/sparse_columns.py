@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from separatrix.schema import Integers, Matrix, Notice
+from separatrix.common.schema import Integers, Matrix, Notice
 from separatrix.tables.table import Table, folded
 
 # A matrix keeps every column up to this width, and also if it has at least as many values as columns.

@@ -13,8 +13,8 @@ from pydantic import Field
 from scipy import sparse
 from typing_extensions import TypedDict
 
-from separatrix.errors import Invalid, listed, quoted
-from separatrix.schema import Integers, Matrix, Notice, Schema
+from separatrix.common.errors import Invalid, listed, quoted
+from separatrix.common.schema import Integers, Matrix, Notice, Schema
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.missing import MissingValues
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.memory import reserve
-from separatrix.schema import Integers
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Integers
 from separatrix.tables.source import Source
 from separatrix.tables.table import Table, folded
 

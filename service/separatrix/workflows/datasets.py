@@ -5,9 +5,9 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
+from separatrix.common.schema import Label, Notice, Schema
 from separatrix.learning.compiled.rows import dense
 from separatrix.runtime.service import Service
-from separatrix.schema import Label, Notice, Schema
 from separatrix.store import datasets, pieces
 from separatrix.store.database import Database
 from separatrix.store.datasets import DatasetRecord, PartRecord

@@ -1,7 +1,7 @@
 """Evaluating a stored model on labelled data."""
 
 from separatrix.model.evaluation import Metrics
-from separatrix.monitoring import PREDICTIONS
+from separatrix.runtime.monitoring import PREDICTIONS
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.workflows.dataset_reference import requested_dataset

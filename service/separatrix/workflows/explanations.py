@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from separatrix.errors import Conflict
+from separatrix.common.errors import Conflict
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.model.effects import Effects
 from separatrix.model.measurement import measure

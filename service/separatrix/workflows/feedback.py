@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
+from separatrix.common.schema import Notice, Schema
 from separatrix.learning.problem import Problem, Report
 from separatrix.limits import MB
 from separatrix.model.online import add_features, batch_of, check_online, one_more_pass
@@ -14,7 +15,6 @@ from separatrix.model.training import Trained
 from separatrix.runtime.locks import KeyedLocks
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
-from separatrix.schema import Notice, Schema
 from separatrix.store import models, traces
 from separatrix.store.models import ModelRecord
 from separatrix.workflows.dataset_reference import DatasetReference, requested_dataset

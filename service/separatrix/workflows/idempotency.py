@@ -7,8 +7,8 @@ from typing import Self
 import orjson
 from sqlalchemy import Connection
 
-from separatrix.errors import Invalid
-from separatrix.schema import Schema
+from separatrix.common.errors import Invalid
+from separatrix.common.schema import Schema
 from separatrix.store import models
 from separatrix.tables.table import ReadOptions
 from separatrix.workflows.uploads import Upload

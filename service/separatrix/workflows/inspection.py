@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from separatrix.errors import Invalid, TooLarge
+from separatrix.common.errors import Invalid, TooLarge
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Label, Omissible, Schema
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.least_squares import correlations
 from separatrix.learning.compiled.rows import dense
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.kernels import gram_matrix
-from separatrix.memory import reserve
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
-from separatrix.schema import Label, Omissible, Schema
 from separatrix.workflows.segments import load_segment
 from separatrix.workflows.tracing import PAGE_NUMBERS
 

@@ -4,11 +4,11 @@ import threading
 from dataclasses import dataclass
 from typing import Any
 
-from separatrix import logs
-from separatrix.errors import Busy, Cancelled, Refusal, Unavailable
-from separatrix.monitoring import FAILED_JOBS
+from separatrix.common import logs
+from separatrix.common.errors import Busy, Cancelled, Refusal, Unavailable
 from separatrix.runtime.admission import Reservation
 from separatrix.runtime.lanes import lower_priority, queue_full
+from separatrix.runtime.monitoring import FAILED_JOBS
 from separatrix.runtime.service import Service
 from separatrix.store import jobs, models
 from separatrix.store.database import Database

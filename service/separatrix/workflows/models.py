@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 from sqlalchemy import Connection
 
-from separatrix.errors import Refusal, StorageFull
+from separatrix.common.errors import Refusal, StorageFull
+from separatrix.common.schema import Flag, Label, Notice, Omissible, Schema
 from separatrix.features.terms.base import Input
 from separatrix.model.snapshot import (
     AlgorithmOrAuto,
@@ -23,7 +24,6 @@ from separatrix.model.snapshot import (
 )
 from separatrix.runtime.registry import not_ready
 from separatrix.runtime.service import Service
-from separatrix.schema import Flag, Label, Notice, Omissible, Schema
 from separatrix.store import models, pieces, versions
 from separatrix.store.database import Database
 from separatrix.store.models import ModelRecord, Status

@@ -2,15 +2,15 @@
 
 from typing_extensions import TypedDict
 
+from separatrix.common.schema import Notice
 from separatrix.features.encoded import Encoded
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.limits import Limits
 from separatrix.model.prediction import Prediction, Scored
 from separatrix.model.reasons import reasons
-from separatrix.monitoring import PREDICTIONS
+from separatrix.runtime.monitoring import PREDICTIONS
 from separatrix.runtime.registry import StoredModel
-from separatrix.schema import Notice
 from separatrix.workflows.prediction_metrics import count
 
 _NO_REASONS = Notice(

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from separatrix.errors import Unavailable
+from separatrix.common.errors import Unavailable
 from separatrix.model.prediction import Scored
-from separatrix.monitoring import BY_CLASS, OTHER, OUT_OF_RANGE
+from separatrix.runtime.monitoring import BY_CLASS, OTHER, OUT_OF_RANGE
 from separatrix.store import models
 from separatrix.store.database import Database
 

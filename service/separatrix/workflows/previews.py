@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Literal, NotRequired, cast
 
-from separatrix.errors import Invalid, TooLarge, quoted
+from separatrix.common.errors import Invalid, TooLarge, quoted
+from separatrix.common.interruption import poll
+from separatrix.common.schema import Label, Notice, Schema
 from separatrix.features.columns import find_target
 from separatrix.features.fitting import ColumnChoice
 from separatrix.features.statistics import ColumnStatistics
-from separatrix.interruption import poll
 from separatrix.learning.problem import Report
 from separatrix.runtime.service import Service
-from separatrix.schema import Label, Notice, Schema
 from separatrix.tables.table import Column, ColumnType, Reading, Table, described
 from separatrix.workflows.dataset_reference import requested_dataset
 from separatrix.workflows.datasets import PREVIEW_COLUMNS, first_rows

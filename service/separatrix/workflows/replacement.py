@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from separatrix.errors import listed
+from separatrix.common.errors import listed
+from separatrix.common.schema import Notice
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.model.snapshot import Snapshot
-from separatrix.schema import Notice
 
 
 def differences(old: Snapshot, new: Snapshot) -> Iterator[Notice]:

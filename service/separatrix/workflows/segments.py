@@ -9,10 +9,12 @@ import numpy as np
 from pydantic import Field
 from sqlalchemy import Connection
 
-from separatrix.errors import Conflict, NotFound
+from separatrix.common.errors import Conflict, NotFound
+from separatrix.common.interruption import poll
+from separatrix.common.packing import pack, unpack
+from separatrix.common.schema import Floats, Integers, Omissible, Schema
 from separatrix.features.growth import Growth, widened
 from separatrix.features.preprocessor import Examples
-from separatrix.interruption import poll
 from separatrix.learning.fit import as_the_rule_sees
 from separatrix.learning.problem import TrainingSet
 from separatrix.learning.trace.chunks import Chunk, Step
@@ -21,11 +23,9 @@ from separatrix.model.difference import Difference, GrownModel
 from separatrix.model.online import with_start, without
 from separatrix.model.snapshot import AlgorithmName, TypedOptions
 from separatrix.model.training import Trained
-from separatrix.monitoring import FITS
-from separatrix.packing import pack, unpack
+from separatrix.runtime.monitoring import FITS
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
-from separatrix.schema import Floats, Integers, Omissible, Schema
 from separatrix.store import models, traces, versions
 from separatrix.workflows.dataset_reference import stored_dataset
 

@@ -2,7 +2,8 @@
 
 import math
 
-from separatrix.errors import quoted
+from separatrix.common.errors import quoted
+from separatrix.common.schema import Label, Omissible, Schema
 from separatrix.learning.compiled.rows import squared_lengths
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.problem import Report
@@ -10,7 +11,6 @@ from separatrix.learning.separability.proofs import Separator, Witness
 from separatrix.learning.separability.search import prove
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
-from separatrix.schema import Label, Omissible, Schema
 from separatrix.workflows.segments import Segment, load_segment
 
 _OVERLAP = (

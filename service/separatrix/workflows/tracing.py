@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
+from separatrix.common.schema import Floats, Integers, Label, Schema, Vector
 from separatrix.learning.assessment import assess
 from separatrix.learning.compiled.rows import dense
 from separatrix.learning.expansion import Boundary
@@ -17,7 +18,6 @@ from separatrix.learning.trace.chunks import read_counts
 from separatrix.model.model import EarlierHyperplanes
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
-from separatrix.schema import Floats, Integers, Label, Schema, Vector
 from separatrix.store import traces
 from separatrix.workflows.segments import ShownStep, Update, check_has_trace, initial_step, total_steps, updates
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from separatrix.errors import Invalid, quoted
+from separatrix.common.errors import Invalid, quoted
 from separatrix.learning.problem import Report
 from separatrix.model import training
 from separatrix.model.probabilities import check_threshold_applies

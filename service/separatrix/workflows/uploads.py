@@ -6,10 +6,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Strict, WithJsonSchema, model_validator
 
-from separatrix.errors import Invalid, quoted
+from separatrix.common.errors import Invalid, quoted
+from separatrix.common.schema import Floats, Schema
 from separatrix.features.columns import Selection
 from separatrix.limits import Limits
-from separatrix.schema import Floats, Schema
 from separatrix.tables.formats.inline import read_rows, unused_target
 from separatrix.tables.formats.matrices import inline_matrix, labelled_matrix
 from separatrix.tables.remembering import read_as_trained

@@ -4,9 +4,9 @@ from typing import Any
 
 from fastapi import APIRouter
 
+from separatrix.common.schema import Schema
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.model.snapshot import OPTIONS
-from separatrix.schema import Schema
 
 router = APIRouter(tags=["Models"])
 

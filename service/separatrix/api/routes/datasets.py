@@ -7,9 +7,9 @@ from separatrix.api.bodies import FORM, document, media_type, read_form, submiss
 from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane
 from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import After, Limit, Listing, TheService, next_after
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
+from separatrix.common.schema import Schema
 from separatrix.features.columns import Selection
-from separatrix.schema import Schema
 from separatrix.workflows import datasets
 from separatrix.workflows.datasets import Dataset, DatasetSummary
 from separatrix.workflows.previews import Preview, preview

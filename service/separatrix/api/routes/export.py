@@ -11,7 +11,7 @@ from separatrix.api.openapi import BINARY, body
 from separatrix.api.parameters import TheModel, TheService
 from separatrix.api.routes.datasets import lone_file
 from separatrix.api.routes.models import located
-from separatrix.memory import reserve
+from separatrix.common.memory import reserve
 from separatrix.model.snapshot import Snapshot
 from separatrix.workflows.models import ModelView, Name, import_model
 from separatrix.workflows.segments import model_at

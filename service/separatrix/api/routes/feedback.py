@@ -10,7 +10,7 @@ from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import KEY_PATTERN, check_query, declared_parameters, find_model
 from separatrix.api.routes.models import lane_for, located
 from separatrix.api.streams import header
-from separatrix.schema import Schema
+from separatrix.common.schema import Schema
 from separatrix.workflows import feedback
 from separatrix.workflows.models import ModelView
 from separatrix.workflows.uploads import LabelledData

@@ -5,9 +5,9 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from separatrix.api.parameters import TheService
-from separatrix.errors import Unavailable
-from separatrix.monitoring import JOBS, exposition
-from separatrix.schema import Schema
+from separatrix.common.errors import Unavailable
+from separatrix.common.schema import Schema
+from separatrix.runtime.monitoring import JOBS, exposition
 from separatrix.workflows import jobs
 
 router = APIRouter(tags=["Operations"])

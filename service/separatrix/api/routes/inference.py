@@ -14,12 +14,12 @@ from separatrix.api.parameters import Reference, TheService, find_model
 from separatrix.api.routes import health
 from separatrix.api.routes.predictions import find_name, for_caller, is_small
 from separatrix.api.tensors import InputTensor, encode_tensors, matrix_input, to_bytes
-from separatrix.documents import parse_json
-from separatrix.errors import Invalid, NotFound
-from separatrix.memory import reserve
+from separatrix.common.documents import parse_json
+from separatrix.common.errors import Invalid, NotFound
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Label, Omissible, Schema
 from separatrix.model.prediction import Scored
 from separatrix.runtime.registry import StoredModel
-from separatrix.schema import Label, Omissible, Schema
 from separatrix.workflows.prediction import score
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])

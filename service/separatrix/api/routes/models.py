@@ -10,7 +10,7 @@ from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane
 from separatrix.api.negotiation import prefers
 from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import KEY_PATTERN, After, Limit, Listing, Reference, TheService, next_after
-from separatrix.memory import reserve
+from separatrix.common.memory import reserve
 from separatrix.runtime.lanes import LaneName, queue_full
 from separatrix.workflows import jobs, models, training
 from separatrix.workflows.models import ModelSummary, ModelView, Renaming

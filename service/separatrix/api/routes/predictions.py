@@ -18,6 +18,7 @@ from separatrix.api.negotiation import accepted_type
 from separatrix.api.openapi import BINARY, TEXT, body
 from separatrix.api.parameters import LARGEST, declared_parameters, find_model
 from separatrix.api.routes.datasets import lone_file
+from separatrix.common.schema import Schema
 from separatrix.features.discreet import without_training_values
 from separatrix.features.encoded import Encoded
 from separatrix.features.included import Included, from_array, from_rows, from_table
@@ -25,7 +26,6 @@ from separatrix.features.request_rows import encode_array, encode_rows
 from separatrix.model.probabilities import Probability
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
-from separatrix.schema import Schema
 from separatrix.tables.formats.matrices import npy_matrix
 from separatrix.workflows.explanations import with_means
 from separatrix.workflows.prediction import Predictions, score

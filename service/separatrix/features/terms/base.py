@@ -16,8 +16,8 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
+from separatrix.common.schema import Floats, Schema
 from separatrix.features.design_matrix import VALUE, Axis, Basis
-from separatrix.schema import Floats, Schema
 from separatrix.tables.libraries import pl
 from separatrix.tables.table import BasicType, ColumnType, Kind, Table, described
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self
 
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Floats
 from separatrix.features.design_matrix import ONE_HOT, UNKNOWN
 from separatrix.features.terms.base import CellReader, Input, Term, commonest, nan_where_empty
-from separatrix.memory import reserve
-from separatrix.schema import Floats
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.spellings import coded, commonest_spellings, counted
 from separatrix.tables.parsing.truths import TRUTHS, are_truths

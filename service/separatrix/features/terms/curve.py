@@ -11,9 +11,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from separatrix.common.schema import Floats
 from separatrix.features.design_matrix import HATS, Axis
 from separatrix.features.terms.base import DerivedTerm, Term
-from separatrix.schema import Floats
 
 
 def _ascending(knots: list[float]) -> list[float]:

@@ -6,9 +6,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from separatrix.common.schema import Floats
 from separatrix.features.design_matrix import VALUE
 from separatrix.features.terms.base import CellReader, Term
-from separatrix.schema import Floats
 from separatrix.tables.parsing.cells import date_columns, json_text, texts
 from separatrix.tables.parsing.dates import column_order, parse_date, parse_date_alone
 from separatrix.tables.parsing.numbers import GAPS

@@ -7,10 +7,10 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Self
 
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Floats
 from separatrix.features.design_matrix import VALUE
 from separatrix.features.terms.base import CellReader, Input, Term
-from separatrix.memory import reserve
-from separatrix.schema import Floats
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.numbers import GAPS

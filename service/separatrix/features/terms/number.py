@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Self
 
+from separatrix.common.schema import Floats
 from separatrix.features.design_matrix import VALUE
 from separatrix.features.terms.base import CellReader, Term
-from separatrix.schema import Floats
 from separatrix.tables.parsing.cells import number_columns
 from separatrix.tables.table import Table
 

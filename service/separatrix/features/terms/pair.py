@@ -6,11 +6,11 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from separatrix.common.schema import Omissible, Schema
 from separatrix.features.design_matrix import PRODUCT, VALUE, Axis
 from separatrix.features.terms.base import DerivedTerm, Term
 from separatrix.features.terms.category import Category
 from separatrix.features.terms.curve import Knots, knot_names
-from separatrix.schema import Omissible, Schema
 
 
 class Side(Schema):

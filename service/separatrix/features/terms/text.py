@@ -11,11 +11,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Floats, Integers
 from separatrix.features.design_matrix import WORDS, Bags
 from separatrix.features.terms.base import CellReader, Term, commonest, nan_where_empty
 from separatrix.jit import compiled
-from separatrix.memory import reserve
-from separatrix.schema import Floats, Integers
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.vocabulary import Vocabulary, Words
 from separatrix.tables.parsing.words import words

@@ -7,11 +7,11 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field
 
+from separatrix.common.schema import Floats, Integers, ListOf
 from separatrix.features.design_matrix import WORDS, Axis, Bags
 from separatrix.features.terms.base import DerivedTerm, Term
 from separatrix.features.terms.text import Text
 from separatrix.jit import compiled
-from separatrix.schema import Floats, Integers, ListOf
 
 
 class WeightedText(DerivedTerm):

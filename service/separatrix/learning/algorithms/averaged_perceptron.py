@@ -15,6 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from separatrix.common.packing import Arrays, narrowed
+from separatrix.common.schema import Floats, Integers
 from separatrix.jit import compiled, inline
 from separatrix.learning.algorithms import joint_perceptron, perceptron
 from separatrix.learning.compiled.rows import add, add_rows
@@ -25,8 +27,6 @@ from separatrix.learning.problem import Data, Problem, g, sign
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.trace import update_log
 from separatrix.learning.trace.chunks import Step
-from separatrix.packing import Arrays, narrowed
-from separatrix.schema import Floats, Integers
 
 
 class Sums(NamedTuple):

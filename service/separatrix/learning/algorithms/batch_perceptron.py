@@ -9,13 +9,13 @@ Theodoridis and Koutroumbas, Pattern Recognition, chapter 3.
 
 from functools import partial
 
+from separatrix.common.schema import Floats
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import add_to_weights
 from separatrix.learning.epochs import full_batch
 from separatrix.learning.options import BatchOptions
 from separatrix.learning.problem import Data, g
 from separatrix.learning.run import Algorithm
-from separatrix.schema import Floats
 
 
 @inline

@@ -14,6 +14,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from separatrix.common.packing import Arrays
+from separatrix.common.schema import Floats
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import add_rows
 from separatrix.learning.epochs import loops
@@ -26,8 +28,6 @@ from separatrix.learning.problem import Data, Problem, checked
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.trace.chunks import Step
 from separatrix.learning.trace.update_log import logged_rows
-from separatrix.packing import Arrays
-from separatrix.schema import Floats
 
 
 class Dual(NamedTuple):

@@ -8,6 +8,7 @@ Crammer and Singer, Ultraconservative online algorithms for multiclass problems 
 
 import numpy as np
 
+from separatrix.common.schema import Floats
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import add, quick_score, score
 from separatrix.learning.epochs import loops
@@ -15,7 +16,6 @@ from separatrix.learning.epochs.driver import EpochDriver
 from separatrix.learning.options import PrimalOptions
 from separatrix.learning.problem import Data, Problem, finite
 from separatrix.learning.run import Budget, Run
-from separatrix.schema import Floats
 
 
 @inline

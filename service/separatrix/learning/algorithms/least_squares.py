@@ -17,7 +17,8 @@ import numpy as np
 from pydantic import Field
 from scipy import linalg
 
-from separatrix.interruption import poll
+from separatrix.common.interruption import poll
+from separatrix.common.schema import Floats, Number
 from separatrix.learning.compiled.rows import BLOCK_CELLS, dense
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import available_cores, reserve_per_thread
@@ -25,7 +26,6 @@ from separatrix.learning.problem import MOST_RESULTS, Problem, TrainingSet
 from separatrix.learning.run import DIVERGED_SQUARED_LOSS, Algorithm, Budget, BudgetExhausted, Run, Stop, squared_loss
 from separatrix.learning.solvers import numerics
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
-from separatrix.schema import Floats, Number
 
 WIDEST_SPARSE = 2_000
 WIDEST_DENSE = 5_000

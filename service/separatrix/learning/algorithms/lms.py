@@ -12,6 +12,8 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
+from separatrix.common.packing import Arrays
+from separatrix.common.schema import Floats, Integers
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import add, add_to_weights, quick_score, score, squared_lengths
 from separatrix.learning.epochs import loops
@@ -22,8 +24,6 @@ from separatrix.learning.problem import Data, Problem, finite, sign
 from separatrix.learning.run import DIVERGED_SQUARED_LOSS, Algorithm, Budget, Run, squared_loss
 from separatrix.learning.trace.chunks import Step
 from separatrix.learning.trace.update_log import logged_rows
-from separatrix.packing import Arrays
-from separatrix.schema import Floats, Integers
 
 
 class Descent(NamedTuple):

@@ -15,6 +15,8 @@ from functools import partial
 
 import numpy as np
 
+from separatrix.common.packing import Arrays
+from separatrix.common.schema import Floats
 from separatrix.jit import compiled
 from separatrix.learning.algorithms import online_logistic
 from separatrix.learning.compiled.rows import add, prefetch, quick_score
@@ -28,8 +30,6 @@ from separatrix.learning.solvers.penalty import Penalty, Prior, multiply
 from separatrix.learning.solvers.preconditioner import Cholesky, Covariance, Diagonal, Preconditioner, mean_curvature
 from separatrix.learning.trace.chunks import Step
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
-from separatrix.packing import Arrays
-from separatrix.schema import Floats
 
 _SQUARED_CELLS = 1 << 16  # Squaring a block of rows copies it, so the blocks are small.
 

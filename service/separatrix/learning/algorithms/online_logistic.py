@@ -21,6 +21,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from separatrix.common.packing import Arrays, narrowed
+from separatrix.common.schema import Floats, Integers
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import WORK_PER_CALL, Csr, Rows, add_to_weights, as_rows, dense, score
 from separatrix.learning.epochs.mixing import mixed_order
@@ -31,8 +33,6 @@ from separatrix.learning.scaling import Role
 from separatrix.learning.solvers.implicit_step import find_errors, step_length
 from separatrix.learning.solvers.penalty import Penalty, straight_line
 from separatrix.learning.trace.chunks import Chunk, Step
-from separatrix.packing import Arrays, narrowed
-from separatrix.schema import Floats, Integers
 
 # The bias has no penalty, so it starts with almost no precision, and the first rows of a stream determine it.
 BIAS_PRECISION = 0.01

@@ -10,6 +10,7 @@ This is example 2.1 of Li Hang's Statistical Learning Methods, which ends at w =
 ([[1.0, 1.0, -3.0]], 7, ['separated'])
 """
 
+from separatrix.common.schema import Floats
 from separatrix.jit import compiled, inline
 from separatrix.learning.algorithms import joint_perceptron
 from separatrix.learning.compiled.rows import add_to_weights
@@ -18,7 +19,6 @@ from separatrix.learning.options import Multiclass, PrimalOptions
 from separatrix.learning.problem import Data, Problem, g
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.trace.update_log import replay
-from separatrix.schema import Floats
 
 
 @inline

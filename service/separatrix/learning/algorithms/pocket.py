@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
+from separatrix.common.packing import Arrays
+from separatrix.common.schema import Flags, Floats, Integers
 from separatrix.jit import compiled, inline
 from separatrix.learning.algorithms import perceptron
 from separatrix.learning.epochs import loops
@@ -18,8 +20,6 @@ from separatrix.learning.problem import Data, Problem, g, sign
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.trace import update_log
 from separatrix.learning.trace.chunks import Step
-from separatrix.packing import Arrays
-from separatrix.schema import Flags, Floats, Integers
 
 # By default, check after every update if the worst case is at most this many multiply-adds: about a second in practice.
 CHEAP = 2e10

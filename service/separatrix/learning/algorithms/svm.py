@@ -11,13 +11,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
+from separatrix.common.schema import Floats, Matrix
 from separatrix.learning.options import PenaltyOptions, Tolerance
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Algorithm, Budget, BudgetExhausted, Run, Stop
 from separatrix.learning.solvers.hinge import Iterate, coordinates, newton
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
-from separatrix.schema import Floats, Matrix
 
 WIDEST_SPARSE = 200
 WIDEST_DENSE = 1_000

@@ -7,9 +7,9 @@ import numpy as np
 from numba.extending import overload
 from scipy import sparse
 
+from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.jit import OPTIONS, F, compiled, inline
 from separatrix.learning.compiled.prefetching import fetch_line
-from separatrix.schema import Floats, Integers, Matrix
 
 # A compiled loop returns after this many multiply-adds, so that Python can report progress and see a cancellation.
 WORK_PER_CALL = 40_000_000
@@ -37,6 +37,14 @@ def as_rows(X: Matrix) -> Rows:
         return X
     columns = X.indices.astype(np.int32, copy=False).view(np.uint32)  # Unsigned indices need no sign test.
     return Csr(X.data, columns, X.indptr.astype(np.uint64))
+
+
+def as_csr(X: Matrix) -> Csr:
+    """Return the rows in the sparse layout. Dense rows are not copied, and keep their zeros."""
+    if not isinstance(X, np.ndarray):
+        return cast(Csr, as_rows(X))
+    n, d = X.shape
+    return Csr(X.ravel(), np.tile(np.arange(d, dtype=np.uint32), n), np.arange(n + 1, dtype=np.uint64) * np.uint64(d))
 
 
 def dense(X: Matrix) -> Floats:

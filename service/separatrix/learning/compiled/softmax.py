@@ -2,8 +2,8 @@
 
 import math
 
+from separatrix.common.schema import Floats
 from separatrix.jit import inline
-from separatrix.schema import Floats
 
 
 @inline

@@ -6,10 +6,10 @@ takes n more steps, and every visit takes d fewer.
 
 import numpy as np
 
+from separatrix.common.packing import aligned
+from separatrix.common.schema import Floats
 from separatrix.learning.compiled.rows import WithGram
 from separatrix.learning.problem import Data, Problem
-from separatrix.packing import aligned
-from separatrix.schema import Floats
 
 
 class ScoreCache:

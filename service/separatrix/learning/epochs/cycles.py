@@ -1,7 +1,7 @@
 """Brent's cycle detection, in constant memory."""
 
+from separatrix.common.schema import Floats
 from separatrix.jit import inline
-from separatrix.schema import Floats
 
 
 @inline

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from separatrix.common.packing import Arrays
+from separatrix.common.schema import Floats, Integers
 from separatrix.learning.compiled.rows import WORK_PER_CALL
 from separatrix.learning.epochs.loops import CLOCK, STATUS, EpochState
 from separatrix.learning.epochs.schedules import DECAY
@@ -19,8 +21,6 @@ from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.trace.update_log import UpdateLog
-from separatrix.packing import Arrays
-from separatrix.schema import Floats, Integers
 
 # Replaying this many updates takes a few milliseconds, and a checkpoint adds little to their size.
 CHUNK_STEPS = 32_768

@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.interruption import poll
+from separatrix.common.interruption import poll
+from separatrix.common.packing import Arrays
+from separatrix.common.schema import Flags, Floats, Integers
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import WORK_PER_CALL
 from separatrix.learning.epochs.cycles import has_returned
@@ -20,8 +22,6 @@ from separatrix.learning.options import BatchOptions
 from separatrix.learning.problem import Data, Problem, TrainingSet, sign
 from separatrix.learning.run import Budget, BudgetExhausted, Run, Stop
 from separatrix.learning.trace.chunks import Chunk, Step
-from separatrix.packing import Arrays
-from separatrix.schema import Flags, Floats, Integers
 
 
 class BatchState(NamedTuple):

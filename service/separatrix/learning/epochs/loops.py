@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from separatrix.common.schema import Floats, Integers
 from separatrix.jit import inline
 from separatrix.learning.compiled.rows import WORK_PER_CALL, Rows, prefetch
 from separatrix.learning.epochs.cycles import has_returned
 from separatrix.learning.epochs.schedules import rate_at
 from separatrix.learning.problem import Data, sign
-from separatrix.schema import Floats, Integers
 
 M = TypeVar("M")  # A rule's model: its weights, or a tuple of arrays.
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from separatrix.common.schema import Integers
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.problem import Problem
-from separatrix.schema import Integers
 
 _GOLDEN_FRACTION = np.uint64(0x9E3779B97F4A7C15)  # This is 2⁶⁴ / φ. Its multiples modulo 2⁶⁴ are evenly spread.
 

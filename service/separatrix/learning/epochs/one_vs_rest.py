@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from separatrix.common.schema import Floats
 from separatrix.learning.epochs.cached_scores import ScoreCache
 from separatrix.learning.epochs.driver import EpochDriver
 from separatrix.learning.epochs.loops import EpochState
@@ -12,7 +13,6 @@ from separatrix.learning.options import PrimalOptions
 from separatrix.learning.parallel import CORES, WORTH_THREADS, in_parallel
 from separatrix.learning.problem import Data, Problem
 from separatrix.learning.run import Budget, Run
-from separatrix.schema import Floats
 
 
 def train(

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.learning.compiled.rows import band, blocks, dense
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.solvers import numerics
-from separatrix.memory import reserve
-from separatrix.schema import Floats, Integers, Matrix
 
 EPSILON = float(np.finfo(float).eps)
 

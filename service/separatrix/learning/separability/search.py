@@ -15,7 +15,9 @@ from contextlib import suppress
 import numpy as np
 from scipy import sparse
 
-from separatrix.interruption import poll
+from separatrix.common.interruption import poll
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.learning.compiled.rows import dense
 from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.run import Budget, BudgetExhausted
@@ -23,8 +25,6 @@ from separatrix.learning.scaling import Role, moments
 from separatrix.learning.separability.proofs import Separator, Witness, compact, nonnegative_fit, separator, witness
 from separatrix.learning.separability.widening import WIDEST, by_svm, widened
 from separatrix.learning.solvers import numerics
-from separatrix.memory import reserve
-from separatrix.schema import Floats, Integers, Matrix
 
 CLEARLY_POSITIVE = 1e-6
 STRETCH = 1e3

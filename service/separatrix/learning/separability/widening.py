@@ -7,13 +7,13 @@ from itertools import islice
 
 import numpy as np
 
-from separatrix.interruption import poll
+from separatrix.common.interruption import poll
+from separatrix.common.schema import Floats, Matrix
 from separatrix.learning.compiled.rows import dense, squared_lengths
 from separatrix.learning.run import BudgetExhausted
 from separatrix.learning.separability.proofs import Separator, nonnegative_fit, separator
 from separatrix.learning.solvers import numerics
 from separatrix.learning.solvers.hinge import coordinates
-from separatrix.schema import Floats, Matrix
 
 WIDEST = 1_000  # Dense factorisations are quick up to this many features.
 _MOST_ROUNDS = 60

@@ -21,8 +21,8 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 
-from separatrix.errors import Unavailable
-from separatrix.interruption import poll
+from separatrix.common.errors import Unavailable
+from separatrix.common.interruption import poll
 from separatrix.learning.parallel import reserve_per_thread
 
 T = TypeVar("T")

@@ -1,8 +1,8 @@
 """The length of an implicit gradient step for one row of logistic regression."""
 
+from separatrix.common.schema import Floats
 from separatrix.jit import compiled
 from separatrix.learning.compiled.softmax import softmax
-from separatrix.schema import Floats
 
 _MOST_SEARCH_STEPS = 1200  # Bisection alone could cross the whole range of float64 in this many steps.
 

@@ -13,10 +13,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from separatrix.common.schema import Flags, Floats, Integers
 from separatrix.jit import compiled
 from separatrix.learning.problem import TrainingSet
 from separatrix.learning.scaling import Role
-from separatrix.schema import Flags, Floats, Integers
 
 
 class Penalty(NamedTuple):

@@ -9,13 +9,13 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 from scipy.linalg.blas import dtrsm
 
+from separatrix.common.schema import Floats, Integers
 from separatrix.jit import compiled, inline
 from separatrix.learning.compiled.rows import Csr, as_rows, quick_dot
 from separatrix.learning.problem import Problem, TrainingSet
 from separatrix.learning.scaling import Role
 from separatrix.learning.solvers import numerics
 from separatrix.learning.solvers.penalty import Penalty
-from separatrix.schema import Floats, Integers
 
 _MOST_PLAIN_FEATURES = 200
 _MOST_ROWS = 4_000  # The covariance is formed on about this many rows of each block.

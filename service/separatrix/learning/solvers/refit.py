@@ -12,7 +12,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from separatrix.interruption import poll
+from separatrix.common.interruption import poll
+from separatrix.common.schema import Floats
 from separatrix.jit import compiled, inline
 from separatrix.learning.algorithms.logistic import LogisticOptions, probabilities, rarity
 from separatrix.learning.compiled.rows import WORK_PER_CALL, add, quick_dot, quick_score
@@ -23,7 +24,6 @@ from separatrix.learning.problem import Data, Problem, finite
 from separatrix.learning.scaling import Role
 from separatrix.learning.solvers.penalty import Penalty, Prior, multiply
 from separatrix.learning.solvers.preconditioner import Cholesky, Covariance, mean_curvature, newton_step
-from separatrix.schema import Floats
 
 # A fit stops once its mean objective is estimated to be this near its minimum. Held-out losses settle long before.
 _GAP = 2e-4

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from separatrix.common.packing import Arrays, narrowed, pack, unpack
+from separatrix.common.schema import Floats, Integers
 from separatrix.learning.expansion import Expansion
-from separatrix.packing import Arrays, narrowed, pack, unpack
-from separatrix.schema import Floats, Integers
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from separatrix.common.packing import Arrays
+from separatrix.common.schema import Floats
 from separatrix.learning.problem import TrainingSet
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.trace.chunks import Chunk, Step
-from separatrix.packing import Arrays
-from separatrix.schema import Floats
 
 CHUNK_NUMBERS = 1 << 16
 PENDING_NUMBERS = 64 * CHUNK_NUMBERS  # The total for all hyperplanes, so very many of them get shorter chunks.

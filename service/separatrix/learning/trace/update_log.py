@@ -6,6 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from separatrix.common.packing import Arrays, narrowed
+from separatrix.common.schema import Integers
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import add_rows
 from separatrix.learning.options import PrimalOptions
@@ -13,8 +15,6 @@ from separatrix.learning.parallel import in_background
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
 from separatrix.learning.trace.chunks import Chunk, Step
-from separatrix.packing import Arrays, narrowed
-from separatrix.schema import Integers
 
 
 class UpdateLog:

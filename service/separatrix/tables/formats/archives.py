@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
-from separatrix.errors import Invalid, listed
+from separatrix.common.errors import Invalid, listed
 from separatrix.tables.formats.matrices import read_npz
 from separatrix.tables.formats.ods import read_ods
 from separatrix.tables.formats.xlsx import read_xlsx

@@ -15,8 +15,8 @@ from datetime import datetime
 
 import numpy as np
 
-from separatrix.errors import Invalid, listed, quoted
-from separatrix.memory import reserve
+from separatrix.common.errors import Invalid, listed, quoted
+from separatrix.common.memory import reserve
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.column_types import typed_table
 from separatrix.tables.source import Source

@@ -9,9 +9,9 @@ from itertools import islice
 
 import numpy as np
 
-from separatrix.errors import Invalid
-from separatrix.memory import reserve
-from separatrix.schema import Integers, Notice
+from separatrix.common.errors import Invalid
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Integers, Notice
 from separatrix.tables.formats.delimited_records import UNIT, Records, as_records, find_delimiter
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.column_types import typed_table

@@ -11,9 +11,9 @@ from statistics import mode
 
 import numpy as np
 
-from separatrix.errors import Invalid
-from separatrix.memory import reserve
-from separatrix.schema import Integers
+from separatrix.common.errors import Invalid
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Integers
 from separatrix.tables.libraries import clevercsv, pl
 from separatrix.tables.parsing.cells import key
 from separatrix.tables.parsing.na import quotes_all_text

@@ -11,7 +11,7 @@ from uuid import UUID
 import numpy as np
 import orjson
 
-from separatrix.errors import Invalid, listed
+from separatrix.common.errors import Invalid, listed
 from separatrix.tables.formats.typed_values import TypedColumn, member_prefix, table_of, typed_column
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import as_text

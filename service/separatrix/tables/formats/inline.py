@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.errors import Invalid, quoted
+from separatrix.common.errors import Invalid, quoted
 from separatrix.tables.formats.json_records import typed_records
 from separatrix.tables.formats.matrices import check_feature_names, check_label_count
 from separatrix.tables.formats.typed_values import TypedColumn, table_of

@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 from pydantic_core import from_json, to_json
 
-from separatrix.documents import parsed_bytes
-from separatrix.errors import Invalid, quoted
+from separatrix.common.documents import parsed_bytes
+from separatrix.common.errors import Invalid, quoted
+from separatrix.common.memory import reserve
 from separatrix.limits import Limits
-from separatrix.memory import reserve
 from separatrix.tables.formats.matrices import all_finite, read_inline
 from separatrix.tables.formats.typed_values import TypedColumn, member_prefix, table_of, typed_column
 from separatrix.tables.source import Source

@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import Invalid, quoted
-from separatrix.memory import reserve
-from separatrix.schema import Integers
+from separatrix.common.errors import Invalid, quoted
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Integers
 from separatrix.tables.formats.matrices import matrix_table
 from separatrix.tables.libraries import pl
 from separatrix.tables.source import Source

@@ -18,10 +18,10 @@ from typing import IO, Any
 import numpy as np
 from scipy import sparse
 
-from separatrix.errors import Invalid, listed, quoted
+from separatrix.common.errors import Invalid, listed, quoted
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.limits import Limits
-from separatrix.memory import reserve
-from separatrix.schema import Floats, Integers, Matrix
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.json_labels import checked
 from separatrix.tables.source import Source

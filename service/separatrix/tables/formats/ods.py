@@ -16,8 +16,8 @@ from xml.etree import ElementTree
 
 from pydantic import TypeAdapter
 
-from separatrix.errors import Invalid
-from separatrix.memory import reserve
+from separatrix.common.errors import Invalid
+from separatrix.common.memory import reserve
 from separatrix.tables.formats.sheets import (
     CELLS_FOR_COLUMN,
     ERROR,

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from pydantic import BaseModel, ValidationError
 
-from separatrix.errors import Invalid, quoted
-from separatrix.schema import Notice
+from separatrix.common.errors import Invalid, quoted
+from separatrix.common.schema import Notice
 from separatrix.tables.formats.frame_columns import frame_table
 from separatrix.tables.formats.parquet_pages import DamagedFile, measure_pages
 from separatrix.tables.libraries import pl

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.errors import Invalid, listed, quoted
-from separatrix.schema import Notice
+from separatrix.common.errors import Invalid, listed, quoted
+from separatrix.common.schema import Notice
 from separatrix.tables.formats.typed_values import table_of, typed_column, written
 from separatrix.tables.parsing.layout import Row, find_layout, head_of
 from separatrix.tables.source import Source

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.errors import TooLarge, quoted
-from separatrix.schema import Integers, Notice
+from separatrix.common.errors import TooLarge, quoted
+from separatrix.common.schema import Integers, Notice
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import text_of
 from separatrix.tables.parsing.column_types import typed_table

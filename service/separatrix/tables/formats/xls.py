@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
-from separatrix.errors import Invalid, Refusal
-from separatrix.memory import reserve
+from separatrix.common.errors import Invalid, Refusal
+from separatrix.common.memory import reserve
 from separatrix.tables.formats.sheets import (
     CELLS_FOR_COLUMN,
     ERROR,

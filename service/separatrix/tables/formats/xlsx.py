@@ -3,7 +3,7 @@
 import io
 from typing import Any
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
 from separatrix.tables.formats.sheets import ERROR, Sheet, read_sheets, sheet_of, sheets_to_load
 from separatrix.tables.formats.xlsx_extents import Workbook
 from separatrix.tables.libraries import python_calamine

@@ -14,8 +14,8 @@ from itertools import chain
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
-from separatrix.errors import Invalid
-from separatrix.memory import reserve
+from separatrix.common.errors import Invalid
+from separatrix.common.memory import reserve
 from separatrix.tables.formats.sheets import CELLS_FOR_COLUMN, admit_sheets
 from separatrix.tables.libraries import pl
 from separatrix.tables.source import Source

@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from separatrix.errors import Invalid, quoted
+from separatrix.common.errors import Invalid, quoted
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.dates import parse_dates, parse_dates_alone
 from separatrix.tables.parsing.numbers import (

@@ -10,8 +10,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from separatrix.errors import Invalid, listed
-from separatrix.schema import Integers, Notice
+from separatrix.common.errors import Invalid, listed
+from separatrix.common.schema import Integers, Notice
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import key, read_numbers
 from separatrix.tables.parsing.dates import could_be_dates, evident_order

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from separatrix.errors import Invalid, quoted
-from separatrix.schema import Label
+from separatrix.common.errors import Invalid, quoted
+from separatrix.common.schema import Label
 
 
 def checked(labels: Sequence[object], place: str) -> list[Label]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from separatrix.schema import Floats
+from separatrix.common.schema import Floats
 from separatrix.tables.parsing.quantities import commonest_unit, is_common_unit, parse_amount, unit_key
 from separatrix.tables.parsing.times import parse_duration, parse_time
 from separatrix.tables.table import Kind

@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from itertools import islice, pairwise, takewhile
 from statistics import median_low
 
-from separatrix.errors import Invalid, listed
+from separatrix.common.errors import Invalid, listed
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import WHOLE, key
 from separatrix.tables.parsing.dates import could_be_dates

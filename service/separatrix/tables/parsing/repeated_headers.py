@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from separatrix.errors import Invalid
-from separatrix.schema import Integers, Notice
+from separatrix.common.errors import Invalid
+from separatrix.common.schema import Integers, Notice
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import as_text
 from separatrix.tables.source import Source

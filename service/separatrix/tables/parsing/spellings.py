@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from separatrix.memory import reserve
-from separatrix.schema import Integers
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Integers
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import key
 

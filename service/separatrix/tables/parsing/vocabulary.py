@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from separatrix.common.schema import Flags, Integers
 from separatrix.jit import compiled, inline
-from separatrix.schema import Flags, Integers
 
 _SPACE = ord(" ")
 _MULTIPLIER = secrets.randbits(62) | 1  # It is random so that nobody can choose words whose hashes collide.

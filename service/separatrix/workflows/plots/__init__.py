@@ -6,10 +6,10 @@ from typing import Literal
 
 from matplotlib.figure import Figure
 
-from separatrix.errors import Invalid, listed
-from separatrix.interruption import poll
+from separatrix.common.errors import Invalid, listed
+from separatrix.common.interruption import poll
+from separatrix.common.memory import reserve
 from separatrix.learning.fit import overflow_refused
-from separatrix.memory import reserve
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.workflows.plots import boundary, effects, learning, validation, weights

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from separatrix.common.schema import Flags, Floats, Integers, Matrix
 from separatrix.features.design_matrix import HATS, IS_EMPTY, VALUE
 from separatrix.features.encoded import Cells
 from separatrix.features.feature_map import FeatureMap
@@ -12,7 +13,6 @@ from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.projection import remaining_direction
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
-from separatrix.schema import Flags, Floats, Integers, Matrix
 from separatrix.workflows.plots.style import COLOURS, INK, MARKERS, caption
 from separatrix.workflows.segments import load_segment, updates
 from separatrix.workflows.tracing import boundary_of, step_at

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from matplotlib.axes import Axes
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
+from separatrix.common.schema import Floats
 from separatrix.model.model import Model
 from separatrix.model.snapshot import CrossValidation
-from separatrix.schema import Floats
 from separatrix.workflows.plots.style import COLOURS, INK, caption
 
 _EDGES = (-0.02, 1.02)

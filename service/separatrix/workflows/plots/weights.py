@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from separatrix.schema import Floats, Matrix
+from separatrix.common.schema import Floats, Matrix
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.interruption import poll
+from separatrix.common.interruption import poll
+from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import Rows, add, as_rows, prefetch, quick_score, squared_lengths
 from separatrix.learning.solvers.hinge import Iterate, assess
-from separatrix.schema import Floats, Integers, Matrix
 
 _ROUND = 6  # A round visits as many rows as this many full passes.
 

@@ -12,11 +12,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
-from separatrix.interruption import poll
+from separatrix.common.interruption import poll
+from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.learning.compiled.rows import dense
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.solvers.hinge import Iterate, assess
-from separatrix.schema import Floats, Integers, Matrix
 
 _PATIENCE = 40  # If w does not move for this many rounds, it is as near the minimum as float64 allows.
 

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 from pydantic_core import from_json
 
-from separatrix.errors import Invalid
+from separatrix.common.errors import Invalid
 from separatrix.limits import Limits
 
 _LONGEST_PATH_SEARCH = 1 << 20

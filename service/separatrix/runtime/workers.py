@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 
-from separatrix import logs
+from separatrix.common import logs
 
 
 def exit_with_parent(grace_seconds: float) -> None:

@@ -8,7 +8,7 @@ import orjson
 import zstandard
 from numpy.typing import NDArray
 
-from separatrix.schema import Floats, Integers
+from separatrix.common.schema import Floats, Integers
 
 Arrays = dict[str, NDArray[Any]]
 

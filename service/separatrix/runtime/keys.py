@@ -7,7 +7,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from separatrix.errors import Refusal
+from separatrix.common.errors import Refusal
 from separatrix.settings import Settings
 
 

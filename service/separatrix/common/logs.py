@@ -38,7 +38,7 @@ class Bridge(logging.Handler):
 CONFIGURATION = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"bridge": {"()": "separatrix.logs.Bridge"}},
+    "handlers": {"bridge": {"()": "separatrix.common.logs.Bridge"}},
     "root": {"handlers": ["bridge"], "level": "WARNING"},
     "loggers": {"uvicorn.error": {"level": "INFO"}},
 }

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, the base of documents, reserving memory, cancelling, packing and logs."""
