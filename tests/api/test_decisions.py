@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import confusion_matrix
 
 from separatrix import Classifier
-from separatrix.model.probabilities import cutoff_of, sigmoid
+from separatrix.validation.probabilities import cutoff_of, sigmoid
 from tests.servers import until
 from tests.service import ASYNC, npz, ok, refused, warned
 

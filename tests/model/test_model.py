@@ -4,12 +4,12 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from separatrix.datasets.dataset import prepare
+from separatrix.datasets.parts import Parts
 from separatrix.features.columns import Selection
 from separatrix.limits import Limits
-from separatrix.model.dataset import prepare
 from separatrix.model.model import Model
 from separatrix.model.online import batch_of, one_more_pass
-from separatrix.model.parts import Parts
 from separatrix.model.snapshot import OPTIONS
 from separatrix.model.training import train
 from separatrix.tables.reader import read_table

@@ -15,7 +15,7 @@ from separatrix.cli import display
 from separatrix.features.encoded import Cells
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.model import training
-from separatrix.model.repeats import repeated_rows
+from separatrix.validation.repeats import repeated_rows
 from tests.service import ENDLESS, in_parts, ok, refused, running, warned
 
 

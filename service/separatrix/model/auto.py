@@ -15,6 +15,8 @@ import numpy as np
 
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
+from separatrix.datasets.dataset import EncodedDataset
+from separatrix.datasets.executor import Executor
 from separatrix.learning.algorithms.logistic import LogisticOptions, rarity
 from separatrix.learning.assessment import margins_of
 from separatrix.learning.fit import overflow_refused
@@ -22,11 +24,9 @@ from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.options import AutoOptions
 from separatrix.learning.parallel import in_parallel
 from separatrix.learning.run import Budget, BudgetExhausted
-from separatrix.model.dataset import EncodedDataset
-from separatrix.model.executor import Executor
-from separatrix.model.folds import Folds
 from separatrix.model.snapshot import Trial
 from separatrix.model.term_selection import Split, TrainingRows, pair_count, resolved, room_after_curves
+from separatrix.validation.folds import Folds
 
 # Each option's grid of values, and the index at which its search starts.
 _GRIDS = {

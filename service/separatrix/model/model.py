@@ -14,6 +14,7 @@ from separatrix.common.interruption import poll
 from separatrix.common.memory import reserve
 from separatrix.common.packing import Arrays
 from separatrix.common.schema import Floats, Label
+from separatrix.datasets.overflow import blame_column, column_blamed
 from separatrix.features.encoded import Encoded
 from separatrix.features.labels import class_of
 from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
@@ -26,13 +27,12 @@ from separatrix.learning.run import Algorithm
 from separatrix.learning.scaling import Scaling
 from separatrix.limits import Limits
 from separatrix.model.assumed_state import assumed_state
-from separatrix.model.evaluation import Metrics, Outcomes, figures_of
-from separatrix.model.overflow import blame_column, column_blamed
 from separatrix.model.prediction import Scored
-from separatrix.model.probabilities import check_threshold_applies, cutoff_of, decide_at
 from separatrix.model.snapshot import Snapshot
 from separatrix.tables.appending import of_parts
 from separatrix.tables.table import Table
+from separatrix.validation.figures import Metrics, Outcomes, figures_of
+from separatrix.validation.probabilities import check_threshold_applies, cutoff_of, decide_at
 
 _BLOCK_SCORES = 1 << 21
 
@@ -186,13 +186,13 @@ class Model:
                 f"A model of {self.snapshot.algorithm} has no probabilities. Leave them out, or train with logistic.",
             )
         try:
-            from separatrix.model.onnx_export import to_onnx
+            from separatrix.export.onnx import to_onnx
         except ImportError as error:
             raise NotInstalled.extra("onnx") from error
         return to_onnx(self.preprocessor, self.boundary, self.cutoff, self.snapshot.version, probabilities)
 
     def to_sql(self, dialect: Literal["sqlite", "postgresql"], table: str, schema: str | None = None) -> str:
-        from separatrix.model.sql_export import to_sql  # Nothing else in a model needs SQLAlchemy.
+        from separatrix.export.sql import to_sql  # Nothing else in a model needs SQLAlchemy.
 
         return to_sql(
             self.preprocessor,

@@ -13,6 +13,9 @@ from scipy import sparse
 from separatrix.common.errors import Invalid, TooLarge, listed
 from separatrix.common.packing import Arrays
 from separatrix.common.schema import Integers, Notice
+from separatrix.datasets.dataset import EncodedDataset, PartitionSizes, encode_labelled
+from separatrix.datasets.overflow import column_blamed
+from separatrix.datasets.parts import Parts
 from separatrix.features.growth import Novelty, blank_rows
 from separatrix.features.preprocessor import Labelled
 from separatrix.learning.algorithms import ALGORITHMS
@@ -23,11 +26,8 @@ from separatrix.learning.run import Budget
 from separatrix.learning.scaling import Role, Scaling
 from separatrix.limits import Limits
 from separatrix.model.advice import advise
-from separatrix.model.dataset import EncodedDataset, PartitionSizes, encode_labelled
 from separatrix.model.difference import Difference, GrownModel, VersionFigures
 from separatrix.model.model import Model
-from separatrix.model.overflow import column_blamed
-from separatrix.model.parts import Parts
 from separatrix.model.results import training_of
 from separatrix.model.snapshot import State
 from separatrix.tables.table import Table

@@ -15,7 +15,7 @@ from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Decisions, Hyperplanes, distance
 from separatrix.learning.run import Algorithm
 from separatrix.limits import Limits
-from separatrix.model.probabilities import class_probabilities
+from separatrix.validation.probabilities import class_probabilities
 
 
 class Reason(TypedDict):

@@ -5,12 +5,12 @@ from itertools import pairwise
 import numpy as np
 
 from separatrix.common.memory import reserve
+from separatrix.datasets.dataset import EncodedDataset
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.expansion import Expansion
 from separatrix.learning.fit import Fit
 from separatrix.learning.hyperplanes import distance
 from separatrix.model.advice import advise
-from separatrix.model.dataset import EncodedDataset
 from separatrix.model.measurement import measure
 from separatrix.model.snapshot import FeatureScaling, Hyperplane, KernelSum, Snapshot, State, Training
 

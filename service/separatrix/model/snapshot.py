@@ -17,9 +17,9 @@ from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.kernels import Kernel, Linear, Rbf
 from separatrix.learning.options import AutoOptions, Options
 from separatrix.learning.run import Stop
-from separatrix.model.evaluation import CalibrationBin, ClassReport, ThresholdReport
-from separatrix.model.probabilities import Probability
 from separatrix.model.training_statistics import TrainingStatistics
+from separatrix.validation.figures import CalibrationBin, ClassReport, ThresholdReport
+from separatrix.validation.probabilities import Probability
 
 OPTIONS: dict[str, type[Options]] = {"auto": AutoOptions} | {name: each.options for name, each in ALGORITHMS.items()}
 

@@ -9,6 +9,9 @@ import numpy as np
 
 from separatrix.common.errors import Invalid, listed
 from separatrix.common.schema import Flags, Floats, Integers, Matrix
+from separatrix.datasets.dataset import EncodedDataset, encode
+from separatrix.datasets.parts import Parts
+from separatrix.datasets.sample import Sample, rows_of
 from separatrix.features.derived_terms import PAIR_KNOTS, TermFitter
 from separatrix.features.design_matrix import VALUE
 from separatrix.features.feature_map import FeatureMap
@@ -18,9 +21,6 @@ from separatrix.learning.algorithms.logistic import LogisticOptions, own_probabi
 from separatrix.learning.fit import as_the_rule_sees
 from separatrix.learning.problem import Problem
 from separatrix.learning.solvers.refit import Refitter
-from separatrix.model.dataset import EncodedDataset, encode
-from separatrix.model.parts import Parts
-from separatrix.model.sample import Sample, rows_of
 from separatrix.tables.table import Table
 
 KNOT_ROWS = 50_000  # Knots are placed on this many rows at most, evenly spaced.

@@ -4,6 +4,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from separatrix.common.schema import Label, Notice
+from separatrix.datasets.dataset import EncodedDataset, PartitionSizes
+from separatrix.datasets.executor import LOCAL, Executor
+from separatrix.datasets.overflow import blames_columns
+from separatrix.datasets.parts import Parts
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.fit import Fit, fit
@@ -12,19 +16,15 @@ from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.run import Budget
 from separatrix.model.advice import NO_TIME_TO_CHOOSE, TOO_FEW_ROWS
 from separatrix.model.auto import choose
-from separatrix.model.baseline import baseline_warnings
-from separatrix.model.cross_validation import OutOfFold, score_folds
-from separatrix.model.dataset import EncodedDataset, PartitionSizes
-from separatrix.model.executor import LOCAL, Executor
-from separatrix.model.folds import Folds, make_folds
-from separatrix.model.overflow import blames_columns
-from separatrix.model.parts import Parts
-from separatrix.model.probabilities import check_threshold_applies, cutoff_of
 from separatrix.model.results import snapshot_of
 from separatrix.model.snapshot import Snapshot
 from separatrix.model.term_selection import with_terms
-from separatrix.model.threshold import ThresholdGoal, check_positive_is_evident, settled, with_threshold
 from separatrix.tables.table import Table
+from separatrix.validation.baseline import baseline_warnings
+from separatrix.validation.cross_validation import OutOfFold, score_folds
+from separatrix.validation.folds import Folds, make_folds
+from separatrix.validation.probabilities import check_threshold_applies, cutoff_of
+from separatrix.validation.threshold import ThresholdGoal, check_positive_is_evident, settled, with_threshold
 
 _TOO_FEW_TO_VALIDATE = Notice(
     code="too_few_rows",

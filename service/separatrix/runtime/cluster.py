@@ -18,9 +18,9 @@ from distributed.client import FutureCancelledError
 
 from separatrix.common import logs
 from separatrix.common.errors import Cancelled, Refusal, TooLarge, Unavailable
+from separatrix.datasets.executor import Loader, load_and_apply
 from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.run import Budget
-from separatrix.model.executor import Loader, load_and_apply
 from separatrix.runtime.calls import TICK, Call
 from separatrix.store.schema import new_id
 

@@ -7,7 +7,7 @@ import threading
 from contextlib import ExitStack, closing
 
 from separatrix.common.errors import NotInstalled
-from separatrix.model.executor import Executor, Local
+from separatrix.datasets.executor import Executor, Local
 from separatrix.model.warming import warm_prediction, warm_training
 from separatrix.runtime.admission import MemoryBudget, machine_memory
 from separatrix.runtime.cache import Cache

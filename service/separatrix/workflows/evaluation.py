@@ -1,9 +1,9 @@
 """Evaluating a stored model on labelled data."""
 
-from separatrix.model.evaluation import Metrics
 from separatrix.runtime.monitoring import PREDICTIONS
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
+from separatrix.validation.figures import Metrics
 from separatrix.workflows.dataset_reference import requested_dataset
 from separatrix.workflows.uploads import LabelledData, Upload
 

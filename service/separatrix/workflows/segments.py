@@ -13,12 +13,12 @@ from separatrix.common.errors import Conflict, NotFound
 from separatrix.common.interruption import poll
 from separatrix.common.packing import pack, unpack
 from separatrix.common.schema import Floats, Integers, Omissible, Schema
+from separatrix.datasets.dataset import EncodedDataset, PartitionSizes
 from separatrix.features.growth import Growth, widened
 from separatrix.features.preprocessor import Examples
 from separatrix.learning.fit import as_the_rule_sees
 from separatrix.learning.problem import TrainingSet
 from separatrix.learning.trace.chunks import Chunk, Step
-from separatrix.model.dataset import EncodedDataset, PartitionSizes
 from separatrix.model.difference import Difference, GrownModel
 from separatrix.model.online import with_start, without
 from separatrix.model.snapshot import AlgorithmName, TypedOptions

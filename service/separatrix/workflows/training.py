@@ -8,14 +8,14 @@ from pydantic import Field
 from separatrix.common.errors import Invalid, quoted
 from separatrix.learning.problem import Report
 from separatrix.model import training
-from separatrix.model.probabilities import check_threshold_applies
 from separatrix.model.request import as_sent, with_request
 from separatrix.model.snapshot import AlgorithmOrAuto, TypedOptions
-from separatrix.model.threshold import WantedThreshold
 from separatrix.model.training import Trained
 from separatrix.runtime.service import Service
 from separatrix.store import models
 from separatrix.tables.table import ReadOptions
+from separatrix.validation.probabilities import check_threshold_applies
+from separatrix.validation.threshold import WantedThreshold
 from separatrix.workflows.dataset_reference import DatasetReference, requested_dataset
 from separatrix.workflows.idempotency import TrainingKey
 from separatrix.workflows.models import ModelSummary, Name, show, store_model, view

@@ -23,10 +23,10 @@ from separatrix.features.discreet import without_training_values
 from separatrix.features.encoded import Encoded
 from separatrix.features.included import Included, from_array, from_rows, from_table
 from separatrix.features.request_rows import encode_array, encode_rows
-from separatrix.model.probabilities import Probability
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.tables.formats.matrices import npy_matrix
+from separatrix.validation.probabilities import Probability
 from separatrix.workflows.explanations import with_means
 from separatrix.workflows.prediction import Predictions, score
 from separatrix.workflows.prediction_metrics import known_name, look_up_name

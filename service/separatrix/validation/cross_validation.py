@@ -7,18 +7,18 @@ from functools import cached_property, partial
 import numpy as np
 
 from separatrix.common.schema import Flags, Floats
+from separatrix.datasets.dataset import EncodedDataset
+from separatrix.datasets.executor import Executor
+from separatrix.datasets.sample import rows_of
 from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.fit import fit, overflow_refused
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.run import Algorithm, Budget, BudgetExhausted
-from separatrix.model.dataset import EncodedDataset
-from separatrix.model.evaluation import Outcomes, figures_of
-from separatrix.model.executor import Executor
-from separatrix.model.folds import Folds
-from separatrix.model.sample import rows_of
 from separatrix.model.snapshot import CrossValidation
 from separatrix.model.term_selection import TrainingRows, pair_count, resolved
+from separatrix.validation.figures import Outcomes, figures_of
+from separatrix.validation.folds import Folds
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,14 +18,14 @@ from separatrix.common.errors import Invalid
 from separatrix.common.interruption import poll
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
+from separatrix.export.exportable import exportable_weights
+from separatrix.export.sql_cells import Expression, read_cells
+from separatrix.export.sql_quoting import identifier, literal, masked, written
 from separatrix.features.design_matrix import CLIPPED, HATS, IS_EMPTY, PRODUCT, VALUE, Axis
 from separatrix.features.feature_map import Block, FeatureMap
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.features.terms import Category
 from separatrix.learning.expansion import Boundary
-from separatrix.model.exportable import exportable_weights
-from separatrix.model.sql_cells import Expression, read_cells
-from separatrix.model.sql_quoting import identifier, literal, masked, written
 from separatrix.tables.parsing.cells import text_of
 
 _MOST_OPERANDS = 50  # SQLite allows an expression a depth of 1000, and a function 127 arguments.

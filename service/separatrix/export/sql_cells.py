@@ -16,10 +16,10 @@ import sqlalchemy as sa
 
 from separatrix.common.errors import Invalid, quoted
 from separatrix.common.interruption import poll
+from separatrix.export.exportable import cases_of, position_of
+from separatrix.export.sql_quoting import literal, masked
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.terms import Category
-from separatrix.model.exportable import cases_of, position_of
-from separatrix.model.sql_quoting import literal, masked
 from separatrix.tables.parsing.cells import WHOLE, key, text_of
 from separatrix.tables.parsing.numbers import GAPS
 from separatrix.tables.parsing.truths import TRUTHS

@@ -7,9 +7,9 @@ from itertools import pairwise
 from typing import Any, Generic, Self, TypeVar
 
 from separatrix.common.schema import Integers
+from separatrix.datasets.executor import LOCAL, Executor, load_and_apply
 from separatrix.learning.partitions import PartitionedProblem
 from separatrix.learning.problem import Problem, Report, TrainingSet, ignore_progress
-from separatrix.model.executor import LOCAL, Executor, load_and_apply
 
 P = TypeVar("P")
 T = TypeVar("T")

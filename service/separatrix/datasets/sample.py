@@ -8,12 +8,12 @@ import numpy as np
 
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Flags, Floats, Integers
+from separatrix.datasets.dataset import EncodedDataset, problem_of
+from separatrix.datasets.parts import Parts, by_part
 from separatrix.features.encoded import Cells
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.preprocessor import Examples, Preprocessor
 from separatrix.learning.problem import Problem
-from separatrix.model.dataset import EncodedDataset, problem_of
-from separatrix.model.parts import Parts, by_part
 from separatrix.tables.table import Table
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from separatrix.common.schema import Count, Flags, Floats, Integers, Label, Notice, Omissible, Schema
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.run import Algorithm
-from separatrix.model.probabilities import class_probabilities, decide_at
+from separatrix.validation.probabilities import class_probabilities, decide_at
 
 _THRESHOLDS = np.arange(101) / 100
 _CALIBRATION_EDGES = np.linspace(0, 1, 11)[1:-1]

@@ -9,14 +9,14 @@ from scipy import sparse
 
 from separatrix.common.errors import quoted
 from separatrix.common.schema import Flags, Integers, Notice
+from separatrix.datasets.parts import Parts, by_part
+from separatrix.datasets.sample import Sample
 from separatrix.features.columns import are_codes, is_named_as_id
-from separatrix.model.parts import Parts, by_part
-from separatrix.model.repeats import repeated_rows
-from separatrix.model.sample import Sample
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.numbers import is_gap
 from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import Conventions, Table
+from separatrix.validation.repeats import repeated_rows
 
 _LARGEST_SHARE = 0.8  # An id column is not used for grouping if one group would exceed this share of the rows.
 _MOST_LOST_SHARE = 0.1  # Nor is it used if more than this share of the rows have a class that is in only one group.

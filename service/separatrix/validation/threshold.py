@@ -13,12 +13,12 @@ from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.problem import Problem, TrainingSet
 from separatrix.model.advice import never_predicted
-from separatrix.model.cross_validation import OutOfFold
-from separatrix.model.evaluation import reaching
-from separatrix.model.probabilities import cutoff_of, decide_at
 from separatrix.model.snapshot import Snapshot
 from separatrix.tables.parsing.cells import key
 from separatrix.tables.parsing.truths import TRUTHS
+from separatrix.validation.cross_validation import OutOfFold
+from separatrix.validation.figures import reaching
+from separatrix.validation.probabilities import cutoff_of, decide_at
 
 _Share = Annotated[Number, Field(gt=0, le=1)]
 _Cost = Annotated[Number, Field(gt=0, le=1e100)]

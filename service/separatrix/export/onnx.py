@@ -9,12 +9,12 @@ from onnx import TensorProto, helper, numpy_helper
 
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
+from separatrix.export.exportable import cases_of, exportable_weights, position_of
 from separatrix.features.design_matrix import CLIPPED, HATS, IS_EMPTY, PRODUCT, VALUE, Axis
 from separatrix.features.feature_map import Block, FeatureMap
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.features.terms import Category
 from separatrix.learning.expansion import Boundary
-from separatrix.model.exportable import cases_of, exportable_weights, position_of
 from separatrix.tables.parsing.cells import WHOLE
 
 

@@ -12,6 +12,8 @@ import numpy as np
 
 from separatrix.common.errors import TooLarge
 from separatrix.common.schema import Integers, Notice, Schema
+from separatrix.datasets.executor import Executor
+from separatrix.datasets.parts import Parts, by_part
 from separatrix.features.cell_warnings import restated
 from separatrix.features.columns import Selection
 from separatrix.features.design_matrix import PRODUCT
@@ -25,12 +27,10 @@ from separatrix.learning.compiled.rows import dense, stacked
 from separatrix.learning.problem import Problem, Report, TrainingSet, ignore_progress
 from separatrix.learning.scaling import Role
 from separatrix.limits import Limits
-from separatrix.model.executor import Executor
-from separatrix.model.leaks import leak_warnings
-from separatrix.model.parts import Parts, by_part
-from separatrix.model.suspect_values import suspect_warnings
 from separatrix.tables.appending import of_parts
 from separatrix.tables.table import Table
+from separatrix.validation.leaks import leak_warnings
+from separatrix.validation.suspect_values import suspect_warnings
 
 _USE_PARTS = f"{', '.join(SUMMABLE[:-1])} and {SUMMABLE[-1]} can train on a dataset part by part."
 # The checks for leaks and suspect values read a sample of at most this size, and skip datasets with very few rows.

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from separatrix.common.schema import Floats, Integers, Notice
+from separatrix.datasets.dataset import EncodedDataset, problem_of
+from separatrix.datasets.parts import Parts
+from separatrix.datasets.sample import Sample
 from separatrix.learning.problem import Problem
-from separatrix.model.dataset import EncodedDataset, problem_of
-from separatrix.model.groups import Grouping, can_be_held_out, find_groups
-from separatrix.model.parts import Parts
-from separatrix.model.repeats import are_counts
-from separatrix.model.sample import Sample
 from separatrix.tables.table import Table
+from separatrix.validation.groups import Grouping, can_be_held_out, find_groups
+from separatrix.validation.repeats import are_counts
 
 # A pass over the sample takes about this many multiply-adds, within these bounds on its rows.
 WORK = 4_000_000

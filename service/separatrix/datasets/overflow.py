@@ -9,9 +9,9 @@ import numpy as np
 
 from separatrix.common.errors import Invalid, quoted
 from separatrix.common.schema import Integers, Matrix
+from separatrix.datasets.dataset import EncodedDataset
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.preprocessor import Examples
-from separatrix.model.dataset import EncodedDataset
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -1,0 +1,1 @@
+"""A model in another language. The exports read effect tables."""

@@ -1,0 +1,1 @@
+"""What to expect on new rows: folds, the loop over them, figures, thresholds and checks of the data."""
