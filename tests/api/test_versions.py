@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sqlalchemy import func, select
 
-from separatrix.features.terms import category, text
+from separatrix.features.readers import category, text
 from separatrix.runtime import registry
 from separatrix.store import schema
 from separatrix.store.copying import copy_store

@@ -9,9 +9,9 @@ from scipy import sparse
 from separatrix.common.errors import Invalid
 from separatrix.common.memory import reserver
 from separatrix.features.feature_map import FeatureMap
+from separatrix.features.readers import Text
 from separatrix.features.request_rows import encode_columns
 from separatrix.features.statistics import ColumnStatistics
-from separatrix.features.terms import Text
 from separatrix.learning.compiled.rows import dense
 from separatrix.limits import Limits
 from separatrix.tables.formats.libsvm import read_libsvm

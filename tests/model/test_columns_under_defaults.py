@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 
-from separatrix.features.terms import category
+from separatrix.features.readers import category
 from separatrix.learning.algorithms import ALGORITHMS
 from tests.model.test_warnings import evaluated, labelled, messages, predicted, prepared, trained
 from tests.service import in_parts, ok, refused, warned

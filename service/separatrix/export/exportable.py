@@ -3,7 +3,7 @@
 from separatrix.common.errors import Invalid, listed
 from separatrix.common.schema import Floats
 from separatrix.features.feature_map import FeatureMap
-from separatrix.features.terms import Category, Date, Text
+from separatrix.features.readers import Category, Date, Text
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.tables.parsing.cells import key

@@ -13,7 +13,7 @@ from separatrix.export.exportable import cases_of, exportable_weights, position_
 from separatrix.features.design_matrix import CLIPPED, HATS, IS_EMPTY, PRODUCT, VALUE, Axis
 from separatrix.features.feature_map import Block, FeatureMap
 from separatrix.features.preprocessor import Preprocessor
-from separatrix.features.terms import Category
+from separatrix.features.readers import Category
 from separatrix.learning.expansion import Boundary
 from separatrix.tables.parsing.cells import WHOLE
 
@@ -108,7 +108,7 @@ class _Columns:
         if column not in self._read:
             if self._matrix:
                 cells = self.graph.apply("Gather", self._matrix, np.array([self._positions[column]]), axis=1)
-            elif isinstance(term := self.feature_map.term_of[column], Category):
+            elif isinstance(term := self.feature_map.reader_of[column], Category):
                 cells = self._category(term)
             else:
                 cells = self._numbers(column, 1)
@@ -201,7 +201,7 @@ def _clipped(graph: _Graph, columns: _Columns, axis: Axis) -> str:
 
 def _hats(graph: _Graph, columns: _Columns, axis: Axis) -> str:
     """Add the nodes for the hat functions, each of which is 1 at its knot and falls to 0 at the adjacent knots."""
-    term = columns.feature_map.term_of[axis.column]
+    term = columns.feature_map.reader_of[axis.column]
     knots = np.array(axis.knots, float)
     if isinstance(term, Category):
         return columns.look_up(term, np.equal.outer(np.arange(len(term.values)), knots).astype(float))

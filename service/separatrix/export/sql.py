@@ -24,7 +24,7 @@ from separatrix.export.sql_quoting import identifier, literal, masked, written
 from separatrix.features.design_matrix import CLIPPED, HATS, IS_EMPTY, PRODUCT, VALUE, Axis
 from separatrix.features.feature_map import Block, FeatureMap
 from separatrix.features.preprocessor import Preprocessor
-from separatrix.features.terms import Category
+from separatrix.features.readers import Category
 from separatrix.learning.expansion import Boundary
 from separatrix.tables.parsing.cells import text_of
 
@@ -186,7 +186,7 @@ class _Terms:
             return sa.literal(float(weights))
         column, knots = axes[0]
         points = [(knot, self._surface(axes[1:], own)) for knot, own in zip(knots, weights, strict=True)]
-        if isinstance(self._feature_map.term_of[column], Category):
+        if isinstance(self._feature_map.reader_of[column], Category):
             heights = {int(at): height for at, height in points}
             found = sa.case(heights, value=self._values[column], else_=0.0) if heights else sa.literal(0.0)
             return sa.cast(found, sa.Double)

@@ -19,7 +19,7 @@ from separatrix.common.interruption import poll
 from separatrix.export.exportable import cases_of, position_of
 from separatrix.export.sql_quoting import literal, masked
 from separatrix.features.feature_map import FeatureMap
-from separatrix.features.terms import Category
+from separatrix.features.readers import Category
 from separatrix.tables.parsing.cells import WHOLE, key, text_of
 from separatrix.tables.parsing.numbers import GAPS
 from separatrix.tables.parsing.truths import TRUTHS
@@ -159,23 +159,23 @@ def read_cells(dialect: sa.Dialect, feature_map: FeatureMap, add_step: AddStep) 
 
     That is a number or a category's position. It is NULL for an empty cell and for an unknown category.
     """
-    letters = _letters_of(term for term in feature_map.terms if isinstance(term, Category))
+    letters = _letters_of(reader for reader in feature_map.readers if isinstance(reader, Category))
     database = _SQLite(letters, add_step) if dialect.name == "sqlite" else _PostgreSQL(letters)
     names: dict[object, str] = {}
     readers: list[_Number | _Category] = []
-    for term in feature_map.terms:
-        if (other := names.setdefault(database.identity(term.column), term.column)) != term.column:
+    for reader in feature_map.readers:
+        if (other := names.setdefault(database.identity(reader.column), reader.column)) != reader.column:
             raise Invalid(
                 "not_exportable",
-                f"{dialect.name} takes {quoted(other)} and {quoted(term.column)} for the same column. "
+                f"{dialect.name} takes {quoted(other)} and {quoted(reader.column)} for the same column. "
                 "Rename one, and train again.",
             )
-        name = dialect.identifier_preparer.quote_identifier(masked(term.column))
+        name = dialect.identifier_preparer.quote_identifier(masked(reader.column))
         cell: Expression = sa.literal_column(f"source.{name}")
-        if isinstance(term, Category):
-            readers.append(_Category(database, feature_map, term, cell))
+        if isinstance(reader, Category):
+            readers.append(_Category(database, feature_map, reader, cell))
         else:
-            readers.append(_Number(database, feature_map, term.column, cell))
+            readers.append(_Number(database, feature_map, reader.column, cell))
     texts = add_step("text", (database.text(reader.cell) for reader in readers))
     cells = add_step("cell", (reader.parsed(text) for reader, text in zip(readers, texts, strict=True)))
     values = add_step("input", (reader.value(cell) for reader, cell in zip(readers, cells, strict=True)))
@@ -214,11 +214,11 @@ class _Number:
 
 class _Category:
     def __init__(
-        self, database: _PostgreSQL | _SQLite, feature_map: FeatureMap, term: Category, cell: Expression
+        self, database: _PostgreSQL | _SQLite, feature_map: FeatureMap, reader: Category, cell: Expression
     ) -> None:
         self._database = database
         self._feature_map = feature_map
-        self._term = term
+        self._term = reader
         self.cell = cell
 
     def parsed(self, text: Expression) -> Expression:
@@ -274,9 +274,9 @@ def _decomposed(text: str) -> str:
     return unicodedata.normalize("NFKD", text)
 
 
-def _letters_of(terms: Iterable[Category]) -> dict[str, str]:
+def _letters_of(readers: Iterable[Category]) -> dict[str, str]:
     """Return the characters that can stand for a part of some category, each with its normalised form."""
-    alphabet = {letter for term in terms for each in term.positions for letter in _decomposed(each).lower()}
+    alphabet = {letter for reader in readers for each in reader.positions for letter in _decomposed(each).lower()}
     if not alphabet:
         return {}
     alphabet |= set(" .,+-0")

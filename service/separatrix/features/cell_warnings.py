@@ -9,7 +9,7 @@ from separatrix.common.errors import listed, quoted
 from separatrix.common.schema import Flags, Floats, Integers, Matrix, Notice
 from separatrix.features.design_matrix import UNKNOWN, Bags
 from separatrix.features.ranges import Range
-from separatrix.features.terms import Term
+from separatrix.features.readers import Reader
 
 _MOST_NAMED_RANGES = 5
 _BLOCK_ROWS = 1024
@@ -45,7 +45,7 @@ def gap_warnings(
 
 
 def restated(warnings: list[Notice], learned_empties: Collection[str]) -> list[Notice]:
-    """Correct the warning about empty training cells, which was written before the model's terms were chosen."""
+    """Correct the warning about empty training cells, which was written before the model's readers were chosen."""
     if not learned_empties:
         return warnings
     effect = f"{_own_effect(sorted(learned_empties))} {_ELSEWHERE}"
@@ -85,19 +85,19 @@ def _counted(rows: Mapping[int, Integers], names: list[str], texts: Texts | None
 
 
 def out_of_range(
-    values: Matrix, terms: list[Term], ranges: dict[str, Range], floors: Floats, ceilings: Floats
+    values: Matrix, readers: list[Reader], ranges: dict[str, Range], floors: Floats, ceilings: Floats
 ) -> tuple[int, list[Notice]]:
     """Return how many rows have a value beyond its column's floor or ceiling, and a warning if any has."""
     rows = 0
-    is_affected = np.zeros(len(terms), bool)
+    is_affected = np.zeros(len(readers), bool)
     for start in range(0, values.shape[0], _BLOCK_ROWS):
         block = values[start : start + _BLOCK_ROWS]
         block = block.toarray() if sparse.issparse(block) else block
         is_outside = (block < floors) | (block > ceilings)
         rows += int(is_outside.any(axis=1).sum())
         is_affected |= is_outside.any(axis=0)
-    affected = [terms[j] for j in np.flatnonzero(is_affected)]
-    named = "; ".join(_described(term, ranges[term.column]) for term in affected[:_MOST_NAMED_RANGES])
+    affected = [readers[j] for j in np.flatnonzero(is_affected)]
+    named = "; ".join(_described(reader, ranges[reader.column]) for reader in affected[:_MOST_NAMED_RANGES])
     message = (
         f"Rows with a value far outside the training range: {rows}. In training, {named}"
         f"{'; …' if len(affected) > _MOST_NAMED_RANGES else '.'} Check the units, or train on rows like these."
@@ -105,5 +105,5 @@ def out_of_range(
     return rows, [Notice(code="out_of_range", message=message)] if rows else []
 
 
-def _described(term: Term, extent: Range) -> str:
-    return f"{quoted(term.column)} ran from {term.describe(extent.low)} to {term.describe(extent.high)}"
+def _described(reader: Reader, extent: Range) -> str:
+    return f"{quoted(reader.column)} ran from {reader.describe(extent.low)} to {reader.describe(extent.high)}"

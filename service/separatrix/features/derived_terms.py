@@ -11,9 +11,9 @@ from separatrix.common.schema import Flags, Floats, Matrix
 from separatrix.features.design_matrix import UNKNOWN, VALUE
 from separatrix.features.encoded import Cells
 from separatrix.features.feature_map import FeatureMap
-from separatrix.features.terms import AnyDerivedTerm, Category, Clipped, Curve, Empty, Pair, WeightedText
-from separatrix.features.terms.curve import place_knots
-from separatrix.features.terms.pair import Side
+from separatrix.features.readers import AnyDerivedTerm, Category, Clipped, Curve, Empty, Pair, WeightedText
+from separatrix.features.readers.curve import place_knots
+from separatrix.features.readers.pair import Side
 
 PAIR_KNOTS = 6
 PAIR_CATEGORIES = 8
@@ -43,7 +43,7 @@ class TermFitter:
                 yield Clipped(column=column, low=values[0], high=values[-1])
 
     def weighted_texts(self) -> Iterator[AnyDerivedTerm]:
-        for term, bags in zip(self.feature_map.text_terms.values(), self.cells.bags, strict=True):
+        for term, bags in zip(self.feature_map.text_readers.values(), self.cells.bags, strict=True):
             weights = self.weights * self.is_training
             rows_with_word = np.bincount(bags.words, np.repeat(weights, np.diff(bags.ends)), len(term.values))
             yield WeightedText.fit(term.column, float(weights.sum()), rows_with_word.astype(float))
@@ -55,7 +55,7 @@ class TermFitter:
     def sides(self) -> dict[str, Side]:
         """The `Side` that each column would have in a `Pair`. Text columns have none."""
         sides = {}
-        for j, term in enumerate(self.feature_map.terms):
+        for j, term in enumerate(self.feature_map.readers):
             if term.basis == VALUE:
                 knots = place_knots(*self._sorted_measures[term.column], PAIR_KNOTS)
                 sides[term.column] = Side(column=term.column, knots=knots)
@@ -74,7 +74,7 @@ class TermFitter:
         by_side = []
         for block in feature_map.blocks:
             if side := self.sides.get(block.axes[0].column):
-                own = range(len(side.knots)) if side.knots else side.axis(feature_map.term_of[side.column]).knots
+                own = range(len(side.knots)) if side.knots else side.axis(feature_map.reader_of[side.column]).knots
                 by_side.append([block.features.start + int(at) for at in own])
         X = feature_map.expand(self.cells, warn=False).X[np.flatnonzero(self.is_training)]
         return sparse.csr_array(X)[:, [j for features in by_side for j in features]], list(map(len, by_side))
@@ -93,7 +93,7 @@ class TermFitter:
     def _sorted_measures(self) -> dict[str, tuple[Floats, Floats]]:
         """The sorted training values of each number or date column, without the empty cells, and their weights."""
         measures = {}
-        for j, term in enumerate(self.feature_map.terms):
+        for j, term in enumerate(self.feature_map.readers):
             if term.basis == VALUE:
                 values = self.cells.values[:, j]
                 rows = np.flatnonzero(self.is_training & ~np.isnan(values))

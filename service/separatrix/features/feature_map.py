@@ -27,19 +27,19 @@ from separatrix.features.design_matrix import (
 )
 from separatrix.features.encoded import Cells, Encoded
 from separatrix.features.ranges import Range
-from separatrix.features.sentinels import as_nan
-from separatrix.features.statistics import ColumnStatistics
-from separatrix.features.terms import (
+from separatrix.features.readers import (
     AnyDerivedTerm,
     DerivedTerm,
     Number,
     Quantity,
-    StoredTerm,
-    Term,
+    Reader,
+    StoredReader,
     Text,
     WeightedText,
 )
-from separatrix.features.terms.base import CellReader, Input, read_columns
+from separatrix.features.readers.base import CellReader, Input, read_columns
+from separatrix.features.sentinels import as_nan
+from separatrix.features.statistics import ColumnStatistics
 from separatrix.limits import Limits
 from separatrix.tables.parsing.cells import texts
 from separatrix.tables.sparse_columns import including
@@ -49,7 +49,7 @@ from separatrix.tables.table import ColumnType, Conventions, Table
 class Block(NamedTuple):
     """A term's place among the features."""
 
-    term: Term | DerivedTerm
+    term: Reader | DerivedTerm
     axes: list[Axis]
     features: range
 
@@ -58,7 +58,7 @@ class FeatureMap(Schema):
     columns: list[str]
     fills: list[float]
     """For each column, the training mean that stands in for a missing number or date."""
-    special: dict[str, StoredTerm] = {}
+    special: dict[str, StoredReader] = {}
     """The terms of the columns that are not plain numbers."""
     came_sparse: bool = False
     conventions: Omissible[Conventions] = None
@@ -76,7 +76,7 @@ class FeatureMap(Schema):
         if not names.issuperset(self.ranges):
             raise ValueError("each range must be that of a column")
         for term in self.derived:  # The compiled loop does not check bounds, and a snapshot may come from anywhere.
-            if not term.fits(self.term_of):
+            if not term.fits(self.reader_of):
                 raise ValueError(f"a {term.type} term does not match its column")
         return self
 
@@ -98,7 +98,7 @@ class FeatureMap(Schema):
         if not derived and fills is None:
             return self
         changed = self.replaced(derived=list(derived), fills=fills or self.fills)
-        vars(changed)["terms"] = self.terms  # Reuse the terms, which cache category and word positions.
+        vars(changed)["readers"] = self.readers  # Reuse the terms, which cache category and word positions.
         return changed
 
     def only(self, columns: list[str]) -> Self:
@@ -112,14 +112,14 @@ class FeatureMap(Schema):
 
     def with_ranges(self, ranges: dict[str, Range]) -> Self:
         changed = self.replaced(ranges=ranges)
-        vars(changed)["terms"] = self.terms
+        vars(changed)["readers"] = self.readers
         return changed
 
     def ranges_over(self, X: Matrix) -> dict[str, Range]:
         """Return the training ranges, widened to cover the rows of the feature matrix `X`."""
         ranges = dict(self.ranges)
         for term, _, features in self.blocks:
-            if isinstance(term, Term) and term.column in ranges:
+            if isinstance(term, Reader) and term.column in ranges:
                 values = X[:, [features.start]]
                 ranges[term.column] = ranges[term.column].including(term, float(values.min()), float(values.max()))
         return ranges
@@ -128,14 +128,14 @@ class FeatureMap(Schema):
         """Return the part of `cells` that the map `self.only(columns)` would have read."""
         kept = self._positions_of(columns)
         values = cells.values[:, kept] if sparse.issparse(cells.values) else cells.values.take(kept, axis=1)
-        return Cells(values, [bags for j, bags in zip(self.text_terms, cells.bags, strict=True) if j in kept])
+        return Cells(values, [bags for j, bags in zip(self.text_readers, cells.bags, strict=True) if j in kept])
 
     def _positions_of(self, columns: list[str]) -> list[int]:
         wanted = set(columns)
         return [j for j, name in enumerate(self.columns) if name in wanted]
 
     @cached_property
-    def terms(self) -> list[Term]:
+    def readers(self) -> list[Reader]:
         """The term that reads each column."""
         return [
             self.special[name].model_copy(update={"column": name}) if name in self.special else Number(column=name)
@@ -153,27 +153,27 @@ class FeatureMap(Schema):
         return self.is_numeric and not self.derived
 
     @cached_property
-    def term_of(self) -> dict[str, Term]:
-        return dict(zip(self.columns, self.terms, strict=True))
+    def reader_of(self) -> dict[str, Reader]:
+        return dict(zip(self.columns, self.readers, strict=True))
 
     @cached_property
     def blocks(self) -> list[Block]:
         """The blocks in feature order: one for each column, then the empty-cell indicators, then the pairs."""
-        own: dict[str, Term | DerivedTerm] = dict(self.term_of)
-        added: list[Term | DerivedTerm] = []
+        own: dict[str, Reader | DerivedTerm] = dict(self.reader_of)
+        added: list[Reader | DerivedTerm] = []
         for derived in self.derived:
             if derived.basis in (IS_EMPTY, PRODUCT):
                 added.append(derived)
             else:
-                own[derived.axes(self.term_of)[0].column] = derived
+                own[derived.axes(self.reader_of)[0].column] = derived
         blocks = []
         start = 0
         for term in [*own.values(), *added]:
-            axes = term.axes(self.term_of) if isinstance(term, DerivedTerm) else [Axis(term.column, [])]
+            axes = term.axes(self.reader_of) if isinstance(term, DerivedTerm) else [Axis(term.column, [])]
             if term.basis >= HATS:
                 width = math.prod(len(axis.knots) for axis in axes)
             else:
-                width = self.term_of[axes[0].column].width
+                width = self.reader_of[axes[0].column].width
             blocks.append(Block(term, axes, range(start, start + width)))
             start += width
         return blocks
@@ -203,7 +203,7 @@ class FeatureMap(Schema):
     @cached_property
     def learned_empties(self) -> frozenset[str]:
         """The columns in which an empty cell has an effect of its own, and so does not score as the mean does."""
-        return frozenset(term.axes(self.term_of)[0].column for term in self.derived if term.basis == IS_EMPTY)
+        return frozenset(term.axes(self.reader_of)[0].column for term in self.derived if term.basis == IS_EMPTY)
 
     @cached_property
     def column_shares(self) -> Matrix:
@@ -213,8 +213,8 @@ class FeatureMap(Schema):
         shape = (len(columns), len(self.columns))
         return sparse.csr_array((np.full(columns.size, 0.5), (features, columns.ravel())), shape)
 
-    def _names(self, term: Term | DerivedTerm) -> list[str]:
-        return term.feature_names(self.term_of) if isinstance(term, DerivedTerm) else term.feature_names
+    def _names(self, term: Reader | DerivedTerm) -> list[str]:
+        return term.feature_names(self.reader_of) if isinstance(term, DerivedTerm) else term.feature_names
 
     def type_of(self, name: str) -> ColumnType:
         return self.special[name].type if name in self.special else "number"
@@ -232,7 +232,7 @@ class FeatureMap(Schema):
     def inputs(self) -> list[Input]:
         if self.is_numeric:
             return [{"name": name, "type": "number"} for name in self.columns]
-        return [term.input for term in self.terms]
+        return [term.input for term in self.readers]
 
     @cached_property
     def sentinels(self) -> list[float]:
@@ -260,7 +260,7 @@ class FeatureMap(Schema):
             np.array(places).reshape(-1, 2, 3),
             np.array(knots, float),
             fills,
-            np.array([term.basis == ONE_HOT for term in self.terms]),
+            np.array([term.basis == ONE_HOT for term in self.readers]),
         )
 
     @cached_property
@@ -292,17 +292,17 @@ class FeatureMap(Schema):
 
     @cached_property
     def cell_readers(self) -> list[CellReader]:
-        return [term.cell_reader() for term in self.terms]
+        return [term.cell_reader() for term in self.readers]
 
     @cached_property
-    def text_terms(self) -> dict[int, Text]:
+    def text_readers(self) -> dict[int, Text]:
         """The text terms, keyed by the position of their column."""
-        return {} if self.is_numeric else {j: term for j, term in enumerate(self.terms) if isinstance(term, Text)}
+        return {} if self.is_numeric else {j: term for j, term in enumerate(self.readers) if isinstance(term, Text)}
 
     @cached_property
     def _weighted_texts(self) -> list[WeightedText | None]:
         weighted = {term.column: term for term in self.derived if isinstance(term, WeightedText)}
-        return [weighted.get(term.column) for term in self.text_terms.values()]
+        return [weighted.get(term.column) for term in self.text_readers.values()]
 
     def encode(self, table: Table, limits: Limits, *, quote: bool = True) -> Encoded:
         """Encode a table that has every column of this map, under its exact name.
@@ -322,8 +322,8 @@ class FeatureMap(Schema):
             return self.read_matrix(_matrix_columns(table, self.columns), limits)
         table = table.under(self.conventions)
         self.admit(len(table), limits)
-        values = _side_by_side(read_columns(table, self.terms))
-        return self.cells(values, Text.read_bags(table, list(self.text_terms.values())))
+        values = _side_by_side(read_columns(table, self.readers))
+        return self.cells(values, Text.read_bags(table, list(self.text_readers.values())))
 
     def read_matrix(self, X: Matrix, limits: Limits) -> Cells:
         """Return the cells of `X`, whose columns are in this map's order. The map must have only plain numbers."""
@@ -339,7 +339,7 @@ class FeatureMap(Schema):
             marked = as_nan(values, self.sentinels)
             if self.is_numeric:
                 return Cells(marked)
-            values = np.where([isinstance(term, Number | Quantity) for term in self.terms], marked, values)
+            values = np.where([isinstance(term, Number | Quantity) for term in self.readers], marked, values)
         return Cells(values, bags)
 
     def admit(self, rows: int, limits: Limits) -> None:
@@ -359,7 +359,7 @@ class FeatureMap(Schema):
             is_outside = bool(self.ranges)
             encoded = self._expanded(values, bags, warn) if self.sentinels else Encoded(values, [])
         if warn and is_outside:
-            rows, warnings = out_of_range(values, self.terms, self.ranges, *self._bounds)
+            rows, warnings = out_of_range(values, self.readers, self.ranges, *self._bounds)
             return replace(encoded, warnings=encoded.warnings + warnings, rows_out_of_range=rows)
         return encoded
 
@@ -373,7 +373,7 @@ class FeatureMap(Schema):
         if has_gaps and warn:
             warnings += gap_warnings(values, self.columns, self.design.is_category, self.learned_empties, texts)
         if bags and texts:
-            warnings += word_warnings(values, self.columns, dict(zip(self.text_terms, bags, strict=True)), texts)
+            warnings += word_warnings(values, self.columns, dict(zip(self.text_readers, bags, strict=True)), texts)
         return Encoded(X, warnings, values=values, texts=texts, bags=bags)
 
     def with_first_words(self, encoded: Encoded, sizes: Sequence[int]) -> Encoded:

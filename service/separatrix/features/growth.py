@@ -15,8 +15,8 @@ from separatrix.common.schema import Floats, Integers, Matrix, Notice, Schema
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.matching import unknown_indices
 from separatrix.features.preprocessor import Labelled, Preprocessor
-from separatrix.features.terms import Category, Text, WeightedText
-from separatrix.features.terms.base import commonest
+from separatrix.features.readers import Category, Text, WeightedText
+from separatrix.features.readers.base import commonest
 from separatrix.limits import Limits
 from separatrix.tables.sparse_columns import including, names_of
 from separatrix.tables.table import Table
@@ -70,8 +70,8 @@ class Growth(Schema):
             grown = preprocessor.replaced(feature_map=feature_map.replaced(columns=columns, fills=fills))
             vars(grown)["file_indices"] = np.insert(preprocessor.file_indices, places, self.indices)
             return grown
-        # Start from `term_of`, whose terms have already cached the positions of their categories and words.
-        special = {column: feature_map.term_of[column] for column in feature_map.special}
+        # Start from `reader_of`, whose terms have already cached the positions of their categories and words.
+        special = {column: feature_map.reader_of[column] for column in feature_map.special}
         for column, term in _vocabularies(feature_map).items():
             if column in self.values:
                 special[column] = term.extended(self.values[column])
@@ -137,7 +137,7 @@ def _room(preprocessor: Preprocessor, limits: Limits) -> int:
 
 
 def _vocabularies(feature_map: FeatureMap) -> dict[str, Category | Text]:
-    terms = [] if feature_map.is_numeric else feature_map.terms
+    terms = [] if feature_map.is_numeric else feature_map.readers
     return {term.column: term for term in terms if isinstance(term, Category | Text)}
 
 

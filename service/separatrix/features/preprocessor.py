@@ -14,7 +14,7 @@ from separatrix.features.encoded import Encoded
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.labels import EXACT_LABELS, Labels, positions_in, read_labels, respelled
 from separatrix.features.matching import by_index, by_name, by_position
-from separatrix.features.terms import Category
+from separatrix.features.readers import Category
 from separatrix.limits import Limits
 from separatrix.tables.parsing import cells
 from separatrix.tables.source import Expected

@@ -5,7 +5,7 @@ import sys
 from typing import Self
 
 from separatrix.common.schema import Schema
-from separatrix.features.terms import Date, Term, Time
+from separatrix.features.readers import Date, Reader, Time
 
 MOST_RANGES = 1_000  # A model with more columns keeps no ranges.
 FEWEST_VALUES = 20  # Fewer values say too little about the next one.
@@ -21,26 +21,26 @@ class Range(Schema):
     ceiling: float
 
     @classmethod
-    def fit(cls, term: Term, low: float, high: float, mean: float, count: float) -> Self:
+    def fit(cls, reader: Reader, low: float, high: float, mean: float, count: float) -> Self:
         """Return the range with a margin on each side: one width of the range, or several beyond a long tail.
 
-        >>> from separatrix.features.terms import Number
+        >>> from separatrix.features.readers import Number
         >>> Range.fit(Number(), low=2700.0, high=6300.0, mean=4200.0, count=300)
         Range(low=2700.0, high=6300.0, floor=270.0, ceiling=9900.0)
         """
         floor = low - (high - low) * _margin(mean - low, high - mean)
         ceiling = high + (high - low) * _margin(high - mean, mean - low)
         # A value in too large a unit lands near zero, which may be well within one width of the range.
-        if not isinstance(term, Date | Time):
+        if not isinstance(reader, Date | Time):
             if _avoids_zero(low, mean, count):
                 floor = max(floor, low / 10)
             if _avoids_zero(-high, -mean, count):
                 ceiling = min(ceiling, high / 10)
         return cls(low=low, high=high, floor=max(floor, -sys.float_info.max), ceiling=min(ceiling, sys.float_info.max))
 
-    def including(self, term: Term, low: float, high: float) -> Self:
+    def including(self, reader: Reader, low: float, high: float) -> Self:
         """Return the range widened to cover new training values from `low` to `high`."""
-        both = self.fit(term, min(low, self.low), max(high, self.high), self.low / 2 + self.high / 2, FEWEST_VALUES)
+        both = self.fit(reader, min(low, self.low), max(high, self.high), self.low / 2 + self.high / 2, FEWEST_VALUES)
         floor = min(self.floor, both.floor) if low < self.low else self.floor
         ceiling = max(self.ceiling, both.ceiling) if high > self.high else self.ceiling
         return both.replaced(floor=floor, ceiling=ceiling)

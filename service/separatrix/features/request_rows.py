@@ -13,7 +13,7 @@ from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.common.schema import Floats
 from separatrix.features.encoded import Encoded
 from separatrix.features.feature_map import FeatureMap
-from separatrix.features.terms import Measure
+from separatrix.features.readers import Measure
 from separatrix.limits import Limits
 from separatrix.tables.formats.matrices import check_widths, matrix_table, npy_matrix, numeric_rows
 from separatrix.tables.libraries import pl
@@ -45,7 +45,7 @@ def encode_rows(feature_map: FeatureMap, x: Sequence[Any], limits: Limits) -> En
         _check_json_types(feature_map, rows)
         # Retry as a table, which reports the bad cell, or reads it by its column if the model has no conventions.
         return encode_columns(feature_map, dict(zip(names, zip(*rows, strict=True), strict=True)), limits)
-    bags = [term.bags([json_text(row[j]) for row in rows]) for j, term in feature_map.text_terms.items()]
+    bags = [reader.bags([json_text(row[j]) for row in rows]) for j, reader in feature_map.text_readers.items()]
     read = feature_map.cells(values, bags)
     return feature_map.expand(read, texts=lambda j, some: [json_text(row[j]) for row in rows[some]])
 
@@ -54,8 +54,8 @@ def encode_columns(feature_map: FeatureMap, columns: dict[str, Sequence[Any]], l
     """Encode named columns of equal length. Text is read as in a file, and a boolean among numbers is 1 or 0."""
     series = []
     for name, cells in zip(feature_map.columns, _in_order(columns, feature_map.columns, None), strict=True):
-        if isinstance(term := feature_map.special.get(name), Measure):
-            series.append(pl.Series(name, _measured(feature_map, name, term, cells), nan_to_null=True))
+        if isinstance(reader := feature_map.special.get(name), Measure):
+            series.append(pl.Series(name, _measured(feature_map, name, reader, cells), nan_to_null=True))
             continue
         if feature_map.type_of(name) == "number":
             cells = [int(cell) if type(cell) is bool else cell for cell in cells]
@@ -95,9 +95,9 @@ def _digit(cell: Any) -> Any:
     return cell if truth is None else int(truth)
 
 
-def _measured(feature_map: FeatureMap, name: str, term: Measure, cells: Sequence[Any]) -> Floats:
+def _measured(feature_map: FeatureMap, name: str, reader: Measure, cells: Sequence[Any]) -> Floats:
     """Read a time, duration or quantity column cell by cell, so that a JSON number is never parsed again as text."""
-    read = term.cell_reader()
+    read = reader.cell_reader()
     missing = feature_map.conventions.missing if feature_map.conventions else ()
     values = np.empty(len(cells))
     for i, cell in enumerate(cells):
@@ -107,7 +107,7 @@ def _measured(feature_map: FeatureMap, name: str, term: Measure, cells: Sequence
             subject = f"Row {i}, column {quoted(name)}: {quoted(cell)}"
             if isinstance(error, TwoReadings):
                 raise Invalid("ambiguous_number", f"{subject} has two readings. Send it as a JSON number.") from None
-            raise Invalid("odd_cell", f"{subject} is not {term.wanted}. Correct it, or send null.") from None
+            raise Invalid("odd_cell", f"{subject} is not {reader.wanted}. Correct it, or send null.") from None
     return values
 
 
@@ -128,11 +128,13 @@ def _in_order(record: dict[str, Any], names: list[str], row: int | None) -> list
 
 def _check_json_types(feature_map: FeatureMap, rows: list[list[Any]]) -> None:
     for i, row in enumerate(rows):
-        for term, read, cell in zip(feature_map.terms, feature_map.cell_readers, row, strict=True):
+        for reader, read, cell in zip(feature_map.readers, feature_map.cell_readers, row, strict=True):
             try:
                 read(cell)
             except TypeError:
-                place = f"x[{i}], column {quoted(term.column)}"
-                raise Invalid("odd_cell", f"{place}, is {quoted(cell)}. It must be {term.json_type} or null.") from None
+                place = f"x[{i}], column {quoted(reader.column)}"
+                raise Invalid(
+                    "odd_cell", f"{place}, is {quoted(cell)}. It must be {reader.json_type} or null."
+                ) from None
             except ValueError:
                 continue

@@ -1,4 +1,4 @@
-"""What the terms need to know about the training rows. The statistics of two tables add up to those of both."""
+"""What the readers need to know about the training rows. The statistics of two tables add up to those of both."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -10,9 +10,9 @@ from scipy import sparse
 from separatrix.common.schema import Flags, Floats
 from separatrix.features.design_matrix import VALUE
 from separatrix.features.ranges import FEWEST_VALUES, MOST_RANGES, Range
+from separatrix.features.readers import READERS, Number, Quantity, Reader
+from separatrix.features.readers.base import read_columns
 from separatrix.features.sentinels import as_nan, column_means
-from separatrix.features.terms import TERMS, Number, Quantity, Term
-from separatrix.features.terms.base import read_columns
 from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, Conventions, Table
 
@@ -20,7 +20,7 @@ from separatrix.tables.table import ColumnType, Conventions, Table
 @dataclass(frozen=True)
 class ColumnStatistics:
     columns: list[str]
-    terms: dict[str, Term]  # The unfitted terms of the columns that are not plain numbers.
+    readers: dict[str, Reader]  # The unfitted readers of the columns that are not plain numbers.
     counts: dict[str, Counter[str]]  # For each of those columns, how many rows have each category or word.
     filled: Floats  # For each column of numbers or dates, how many cells have a value.
     weights: Floats  # The total weight of their rows.
@@ -36,13 +36,13 @@ class ColumnStatistics:
         """Compute the statistics of a table. Without `weights`, each row counts once."""
         weights = np.ones(len(table)) if weights is None else weights
         table = including(table, types)
-        special = {name: TERMS[kind].of(table, name) for name, kind in types.items() if kind != "number"}
+        special = {name: READERS[kind].of(table, name) for name, kind in types.items() if kind != "number"}
         sentinels = table.conventions.missing.numbers if table.conventions else []
         filled, totals, means = np.zeros((3, len(types)))
         lows = np.full(len(types), np.inf)
         highs = np.full(len(types), -np.inf)
         is_binary = np.zeros(len(types), bool)
-        measured: dict[int, Term] = {}
+        measured: dict[int, Reader] = {}
         if table.matrix is not None:
             positions = [table.positions[name] for name in types]
             filled, totals, means = (each[positions] for each in column_means(table.matrix, weights, sentinels))
@@ -53,12 +53,12 @@ class ColumnStatistics:
                     lows = np.fmin.reduce(X, initial=np.inf)[positions]
                     highs = np.fmax.reduce(X, initial=-np.inf)[positions]
         for j, (name, kind) in enumerate(types.items()):
-            if TERMS[kind].basis != VALUE:
+            if READERS[kind].basis != VALUE:
                 filled[j] = totals[j] = means[j] = is_binary[j] = 0
             elif table.matrix is None or kind != "number":
                 measured[j] = special.get(name) or Number(column=name)
-        for (j, term), values in zip(measured.items(), read_columns(table, list(measured.values())), strict=True):
-            if sentinels and isinstance(term, Number | Quantity):
+        for (j, reader), values in zip(measured.items(), read_columns(table, list(measured.values())), strict=True):
+            if sentinels and isinstance(reader, Number | Quantity):
                 values = as_nan(values, sentinels)
             is_present = ~np.isnan(values)
             present = values[is_present]
@@ -69,9 +69,12 @@ class ColumnStatistics:
             lows[j] = present.min(initial=np.inf)
             highs[j] = present.max(initial=-np.inf)
             is_binary[j] = (
-                isinstance(term, Number) and lows[j] >= 0 and highs[j] <= 1 and ((present == 0) | (present == 1)).all()
+                isinstance(reader, Number)
+                and lows[j] >= 0
+                and highs[j] <= 1
+                and ((present == 0) | (present == 1)).all()
             )
-        counts = {name: term.count_values(table, name) for name, term in special.items()}
+        counts = {name: reader.count_values(table, name) for name, reader in special.items()}
         is_sparse = sparse.issparse(table.matrix)
         return cls(
             list(types), special, counts, filled, totals, means, lows, highs, is_binary, is_sparse, table.conventions
@@ -84,7 +87,7 @@ class ColumnStatistics:
             return {}
         figures = np.column_stack([self.lows, self.highs, self.means, self.filled]).tolist()
         return {
-            name: Range.fit(self.terms.get(name) or Number(), low, high, mean, count)
+            name: Range.fit(self.readers.get(name) or Number(), low, high, mean, count)
             for name, (low, high, mean, count) in zip(self.columns, figures, strict=True)
             if count >= FEWEST_VALUES and low < high
         }
@@ -104,13 +107,15 @@ class ColumnStatistics:
         counts = {name: mine + other.counts[name] for name, mine in self.counts.items()}
         # The first table with a value in a column decides how that column is read.
         newly_filled = {self.columns[j] for j in np.flatnonzero((self.filled == 0) & (other.filled > 0))}
-        terms = {name: other.terms[name] if name in newly_filled else term for name, term in self.terms.items()}
+        readers = {
+            name: other.readers[name] if name in newly_filled else reader for name, reader in self.readers.items()
+        }
         is_binary = self.is_binary & other.is_binary
         lows = np.minimum(self.lows, other.lows)
         highs = np.maximum(self.highs, other.highs)
         return replace(
             self,
-            terms=terms,
+            readers=readers,
             filled=filled,
             weights=weights,
             means=means,

@@ -160,7 +160,7 @@ class _Search:
         feature_map = self.data.preprocessor.feature_map
         is_plain = self.options.terms == "linear"
         clip = not is_plain and self.folds.count > 0 and bool(feature_map.is_measure.any())
-        return self._resolved(clip=clip, tf_idf=(not is_plain and bool(feature_map.text_terms)) or None)
+        return self._resolved(clip=clip, tf_idf=(not is_plain and bool(feature_map.text_readers)) or None)
 
     @property
     def curves(self) -> LogisticOptions:

@@ -57,7 +57,7 @@ def measure(feature_map: FeatureMap, problem: TrainingSet, W: Floats) -> Trainin
     means = totals.means if feature_map.derived else np.where(feature_map.is_measure, fills, totals.means)
     word_rows = {
         term.column: totals.nonzero[feature_map.blocks[j].features].round().clip(max=2**53).astype(int).tolist()
-        for j, term in feature_map.text_terms.items()
+        for j, term in feature_map.text_readers.items()
     }
     return TrainingStatistics(
         rows=weight,

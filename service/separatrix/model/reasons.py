@@ -37,7 +37,7 @@ def reasons(model: Model, scored: Scored, rows: slice) -> tuple[list[float], lis
     found: list[list[Reason]] = []
     for block, effects in _effects(feature_map, model.feature_means, W, scored, rows):
         if isinstance(effects, np.ndarray):
-            values = scored.encoded.shown([] if feature_map.is_numeric else feature_map.terms, block)
+            values = scored.encoded.shown([] if feature_map.is_numeric else feature_map.readers, block)
             found += _of_every_column(feature_map.columns, values, effects)
         else:
             gains = scored.decisions.scores[block] - baselines[block.start - rows.start : block.stop - rows.start]

@@ -10,7 +10,7 @@ from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
 from separatrix.features.design_matrix import HATS, PRODUCT, VALUE, Axis
 from separatrix.features.feature_map import Block, FeatureMap
-from separatrix.features.terms import Category, Number, Term, Text
+from separatrix.features.readers import Category, Number, Reader, Text
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.model.effects import Effects, EmptyCells, Point, TermEffects
@@ -90,15 +90,15 @@ class _Describer:
             return self._words(own, reader, centre, importance or 0.0)
         return self._number(blocks, reader, centre, importance)
 
-    def _reader(self, column: str) -> Term:
-        return Number(column=column) if self.feature_map.is_identity else self.feature_map.term_of[column]
+    def _reader(self, column: str) -> Reader:
+        return Number(column=column) if self.feature_map.is_identity else self.feature_map.reader_of[column]
 
     def _rows(self, share: float) -> float:
         """Return a share of the training rows as a whole number, unless the weights are too small for that."""
         rows = min(1.0, max(0.0, share)) * self.statistics.rows
         return round(rows) if self.statistics.rows > 1 and self.statistics.rows % 1 == 0 else rows
 
-    def _number(self, blocks: list[Block], reader: Term, centre: float, importance: float | None) -> TermEffects:
+    def _number(self, blocks: list[Block], reader: Reader, centre: float, importance: float | None) -> TermEffects:
         own = blocks[0]
         weights = self.w[own.features]
         if own.term.basis == HATS:

@@ -15,7 +15,7 @@ from separatrix.datasets.sample import Sample, rows_of
 from separatrix.features.derived_terms import PAIR_KNOTS, TermFitter
 from separatrix.features.design_matrix import VALUE
 from separatrix.features.feature_map import FeatureMap
-from separatrix.features.terms import AnyDerivedTerm
+from separatrix.features.readers import AnyDerivedTerm
 from separatrix.learning import screening
 from separatrix.learning.algorithms.logistic import LogisticOptions, own_probabilities
 from separatrix.learning.fit import as_the_rule_sees
@@ -47,7 +47,7 @@ def resolved(options: LogisticOptions, data: EncodedDataset) -> LogisticOptions:
     changes: dict[str, Any] = dict.fromkeys(["knots", "curve_variance", "pair_variance", "pairs"])
     changes["terms"] = terms
     changes["clip"] = (options.clip and terms == "linear" and is_narrow) or None
-    if options.tf_idf is None and options.terms != "linear" and feature_map.text_terms:
+    if options.tf_idf is None and options.terms != "linear" and feature_map.text_readers:
         changes["tf_idf"] = True
     if terms != "linear":
         by_rows = min(128, max(24, int(data.problem.class_totals.sum()) // 100))

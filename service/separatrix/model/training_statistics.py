@@ -36,7 +36,7 @@ class TrainingStatistics(Schema):
 
     def fits(self, feature_map: FeatureMap, K: int) -> bool:
         has_means = feature_map.means_are_fills if self.means is None else len(self.means) == feature_map.width
-        words = {term.column: len(term.values) for term in feature_map.text_terms.values()}
+        words = {term.column: len(term.values) for term in feature_map.text_readers.values()}
         return (
             has_means
             and set(feature_map.columns).issuperset(self.spreads)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from separatrix.features.design_matrix import warm_design_matrix
 from separatrix.features.feature_map import FeatureMap
-from separatrix.features.terms import Text, WeightedText
+from separatrix.features.readers import Text, WeightedText
 from separatrix.learning.compiled.warming import WARMING_STEPS
 from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.parallel import CORES

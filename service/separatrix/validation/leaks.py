@@ -10,7 +10,7 @@ from separatrix.common.schema import Flags, Floats, Integers, Matrix, Notice
 from separatrix.features.design_matrix import ONE_HOT, VALUE, Bags
 from separatrix.features.encoded import Cells
 from separatrix.features.feature_map import FeatureMap
-from separatrix.features.terms import Term
+from separatrix.features.readers import Reader
 
 # A leak leaves at most this share of the errors that always giving the commonest class makes.
 _ERRORS_OF_A_LEAK = 0.02
@@ -24,9 +24,9 @@ _MOST_CHANCE = 1e-8  # A column marks a class only if it is less likely than thi
 def leak_warnings(feature_map: FeatureMap, cells: Cells, classes: Integers) -> list[Notice]:
     """Warn about columns that alone predict the label, by their values or by which of their cells are empty."""
     _, classes = np.unique(classes, return_inverse=True)
-    bags = dict(zip(feature_map.text_terms, cells.bags, strict=True))
-    columns = enumerate(zip(feature_map.terms, cells.values.T, strict=True))
-    names = [term.column for j, (term, values) in columns if _leaks(term, values, bags.get(j), classes)]
+    bags = dict(zip(feature_map.text_readers, cells.bags, strict=True))
+    columns = enumerate(zip(feature_map.readers, cells.values.T, strict=True))
+    names = [reader.column for j, (reader, values) in columns if _leaks(reader, values, bags.get(j), classes)]
     if not names:
         return []
     message = (
@@ -36,10 +36,10 @@ def leak_warnings(feature_map: FeatureMap, cells: Cells, classes: Integers) -> l
     return [Notice(code="possible_leak", message=message)]
 
 
-def _leaks(term: Term, values: Floats, bags: Bags | None, classes: Integers) -> bool:
+def _leaks(reader: Reader, values: Floats, bags: Bags | None, classes: Integers) -> bool:
     is_empty = np.isnan(values)
     # A number that does not apply to a row is as often 0 as empty.
-    is_set = ~is_empty & (values != 0) if term.basis == VALUE else ~is_empty
+    is_set = ~is_empty & (values != 0) if reader.basis == VALUE else ~is_empty
     if _marks_a_class(is_set, classes, 0.5) or _marks_a_class(~is_set, classes, 0.9):
         return True
     if _baseline_errors(classes) < _FEWEST_ERRORS:
@@ -48,13 +48,13 @@ def _leaks(term: Term, values: Floats, bags: Bags | None, classes: Integers) -> 
         return True
     class_count = int(classes.max()) + 1
     if bags is not None:
-        has_word = sparse.csr_array((bags.weights > 0, bags.words, bags.ends), (len(values), max(1, term.width)))
+        has_word = sparse.csr_array((bags.weights > 0, bags.words, bags.ends), (len(values), max(1, reader.width)))
         return class_count <= _MOST_CLASSES_FOR_WORDS and _words_leak(has_word, classes, class_count)
     distinct, groups, counts = np.unique(values, return_inverse=True, return_counts=True)
     # A copy of the label has one value per class, and perhaps empty cells. An id has too many values to be a copy.
     if len(distinct) <= min(class_count + 1, len(values) // 2):
         return _error_share(groups, classes) <= _ERRORS_OF_A_COPY
-    if term.basis != ONE_HOT:
+    if reader.basis != ONE_HOT:
         return _intervals_leak(_class_counts(groups, classes), bool(is_empty.any()), _baseline_errors(classes))
     # A rare value fits its own rows whatever their labels are, so all rare values count as one.
     groups[counts[groups] < _FEWEST_ROWS_OF_A_VALUE] = len(distinct)

@@ -8,7 +8,7 @@ from separatrix.common.errors import quoted
 from separatrix.common.schema import Floats, Integers, Notice
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.ranges import FEWEST_VALUES
-from separatrix.features.terms import Number, Quantity
+from separatrix.features.readers import Number, Quantity
 
 _CODE = re.compile(r"-[1789]|-?(9+[6789]|777+|888+)(\.9+)?|-?3276[78]|65535|-?214748364[78]")
 _MOST_AT_ONE_END = 3
@@ -19,12 +19,12 @@ _STRAY_GAP = 8  # An outlier's gap from the other values is over this many times
 def suspect_warnings(feature_map: FeatureMap, cells: Floats) -> list[Notice]:
     """Warn about outliers in each column's sampled cells, and among its extremes over all rows."""
     found = []
-    for term, column in zip(feature_map.terms, cells.T, strict=True):
-        if isinstance(term, Number | Quantity) and (extent := feature_map.ranges.get(term.column)):
+    for reader, column in zip(feature_map.readers, cells.T, strict=True):
+        if isinstance(reader, Number | Quantity) and (extent := feature_map.ranges.get(reader.column)):
             values = column[~np.isnan(column)]
             unsampled = [end for end in (extent.low, extent.high) if end not in values]
             if suspects := _suspects(np.append(values, unsampled)):
-                found.append(f"{quoted(term.column)} has {' and '.join(map(_written, suspects))}")
+                found.append(f"{quoted(reader.column)} has {' and '.join(map(_written, suspects))}")
     if not found:
         return []
     message = (

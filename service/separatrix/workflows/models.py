@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from separatrix.common.errors import Refusal, StorageFull
 from separatrix.common.schema import Flag, Label, Notice, Omissible, Schema
-from separatrix.features.terms.base import Input
+from separatrix.features.readers.base import Input
 from separatrix.model.snapshot import (
     AlgorithmOrAuto,
     CrossValidation,

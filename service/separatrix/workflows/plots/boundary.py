@@ -91,7 +91,7 @@ def _causes(service: Service, model: StoredModel, k: int, step: int | None) -> I
 
 
 def _has_two_numbers(feature_map: FeatureMap) -> bool:
-    return len(feature_map.columns) == 2 and all(term.basis == VALUE for term in feature_map.terms)
+    return len(feature_map.columns) == 2 and all(term.basis == VALUE for term in feature_map.readers)
 
 
 def _is_complete(feature_map: FeatureMap, X: Matrix) -> Flags:

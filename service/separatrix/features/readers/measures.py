@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
 from separatrix.features.design_matrix import VALUE
-from separatrix.features.terms.base import CellReader, Input, Term
+from separatrix.features.readers.base import CellReader, Input, Reader
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.numbers import GAPS
@@ -27,7 +27,7 @@ from separatrix.tables.parsing.times import parse_duration, parse_time
 from separatrix.tables.table import Decimal, Table
 
 
-class Measure(Term):
+class Measure(Reader):
     """A number written as text. Tables and requests both use `parse`; a cell that is already a number is kept."""
 
     basis = VALUE
@@ -49,10 +49,10 @@ class Measure(Term):
         return {"name": self.column, "type": "number", "kind": self.type, "unit": "s"}
 
     @classmethod
-    def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
-        for term in terms:
-            column = table.cells(term.column)
-            values = term.read_texts(table, column) if column.dtype == pl.String else column.cast(pl.Float64)
+    def read_columns(cls, table: Table, readers: Sequence[Self]) -> Iterator[Floats]:
+        for reader in readers:
+            column = table.cells(reader.column)
+            values = reader.read_texts(table, column) if column.dtype == pl.String else column.cast(pl.Float64)
             yield values.to_numpy()
 
     def read_texts(self, table: Table, texts: pl.Series) -> pl.Series:

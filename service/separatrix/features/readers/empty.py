@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from separatrix.features.design_matrix import IS_EMPTY, Axis
-from separatrix.features.terms.base import DerivedTerm, Term
+from separatrix.features.readers.base import DerivedTerm, Reader
 
 
 class Empty(DerivedTerm):
@@ -15,8 +15,8 @@ class Empty(DerivedTerm):
     type: Literal["empty"] = "empty"
     column: str
 
-    def axes(self, terms: Mapping[str, Term]) -> list[Axis]:
+    def axes(self, terms: Mapping[str, Reader]) -> list[Axis]:
         return [Axis(self.column, [])]
 
-    def feature_names(self, terms: Mapping[str, Term]) -> list[str]:
+    def feature_names(self, terms: Mapping[str, Reader]) -> list[str]:
         return [f"{self.column} is empty"]

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
 from separatrix.features.design_matrix import ONE_HOT, UNKNOWN
-from separatrix.features.terms.base import CellReader, Input, Term, commonest, nan_where_empty
+from separatrix.features.readers.base import CellReader, Input, Reader, commonest, nan_where_empty
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.spellings import coded, commonest_spellings, counted
 from separatrix.tables.parsing.truths import TRUTHS, are_truths
@@ -18,7 +18,7 @@ from separatrix.tables.table import Table
 MOST_CATEGORIES = 10_000
 
 
-class Category(Term):
+class Category(Reader):
     """One feature for each value. An empty cell or an unknown value sets none of them."""
 
     basis = ONE_HOT
@@ -66,7 +66,7 @@ class Category(Term):
         return MOST_CATEGORIES - len(self.values)
 
     def count_unknown(self, table: Table) -> Counter[str]:
-        """Count the rows that have each spelling of a value that the term lacks."""
+        """Count the rows that have each spelling of a value that the reader lacks."""
         counts = self.count_values(table, self.column)
         return Counter({text: rows for text, rows in counts.items() if cells.key(text) not in self.positions})
 
@@ -81,10 +81,12 @@ class Category(Term):
         return totals
 
     def extended(self, new: list[str]) -> Self:
-        term = self.replaced(values=self.values + new)
+        reader = self.replaced(values=self.values + new)
         if not self.truth:
-            vars(term)["positions"] = self.positions | {cells.key(text): at for at, text in enumerate(new, self.width)}
-        return term
+            vars(reader)["positions"] = self.positions | {
+                cells.key(text): at for at, text in enumerate(new, self.width)
+            }
+        return reader
 
     def describe(self, value: float) -> str:
         return self.values[int(value)]
@@ -100,10 +102,10 @@ class Category(Term):
         return positions
 
     @classmethod
-    def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
-        for term in terms:
-            texts = cells.texts(table, term.column)
-            codes = coded(texts, {text: term.positions.get(cells.key(text), UNKNOWN) for text in counted(texts)})
+    def read_columns(cls, table: Table, readers: Sequence[Self]) -> Iterator[Floats]:
+        for reader in readers:
+            texts = cells.texts(table, reader.column)
+            codes = coded(texts, {text: reader.positions.get(cells.key(text), UNKNOWN) for text in counted(texts)})
             yield nan_where_empty(texts, codes.astype(float))
 
     def cell_reader(self) -> CellReader:
@@ -120,9 +122,9 @@ def _truth_values(counts: Counter[str]) -> list[str]:
 class _Positions(dict[Any, float]):
     """Maps a cell to its category's position: in one lookup if it is spelled as in training, or else by `cells.key`."""
 
-    def __init__(self, term: Category) -> None:
-        self._by_key = term.positions
-        super().__init__({value: self.__missing__(value) for value in term.values})
+    def __init__(self, reader: Category) -> None:
+        self._by_key = reader.positions
+        super().__init__({value: self.__missing__(value) for value in reader.values})
 
     def __missing__(self, cell: Any) -> float:
         text = cells.json_text(cell)

@@ -6,20 +6,20 @@ from typing import Any, Literal, Self
 
 from separatrix.common.schema import Floats
 from separatrix.features.design_matrix import VALUE
-from separatrix.features.terms.base import CellReader, Term
+from separatrix.features.readers.base import CellReader, Reader
 from separatrix.tables.parsing.cells import number_columns
 from separatrix.tables.table import Table
 
 
-class Number(Term):
+class Number(Reader):
     basis = VALUE
     json_type = "a JSON number"
 
     type: Literal["number"] = "number"
 
     @classmethod
-    def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
-        return (values.to_numpy() for values in number_columns(table, [term.column for term in terms]))
+    def read_columns(cls, table: Table, readers: Sequence[Self]) -> Iterator[Floats]:
+        return (values.to_numpy() for values in number_columns(table, [reader.column for reader in readers]))
 
     def cell_reader(self) -> CellReader:
         return _read_number

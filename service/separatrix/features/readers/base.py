@@ -1,6 +1,6 @@
-"""The base classes of all terms.
+"""The base classes of all readers.
 
-A term works in two steps. It reads each cell of its column as one float: the number itself, the position of a category,
+A reader works in two steps. It reads each cell of its column as one float: the number itself, the position of a category,
 or NaN for an empty cell. Its basis then turns that float into features. Only the first step differs between a table and
 the rows of a request, so both give exactly the same features.
 """
@@ -34,25 +34,25 @@ class Input(TypedDict):
     categories: NotRequired[list[str]]
 
 
-class Term(Schema):
+class Reader(Schema):
     basis: ClassVar[Basis]
     json_type: ClassVar[str] = "text"  # What a request must send, as an error message names it.
 
     type: ColumnType
-    column: SkipJsonSchema[str] = Field("", exclude=True)  # A snapshot keeps each term under the name of its column.
+    column: SkipJsonSchema[str] = Field("", exclude=True)  # A snapshot keeps each reader under the name of its column.
 
     @classmethod
     def of(cls, table: Table, column: str) -> Self:
-        """Return the unfitted term, with what it needs to read the column, such as a unit."""
+        """Return the unfitted reader, with what it needs to read the column, such as a unit."""
         return cls.model_validate({"column": column})
 
     @classmethod
     def count_values(cls, table: Table, column: str) -> Counter[str]:
-        """Count the rows that have each category or word. Other kinds of term count nothing."""
+        """Count the rows that have each category or word. Other kinds of reader count nothing."""
         return Counter()
 
     def fitted(self, counts: Counter[str]) -> Self:
-        """Return the term fitted to `counts`, the sum of `count_values` over the training rows."""
+        """Return the reader fitted to `counts`, the sum of `count_values` over the training rows."""
         return self
 
     @property
@@ -69,7 +69,7 @@ class Term(Schema):
         return 1
 
     def describe(self, value: float) -> str:
-        """Format a value of this term as a person would write it."""
+        """Format a value of this reader as a person would write it."""
         return f"{value:.12g}"
 
     def shown(self, value: float) -> float | str:
@@ -78,8 +78,8 @@ class Term(Schema):
 
     @classmethod
     @abstractmethod
-    def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
-        """Yield the values of each term's column. Terms of one kind are read together so that they can share work."""
+    def read_columns(cls, table: Table, readers: Sequence[Self]) -> Iterator[Floats]:
+        """Yield the values of each reader's column. Terms of one kind are read together so that they can share work."""
 
     @abstractmethod
     def cell_reader(self) -> CellReader:
@@ -87,20 +87,20 @@ class Term(Schema):
 
 
 class DerivedTerm(Schema):
-    """A term computed from the values that other terms have read. Its methods take those terms, keyed by column."""
+    """A reader computed from the values that other readers have read. Its methods take those readers, keyed by column."""
 
     basis: ClassVar[Basis]
 
     @abstractmethod
-    def axes(self, terms: Mapping[str, Term]) -> list[Axis]:
-        """Return an axis for each of the one or two columns that the term reads."""
+    def axes(self, readers: Mapping[str, Reader]) -> list[Axis]:
+        """Return an axis for each of the one or two columns that the reader reads."""
 
     @abstractmethod
-    def feature_names(self, terms: Mapping[str, Term]) -> list[str]: ...
+    def feature_names(self, readers: Mapping[str, Reader]) -> list[str]: ...
 
-    def fits(self, terms: Mapping[str, Term]) -> bool:
-        """Return whether the term's columns exist and are of the kind that it reads."""
-        return all(axis.column in terms and terms[axis.column].basis == VALUE for axis in self.axes(terms))
+    def fits(self, readers: Mapping[str, Reader]) -> bool:
+        """Return whether the reader's columns exist and are of the kind that it reads."""
+        return all(axis.column in readers and readers[axis.column].basis == VALUE for axis in self.axes(readers))
 
 
 def commonest(counts: Mapping[str, int], most: int) -> list[str]:
@@ -117,10 +117,10 @@ def nan_where_empty(cells: "pl.Series", values: Floats) -> Floats:
     return np.where(cells.is_null().to_numpy(), np.nan, values) if cells.has_nulls() else values
 
 
-def read_columns(table: Table, terms: Sequence[Term]) -> list[Floats]:
-    """Return the values of each term's column."""
-    by_kind: dict[type[Term], list[Term]] = defaultdict(list)
-    for term in terms:
-        by_kind[type(term)].append(term)
+def read_columns(table: Table, readers: Sequence[Reader]) -> list[Floats]:
+    """Return the values of each reader's column."""
+    by_kind: dict[type[Reader], list[Reader]] = defaultdict(list)
+    for reader in readers:
+        by_kind[type(reader)].append(reader)
     readers = {kind: kind.read_columns(table, group) for kind, group in by_kind.items()}
-    return [next(readers[type(term)]) for term in terms]
+    return [next(readers[type(reader)]) for reader in readers]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from separatrix.features.design_matrix import CLIPPED, Axis
-from separatrix.features.terms.base import DerivedTerm, Term
+from separatrix.features.readers.base import DerivedTerm, Reader
 
 
 class Clipped(DerivedTerm):
@@ -17,8 +17,8 @@ class Clipped(DerivedTerm):
     low: float
     high: float
 
-    def axes(self, terms: Mapping[str, Term]) -> list[Axis]:
+    def axes(self, terms: Mapping[str, Reader]) -> list[Axis]:
         return [Axis(self.column, [self.low, self.high])]
 
-    def feature_names(self, terms: Mapping[str, Term]) -> list[str]:
+    def feature_names(self, terms: Mapping[str, Reader]) -> list[str]:
         return [self.column]

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field
 
 from separatrix.common.schema import Floats
 from separatrix.features.design_matrix import HATS, Axis
-from separatrix.features.terms.base import DerivedTerm, Term
+from separatrix.features.readers.base import DerivedTerm, Reader
 
 
 def _ascending(knots: list[float]) -> list[float]:
@@ -34,14 +34,14 @@ class Curve(DerivedTerm):
     column: str
     knots: Knots
 
-    def axes(self, terms: Mapping[str, Term]) -> list[Axis]:
+    def axes(self, terms: Mapping[str, Reader]) -> list[Axis]:
         return [Axis(self.column, self.knots)]
 
-    def feature_names(self, terms: Mapping[str, Term]) -> list[str]:
+    def feature_names(self, terms: Mapping[str, Reader]) -> list[str]:
         return knot_names(terms[self.column], self.knots)
 
 
-def knot_names(term: Term, knots: list[float]) -> list[str]:
+def knot_names(term: Reader, knots: list[float]) -> list[str]:
     return [f"{term.column}@{term.describe(knot)}" for knot in knots]
 
 

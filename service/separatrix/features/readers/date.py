@@ -8,14 +8,14 @@ import numpy as np
 
 from separatrix.common.schema import Floats
 from separatrix.features.design_matrix import VALUE
-from separatrix.features.terms.base import CellReader, Term
+from separatrix.features.readers.base import CellReader, Reader
 from separatrix.tables.parsing.cells import date_columns, json_text, texts
 from separatrix.tables.parsing.dates import column_order, parse_date, parse_date_alone
 from separatrix.tables.parsing.numbers import GAPS
 from separatrix.tables.table import DateOrder, Table
 
 
-class Date(Term):
+class Date(Reader):
     """One feature: days since 1970."""
 
     basis = VALUE
@@ -31,8 +31,10 @@ class Date(Term):
         return cls(column=column, order=order, is_settled=bool(table.conventions))
 
     @classmethod
-    def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
-        return (values.to_numpy() for values in date_columns(table, {term.column: term.order for term in terms}))
+    def read_columns(cls, table: Table, readers: Sequence[Self]) -> Iterator[Floats]:
+        return (
+            values.to_numpy() for values in date_columns(table, {reader.column: reader.order for reader in readers})
+        )
 
     def describe(self, value: float) -> str:
         moment = np.datetime64(round(value * 86_400), "s")

@@ -8,9 +8,9 @@ from pydantic import Field, model_validator
 
 from separatrix.common.schema import Omissible, Schema
 from separatrix.features.design_matrix import PRODUCT, VALUE, Axis
-from separatrix.features.terms.base import DerivedTerm, Term
-from separatrix.features.terms.category import Category
-from separatrix.features.terms.curve import Knots, knot_names
+from separatrix.features.readers.base import DerivedTerm, Reader
+from separatrix.features.readers.category import Category
+from separatrix.features.readers.curve import Knots, knot_names
 
 
 class Side(Schema):
@@ -26,17 +26,17 @@ class Side(Schema):
             raise ValueError("a side has either knots or categories")
         return self
 
-    def fits(self, term: Term | None) -> bool:
+    def fits(self, term: Reader | None) -> bool:
         if isinstance(term, Category):
             return bool(self.categories) and set(term.values).issuperset(self.categories or [])
         return bool(self.knots) and term is not None and term.basis == VALUE
 
-    def axis(self, term: Term) -> Axis:
+    def axis(self, term: Reader) -> Axis:
         if isinstance(term, Category):
             return Axis(self.column, [term.values.index(value) for value in self.categories or []])
         return Axis(self.column, self.knots or [])
 
-    def names(self, term: Term) -> list[str]:
+    def names(self, term: Reader) -> list[str]:
         if self.knots:
             return knot_names(term, self.knots)
         return [f"{self.column}={value}" for value in self.categories or []]
@@ -50,11 +50,11 @@ class Pair(DerivedTerm):
     type: Literal["pair"] = "pair"
     sides: list[Side] = Field(min_length=2, max_length=2)
 
-    def axes(self, terms: Mapping[str, Term]) -> list[Axis]:
+    def axes(self, terms: Mapping[str, Reader]) -> list[Axis]:
         return [side.axis(terms[side.column]) for side in self.sides]
 
-    def feature_names(self, terms: Mapping[str, Term]) -> list[str]:
+    def feature_names(self, terms: Mapping[str, Reader]) -> list[str]:
         return list(map(" × ".join, product(*(side.names(terms[side.column]) for side in self.sides))))
 
-    def fits(self, terms: Mapping[str, Term]) -> bool:
+    def fits(self, terms: Mapping[str, Reader]) -> bool:
         return all(side.fits(terms.get(side.column)) for side in self.sides)

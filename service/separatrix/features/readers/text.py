@@ -14,7 +14,7 @@ import numpy as np
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats, Integers
 from separatrix.features.design_matrix import WORDS, Bags
-from separatrix.features.terms.base import CellReader, Term, commonest, nan_where_empty
+from separatrix.features.readers.base import CellReader, Reader, commonest, nan_where_empty
 from separatrix.jit import compiled
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.vocabulary import Vocabulary, Words
@@ -30,7 +30,7 @@ _SMALL_TABLE_BYTES = 250_000
 _cached_words: WeakKeyDictionary[Table, dict[str, Words]] = WeakKeyDictionary()
 
 
-class Text(Term):
+class Text(Reader):
     """One feature for each word: how often it occurs. Unknown words are passed over."""
 
     basis = WORDS
@@ -79,18 +79,18 @@ class Text(Term):
         return counts
 
     def extended(self, new: list[str]) -> Self:
-        term = self.replaced(values=self.values + new)
-        vars(term)["vocabulary"] = self.vocabulary.extended(new)
-        return term
+        reader = self.replaced(values=self.values + new)
+        vars(reader)["vocabulary"] = self.vocabulary.extended(new)
+        return reader
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary.of(self.values)
 
     @classmethod
-    def read_columns(cls, table: Table, terms: Sequence[Self]) -> Iterator[Floats]:
+    def read_columns(cls, table: Table, readers: Sequence[Self]) -> Iterator[Floats]:
         """Yield NaN for each empty cell and 0 for any other. The words themselves are read by `read_bags`."""
-        return (nan_where_empty(table.cells(term.column), np.zeros(len(table))) for term in terms)
+        return (nan_where_empty(table.cells(reader.column), np.zeros(len(table))) for reader in readers)
 
     def cell_reader(self) -> CellReader:
         return lambda cell: math.nan if cells.json_text(cell) is None else 0.0
@@ -100,12 +100,12 @@ class Text(Term):
         return Bags.joined([self._bags(words(batch)) for batch in _batches(texts)])
 
     @classmethod
-    def read_bags(cls, table: Table, terms: Sequence[Self]) -> list[Bags]:
-        """Return the bags of each term's column."""
+    def read_bags(cls, table: Table, readers: Sequence[Self]) -> list[Bags]:
+        """Return the bags of each reader's column."""
         as_stored = table.under(None)  # The size alone needs no search for missing values.
-        size = sum(as_stored.cells(term.column).estimated_size() for term in terms)
+        size = sum(as_stored.cells(reader.column).estimated_size() for reader in readers)
         reserve("Splitting the text into words", _KEPT_BYTES_PER_CHARACTER * size)
-        return [term._column_bags(table) for term in terms]
+        return [reader._column_bags(table) for reader in readers]
 
     def _column_bags(self, table: Table) -> Bags:
         found = _cached_words.get(table, {}).pop(self.column, None)

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from separatrix.common.schema import Floats, Integers, ListOf
 from separatrix.features.design_matrix import WORDS, Axis, Bags
-from separatrix.features.terms.base import DerivedTerm, Term
-from separatrix.features.terms.text import Text
+from separatrix.features.readers.base import DerivedTerm, Reader
+from separatrix.features.readers.text import Text
 from separatrix.jit import compiled
 
 
@@ -31,13 +31,13 @@ class WeightedText(DerivedTerm):
     def extended(self, idf: Floats) -> Self:
         return self.replaced(idf=np.append(self.idf, idf))
 
-    def axes(self, terms: Mapping[str, Term]) -> list[Axis]:
+    def axes(self, terms: Mapping[str, Reader]) -> list[Axis]:
         return [Axis(self.column, [])]
 
-    def feature_names(self, terms: Mapping[str, Term]) -> list[str]:
+    def feature_names(self, terms: Mapping[str, Reader]) -> list[str]:
         return terms[self.column].feature_names
 
-    def fits(self, terms: Mapping[str, Term]) -> bool:
+    def fits(self, terms: Mapping[str, Reader]) -> bool:
         text = terms.get(self.column)
         return isinstance(text, Text) and len(text.values) == len(self.idf)
 
