@@ -1,0 +1,39 @@
+"""The two matrix products that a solver repeats. They sum in whatever order is fastest, unlike a prediction."""
+
+import numpy as np
+
+from separatrix.common.schema import Floats, Matrix
+from separatrix.jit import compiled
+from separatrix.learning.compiled.rows import Csr, add, as_rows, quick_score
+
+
+def scores_of(X: Matrix, W: Floats) -> Floats:
+    """Return X·Wᵀ plus the biases, of shape (n, K)."""
+    if isinstance(X, np.ndarray) or len(W) > 1:
+        return np.asarray(X @ W[:, :-1].T + W[:, -1])
+    scores = np.empty(X.shape[0])
+    _scores(as_rows(X), W[0], scores)
+    return scores[:, None]
+
+
+def weighted_sums(X: Matrix, factors: Floats) -> Floats:
+    """Return Σ factor·x followed by Σ factor, for each column of `factors`."""
+    sums = np.zeros((factors.shape[1], X.shape[1] + 1))
+    if isinstance(X, np.ndarray) or len(sums) > 1:
+        sums[:, :-1] = factors.T @ X
+        sums[:, -1] = factors.sum(axis=0)
+    else:
+        _sums(as_rows(X), factors.ravel(), sums[0])
+    return sums
+
+
+@compiled
+def _scores(X: Csr, w: Floats, scores: Floats) -> None:
+    for i in range(len(scores)):
+        scores[i] = quick_score(X, i, w)
+
+
+@compiled
+def _sums(X: Csr, factors: Floats, sums: Floats) -> None:
+    for i, factor in enumerate(factors):
+        add(X, i, factor, sums)
