@@ -1,0 +1,238 @@
+"""An axis places a column's cells among some features: between two knots, at a category, or in a bag of words.
+
+It also names those features, and says which shapes their weights are expected to take.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from separatrix.additive import positions
+from separatrix.additive.cells import Bags, Column, Content
+from separatrix.common.schema import Floats, Integers, ListOf, Omissible, Schema
+from separatrix.jit import compiled
+from separatrix.learning.options import Kind
+from separatrix.learning.solvers.prior import straight_line
+
+T = dict(power=1.0, ridge=0.1, side_power=1.0, orth=1)
+TableKind = Literal["line", "curve", "categories", "words", "pair"]
+
+
+class Axis(Schema):
+    rule: ClassVar[positions.Rule]
+    reads: ClassVar[Content] = "numbers"
+    shown_as: ClassVar[TableKind]
+    most_values: ClassVar[int] = 1  # A cell sets this many features at most, unless it is text.
+    is_extra: ClassVar[bool] = False  # Whether its term stands beside the column's own, and not in place of it.
+
+    column: str
+
+    def fits(self, column: Column) -> bool:
+        """Return whether the axis can read the column. A snapshot may come from anywhere."""
+        return column.holds == self.reads
+
+    def size(self, column: Column) -> int:
+        """Return the number of its features."""
+        return 1
+
+    def names(self, column: Column) -> list[str]:
+        return [self.column]
+
+    def knots_in(self, column: Column) -> Sequence[float]:
+        """Return the numbers that its rule needs."""
+        return []
+
+    def points(self, column: Column) -> Sequence[float]:
+        """Return a cell for each feature, at which that feature alone is 1."""
+        return range(self.size(column))
+
+    def shapes(self, means: Floats, deviations: Floats) -> dict[Kind, Floats]:
+        """Return the directions of its weights' prior, for each of its variances. The arguments describe its features.
+
+        A direction is a column of a matrix. A vector stands for a diagonal matrix.
+        """
+        return {"category": np.ones(len(means))}
+
+    def contrasts(self, means: Floats) -> Floats:
+        """Return its directions as the side of a pair. Each has a mean of zero over the rows."""
+        return np.asarray(np.eye(len(means)) - means / (means.sum() or 1))
+
+
+class Line(Axis):
+    """One feature: the number itself. Between `low` and `high`, if it has them, so that no outlier swamps the score."""
+
+    rule = positions.VALUE
+    shown_as = "line"
+
+    type: Literal["line"] = "line"
+    low: Omissible[float] = None
+    high: Omissible[float] = None
+
+    def knots_in(self, column: Column) -> Sequence[float]:
+        return [-math.inf if self.low is None else self.low, math.inf if self.high is None else self.high]
+
+    def shapes(self, means: Floats, deviations: Floats) -> dict[Kind, Floats]:
+        return {"line": 1 / np.where(deviations, deviations, 1)}
+
+
+def _ascending(knots: list[float]) -> list[float]:
+    if any(not 0 < b - a < np.inf for a, b in pairwise(knots)):
+        raise ValueError("knots must ascend")
+    return knots
+
+
+class Curve(Axis):
+    """One feature for each knot, such as `age@37`, whose weight is the curve's height there. It is flat beyond them."""
+
+    rule = positions.HATS
+    shown_as = "curve"
+    most_values = 2
+
+    type: Literal["curve"] = "curve"
+    knots: Annotated[list[float], Field(min_length=1), AfterValidator(_ascending)]
+
+    def size(self, column: Column) -> int:
+        return len(self.knots)
+
+    def names(self, column: Column) -> list[str]:
+        return [f"{self.column}@{column.describe(knot)}" for knot in self.knots]
+
+    def knots_in(self, column: Column) -> Sequence[float]:
+        return self.knots
+
+    def points(self, column: Column) -> Sequence[float]:
+        return self.knots
+
+    def shapes(self, means: Floats, deviations: Floats) -> dict[Kind, Floats]:
+        """A curve is a straight line plus a random walk from knot to knot. Two knots have room only for the line."""
+        line = straight_line(np.array(self.knots), means)[:, None]
+        waves = _random_walk(len(means), T["power"])
+        if T["orth"]:
+            waves = waves - line * (means * line[:, 0] @ waves)
+        return {"line": line, "curve": waves} if len(means) > 2 else {"line": line}
+
+    def contrasts(self, means: Floats) -> Floats:
+        waves = _random_walk(len(means), T["side_power"], T["ridge"])
+        means = means / (means.sum() or 1)
+        waves = waves - means @ waves
+        return np.asarray(waves / (math.sqrt(means @ (waves**2).sum(axis=1)) or 1))
+
+
+@cache
+def _random_walk(count: int, power: float, ridge: float = 0) -> Floats:
+    """Return the principal components of a walk of `count` points, whose variance from end to end is 1."""
+    angles = np.pi * np.arange(1, count) / count
+    waves = math.sqrt(2 / count) * np.cos(np.outer(np.arange(count) + 0.5, angles))
+    stiffness = 2 - 2 * np.cos(angles)
+    if count > 1:
+        stiffness = stiffness[0] * (stiffness / stiffness[0]) ** power + ridge
+    return np.asarray(waves / np.sqrt((count - 1) * stiffness))
+
+
+class Empty(Axis):
+    """One feature, which is 1 where a number's cell is empty. Taking the training mean alone would hide that."""
+
+    rule = positions.IS_EMPTY
+    is_extra = True
+
+    type: Literal["empty"] = "empty"
+
+    def names(self, column: Column) -> list[str]:
+        return [f"{self.column} is empty"]
+
+
+class Categories(Axis):
+    """One feature for each of the column's values. An empty cell or an unknown value sets none of them."""
+
+    rule = positions.ONE_HOT
+    shown_as = "categories"
+    reads = "categories"
+
+    type: Literal["categories"] = "categories"
+
+    def size(self, column: Column) -> int:
+        return len(column.levels)
+
+    def names(self, column: Column) -> list[str]:
+        return [f"{self.column}={value}" for value in column.levels]
+
+
+class CommonCategories(Axis):
+    """One feature for each of a few values, as the side of a pair has them."""
+
+    rule = positions.LISTED
+    reads = "categories"
+
+    type: Literal["common_categories"] = "common_categories"
+    categories: list[str] = Field(min_length=1)
+    others: bool = False
+    """Whether one more feature stands for any other cell, as it does in an effect table."""
+
+    def fits(self, column: Column) -> bool:
+        return super().fits(column) and not self.others and set(column.levels).issuperset(self.categories)
+
+    def size(self, column: Column) -> int:
+        return len(self.categories) + self.others
+
+    def names(self, column: Column) -> list[str]:
+        return [f"{self.column}={value}" for value in self.categories] + [f"{self.column}=other"] * self.others
+
+    def knots_in(self, column: Column) -> Sequence[float]:
+        return list(map(column.levels.index, self.categories))
+
+    def points(self, column: Column) -> Sequence[float]:
+        return [*self.knots_in(column), *[positions.UNKNOWN] * self.others]
+
+
+class Words(Axis):
+    """One feature for each word: its count or, with `idf`, (1 + log count) · idf in rows of length 1."""
+
+    rule = positions.WORDS
+    shown_as = "words"
+    reads = "words"
+
+    type: Literal["words"] = "words"
+    idf: Omissible[Annotated[Floats, ListOf(Annotated[float, Field(gt=0, le=1e6)])]] = None
+    """For each word, 1 + log((1 + rows) / (1 + rows that have it))."""
+
+    def fits(self, column: Column) -> bool:
+        return super().fits(column) and (self.idf is None or len(self.idf) == len(column.levels))
+
+    def size(self, column: Column) -> int:
+        return len(column.levels)
+
+    def names(self, column: Column) -> list[str]:
+        return [f"{self.column}:{word}" for word in column.levels]
+
+    def shapes(self, means: Floats, deviations: Floats) -> dict[Kind, Floats]:
+        return {"words": np.ones(len(means))}
+
+    def extended(self, idf: Floats) -> Self:
+        return self if self.idf is None else self.replaced(idf=np.append(self.idf, idf))
+
+    def weigh(self, bags: Bags) -> Bags:
+        if self.idf is None:
+            return bags
+        weights = np.empty(len(bags.words))
+        _tf_idf(bags.ends, bags.words, bags.weights, self.idf, weights)
+        return Bags(bags.ends, bags.words, weights)
+
+
+@compiled
+def _tf_idf(ends: Integers, words: Integers, counts: Floats, idf: Floats, weights: Floats) -> None:
+    for i in range(len(ends) - 1):
+        squares = 0.0
+        for at in range(ends[i], ends[i + 1]):
+            weights[at] = (1 + math.log(counts[at])) * idf[words[at]]
+            squares += weights[at] ** 2
+        for at in range(ends[i], ends[i + 1]):
+            weights[at] /= math.sqrt(squares)
+
+
+AnyAxis = Annotated[Line | Curve | Empty | Categories | CommonCategories | Words, Field(discriminator="type")]
+PLAIN_AXES: dict[Content, type[Line | Categories | Words]] = {"numbers": Line, "categories": Categories, "words": Words}

@@ -1,0 +1,86 @@
+"""A term is one part of the score: a table of weights over one axis, or over two for a pair of columns.
+
+A curve, a category and a pair differ only in their axes. The term builds its features' names and its prior from them.
+"""
+
+import math
+from collections.abc import Container, Mapping
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from separatrix.additive.axes import AnyAxis, CommonCategories, Curve
+from separatrix.additive.cells import Column
+from separatrix.common.schema import Floats, Schema
+from separatrix.learning.options import Kind
+
+Columns = Mapping[str, Column]
+
+
+def converted(stored: Any) -> Any:
+    """Convert a term of an earlier snapshot, which named its kind and not its axes. Its features stay the same."""
+    match stored:
+        case {"type": "pair", "sides": [dict(), dict()] as sides}:
+            return {"axes": [side | {"type": "curve" if "knots" in side else "common_categories"} for side in sides]}
+        case {"type": str(kind)}:
+            return {"axes": [stored | {"type": {"clipped": "line", "weighted_text": "words"}.get(kind, kind)}]}
+    return stored
+
+
+class Term(Schema):
+    axes: list[AnyAxis] = Field(min_length=1, max_length=2)
+
+    @classmethod
+    def of(cls, *axes: AnyAxis) -> Self:
+        return cls.model_construct(axes=list(axes))
+
+    @property
+    def columns(self) -> list[str]:
+        return [axis.column for axis in self.axes]
+
+    @property
+    def name(self) -> str:
+        return " × ".join(self.columns)
+
+    @property
+    def is_pair(self) -> bool:
+        return len(self.axes) == 2
+
+    @property
+    def is_extra(self) -> bool:
+        """Return whether it stands beside its columns' own terms. Each column has exactly one of those."""
+        return self.is_pair or self.axes[0].is_extra
+
+    def fits(self, columns: Columns, curves: Container[str]) -> bool:
+        """Return whether its axes can read their columns. A number can be in a pair only if it has one of `curves`."""
+        sides = (
+            isinstance(axis, CommonCategories) or (isinstance(axis, Curve) and axis.column in curves)
+            for axis in self.axes
+        )
+        is_allowed = all(sides) if self.is_pair else not isinstance(self.axes[0], CommonCategories)
+        return is_allowed and all(axis.column in columns and axis.fits(columns[axis.column]) for axis in self.axes)
+
+    def shape(self, columns: Columns) -> list[int]:
+        return [axis.size(columns[axis.column]) for axis in self.axes]
+
+    def size(self, columns: Columns) -> int:
+        return math.prod(self.shape(columns))
+
+    def names(self, columns: Columns) -> list[str]:
+        """Name each feature. That of a pair, such as `age@37 × job=Clerk`, is the product of two features."""
+        names = [axis.names(columns[axis.column]) for axis in self.axes]
+        return list(map(" × ".join, product(*names))) if self.is_pair else names[0]
+
+    def shapes(self, columns: Columns, means: Floats, deviations: Floats) -> dict[Kind, Floats]:
+        """Return the directions of the prior, as `Axis.shapes` does.
+
+        A pair's are the products of its sides' contrasts, so it cannot take over the effect of either column.
+        """
+        if not self.is_pair:
+            return self.axes[0].shapes(means, deviations)
+        table = means.reshape(self.shape(columns))
+        first = self.axes[0].contrasts(table.sum(axis=1))
+        second = self.axes[1].contrasts(table.sum(axis=0))
+        return {"pair": np.einsum("ai,bj->abij", first, second).reshape(table.size, -1)}
