@@ -27,19 +27,18 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from separatrix.common.errors import Refusal, listed, quoted
 from separatrix.common.frames import from_pandas
 from separatrix.common.schema import Floats, Label, Matrix
-from separatrix.datasets.dataset import prepare
 from separatrix.datasets.parts import Parts
 from separatrix.features.columns import Selection
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.options import Options
 from separatrix.limits import Limits
+from separatrix.model.effects import effects_of
 from separatrix.model.model import Model
 from separatrix.model.prediction import Scored
 from separatrix.model.request import as_sent, with_request
 from separatrix.model.snapshot import OPTIONS, Snapshot
-from separatrix.model.term_effects import effects_of
-from separatrix.model.training import train
+from separatrix.model.training import prepare, train
 from separatrix.tables.formats.frame_columns import frame_table
 from separatrix.tables.formats.matrices import matrix_table
 from separatrix.tables.parsing.json_labels import checked

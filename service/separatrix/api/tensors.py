@@ -15,7 +15,6 @@ from pydantic import Field
 from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Schema, Whole
-from separatrix.features.design_matrix import VALUE
 from separatrix.features.encoded import Encoded
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.request_rows import encode_columns, encode_rows
@@ -81,7 +80,7 @@ def encode_tensors(
 
 def matrix_input(feature_map: FeatureMap) -> tuple[Datatype, int]:
     """Return the datatype and width of a tensor of whole rows. Callers never have to compute derived terms."""
-    if not feature_map.derived:
+    if not feature_map.terms:
         return "FP64", len(feature_map.features)
     return "FP64" if _takes_numbers(feature_map) else "BYTES", len(feature_map.columns)
 
@@ -138,7 +137,7 @@ def _encode_matrix(feature_map: FeatureMap, tensor: InputTensor, chunk: memoryvi
             f"{quoted(tensor.name)} has {width} values a row, and the model needs {needed}. "
             f"Send the shape [rows, {needed}], or a tensor for each column, named for it.",
         )
-    holds_features = is_numbers and width == expected and not (feature_map.is_numeric or feature_map.derived)
+    holds_features = is_numbers and width == expected and not (feature_map.is_numeric or feature_map.terms)
     needs_reading = not (holds_features or (is_numbers and _takes_numbers(feature_map)))
     if tensor.data is None and not needs_reading:
         reserve("Reading the tensors", 9 * tensor.size)
@@ -160,7 +159,7 @@ def _encode_matrix(feature_map: FeatureMap, tensor: InputTensor, chunk: memoryvi
 
 def _takes_numbers(feature_map: FeatureMap) -> bool:
     """Return whether every column is read as one number. Dates and durations count as numbers."""
-    return all(term.basis == VALUE for term in feature_map.special.values())
+    return all(term.holds == "numbers" for term in feature_map.special.values())
 
 
 def _values(tensor: InputTensor, chunk: memoryview) -> list[Any]:

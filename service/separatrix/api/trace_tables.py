@@ -62,7 +62,7 @@ def _magnitudes(model: Model, space: Space) -> Floats:
     for j, name in enumerate(feature_map.columns):
         if statistics and (spread := statistics.spreads.get(name)):
             by_column[j] = max(abs(spread.low), abs(spread.high))
-    return np.where(feature_map.is_measure, by_column[feature_map.feature_columns], 1.0)
+    return np.where(feature_map.is_measure, by_column[feature_map.design.feature_columns], 1.0)
 
 
 def _without_residue(steps: list[Any], final: Weights, magnitudes: Floats) -> list[Any]:

@@ -1,43 +1,36 @@
 """A dataset as one preprocessor encodes it: its labelled rows, which are called examples, in one part or many."""
 
 import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import accumulate
 from operator import add
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from separatrix.additive.cells import Cells
+from separatrix.additive.terms import Term
 from separatrix.common.errors import TooLarge
 from separatrix.common.schema import Integers, Notice, Schema
 from separatrix.datasets.executor import Executor
 from separatrix.datasets.parts import Parts, by_part
 from separatrix.features.cell_warnings import restated
-from separatrix.features.columns import Selection
-from separatrix.features.design_matrix import PRODUCT
-from separatrix.features.encoded import Cells
 from separatrix.features.feature_map import FeatureMap
-from separatrix.features.fitting import ColumnChoice
 from separatrix.features.preprocessor import Examples, Labelled, Preprocessor, no_rows
-from separatrix.features.ranges import MOST_RANGES
 from separatrix.learning.algorithms import SUMMABLE
-from separatrix.learning.compiled.rows import dense, stacked
+from separatrix.learning.compiled.rows import stacked
 from separatrix.learning.problem import Problem, Report, TrainingSet, ignore_progress
 from separatrix.learning.scaling import Role
 from separatrix.limits import Limits
 from separatrix.tables.appending import of_parts
 from separatrix.tables.table import Table
-from separatrix.validation.leaks import leak_warnings
-from separatrix.validation.suspect_values import suspect_warnings
+
+T = TypeVar("T")
 
 _USE_PARTS = f"{', '.join(SUMMABLE[:-1])} and {SUMMABLE[-1]} can train on a dataset part by part."
-# The checks for leaks and suspect values read a sample of at most this size, and skip datasets with very few rows.
-_CHECKED_ROWS = 5_000
-_CHECKED_CELLS = 500_000
-_CHECKED_PARTS = 8
-_FEWEST_CHECKED_ROWS = 25
 
 
 class PartitionSizes(Schema):
@@ -84,7 +77,10 @@ class EncodedDataset:
 
     @property
     def nbytes(self) -> int:
-        return self._problems.nbytes + 400 * self.preprocessor.feature_map.width + 4096
+        feature_map = self.preprocessor.feature_map
+        is_held = self._problems.nbytes and not feature_map.is_identity
+        cells = 8 * self.problem.n * len(feature_map.columns) if is_held else 0
+        return self._problems.nbytes + cells + 400 * self.preprocessor.feature_map.width + 4096
 
     @cached_property
     def _problems(self) -> Parts[Problem]:
@@ -94,10 +90,16 @@ class EncodedDataset:
         """Return the same dataset, with its parts read by this executor."""
         return replace(self, parts=replace(self.parts, executor=executor, report=report))
 
-    def encoded_as(self, other: Self) -> Self:
-        """Return `other`, another encoding of the same tables, with this dataset's warnings and executor."""
-        warnings = restated(self.warnings, other.preprocessor.feature_map.learned_empties)
-        return replace(other, warnings=warnings).on(self.parts.executor, self.parts.report)
+    def with_terms(self, columns: list[str] | None, terms: Sequence[Term]) -> Self:
+        """Return the same examples with only these columns, if any are named, and with the features of these terms."""
+        before = self.preprocessor
+        preprocessor = before if columns is None else before.only(columns)
+        preprocessor = preprocessor.with_feature_map(preprocessor.feature_map.with_terms(terms))
+        preprocessor.check_size(self.limits)
+        parts = self.parts.map(partial(_expanded, before.feature_map, preprocessor.feature_map, self.limits))
+        sizes = reduce(add, parts.each(PartitionSizes.of)).replaced(sizes=self.sizes.sizes)
+        warnings = restated(self.warnings, preprocessor.feature_map.learned_empties)
+        return type(self)(preprocessor, self.limits, parts, sizes, warnings)
 
     def collect(self, report: Report = ignore_progress) -> Self:
         """Return the same dataset, as one part in this process's memory."""
@@ -128,8 +130,11 @@ class EncodedDataset:
 
     def at(self, positions: Integers) -> Examples:
         """Return the examples at these ascending positions. Only the parts that hold them are read."""
-        work = {at: partial(Examples.at, positions=local) for at, local in by_part(positions, self._starts)}
-        return _joined(list(self.parts.run(work)))
+        return _joined(list(self.by_part(Examples.at, positions)))
+
+    def by_part(self, function: Callable[..., T], positions: Integers) -> Iterator[T]:
+        """Call a function with each part that holds some of these ascending positions, and with its own among them."""
+        return self.parts.run({at: partial(function, positions=own) for at, own in by_part(positions, self._starts)})
 
     def rows_at(self, positions: Integers) -> list[int]:
         """Return the rows of the examples at these ascending positions."""
@@ -153,39 +158,6 @@ class EncodedDataset:
         """Return the rows of some of a part's examples. The part is read only if it has rows that are not examples."""
         span = self.parts.rows[at]
         return span.start + local if len(span) == self.problem.sizes[at] else self.parts.loaders[at]().rows[local]
-
-
-def prepare(tables: Parts[Table], selection: Selection, limits: Limits) -> EncodedDataset:
-    """Fit a preprocessor to the tables, and encode them with it."""
-    [choice] = tables.run({0: partial(ColumnChoice.of, selection)})
-    preprocessor = choice.preprocessor(reduce(add, tables.each(choice.statistics)), limits)
-    data = encode(tables, preprocessor, limits)
-    return replace(data, warnings=choice.warnings + data.warnings + _column_warnings(data, tables))
-
-
-def _column_warnings(data: EncodedDataset, tables: Parts[Table]) -> list[Notice]:
-    """Check a sample of the examples for leaks and suspect values. `data` must have no derived terms yet."""
-    feature_map = data.preprocessor.feature_map
-    width = len(feature_map.columns)
-    if feature_map.came_sparse or width > MOST_RANGES or data.problem.n < _FEWEST_CHECKED_ROWS:
-        return []
-    part_count = len(data.problem.sizes)
-    parts = np.linspace(0, part_count - 1, min(part_count, _CHECKED_PARTS)).round().astype(int).tolist()
-    draw = partial(_drawn_by_class, min(_CHECKED_ROWS, _CHECKED_CELLS // width) // len(parts))
-    rows, classes = map(np.concatenate, zip(*data.parts.run(dict.fromkeys(parts, draw)), strict=True))
-    shares = by_part(rows, [span.start for span in tables.rows])
-    taken = tables.run({at: partial(Table.take, rows=local) for at, local in shares})
-    cells = Cells.joined([feature_map.read(table, data.limits) for table in taken])
-    cells = cells._replace(values=dense(cells.values))
-    return leak_warnings(feature_map, cells, classes) + suspect_warnings(feature_map, cells.values)
-
-
-def _drawn_by_class(most: int, examples: Examples) -> tuple[Integers, Integers]:
-    """Return the rows and classes of about `most` examples. A rare class gets more than its share of them."""
-    sizes = np.bincount(examples.classes)
-    wanted = np.maximum(most * sizes / sizes.sum(), most / (5 * np.count_nonzero(sizes)))
-    is_drawn = np.random.default_rng(0).random(len(examples.classes)) < (wanted / sizes.clip(1))[examples.classes]
-    return examples.rows[is_drawn], examples.classes[is_drawn]
 
 
 def encode(
@@ -230,18 +202,29 @@ def _about_features(preprocessor: Preprocessor) -> dict[str, Any]:
         "positive_classes": preprocessor.positive_classes,
         "labels": preprocessor.class_names,
         "roles": _roles(preprocessor.feature_map),
-        "curves": preprocessor.feature_map.curves,
+        "curves": preprocessor.feature_map.design.curves,
+        "prior_of": preprocessor.feature_map.design.prior,
     }
 
 
 def _roles(feature_map: FeatureMap) -> Integers:
     of_measures = Role.SCALE if feature_map.came_sparse else Role.CENTRE_AND_SCALE
-    of_others = np.where(feature_map.feature_bases == PRODUCT, Role.PAIR, Role.LEAVE)
-    return np.where(feature_map.is_measure, of_measures, of_others)
+    return np.where(feature_map.is_measure, of_measures, Role.LEAVE)
 
 
 def _joined(parts: list[Examples]) -> Examples:
     if len(parts) == 1:
         return parts[0]
     arrays = {name: np.concatenate([getattr(each, name) for each in parts]) for name in ("classes", "weights", "rows")}
-    return Examples(stacked([each.X for each in parts]), **arrays, warnings=[])
+    X = stacked([each.X for each in parts])
+    are_features = all(each.cells.values is each.X for each in parts)
+    return Examples(
+        X, Cells(X) if are_features else Cells.joined([each.cells for each in parts]), **arrays, warnings=[]
+    )
+
+
+def _expanded(before: FeatureMap, after: FeatureMap, limits: Limits, examples: Examples) -> Examples:
+    cells = examples.cells if after.columns == before.columns else before.cells_of(after.columns, examples.cells)
+    if not after.is_identity:
+        after.admit(len(examples.rows), limits)
+    return replace(examples, X=after.design.expand(cells)[0], cells=cells)

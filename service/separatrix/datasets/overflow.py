@@ -26,7 +26,7 @@ def blame_column(error: Invalid, feature_map: FeatureMap, X: Matrix, rows: Integ
     sizes = abs(X)
     row, feature = np.unravel_index(sizes.argmax(), X.shape)
     if sizes[row, feature] >= _HUGE:
-        column = feature_map.columns[feature_map.feature_columns[feature]]
+        column = feature_map.columns[feature_map.design.feature_columns[feature]]
         raise Invalid(
             "numeric_overflow",
             f"Column {quoted(column)} has a value in row {row if rows is None else rows[row]} (counting from 0) that "

@@ -1,46 +1,41 @@
-"""Some rows of a dataset, read once and kept in memory, on which terms are fitted and models are validated."""
+"""Some rows of a dataset, kept in memory, on which terms are placed and models are validated."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from separatrix.additive.cells import Cells
 from separatrix.common.memory import reserve
-from separatrix.common.schema import Flags, Floats, Integers
-from separatrix.datasets.dataset import EncodedDataset, problem_of
-from separatrix.datasets.parts import Parts, by_part
-from separatrix.features.encoded import Cells
-from separatrix.features.feature_map import FeatureMap
+from separatrix.common.schema import Floats, Integers
+from separatrix.datasets.dataset import EncodedDataset
 from separatrix.features.preprocessor import Examples, Preprocessor
 from separatrix.learning.problem import Problem
-from separatrix.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     preprocessor: Preprocessor
     cells: Cells
-    examples: Examples  # X is None here, since it depends on the choice of terms.
+    classes: Integers
+    weights: Floats
+    rows: Integers  # These are the rows' numbers in the dataset.
 
     @classmethod
-    def read(cls, data: EncodedDataset, tables: Parts[Table], positions: Integers) -> Self:
+    def read(cls, data: EncodedDataset, positions: Integers) -> Self:
         """Read the examples at these ascending positions, from only the parts that hold them."""
-        examples = replace(data.at(positions), X=None)
-        shares = by_part(examples.rows, [span.start for span in tables.rows])
-        taken = tables.run({at: partial(Table.take, rows=rows) for at, rows in shares})
-        cells = Cells.joined([data.preprocessor.feature_map.read(table, data.limits) for table in taken])
-        reserve("Holding a sample of the rows", 12 * cells.values.size)
-        return cls(data.preprocessor, cells, examples)
+        cells, *arrays = zip(*data.by_part(_taken, positions), strict=True)
+        sample = cls(data.preprocessor, Cells.joined(cells), *map(np.concatenate, arrays))
+        reserve("Holding a sample of the rows", 12 * sample.cells.values.size)
+        return sample
 
     def __len__(self) -> int:
-        return len(self.examples.rows)
+        return len(self.rows)
 
-    def at(self, rows: Integers, weights: Floats) -> Self:
-        """Return these rows, which may repeat, with these weights."""
-        examples = self.examples
-        examples = replace(examples, classes=examples.classes[rows], rows=examples.rows[rows], weights=weights)
-        return replace(self, cells=self.cells.at(rows), examples=examples)
+    def at(self, positions: Integers) -> Self:
+        """Return the rows at these positions, which may repeat."""
+        return type(self)(self.preprocessor, *_taken(self, positions))
 
     def only(self, columns: list[str] | None) -> Self:
         """Return the sample with only these columns, or unchanged if `columns` is None."""
@@ -49,15 +44,13 @@ class Sample:
         cells = self.preprocessor.feature_map.cells_of(columns, self.cells)
         return replace(self, preprocessor=self.preprocessor.only(columns), cells=cells)
 
-    def problem(self, feature_map: FeatureMap) -> Problem:
-        """Return all the rows as a problem, encoded by a feature map over the same columns."""
-        X = feature_map.expand(self.cells, warn=False).X
-        return problem_of(self.preprocessor.with_feature_map(feature_map), replace(self.examples, X=X))
+    @cached_property
+    def labels(self) -> Problem:
+        """Return a problem with the classes and weights of the rows, but no features."""
+        names = self.preprocessor.class_names
+        nothing = np.empty((len(self), 0))
+        return Problem(nothing, self.classes, self.preprocessor.positive_classes, names, self.weights, np.empty(0, int))
 
 
-def rows_of(problem: Problem, chosen: Flags) -> Problem:
-    """Return the problem with only the rows that the mask `chosen` marks."""
-    if chosen.all():
-        return problem
-    rows = np.flatnonzero(chosen)
-    return replace(problem, X=problem.X[rows], classes=problem.classes[rows], sample_weight=problem.sample_weight[rows])
+def _taken(rows: Examples | Sample, positions: Integers) -> tuple[Cells, Integers, Floats, Integers]:
+    return rows.cells.at(positions), rows.classes[positions], rows.weights[positions], rows.rows[positions]

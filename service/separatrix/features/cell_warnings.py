@@ -5,11 +5,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 import numpy as np
 from scipy import sparse
 
+from separatrix.additive.cells import Bags
+from separatrix.additive.positions import UNKNOWN
 from separatrix.common.errors import listed, quoted
 from separatrix.common.schema import Flags, Floats, Integers, Matrix, Notice
-from separatrix.features.design_matrix import UNKNOWN, Bags
 from separatrix.features.ranges import Range
 from separatrix.features.readers import Reader
+from separatrix.jit import compiled
 
 _MOST_NAMED_RANGES = 5
 _BLOCK_ROWS = 1024
@@ -107,3 +109,15 @@ def out_of_range(
 
 def _described(reader: Reader, extent: Range) -> str:
     return f"{quoted(reader.column)} ran from {reader.describe(extent.low)} to {reader.describe(extent.high)}"
+
+
+@compiled
+def check_cells(values: Floats, floors: Floats, ceilings: Floats) -> tuple[bool, bool]:
+    """Return whether any value is beyond its column's bounds, and whether any cell is empty."""
+    is_outside = False
+    has_gaps = False
+    for i in range(len(values)):
+        for j in range(len(floors)):
+            is_outside |= (values[i, j] < floors[j]) | (values[i, j] > ceilings[j])
+            has_gaps |= np.isnan(values[i, j])
+    return is_outside, has_gaps

@@ -1,42 +1,24 @@
 """The map φ from a row's columns to its features. It is fitted on the training rows and stored with the model."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple, Self
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 from scipy import sparse
 
+from separatrix.additive.axes import Curve, Empty, Line
+from separatrix.additive.cells import Bags, Cells
+from separatrix.additive.design import Design
+from separatrix.additive.terms import Term, converted
 from separatrix.common.memory import reserve
-from separatrix.common.schema import Flags, Floats, Integers, Matrix, Notice, Omissible, Schema
-from separatrix.features.cell_warnings import Texts, gap_warnings, out_of_range, word_warnings
-from separatrix.features.design_matrix import (
-    CLIPPED,
-    HATS,
-    IS_EMPTY,
-    ONE_HOT,
-    PRODUCT,
-    VALUE,
-    Axis,
-    Bags,
-    Design,
-    check_cells,
-)
-from separatrix.features.encoded import Cells, Encoded
+from separatrix.common.schema import Flags, Floats, Matrix, Notice, Omissible, Schema
+from separatrix.features.cell_warnings import Texts, check_cells, gap_warnings, out_of_range, word_warnings
+from separatrix.features.encoded import Encoded
 from separatrix.features.ranges import Range
-from separatrix.features.readers import (
-    AnyDerivedTerm,
-    DerivedTerm,
-    Number,
-    Quantity,
-    Reader,
-    StoredReader,
-    Text,
-    WeightedText,
-)
+from separatrix.features.readers import Number, Quantity, Reader, StoredReader, Text
 from separatrix.features.readers.base import CellReader, Input, read_columns
 from separatrix.features.sentinels import as_nan
 from separatrix.features.statistics import ColumnStatistics
@@ -46,25 +28,19 @@ from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, Conventions, Table
 
 
-class Block(NamedTuple):
-    """A term's place among the features."""
-
-    term: Reader | DerivedTerm
-    axes: list[Axis]
-    features: range
-
-
 class FeatureMap(Schema):
     columns: list[str]
     fills: list[float]
     """For each column, the training mean that stands in for a missing number or date."""
     special: dict[str, StoredReader] = {}
-    """The terms of the columns that are not plain numbers."""
+    """The readers of the columns that are not plain numbers."""
     came_sparse: bool = False
     conventions: Omissible[Conventions] = None
     """How the training file was written. If absent, the format of each column is inferred from its cells."""
-    derived: list[AnyDerivedTerm] = Field([], exclude_if=lambda terms: not terms)
-    """Curves and other such terms. Most take the place of their column's own feature; pairs come last."""
+    terms: list[Annotated[Term, BeforeValidator(converted)]] = Field(
+        [], exclude_if=lambda terms: not terms, validation_alias=AliasChoices("terms", "derived")
+    )
+    """Curves, pairs and the like. A column that has no term here has a line, one-hot categories or counts of words."""
     ranges: dict[str, Range] = Field({}, exclude_if=lambda ranges: not ranges)
     """The training range of each number and date. Sparse and very wide data has none."""
 
@@ -75,14 +51,16 @@ class FeatureMap(Schema):
             raise ValueError("columns must be distinct, with one fill each, and include every special column")
         if not names.issuperset(self.ranges):
             raise ValueError("each range must be that of a column")
-        for term in self.derived:  # The compiled loop does not check bounds, and a snapshot may come from anywhere.
-            if not term.fits(self.reader_of):
-                raise ValueError(f"a {term.type} term does not match its column")
+        # The compiled loop does not check bounds, and a snapshot may come from anywhere.
+        curves = {term.name for term in self.terms if not term.is_extra and isinstance(term.axes[0], Curve)}
+        for term in self.terms:
+            if not term.fits(self.reader_of, curves):
+                raise ValueError(f"the term of {term.name} does not match its columns")
         return self
 
     @classmethod
     def fit(cls, statistics: ColumnStatistics) -> Self:
-        special = {name: term.fitted(statistics.counts[name]) for name, term in statistics.terms.items()}
+        special = {name: reader.fitted(statistics.counts[name]) for name, reader in statistics.readers.items()}
         return cls.model_validate(
             {
                 "columns": statistics.columns,
@@ -94,21 +72,19 @@ class FeatureMap(Schema):
             }
         )
 
-    def with_derived(self, derived: Sequence[AnyDerivedTerm], fills: list[float] | None = None) -> Self:
-        if not derived and fills is None:
-            return self
-        changed = self.replaced(derived=list(derived), fills=fills or self.fills)
-        vars(changed)["readers"] = self.readers  # Reuse the terms, which cache category and word positions.
+    def with_terms(self, terms: Sequence[Term]) -> Self:
+        changed = self.replaced(terms=list(terms))
+        vars(changed)["readers"] = self.readers  # Reuse the readers, which cache category and word positions.
         return changed
 
     def only(self, columns: list[str]) -> Self:
-        """Return a map of just these columns, in their current order and without derived terms."""
+        """Return a map of just these columns, in their current order and with plain terms."""
         kept = self._positions_of(columns)
         names = [self.columns[j] for j in kept]
         special = {name: self.special[name] for name in names if name in self.special}
         ranges = {name: self.ranges[name] for name in names if name in self.ranges}
         fills = [self.fills[j] for j in kept]
-        return self.replaced(columns=names, fills=fills, special=special, derived=[], ranges=ranges)
+        return self.replaced(columns=names, fills=fills, special=special, terms=[], ranges=ranges)
 
     def with_ranges(self, ranges: dict[str, Range]) -> Self:
         changed = self.replaced(ranges=ranges)
@@ -118,10 +94,11 @@ class FeatureMap(Schema):
     def ranges_over(self, X: Matrix) -> dict[str, Range]:
         """Return the training ranges, widened to cover the rows of the feature matrix `X`."""
         ranges = dict(self.ranges)
-        for term, _, features in self.blocks:
-            if isinstance(term, Reader) and term.column in ranges:
-                values = X[:, [features.start]]
-                ranges[term.column] = ranges[term.column].including(term, float(values.min()), float(values.max()))
+        for term, span in zip(self.design.terms, self.design.spans, strict=True):
+            if term.name in ranges and term.axes == [Line(column=term.name)]:
+                values = X[:, span]
+                reader = self.reader_of[term.name]
+                ranges[term.name] = ranges[term.name].including(reader, float(values.min()), float(values.max()))
         return ranges
 
     def cells_of(self, columns: list[str], cells: Cells) -> Cells:
@@ -136,7 +113,7 @@ class FeatureMap(Schema):
 
     @cached_property
     def readers(self) -> list[Reader]:
-        """The term that reads each column."""
+        """The reader of each column."""
         return [
             self.special[name].model_copy(update={"column": name}) if name in self.special else Number(column=name)
             for name in self.columns
@@ -144,95 +121,47 @@ class FeatureMap(Schema):
 
     @property
     def is_numeric(self) -> bool:
-        """Whether every column is a plain number. Such a map may have too many columns to make a term for each."""
+        """Whether every column is a plain number. Such a map may have too many columns to make a reader for each."""
         return not self.special
 
     @cached_property
     def is_identity(self) -> bool:
         """Whether the features are the columns themselves."""
-        return self.is_numeric and not self.derived
+        return self.is_numeric and not self.terms
 
     @cached_property
-    def reader_of(self) -> dict[str, Reader]:
-        return dict(zip(self.columns, self.readers, strict=True))
-
-    @cached_property
-    def blocks(self) -> list[Block]:
-        """The blocks in feature order: one for each column, then the empty-cell indicators, then the pairs."""
-        own: dict[str, Reader | DerivedTerm] = dict(self.reader_of)
-        added: list[Reader | DerivedTerm] = []
-        for derived in self.derived:
-            if derived.basis in (IS_EMPTY, PRODUCT):
-                added.append(derived)
-            else:
-                own[derived.axes(self.reader_of)[0].column] = derived
-        blocks = []
-        start = 0
-        for term in [*own.values(), *added]:
-            axes = term.axes(self.reader_of) if isinstance(term, DerivedTerm) else [Axis(term.column, [])]
-            if term.basis >= HATS:
-                width = math.prod(len(axis.knots) for axis in axes)
-            else:
-                width = self.reader_of[axes[0].column].width
-            blocks.append(Block(term, axes, range(start, start + width)))
-            start += width
-        return blocks
-
-    @cached_property
-    def blocks_by_term(self) -> list[list[Block]]:
-        """The blocks grouped by column (its own block and any empty-cell indicator), then one group for each pair."""
-        by_column: dict[str, list[Block]] = {name: [] for name in self.columns}
-        for block in self.blocks:
-            if block.term.basis != PRODUCT:
-                by_column[block.axes[0].column].append(block)
-        return [*by_column.values(), *([block] for block in self.blocks if block.term.basis == PRODUCT)]
-
-    @cached_property
-    def compound_terms(self) -> list[list[Block]]:
-        """The groups of blocks whose effect must be summed row by row, since no per-feature statistic gives it."""
-        if self.is_identity:
-            return []
-        simple = [ONE_HOT] if self.derived else [ONE_HOT, VALUE]
-        return [blocks for blocks in self.blocks_by_term if blocks[0].term.basis not in simple]
+    def reader_of(self) -> Mapping[str, Reader]:
+        return _Numbers(self.columns) if self.is_numeric else dict(zip(self.columns, self.readers, strict=True))
 
     @cached_property
     def means_are_fills(self) -> bool:
         """Whether each column is one feature, whose training mean is the column's fill."""
-        return not self.derived and all(term.basis == VALUE for term in self.special.values())
+        return not self.terms and all(reader.holds == "numbers" for reader in self.special.values())
 
     @cached_property
     def learned_empties(self) -> frozenset[str]:
         """The columns in which an empty cell has an effect of its own, and so does not score as the mean does."""
-        return frozenset(term.axes(self.reader_of)[0].column for term in self.derived if term.basis == IS_EMPTY)
-
-    @cached_property
-    def column_shares(self) -> Matrix:
-        """Each column's share of each feature, as a (features, columns) matrix. A pair's columns get half each."""
-        columns = np.repeat(self.design.axes[:, :, 0], np.diff(self.design.first_features), axis=0)
-        features = np.repeat(np.arange(len(columns)), 2)
-        shape = (len(columns), len(self.columns))
-        return sparse.csr_array((np.full(columns.size, 0.5), (features, columns.ravel())), shape)
-
-    def _names(self, term: Reader | DerivedTerm) -> list[str]:
-        return term.feature_names(self.reader_of) if isinstance(term, DerivedTerm) else term.feature_names
+        return frozenset(term.name for term in self.terms if isinstance(term.axes[0], Empty))
 
     def type_of(self, name: str) -> ColumnType:
         return self.special[name].type if name in self.special else "number"
 
     @cached_property
     def features(self) -> list[str]:
-        return self.columns if self.is_identity else [name for block in self.blocks for name in self._names(block.term)]
+        if self.is_identity:
+            return self.columns
+        return [name for term in self.design.terms for name in term.names(self.reader_of)]
 
     @property
     def width(self) -> int:
         """The number of features, computed without building their names."""
-        return len(self.columns) if self.is_identity else self.blocks[-1].features.stop
+        return len(self.columns) if self.is_identity else self.design.width
 
     @cached_property
     def inputs(self) -> list[Input]:
         if self.is_numeric:
             return [{"name": name, "type": "number"} for name in self.columns]
-        return [term.input for term in self.readers]
+        return [reader.input for reader in self.readers]
 
     @cached_property
     def sentinels(self) -> list[float]:
@@ -241,27 +170,7 @@ class FeatureMap(Schema):
 
     @cached_property
     def design(self) -> Design:
-        fills = np.array(self.fills)
-        if self.is_identity:
-            m = len(self.columns)
-            axes = np.zeros((m, 2, 3), np.int64)
-            axes[:, :, 0] = np.arange(m)[:, None]
-            return Design(np.full(m, VALUE), np.arange(m + 1), axes, np.empty(0), fills, np.zeros(m, bool))
-        positions = {name: j for j, name in enumerate(self.columns)}
-        knots: list[float] = []
-        places = []
-        for block in self.blocks:
-            for axis in block.axes[0], block.axes[-1]:
-                places.append((positions[axis.column], len(knots), len(knots) + len(axis.knots)))
-                knots += axis.knots
-        return Design(
-            np.array([block.term.basis for block in self.blocks]),
-            np.array([0, *(block.features.stop for block in self.blocks)]),
-            np.array(places).reshape(-1, 2, 3),
-            np.array(knots, float),
-            fills,
-            np.array([term.basis == ONE_HOT for term in self.readers]),
-        )
+        return Design(self.reader_of, np.array(self.fills), self.terms, self.is_numeric)
 
     @cached_property
     def _bounds(self) -> tuple[Floats, Floats]:
@@ -271,38 +180,20 @@ class FeatureMap(Schema):
         return floors, np.array([each.ceiling if each else np.inf for each in ranges])
 
     @cached_property
-    def feature_bases(self) -> Integers:
-        return np.repeat(self.design.bases, np.diff(self.design.first_features))
-
-    @cached_property
-    def feature_columns(self) -> Integers:
-        """The position of each feature's column. For a pair, this is its first column."""
-        return np.repeat(self.design.axes[:, 0, 0], np.diff(self.design.first_features))
-
-    @cached_property
     def is_measure(self) -> Flags:
         """For each feature, whether it is a number or a date in its own units."""
-        return np.asarray((self.feature_bases == VALUE) | (self.feature_bases == CLIPPED))
-
-    @cached_property
-    def curves(self) -> dict[int, Floats]:
-        """The knots of each curve, keyed by the position of its first feature."""
-        blocks = self.blocks if self.derived else []
-        return {block.features.start: np.array(block.axes[0].knots) for block in blocks if block.term.basis == HATS}
+        return self.design.features_of(Line)
 
     @cached_property
     def cell_readers(self) -> list[CellReader]:
-        return [term.cell_reader() for term in self.readers]
+        return [reader.cell_reader() for reader in self.readers]
 
     @cached_property
     def text_readers(self) -> dict[int, Text]:
-        """The text terms, keyed by the position of their column."""
-        return {} if self.is_numeric else {j: term for j, term in enumerate(self.readers) if isinstance(term, Text)}
-
-    @cached_property
-    def _weighted_texts(self) -> list[WeightedText | None]:
-        weighted = {term.column: term for term in self.derived if isinstance(term, WeightedText)}
-        return [weighted.get(term.column) for term in self.text_readers.values()]
+        """The readers of text, keyed by the position of their column."""
+        return (
+            {} if self.is_numeric else {j: reader for j, reader in enumerate(self.readers) if isinstance(reader, Text)}
+        )
 
     def encode(self, table: Table, limits: Limits, *, quote: bool = True) -> Encoded:
         """Encode a table that has every column of this map, under its exact name.
@@ -327,19 +218,19 @@ class FeatureMap(Schema):
 
     def read_matrix(self, X: Matrix, limits: Limits) -> Cells:
         """Return the cells of `X`, whose columns are in this map's order. The map must have only plain numbers."""
-        if self.derived:
+        if self.terms:
             self.admit(X.shape[0], limits)
             X = X.toarray() if sparse.issparse(X) else X
         return self.cells(X)
 
     def cells(self, values: Matrix, bags: Sequence[Bags] = ()) -> Cells:
-        """Wrap the values that the terms have read as `Cells`, replacing sentinels such as -999 with NaN."""
+        """Wrap the values that the readers have read as `Cells`, replacing sentinels such as -999 with NaN."""
         if self.sentinels:
             reserve("Marking the empty cells", 24 * values.size)
             marked = as_nan(values, self.sentinels)
             if self.is_numeric:
                 return Cells(marked)
-            values = np.where([isinstance(term, Number | Quantity) for term in self.readers], marked, values)
+            values = np.where([isinstance(reader, Number | Quantity) for reader in self.readers], marked, values)
         return Cells(values, bags)
 
     def admit(self, rows: int, limits: Limits) -> None:
@@ -364,11 +255,7 @@ class FeatureMap(Schema):
         return encoded
 
     def _expanded(self, values: Matrix, bags: Sequence[Bags], warn: bool, texts: Texts | None = None) -> Encoded:
-        weighed = bags
-        if bags and self.derived:
-            terms = zip(self._weighted_texts, bags, strict=True)
-            weighed = [term.weigh(each) if term else each for term, each in terms]
-        X, has_gaps = self.design.expand(values, weighed)
+        X, has_gaps = self.design.expand(Cells(values, bags))
         warnings: list[Notice] = []
         if has_gaps and warn:
             warnings += gap_warnings(values, self.columns, self.design.is_category, self.learned_empties, texts)
@@ -387,7 +274,29 @@ class FeatureMap(Schema):
         for (ends, words, counts), size in zip(encoded.bags, sizes, strict=True):
             kept = np.flatnonzero(words < size)
             bags.append(Bags(np.searchsorted(kept, ends), words[kept], counts[kept]))
-        return replace(encoded, X=self._expanded(encoded.values, bags, warn=False).X)
+        return replace(encoded, X=self._expanded(encoded.values, bags, warn=False).X, bags=bags)
+
+
+class _Numbers(Mapping[str, Reader]):
+    """The readers of columns that are all plain numbers. There may be millions, so each is made when it is needed."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._names = names
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(self._names)
+
+    def __getitem__(self, name: str) -> Reader:
+        if name not in self._known:
+            raise KeyError(name)
+        return Number(column=name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def _matrix_columns(table: Table, names: list[str]) -> Matrix:

@@ -10,12 +10,14 @@ from typing import Self, TypeVar
 import numpy as np
 from scipy import sparse
 
+from separatrix.additive.axes import Words
+from separatrix.additive.terms import Term
 from separatrix.common.errors import listed
 from separatrix.common.schema import Floats, Integers, Matrix, Notice, Schema
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.matching import unknown_indices
 from separatrix.features.preprocessor import Labelled, Preprocessor
-from separatrix.features.readers import Category, Text, WeightedText
+from separatrix.features.readers import Category, Text
 from separatrix.features.readers.base import commonest
 from separatrix.limits import Limits
 from separatrix.tables.sparse_columns import including, names_of
@@ -25,7 +27,7 @@ T = TypeVar("T")
 
 
 class Growth(Schema):
-    """The features to add. Words and categories are appended to their term; sparse columns stay in index order."""
+    """The features to add. Words and categories are appended to their column's; sparse columns stay in index order."""
 
     values: dict[str, list[str]] = {}
     """The new words or categories of each column."""
@@ -56,7 +58,7 @@ class Growth(Schema):
         if self.indices:
             return np.searchsorted(preprocessor.file_indices, self.indices)
         feature_map = preprocessor.feature_map
-        ends = [feature_map.blocks[feature_map.columns.index(column)].features.stop for column in self.values]
+        ends = [feature_map.design.starts[feature_map.columns.index(column) + 1] for column in self.values]
         return np.sort(np.repeat(np.array(ends, int), np.array(list(map(len, self.values.values())), int)))
 
     def applied_to(self, preprocessor: Preprocessor) -> Preprocessor:
@@ -70,18 +72,18 @@ class Growth(Schema):
             grown = preprocessor.replaced(feature_map=feature_map.replaced(columns=columns, fills=fills))
             vars(grown)["file_indices"] = np.insert(preprocessor.file_indices, places, self.indices)
             return grown
-        # Start from `reader_of`, whose terms have already cached the positions of their categories and words.
+        # Start from `reader_of`, whose readers have already cached the positions of their categories and words.
         special = {column: feature_map.reader_of[column] for column in feature_map.special}
-        for column, term in _vocabularies(feature_map).items():
+        for column, reader in _vocabularies(feature_map).items():
             if column in self.values:
-                special[column] = term.extended(self.values[column])
-        derived = [
-            term.extended(self.idf_of(term.column))
-            if isinstance(term, WeightedText) and term.column in self.idf
+                special[column] = reader.extended(self.values[column])
+        terms = [
+            Term.of(axis.extended(self.idf_of(axis.column)))
+            if isinstance(axis := term.axes[0], Words) and axis.column in self.idf
             else term
-            for term in feature_map.derived
+            for term in feature_map.terms
         ]
-        return preprocessor.replaced(feature_map=feature_map.replaced(special=special, derived=derived))
+        return preprocessor.replaced(feature_map=feature_map.replaced(special=special, terms=terms))
 
 
 @dataclass(frozen=True)
@@ -109,21 +111,21 @@ class Novelty:
         """
         feature_map = preprocessor.feature_map
         room = _room(preprocessor, limits)
-        terms = _vocabularies(feature_map)
+        readers = _vocabularies(feature_map)
         values = {}
         unseen = {}
-        for column, counts in _unknown_values(terms, parts).items():
-            unknown = terms[column].merge_spellings(counts)
-            most = min(room, terms[column].room)
+        for column, counts in _unknown_values(readers, parts).items():
+            unknown = readers[column].merge_spellings(counts)
+            most = min(room, readers[column].room)
             if unknown and most > 0:
                 values[column] = commonest(unknown, most)
                 room -= len(values[column])
             if excess := len(unknown) - len(values.get(column, [])):
                 unseen[column] = excess
-        weighted = [term.column for term in feature_map.derived if isinstance(term, WeightedText)]
+        weighted = [axis.column for axis in feature_map.design.words if axis.idf is not None]
         seen_once = 1 + math.log((1 + rows) / 2)
         idf = {column: [seen_once] for column in weighted if column in values}
-        words = {column: count for column, count in unseen.items() if isinstance(terms[column], Text)}
+        words = {column: count for column, count in unseen.items() if isinstance(readers[column], Text)}
         message = (
             f"Words that the model does not know were passed over: {sum(words.values())}, in {listed(words)}. "
             "Its vocabulary is full. Train a new model to choose the words afresh."
@@ -137,16 +139,16 @@ def _room(preprocessor: Preprocessor, limits: Limits) -> int:
 
 
 def _vocabularies(feature_map: FeatureMap) -> dict[str, Category | Text]:
-    terms = [] if feature_map.is_numeric else feature_map.readers
-    return {term.column: term for term in terms if isinstance(term, Category | Text)}
+    readers = [] if feature_map.is_numeric else feature_map.readers
+    return {reader.column: reader for reader in readers if isinstance(reader, Category | Text)}
 
 
-def _unknown_values(terms: dict[str, Category | Text], parts: Iterable[Labelled]) -> dict[str, Counter[str]]:
+def _unknown_values(readers: dict[str, Category | Text], parts: Iterable[Labelled]) -> dict[str, Counter[str]]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for labelled in parts if terms else []:
-        used = including(labelled.used, terms)
-        for column, term in terms.items():
-            counts[column].update(term.count_unknown(used))
+    for labelled in parts if readers else []:
+        used = including(labelled.used, readers)
+        for column, reader in readers.items():
+            counts[column].update(reader.count_unknown(used))
     return counts
 
 

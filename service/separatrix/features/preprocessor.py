@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from separatrix.additive.cells import Cells
 from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.common.schema import Floats, Integers, Label, Matrix, Notice, Omissible, Schema
 from separatrix.features.columns import find_target, is_named_as_id
@@ -25,13 +26,16 @@ from separatrix.tables.table import Table
 @dataclass(frozen=True, eq=False)
 class Examples:
     X: Matrix
+    cells: Cells  # X was made from these, and other terms can be.
     classes: Integers  # (n,) into the preprocessor's classes
     weights: Floats  # (n,)
     rows: Integers  # (n,) each example's row in the dataset
     warnings: list[Notice]
 
     def at(self, positions: Integers) -> "Examples":
-        return Examples(self.X[positions], self.classes[positions], self.weights[positions], self.rows[positions], [])
+        X = self.X[positions]
+        cells = Cells(X) if self.cells.values is self.X else self.cells.at(positions)
+        return Examples(X, cells, self.classes[positions], self.weights[positions], self.rows[positions], [])
 
 
 @dataclass(frozen=True)
@@ -116,7 +120,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         """An ascending key for each feature, which stays the same when features are added."""
         if self.takes_new_indices:
             return self.file_indices
-        starts = self.feature_map.design.first_features
+        starts = self.feature_map.design.starts
         terms = np.arange(len(starts) - 1, dtype=np.int64)
         keys: Integers = np.arange(starts[-1]) + np.repeat((terms << 32) - starts[:-1], np.diff(starts))
         return keys
@@ -181,7 +185,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
             if not table.part:
                 raise no_rows(labelled.target)
             X = np.empty((0, self.feature_map.width))
-            return Examples(X, np.empty(0, np.int32), labelled.weights, rows, labelled.warnings)
+            return Examples(X, Cells(X), np.empty(0, np.int32), labelled.weights, rows, labelled.warnings)
         written = labels.values if table.reading.format in EXACT_LABELS else respelled(labels.values, self.classes)
         classes = np.array(positions_in(self.classes, written), np.int32)[labels.codes[rows]]
         if (classes < 0).any():
@@ -195,7 +199,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         encoded = self.feature_map.encode(labelled.used, limits, quote=quote)
         rows = rows + table.part.first_row if table.part else rows
         warnings = table.warnings + labelled.warnings + encoded.warnings
-        return Examples(encoded.X, classes, labelled.weights, rows, warnings)
+        return Examples(encoded.X, encoded.cells, classes, labelled.weights, rows, warnings)
 
     def aligned(self, table: Table) -> Table:
         """Return the table with its columns renamed to the model's names."""

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.common.schema import Flags, Floats
-from separatrix.features.design_matrix import VALUE
 from separatrix.features.ranges import FEWEST_VALUES, MOST_RANGES, Range
 from separatrix.features.readers import READERS, Number, Quantity, Reader
 from separatrix.features.readers.base import read_columns
@@ -53,7 +52,7 @@ class ColumnStatistics:
                     lows = np.fmin.reduce(X, initial=np.inf)[positions]
                     highs = np.fmax.reduce(X, initial=-np.inf)[positions]
         for j, (name, kind) in enumerate(types.items()):
-            if READERS[kind].basis != VALUE:
+            if READERS[kind].holds != "numbers":
                 filled[j] = totals[j] = means[j] = is_binary[j] = 0
             elif table.matrix is None or kind != "number":
                 measured[j] = special.get(name) or Number(column=name)

@@ -101,10 +101,14 @@ class TermOptions(Options):
 
 
 class PriorOptions(TermOptions, PenaltyOptions):
+    """Options that say how large each term's weights are expected to be."""
+
     def variance(self, kind: Kind, name: str) -> float:
         """Return a term's own variance, or else that of its kind."""
-        default = {"curve": self.curve_variance or 4.0, "pair": self.pair_variance or 0.25}.get(kind, self.c)
-        return (self.variances or {}).get(kind, {}).get(name, default)
+        return (self.variances or {}).get(kind, {}).get(name, self.default(kind))
+
+    def default(self, kind: Kind) -> float:
+        return {"curve": self.curve_variance or 4.0, "pair": self.pair_variance or 0.25}.get(kind, self.c)
 
 
 class AutoOptions(Options):

@@ -11,7 +11,7 @@ import numpy as np
 from separatrix.common.interruption import poll
 from separatrix.common.schema import Floats, Integers
 from separatrix.learning.compiled.rows import BLOCK_CELLS, stacked
-from separatrix.learning.problem import Dimensions, Problem, Report, ignore_progress
+from separatrix.learning.problem import Dimensions, PriorSource, Problem, Report, ignore_progress
 from separatrix.learning.scaling import Moments, Scaling
 
 T = TypeVar("T")
@@ -42,6 +42,7 @@ class PartitionedProblem(Dimensions):
     labels: list[str]
     roles: Integers
     curves: dict[int, Floats] = field(default_factory=dict)
+    prior_of: PriorSource | None = None
     scaling: Scaling | None = None
     resume: None = None
 

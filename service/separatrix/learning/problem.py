@@ -17,6 +17,7 @@ from separatrix.jit import inline
 from separatrix.learning.compiled.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, quick_score, score
 from separatrix.learning.parallel import CORES, in_parallel
 from separatrix.learning.scaling import Moments, Role, Scaling, moments
+from separatrix.learning.solvers.prior import Prior
 
 T = TypeVar("T")
 Report = Callable[[float], None]  # Called with the fraction of work done. It may raise to cancel the work.
@@ -79,6 +80,8 @@ class TrainingSet(Protocol):
     @property
     def curves(self) -> dict[int, Floats]: ...
     @property
+    def prior_of(self) -> "PriorSource | None": ...
+    @property
     def scaling(self) -> Scaling | None: ...
     @property
     def resume(self) -> Arrays | None: ...
@@ -101,6 +104,10 @@ class TrainingSet(Protocol):
     def collect(self) -> "Problem": ...
 
 
+# Called with the rows as the algorithm sees them, and the options.
+PriorSource = Callable[[TrainingSet, Any], Prior]
+
+
 @dataclass(frozen=True, eq=False)
 class Problem(Dimensions):
     """Labelled rows in memory, as a training set with a single partition."""
@@ -112,6 +119,7 @@ class Problem(Dimensions):
     sample_weight: Floats  # (n,) Each row's weight, which is more than zero.
     roles: Integers  # (d,) Each feature has a scaling.Role.
     curves: dict[int, Floats] = field(default_factory=dict)  # Maps each curve's first feature to its knots.
+    prior_of: PriorSource | None = None  # Terms such as curves give logistic regression their own prior.
     scaling: Scaling | None = None  # The scaling that was applied, if X has been standardised.
     min_margin: float = 0.0  # Margins up to this are mistakes. `fit` raises it only to guard against rounding.
     resume: Arrays | None = None  # The `state` of an earlier run, from which training resumes.

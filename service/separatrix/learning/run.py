@@ -16,6 +16,7 @@ from separatrix.learning.expansion import Expansion
 from separatrix.learning.options import Options
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Report, ignore_progress
+from separatrix.learning.solvers.newton import Iterate
 from separatrix.learning.trace.chunks import Chunk, Step
 
 # The reasons to stop, from best to worst. A model reports the reason of its worst hyperplane.
@@ -94,6 +95,7 @@ class Run:
     rank: int | None = None
     objective: float | None = None
     joint: bool = False  # Whether the classes were trained jointly, so that only differences of scores matter.
+    solution: Iterate | None = None  # Newton's method ended here, and the weights' covariance follows from it.
     steps_per_update: int = 1  # An update of the joint rule is a step in the traces of two hyperplanes.
 
     @property

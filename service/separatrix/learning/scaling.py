@@ -15,10 +15,9 @@ from separatrix.learning.parallel import in_parallel
 class Role(IntEnum):
     """A role says what standardising does to a feature."""
 
-    LEAVE = 0  # This is for one-hot and word features.
+    LEAVE = 0  # This is for categories, words, curves and pairs.
     SCALE = 1  # This is for features that came in a sparse format, which centring would fill.
     CENTRE_AND_SCALE = 2
-    PAIR = 3  # The features of a pair of columns are not scaled either, and have their own penalty.
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class Moments:
         deviation = np.sqrt(self.variance)
         return Scaling(
             mean=np.where(roles == Role.CENTRE_AND_SCALE, self.mean, 0.0),
-            scale=np.where((roles == Role.LEAVE) | (roles == Role.PAIR) | (deviation == 0), 1.0, deviation),
+            scale=np.where((roles == Role.LEAVE) | (deviation == 0), 1.0, deviation),
         )
 
 

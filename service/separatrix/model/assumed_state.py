@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from separatrix.features.design_matrix import WORDS
+from separatrix.additive.axes import Words
 from separatrix.learning.algorithms.online_logistic import BIAS_PRECISION, new_feature
 from separatrix.learning.options import PenaltyOptions
 from separatrix.model.snapshot import Snapshot, State
@@ -18,8 +18,8 @@ def assumed_state(snapshot: Snapshot) -> State:
     """
     assert isinstance(snapshot.options, PenaltyOptions)
     feature_map = snapshot.preprocessor.feature_map
-    columns = feature_map.feature_columns
-    values_in_a_cell = np.where(feature_map.feature_bases == WORDS, _WORDS_IN_A_TEXT, 1)
+    columns = feature_map.design.feature_columns
+    values_in_a_cell = np.where(feature_map.design.features_of(Words), _WORDS_IN_A_TEXT, 1)
     mean_squares = np.minimum(1.0, values_in_a_cell / np.bincount(columns)[columns])
     if not snapshot.scaling:
         means = np.clip(np.array(feature_map.fills)[columns], -1e100, 1e100)

@@ -17,7 +17,7 @@ from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.scaling import Scaling
 from separatrix.model.model import Model
 from separatrix.model.snapshot import AlgorithmName, FeatureScaling, Hyperplane, State, Training, TypedOptions
-from separatrix.model.training_statistics import TrainingStatistics
+from separatrix.model.statistics import TrainingStatistics
 
 
 class VersionFigures(Schema):
@@ -157,6 +157,7 @@ class GrownModel:
     def _statistics(self) -> TrainingStatistics | None:
         """Return the first fit's statistics, extended with zeros for the new features, which its rows did not have."""
         statistics = self.before.snapshot.statistics
+        statistics = statistics and statistics.replaced(errors=None)  # They were those of the first fit's weights.
         if not statistics or not self.growth:
             return statistics
         word_rows = {

@@ -1,10 +1,29 @@
 """What a model does with each column and pair of columns, in the user's units and measured from the training mean."""
 
-from typing import Literal
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 
+import numpy as np
 from pydantic import Field
 
-from separatrix.common.schema import Count, Label, Omissible, Schema
+from separatrix.additive.axes import TableKind
+from separatrix.additive.cells import Column
+from separatrix.additive.effects import EffectTable, EffectTables
+from separatrix.additive.positions import UNKNOWN
+from separatrix.common.errors import Conflict, Invalid, listed, quoted
+from separatrix.common.memory import reserve
+from separatrix.common.schema import Count, Floats, Label, Omissible, Schema
+from separatrix.learning.fit import overflow_refused
+from separatrix.learning.hyperplanes import Hyperplanes
+from separatrix.learning.options import TermOptions
+from separatrix.model.model import Model
+from separatrix.model.statistics import TrainingStatistics, measured_tables
+
+MOST_TERMS = 1_000
+MOST_WORDS = 50
+OTHERS = "(other)"
+_QUANTILE = 1.959964  # A 95% interval reaches this many standard errors to each side.
 
 
 class Point(Schema):
@@ -12,6 +31,9 @@ class Point(Schema):
     """A number, a date, a category or a word. A pair has one for each of its columns."""
     effect: float
     """What the score gains here, against the mean of the training rows. For a word it is the word's weight."""
+    lower: Omissible[float] = None
+    """With `upper`, a 95% interval for the effect. Only the first version of a logistic model has one."""
+    upper: Omissible[float] = None
     rows: Count
     """The training rows that have the value. A row between two knots is shared, and the nearer gets more of it."""
     position: Omissible[float] = None
@@ -27,7 +49,7 @@ class EmptyCells(Schema):
 class TermEffects(Schema):
     columns: list[str]
     """One column, or the two of a pair."""
-    kind: Literal["line", "curve", "categories", "words", "pair"]
+    kind: TableKind
     importance: float
     """The mean magnitude of its effect on the training rows."""
     points: list[Point]
@@ -43,3 +65,166 @@ class Effects(Schema):
     """The mean score of the training rows."""
     rows: Count
     terms: list[TermEffects] = Field(description="Most important first. A very wide model shows at most 1,000.")
+
+
+@overflow_refused()
+def effects_of(model: Model, k: int, column: str | None = None) -> Effects:
+    """Return the effects under hyperplane k: those of every term, or of the terms that read one column."""
+    if not isinstance(model.boundary, Hyperplanes):
+        raise Invalid("no_weights", "A model with a nonlinear kernel has no effects by column. Plot its boundary.")
+    statistics = model.snapshot.statistics
+    if statistics is None or model.feature_means is None:
+        raise Conflict(
+            "train_again",
+            "This model's snapshot holds no statistics of its training rows, and the rows are not here. "
+            "Train it again to see its effects.",
+        )
+    feature_map = model.preprocessor.feature_map
+    if column is not None and column not in feature_map.columns:
+        message = f"The model has no column {quoted(column)}. It has {listed(feature_map.columns)}."
+        raise Invalid("unknown_column", message)
+    W = model.boundary.W
+    describer = _Describer(_shown_tables(model, statistics, model.feature_means, W), statistics, k)
+    importances = dict(zip(measured_tables(feature_map), statistics.importances, strict=True))
+    is_stale = needs_purifying(model)
+    # The terms that `auto` dropped are shown only on request.
+    hides_zeros = column is None and isinstance(options := model.snapshot.options, TermOptions) and options.variances
+    terms = [
+        describer.term(
+            at, None if at not in importances or (is_stale and table.kind != "words") else importances[at][k]
+        )
+        for at, table in enumerate(describer.tables.tables)
+        if (column is None or column in table.term.columns)
+        and (table.kind != "line" or table.term.name in statistics.spreads)
+        and not (hides_zeros and not table.values[k].any() and not np.any(table.if_empty))
+    ]
+    if column is not None and not terms:
+        message = f"A very wide model keeps the effects of its leading columns only, and {quoted(column)} is not one."
+        raise Invalid("no_effects", message)
+    return Effects(
+        label=model.snapshot.hyperplanes[k].label,
+        baseline=float(W[k, :-1] @ model.feature_means + W[k, -1]),
+        rows=statistics.rows,
+        terms=sorted(terms, key=lambda term: -term.importance)[:MOST_TERMS],
+    )
+
+
+def needs_purifying(model: Model) -> bool:
+    """Return whether the snapshot's importances were measured before pairs were purified."""
+    statistics = model.snapshot.statistics
+    return any(term.is_pair for term in model.preprocessor.feature_map.terms) and not (
+        statistics and statistics.purified
+    )
+
+
+def _shown_tables(model: Model, statistics: TrainingStatistics, means: Floats, W: Floats) -> EffectTables:
+    """Return the model's tables. A very wide model of plain numbers gets only those whose spreads it kept."""
+    feature_map = model.preprocessor.feature_map
+    if not feature_map.is_identity or len(statistics.spreads) == feature_map.width:
+        return model.effect_tables
+    kept = [j for j, name in enumerate(feature_map.columns) if name in statistics.spreads]
+    return EffectTables.of(feature_map.only(list(statistics.spreads)).design, W[:, [*kept, -1]], means[kept])
+
+
+@dataclass(frozen=True)
+class _Describer:
+    tables: EffectTables
+    statistics: TrainingStatistics
+    k: int
+
+    def term(self, at: int, importance: float | None) -> TermEffects:
+        """Describe one table. Unless its `importance` was measured on the rows, that follows from its points."""
+        table = self.tables.tables[at]
+        reserve("Describing the effects", 1_000 * len(table.shares))
+        heights = self.statistics.heights(table)[self.k]
+        cells = self._cells(table)
+        shares, empty = self._shares(table, cells[0], heights)
+        errors = self._errors(at, len(heights))
+        readers = [self.tables.source.columns[name] for name in table.term.columns]
+        places = list(product(*cells))
+        points = []
+        for j in self._order(table, heights, shares):
+            sides = zip(readers, places[j], strict=True)
+            values = [
+                OTHERS if each.holds != "numbers" and cell == UNKNOWN else _shown(each, cell) for each, cell in sides
+            ]
+            is_written = len(values) == 1 and readers[0].holds == "numbers" and isinstance(values[0], str)
+            point = Point(
+                value=values if table.term.is_pair else values[0],
+                effect=heights[j],
+                lower=None if errors is None else heights[j] - _QUANTILE * errors[j],
+                upper=None if errors is None else heights[j] + _QUANTILE * errors[j],
+                rows=self._rows(shares[j]),
+                position=places[j][0] if is_written else None,
+            )
+            points.append(point)
+        if importance is None and table.kind == "line":
+            importance = abs(table.values[self.k, 0]) * self.statistics.spreads[table.term.name].deviation
+        elif importance is None:
+            importance = shares @ np.abs(heights) + (max(0, 1 - shares.sum()) * abs(empty.effect) if empty else 0)
+        return TermEffects(
+            columns=table.term.columns, kind=table.kind, importance=importance, points=points, empty=empty
+        )
+
+    def _cells(self, table: EffectTable) -> list[list[float]]:
+        """Return the cells that each axis is shown at."""
+        if table.kind == "line":
+            return [self.statistics.ends(table.term.name).tolist()]
+        return [list(axis.points(self.tables.source.columns[axis.column])) for axis in table.term.axes]
+
+    def _shares(self, table: EffectTable, knots: list[float], heights: Floats) -> tuple[Floats, EmptyCells | None]:
+        """Return each point's share of the rows, and what an empty cell does."""
+        offset = table.offset[self.k]
+        if table.kind == "pair":
+            return table.shares, None
+        if table.kind == "words":
+            return self.statistics.word_rows[table.term.name] / self.statistics.rows, EmptyCells(effect=offset)
+        if table.kind == "categories":
+            return table.shares, EmptyCells(effect=offset, rows=self._rows(1 - table.shares.sum()))
+        design = self.tables.source
+        fill = design.fills[self._places[table.term.name]]
+        shares = _hats(table.shares[0], knots) if table.kind == "line" else table.shares
+        effect = np.interp(fill, knots, heights)
+        if table.kind == "line" and knots[0] <= fill <= knots[-1]:
+            effect = table.values[self.k, 0] * fill + offset  # This is exactly zero if the fill is the mean.
+        if table.if_empty is None:
+            return shares, EmptyCells(effect=effect)
+        empty = EmptyCells(effect=effect + table.if_empty[self.k], rows=self._rows(table.empty_share))
+        return shares - table.empty_share * _hats(fill, knots), empty  # The features count an empty cell at its fill.
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.tables.source.columns)}
+
+    def _order(self, table: EffectTable, heights: Floats, shares: Floats) -> list[int]:
+        if table.kind == "categories":
+            return list(np.argsort(-np.abs(heights) * shares, kind="stable"))
+        if table.kind == "words":
+            return list(np.lexsort((shares, np.abs(heights)))[::-1][:MOST_WORDS])
+        if table.kind != "pair":
+            return list(range(len(heights)))
+        # A side's place for other categories is shown only if training had some.
+        grid = shares.reshape(table.term.shape(self.tables.source.columns))
+        first, second = (
+            (np.array(cells) != UNKNOWN) | (axis.reads == "numbers") | (grid.sum(axis=1 - side) > 0)
+            for side, (axis, cells) in enumerate(zip(table.term.axes, self._cells(table), strict=True))
+        )
+        return list(np.flatnonzero(np.outer(first, second)))
+
+    def _errors(self, at: int, count: int) -> Floats | None:
+        errors = self.statistics.errors or []
+        return errors[at][self.k] if at < len(errors) and len(errors[at][self.k]) == count else None
+
+    def _rows(self, share: float) -> float:
+        """Return a share of the training rows as a whole number, unless the weights are too small for that."""
+        rows = min(1.0, max(0.0, share)) * self.statistics.rows
+        return round(rows) if self.statistics.rows > 1 and self.statistics.rows % 1 == 0 else rows
+
+
+def _shown(column: Column, cell: float) -> float | str:
+    return column.shown(cell) if column.holds == "numbers" else column.levels[int(cell)]
+
+
+def _hats(value: float, knots: list[float]) -> Floats:
+    """Return each knot's weight in the linear interpolation at `value`."""
+    return np.array([np.interp(value, knots, hat) for hat in np.eye(len(knots))])

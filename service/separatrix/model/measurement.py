@@ -1,23 +1,32 @@
 """Measuring the training rows for a snapshot's statistics. Every sum adds up over the parts of a dataset."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import sparse
 
+from separatrix.additive.effects import EffectTables
+from separatrix.common.interruption import poll
 from separatrix.common.memory import reserve
-from separatrix.common.schema import Floats, Matrix
+from separatrix.common.schema import Floats, Integers
+from separatrix.datasets.dataset import EncodedDataset
 from separatrix.features.feature_map import FeatureMap
+from separatrix.features.preprocessor import Examples
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import Csr, as_rows
+from separatrix.learning.fit import Fit
+from separatrix.learning.parallel import in_parallel
 from separatrix.learning.problem import Problem, TrainingSet
-from separatrix.model.training_statistics import Spread, TrainingStatistics
+from separatrix.learning.solvers.covariance import Covariance
+from separatrix.model.statistics import Spread, TrainingStatistics, measured_tables
 
 MOST_SPREADS = 1_000
 _BLOCK_CELLS = 1 << 22
+_BLOCK_EFFECTS = 1 << 18
+_EFFORT = 8  # Intervals deserve a better covariance than a step of Newton's method does.
 
 
 @dataclass(frozen=True)
@@ -44,27 +53,30 @@ class _Totals:
 _totals_of: WeakKeyDictionary[TrainingSet, _Totals] = WeakKeyDictionary()
 
 
-def measure(feature_map: FeatureMap, problem: TrainingSet, W: Floats) -> TrainingStatistics:
+def measure(data: EncodedDataset, W: Floats) -> TrainingStatistics:
     """Return the statistics of the training rows. `W` holds the hyperplanes, in the user's units."""
+    feature_map = data.preprocessor.feature_map
+    problem = data.problem
     reserve("Measuring the training rows", 120 * problem.d + 16 * W.size)
-    fills = feature_map.design.fills[feature_map.feature_columns]
+    fills = feature_map.design.fills[feature_map.design.feature_columns]
     weight = float(problem.class_totals.sum())
     totals = _totals_of.get(problem)
     if totals is None:
         cells = max(_BLOCK_CELLS, 16 * problem.d)
-        totals = _totals_of[problem] = problem.total(partial(_totals, fills, weight), cells=cells)
+        totals = _totals_of[problem] = problem.total(partial(totals_of, fills, weight), cells=cells)
     # A number's fill is its mean. Using the fill itself gives an empty cell an effect of exactly zero.
-    means = totals.means if feature_map.derived else np.where(feature_map.is_measure, fills, totals.means)
+    means = totals.means if feature_map.terms else np.where(feature_map.is_measure, fills, totals.means)
     word_rows = {
-        term.column: totals.nonzero[feature_map.blocks[j].features].round().clip(max=2**53).astype(int).tolist()
-        for j, term in feature_map.text_readers.items()
+        reader.column: totals.nonzero[feature_map.design.spans[j]].round().clip(max=2**53).astype(int).tolist()
+        for j, reader in feature_map.text_readers.items()
     }
     return TrainingStatistics(
         rows=weight,
         means=None if feature_map.means_are_fills else means.tolist(),
         spreads=_spreads(feature_map, totals, W),
         word_rows=word_rows,
-        importances=_importances(feature_map, problem, means, W),
+        importances=_importances(data, means, W),
+        purified=any(term.is_pair for term in feature_map.terms),
     )
 
 
@@ -76,32 +88,62 @@ def _spreads(feature_map: FeatureMap, totals: _Totals, W: Floats) -> dict[str, S
     figures = np.column_stack([totals.lows[kept], totals.highs[kept], totals.deviations[kept]]).tolist()
     return {
         feature_map.columns[j]: Spread(low=low, high=high, deviation=deviation)
-        for j, (low, high, deviation) in zip(feature_map.feature_columns[kept].tolist(), figures, strict=True)
+        for j, (low, high, deviation) in zip(feature_map.design.feature_columns[kept].tolist(), figures, strict=True)
     }
 
 
-def _importances(feature_map: FeatureMap, problem: TrainingSet, means: Floats, W: Floats) -> list[list[float]]:
-    terms = feature_map.compound_terms
-    if not terms:
+def _importances(data: EncodedDataset, means: Floats, W: Floats) -> list[list[float]]:
+    feature_map = data.preprocessor.feature_map
+    measured = measured_tables(feature_map)
+    if not measured:
         return []
-    features = [np.concatenate([np.array(block.features, int) for block in term]) for term in terms]
-    starts = np.cumsum([0, *map(len, features)])
-    members = sparse.csc_array((np.ones(starts[-1]), np.concatenate(features), starts), (problem.d, len(terms)))
-    magnitudes = problem.total(partial(_magnitudes, members.tocsr(), means, W), width=len(terms))
-    return [row.tolist() for row in magnitudes.T / problem.class_totals.sum()]
+    tables = EffectTables.of(feature_map.design, W, means)
+    magnitudes = reduce(add, data.parts.each(partial(_magnitudes, tables)))
+    return list((magnitudes.T[measured] / data.problem.class_totals.sum()).tolist())
 
 
-def _magnitudes(members: Matrix, means: Floats, W: Floats, block: Problem) -> Floats:
-    """Sum the magnitude of each term's effect, for each hyperplane. `members` says which features a term has."""
-    sums = []
-    for w in W[:, :-1]:
-        weights = members.multiply(w[:, None]).tocsr()
-        parts = block.X @ weights
-        sums.append(block.sample_weight @ np.abs((parts.toarray() if block.is_sparse else parts) - means @ weights))
-    return np.array(sums)
+def _magnitudes(tables: EffectTables, examples: Examples) -> Floats:
+    """Sum the magnitude of each table's effect, for each hyperplane."""
+
+    def of_block(rows: Integers) -> Floats:
+        poll()
+        features = tables.features(examples.cells.at(rows))
+        effects = (tables.effects(features, np.full(len(rows), k)) for k in range(len(tables.baseline)))
+        return np.array([examples.weights[rows] @ np.abs(each, out=each) for each in effects])
+
+    n = len(examples.rows)
+    blocks = np.array_split(np.arange(n), min(n, 1 + n * len(tables.tables) // _BLOCK_EFFECTS))
+    return reduce(add, in_parallel(of_block, blocks))
 
 
-def _totals(fills: Floats, weight: float, block: Problem) -> _Totals:
+def gets_errors(feature_map: FeatureMap) -> bool:
+    """Return whether a logistic model of these columns gets standard errors. A very wide one would take too long."""
+    return len(feature_map.columns) <= MOST_SPREADS
+
+
+def with_errors(
+    statistics: TrainingStatistics, feature_map: FeatureMap, fit: Fit, dispersion: float
+) -> TrainingStatistics:
+    """Add the standard error of each point of the effects, if the fit has a covariance.
+
+    An effect is a linear function of the weights, so the effect tables of the covariance's root give its error.
+    """
+    solution = fit.run.solution
+    if solution is None or not gets_errors(feature_map):
+        return statistics
+    reserve("Finding the intervals", 16_000 * feature_map.width)
+    covariance = Covariance.of(solution.curvature(_EFFORT))
+    means = np.array(feature_map.fills) if statistics.means is None else statistics.means
+    by_plane = []
+    for k in range(len(solution.U)):
+        poll()
+        root = solution.prior.weights(covariance.root(k))
+        tables = EffectTables.of(feature_map.design, fit.scaling.to_user(root) if fit.scaling else root, means)
+        by_plane.append([np.sqrt(dispersion * (statistics.heights(each) ** 2).sum(axis=0)) for each in tables.tables])
+    return statistics.replaced(errors=[list(each) for each in zip(*by_plane, strict=True)])
+
+
+def totals_of(fills: Floats, weight: float, block: Problem) -> _Totals:
     means, deviations, nonzero = np.zeros((3, block.d))
     lows = np.full(block.d, np.inf)
     highs = np.full(block.d, -np.inf)

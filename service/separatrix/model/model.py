@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
+from separatrix.additive.effects import EffectTables
 from separatrix.common.errors import Invalid, NotInstalled, listed, quoted
 from separatrix.common.interruption import poll
 from separatrix.common.memory import reserve
@@ -99,6 +100,17 @@ class Model:
             return statistics.means
         feature_map = self.preprocessor.feature_map
         return np.array(feature_map.fills) if feature_map.means_are_fills else None
+
+    @cached_property
+    def effect_tables(self) -> EffectTables:
+        """Return the hyperplanes as effect tables. Without the training means, effects are measured from zero."""
+        assert isinstance(self.boundary, Hyperplanes)
+        return self.tables_of(self.boundary)
+
+    def tables_of(self, boundary: Hyperplanes) -> EffectTables:
+        design = self.preprocessor.feature_map.design
+        means = np.zeros(design.width) if self.feature_means is None else self.feature_means
+        return EffectTables.of(design, boundary.W, means)
 
     @cached_property
     def scores_per_row(self) -> int:

@@ -35,7 +35,7 @@ def reasons(model: Model, scored: Scored, rows: slice) -> tuple[list[float], lis
     reserve("Finding the reasons", 400 * count + 16 * W.size)
     baselines = (W[:, :-1] @ model.feature_means + W[:, -1])[planes]
     found: list[list[Reason]] = []
-    for block, effects in _effects(feature_map, model.feature_means, W, scored, rows):
+    for block, effects in _effects(model, model.feature_means, scored.boundary, scored, rows):
         if isinstance(effects, np.ndarray):
             values = scored.encoded.shown([] if feature_map.is_numeric else feature_map.readers, block)
             found += _of_every_column(feature_map.columns, values, effects)
@@ -55,7 +55,7 @@ def leading_columns(model: Model, scored: Scored, rows: slice) -> list[list[str]
     rows = slice(*rows.indices(len(decisions.scores))[:2])
     reserve("Finding the reasons", 100 * (rows.stop - rows.start) + 16 * scored.boundary.W.size)
     found: list[list[str]] = []
-    for block, effects in _effects(feature_map, model.feature_means, scored.boundary.W, scored, rows):
+    for block, effects in _effects(model, model.feature_means, scored.boundary, scored, rows):
         is_positive = decisions.classes[block] == model.preprocessor.positive_classes[decisions.planes[block]]
         leaders = _leaders(effects, np.where(is_positive, 1.0, -1.0))
         found += [[feature_map.columns[j] for j in row if j >= 0] for row in leaders.tolist()]
@@ -67,27 +67,32 @@ def _is_wide(feature_map: FeatureMap, X: Matrix) -> bool:
 
 
 def _effects(
-    feature_map: FeatureMap, means: Floats, W: Floats, scored: Scored, rows: slice
+    model: Model, means: Floats, boundary: Hyperplanes, scored: Scored, rows: slice
 ) -> Iterator[tuple[slice, Matrix]]:
     """Yield blocks of rows with their effects by column. Those of wide sparse rows are sparse, as the rows are."""
+    feature_map = model.preprocessor.feature_map
     X = scored.encoded.X
     is_wide = _is_wide(feature_map, X)
-    stays_sparse = sparse.issparse(X) and not feature_map.is_identity
-    centres = (W[:, :-1] * means) @ feature_map.column_shares if stays_sparse else np.empty(0)
+    tables = None  # A model of plain numbers may have millions of columns, and their effects are simply w·(x − mean).
+    if not feature_map.is_identity:
+        tables = model.effect_tables if boundary is model.boundary else model.tables_of(boundary)
     height = 1 + _BLOCK_CELLS // max(1 if is_wide else len(feature_map.columns), X.size // max(1, X.shape[0]))
     for start in range(rows.start, rows.stop, height):
         poll()
         block = slice(start, min(start + height, rows.stop))
-        part = band(X, block)
         planes = scored.decisions.planes[block]
-        if is_wide or stays_sparse:
-            weights = W[np.repeat(planes, np.diff(part.indptr)), part.indices]
-            values = weights * (part.data - means[part.indices] if is_wide else part.data)
-            products = sparse.csr_array((values, part.indices, part.indptr), part.shape)
-            yield block, products if is_wide else (products @ feature_map.column_shares).toarray() - centres[planes]
+        if tables:
+            features = tables.features(scored.encoded.cells.at(np.arange(block.start, block.stop)))
+            yield block, tables.effects(features, planes) @ tables.column_shares
+        elif is_wide:
+            part = band(X, block)
+            weights = boundary.W[np.repeat(planes, np.diff(part.indptr)), part.indices]
+            yield (
+                block,
+                sparse.csr_array((weights * (part.data - means[part.indices]), part.indices, part.indptr), part.shape),
+            )
         else:
-            products = (dense(part) - means) * W[planes, :-1]
-            yield block, products if feature_map.is_identity else products @ feature_map.column_shares
+            yield block, (dense(band(X, block)) - means) * boundary.W[planes, :-1]
 
 
 def _of_every_column(names: list[str], values: list[list[float | str | None]], effects: Floats) -> list[list[Reason]]:

@@ -1,26 +1,31 @@
 """Builds the snapshot that records a fit."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from separatrix.common.memory import reserve
+from separatrix.common.schema import Floats
 from separatrix.datasets.dataset import EncodedDataset
 from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.learning.expansion import Expansion
+from separatrix.learning.expansion import Boundary, Expansion
 from separatrix.learning.fit import Fit
 from separatrix.learning.hyperplanes import distance
-from separatrix.model.advice import advise
-from separatrix.model.measurement import measure
+from separatrix.learning.problem import Problem, TrainingSet
+from separatrix.model.advice import advise, never_predicted
+from separatrix.model.measurement import measure, with_errors
 from separatrix.model.snapshot import FeatureScaling, Hyperplane, KernelSum, Snapshot, State, Training
+from separatrix.validation.probabilities import cutoff_of, decide_at
 
 
-def snapshot_of(fit: Fit, data: EncodedDataset) -> Snapshot:
+def snapshot_of(fit: Fit, data: EncodedDataset, dispersion: float) -> Snapshot:
     """Record a first fit, with the statistics of its rows."""
     snapshot = _snapshot(fit, data)
     if isinstance(fit.model, Expansion):
         return snapshot
-    return snapshot.replaced(statistics=measure(data.preprocessor.feature_map, data.problem, fit.model.W))
+    statistics = measure(data, fit.model.W)
+    return snapshot.replaced(statistics=with_errors(statistics, data.preprocessor.feature_map, fit, dispersion))
 
 
 def training_of(fit: Fit, rows: int) -> Training:
@@ -93,3 +98,20 @@ def _kernel_sum(expansion: Expansion) -> KernelSum:
         values, columns = X.data, [X.indices[a:b].tolist() for a, b in pairwise(X.indptr)]
     coefficients = expansion.C[:, :-1].tolist()
     return KernelSum(values=values.tolist(), columns=columns, coefficients=coefficients, norms=expansion.norms)
+
+
+def with_threshold(snapshot: Snapshot, threshold: float, boundary: Boundary, rows: TrainingSet) -> Snapshot:
+    """Return the snapshot with this threshold, and with the accuracy and warnings that it gives on these rows."""
+    confusion = rows.total(partial(_confusion, boundary, cutoff_of(threshold)), width=1)
+    warnings = [warning for warning in snapshot.warnings if warning.code != "class_never_predicted"]
+    predicted = np.flatnonzero(confusion.sum(axis=0))
+    return snapshot.replaced(
+        threshold=threshold,
+        training=snapshot.training.replaced(accuracy=float(confusion.trace() / confusion.sum())),
+        warnings=warnings + never_predicted(ALGORITHMS[snapshot.algorithm], snapshot.preprocessor, predicted),
+    )
+
+
+def _confusion(boundary: Boundary, cutoff: float, block: Problem) -> Floats:
+    predictions = decide_at(cutoff, boundary.scores(block.X), block.positive_classes).classes
+    return np.bincount(2 * block.classes + predictions, block.sample_weight, 4).reshape(2, 2).astype(float)

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, ValidationInfo, WrapValidator, model_validator
 
 from separatrix.common.packing import Arrays
-from separatrix.common.schema import Count, Floats, Label, ListOf, Notice, Omissible, PositiveVector, Schema, Vector
+from separatrix.common.schema import Floats, Label, ListOf, Notice, Omissible, PositiveVector, Schema, Vector
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.dual_perceptron import DualOptions
@@ -17,8 +17,8 @@ from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.kernels import Kernel, Linear, Rbf
 from separatrix.learning.options import AutoOptions, Options
 from separatrix.learning.run import Stop
-from separatrix.model.training_statistics import TrainingStatistics
-from separatrix.validation.figures import CalibrationBin, ClassReport, ThresholdReport
+from separatrix.model.statistics import TrainingStatistics
+from separatrix.validation.figures import CrossValidation
 from separatrix.validation.probabilities import Probability
 
 OPTIONS: dict[str, type[Options]] = {"auto": AutoOptions} | {name: each.options for name, each in ALGORITHMS.items()}
@@ -86,36 +86,6 @@ class Trial(Schema):
     log_loss: Omissible[float] = None
     """Cross-validated. The choice is made by this."""
     chosen: bool
-
-
-class CrossValidationSummary(Schema):
-    """What to expect on new rows. A model stored by an earlier release has only the fields that are required."""
-
-    accuracy: float
-    """The share of held-out rows that got the right label."""
-    standard_error: float
-    folds: int
-    rows: Count
-    """Each counts by its weight. They are fewer than the training rows if it ran on a sample."""
-    baseline: Omissible[float] = None
-    """The accuracy of always answering the most common class."""
-    rare_class: Omissible[ClassReport] = None
-    """The rarest class, if it has less than half of an even share of the rows."""
-
-
-class CrossValidation(CrossValidationSummary):
-    """The figures that `/evaluate` gives, for the rows that the folds held out."""
-
-    groups: Omissible[int] = None
-    """If rows were kept together, the number of their groups."""
-    log_loss: Omissible[float] = None
-    roc_auc: Omissible[float] = None
-    average_precision: Omissible[float] = None
-    classes: Omissible[list[Label]] = None
-    confusion: Omissible[list[list[Count]]] = None
-    per_class: Omissible[list[ClassReport]] = None
-    thresholds: Omissible[list[ThresholdReport]] = None
-    calibration: Omissible[list[CalibrationBin]] = None
 
 
 class KernelSum(Schema):

@@ -1,30 +1,44 @@
-"""Trains a model on an encoded dataset. `dataset.prepare` makes that dataset from tables."""
+"""Training from tables to a snapshot: `prepare` encodes the tables, and `train` fits and validates a model."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
-from separatrix.common.schema import Label, Notice
-from separatrix.datasets.dataset import EncodedDataset, PartitionSizes
+from separatrix.additive.cells import Cells
+from separatrix.additive.design import Design
+from separatrix.common.schema import Floats, Label, Notice
+from separatrix.datasets.dataset import EncodedDataset, PartitionSizes, encode, problem_of
 from separatrix.datasets.executor import LOCAL, Executor
 from separatrix.datasets.overflow import blames_columns
 from separatrix.datasets.parts import Parts
+from separatrix.datasets.sample import Sample
+from separatrix.features.columns import Selection
+from separatrix.features.fitting import ColumnChoice
+from separatrix.features.preprocessor import Examples
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.logistic import LogisticOptions
+from separatrix.learning.expansion import Boundary
 from separatrix.learning.fit import Fit, fit
 from separatrix.learning.options import AutoOptions, Options
+from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Report, ignore_progress
-from separatrix.learning.run import Budget
+from separatrix.learning.run import Budget, BudgetExhausted
+from separatrix.limits import Limits
 from separatrix.model.advice import NO_TIME_TO_CHOOSE, TOO_FEW_ROWS
 from separatrix.model.auto import choose
-from separatrix.model.results import snapshot_of
+from separatrix.model.measurement import gets_errors
+from separatrix.model.results import snapshot_of, with_threshold
 from separatrix.model.snapshot import Snapshot
-from separatrix.model.term_selection import with_terms
+from separatrix.model.term_options import most_pairs, resolved, training_rows, with_pairs, with_terms
 from separatrix.tables.table import Table
 from separatrix.validation.baseline import baseline_warnings
-from separatrix.validation.cross_validation import OutOfFold, score_folds
+from separatrix.validation.checks import column_warnings
+from separatrix.validation.cross_validation import OutOfFold, over_folds
+from separatrix.validation.dispersion import dispersion
 from separatrix.validation.folds import Folds, make_folds
 from separatrix.validation.probabilities import check_threshold_applies, cutoff_of
-from separatrix.validation.threshold import ThresholdGoal, check_positive_is_evident, settled, with_threshold
+from separatrix.validation.threshold import ThresholdGoal, check_positive_is_evident, settled
 
 _TOO_FEW_TO_VALIDATE = Notice(
     code="too_few_rows",
@@ -47,6 +61,14 @@ class Trained:
     sizes: PartitionSizes
 
 
+def prepare(tables: Parts[Table], selection: Selection, limits: Limits) -> EncodedDataset:
+    """Fit a preprocessor to the tables, encode them with it, and check their columns."""
+    [choice] = tables.run({0: partial(ColumnChoice.of, selection)})
+    preprocessor = choice.preprocessor(reduce(add, tables.each(choice.statistics)), limits)
+    data = encode(tables, preprocessor, limits)
+    return replace(data, warnings=choice.warnings + data.warnings + column_warnings(data))
+
+
 @blames_columns
 def train(
     data: EncodedDataset,
@@ -61,7 +83,7 @@ def train(
     positive_label: Label | None = None,
     threshold: float | ThresholdGoal | None = None,
 ) -> Trained:
-    """Train a model on `data`. Its source `tables` are encoded again if the model has curves or other derived terms."""
+    """Train a model on `data`. Its source `tables` hold the columns that say which rows go together."""
     if threshold is not None:
         check_threshold_applies(algorithm, len(data.preprocessor.classes))
     if isinstance(threshold, ThresholdGoal) and positive_label is None:
@@ -70,8 +92,7 @@ def train(
     if isinstance(options, AutoOptions):
         folds = make_folds(data, tables, options.folds, options.seed, group_column)
         choice = choose(data, folds, options, executor, budget.share(0, 0.7))
-        encoded, winner = with_terms(data, tables, choice.options, folds.sample)
-        trained = _train(encoded, "logistic", winner, executor, budget.share(0.7, 1))
+        encoded, trained = _train_named(data, folds, "logistic", choice.options, executor, budget.share(0.7, 1))
         trained = _changed(trained, selection=choice.trials)
         scores = choice.scores
         excuse = NO_TIME_TO_CHOOSE if folds.count else TOO_FEW_ROWS
@@ -79,13 +100,15 @@ def train(
         folds = make_folds(data, tables, None, 0, group_column)
         # The model may take all of the time, as it may without validation. The folds get what is left.
         first = replace(budget.share(0, 0.25), seconds=budget.seconds)
-        encoded, trained = _train_named(data, tables, algorithm, options, executor, first)
-        scores = score_folds(data, folds, algorithm, options, executor, budget.share(0.25, 1)) if folds.count else None
+        encoded, trained = _train_named(data, folds, algorithm, options, executor, first)
+        scores = _score_folds(data, folds, algorithm, options, executor, budget.share(0.25, 1)) if folds.count else None
         excuse = _NO_TIME_TO_VALIDATE if folds.count else _TOO_FEW_TO_VALIDATE
     else:
-        encoded, trained = _train_named(data, tables, algorithm, options, executor, budget)
+        has_intervals = isinstance(options, LogisticOptions) and gets_errors(data.preprocessor.feature_map)
+        sampled = make_folds(data, tables, None, 0, group_column) if has_intervals else None
+        encoded, trained = _train_named(data, sampled, algorithm, options, executor, budget)
         return _thresholded(trained, encoded, threshold, None)
-    held_out = OutOfFold(folds, ALGORITHMS[trained.snapshot.algorithm], scores) if scores else None
+    held_out = None if scores is None else OutOfFold(folds, ALGORITHMS[trained.snapshot.algorithm], scores)
     return _validated(_thresholded(trained, encoded, threshold, held_out), folds, held_out, excuse)
 
 
@@ -94,7 +117,7 @@ def _thresholded(
 ) -> Trained:
     if wanted is None:
         return trained
-    threshold = settled(wanted, trained.snapshot, held_out)
+    threshold = settled(wanted, data.preprocessor, trained.snapshot.options, held_out)
     snapshot = with_threshold(trained.snapshot, threshold, trained.fit.model, data.problem)
     return replace(trained, snapshot=snapshot)
 
@@ -116,28 +139,73 @@ def _changed(trained: Trained, **fields: object) -> Trained:
 
 
 def _train_named(
-    data: EncodedDataset, tables: Parts[Table], algorithm: str, options: Options, executor: Executor, budget: Budget
+    data: EncodedDataset, folds: Folds | None, algorithm: str, options: Options, executor: Executor, budget: Budget
 ) -> tuple[EncodedDataset, Trained]:
-    """Return the rows as the model encodes them, and the model."""
+    """Return the rows as the model encodes them, and the model. The folds show how far the rows are independent."""
     if isinstance(options, LogisticOptions):
-        data, options = with_terms(data, tables, options)
-    return data, _train(data, algorithm, options, executor, budget)
-
-
-def _train(data: EncodedDataset, algorithm: str, options: Options, executor: Executor, budget: Budget) -> Trained:
+        data, options = with_terms(data, options)
     if ALGORITHMS[algorithm].uses_kernel:
         data.limits.check("max_kernel_rows", data.problem.n, "Rows for the dual form", "Use perceptron, or fewer rows")
+    scale = dispersion(folds, options) if folds and isinstance(options, LogisticOptions) else 1.0
     if ALGORITHMS[algorithm].summable and data.parts.executor is executor:
         # The executor can reach the parts, so it forms the sums over them while the algorithm runs here.
-        result = fit(algorithm, options, data.problem, budget)
-        return Trained(snapshot_of(result, data), result, data.sizes)
+        return data, _fit(data, algorithm, options, scale, budget)
     if error := data.memory_error(algorithm, executor.memory_limit(budget.report)):
         raise error
-    [trained] = executor.run([partial(_train_in_one_task, data.on(LOCAL), algorithm, options)], budget)
-    return trained
+    [trained] = executor.run([partial(_fit_in_one_task, data.on(LOCAL), algorithm, options, scale)], budget)
+    return data, trained
 
 
-def _train_in_one_task(data: EncodedDataset, algorithm: str, options: Options, budget: Budget) -> Trained:
-    collected = data.collect(budget.report)
-    result = fit(algorithm, options, collected.problem, budget)
-    return Trained(snapshot_of(result, collected), result, data.sizes)
+def _fit(data: EncodedDataset, algorithm: str, options: Options, scale: float, budget: Budget) -> Trained:
+    result = fit(algorithm, options, data.problem, budget)
+    snapshot = snapshot_of(result, data, scale)
+    return Trained(snapshot, replace(result, run=replace(result.run, solution=None)), data.sizes)  # It holds the rows.
+
+
+def _fit_in_one_task(data: EncodedDataset, algorithm: str, options: Options, scale: float, budget: Budget) -> Trained:
+    return replace(_fit(data.collect(budget.report), algorithm, options, scale, budget), sizes=data.sizes)
+
+
+@dataclass(frozen=True)
+class _FoldModel:
+    design: Design
+    boundary: Boundary
+
+    def scores(self, cells: Cells) -> Floats:
+        return self.boundary.scores(self.design.expand(cells)[0])
+
+
+def _score_folds(
+    data: EncodedDataset, folds: Folds, algorithm: str, options: Options, executor: Executor, budget: Budget
+) -> Floats | None:
+    """Train on each fold as the request's `options` ask, and score its held-out rows, unless the time runs out."""
+    pairs = 0
+    if isinstance(options, LogisticOptions):
+        folds = replace(folds, sample=folds.sample.only(options.selected_columns))
+        options = resolved(options, data)
+        pairs = most_pairs(data, len(folds.sample.preprocessor.feature_map.columns))
+    reserve_per_thread(
+        "Cross-validation", (60 + 8 * folds.count) * folds.sample.cells.values.size + 1200 * len(folds.sample)
+    )
+    splits = list(map(folds.split, range(folds.count)))
+    trainers = [partial(_fit_fold, training, algorithm, options, pairs) for training, _ in splits]
+    with suppress(BudgetExhausted):
+        return over_folds(trainers, [held_out.cells for _, held_out in splits], executor, budget)[1]
+    return None
+
+
+def _fit_fold(sample: Sample, algorithm: str, options: Options, pairs: int, budget: Budget) -> _FoldModel:
+    if budget.seconds_left <= 0:
+        raise BudgetExhausted("time_limit")
+    rows = training_rows(sample, options)
+    design = rows.placement.plain
+    if isinstance(options, LogisticOptions):
+        with budget.enforced():
+            options = with_pairs(options, rows, pairs)
+        design = rows.placement.design(options)
+    preprocessor = sample.preprocessor.with_feature_map(sample.preprocessor.feature_map.with_terms(design.given))
+    examples = Examples(design.expand(sample.cells)[0], sample.cells, sample.classes, sample.weights, sample.rows, [])
+    result = fit(algorithm, options, problem_of(preprocessor, examples), budget)
+    if "time_limit" in result.stops:
+        raise BudgetExhausted("time_limit")
+    return _FoldModel(design, result.model)

@@ -8,22 +8,30 @@ from operator import call
 import numpy as np
 from scipy import sparse
 
-from separatrix.features.design_matrix import warm_design_matrix
-from separatrix.features.feature_map import FeatureMap
-from separatrix.features.readers import Text, WeightedText
+from separatrix.additive.axes import Words
+from separatrix.additive.cells import Cells
+from separatrix.additive.design import Design
+from separatrix.additive.effects import EffectTables
+from separatrix.additive.terms import Term
+from separatrix.features.cell_warnings import check_cells
+from separatrix.features.readers import Text
 from separatrix.learning.compiled.warming import WARMING_STEPS
 from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.parallel import CORES
 from separatrix.learning.problem import Problem
-from separatrix.model.measurement import measure
+from separatrix.model.measurement import totals_of
 
 _MOST_PROCESSES = 4  # Each takes a few hundred megabytes.
 
 
 def warm_prediction() -> None:
     """Compile the loops for prediction. Small predictions run on the event loop, which compiling would block."""
-    warm_design_matrix()
-    WeightedText(column="", idf=[1.0]).weigh(Text(values=["word"]).bags(["word"]))
+    reader = Text(column="text", values=["word"])
+    design = Design({"text": reader}, np.zeros(1), [Term.of(Words(column="text", idf=[1.0]))])
+    tables = EffectTables.of(design, np.zeros((1, 2)), np.zeros(1))
+    for values in np.zeros(1), np.frombuffer(bytes(8)):  # An array over a request's body is read-only.
+        check_cells(values.reshape(1, 1), np.zeros(1), np.zeros(1))
+        tables.effects(tables.features(Cells(values.reshape(1, 1), [reader.bags(["word"])])), np.zeros(1, int))
     for X in np.zeros((1, 1)), sparse.csr_array((1, 1)):
         decide(Hyperplanes(np.zeros((1, 2))).scores(X), np.ones(1, np.int32))
 
@@ -33,7 +41,7 @@ def warm_training() -> None:
     for step in WARMING_STEPS:
         step()
     for X in np.eye(2), sparse.csr_array(np.eye(2)):
-        measure(FeatureMap(columns=["a", "b"], fills=[0, 0]), Problem.of(X, [0, 1]), np.zeros((1, 3)))
+        totals_of(np.zeros(2), 2.0, Problem.of(X, [0, 1]))
 
 
 def fill_disk_cache() -> None:

@@ -6,9 +6,8 @@ import numpy as np
 
 from separatrix.common.errors import quoted
 from separatrix.common.schema import Notice
-from separatrix.model.snapshot import CrossValidation
 from separatrix.validation.cross_validation import OutOfFold
-from separatrix.validation.figures import ThresholdReport, roc_auc
+from separatrix.validation.figures import CrossValidation, ThresholdReport, roc_auc
 
 # A ranking counts as useful if its ROC AUC exceeds 0.5 by both of these margins.
 _LEAST_AUC_GAIN = 0.05

@@ -80,6 +80,36 @@ class Metrics(Figures):
     warnings: list[Notice]
 
 
+class CrossValidationSummary(Schema):
+    """What to expect on new rows. A model stored by an earlier release has only the fields that are required."""
+
+    accuracy: float
+    """The share of held-out rows that got the right label."""
+    standard_error: float
+    folds: int
+    rows: Count
+    """Each counts by its weight. They are fewer than the training rows if it ran on a sample."""
+    baseline: Omissible[float] = None
+    """The accuracy of always answering the most common class."""
+    rare_class: Omissible[ClassReport] = None
+    """The rarest class, if it has less than half of an even share of the rows."""
+
+
+class CrossValidation(CrossValidationSummary):
+    """The figures that `/evaluate` gives, for the rows that the folds held out."""
+
+    groups: Omissible[int] = None
+    """If rows were kept together, the number of their groups."""
+    log_loss: Omissible[float] = None
+    roc_auc: Omissible[float] = None
+    average_precision: Omissible[float] = None
+    classes: Omissible[list[Label]] = None
+    confusion: Omissible[list[list[Count]]] = None
+    per_class: Omissible[list[ClassReport]] = None
+    thresholds: Omissible[list[ThresholdReport]] = None
+    calibration: Omissible[list[CalibrationBin]] = None
+
+
 @dataclass(frozen=True, eq=False)
 class Outcomes:
     """A model's predictions for labelled rows. Each array has an entry per row, or is empty if it does not apply."""

@@ -6,16 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from separatrix.common.schema import Floats, Integers, Notice
-from separatrix.datasets.dataset import EncodedDataset, problem_of
+from separatrix.datasets.dataset import EncodedDataset
 from separatrix.datasets.parts import Parts
 from separatrix.datasets.sample import Sample
-from separatrix.learning.problem import Problem
 from separatrix.tables.table import Table
 from separatrix.validation.groups import Grouping, can_be_held_out, find_groups
 from separatrix.validation.repeats import are_counts
 
 # A pass over the sample takes about this many multiply-adds, within these bounds on its rows.
-WORK = 4_000_000
+WORK = 20_000_000
 FEWEST_ROWS = 2_000
 MOST_ROWS = 20_000
 _ROWS_OF_A_RARE_CLASS = 1_000  # A sample keeps this many rows of a class, if it has room for four times as many.
@@ -42,10 +41,11 @@ class Folds:
         """Return the held-out rows' positions in the sample, fold by fold."""
         return np.concatenate([np.flatnonzero(self.of_rows == fold) for fold in range(self.count)])
 
-    @cached_property
-    def labels(self) -> Problem:
-        """Return a problem with the classes and weights of the sample, but no features."""
-        return problem_of(self.sample.preprocessor, self.sample.examples)
+    def split(self, fold: int) -> tuple[Sample, Sample]:
+        """Return the rows that a fold trains on, and those that it holds out."""
+        return self.sample.at(np.flatnonzero(self.of_rows != fold)), self.sample.at(
+            np.flatnonzero(self.of_rows == fold)
+        )
 
 
 def make_folds(
@@ -57,13 +57,13 @@ def make_folds(
     count = count or (4 if max(problem.n, problem.class_totals.sum()) >= _MANY_ROWS else 5)
     rng = np.random.default_rng(seed)
     positions, factors = _stratified_sample(classes, most, count, rng)
-    sample = Sample.read(data, tables, positions)
-    weights = sample.examples.weights
+    sample = Sample.read(data, positions)
+    weights = sample.weights
     classes = classes[positions]
     groups, warnings = find_groups(sample, tables, group_column)
     if groups is None and are_counts(weights):
         return _spread_counts(sample, factors, count, rng)
-    sample = replace(sample, examples=replace(sample.examples, weights=weights * factors))
+    sample = replace(sample, weights=weights * factors)
     copies = np.ones(len(sample))
     of_rows = np.arange(len(sample)) if groups is None else groups.of_rows
     held_out = can_be_held_out(of_rows, classes)
@@ -87,11 +87,11 @@ def _too_few(groups: Grouping, consequence: str) -> Notice:
 
 def _spread_counts(sample: Sample, factors: Floats, count: int, rng: np.random.Generator) -> Folds:
     """Deal out the rows that a table of counts stands for. Each row is copied to the folds that get some of them."""
-    counts = rng.multinomial(sample.examples.weights.astype(np.int64), np.full(count, 1 / count))
+    counts = rng.multinomial(sample.weights.astype(np.int64), np.full(count, 1 / count))
     rows, folds = counts.nonzero()
     copies = counts[rows, folds].astype(float)
-    sample = sample.at(rows, copies * factors[rows])
-    classes = sample.examples.classes
+    sample = replace(sample.at(rows), weights=copies * factors[rows])
+    classes = sample.classes
     held_out = can_be_held_out(folds, classes)
     of_rows = np.full(len(sample), -1)
     if len(np.unique(classes[held_out])) > 1:

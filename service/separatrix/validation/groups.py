@@ -42,11 +42,11 @@ def find_groups(sample: Sample, tables: Parts[Table], group_column: str | None) 
     Rows are always grouped by `group_column`, or without it by repeats. Further groupings (repeats in the first case,
     id columns in the second) are merged in only if they leave enough groups to validate on.
     """
-    numbers = repeated_rows(sample.cells, sample.examples.weights)
+    numbers = repeated_rows(sample.cells, sample.weights)
     repeats = [] if numbers is None else [Grouping(numbers, "repeat each other")]
     if group_column:
         [groups] = _by_columns(sample, tables, [group_column])
-        return _extended(groups, repeats, sample.examples.classes, [])
+        return _extended(groups, repeats, sample.classes, [])
     names = _left_out_ids(sample)
     named = zip(names, _by_columns(sample, tables, names), strict=True)
     ids = [
@@ -54,7 +54,7 @@ def find_groups(sample: Sample, tables: Parts[Table], group_column: str | None) 
     ]
     ids.sort(key=lambda each: -each.count)
     warnings = [_kept_together(each, _A_FLOOR) for each in repeats if each.count < len(sample)]
-    return _extended(repeats[0] if repeats else None, ids, sample.examples.classes, warnings)
+    return _extended(repeats[0] if repeats else None, ids, sample.classes, warnings)
 
 
 def can_be_held_out(groups: Integers, classes: Integers) -> Flags:
@@ -118,7 +118,7 @@ def _by_columns(sample: Sample, tables: Parts[Table], names: list[str]) -> list[
     if not names:
         return []
     read = partial(_texts, names, sample.preprocessor.feature_map.conventions)
-    shares = by_part(sample.examples.rows, [span.start for span in tables.rows])
+    shares = by_part(sample.rows, [span.start for span in tables.rows])
     parts = list(tables.run({at: partial(read, rows) for at, rows in shares}))
     return [
         Grouping(_numbered(list(chain.from_iterable(texts))), f"share a value of {quoted(name)}")

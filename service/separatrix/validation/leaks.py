@@ -5,10 +5,9 @@ import math
 import numpy as np
 from scipy import sparse
 
+from separatrix.additive.cells import Bags, Cells
 from separatrix.common.errors import listed
 from separatrix.common.schema import Flags, Floats, Integers, Matrix, Notice
-from separatrix.features.design_matrix import ONE_HOT, VALUE, Bags
-from separatrix.features.encoded import Cells
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.readers import Reader
 
@@ -39,7 +38,7 @@ def leak_warnings(feature_map: FeatureMap, cells: Cells, classes: Integers) -> l
 def _leaks(reader: Reader, values: Floats, bags: Bags | None, classes: Integers) -> bool:
     is_empty = np.isnan(values)
     # A number that does not apply to a row is as often 0 as empty.
-    is_set = ~is_empty & (values != 0) if reader.basis == VALUE else ~is_empty
+    is_set = ~is_empty & (values != 0) if reader.holds == "numbers" else ~is_empty
     if _marks_a_class(is_set, classes, 0.5) or _marks_a_class(~is_set, classes, 0.9):
         return True
     if _baseline_errors(classes) < _FEWEST_ERRORS:
@@ -54,7 +53,7 @@ def _leaks(reader: Reader, values: Floats, bags: Bags | None, classes: Integers)
     # A copy of the label has one value per class, and perhaps empty cells. An id has too many values to be a copy.
     if len(distinct) <= min(class_count + 1, len(values) // 2):
         return _error_share(groups, classes) <= _ERRORS_OF_A_COPY
-    if reader.basis != ONE_HOT:
+    if reader.holds != "categories":
         return _intervals_leak(_class_counts(groups, classes), bool(is_empty.any()), _baseline_errors(classes))
     # A rare value fits its own rows whatever their labels are, so all rare values count as one.
     groups[counts[groups] < _FEWEST_ROWS_OF_A_VALUE] = len(distinct)

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from separatrix.additive.cells import Cells
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats, Integers
-from separatrix.features.encoded import Cells
 
 # Correlated columns repeat more often than shuffled ones, so repeats must exceed chance by this factor and count.
 _CHANCE_FACTOR = 3

@@ -1,6 +1,5 @@
-"""A model's threshold: how it is requested, how its value is chosen, and what it changes in the training figures."""
+"""A model's threshold: how it is requested, and how its value is chosen."""
 
-from functools import partial
 from typing import Annotated, Self
 
 import numpy as np
@@ -9,16 +8,11 @@ from pydantic import Field, TypeAdapter, WrapValidator, model_validator
 from separatrix.common.errors import Invalid, quoted
 from separatrix.common.schema import Floats, Number, Schema
 from separatrix.features.preprocessor import Preprocessor
-from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.learning.expansion import Boundary
-from separatrix.learning.problem import Problem, TrainingSet
-from separatrix.model.advice import never_predicted
-from separatrix.model.snapshot import Snapshot
+from separatrix.learning.options import Options
 from separatrix.tables.parsing.cells import key
 from separatrix.tables.parsing.truths import TRUTHS
 from separatrix.validation.cross_validation import OutOfFold
 from separatrix.validation.figures import reaching
-from separatrix.validation.probabilities import cutoff_of, decide_at
 
 _Share = Annotated[Number, Field(gt=0, le=1)]
 _Cost = Annotated[Number, Field(gt=0, le=1e100)]
@@ -70,13 +64,14 @@ def check_positive_is_evident(preprocessor: Preprocessor, class_totals: Floats) 
         )
 
 
-def settled(wanted: float | ThresholdGoal, snapshot: Snapshot, held_out: OutOfFold | None) -> float:
+def settled(
+    wanted: float | ThresholdGoal, preprocessor: Preprocessor, options: Options, held_out: OutOfFold | None
+) -> float:
     if not isinstance(wanted, ThresholdGoal):
         return wanted
-    preprocessor = snapshot.preprocessor
     if costs := wanted.costs:
         # Class weights have multiplied the model's odds by their ratio, so the threshold's odds must follow.
-        factors = snapshot.options.class_weight if isinstance(snapshot.options.class_weight, dict) else {}
+        factors = options.class_weight if isinstance(options.class_weight, dict) else {}
         weights = [factors.get(name, 1.0) for name in preprocessor.class_names]
         false_positive = costs.false_positive * weights[preprocessor.positive]
         return false_positive / (false_positive + costs.false_negative * weights[1 - preprocessor.positive])
@@ -102,20 +97,3 @@ def settled(wanted: float | ThresholdGoal, snapshot: Snapshot, held_out: OutOfFo
             "Ask for less, or add rows or columns that say more about the label.",
         )
     return float(candidates[precisions >= wanted.precision][0])
-
-
-def with_threshold(snapshot: Snapshot, threshold: float, boundary: Boundary, rows: TrainingSet) -> Snapshot:
-    """Return the snapshot with this threshold, and with the accuracy and warnings that it gives on these rows."""
-    confusion = rows.total(partial(_confusion, boundary, cutoff_of(threshold)), width=1)
-    warnings = [warning for warning in snapshot.warnings if warning.code != "class_never_predicted"]
-    predicted = np.flatnonzero(confusion.sum(axis=0))
-    return snapshot.replaced(
-        threshold=threshold,
-        training=snapshot.training.replaced(accuracy=float(confusion.trace() / confusion.sum())),
-        warnings=warnings + never_predicted(ALGORITHMS[snapshot.algorithm], snapshot.preprocessor, predicted),
-    )
-
-
-def _confusion(boundary: Boundary, cutoff: float, block: Problem) -> Floats:
-    predictions = decide_at(cutoff, boundary.scores(block.X), block.positive_classes).classes
-    return np.bincount(2 * block.classes + predictions, block.sample_weight, 4).reshape(2, 2).astype(float)

@@ -8,7 +8,7 @@ from typing import Self
 
 from sqlalchemy import Connection
 
-from separatrix.datasets.dataset import EncodedDataset, PartitionSizes, encode, prepare
+from separatrix.datasets.dataset import EncodedDataset, PartitionSizes, encode
 from separatrix.datasets.executor import Executor
 from separatrix.datasets.parts import InMemory, Parts
 from separatrix.features.columns import Selection
@@ -17,6 +17,7 @@ from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.parallel import in_background
 from separatrix.learning.problem import Report, ignore_progress
 from separatrix.limits import MB
+from separatrix.model.training import prepare
 from separatrix.runtime.service import Service
 from separatrix.store import datasets, pieces
 from separatrix.store.database import Database

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from separatrix.common.errors import Conflict
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.model.effects import Effects
+from separatrix.model.effects import Effects, effects_of, needs_purifying
 from separatrix.model.measurement import measure
-from separatrix.model.term_effects import effects_of
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.workflows.segments import load_segment
@@ -16,7 +15,11 @@ from separatrix.workflows.segments import load_segment
 def effects(service: Service, model: StoredModel, k: int, column: str | None = None) -> Effects:
     statistics = model.snapshot.statistics
     # `/learn` changes the weights, which decide the importances and which of a wide model's columns have statistics.
-    if statistics is None or (model.version > 1 and (statistics.importances or _lacks_spreads(model))):
+    if (
+        statistics is None
+        or needs_purifying(model)
+        or (model.version > 1 and (statistics.importances or _lacks_spreads(model)))
+    ):
         model = _measured(service, model)
     return effects_of(model, k, column)
 
@@ -40,8 +43,7 @@ def _measured(service: Service, model: StoredModel) -> StoredModel:
     def load() -> StoredModel:
         measured = model
         with suppress(Conflict):  # An imported model has no rows.
-            problem = load_segment(service, model).data.problem
-            statistics = measure(model.preprocessor.feature_map, problem, boundary.W)
+            statistics = measure(load_segment(service, model).data, boundary.W)
             measured = replace(model, snapshot=model.snapshot.replaced(statistics=statistics))
         return measured
 

@@ -13,8 +13,6 @@ from separatrix.common.schema import Flag, Label, Notice, Omissible, Schema
 from separatrix.features.readers.base import Input
 from separatrix.model.snapshot import (
     AlgorithmOrAuto,
-    CrossValidation,
-    CrossValidationSummary,
     FeatureScaling,
     Hyperplane,
     Snapshot,
@@ -28,6 +26,7 @@ from separatrix.store import models, pieces, versions
 from separatrix.store.database import Database
 from separatrix.store.models import ModelRecord, Status
 from separatrix.store.schema import created_at, new_id
+from separatrix.validation.figures import CrossValidation, CrossValidationSummary
 from separatrix.workflows.prediction_metrics import forget_names
 from separatrix.workflows.replacement import differences
 from separatrix.workflows.segments import NewSegment

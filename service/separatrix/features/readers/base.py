@@ -1,8 +1,7 @@
-"""The base classes of all readers.
+"""The base class of all readers.
 
-A reader works in two steps. It reads each cell of its column as one float: the number itself, the position of a category,
-or NaN for an empty cell. Its basis then turns that float into features. Only the first step differs between a table and
-the rows of a request, so both give exactly the same features.
+A reader reads each cell of its column as one float: the number itself, the position of a category, or NaN for an empty
+cell. It does so for a table and for the rows of a request, and both ways give exactly the same float.
 """
 
 import heapq
@@ -16,8 +15,8 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
+from separatrix.additive.cells import Content
 from separatrix.common.schema import Floats, Schema
-from separatrix.features.design_matrix import VALUE, Axis, Basis
 from separatrix.tables.libraries import pl
 from separatrix.tables.table import BasicType, ColumnType, Kind, Table, described
 
@@ -35,7 +34,7 @@ class Input(TypedDict):
 
 
 class Reader(Schema):
-    basis: ClassVar[Basis]
+    holds: ClassVar[Content]
     json_type: ClassVar[str] = "text"  # What a request must send, as an error message names it.
 
     type: ColumnType
@@ -60,13 +59,13 @@ class Reader(Schema):
         return {"name": self.column, "type": described(self.column, self.type, 0)["type"]}
 
     @property
-    def feature_names(self) -> list[str]:
-        return [self.column]
+    def levels(self) -> list[str]:
+        """Its categories or its words."""
+        return []
 
     @property
     def width(self) -> int:
-        """The number of its features."""
-        return 1
+        return len(self.levels)
 
     def describe(self, value: float) -> str:
         """Format a value of this reader as a person would write it."""
@@ -79,28 +78,11 @@ class Reader(Schema):
     @classmethod
     @abstractmethod
     def read_columns(cls, table: Table, readers: Sequence[Self]) -> Iterator[Floats]:
-        """Yield the values of each reader's column. Terms of one kind are read together so that they can share work."""
+        """Yield the values of each reader's column. Readers of one kind work together, to share the cost."""
 
     @abstractmethod
     def cell_reader(self) -> CellReader:
         """Return a function from a JSON value to the float that `read_columns` would give for that cell."""
-
-
-class DerivedTerm(Schema):
-    """A reader computed from the values that other readers have read. Its methods take those readers, keyed by column."""
-
-    basis: ClassVar[Basis]
-
-    @abstractmethod
-    def axes(self, readers: Mapping[str, Reader]) -> list[Axis]:
-        """Return an axis for each of the one or two columns that the reader reads."""
-
-    @abstractmethod
-    def feature_names(self, readers: Mapping[str, Reader]) -> list[str]: ...
-
-    def fits(self, readers: Mapping[str, Reader]) -> bool:
-        """Return whether the reader's columns exist and are of the kind that it reads."""
-        return all(axis.column in readers and readers[axis.column].basis == VALUE for axis in self.axes(readers))
 
 
 def commonest(counts: Mapping[str, int], most: int) -> list[str]:
@@ -122,5 +104,5 @@ def read_columns(table: Table, readers: Sequence[Reader]) -> list[Floats]:
     by_kind: dict[type[Reader], list[Reader]] = defaultdict(list)
     for reader in readers:
         by_kind[type(reader)].append(reader)
-    readers = {kind: kind.read_columns(table, group) for kind, group in by_kind.items()}
-    return [next(readers[type(reader)]) for reader in readers]
+    values = {kind: kind.read_columns(table, group) for kind, group in by_kind.items()}
+    return [next(values[type(reader)]) for reader in readers]

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self
 
+from separatrix.additive.positions import UNKNOWN
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
-from separatrix.features.design_matrix import ONE_HOT, UNKNOWN
 from separatrix.features.readers.base import CellReader, Input, Reader, commonest, nan_where_empty
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.spellings import coded, commonest_spellings, counted
@@ -21,7 +21,7 @@ MOST_CATEGORIES = 10_000
 class Category(Reader):
     """One feature for each value. An empty cell or an unknown value sets none of them."""
 
-    basis = ONE_HOT
+    holds = "categories"
 
     type: Literal["category"] = "category"
     values: list[str] = []
@@ -54,12 +54,8 @@ class Category(Reader):
         return {"name": self.column, "type": "category", "categories": self.values}
 
     @property
-    def feature_names(self) -> list[str]:
-        return [f"{self.column}={value}" for value in self.values]
-
-    @property
-    def width(self) -> int:
-        return len(self.values)
+    def levels(self) -> list[str]:
+        return self.values
 
     @property
     def room(self) -> int:

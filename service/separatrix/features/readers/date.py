@@ -7,7 +7,6 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from separatrix.common.schema import Floats
-from separatrix.features.design_matrix import VALUE
 from separatrix.features.readers.base import CellReader, Reader
 from separatrix.tables.parsing.cells import date_columns, json_text, texts
 from separatrix.tables.parsing.dates import column_order, parse_date, parse_date_alone
@@ -18,7 +17,7 @@ from separatrix.tables.table import DateOrder, Table
 class Date(Reader):
     """One feature: days since 1970."""
 
-    basis = VALUE
+    holds = "numbers"
 
     type: Literal["date"] = "date"
     order: DateOrder | None = None

@@ -9,7 +9,6 @@ from typing import Any, Literal, Self
 
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
-from separatrix.features.design_matrix import VALUE
 from separatrix.features.readers.base import CellReader, Input, Reader
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing import cells
@@ -30,7 +29,7 @@ from separatrix.tables.table import Decimal, Table
 class Measure(Reader):
     """A number written as text. Tables and requests both use `parse`; a cell that is already a number is kept."""
 
-    basis = VALUE
+    holds = "numbers"
     json_type = "text, a JSON number"
 
     type: Literal["time", "duration", "quantity"]

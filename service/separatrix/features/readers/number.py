@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Self
 
 from separatrix.common.schema import Floats
-from separatrix.features.design_matrix import VALUE
 from separatrix.features.readers.base import CellReader, Reader
 from separatrix.tables.parsing.cells import number_columns
 from separatrix.tables.table import Table
 
 
 class Number(Reader):
-    basis = VALUE
+    holds = "numbers"
     json_type = "a JSON number"
 
     type: Literal["number"] = "number"

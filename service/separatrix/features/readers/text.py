@@ -11,9 +11,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from separatrix.additive.cells import Bags
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats, Integers
-from separatrix.features.design_matrix import WORDS, Bags
 from separatrix.features.readers.base import CellReader, Reader, commonest, nan_where_empty
 from separatrix.jit import compiled
 from separatrix.tables.parsing import cells
@@ -33,7 +33,7 @@ _cached_words: WeakKeyDictionary[Table, dict[str, Words]] = WeakKeyDictionary()
 class Text(Reader):
     """One feature for each word: how often it occurs. Unknown words are passed over."""
 
-    basis = WORDS
+    holds = "words"
 
     type: Literal["text"] = "text"
     values: list[str] = []
@@ -63,12 +63,8 @@ class Text(Reader):
         return type(self)(column=self.column, values=commonest(counts, MOST_WORDS))
 
     @property
-    def feature_names(self) -> list[str]:
-        return [f"{self.column}:{word}" for word in self.values]
-
-    @property
-    def width(self) -> int:
-        return len(self.values)
+    def levels(self) -> list[str]:
+        return self.values
 
     @property
     def room(self) -> int:

@@ -31,7 +31,8 @@ from separatrix.learning.problem import Problem, TrainingSet, finite
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.scaling import Role
 from separatrix.learning.solvers.implicit_step import find_errors, step_length
-from separatrix.learning.solvers.penalty import Penalty, straight_line
+from separatrix.learning.solvers.loss import curvatures
+from separatrix.learning.solvers.prior import Prior, straight_line
 from separatrix.learning.trace.chunks import Chunk, Step
 
 # The bias has no penalty, so it starts with almost no precision, and the first rows of a stream determine it.
@@ -39,6 +40,7 @@ BIAS_PRECISION = 0.01
 # A row with error e removes the fraction FORGETTING·e⁴ of each precision. The fourth power makes noise count little.
 FORGETTING = 0.03
 
+_LEAST_VARIANCE = 1e-3  # A stream can still bend a curve that training kept straight, as if it had this share of c.
 _CHUNK_STEPS = 32_768
 _WORK_PER_SEARCH = 200  # Finding a step takes about as long as this many multiply-adds, for each hyperplane.
 
@@ -67,32 +69,34 @@ def new_feature(options: PenaltyOptions) -> dict[str, float]:
     return {"w": 0.0, "precision": _floor(options), "centre": 0.0, "slope_precision": 0.0}
 
 
-def first_state(problem: TrainingSet, options: PenaltyOptions, penalty: Penalty, sums: Floats) -> Arrays:
+def first_state(problem: TrainingSet, options: PenaltyOptions, prior: Prior, sums: Floats) -> Arrays:
     """Return the online state after a full fit. `sums` is the total of `curvature_sums` over the training rows.
 
     A word or category has the same prior precision as a feature that is added later.
     """
-    is_word_or_category = (problem.roles == Role.LEAVE) & (penalty.diagonal > 0)
-    prior = np.append(np.where(is_word_or_category, _floor(options), penalty.precisions()), BIAS_PRECISION)
+    plain = np.where(problem.roles == Role.LEAVE, _floor(options), 1 / options.c)
+    is_tied = np.diff(prior.basis.starts) > 1  # The weights of a curve or a pair share their directions.
+    tied = np.maximum(_floor(options), prior.precisions(_LEAST_VARIANCE * options.c)) if is_tied.any() else plain
+    before = np.append(np.where(is_tied, tied, plain), BIAS_PRECISION)
     squares, line_sums, line_squares = sums
     centre = line_sums / (BIAS_PRECISION + squares[:, -1:])
     spread = np.maximum(0, line_squares - centre * line_sums)
     is_number = np.append(problem.roles == Role.CENTRE_AND_SCALE, False)
-    precision = prior + np.where(is_number, spread, squares)
+    precision = before + np.where(is_number, spread, squares)
     state = {"precision": precision, "centre": centre, "slope_precision": spread * ~is_number}
     return {name: state[name] for name in _names(problem)[1:]}
 
 
 def curvature_sums(block: Problem, chances: Floats) -> Floats:
     """With h = p·(1 − p), return Σ h·x² for each weight, and Σ h·x and Σ h·x² for each line."""
-    curvatures = (chances * (1 - chances)).T * block.sample_weight
+    h = curvatures(block, chances).T
     lines = _lines(block)
     firsts = lines.columns[lines.starts[:-1]]
     numbers = _along(lines, block)
     sums = np.zeros((3, block.K, block.d + 1))
-    sums[0] = np.column_stack([curvatures @ block.X**2, curvatures.sum(axis=1)])
-    sums[1][:, firsts] = curvatures @ numbers
-    sums[2][:, firsts] = curvatures @ numbers**2
+    sums[0] = np.column_stack([h @ block.X**2, h.sum(axis=1)])
+    sums[1][:, firsts] = h @ numbers
+    sums[2][:, firsts] = h @ numbers**2
     return sums
 
 

@@ -9,18 +9,15 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.learning.algorithms import ALGORITHMS, online_logistic
-from separatrix.learning.algorithms.logistic import LogisticOptions, binary_loss, multinomial_loss
+from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.fit import fit
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.kernels import Linear, gram_matrix
 from separatrix.learning.options import EpochOptions
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget
-from separatrix.learning.screening import product_gains
 from separatrix.learning.solvers.hinge import coordinates
-from separatrix.learning.solvers.refit import Refitter
 
-# Only the epoch-based rules are fitted. The solvers' loops are called directly, as scipy's optimiser is slow to import.
 _RULES: list[tuple[str, dict[str, object]]] = [
     *((name, {}) for name, each in ALGORITHMS.items() if issubclass(each.options, EpochOptions)),
     ("perceptron", {"multiclass": "joint"}),
@@ -46,12 +43,9 @@ def _warm_solvers() -> None:
     Hyperplanes(np.zeros((8, 2))).scores(np.zeros((64, 1)))
     for problem in _problems():
         X = problem.X
-        ones = np.ones((X.shape[0], 1))
         gram_matrix(X, Linear())
-        Refitter.of(problem).fit(LogisticOptions())
-        product_gains(X, ones, ones)
-        binary_loss(problem, np.zeros((1, 2)))
-        multinomial_loss(problem, np.zeros((3, 2)))
+        for classes in problem.classes, problem.classes % 2:
+            fit("logistic", LogisticOptions(), Problem.of(X, classes), Budget())
         list(islice(coordinates.iterates(X, problem.signs_of(slice(None), 0), problem.sample_weight), 2))
 
 

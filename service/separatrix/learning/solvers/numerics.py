@@ -69,20 +69,3 @@ def linprog(c: Floats, A: Any, b: Floats, bounds: Floats, seconds: float) -> Any
 
     solve = partial(optimize.linprog, bounds=bounds, options={"time_limit": seconds})
     return _call(A.shape[0] * A.shape[1] > 60_000, solve, c, A, b)
-
-
-def lbfgs(
-    objective: Callable[[Floats], tuple[float, Floats]],
-    start: Floats,
-    callback: Callable[[Floats], None],
-    options: dict[str, Any],
-) -> tuple[float, int]:
-    """Return the least value found, and scipy's status. `objective` returns the gradient too."""
-    return _call(len(start) > 200_000, _lbfgs, start, options, objective=objective, callback=callback)
-
-
-def _lbfgs(start: Floats, options: dict[str, Any], objective: Any, callback: Any) -> tuple[float, int]:
-    from scipy.optimize import minimize
-
-    result = minimize(objective, start, jac=True, method="L-BFGS-B", callback=callback, options=options)
-    return result.fun, result.status

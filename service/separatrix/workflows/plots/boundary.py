@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from separatrix.common.schema import Flags, Floats, Integers, Matrix
-from separatrix.features.design_matrix import HATS, IS_EMPTY, VALUE
-from separatrix.features.encoded import Cells
+from separatrix.additive.axes import Empty
+from separatrix.additive.cells import Cells
+from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.features.feature_map import FeatureMap
 from separatrix.learning.compiled.rows import dense
 from separatrix.learning.expansion import Boundary
@@ -34,9 +34,10 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
     X = sample.X
     classes = sample.classes
     feature_map = model.preprocessor.feature_map
-    is_flat = _has_two_numbers(feature_map) if feature_map.derived else problem.d == 2
+    is_flat = _has_two_numbers(feature_map) if feature_map.terms else problem.d == 2
     if is_flat:
-        is_complete = _is_complete(feature_map, X)
+        # An empty cell may have a weight of its own, and then no point in the plot would match the row's score.
+        is_complete = X @ feature_map.design.features_of(Empty).astype(float) == 0
         is_flat = bool(is_complete.any())
     column = None if step is None and k is None and is_flat else k or 0
     label = caption(model.snapshot.hyperplanes[k or 0].label)
@@ -46,10 +47,11 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
         boundary = boundary_of(model, update)
         column = 0
     if is_flat:
-        points = _coordinates(feature_map, dense(X)[is_complete])
+        cells = sample.cells.values
+        points = (np.where(np.isnan(cells), feature_map.fills, cells) if feature_map.terms else dense(X))[is_complete]
         classes = classes[is_complete]
         rows = rows[is_complete]
-        titles = feature_map.columns if feature_map.derived else feature_map.features
+        titles = feature_map.columns if feature_map.terms else feature_map.features
         _regions(axes, model, points, boundary, column, k or 0)
         axes.set(xlabel=caption(titles[0]), ylabel=caption(titles[1]))
     else:
@@ -91,38 +93,18 @@ def _causes(service: Service, model: StoredModel, k: int, step: int | None) -> I
 
 
 def _has_two_numbers(feature_map: FeatureMap) -> bool:
-    return len(feature_map.columns) == 2 and all(term.basis == VALUE for term in feature_map.readers)
-
-
-def _is_complete(feature_map: FeatureMap, X: Matrix) -> Flags:
-    """Return whether each row has none of its "is empty" features set.
-
-    Such a feature has a weight of its own, so no point in the plot would match the row's score.
-    """
-    return np.asarray(X @ (feature_map.feature_bases == IS_EMPTY).astype(float) == 0)
-
-
-def _coordinates(feature_map: FeatureMap, X: Floats) -> Floats:
-    """Recover each row's two input numbers. For a curve, that is its knots' mean, weighted by the hat features."""
-    if not feature_map.derived:
-        return X
-    return np.column_stack(
-        [
-            X[:, block.features] @ (block.axes[0].knots if block.term.basis == HATS else [1])
-            for block in feature_map.blocks[:2]
-        ]
-    )
+    return len(feature_map.columns) == 2 and all(term.holds == "numbers" for term in feature_map.readers)
 
 
 def _regions(axes: Axes, model: StoredModel, points: Floats, boundary: Boundary, column: int | None, k: int) -> None:
-    if isinstance(boundary, Hyperplanes) and column is not None and not model.preprocessor.feature_map.derived:
+    if isinstance(boundary, Hyperplanes) and column is not None and not model.preprocessor.feature_map.terms:
         points = np.vstack([points, *_nearest_on_line(points, boundary.W[column])])
     low, high = points.min(axis=0), points.max(axis=0)
     padding = np.where(high > low, (high - low) * 0.15, 1 + np.abs(high) / 10)
     xs, ys = np.meshgrid(*np.linspace(low - padding, high + padding, GRID).T)
     grid = np.column_stack([xs.ravel(), ys.ravel()])
     feature_map = model.preprocessor.feature_map
-    scores = boundary.scores(feature_map.expand(Cells(grid)).X if feature_map.derived else grid)
+    scores = boundary.scores(feature_map.expand(Cells(grid)).X if feature_map.terms else grid)
     if not np.isfinite(scores).all():
         raise FloatingPointError
     if column is not None or scores.shape[1] == 1:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from separatrix.common.errors import Invalid
 from separatrix.common.schema import Floats
 from separatrix.model.model import Model
-from separatrix.model.snapshot import CrossValidation
+from separatrix.validation.figures import CrossValidation
 from separatrix.workflows.plots.style import COLOURS, INK, caption
 
 _EDGES = (-0.02, 1.02)

@@ -27,7 +27,7 @@ def draw(axes: Axes, service: Service, model: StoredModel, k: int | None, step: 
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.use_sticky_edges = False
     axes.margins(x=0.12, y=0.02)
-    if model.preprocessor.feature_map.curves:
+    if model.preprocessor.feature_map.design.curves:
         axes.set_xlabel("Weight: what the score gains at that value")
     else:
         axes.set_xlabel("Weight, on standardised features" if model.scaling else "Weight")
