@@ -10,7 +10,7 @@ import psycopg
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 
-from tests.model.test_exports import api, check, engine, everywhere, imported, in_sql, train
+from tests.export.test_exports import api, check, engine, everywhere, imported, in_sql, train
 from tests.model.test_terms import bent
 from tests.service import refused
 
