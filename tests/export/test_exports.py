@@ -188,6 +188,51 @@ def test_many_columns_and_categories(api, engine):
     check(api, engine, model, frame)
 
 
+def with_terms(api, W, classes, columns, derived):
+    """A model whose terms are written as the release wrote them."""
+    encoding = {"columns": columns, "fills": [0.5] * len(columns), "derived": derived}
+    return imported(api, W, classes, columns, recipe={"encoding": encoding, "target": "y", "classes": classes})
+
+
+@everywhere
+def test_the_terms_of_a_released_snapshot(api, engine):
+    rng = np.random.default_rng(0)
+    derived = [
+        {"type": "curve", "column": "a", "knots": [-2, -1, 0.5, 2]},
+        {"type": "curve", "column": "b", "knots": [-1, 1]},
+        {"type": "clipped", "column": "c", "low": -1, "high": 1},
+        {"type": "empty", "column": "c"},
+        {"type": "pair", "sides": [{"column": "a", "knots": [-2, 0, 1]}, {"column": "b", "knots": [-1, 1]}]},
+    ]
+    model = with_terms(api, rng.normal(size=(3, 15)).tolist(), [0, 1, 2], list("abc"), derived)
+    cells = {name: rng.choice([*rng.uniform(-3, 3, 9), -2, -1, 1, 2, np.nan], 100) for name in "abc"}
+    check(api, engine, model, pl.DataFrame(cells, nan_to_null=True))
+
+
+@everywhere
+@pytest.mark.parametrize("weight", [0, 2])
+def test_columns_without_an_effect(api, engine, weight):
+    model = imported(api, [[0, 0, weight, -1]], [0, 1], ["c", "a"], {"c": {"type": "category", "values": ["p", "q"]}})
+    check(api, engine, model, pl.DataFrame({"c": ["p", "q"], "a": [0, 3]}))
+    assert api.get(f"/models/{model['id']}/sql").text.count("planes.table_") == (weight != 0)
+
+
+def test_more_classes_add_data_but_no_look_ups(api):
+    rng = np.random.default_rng(0)
+    curve = {"type": "curve", "column": "a", "knots": list(range(30))}
+    models = [with_terms(api, rng.normal(size=(k, 31)).tolist(), list(range(k)), ["a"], [curve]) for k in (3, 40)]
+    few, many = (api.get(f"/models/{model['id']}/sql").text for model in models)
+    assert few.count("planes.table_") == many.count("planes.table_") == 2
+    assert len(many) < 50 * 40 * 31
+
+
+def test_sqlite_may_store_its_text_as_utf_16(api):
+    model = imported(api, [[1.5, -2.5, 0]], [0, 1], ["c"], {"c": {"type": "category", "values": ["p", "q"]}})
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("PRAGMA encoding = 'UTF-16'")
+        check(api, Database(api, "sqlite", connection), model, pl.DataFrame({"c": ["p", "q"]}))
+
+
 @everywhere
 def test_names_categories_and_labels_stay_text(api, engine):
     columns = [ODD, "label", "score", "probabilities", "value", "cell_0"]

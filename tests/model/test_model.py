@@ -6,6 +6,7 @@ import pytest
 
 from separatrix.datasets.dataset import prepare
 from separatrix.datasets.parts import Parts
+from separatrix.export.onnx import to_onnx
 from separatrix.features.columns import Selection
 from separatrix.limits import Limits
 from separatrix.model.model import Model
@@ -39,7 +40,7 @@ def test_it_predicts_explains_evaluates_and_exports(model, textbook):
     assert [(row["label"], row["score"]) for row in scored.predictions()] == [(1, 4), (-1, -1)]
     assert scored.explanations(LIMITS)[0]["contributions"] == {"a": 4, "b": 3}
     assert model.evaluate(textbook, LIMITS).confusion == [[1, 0], [0, 2]]
-    session = onnxruntime.InferenceSession(model.to_onnx())
+    session = onnxruntime.InferenceSession(to_onnx(model))
     assert session.run(["score"], {"x": np.array([[4.0, 3.0]])})[0].tolist() == [4]
 
 

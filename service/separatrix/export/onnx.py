@@ -1,20 +1,28 @@
 """Exports a model as an ONNX graph in float64, including its filling of empty cells, its terms and its tie rules."""
 
 import unicodedata
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property, reduce
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from separatrix.additive import positions
+from separatrix.common.errors import Invalid
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
-from separatrix.export.exportable import cases_of, exportable_weights, position_of
-from separatrix.features.design_matrix import CLIPPED, HATS, IS_EMPTY, PRODUCT, VALUE, Axis
-from separatrix.features.feature_map import Block, FeatureMap
-from separatrix.features.preprocessor import Preprocessor
+from separatrix.export.exportable import (
+    Placement,
+    cases_of,
+    exportable_weights,
+    placements_of,
+    position_of,
+    tables_and_intercepts,
+)
+from separatrix.features.feature_map import FeatureMap
 from separatrix.features.readers import Category
-from separatrix.learning.expansion import Boundary
+from separatrix.model.model import Model
 from separatrix.tables.parsing.cells import WHOLE
 
 
@@ -46,14 +54,21 @@ class _Graph:
         return output
 
 
-def to_onnx(preprocessor: Preprocessor, boundary: Boundary, cutoff: float, version: int, probabilities: bool) -> bytes:
-    W = exportable_weights(preprocessor.feature_map, boundary, "ONNX")
+def to_onnx(model: Model, probabilities: bool = False) -> bytes:
+    if probabilities and not model.algorithm.probabilities:
+        raise Invalid(
+            "invalid_request",
+            f"A model of {model.snapshot.algorithm} has no probabilities. Leave them out, or train with logistic.",
+        )
+    preprocessor = model.preprocessor
+    W = exportable_weights(model, "ONNX")
     graph = _Graph(preprocessor.feature_map.columns, ["label", "score", *["probabilities"] * probabilities])
-    scores = graph.apply("Add", _weighted_sum(graph, preprocessor.feature_map, W[:, :-1].T), W[:, -1])
+    scores = _scores(graph, model, W)
     score = graph.apply("ReduceMax", scores, axes=[1], keepdims=0, output="score")
     labels = np.array(preprocessor.classes, object if isinstance(preprocessor.classes[0], str) else None)
     if len(labels) == 2:
-        winner = graph.apply("Cast", graph.apply("GreaterOrEqual", score, np.array([cutoff])), to=TensorProto.INT64)
+        is_positive = graph.apply("GreaterOrEqual", score, np.array([model.cutoff]))
+        winner = graph.apply("Cast", is_positive, to=TensorProto.INT64)
         labels = labels[[1 - preprocessor.positive, preprocessor.positive]]
     else:
         winner = graph.apply("ArgMax", scores, axis=1, keepdims=0)  # The first of equal scores wins.
@@ -72,7 +87,7 @@ def to_onnx(preprocessor: Preprocessor, boundary: Boundary, cutoff: float, versi
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 2)],
         ir_version=8,
         producer_name="separatrix",
-        model_version=version,
+        model_version=model.snapshot.version,
     )
     return bytes(document.SerializeToString())
 
@@ -95,16 +110,19 @@ class _Columns:
         return self._filled(self._matrix, self.feature_map.fills)
 
     def number(self, column: str) -> str:
-        return self._filled(self._cells(column), [self.feature_map.fills[self._positions[column]]])
+        return self._filled(self.cells(column), [self.feature_map.fills[self._positions[column]]])
 
     def is_empty(self, column: str) -> str:
-        return self._gaps(self._cells(column))
+        return self.graph.apply("Cast", self._gaps(self.cells(column)), to=TensorProto.DOUBLE)
 
-    def look_up(self, term: Category, table: Floats) -> str:
-        """Look up each cell in `table`, which has a row per value of the category. Any other value gets zeros."""
-        return self.graph.apply("Gather", np.vstack([table, np.zeros(table.shape[1])]), self._cells(term.column))
+    def look_up(self, column: str, found: dict[int, Any], otherwise: Any) -> str:
+        """Return what `found` holds for each cell's category, of shape (rows,)."""
+        count = len(self.feature_map.reader_of[column].levels)
+        table = np.array([found.get(at, otherwise) for at in range(count + 1)])
+        return self.graph.apply("Gather", table, self.cells(column))
 
-    def _cells(self, column: str) -> str:
+    def cells(self, column: str) -> str:
+        """Return numbers, of shape (rows, 1), or the positions of categories, of shape (rows,)."""
         if column not in self._read:
             if self._matrix:
                 cells = self.graph.apply("Gather", self._matrix, np.array([self._positions[column]]), axis=1)
@@ -126,7 +144,7 @@ class _Columns:
 
     def _category(self, term: Category) -> str:
         """Add an input of text, and return each cell's position. An unknown value comes after the last."""
-        reserve("Listing the spellings", 4_000 * term.width)
+        reserve("Listing the spellings", 4_000 * len(term.levels))
         texts = self.graph.input(term.column, TensorProto.STRING, 1)
         positions = {text: position_of(self.feature_map, term, text) for text in _spellings(term)}
         return self.graph.apply(
@@ -134,8 +152,8 @@ class _Columns:
             self.graph.apply("Squeeze", texts, np.array([1])),
             domain="ai.onnx.ml",
             keys_strings=list(positions),
-            values_int64s=[term.width if at is None else at for at in positions.values()],
-            default_int64=term.width,
+            values_int64s=[len(term.levels) if at is None else at for at in positions.values()],
+            default_int64=len(term.levels),
         )
 
     def _gaps(self, x: str) -> str:
@@ -158,55 +176,83 @@ def _spellings(term: Category) -> list[str]:
     return sorted({"", *wholes, *(form for text in texts for form in (text, f"{text}.", f"{text} ", f" {text}"))})
 
 
-def _weighted_sum(graph: _Graph, feature_map: FeatureMap, weights: Floats) -> str:
-    """Add the nodes for w·x, of shape (rows, K). `weights` has a row for each feature."""
+def _scores(graph: _Graph, model: Model, W: Floats) -> str:
+    """Add the nodes for the scores, of shape (rows, K)."""
+    feature_map = model.preprocessor.feature_map
     columns = _Columns(graph, feature_map)
-    if feature_map.is_identity:
-        return graph.apply("MatMul", columns.matrix(), weights)
-    total = ""
-    for block in feature_map.blocks:
-        if not block.features:
-            continue
-        own = weights[block.features.start : block.features.stop]
-        if isinstance(block.term, Category):
-            part = columns.look_up(block.term, own)
-        else:
-            part = graph.apply("MatMul", _features(graph, columns, block), own)
-        total = graph.apply("Add", total, part) if total else part
-    return total
+    if feature_map.is_identity:  # There may be millions of columns, so no table is made for each.
+        return graph.apply("Add", graph.apply("MatMul", columns.matrix(), W[:, :-1].T), W[:, -1])
+    inputs = [columns.cells(name) for name in feature_map.columns]  # A column without an effect is an input too.
+    place = cache(lambda axis: _RULES[axis.rule](graph, columns, axis))
+    tables, intercepts = tables_and_intercepts(model, W)
+    parts = []
+    for table in tables:
+        axes = placements_of(feature_map, table)
+        features = place(axes[0])
+        for axis in axes[1:]:
+            features = _crossed(graph, features, place(axis), axis.size)
+        values = graph.apply("Constant", value=numpy_helper.from_array(table.values.T))
+        parts += [graph.apply("Mul", graph.apply("Gather", values, index), value) for index, value in features]
+        if table.if_empty is not None:
+            parts.append(graph.apply("Mul", columns.is_empty(axes[0].column), table.if_empty))
+    shape = graph.apply("Shape", graph.apply("Flatten", inputs[0], axis=1))
+    parts.append(graph.apply("Expand", intercepts, shape))
+    return reduce(lambda total, part: graph.apply("Add", total, part), parts)
 
 
-def _features(graph: _Graph, columns: _Columns, block: Block) -> str:
-    """Add the nodes for a block's features, of shape (rows, features)."""
-    basis = block.term.basis
-    axis = block.axes[0]
-    if basis == VALUE:
-        return columns.number(axis.column)
-    if basis == CLIPPED:
-        return _clipped(graph, columns, axis)
-    if basis == IS_EMPTY:
-        return graph.apply("Cast", columns.is_empty(axis.column), to=TensorProto.DOUBLE)
-    if basis == HATS:
-        return _hats(graph, columns, axis)
-    assert basis == PRODUCT
-    first = graph.apply("Unsqueeze", _hats(graph, columns, axis), np.array([2]))
-    second = graph.apply("Unsqueeze", _hats(graph, columns, block.axes[1]), np.array([1]))
-    return graph.apply("Flatten", graph.apply("Mul", first, second), axis=1)
+# A cell sets a few features of an axis. Each has an index, of shape (rows,), and a value, of shape (rows, 1).
+_Features = list[tuple[Any, Any]]
+_FIRST = np.zeros(1, np.int64)
 
 
-def _clipped(graph: _Graph, columns: _Columns, axis: Axis) -> str:
-    raised = graph.apply("Max", columns.number(axis.column), np.array([axis.knots[0]]))
-    return graph.apply("Min", raised, np.array([axis.knots[-1]]))
+def _crossed(graph: _Graph, first: _Features, second: _Features, size: int) -> _Features:
+    """Return the products of two axes' features. `size` is that of the second axis."""
+    return [
+        (graph.apply("Add", graph.apply("Mul", i, np.array([size])), j), graph.apply("Mul", a, b))
+        for i, a in first
+        for j, b in second
+    ]
 
 
-def _hats(graph: _Graph, columns: _Columns, axis: Axis) -> str:
-    """Add the nodes for the hat functions, each of which is 1 at its knot and falls to 0 at the adjacent knots."""
-    term = columns.feature_map.reader_of[axis.column]
+def _clipped(graph: _Graph, columns: _Columns, axis: Placement) -> str:
+    raised = graph.apply("Max", columns.number(axis.column), np.array(axis.knots[:1], float))
+    return graph.apply("Min", raised, np.array(axis.knots[-1:], float))
+
+
+def _value(graph: _Graph, columns: _Columns, axis: Placement) -> _Features:
+    return [(_FIRST, _clipped(graph, columns, axis))]
+
+
+def _is_empty(graph: _Graph, columns: _Columns, axis: Placement) -> _Features:
+    return [(_FIRST, columns.is_empty(axis.column))]
+
+
+def _one_hot(graph: _Graph, columns: _Columns, axis: Placement) -> _Features:
+    return _listed(graph, columns, axis._replace(knots=tuple(range(axis.size))))
+
+
+def _listed(graph: _Graph, columns: _Columns, axis: Placement) -> _Features:
+    indices = {int(knot): j for j, knot in enumerate(axis.knots)}
+    value = columns.look_up(axis.column, dict.fromkeys(indices, 1.0), float(axis.size > len(axis.knots)))
+    return [(columns.look_up(axis.column, indices, axis.size - 1), graph.apply("Flatten", value, axis=1))]
+
+
+def _hats(graph: _Graph, columns: _Columns, axis: Placement) -> _Features:
+    if axis.size == 1:
+        return [(_FIRST, np.ones((1, 1)))]
     knots = np.array(axis.knots, float)
-    if isinstance(term, Category):
-        return columns.look_up(term, np.equal.outer(np.arange(len(term.values)), knots).astype(float))
-    offsets = graph.apply("Sub", _clipped(graph, columns, axis), knots)
-    towards_next = graph.apply("Div", offsets, np.diff(knots, append=np.inf))
-    towards_previous = graph.apply("Div", offsets, -np.diff(knots, prepend=-np.inf))
-    heights = graph.apply("Sub", np.ones(1), graph.apply("Max", towards_next, towards_previous))
-    return graph.apply("Max", heights, np.zeros(1))
+    x = _clipped(graph, columns, axis)
+    is_past = graph.apply("GreaterOrEqual", x, np.append(knots[1:-1], np.inf))
+    index = graph.apply("ArgMin", graph.apply("Cast", is_past, to=TensorProto.INT32), axis=1, keepdims=0)
+    offset = graph.apply("Sub", x, graph.apply("Gather", knots[:, None], index))
+    share = graph.apply("Div", offset, graph.apply("Gather", np.diff(knots)[:, None], index))
+    return [(index, graph.apply("Sub", np.ones(1), share)), (graph.apply("Add", index, np.array([1])), share)]
+
+
+_RULES: dict[positions.Rule, Callable[[_Graph, _Columns, Placement], _Features]] = {
+    positions.VALUE: _value,
+    positions.IS_EMPTY: _is_empty,
+    positions.ONE_HOT: _one_hot,
+    positions.LISTED: _listed,
+    positions.HATS: _hats,
+}

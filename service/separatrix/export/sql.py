@@ -1,34 +1,36 @@
 """A model as one SELECT for SQLite or PostgreSQL. SQLAlchemy quotes every name and literal.
 
-A subquery scores each row in steps: it reads the cells, sums the terms, and decides. The columns of the steps stay
-inside it, so none can clash with a column of the table.
+A subquery scores each row in steps: it reads the cells, places them on the axes, looks up the effects, and decides.
+The effect tables are data, in one row for each hyperplane, so a table's effect is one expression for all the classes.
+The columns of the steps stay inside the subquery, so none can clash with a column of the table.
 """
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
-from itertools import pairwise
 from typing import Any, Literal
 
+import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql.base import PGDialect
 from sqlalchemy.dialects.sqlite.base import SQLiteDialect
 
+from separatrix.additive.effects import EffectTable
 from separatrix.common.errors import Invalid
 from separatrix.common.interruption import poll
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
-from separatrix.export.exportable import exportable_weights
+from separatrix.export.exportable import Placement, exportable_weights, placements_of, tables_and_intercepts
 from separatrix.export.sql_cells import Expression, read_cells
-from separatrix.export.sql_quoting import identifier, literal, masked, written
-from separatrix.features.design_matrix import CLIPPED, HATS, IS_EMPTY, PRODUCT, VALUE, Axis
-from separatrix.features.feature_map import Block, FeatureMap
-from separatrix.features.preprocessor import Preprocessor
-from separatrix.features.readers import Category
-from separatrix.learning.expansion import Boundary
+from separatrix.export.sql_positions import RULES, Cell, Position
+from separatrix.export.sql_quoting import identifier, literal, masked, number, written
+from separatrix.features.feature_map import FeatureMap
+from separatrix.model.model import Model
 from separatrix.tables.parsing.cells import text_of
 
 _MOST_OPERANDS = 50  # SQLite allows an expression a depth of 1000, and a function 127 arguments.
+_MOST_STEP_COLUMNS = 1600
+_NUMBER_WIDTH = 24  # No float takes more characters to write.
 _LEAST_EXPONENT = -700  # PostgreSQL's exp raises an error where it would underflow.
 
 
@@ -39,6 +41,13 @@ class _PostgreSQL:
 
     def greatest(self, values: Sequence[Expression]) -> Expression:
         return sa.func.greatest(*values, type_=sa.Double)
+
+    def array(self, values: list[float]) -> Expression:
+        return sa.literal_column(f"'{{{','.join(map(repr, values))}}}'::float8[]")
+
+    def element(self, array: Expression, index: Expression) -> Expression:
+        """Return an array's element, counted from 0."""
+        return sa.type_coerce(array, sa.ARRAY(sa.Double))[index + number(1)]
 
     def lateral(self, steps: "_Steps", row: Sequence[Expression]) -> tuple[sa.FromClause, list[Expression]]:
         """Return what to join to the table, and the values of `row` as the outer query sees them."""
@@ -52,6 +61,15 @@ class _SQLite:
 
     def greatest(self, values: Sequence[Expression]) -> Expression:
         return sa.func.max(*values, type_=sa.Double)
+
+    def array(self, values: list[float]) -> Expression:
+        """SQLite has no arrays, so this is a blob of numbers of equal width. JSON would be searched from its start."""
+        return sa.cast(sa.literal("".join(repr(value).rjust(_NUMBER_WIDTH) for value in values)), sa.BLOB)
+
+    def element(self, array: Expression, index: Expression) -> Expression:
+        # A character takes two bytes in a UTF-16 database.
+        width: Expression = sa.literal_column(f"({_NUMBER_WIDTH} * length(CAST('0' AS BLOB)))")
+        return sa.cast(sa.cast(sa.func.substr(array, index * width + number(1), width), sa.Text), sa.Double)
 
     def lateral(self, steps: "_Steps", row: Sequence[Expression]) -> tuple[sa.FromClause, list[Expression]]:
         """Return what to join to the table, and the values of `row` as the outer query sees them.
@@ -73,45 +91,48 @@ _Database = _PostgreSQL | _SQLite
 
 
 class _Steps:
-    """Common table expressions of one row each, of which each reads the one before."""
+    """Common table expressions, of which each reads the one before."""
 
     def __init__(self) -> None:
         self._tables: list[sa.CTE] = []
 
-    def add(self, name: str, values: Iterable[Expression]) -> list[Expression]:
-        """Add a CTE and return its columns. OFFSET 0 stops the planner from inlining its expressions."""
-        self._tables.append(sa.select(*_numbered(name, values)).limit(1).offset(0).cte(f"{name}s"))
+    def add(self, name: str, values: Iterable[Expression], rows: int = 1) -> list[Expression]:
+        """Add a step and return its columns. OFFSET 0 stops the planner from inlining its expressions."""
+        labelled = _numbered(name, values)
+        columns: list[Expression] = []
+        for start in range(0, len(labelled), _MOST_STEP_COLUMNS):
+            step = sa.select(*labelled[start : start + _MOST_STEP_COLUMNS]).limit(rows).offset(0)
+            self._tables.append(step.cte(f"{name}s_{start}" if start else f"{name}s"))
+            columns += self._tables[-1].c
+        return columns
+
+    def add_data(self, name: str, columns: dict[str, list[Expression]]) -> list[Expression]:
+        """Add a table of constants, which the database builds once for the whole query, and return its columns."""
+        values = sa.values(*map(sa.column, columns)).data(list(zip(*columns.values(), strict=True)))
+        self._tables.append(values.cte(name).prefix_with("MATERIALIZED"))
         return list(self._tables[-1].c)
 
     def select(self, values: Sequence[Expression]) -> sa.Select[Any]:
         return sa.select(*values).add_cte(*self._tables, nest_here=True)
 
 
-def to_sql(
-    preprocessor: Preprocessor,
-    boundary: Boundary,
-    cutoff: float,
-    *,
-    probabilities: bool,
-    dialect: Literal["sqlite", "postgresql"],
-    table: str,
-    schema: str | None,
-) -> str:
+def to_sql(model: Model, dialect: Literal["sqlite", "postgresql"], table: str, schema: str | None = None) -> str:
     database = _SQLite() if dialect == "sqlite" else _PostgreSQL()
-    feature_map = preprocessor.feature_map
-    classes = preprocessor.classes
-    W = exportable_weights(feature_map, boundary, "SQL")
-    if (width := len(feature_map.columns) + 2 + len(classes)) > database.most_columns:
+    feature_map = model.preprocessor.feature_map
+    classes = model.preprocessor.classes
+    probabilities = model.algorithm.probabilities is not None
+    W = exportable_weights(model, "SQL")
+    pairs = sum(term.is_pair for term in feature_map.terms)
+    if (width := len(feature_map.columns) + 2 + max(len(classes), pairs)) > database.most_columns:
         raise Invalid(
             "not_exportable",
             f"The query needs {width} columns, and {dialect} allows {database.most_columns}. Use /onnx or /snapshot.",
         )
-    reserve("Writing the query", 8_000 * W.size + 100_000 * width)
+    reserve("Writing the query", 300 * W.size + 8_000 * W.shape[1] + 100_000 * width)
 
     steps = _Steps()
-    terms = _Terms(database, steps, feature_map)
-    scores = steps.add("score", [terms.score(w) for w in W])
-    row = _decision(database, steps, scores, preprocessor.positive, cutoff, probabilities)
+    scores = _scores(database, steps, feature_map, *tables_and_intercepts(model, W))
+    row = _decision(database, steps, scores, model.preprocessor.positive, model.cutoff, probabilities)
     prediction, (winner, score, *chances) = database.lateral(steps, row)
 
     outputs = {"label": sa.case(dict(enumerate(map(literal, classes))), value=winner), "score": score}
@@ -145,57 +166,87 @@ def _decision(
     return [*decided[:2], *(power / total for power in decided[2:])]
 
 
-class _Terms:
-    """The model's terms, as expressions over a row of the table."""
+def _scores(
+    database: _Database, steps: _Steps, feature_map: FeatureMap, tables: list[EffectTable], intercepts: Floats
+) -> list[Expression]:
+    """Add the steps that sum the effects, and return the score of each hyperplane."""
+    planes = range(len(intercepts))
+    data = {"plane": [number(k) for k in planes], "intercept": _stored(database, intercepts[:, None])}
+    data |= {f"table_{t}": _stored(database, _entries(table)) for t, table in enumerate(tables)}
+    plane, intercept, *stored = steps.add_data("planes", data)
 
-    def __init__(self, database: _Database, steps: _Steps, feature_map: FeatureMap) -> None:
-        self._database = database
-        self._feature_map = feature_map
-        self._fills = dict(zip(feature_map.columns, feature_map.fills, strict=True))
-        self._values = read_cells(database.dialect, feature_map, steps.add)
+    axes = [placements_of(feature_map, table) for table in tables]
+    positions, is_empty = _place(steps, _cells(database, steps, feature_map), axes)
+    effects = [
+        _effect(database, table, own, [(axis.size, positions[axis]) for axis in sides], is_empty[sides[0].column])
+        for table, own, sides in zip(tables, stored, axes, strict=True)
+    ]
+    plane, score = steps.add("sum", [plane, _sum([*effects, intercept])], rows=len(planes))
+    return steps.add("score", [sa.func.max(score).filter(plane == number(k)) for k in planes])
 
-    def score(self, w: Floats) -> Expression:
-        poll()
-        blocks = [block for block in self._feature_map.blocks if block.features]
-        parts = [self._part(block, w[block.features.start : block.features.stop]) for block in blocks]
-        return _sum([*parts, sa.literal(float(w[-1]))])
 
-    def _number(self, column: str) -> Expression:
-        return sa.func.coalesce(self._values[column], self._fills[column], type_=sa.Double)
+def _entries(table: EffectTable) -> Floats:
+    """Return what the query stores of a table: its values, and last the effect of an empty cell."""
+    return table.values if table.if_empty is None else np.column_stack([table.values, table.if_empty])
 
-    def _part(self, block: Block, weights: Floats) -> Expression:
-        """Return a block's part of the score."""
-        basis = block.term.basis
-        column, knots = block.axes[0]
-        if isinstance(block.term, Category):
-            return self._surface([Axis(column, range(len(weights)))], weights)
-        if basis in (HATS, PRODUCT):
-            return self._surface(block.axes, weights.reshape([len(axis.knots) for axis in block.axes]))
-        x = self._number(column)
-        if basis == CLIPPED:
-            x = sa.case((x < knots[0], knots[0]), (x > knots[-1], knots[-1]), else_=x)
-        elif basis == IS_EMPTY:
-            x = sa.cast(sa.case((self._values[column].is_(None), 1), else_=0), sa.Double)
-        else:
-            assert basis == VALUE
-        return x * float(weights[0])
 
-    def _surface(self, axes: Sequence[Axis], weights: Floats) -> Expression:
-        """Look a row up in a table of weights with these axes, interpolating linearly between a number's knots."""
-        if not axes:
-            return sa.literal(float(weights))
-        column, knots = axes[0]
-        points = [(knot, self._surface(axes[1:], own)) for knot, own in zip(knots, weights, strict=True)]
-        if isinstance(self._feature_map.reader_of[column], Category):
-            heights = {int(at): height for at, height in points}
-            found = sa.case(heights, value=self._values[column], else_=0.0) if heights else sa.literal(0.0)
-            return sa.cast(found, sa.Double)
-        x = self._number(column)
-        pieces = [(x <= knots[0], points[0][1])]
-        for (start, left), (stop, right) in pairwise(points):
-            share = (x - start) / (stop - start)
-            pieces.append((x < stop, left * (1 - share) + right * share))
-        return sa.cast(sa.case(*pieces, else_=points[-1][1]), sa.Double)
+def _stored(database: _Database, entries: Floats) -> list[Expression]:
+    """Return an array for each hyperplane, or a plain number if it has only one entry."""
+    poll()
+    return [database.array(row) if len(row) > 1 else sa.cast(number(row[0]), sa.Double) for row in entries.tolist()]
+
+
+def _cells(database: _Database, steps: _Steps, feature_map: FeatureMap) -> dict[str, Cell]:
+    """Add the steps that read each column's cell."""
+    values = read_cells(database.dialect, feature_map, steps.add)
+    parts: list[Expression] = []
+    for reader, fill in zip(feature_map.readers, feature_map.fills, strict=True):
+        value = values[reader.column]
+        parts.append(sa.func.coalesce(value, number(fill)) if reader.holds == "numbers" else value)
+        parts.append(sa.cast(value.is_(None), sa.Integer))
+    filled = steps.add("filled", parts)
+    return dict(zip(feature_map.columns, map(Cell, filled[::2], filled[1::2]), strict=True))
+
+
+def _place(
+    steps: _Steps, cells: dict[str, Cell], axes: list[list[Placement]]
+) -> tuple[dict[Placement, Position], dict[str, Expression]]:
+    """Add the step that places the cells. Return each axis's position, and whether each of their columns is empty."""
+    distinct = dict.fromkeys(axis for sides in axes for axis in sides)
+    positions = {axis: RULES[axis.rule](cells[axis.column], axis) for axis in distinct}
+    is_empty = {axis.column: cells[axis.column].is_empty for axis in distinct}
+    parts = [part for position in positions.values() for part in position if part is not None]
+    placed = iter(steps.add("position", [*parts, *is_empty.values()]))
+    for axis, position in positions.items():
+        positions[axis] = Position(*(None if part is None else next(placed) for part in position))
+    return positions, dict(zip(is_empty, placed, strict=True))
+
+
+def _effect(
+    database: _Database, table: EffectTable, stored: Expression, sides: list[tuple[int, Position]], is_empty: Expression
+) -> Expression:
+    """Return a table's effect, without its offset. `sides` has the size of each axis and the row's position on it."""
+    poll()
+    count = _entries(table).shape[1]
+
+    def look_up(index: Expression | None, rest: list[tuple[int, Position]]) -> Expression:
+        """Interpolate along the `rest` of the axes. `index` is the flat index along those before them."""
+        if not rest:
+            return database.element(stored, number(0) if index is None else index) if count > 1 else stored
+        size, position = rest[0]
+        own = number(0) if position.feature is None else position.feature
+        index = own if index is None else index * number(size) + own
+        height = look_up(index, rest[1:])
+        if position.share is not None:
+            height = height * (number(1) - position.share) + look_up(index + number(1), rest[1:]) * position.share
+        if position.scale is not None:
+            height = height * position.scale
+        return height
+
+    effect = look_up(None, sides)
+    if unplaced := [position.feature.is_(None) for _, position in sides if position.feature is not None]:
+        effect = sa.case((sa.or_(*unplaced), number(0)), else_=effect)
+    return effect if table.if_empty is None else effect + is_empty * database.element(stored, number(count - 1))
 
 
 def _numbered(name: str, values: Iterable[Expression]) -> list[Expression]:

@@ -21,6 +21,11 @@ def literal(value: object) -> sa.ColumnElement[Any]:
     return sa.literal(masked(value) if isinstance(value, str) else value)
 
 
+def number(value: float) -> sa.ColumnElement[Any]:
+    """Write a finite number. This compiles several times faster than `literal`."""
+    return sa.literal_column(f"({value})" if value < 0 else str(value))
+
+
 def identifier(name: str) -> sa.quoted_name:
     return sa.quoted_name(masked(name), True)
 

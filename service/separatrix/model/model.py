@@ -1,16 +1,16 @@
-"""A trained model. It holds its snapshot, and needs nothing else to predict, explain, evaluate and export."""
+"""A trained model. It holds its snapshot, and needs nothing else to predict, explain and evaluate."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from separatrix.additive.effects import EffectTables
-from separatrix.common.errors import Invalid, NotInstalled, listed, quoted
+from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.common.interruption import poll
 from separatrix.common.memory import reserve
 from separatrix.common.packing import Arrays
@@ -190,31 +190,6 @@ class Model:
             classes = examples.classes[rows]
             weights = examples.weights[rows]
             yield Outcomes.of(self.preprocessor, self.algorithm, classes, weights, scores, cutoff, examples.rows[rows])
-
-    def to_onnx(self, probabilities: bool = False) -> bytes:
-        if probabilities and not self.algorithm.probabilities:
-            raise Invalid(
-                "invalid_request",
-                f"A model of {self.snapshot.algorithm} has no probabilities. Leave them out, or train with logistic.",
-            )
-        try:
-            from separatrix.export.onnx import to_onnx
-        except ImportError as error:
-            raise NotInstalled.extra("onnx") from error
-        return to_onnx(self.preprocessor, self.boundary, self.cutoff, self.snapshot.version, probabilities)
-
-    def to_sql(self, dialect: Literal["sqlite", "postgresql"], table: str, schema: str | None = None) -> str:
-        from separatrix.export.sql import to_sql  # Nothing else in a model needs SQLAlchemy.
-
-        return to_sql(
-            self.preprocessor,
-            self.boundary,
-            self.cutoff,
-            probabilities=self.algorithm.probabilities is not None,
-            dialect=dialect,
-            table=table,
-            schema=schema,
-        )
 
     def plane(self, label: Label | None) -> int:
         """Return the position of a label's hyperplane, by default the first."""

@@ -11,7 +11,9 @@ from separatrix.api.openapi import BINARY, body
 from separatrix.api.parameters import TheModel, TheService
 from separatrix.api.routes.datasets import lone_file
 from separatrix.api.routes.models import located
+from separatrix.common.errors import NotInstalled
 from separatrix.common.memory import reserve
+from separatrix.export.sql import to_sql
 from separatrix.model.snapshot import Snapshot
 from separatrix.workflows.models import ModelView, Name, import_model
 from separatrix.workflows.segments import model_at
@@ -76,9 +78,13 @@ async def get_onnx(
     probabilities: Annotated[bool, Query(description="Adds that output, for a logistic model.")] = False,
 ) -> Response:
     def export() -> Response:
+        try:
+            from separatrix.export.onnx import to_onnx
+        except ImportError as error:
+            raise NotInstalled.extra("onnx") from error
         reserve("Exporting the model", model.nbytes / 2)
         headers = {"Content-Disposition": f'attachment; filename="{model.id}.onnx"'}
-        return Response(model.to_onnx(probabilities), headers=headers, media_type="application/octet-stream")
+        return Response(to_onnx(model, probabilities), headers=headers, media_type="application/octet-stream")
 
     return await run_in_lane(request, "trace", export)
 
@@ -92,4 +98,4 @@ async def get_sql(
     schema: Annotated[str | None, Query(min_length=1, description="The table's schema, if it needs one.")] = None,
 ) -> Response:
     """The query returns the table's columns, then `label`, `score` and, for a logistic model, `probability_CLASS`."""
-    return await run_in_lane(request, "trace", lambda: PlainTextResponse(model.to_sql(dialect, table, schema)))
+    return await run_in_lane(request, "trace", lambda: PlainTextResponse(to_sql(model, dialect, table, schema)))
