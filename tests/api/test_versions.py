@@ -109,8 +109,8 @@ def test_each_version_replays_with_its_own_features(api, algorithm, options):
 def test_a_new_word_has_the_idf_of_a_word_seen_once(api):
     model = ok(api.upload(table(0, 30), "y", "logistic", types=TYPES, options={"tf_idf": True}), 201)
     learn(api, model, "note,size,kind,age,depth,y\nnovel,3,k0,3,3,c1\n")
-    derived = api.read(model, "/snapshot")["recipe"]["encoding"]["derived"]
-    assert [term["idf"][-1] for term in derived if "idf" in term] == [1 + math.log(31 / 2)]
+    terms = api.read(model, "/snapshot")["recipe"]["encoding"]["terms"]
+    assert [axis["idf"][-1] for term in terms for axis in term["axes"] if "idf" in axis] == [1 + math.log(31 / 2)]
 
 
 def test_spellings_of_a_new_category_join_as_one(api):
@@ -202,3 +202,10 @@ def test_many_calls_store_little_and_reach_a_replica_and_a_copy(tmp_path):
         with running(str(tmp_path / "copy.db")) as copy:
             for other in replica, copy:
                 assert {version: snapshot(other, model, version=version) for version in stood} == stood
+
+
+@pytest.mark.parametrize("rows", ["1 9:1\n-1 5:1\n", "-1 5:1\n1 9:1\n"])
+def test_of_equally_common_new_indices_the_lowest_joins(rows):
+    with running(max_weights=3) as api:
+        model = ok(api.upload("1 1:1\n-1 2:1\n", algorithm="perceptron"), 201)
+        assert learn(api, model, rows)["features"] == ["x1", "x2", "x5"]

@@ -7,7 +7,6 @@ from functools import cached_property, partial, reduce
 from itertools import accumulate
 from operator import add
 from typing import Any, Self, TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,8 +14,9 @@ from separatrix.additive.cells import Cells
 from separatrix.additive.terms import Term
 from separatrix.common.errors import TooLarge
 from separatrix.common.schema import Integers, Notice, Schema
-from separatrix.datasets.executor import Executor
-from separatrix.datasets.parts import Parts, by_part
+from separatrix.datasets.executor import LOCAL, Executor
+from separatrix.datasets.parts import InMemory, Parts, by_part
+from separatrix.datasets.totals import FeatureMatrix
 from separatrix.features.cell_warnings import restated
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.preprocessor import Examples, Labelled, Preprocessor, no_rows
@@ -59,6 +59,7 @@ class EncodedDataset:
     parts: Parts[Examples]  # The parts without any example are left out.
     sizes: PartitionSizes
     warnings: list[Notice]
+    shared_matrix: FeatureMatrix | None = None  # `on` sets this, so that all fits on rows in memory share their sums.
 
     @classmethod
     def of(cls, preprocessor: Preprocessor, limits: Limits, examples: Examples) -> Self:
@@ -66,29 +67,37 @@ class EncodedDataset:
         return cls(preprocessor, limits, parts, PartitionSizes.of(examples), examples.warnings)
 
     @cached_property
-    def problem(self) -> TrainingSet:
+    def matrix(self) -> FeatureMatrix:
+        if self.shared_matrix:
+            return self.shared_matrix
         sizes = [size for size in self.sizes.sizes if size]
-        return self._problems.training_set(
+        problem = self.parts.map(partial(problem_of, self.preprocessor)).training_set(
             sizes=sizes,
             row_cost=self.sizes.values // sum(sizes) + 16,
             is_sparse=self.sizes.is_sparse,
             **_about_features(self.preprocessor),
         )
+        return FeatureMatrix(problem, self.preprocessor.feature_map.design)
+
+    @property
+    def problem(self) -> TrainingSet:
+        return self.matrix.problem
+
+    @property
+    def is_in_memory(self) -> bool:
+        return isinstance(self.parts, InMemory)
 
     @property
     def nbytes(self) -> int:
         feature_map = self.preprocessor.feature_map
-        is_held = self._problems.nbytes and not feature_map.is_identity
-        cells = 8 * self.problem.n * len(feature_map.columns) if is_held else 0
-        return self._problems.nbytes + cells + 400 * self.preprocessor.feature_map.width + 4096
-
-    @cached_property
-    def _problems(self) -> Parts[Problem]:
-        return self.parts.map(partial(problem_of, self.preprocessor))
+        cells = 0 if feature_map.is_identity else 8 * self.problem.n * len(feature_map.columns)
+        held = self.problem.collect().nbytes + cells if self.is_in_memory else 0
+        return held + 400 * feature_map.width + 4096
 
     def on(self, executor: Executor, report: Report = ignore_progress) -> Self:
         """Return the same dataset, with its parts read by this executor."""
-        return replace(self, parts=replace(self.parts, executor=executor, report=report))
+        parts = replace(self.parts, executor=executor, report=report)
+        return replace(self, parts=parts, shared_matrix=self.matrix if self.is_in_memory else None)
 
     def with_terms(self, columns: list[str] | None, terms: Sequence[Term]) -> Self:
         """Return the same examples with only these columns, if any are named, and with the features of these terms."""
@@ -105,6 +114,8 @@ class EncodedDataset:
         """Return the same dataset, as one part in this process's memory."""
         if error := self.memory_error("This", math.inf):
             raise error
+        if self.is_in_memory:
+            return self.on(LOCAL)
         examples = _joined(list(replace(self.parts, report=report).each(lambda part: part)))
         return replace(self.of(self.preprocessor, self.limits, examples), warnings=self.warnings)
 
@@ -185,15 +196,8 @@ def encode_labelled(
     return EncodedDataset(preprocessor, limits, parts.only(np.flatnonzero(sizes.sizes).tolist()), sizes, warnings)
 
 
-# A problem caches the moments and the largest value of its rows, which further fits on the same examples reuse.
-_problem_of: WeakKeyDictionary[Examples, Problem] = WeakKeyDictionary()
-
-
 def problem_of(preprocessor: Preprocessor, examples: Examples) -> Problem:
-    if examples not in _problem_of:
-        about = _about_features(preprocessor)
-        _problem_of[examples] = Problem(examples.X, examples.classes, sample_weight=examples.weights, **about)
-    return _problem_of[examples]
+    return Problem(examples.X, examples.classes, sample_weight=examples.weights, **_about_features(preprocessor))
 
 
 def _about_features(preprocessor: Preprocessor) -> dict[str, Any]:

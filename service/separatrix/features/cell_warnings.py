@@ -47,7 +47,7 @@ def gap_warnings(
 
 
 def restated(warnings: list[Notice], learned_empties: Collection[str]) -> list[Notice]:
-    """Correct the warning about empty training cells, which was written before the model's readers were chosen."""
+    """Correct the warning about empty training cells, which was written before the model's terms were chosen."""
     if not learned_empties:
         return warnings
     effect = f"{_own_effect(sorted(learned_empties))} {_ELSEWHERE}"

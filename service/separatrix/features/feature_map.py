@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import AliasChoices, BeforeValidator, Field, model_validator
+from pydantic import AliasChoices, BeforeValidator, Field, field_validator, model_validator
 from scipy import sparse
 
 from separatrix.additive.axes import Curve, Empty, Line
@@ -24,6 +24,7 @@ from separatrix.features.sentinels import as_nan
 from separatrix.features.statistics import ColumnStatistics
 from separatrix.limits import Limits
 from separatrix.tables.parsing.cells import texts
+from separatrix.tables.parsing.vocabulary import Words
 from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, Conventions, Table
 
@@ -43,6 +44,12 @@ class FeatureMap(Schema):
     """Curves, pairs and the like. A column that has no term here has a line, one-hot categories or counts of words."""
     ranges: dict[str, Range] = Field({}, exclude_if=lambda ranges: not ranges)
     """The training range of each number and date. Sparse and very wide data has none."""
+
+    @field_validator("special")
+    @classmethod
+    def _with_columns(cls, special: dict[str, Reader]) -> dict[str, Reader]:
+        """Tell each reader its column, which a snapshot stores only as the key."""
+        return {name: reader.replaced(column=name) for name, reader in special.items()}
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -73,9 +80,7 @@ class FeatureMap(Schema):
         )
 
     def with_terms(self, terms: Sequence[Term]) -> Self:
-        changed = self.replaced(terms=list(terms))
-        vars(changed)["readers"] = self.readers  # Reuse the readers, which cache category and word positions.
-        return changed
+        return self.replaced(terms=list(terms))
 
     def only(self, columns: list[str]) -> Self:
         """Return a map of just these columns, in their current order and with plain terms."""
@@ -85,11 +90,6 @@ class FeatureMap(Schema):
         ranges = {name: self.ranges[name] for name in names if name in self.ranges}
         fills = [self.fills[j] for j in kept]
         return self.replaced(columns=names, fills=fills, special=special, terms=[], ranges=ranges)
-
-    def with_ranges(self, ranges: dict[str, Range]) -> Self:
-        changed = self.replaced(ranges=ranges)
-        vars(changed)["readers"] = self.readers
-        return changed
 
     def ranges_over(self, X: Matrix) -> dict[str, Range]:
         """Return the training ranges, widened to cover the rows of the feature matrix `X`."""
@@ -114,10 +114,7 @@ class FeatureMap(Schema):
     @cached_property
     def readers(self) -> list[Reader]:
         """The reader of each column."""
-        return [
-            self.special[name].model_copy(update={"column": name}) if name in self.special else Number(column=name)
-            for name in self.columns
-        ]
+        return [self.special.get(name) or Number(column=name) for name in self.columns]
 
     @property
     def is_numeric(self) -> bool:
@@ -195,18 +192,18 @@ class FeatureMap(Schema):
             {} if self.is_numeric else {j: reader for j, reader in enumerate(self.readers) if isinstance(reader, Text)}
         )
 
-    def encode(self, table: Table, limits: Limits, *, quote: bool = True) -> Encoded:
+    def encode(self, table: Table, limits: Limits, *, quote: bool = True, split: Mapping[str, Words] = {}) -> Encoded:
         """Encode a table that has every column of this map, under its exact name.
 
-        Warnings that will be stored with a model must not `quote` the cells.
+        Warnings that will be stored with a model must not `quote` the cells. `split` is as in `Text.read_bags`.
         """
         texts = partial(self._texts, table) if quote and not self.is_numeric else None
-        return self.expand(self.read(table, limits), texts=texts)
+        return self.expand(self.read(table, limits, split), texts=texts)
 
     def _texts(self, table: Table, j: int, rows: slice) -> list[str | None]:
         return texts(including(table, [self.columns[j]]), self.columns[j])[rows].to_list()
 
-    def read(self, table: Table, limits: Limits) -> Cells:
+    def read(self, table: Table, limits: Limits, split: Mapping[str, Words] = {}) -> Cells:
         if table.matrix_names != self.columns:
             table = including(table, self.columns)
         if table.matrix is not None and self.is_numeric:
@@ -214,7 +211,7 @@ class FeatureMap(Schema):
         table = table.under(self.conventions)
         self.admit(len(table), limits)
         values = _side_by_side(read_columns(table, self.readers))
-        return self.cells(values, Text.read_bags(table, list(self.text_readers.values())))
+        return self.cells(values, Text.read_bags(table, list(self.text_readers.values()), split))
 
     def read_matrix(self, X: Matrix, limits: Limits) -> Cells:
         """Return the cells of `X`, whose columns are in this map's order. The map must have only plain numbers."""

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self, TypeVar
 
@@ -69,11 +69,8 @@ class Growth(Schema):
             places = self.places(preprocessor)
             columns = inserted(feature_map.columns, places, names_of(self.indices))
             fills = inserted(feature_map.fills, places, [0.0] * len(places))
-            grown = preprocessor.replaced(feature_map=feature_map.replaced(columns=columns, fills=fills))
-            vars(grown)["file_indices"] = np.insert(preprocessor.file_indices, places, self.indices)
-            return grown
-        # Start from `reader_of`, whose readers have already cached the positions of their categories and words.
-        special = {column: feature_map.reader_of[column] for column in feature_map.special}
+            return preprocessor.with_indices(columns, fills, np.insert(preprocessor.file_indices, places, self.indices))
+        special = dict(feature_map.special)
         for column, reader in _vocabularies(feature_map).items():
             if column in self.values:
                 special[column] = reader.extended(self.values[column])
@@ -98,10 +95,10 @@ class Novelty:
     def of_indices(
         cls, preprocessor: Preprocessor, tables: Iterable[Table], target: str | None, limits: Limits
     ) -> Self:
-        """Find the new indices of a sparse file, keeping the most common if not all fit."""
+        """Find the new indices of a sparse file, keeping the most common if not all fit. The lower index wins a tie."""
         room = _room(preprocessor, limits)
         found = _unknown_indices(preprocessor, tables, target)
-        return cls(Growth(indices=sorted(index for index, _ in found.most_common(room))), len(found) > room, [])
+        return cls(Growth(indices=commonest(found, room) if room else []), len(found) > room, [])
 
     @classmethod
     def of_values(cls, preprocessor: Preprocessor, parts: Iterable[Labelled], limits: Limits, rows: float) -> Self:
@@ -134,6 +131,15 @@ class Novelty:
         return cls(Growth(values=values, idf=idf), bool(unseen), warnings)
 
 
+def with_words(feature_map: FeatureMap, labelled: Labelled) -> Labelled:
+    """Split a small batch's text once, both for finding its new words and for encoding it."""
+    readers = feature_map.text_readers.values()
+    if not readers:
+        return labelled
+    words = Text.split_if_small(including(labelled.used, [reader.column for reader in readers]), readers)
+    return replace(labelled, words=words) if words else labelled
+
+
 def _room(preprocessor: Preprocessor, limits: Limits) -> int:
     return max(0, limits.max_weights // len(preprocessor.positive_classes) - preprocessor.feature_map.width)
 
@@ -148,7 +154,10 @@ def _unknown_values(readers: dict[str, Category | Text], parts: Iterable[Labelle
     for labelled in parts if readers else []:
         used = including(labelled.used, readers)
         for column, reader in readers.items():
-            counts[column].update(reader.count_unknown(used))
+            if isinstance(reader, Text) and column in labelled.words:
+                counts[column].update(reader.count_unknown_in([labelled.words[column]]))
+            else:
+                counts[column].update(reader.count_unknown(used))
     return counts
 
 

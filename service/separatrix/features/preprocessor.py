@@ -1,6 +1,6 @@
 """Everything that turns a table into examples for one model, and does it the same way each time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -18,6 +18,7 @@ from separatrix.features.matching import by_index, by_name, by_position
 from separatrix.features.readers import Category
 from separatrix.limits import Limits
 from separatrix.tables.parsing import cells
+from separatrix.tables.parsing.vocabulary import Words
 from separatrix.tables.source import Expected
 from separatrix.tables.sparse_columns import counted_indices, indices_of
 from separatrix.tables.table import Table
@@ -48,6 +49,7 @@ class Labelled:
     rows: Integers
     weights: Floats
     warnings: list[Notice]
+    words: dict[str, Words] = field(default_factory=dict)  # These text columns of `used` are already split.
 
     @cached_property
     def used(self) -> Table:
@@ -149,6 +151,12 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         layout = self.layout if feature_map.columns == self.feature_map.columns else self.file_columns
         return self.replaced(feature_map=feature_map, layout=layout)
 
+    def with_indices(self, columns: list[str], fills: list[float], indices: Integers) -> Self:
+        """Return a copy with these columns of a sparse file. Their `indices` save parsing every name again."""
+        changed = self.replaced(feature_map=self.feature_map.replaced(columns=columns, fills=fills))
+        changed.file_indices = indices
+        return changed
+
     def only(self, columns: list[str]) -> Self:
         return self.with_feature_map(self.feature_map.only(columns))
 
@@ -196,7 +204,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
                 f"classes {listed(self.classes)}. Declare every class in classes when the model is made.",
             )
         limits.check("max_cells", len(rows) * len(self.positive_classes), "Rows times classes")
-        encoded = self.feature_map.encode(labelled.used, limits, quote=quote)
+        encoded = self.feature_map.encode(labelled.used, limits, quote=quote, split=labelled.words)
         rows = rows + table.part.first_row if table.part else rows
         warnings = table.warnings + labelled.warnings + encoded.warnings
         return Examples(encoded.X, encoded.cells, classes, labelled.weights, rows, warnings)

@@ -13,7 +13,6 @@ from separatrix.common.schema import Flags, Floats, Integers, Notice, Omissible,
 from separatrix.features.growth import Growth
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.features.ranges import Range
-from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.scaling import Scaling
 from separatrix.model.model import Model
 from separatrix.model.snapshot import AlgorithmName, FeatureScaling, Hyperplane, State, Training, TypedOptions
@@ -119,7 +118,7 @@ class GrownModel:
         reserve("Describing the model", 24 * W.size * (1 + len(arrays)))
         preprocessor = self.preprocessor
         if figures.ranges is not None:
-            preprocessor = preprocessor.with_feature_map(preprocessor.feature_map.with_ranges(figures.ranges))
+            preprocessor = preprocessor.with_feature_map(preprocessor.feature_map.replaced(ranges=figures.ranges))
         planes = zip(figures.hyperplanes, W, strict=True)
         snapshot = self.before.snapshot.replaced(
             version=figures.version,
@@ -134,9 +133,7 @@ class GrownModel:
             state=figures.state.replaced(**{name: list(array) for name, array in arrays.items()}),
             statistics=self._statistics(),
         )
-        model = Model(snapshot)
-        vars(model).update(boundary=Hyperplanes(W), scaling=self.scaling, state=state)  # Prefill the cached properties.
-        return model
+        return Model(snapshot, known_weights=W, known_state=state)
 
     @cached_property
     def _is_old(self) -> Flags:

@@ -1,10 +1,7 @@
 """Measuring the training rows for a snapshot's statistics. Every sum adds up over the parts of a dataset."""
 
-from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
-from typing import Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,44 +10,17 @@ from separatrix.common.interruption import poll
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats, Integers
 from separatrix.datasets.dataset import EncodedDataset
+from separatrix.datasets.totals import Totals
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.preprocessor import Examples
-from separatrix.jit import compiled
-from separatrix.learning.compiled.rows import Csr, as_rows
 from separatrix.learning.fit import Fit
 from separatrix.learning.parallel import in_parallel
-from separatrix.learning.problem import Problem, TrainingSet
 from separatrix.learning.solvers.covariance import Covariance
 from separatrix.model.statistics import Spread, TrainingStatistics, measured_tables
 
 MOST_SPREADS = 1_000
-_BLOCK_CELLS = 1 << 22
 _BLOCK_EFFECTS = 1 << 18
 _EFFORT = 8  # Intervals deserve a better covariance than a step of Newton's method does.
-
-
-@dataclass(frozen=True)
-class _Totals:
-    """Totals with an entry per feature. `means` and `deviations` are already divided by the dataset's weight."""
-
-    means: Floats
-    deviations: Floats
-    nonzero: Floats
-    lows: Floats
-    highs: Floats
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(
-            self.means + other.means,
-            self.deviations + other.deviations,
-            self.nonzero + other.nonzero,
-            np.minimum(self.lows, other.lows),
-            np.maximum(self.highs, other.highs),
-        )
-
-
-# The totals do not depend on the weights, so further fits on a dataset in memory need no pass.
-_totals_of: WeakKeyDictionary[TrainingSet, _Totals] = WeakKeyDictionary()
 
 
 def measure(data: EncodedDataset, W: Floats) -> TrainingStatistics:
@@ -58,20 +28,15 @@ def measure(data: EncodedDataset, W: Floats) -> TrainingStatistics:
     feature_map = data.preprocessor.feature_map
     problem = data.problem
     reserve("Measuring the training rows", 120 * problem.d + 16 * W.size)
-    fills = feature_map.design.fills[feature_map.design.feature_columns]
-    weight = float(problem.class_totals.sum())
-    totals = _totals_of.get(problem)
-    if totals is None:
-        cells = max(_BLOCK_CELLS, 16 * problem.d)
-        totals = _totals_of[problem] = problem.total(partial(totals_of, fills, weight), cells=cells)
+    totals = data.matrix.totals
     # A number's fill is its mean. Using the fill itself gives an empty cell an effect of exactly zero.
-    means = totals.means if feature_map.terms else np.where(feature_map.is_measure, fills, totals.means)
+    means = totals.means if feature_map.terms else np.where(feature_map.is_measure, data.matrix.fills, totals.means)
     word_rows = {
         reader.column: totals.nonzero[feature_map.design.spans[j]].round().clip(max=2**53).astype(int).tolist()
         for j, reader in feature_map.text_readers.items()
     }
     return TrainingStatistics(
-        rows=weight,
+        rows=float(problem.class_totals.sum()),
         means=None if feature_map.means_are_fills else means.tolist(),
         spreads=_spreads(feature_map, totals, W),
         word_rows=word_rows,
@@ -80,7 +45,7 @@ def measure(data: EncodedDataset, W: Floats) -> TrainingStatistics:
     )
 
 
-def _spreads(feature_map: FeatureMap, totals: _Totals, W: Floats) -> dict[str, Spread]:
+def _spreads(feature_map: FeatureMap, totals: Totals, W: Floats) -> dict[str, Spread]:
     kept = np.flatnonzero(feature_map.is_measure)
     if len(kept) > MOST_SPREADS:
         importances = np.abs(W[:, kept]).max(axis=0) * totals.deviations[kept]
@@ -141,66 +106,3 @@ def with_errors(
         tables = EffectTables.of(feature_map.design, fit.scaling.to_user(root) if fit.scaling else root, means)
         by_plane.append([np.sqrt(dispersion * (statistics.heights(each) ** 2).sum(axis=0)) for each in tables.tables])
     return statistics.replaced(errors=[list(each) for each in zip(*by_plane, strict=True)])
-
-
-def totals_of(fills: Floats, weight: float, block: Problem) -> _Totals:
-    means, deviations, nonzero = np.zeros((3, block.d))
-    lows = np.full(block.d, np.inf)
-    highs = np.full(block.d, -np.inf)
-    X = block.X
-    if isinstance(X, np.ndarray):
-        _add_dense(X, block.sample_weight, fills, 1 / weight, means, deviations, nonzero, lows, highs)
-        return _Totals(means, deviations, nonzero, lows, highs)
-    _add_sparse(as_rows(X), block.sample_weight, fills, 1 / weight, means, deviations, nonzero, lows, highs)
-    zeros = np.cumsum(block.sample_weight)[-1] - nonzero  # Summed in the same order, a full column leaves exactly 0.
-    np.minimum(lows, 0, out=lows, where=zeros > 0)
-    np.maximum(highs, 0, out=highs, where=zeros > 0)
-    return _Totals(means, deviations + zeros / weight * np.abs(fills), nonzero, lows, highs)
-
-
-@compiled
-def _add_dense(
-    X: Floats,
-    weights: Floats,
-    fills: Floats,
-    unit: float,
-    means: Floats,
-    deviations: Floats,
-    nonzero: Floats,
-    lows: Floats,
-    highs: Floats,
-) -> None:
-    for i in range(len(X)):
-        share = weights[i] * unit
-        for j in range(len(fills)):
-            means[j] += X[i, j] * share
-            deviations[j] += abs(X[i, j] * share - fills[j] * share)
-            nonzero[j] += weights[i] * (X[i, j] != 0)
-        for j in range(len(fills)):
-            lows[j] = min(lows[j], X[i, j])
-            highs[j] = max(highs[j], X[i, j])
-
-
-@compiled
-def _add_sparse(
-    X: Csr,
-    weights: Floats,
-    fills: Floats,
-    unit: float,
-    means: Floats,
-    deviations: Floats,
-    nonzero: Floats,
-    lows: Floats,
-    highs: Floats,
-) -> None:
-    for i, weight in enumerate(weights):
-        share = weight * unit
-        for at in range(X.starts[i], X.starts[i + 1]):
-            j = X.columns[at]
-            value = X.values[at]
-            if value != 0:
-                means[j] += value * share
-                deviations[j] += abs(value * share - fills[j] * share)
-                nonzero[j] += weight
-                lows[j] = min(lows[j], value)
-                highs[j] = max(highs[j], value)

@@ -1,7 +1,7 @@
 """A trained model. It holds its snapshot, and needs nothing else to predict, explain and evaluate."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -48,6 +48,10 @@ class EarlierHyperplanes(Hyperplanes):
 @dataclass(frozen=True, eq=False)
 class Model:
     snapshot: Snapshot
+    _: KW_ONLY
+    # An online pass has these arrays at hand, so its version need not stack them from the snapshot again.
+    known_weights: Floats | None = None
+    known_state: Arrays | None = None
 
     @cached_property
     def preprocessor(self) -> Preprocessor:
@@ -59,6 +63,8 @@ class Model:
 
     @cached_property
     def boundary(self) -> Boundary:
+        if self.known_weights is not None:
+            return Hyperplanes(self.known_weights)
         planes = self.snapshot.hyperplanes
         curved = self.snapshot.kernel_sum
         if curved is None:
@@ -81,6 +87,8 @@ class Model:
     @cached_property
     def state(self) -> Arrays:
         """Return the state that online training resumes from. Versions share its arrays, so never change them."""
+        if self.known_state is not None:
+            return self.known_state
         state = (self.snapshot.state or assumed_state(self.snapshot)).arrays()
         if "w" not in state:
             assert isinstance(self.boundary, Hyperplanes)

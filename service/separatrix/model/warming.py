@@ -13,13 +13,13 @@ from separatrix.additive.cells import Cells
 from separatrix.additive.design import Design
 from separatrix.additive.effects import EffectTables
 from separatrix.additive.terms import Term
+from separatrix.datasets.totals import totals_of
 from separatrix.features.cell_warnings import check_cells
 from separatrix.features.readers import Text
 from separatrix.learning.compiled.warming import WARMING_STEPS
 from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.parallel import CORES
 from separatrix.learning.problem import Problem
-from separatrix.model.measurement import totals_of
 
 _MOST_PROCESSES = 4  # Each takes a few hundred megabytes.
 

@@ -65,9 +65,14 @@ class StoredModel(Model):
         return self._holding(model, stored_bytes, self.difference_bytes + difference_bytes)
 
     def _holding(self, model: Model, stored_bytes: int, difference_bytes: int) -> Self:
-        stored = type(self)(model.snapshot, self.id, stored_bytes, difference_bytes)
-        vars(stored).update(vars(model))  # Reuse the arrays that `model` has cached.
-        return stored
+        return type(self)(
+            model.snapshot,
+            self.id,
+            stored_bytes,
+            difference_bytes,
+            known_weights=model.known_weights,
+            known_state=model.known_state,
+        )
 
 
 def not_ready(record: ModelRecord) -> Conflict:

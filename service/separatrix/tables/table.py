@@ -149,7 +149,7 @@ class Table:
         if conventions is self.conventions:
             return self
         table = copy.copy(self)
-        vars(table)["conventions"] = conventions
+        object.__setattr__(table, "conventions", conventions)
         return table
 
     def __len__(self) -> int:

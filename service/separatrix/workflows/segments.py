@@ -107,7 +107,7 @@ class Segment:
             return own
         preprocessor = self.model.preprocessor
         parts = own.parts.map(partial(_widened_examples, self.features.positions, preprocessor.feature_map.width))
-        return replace(own, preprocessor=preprocessor, parts=parts, sizes=own.sizes.replaced(is_sparse=True))
+        return EncodedDataset(preprocessor, own.limits, parts, own.sizes.replaced(is_sparse=True), own.warnings)
 
     @cached_property
     def problem(self) -> TrainingSet:

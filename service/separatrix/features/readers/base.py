@@ -8,7 +8,7 @@ import heapq
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NotRequired, Self
+from typing import Any, ClassVar, NotRequired, Self, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -20,7 +20,8 @@ from separatrix.common.schema import Floats, Schema
 from separatrix.tables.libraries import pl
 from separatrix.tables.table import BasicType, ColumnType, Kind, Table, described
 
-# A reader raises TypeError for a JSON type that the column cannot hold, and ValueError for text that it cannot read.
+Value = TypeVar("Value", str, int)
+# It raises TypeError for a JSON type that the column cannot hold, and ValueError for text that it cannot read.
 CellReader = Callable[[Any], float]
 
 
@@ -68,7 +69,7 @@ class Reader(Schema):
         return len(self.levels)
 
     def describe(self, value: float) -> str:
-        """Format a value of this reader as a person would write it."""
+        """Format a value that was read as a person would write it."""
         return f"{value:.12g}"
 
     def shown(self, value: float) -> float | str:
@@ -85,7 +86,7 @@ class Reader(Schema):
         """Return a function from a JSON value to the float that `read_columns` would give for that cell."""
 
 
-def commonest(counts: Mapping[str, int], most: int) -> list[str]:
+def commonest(counts: Mapping[Value, int], most: int) -> list[Value]:
     """Return the values with the highest counts, in sort order. Sort order also settles ties."""
     if len(counts) <= most:
         return sorted(counts)

@@ -1,4 +1,4 @@
-"""A category is one-hot: it has a feature for each of its values."""
+"""A category is read as its position among the values that training found."""
 
 import math
 from collections import Counter
@@ -19,7 +19,7 @@ MOST_CATEGORIES = 10_000
 
 
 class Category(Reader):
-    """One feature for each value. An empty cell or an unknown value sets none of them."""
+    """Reads a known value as its position, and any other as unknown."""
 
     holds = "categories"
 
@@ -79,9 +79,7 @@ class Category(Reader):
     def extended(self, new: list[str]) -> Self:
         reader = self.replaced(values=self.values + new)
         if not self.truth:
-            vars(reader)["positions"] = self.positions | {
-                cells.key(text): at for at, text in enumerate(new, self.width)
-            }
+            reader.positions = self.positions | {cells.key(text): at for at, text in enumerate(new, self.width)}
         return reader
 
     def describe(self, value: float) -> str:

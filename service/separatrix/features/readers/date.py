@@ -1,4 +1,4 @@
-"""A date is one feature: its days since 1970."""
+"""A date is read as its days since 1970."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Numbers that are written as text: times of day, durations, and numbers with a unit. Each is one feature."""
+"""Numbers that are written as text: times of day, durations, and numbers with a unit."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A number is its own feature."""
+"""A plain number is read as itself."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -1,13 +1,12 @@
-"""Free text is a bag of words: it has a feature for each word of its vocabulary."""
+"""Free text is read as a bag of the words that its vocabulary has."""
 
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Literal, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,13 +24,10 @@ MOST_WORDS = 20_000
 _BATCH_CHARACTERS = 200_000
 _BYTES_PER_CHARACTER = 60  # Splitting ASCII text takes this much memory at worst, and Chinese three times as much.
 _KEPT_BYTES_PER_CHARACTER = 10  # The bags and the features made from them take about this much.
-_SMALL_TABLE_BYTES = 250_000
-# Feedback looks for new words and then encodes the rows. A small table's words are cached between the two steps.
-_cached_words: WeakKeyDictionary[Table, dict[str, Words]] = WeakKeyDictionary()
 
 
 class Text(Reader):
-    """One feature for each word: how often it occurs. Unknown words are passed over."""
+    """Counts how often each word occurs. Unknown words are passed over."""
 
     holds = "words"
 
@@ -40,17 +36,13 @@ class Text(Reader):
 
     @classmethod
     def count_values(cls, table: Table, column: str) -> Counter[str]:
-        return cls()._count_unknown(map(words, _batches(_texts(table, column))))
+        return cls(column=column).count_unknown(table)
 
     def count_unknown(self, table: Table) -> Counter[str]:
         """Count the rows that have each word that the vocabulary lacks."""
-        batches = _batches(_texts(table, self.column))
-        if len(batches) > 1 or table.nbytes > _SMALL_TABLE_BYTES:
-            return self._count_unknown(map(words, batches))
-        found = _cached_words.setdefault(table, {})[self.column] = words(batches[0])
-        return self._count_unknown([found])
+        return self.count_unknown_in(map(words, _batches(_texts(table, self.column))))
 
-    def _count_unknown(self, batches: Iterable[Words]) -> Counter[str]:
+    def count_unknown_in(self, batches: Iterable[Words]) -> Counter[str]:
         counts = Counter[str]()
         for found in batches:
             is_new = self.vocabulary.positions_of(found.distinct) < 0
@@ -76,7 +68,7 @@ class Text(Reader):
 
     def extended(self, new: list[str]) -> Self:
         reader = self.replaced(values=self.values + new)
-        vars(reader)["vocabulary"] = self.vocabulary.extended(new)
+        reader.vocabulary = self.vocabulary.extended(new)  # This hashes only the new words.
         return reader
 
     @cached_property
@@ -96,16 +88,22 @@ class Text(Reader):
         return Bags.joined([self._bags(words(batch)) for batch in _batches(texts)])
 
     @classmethod
-    def read_bags(cls, table: Table, readers: Sequence[Self]) -> list[Bags]:
-        """Return the bags of each reader's column."""
+    def split_if_small(cls, table: Table, readers: Iterable[Self]) -> dict[str, Words]:
+        """Return the words of each reader's column, or nothing if the table is too large to split at once."""
+        if table.nbytes > _BATCH_CHARACTERS:
+            return {}
+        return {reader.column: words(_texts(table, reader.column)) for reader in readers}
+
+    @classmethod
+    def read_bags(cls, table: Table, readers: Sequence[Self], split: Mapping[str, Words]) -> list[Bags]:
+        """Return the bags of each reader's column. `split` has the words of any columns that are already split."""
         as_stored = table.under(None)  # The size alone needs no search for missing values.
         size = sum(as_stored.cells(reader.column).estimated_size() for reader in readers)
         reserve("Splitting the text into words", _KEPT_BYTES_PER_CHARACTER * size)
-        return [reader._column_bags(table) for reader in readers]
-
-    def _column_bags(self, table: Table) -> Bags:
-        found = _cached_words.get(table, {}).pop(self.column, None)
-        return self._bags(found) if found else self.bags(_texts(table, self.column))
+        return [
+            reader._bags(split[reader.column]) if reader.column in split else reader.bags(_texts(table, reader.column))
+            for reader in readers
+        ]
 
     def _bags(self, found: Words) -> Bags:
         positions = self.vocabulary.positions_of(found.distinct)
