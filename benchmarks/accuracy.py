@@ -1,6 +1,8 @@
-"""The default model beside its peers on public tables, with every fourth row held out. It needs the folder DATA.
+"""The default model beside its peers on public tables, with every fourth row held out.
 
-Each time is for the whole way from the bytes of a CSV file to a model. InterpretML's EBM takes part if it is installed.
+A table is NAME.csv.gz, with a header and the label last. `make bench ARGS="accuracy FOLDER/"` takes all those of a
+folder. Each time is one run, from the bytes of a CSV file to a model. LightGBM and CatBoost take part, with their
+default settings, if they are installed.
 """
 
 import gzip
@@ -8,21 +10,21 @@ import io
 import time
 import warnings
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import log_loss
 
 from benchmarks import data
-from benchmarks.measure import fresh_server, race, row, table
+from benchmarks.measure import fresh_server, row, table
 from benchmarks.peer import pipeline_to
 from tests.service import ok
 
-# Each of these is tables/NAME.csv.gz, with a header and the label last.
-CLEAN_TABLES = ["adult", "telco", "german", "churn", "phoneme", "pima", "car", "vehicle"]
-SMALLEST = ["pima", "vehicle", "german"]
+DEFAULT_FOLDER = Path("../shared/data/tables")
+# The means leave out a table with a column of times, since its shuffled rows reward knowing each day's luck.
+TIME_COLUMNS = {"flights": "departure"}
 
 # The file, its lines of header, and how to train on it.
 FILES = [
@@ -55,29 +57,46 @@ def our_figures(server, model, file):
     return report["accuracy"], report.get("log_loss", np.nan)
 
 
-def frame_of(file):
+def frame_of(name, file):
+    """The features and the labels. The peers cannot read a time, so they get its hour, weekday and day."""
     frame = pd.read_csv(io.BytesIO(file), na_values=[" "])
     X = frame.iloc[:, :-1]
-    return X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category")), frame.iloc[:, -1]
+    if name in TIME_COLUMNS:
+        times = pd.to_datetime(X.pop(TIME_COLUMNS[name])).dt
+        X = X.assign(hour=times.hour, weekday=times.weekday, day=times.dayofyear)
+    X = X.set_axis([f"x{j}" for j in range(X.shape[1])], axis=1)  # LightGBM refuses some characters in names.
+    categories = X.select_dtypes(exclude="number").columns
+    X = X.fillna(dict.fromkeys(categories, "(empty)"))  # CatBoost refuses a missing category.
+    return X.astype(dict.fromkeys(categories, "category")), frame.iloc[:, -1]
 
 
-def peer_figures(peer, file):
-    X, y = frame_of(file)
-    return (peer.predict(X) == y).mean(), log_loss(y, peer.predict_proba(X), labels=peer.classes_)
+def tuned_logistic(X, y):
+    return pipeline_to(LogisticRegressionCV(Cs=7)).fit(X, y)
 
 
-def tuned_logistic(file):
-    return pipeline_to(LogisticRegressionCV(Cs=7)).fit(*frame_of(file))
+def lightgbm(X, y):
+    from lightgbm import LGBMClassifier
+
+    return LGBMClassifier(verbose=-1).fit(X, y)
 
 
-def boosted_trees(file):
-    return HistGradientBoostingClassifier(random_state=0).fit(*frame_of(file))
+def catboost(X, y):
+    from catboost import CatBoostClassifier
+
+    categories = list(X.select_dtypes("category"))
+    return CatBoostClassifier(cat_features=categories, verbose=False, allow_writing_files=False).fit(X, y)
 
 
-def ebm(file):
-    from interpret.glassbox import ExplainableBoostingClassifier
+BOOSTERS = {"LightGBM": lightgbm, "CatBoost": catboost}
+PEERS = {"Tuned logistic": tuned_logistic} | {name: fit for name, fit in BOOSTERS.items() if find_spec(name.lower())}
 
-    return ExplainableBoostingClassifier().fit(*frame_of(file))
+
+def peer_figures(fit, name, training, held_out):
+    peer, seconds = timed(lambda: fit(*frame_of(name, training)))
+    X, y = frame_of(name, held_out)
+    probabilities = peer.predict_proba(X)
+    accuracy = (peer.classes_[probabilities.argmax(axis=1)] == y).mean()
+    return accuracy, log_loss(y, probabilities, labels=peer.classes_), seconds
 
 
 def timed(function, *arguments):
@@ -86,18 +105,29 @@ def timed(function, *arguments):
     return result, time.perf_counter() - start
 
 
-def beside_peers(server, name):
-    """Accuracy, log loss and seconds: ours, tuned logistic regression's, the boosted trees' and perhaps EBM's."""
-    training, held_out = split(gzip.decompress(data.real(f"tables/{name}.csv.gz").read_bytes()), 1)
-    seconds, (model, logistic) = race(
-        lambda: upload(server, training, target="last"), lambda: tuned_logistic(training), rounds=3
-    )
-    figures = [(*our_figures(server, model, held_out), seconds[0]), (*peer_figures(logistic, held_out), seconds[1])]
-    for fit in boosted_trees, *([ebm] if find_spec("interpret") and name in SMALLEST else []):
-        peer, taken = timed(fit, training)
-        figures.append((*peer_figures(peer, held_out), taken))
-    row(name, model["options"]["terms"], *map(described, figures))
-    return figures[:3]
+def beside_peers(server, path):
+    """The table's name, our terms, and the accuracy, log loss and seconds of `auto` and of each peer."""
+    name = path.name.removesuffix(".csv.gz")
+    training, held_out = split(gzip.decompress(path.read_bytes()), 1)
+    model, seconds = timed(lambda: upload(server, training, target="last"))
+    ours = (*our_figures(server, model, held_out), seconds)
+    theirs = [peer_figures(fit, name, training, held_out) for fit in PEERS.values()]
+    return name, model["options"]["terms"], [ours, *theirs]
+
+
+def compare(server, paths):
+    beside_peers(server, min(paths, key=lambda path: path.stat().st_size))  # This loads everyone's code.
+    table("Accuracy, log loss, time", "Table", "Terms", "auto", *PEERS)
+    counted = []
+    for path in paths:
+        name, terms, figures = beside_peers(server, path)
+        row(f"{name} (not in the mean)" if name in TIME_COLUMNS else name, terms, *map(described, figures))
+        if name not in TIME_COLUMNS:
+            counted.append(figures)
+    if counted:
+        figures = np.array(counted)
+        means = np.column_stack([figures[..., :2].mean(axis=0), np.exp(np.log(figures[..., 2]).mean(axis=0))])
+        row(f"Mean of {len(counted)}; geometric for time", "", *map(described, means))
 
 
 def described(figures):
@@ -120,16 +150,19 @@ def growth(server):
         row(f"{rows:,}", timed(lambda file: upload(server, file, target="y"), file)[1])
 
 
-def run():
-    if not data.real("tables"):
-        print("\nAccuracy is not measured: set DATA to a folder with the files named in benchmarks/accuracy.py.")
+def run(*folders):
+    """Measure the tables of these folders alone, or else the default tables, the files as found and the growth."""
+    searched = folders or [data.real("tables") or DEFAULT_FOLDER]
+    paths = sorted(path for folder in searched for path in folder.glob("*.csv.gz"))
+    if not paths:
+        print(f"\nAccuracy is not measured: {searched[0]} has no *.csv.gz. Name a folder, or set DATA.")
         return
     warnings.filterwarnings("ignore", module="sklearn")
     with fresh_server() as server:
-        table("Accuracy, log loss, time", "Table", "Terms", "auto", "Tuned logistic", "Boosted trees", "EBM")
-        figures = np.array([beside_peers(server, name) for name in CLEAN_TABLES])
-        means = np.column_stack([figures[..., :2].mean(axis=0), np.exp(np.log(figures[..., 2]).mean(axis=0))])
-        row("Mean; geometric for time", "", *map(described, means))
-        table("auto on files as found", "File", "Terms", "Cross-validated", "Held out", "Log loss", "Seconds")
-        row("Mean", "", "", float(np.mean([as_found(server, *entry) for entry in FILES])), "", "")
+        compare(server, paths)
+        if folders:
+            return
+        if files := [entry for entry in FILES if data.real(entry[0])]:
+            table("auto on files as found", "File", "Terms", "Cross-validated", "Held out", "Log loss", "Seconds")
+            row("Mean", "", "", float(np.mean([as_found(server, *entry) for entry in files])), "", "")
         growth(server)
