@@ -1,11 +1,13 @@
 import io
 from xml.etree import ElementTree
 
+import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.image import imread
 
 from tests.learning.problems import noisy
-from tests.service import THREE_POINTS, XOR, refused
+from tests.service import THREE_POINTS, XOR, ok, refused
 
 KINDS = ["boundary", "learning", "weights"]
 
@@ -57,3 +59,42 @@ def test_a_kernel_has_a_boundary_and_no_weights(api):
     model = api.train(XOR, "dual_perceptron", kernel={"name": "rbf"})
     assert "Decision boundary" in texts(api, model)
     refused(api.get(f"/models/{model['id']}/plot?kind=weights"), "no_weights")
+
+
+def planted(rows=1500):
+    """A file with a line, a category, a pair, and a heavy-tailed amount whose rare large values decide the label."""
+    random = np.random.default_rng(0)
+    a, b, c = random.normal(size=(3, rows)).round(2)
+    plan = random.choice(["basic", "gold"], rows)
+    amount = random.lognormal(8, 1.5, rows).round()
+    score = a + 2 * b * c + (plan == "gold") + 12 * (amount > 30_000) + random.logistic(size=rows)
+    return pd.DataFrame({"a": a, "b": b, "c": c, "plan": plan, "amount": amount, "y": score > 1}).to_csv(index=False)
+
+
+def groups(api, model, **query):
+    drawing = ElementTree.fromstring(api.get(f"/models/{model['id']}/plot", params={"kind": "effects"} | query).content)
+    return {group.get("id"): group for group in drawing.iterfind(".//{*}g")}
+
+
+def test_effects_are_drawn_with_their_intervals_and_extremes_stay_readable(api):
+    model = ok(api.upload(planted(), algorithm="auto"), 201)
+    drawn = groups(api, model)
+    assert "band" in drawn
+    assert len(drawn["whiskers"]) == 2
+    [pair] = [term for term in api.read(model, "/effects")["terms"] if set(term["columns"]) == {"b", "c"}]
+    assert 0 < sum(point["lower"] <= 0 <= point["upper"] for point in pair["points"]) < len(pair["points"])
+    shown = texts(api, model, kind="effects")
+    assert "Effect (small cells may be 0)" in shown
+    assert shown.count("The axis is compressed in the tails") == 1
+    assert "The axis is compressed in the tails" in texts(api, model, kind="effects", column="amount")
+
+
+def test_a_model_without_intervals_gets_no_bands(api):
+    model = ok(api.upload(planted(100)), 201)
+    assert not {"band", "whiskers"} & set(groups(api, model))
+
+
+def test_a_model_without_terms_says_so(api):
+    options = {"variances": {"line": {"x": 0}}}
+    model = ok(api.upload("x,y\n1,a\n2,b\n3,a\n4,b\n", algorithm="logistic", options=options), 201)
+    assert any("No column has an effect" in text for text in texts(api, model, kind="effects"))

@@ -109,8 +109,12 @@ def test_each_way_to_set_the_threshold(run):
 
 def test_effects_of_one_column(run, printed):
     lines = table_under("contract ", run("effects", "churn", "--column", "contract").split("×")[0])
-    counts = {" ".join(words[:-2]): int(words[-1]) for words in lines}
-    assert counts == {**CUSTOMERS["contract"].value_counts(), "(empty)": 0}
+    *categories, empty = lines
+    counts = {" ".join(words[:-4]): int(words[-1]) for words in categories}
+    assert counts == dict(CUSTOMERS["contract"].value_counts())
+    assert (empty[0], empty[-1]) == ("(empty)", "0")
+    for *_, effect, lower, upper, _ in categories:
+        assert float(lower) < float(effect) < float(upper)
     assert "'age'" in run("effects", "churn", "--column", "age", status=2)
 
 

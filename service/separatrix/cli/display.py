@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         ModelSummary,
         ModelView,
         Notice,
+        Point,
         Predictions,
         TermEffects,
         ThresholdReport,
@@ -76,7 +77,7 @@ def model(answer: ModelView, column_effects: Effects | None = None) -> None:
         print(_text(f"Request: {json.dumps(request, ensure_ascii=False)}"))
     if validation and "selection" in answer:
         accuracy = "Accuracy at 0.5" if "threshold" in answer else "Accuracy"
-        _table(["Candidate", "Penalty", "Log loss", accuracy, ""], map(_trial_row, answer["selection"]))
+        _table(["Candidate", "Options", "Log loss", accuracy, ""], map(_trial_row, answer["selection"]))
     if column_effects:
         print()
         effects(column_effects, MOST_ROWS)
@@ -115,6 +116,8 @@ def effects(answer: Effects, limit: int | None = None) -> None:
     """Print a line for each term, with the values at which its effect is lowest and highest."""
     _effects_heading(answer)
     terms = answer["terms"][:limit]
+    if not terms:
+        return
     title = "Column" if len(terms) == len(answer["terms"]) else f"Strongest {limit} of {len(answer['terms']):,}"
     _table([title, "Importance", "Lowest", "Highest"], map(_term_row, terms))
 
@@ -123,25 +126,47 @@ def shapes(answer: Effects) -> None:
     """Print a table for each term, with its effect at each knot, category or word."""
     _effects_heading(answer)
     for term in answer["terms"]:
-        rows = [[_value(point["value"]), _rounded(point["effect"]), point["rows"]] for point in term["points"]]
+        points = term["points"]
+        bounds = ["95% from", "to"] if any("lower" in point for point in points) else []
+        rows = [[_value(each["value"]), *map(_rounded, _estimates(each)), each["rows"]] for each in points]
         if empty := term.get("empty"):
-            rows.append(["(empty)", _rounded(empty["effect"]), empty.get("rows")])
-        _table([" × ".join(term["columns"]), "Effect", "Rows"], rows)
+            rows.append(["(empty)", _rounded(empty["effect"]), *[None] * len(bounds), empty.get("rows")])
+        _table([" × ".join(term["columns"]), "Effect", *bounds, "Rows"], rows)
+
+
+def _estimates(point: Point) -> list[float]:
+    return [point["effect"], point["lower"], point["upper"]] if "lower" in point else [point["effect"]]
 
 
 def _effects_heading(answer: Effects) -> None:
+    if not answer["terms"]:
+        print("No column has an effect: every row gets the same score.")
+        return
     print(_text(f"Effects on the score, against the average training row. A positive one favours {answer['label']}."))
+    if any("lower" in point for term in answer["terms"] for point in term["points"]):
+        print("Intervals are 95%.")
 
 
 def _term_row(term: TermEffects) -> list[object]:
-    points = sorted(term["points"], key=lambda point: point["effect"])
-    extremes = [f"{point['effect']:+.3g} at {_value(point['value'])}" for point in points[:1] + points[-1:]]
+    # A pair's table has cells that no training row is near.
+    points = [point for point in term["points"] if point["rows"] or term["kind"] != "pair"]
+    points.sort(key=lambda point: point["effect"])
+    extremes = list(map(_extreme, points[:1] + points[-1:]))
     return [" × ".join(term["columns"]), _rounded(term["importance"]), *(extremes or ["", ""])]
 
 
-def _rounded(effect: float) -> float:
-    """Keep three significant digits. Fixed decimals would hide the small scores of some algorithms."""
-    return float(f"{effect:.3g}")
+def _extreme(point: Point) -> str:
+    """
+    >>> _extreme({"value": "red", "effect": 1.5, "lower": 1.25, "upper": 1.75, "rows": 9})
+    '+1.5±0.25 at red'
+    """
+    margin = f"±{_rounded(point['upper'] - point['effect'], 2):g}" if "upper" in point else ""
+    return f"{point['effect']:+.3g}{margin} at {_value(point['value'])}"
+
+
+def _rounded(effect: float, digits: int = 3) -> float:
+    """Keep significant digits. Fixed decimals would hide the small scores of some algorithms."""
+    return float(f"{effect:.{digits}g}")
 
 
 def _value(value: float | str | list[float | str]) -> str:
@@ -240,9 +265,8 @@ def _summary_row(summary: ModelSummary) -> list[object]:
 def _trial_row(trial: Trial) -> list[object]:
     options = trial["options"]
     terms = options.get("terms", trial["algorithm"])
-    name = {"curves": "curve_variance", "pairs": "pair_variance"}.get(terms, "c")
-    penalty = f"{name}={_text(options.get(name))}"
-    return [terms, penalty, trial.get("log_loss"), trial["accuracy"], "chosen" if trial["chosen"] else ""]
+    others = ", ".join(f"{name}={_text(value)}" for name, value in options.items() if name != "terms")
+    return [terms, others, trial.get("log_loss"), trial["accuracy"], "chosen" if trial["chosen"] else ""]
 
 
 def warn(warnings: list[Notice]) -> None:

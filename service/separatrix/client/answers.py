@@ -139,6 +139,8 @@ class Predictions(TypedDict):
 class Point(TypedDict):
     value: float | str | list[float | str]
     effect: float
+    lower: NotRequired[float]
+    upper: NotRequired[float]
     rows: float
     position: NotRequired[float]
 

@@ -171,11 +171,18 @@ export interface Preview {
   error: { detail: string } | null;
 }
 
+/** An effect, with its 95% interval if the model has one. */
+export interface Estimate {
+  effect: number;
+  lower?: number;
+  upper?: number;
+}
+
 export interface Term {
   columns: string[];
   kind: string;
   importance: number;
-  points: { value: Label | Label[]; effect: number; rows: number; position?: number }[];
+  points: (Estimate & { value: Label | Label[]; rows: number; position?: number })[];
   empty?: { effect: number; rows?: number };
 }
 

@@ -1,6 +1,6 @@
 // What each column does to the score, as a picture.
 
-/** @import { Label, Model, Result, Term } from "../types.js" */
+/** @import { Estimate, Label, Model, Result, Term } from "../types.js" */
 import { h } from "../core/dom.js";
 import { count, counted, largest, number, signed } from "../core/format.js";
 import { memo } from "../core/memo.js";
@@ -10,11 +10,14 @@ import { update } from "../state.js";
 import { chart, circle, line, picture } from "../ui/chart.js";
 import { awaited, button, card, field, note, scroller, select, table } from "../ui/widgets.js";
 import { TERMS_AT_ONCE } from "./actions.js";
-import { effectBars, effectKey, withRows } from "./bars.js";
+import { effectBars, effectKey, intervalText, withRows } from "./bars.js";
+import { compressedTails } from "./tails.js";
 
 const SIZE = { width: 320, height: 170 };
 const MOST_CATEGORIES = 8;
 const MOST_WORDS = 16;
+// An interval may widen a scale by this factor, and is cut off beyond that.
+const ROOM_FOR_INTERVALS = 1.4;
 
 const effectsOf = resource(
   /** @returns {Promise<{ terms: Term[] }>} */
@@ -36,28 +39,52 @@ export function directions({ classes }, label) {
 }
 
 /**
+ * Returns the corners of the band around a line or a curve. A line turns about the mean, where its band closes.
+ * @param {Term} term
+ * @param {number[]} xs
+ */
+function band({ kind, points }, xs) {
+  const edges = points.flatMap(({ lower, upper }, at) =>
+    lower === undefined || upper === undefined ? [] : [{ x: xs[at], lower, upper }],
+  );
+  if (kind === "line" && edges.length === 2) {
+    const [first, last] = points.map(({ effect }) => effect);
+    const x = xs[0] + ((xs[1] - xs[0]) * first) / (first - last);
+    if (first * last < 0) edges.splice(1, 0, { x, lower: 0, upper: 0 });
+  }
+  return [...edges.map(({ x, upper }) => [x, upper]), ...edges.toReversed().map(({ x, lower }) => [x, lower])];
+}
+
+/**
  * @param {Term} term
  * @param {number} scale
  */
-function curve({ columns, kind, points, empty }, scale) {
-  const xs = points.map(({ value, position }) => position ?? Number(value));
+function curve(term, scale) {
+  const { columns, kind, points, empty } = term;
   const first = points[0];
+  const knots = points.map(({ value, position }) => position ?? Number(value));
+  const compressed = first.position === undefined ? compressedTails(knots) : null;
+  const xs = compressed?.places ?? knots;
   const last = points[points.length - 1];
   const ends = [xs[0], xs[xs.length - 1]];
   /** @type {[number, string][] | undefined} */
   const xTicks =
-    first.position === undefined ? undefined : [first, last].map(({ value }, at) => [ends[at], String(value)]);
+    first.position === undefined ? compressed?.ticks : [first, last].map(({ value }, at) => [ends[at], String(value)]);
   const plot = chart(SIZE, [ends, [-1.08 * scale, 1.08 * scale]], { xTicks });
   const pixels = points.map(({ effect }, at) => plot.toPixel([xs[at], effect]));
-  const most = largest(points.map(({ rows }) => rows)) || 1;
+  // Many knots of equal weight get small dots, so that they do not hide the curve.
+  const total = points.reduce((sum, { rows }) => sum + rows, 0);
+  const most = Math.max(largest(points.map(({ rows }) => rows)), total / 12) || 1;
   const dots =
     kind === "curve" && points.map(({ rows }, at) => circle("dot", pixels[at], 3.2 * Math.sqrt(rows / most)));
   const { left, right, top, bottom } = plot.box;
   const half = { x: left, width: right - left, height: (bottom - top) / 2 };
   const sides = [h("rect.raises", { ...half, y: top }), h("rect.lowers", { ...half, y: top + half.height })];
+  const marks = [plot.clipped(line("band", band(term, xs).map(plot.toPixel))), line("series", pixels), dots];
   const [from, to] = [first, last].map(({ value, effect }) => `${signed(effect)} at ${valueText(value)}`);
   return [
-    picture(SIZE, `The effect of ${columns[0]}, from ${from} to ${to}`, sides, plot.axes, line("series", pixels), dots),
+    picture(SIZE, `The effect of ${columns[0]}, from ${from} to ${to}`, sides, plot.axes, marks),
+    compressed && note("The axis is compressed in the tails."),
     empty?.rows ? note(`An empty cell: ${signed(empty.effect)}, in ${counted(empty.rows, "row")}.`) : null,
   ];
 }
@@ -83,13 +110,28 @@ function categories(term, scale) {
   const shown = leading(term);
   const all = empty?.rows ? [...shown, { value: "(empty)", effect: empty.effect, rows: empty.rows }] : shown;
   const entries = all
-    .map(({ value, effect, rows }) => ({ name: withRows(String(value), rows), effect }))
+    .map((point) => ({ ...point, name: withRows(String(point.value), point.rows) }))
     .sort((first, second) => second.effect - first.effect);
   return [
-    effectBars(entries, isWords ? largest(shown.map(({ effect }) => effect)) : scale),
+    effectBars(entries, isWords ? reachOf(shown) : scale),
     isWords && note("Of the words with large weights, those that count for most. They have a scale of their own."),
     !isWords && points.length > shown.length && note(`And ${count(points.length - shown.length)} that matter less.`),
   ];
+}
+
+/** @param {Estimate} estimate */
+const coversZero = ({ lower, upper }) => lower !== undefined && upper !== undefined && lower <= 0 && upper >= 0;
+
+/**
+ * @param {Term["points"][0]} point
+ * @param {number} scale
+ */
+function cell(point, scale) {
+  const { effect, rows } = point;
+  const title = [counted(rows, "row"), intervalText(point)].filter(Boolean).join(", ");
+  if (!rows || coversZero(point)) return h("td.unsure", { title }, signed(effect));
+  const style = { "--share": String(Math.abs(effect) / scale) };
+  return h(effect > 0 ? "td.raises" : "td.lowers", { style, title }, signed(effect));
 }
 
 /**
@@ -100,10 +142,7 @@ function pair({ columns, points }, scale) {
   const sideOf = (/** @type {number} */ side) => [...new Set(points.map(({ value }) => [value].flat()[side]))];
   const across = sideOf(1);
   const rows = sideOf(0).map((value, row) => {
-    const cells = points.slice(row * across.length, (row + 1) * across.length).map(({ effect, rows: amount }) => {
-      const properties = { style: { "--share": String(Math.abs(effect) / scale) }, title: counted(amount, "row") };
-      return h(effect > 0 ? "td.raises" : "td.lowers", properties, signed(effect));
-    });
+    const cells = points.slice(row * across.length, (row + 1) * across.length).map((point) => cell(point, scale));
     return h("tr", h("th", { scope: "row" }, valueText(value)), cells);
   });
   return [
@@ -111,16 +150,33 @@ function pair({ columns, points }, scale) {
       "div.pair",
       scroller(columns.join(" with "), table(["↓ →", ...across.map((value) => h("span", valueText(value)))], rows)),
     ),
-    note(`${columns[0]} runs down and ${columns[1]} across. This adds to the effect of each alone.`),
+    note(
+      `${columns[0]} runs down and ${columns[1]} across. This adds to the effect of each alone.`,
+      points.some((point) => !point.rows || coversZero(point)) && " Grey cells may be zero, or have no rows.",
+    ),
   ];
 }
 
-/** @param {Term} term */
+/**
+ * @param {Term} term
+ * @returns {Estimate[]}
+ */
 function effectsShown(term) {
   const { kind, points, empty } = term;
   if (kind === "words") return [];
+  if (kind === "pair") return points.filter(({ rows }) => rows).map(({ effect }) => ({ effect }));
   const shown = kind === "categories" ? leading(term) : points;
-  return [...shown.map(({ effect }) => effect), empty?.rows ? empty.effect : 0];
+  return empty?.rows ? [...shown, empty] : shown;
+}
+
+/**
+ * Returns a scale that holds every effect, and the intervals as far as they do not flatten the effects.
+ * @param {Estimate[]} estimates
+ */
+function reachOf(estimates, least = 0) {
+  const reach = Math.max(least, largest(estimates.map(({ effect }) => effect)));
+  const widest = largest(estimates.flatMap(({ lower = 0, upper = 0 }) => [lower, upper]));
+  return Math.max(reach, Math.min(widest, ROOM_FOR_INTERVALS * reach));
 }
 
 const termPictures = memo((/** @type {Term[]} */ terms, /** @type {number} */ amount) => {
@@ -130,7 +186,7 @@ const termPictures = memo((/** @type {Term[]} */ terms, /** @type {number} */ am
   /** @param {Term} term */
   function scaleOf(term) {
     const alike = ["line", "curve"].includes(term.kind) ? [term] : shown.filter(({ kind }) => kind === term.kind);
-    return Math.max(least, largest(alike.flatMap(effectsShown)));
+    return reachOf(alike.flatMap(effectsShown), least);
   }
   const pictures = shown.map((term) => {
     const draw = { pair, categories, words: categories }[term.kind] ?? curve;
@@ -169,7 +225,10 @@ export function effectsCard(result) {
       directions(model, label),
     ),
     awaited(effectsOf(result, label), ({ terms }) => [
-      termPictures(terms, termsShown),
+      terms.length
+        ? termPictures(terms, termsShown)
+        : h("p", "No column has an effect: every row gets the same score."),
+      terms.some(({ points }) => points.some(intervalText)) && note("Bands and whiskers are 95% intervals."),
       terms.length > termsShown &&
         h(
           "div.row",

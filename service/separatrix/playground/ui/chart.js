@@ -93,7 +93,7 @@ function multiples(low, high, gap) {
 }
 
 /** @param {number} value */
-function tickText(value) {
+export function tickText(value) {
   const size = Math.abs(value);
   if (size >= 1e6 && size < 1e9 && size % 1e4 === 0) return `${number(value / 1e6)}M`;
   return size >= 1e4 && size < 1e9 && size % 1000 === 0 ? `${number(value / 1000)}k` : number(value);
@@ -121,10 +121,10 @@ export function chart({ width, height }, frame, { titles = [], sameScale, wholeX
   const [xs, ys] = gaps.map((gap, axis) => multiples(lows[axis], lows[axis] + spans[axis], gap));
   const across = (xTicks ?? xs.map((x) => /** @type {const} */ ([x, tickText(x)]))).map(([value, text], at) => {
     const [x] = toPixel([value, 0]);
-    const anchor = xTicks && (at ? "end" : "start");
+    const anchor = xTicks?.length === 2 ? ["start", "end"][at] : "middle";
     return [
-      h(value ? "path.grid" : "path.zero", { d: `M${x} ${box.top}V${box.bottom}` }),
-      h("text", { x, y: box.bottom + 15, "text-anchor": anchor ?? "middle" }, text),
+      h(value || xTicks ? "path.grid" : "path.zero", { d: `M${x} ${box.top}V${box.bottom}` }),
+      h("text", { x, y: box.bottom + 15, "text-anchor": anchor }, text),
     ];
   });
   const up = ys.map((value) => {

@@ -90,7 +90,7 @@ function choiceText(name, choice) {
 }
 
 /**
- * Text that is no number or list is sent as it is, so that the service says what is wrong with it.
+ * Text that is neither a number nor JSON is sent as it is, so that the service says what is wrong with it.
  * @param {string} text
  * @param {Schema} kind
  */
@@ -114,7 +114,7 @@ function parsed(text, kind) {
 function input(name, kind, value, change) {
   return h("input", {
     name,
-    value: Array.isArray(value) ? JSON.stringify(value) : (value ?? ""),
+    value: value && typeof value === "object" ? JSON.stringify(value) : (value ?? ""),
     placeholder: "automatic",
     autocomplete: "off",
     inputmode: kind.type === "integer" ? "numeric" : undefined,
