@@ -154,8 +154,12 @@ def _with_marginal(design: Design, own: EffectTable, side: AnyAxis, heights: Flo
 
 
 def _features_at(design: Design, axis: AnyAxis, cells: list[float]) -> Floats:
-    alone = Design({axis.column: design.columns[axis.column]}, np.zeros(1), [Term.of(axis)])
-    return dense(alone.expand(Cells(np.array(cells, float)[:, None]))[0])
+    """Return the features of a pair's side, or of a curve, at these cells."""
+    points = axis.points(design.columns[axis.column])
+    if axis.reads == "numbers":
+        return np.array([np.interp(cells, points, hat) for hat in np.eye(len(points))]).T
+    is_listed = np.equal.outer(cells, points[:-1])
+    return np.column_stack([is_listed, ~is_listed.any(axis=1)]).astype(float)
 
 
 @compiled

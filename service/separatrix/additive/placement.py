@@ -15,7 +15,7 @@ from separatrix.common.schema import Floats
 from separatrix.learning.options import PriorOptions
 from separatrix.learning.solvers.prior import without_outliers
 
-T = dict(side=8)
+T = dict(side=10)
 SIDE_CATEGORIES = 8
 
 

@@ -20,8 +20,8 @@ from separatrix.learning.compiled.rows import as_csr
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.solvers.prior import Basis
 
-T = dict(modes=4, work=1e9)
-_VARIANCES = np.array([0.01, 0.05, 0.25, 1.25], np.float32)  # A pair's evidence is that of the best of these.
+T = dict(pen=1.0, modes=4, work=1e9)
+_VARIANCES = np.array([0.01, 0.06, 0.4, 2.5], np.float32)  # A pair's evidence is that of the best of these.
 _FEWEST_ROWS = 2_000
 
 
@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
 
 def evidence_of(G: Floats, H: Floats, variance: Floats | float = 1.0) -> Floats:
     spread = 1 + variance * H
-    return np.asarray((variance * G**2 / spread - np.log(spread)) / 2)
+    return np.asarray((variance * G**2 / spread - T['pen'] * np.log(spread)) / 2)
 
 
 def ranked_pairs(placement: Placement, r: Floats, h: Floats, most: int) -> list[Candidate]:

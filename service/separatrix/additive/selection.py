@@ -20,7 +20,7 @@ from separatrix.learning.solvers import loss
 from separatrix.learning.solvers.newton import Iterate
 from separatrix.learning.solvers.prior import Basis, Prior
 
-T = dict(steps=4, psteps=2, admit=0.0, gate=0.0)
+T = dict(steps=4, psteps=2, admit=0.0, gate=0.6, opg=1)
 _FIRST_VARIANCES: dict[Kind, float] = {"line": 1.0, "curve": 1.0, "category": 0.5, "words": 10.0}
 MOST_NUMBERS = 200  # More columns of numbers than this get lines, which share one variance.
 _SELECTION_ROUNDS = 12
@@ -54,6 +54,7 @@ class Selection:
     variances: Variances
     coefficients: dict[Component, Floats]  # These are the weights along each component's directions.
     W: Floats
+    doubtful: list[tuple[Kind, str]]
 
     @classmethod
     def first(cls, rows: TrainingRows, options: PriorOptions) -> Self:
@@ -63,7 +64,7 @@ class Selection:
     def with_pairs(self, rows: TrainingRows, count: int) -> Self:
         """Add up to `count` pairs that have evidence, and learn all the variances again."""
         new = [each for each in self.candidates(rows, count) if each.evidence > T["admit"]]
-        if not new or sum(each.evidence for each in new[:3]) < T["gate"] * 2 * math.log(len(rows.placement.sides)):
+        if not new or new[0].evidence < T["gate"] * 2 * math.log(len(rows.placement.sides)):
             return self
         pairs = [rows.placement.pair(each.columns) for each in new]
         kept = [term for term in self.design.given if not term.is_pair or self.variances["pair", term.name]]
@@ -73,6 +74,12 @@ class Selection:
     def scaled(self, rows: TrainingRows, factor: float) -> Self:
         """Multiply all the variances by a factor."""
         return self._fit(rows, self.design, {key: factor * each for key, each in self.variances.items()}, self, 0)
+
+    def pruned(self, rows: TrainingRows) -> Self:
+        """Drop the terms that chance could explain."""
+        if not self.doubtful:
+            return self
+        return self._fit(rows, self.design, self.variances | dict.fromkeys(self.doubtful, 0.0), self, 0)
 
     def scores(self, cells: Cells) -> Floats:
         return scores_of(self.design.expand(cells)[0], self.W)
@@ -87,7 +94,7 @@ class Selection:
         _, chances = loss.row_losses(self.scores(rows.placement.cells), labels.classes, labels.positive_classes)
         present = [term.columns for term in self.design.given if term.is_pair]
         residuals = loss.residuals(labels, chances)
-        ranked = ranked_pairs(rows.placement, residuals, loss.curvatures(labels, chances), count + len(present))
+        ranked = ranked_pairs(rows.placement, residuals, T['opg'] * residuals**2 + (1 - T['opg']) * loss.curvatures(labels, chances), count + len(present))
         return [each for each in ranked if each.columns not in present][:count]
 
     @classmethod
@@ -103,13 +110,15 @@ class Selection:
             current = Iterate.at(problem, prior, U)
         else:
             current = Iterate.first(problem, prior)
+        is_doubtful = np.zeros(len(components), bool)
         if steps:
-            current, variances = learn_variances(current, components, variances, steps)
+            current, variances, is_doubtful = learn_variances(current, components, variances, steps)
         else:
             current = settled(current)
         coefficients = np.split(current.U[:, :-1] * current.prior.scales, np.cumsum(sizes[:-1], dtype=int), axis=1)
         learned = {(kind, name): each for (kind, name, _), each in zip(components, variances.tolist(), strict=True)}
-        return cls(design, learned, dict(zip(components, coefficients, strict=True)), current.W)
+        doubtful = [components[at][:2] for at in np.flatnonzero(is_doubtful & (variances > 0))]
+        return cls(design, learned, dict(zip(components, coefficients, strict=True)), current.W, doubtful)
 
 
 def best_pairs(rows: TrainingRows, options: PriorOptions, count: int) -> list[list[str]]:

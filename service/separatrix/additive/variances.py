@@ -8,6 +8,7 @@ Wood and Fasiolo, A generalized Fellner-Schall method for smoothing parameter op
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,71 +18,51 @@ from separatrix.learning.solvers.covariance import Covariance
 from separatrix.learning.solvers.loss import curvatures
 from separatrix.learning.solvers.newton import Iterate
 
-T = dict(
-    acc=0.3, nu=1.0, gamma=0.5, settle=0.03, moresteps=0, a=0.5, b=0.0, bl=0.0, small=0.0, sure=6, geo=0, inner=0, v=0
-)
+T = dict(acc=0.3, nu=2.0, gamma=0.6, settle=0.003, drop=0.1, skipz=4, zl=2.5, zc=3.0, zp=4.0, collapsed=0.1)
 _MOST_STEPS = 12
 _MOST_VARIANCE = 1e6
 
 
-def learn_variances(
-    current: Iterate, components: Sequence[Component], variances: Floats, steps: int
-) -> tuple[Iterate, Floats]:
-    """Take `steps` steps that also update the variances. Return the fit under the last variances, and those."""
+class Learned(NamedTuple):
+    fit: Iterate
+    variances: Floats
+    is_doubtful: Flags  # Chance alone could explain these components.
+
+
+def learn_variances(current: Iterate, components: Sequence[Component], variances: Floats, steps: int) -> Learned:
+    """Take `steps` steps that also update the variances, and then fit the weights under the last variances."""
     owners = np.repeat(np.arange(len(components)), [each.size for each in components])
     kinds = np.array([each.kind for each in components])
-    for step in range(1, _MOST_STEPS + 1):
-        covariance = Covariance.of(current.curvature())
-        before = current.objective
-        current = current.step(covariance, T["acc"])
-        updated = _updated(variances, current, covariance, owners, kinds)
-        is_last = step == _MOST_STEPS or (
-            step >= steps and (not T["moresteps"] or current.objective > (1 - T["moresteps"]) * before)
-        )
-        if is_last:
-            updated[_silent(current, covariance, owners, kinds)] = 0
-            updated *= _inflation(current)
-        factors = np.sqrt(updated / np.where(variances, variances, 1))[owners]
-        variances = updated
+    for _ in range(steps):
         current = current.with_variances(variances[owners])
-        if T["v"]:
-            print(
-                step,
-                round(current.objective, 1),
-                round(current.loss.value, 1),
-                covariance.matrix.shape,
-                {
-                    str(k): (round(float(np.median(variances[kinds == k])), 3), int((variances[kinds == k] > 0).sum()))
-                    for k in sorted(set(kinds))
-                },
-            )
-        if is_last:
-            break
-    return settled(current, Covariance.of(covariance.curvature.rescaled(factors))), variances
+        covariance = Covariance.of(current.curvature())
+        current = current.step(covariance, T["acc"])
+        freedom = np.bincount(owners, covariance.degrees_of_freedom, len(kinds))
+        squares = variances * np.bincount(owners, (current.U[:, :-1] ** 2).sum(axis=0), len(kinds))
+        before, variances = variances, _updated(squares, freedom, kinds)
+    is_doubtful = _doubtful(current, covariance, owners, kinds)
+    variances = variances * _inflation(current) * (freedom > T["collapsed"])
+    curvature = covariance.curvature.rescaled(np.sqrt(variances / np.where(before, before, 1))[owners])
+    return Learned(settled(current.with_variances(variances[owners]), Covariance.of(curvature)), variances, is_doubtful)
 
 
 def settled(current: Iterate, covariance: Covariance | None = None) -> Iterate:
     """Step on until a step gains little. That is near enough to the minimum for screening and validation."""
     for _ in range(_MOST_STEPS):
+        covariance = covariance or Covariance.of(current.curvature())
         before = current.objective
-        current = current.step(covariance or Covariance.of(current.curvature()), T["acc"])
-        if current.objective > (1 - T["settle"]) * before:
+        current = current.step(covariance, T["acc"])
+        if current.gain(covariance) < T["settle"] * before and current.objective > (1 - T["drop"]) * before:
             break
         covariance = None
     return current
 
 
-def _updated(variances: Floats, current: Iterate, covariance: Covariance, owners: Integers, kinds: Floats) -> Floats:
-    squares = variances * np.bincount(owners, (current.U[:, :-1] ** 2).sum(axis=0), len(kinds))
-    freedom = np.bincount(owners, covariance.degrees_of_freedom, len(kinds))
+def _updated(squares: Floats, freedom: Floats, kinds: Floats) -> Floats:
     updated = np.zeros(len(kinds))
     for kind in np.unique(kinds):
         if (own := (kinds == kind) & (freedom > 1e-9)).any():
             pooled = squares[own].sum() / freedom[own].sum()
-            if T["geo"]:
-                pooled = pooled ** (1 - T["geo"]) * np.exp(
-                    T["geo"] * np.log(1e-12 + (squares[own] + 0.1 * pooled) / (freedom[own] + 0.1)).mean()
-                )
             updated[own] = (squares[own] + T["nu"] * pooled) / (freedom[own] + T["nu"])
     return np.minimum(updated, _MOST_VARIANCE)
 
@@ -97,8 +78,8 @@ def _inflation(current: Iterate) -> float:
     return float(max(1, at_first / (now + 1e-9)) ** T["gamma"])
 
 
-def _silent(current: Iterate, covariance: Covariance, owners: Integers, kinds: Floats) -> Flags:
-    """Mark the terms that the model does as well without.
+def _doubtful(current: Iterate, covariance: Covariance, owners: Integers, kinds: Floats) -> Flags:
+    """Mark the components whose Wald statistics chance could explain.
 
     They are judged together, weakest first, since each of several correlated terms seems needless beside the others.
     """
@@ -109,13 +90,9 @@ def _silent(current: Iterate, covariance: Covariance, owners: Integers, kinds: F
     freedom = np.bincount(owners, covariance.degrees_of_freedom, count)
     statistics = U**2 / covariance.diagonal
     alone = np.bincount(owners, statistics.sum(axis=0), count)
-    sizes = np.sqrt(
-        np.bincount(owners, (U**2 * covariance.curvature.diagonal).sum(axis=0), count)
-        / covariance.curvature.totals.sum()
-    )
-    bars = T["a"] * freedom + np.where(np.isin(kinds, ["curve", "pair"]), T["b"], T["bl"])
-    bars = np.where(sizes < T["small"], freedom + T["sure"], bars)
-    bars[kinds == "words"] = -np.inf
+    spread = np.sqrt(2 * covariance.free_share * np.bincount(owners, ((1 - covariance.diagonal) ** 2).sum(axis=0), count))
+    bars = freedom + spread * np.select([kinds == "pair", kinds == "curve"], [T["zp"], T["zc"]], T["zl"])
+    bars[kinds == "words"] = -1e300
     order = np.argsort(alone - bars, kind="stable")
     ranks = np.argsort(order)
     for k, leading in enumerate(covariance.curvature.leading):
@@ -124,4 +101,7 @@ def _silent(current: Iterate, covariance: Covariance, owners: Integers, kinds: F
             root = np.linalg.cholesky(covariance.matrix[k][at][:, at])
             statistics[k, leading[at]] = solve_triangular(root, U[k, leading[at]], lower=True) ** 2
     together = np.bincount(owners, statistics.sum(axis=0), count) - bars
-    return np.asarray(ranks < np.argmin(np.append(0, np.cumsum(together[order]))))
+    is_doubtful: Flags = ranks < np.argmin(np.append(0, np.cumsum(together[order])))
+    # Many terms that are each too weak to be sure of can still be beyond doubt as a whole.
+    excess = (together + bars - freedom)[is_doubtful].sum() if is_doubtful.any() else 0
+    return is_doubtful & (excess <= T["skipz"] * np.linalg.norm(spread[is_doubtful]))

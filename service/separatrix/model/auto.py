@@ -34,7 +34,7 @@ from separatrix.validation.cross_validation import over_folds
 from separatrix.validation.dispersion import dispersion
 from separatrix.validation.folds import Folds
 
-T = dict(rounds=(15, 15, 30), se=1.0, lg=0.003, temp=1.15, factor=4.0, wse=0.5)
+T = dict(rounds=(15, 15, 30), pse=0.3, se=0.0, lg=0.002, temp=1.15, factor=4.0, wse=0.3)
 _MOST_SCALINGS = 5
 _MOST_CLASSES = 40  # With more classes, there are no curves and no pairs.
 _MOST_CURVE_VALUES = 200_000_000  # Curves double the values in each row.
@@ -69,10 +69,10 @@ class Candidate:
     def loss(self) -> float:
         return float(self.losses @ self.held_out.sample_weight)
 
-    def beats(self, simpler: "Candidate", standard_errors: float) -> bool:
+    def beats(self, simpler: "Candidate", standard_errors: float, least: float = 1) -> bool:
         gain = simpler.loss - self.loss
         deviations = (simpler.losses - self.losses - gain) * self.held_out.sample_weight
-        return bool(gain > max(standard_errors * np.sqrt((deviations**2 / self.copies).sum()), T["lg"] * simpler.loss))
+        return bool(gain > max(standard_errors * np.sqrt((deviations**2 / self.copies).sum()), least * T["lg"] * simpler.loss))
 
     def prefers(self, temperature: float) -> bool:
         """Return whether the loss would be lower with the scores spread out by this factor."""
@@ -126,6 +126,10 @@ class _Search:
             if not candidate.beats(best, T["se"]):
                 break
             self.best = best = candidate
+        if any(each.doubtful for each in best.selections):
+            candidate = self._try(Selection.pruned, {"pruned": True})
+            if not best.beats(candidate, T["pse"], 0):
+                self.best = best = candidate
         # The marginal likelihood can misjudge the variances, as it does for text. The scores then show which way.
         for temperature, factor in (T["temp"], T["factor"]), (1 / T["temp"], 1 / T["factor"]):
             for times in range(1, _MOST_SCALINGS + 1):
