@@ -19,7 +19,7 @@ from separatrix.jit import compiled
 from separatrix.learning.options import Kind
 from separatrix.learning.solvers.prior import straight_line
 
-T = dict(power=1.0, ridge=0.1, side_power=1.0, orth=1)
+T = dict(power=1.0, ridge=0.1, side_power=1.0, orth=1, sm=9)
 TableKind = Literal["line", "curve", "categories", "words", "pair"]
 
 
@@ -117,7 +117,7 @@ class Curve(Axis):
         return {"line": line, "curve": waves} if len(means) > 2 else {"line": line}
 
     def contrasts(self, means: Floats) -> Floats:
-        waves = _random_walk(len(means), T["side_power"], T["ridge"])
+        waves = _random_walk(len(means), T["side_power"], T["ridge"])[:, : T["sm"]]
         means = means / (means.sum() or 1)
         waves = waves - means @ waves
         return np.asarray(waves / (math.sqrt(means @ (waves**2).sum(axis=1)) or 1))

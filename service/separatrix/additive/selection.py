@@ -20,7 +20,7 @@ from separatrix.learning.solvers import loss
 from separatrix.learning.solvers.newton import Iterate
 from separatrix.learning.solvers.prior import Basis, Prior
 
-T = dict(steps=4, psteps=2, admit=0.0, gate=0.6, opg=1)
+T = dict(steps=3, psteps=1, admit=0.0, gate=0.6, opg=1)
 _FIRST_VARIANCES: dict[Kind, float] = {"line": 1.0, "curve": 1.0, "category": 0.5, "words": 10.0}
 MOST_NUMBERS = 200  # More columns of numbers than this get lines, which share one variance.
 _SELECTION_ROUNDS = 12

@@ -18,7 +18,7 @@ from separatrix.learning.solvers.covariance import Covariance
 from separatrix.learning.solvers.loss import curvatures
 from separatrix.learning.solvers.newton import Iterate
 
-T = dict(acc=0.3, nu=2.0, gamma=0.6, settle=0.003, drop=0.1, skipz=4, zl=2.5, zc=3.0, zp=4.0, collapsed=0.1)
+T = dict(acc=0.4, nu=2.0, gamma=0.3, mgamma=0.8, settle=0.01, drop=0.2, skipz=4, zl=2.5, zc=3.0, zp=4.0, collapsed=0.1)
 _MOST_STEPS = 12
 _MOST_VARIANCE = 1e6
 
@@ -75,7 +75,7 @@ def _inflation(current: Iterate) -> float:
     totals = current.problem.class_totals
     at_first = (totals * (1 - totals / totals.sum()))[current.problem.positive_classes].sum()
     now = current.total(lambda block, chances: curvatures(block, chances).sum())
-    return float(max(1, at_first / (now + 1e-9)) ** T["gamma"])
+    return float(max(1, at_first / (now + 1e-9)) ** (T["gamma"] if current.problem.K == 1 else T["mgamma"]))
 
 
 def _doubtful(current: Iterate, covariance: Covariance, owners: Integers, kinds: Floats) -> Flags:

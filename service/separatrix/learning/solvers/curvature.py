@@ -22,7 +22,7 @@ from separatrix.learning.problem import Problem
 from separatrix.learning.solvers.loss import curvatures
 from separatrix.learning.solvers.prior import Basis, Prior
 
-T = dict(most=160, least=0.5, rows=6, cwork=2e7)
+T = dict(most=100, least=0.5, rows=5, cwork=5e6)
 _MOST_ENTRIES = 4_000_000  # The matrices of all the classes together have at most this many.
 _NEGLIGIBLE = 0.01  # A row is passed over if its curvature is under this share of the mean.
 
