@@ -7,15 +7,16 @@ the sum over its directions.
 Lou, Caruana, Gehrke and Hooker, Accurate intelligible models with pairwise interactions (2013), rank pairs likewise.
 """
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from separatrix.additive.placement import Placement
 from separatrix.additive.terms import Term
 from separatrix.common.interruption import poll
-from separatrix.common.schema import Floats
+from separatrix.common.schema import Floats, Integers
 from separatrix.learning.compiled.rows import as_csr
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.solvers.prior import Basis
@@ -31,17 +32,43 @@ class Candidate(NamedTuple):
     variance: float
 
 
+@dataclass(frozen=True)
+class Contrasts:
+    """The leading contrasts of every side, on some of the rows. A pair's directions are products of these."""
+
+    columns: list[str]
+    starts: list[int]  # Each column's contrasts start here.
+    rows: Integers
+    values: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, placement: Placement, K: int) -> Self:
+        design = replace(placement.plain, given=[Term.of(side) for side in placement.sides.values()])
+        X, _ = design.expand(placement.cells)
+        means = placement.weights @ X / placement.weights.sum()
+        blocks = []
+        for name, span in zip(design.columns, design.spans, strict=True):
+            block = np.zeros((span.stop - span.start, 0))
+            if side := placement.sides.get(name):
+                block = side.contrasts(means[span])[:, : T["modes"] if side.reads == "numbers" else None]
+                block = block if block.size else np.zeros((len(block), 1))  # A constant column has no contrast.
+            blocks.append(block)
+        *starts, size = np.cumsum([0, *(block.shape[1] for block in blocks if block.size)]).tolist()
+        n = X.shape[0]
+        rows = np.arange(0, n, min(1 + n // _FEWEST_ROWS, 1 + int(n * K * size**2 / T["work"])))
+        reserve_per_thread("Screening the pairs", 24 * len(rows) * size + 80 * size**2)
+        values = Basis.of(blocks).project(as_csr(X), rows, np.arange(size), np.ones(size))
+        return cls(list(placement.sides), starts, rows, values)
+
+
 def evidence_of(G: Floats, H: Floats, variance: Floats | float = 1.0) -> Floats:
     spread = 1 + variance * H
     return np.asarray((variance * G**2 / spread - T['pen'] * np.log(spread)) / 2)
 
 
-def ranked_pairs(placement: Placement, r: Floats, h: Floats, most: int) -> list[Candidate]:
+def ranked_pairs(contrasts: Contrasts, r: Floats, h: Floats, most: int) -> list[Candidate]:
     """Return the `most` pairs with the best evidence, best first. `r` and `h` have a column for each hyperplane."""
-    names = list(placement.sides)
-    if len(names) < 2:
-        return []
-    Z, starts, rows = _contrasts(placement, h)
+    names, starts, rows, Z = contrasts.columns, contrasts.starts, contrasts.rows, contrasts.values
     squares = Z**2
     evidence = np.zeros((len(_VARIANCES), Z.shape[1], Z.shape[1]), np.float32)
     for residuals, curvatures in zip(r[rows].T.astype(np.float32), h[rows].T.astype(np.float32), strict=True):
@@ -59,19 +86,3 @@ def ranked_pairs(placement: Placement, r: Floats, h: Floats, most: int) -> list[
     ]
 
 
-def _contrasts(placement: Placement, h: Floats) -> tuple[Floats, list[int], Floats]:
-    """Return the leading contrasts of every side on some rows, where each side's contrasts start, and those rows."""
-    design = replace(placement.plain, given=[Term.of(side) for side in placement.sides.values()])
-    X, _ = design.expand(placement.cells)
-    means = placement.weights @ X / placement.weights.sum()
-    blocks = []
-    for name, span in zip(design.columns, design.spans, strict=True):
-        block = np.zeros((span.stop - span.start, 0))
-        if side := placement.sides.get(name):
-            block = side.contrasts(means[span])[:, : T["modes"] if side.reads == "numbers" else None]
-            block = block if block.size else np.zeros((len(block), 1))
-        blocks.append(block)
-    *starts, size = np.cumsum([0, *(block.shape[1] for block in blocks if block.size)]).tolist()
-    rows = np.arange(0, len(h), min(1 + len(h) // _FEWEST_ROWS, 1 + int(h.size * size**2 / T["work"])))
-    reserve_per_thread("Screening the pairs", 24 * len(rows) * size + 80 * size**2)
-    return Basis.of(blocks).project(as_csr(X), rows, np.arange(size), np.ones(size)), starts, rows

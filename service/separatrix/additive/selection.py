@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -9,8 +11,8 @@ import numpy as np
 from separatrix.additive.cells import Cells
 from separatrix.additive.design import Component, Design
 from separatrix.additive.placement import Placement
-from separatrix.additive.screening import Candidate, evidence_of, ranked_pairs
-from separatrix.additive.variances import learn_variances, settled
+from separatrix.additive.screening import Candidate, Contrasts, evidence_of, ranked_pairs
+from separatrix.additive.variances import Evidence, doubtful, learn_variances, owners_of, settled
 from separatrix.common.schema import Floats
 from separatrix.learning.compiled.products import scores_of
 from separatrix.learning.options import Kind, PriorOptions
@@ -25,7 +27,6 @@ _FIRST_VARIANCES: dict[Kind, float] = {"line": 1.0, "curve": 1.0, "category": 0.
 MOST_NUMBERS = 200  # More columns of numbers than this get lines, which share one variance.
 _SELECTION_ROUNDS = 12
 
-Variances = dict[tuple[Kind, str], float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,10 @@ class TrainingRows:
     placement: Placement
     labels: Problem  # It has the rows' classes, and weights on the scale of independent rows, but no features.
     standardizes: bool
+
+    @cached_property
+    def contrasts(self) -> Contrasts:
+        return Contrasts.of(self.placement, self.labels.K)
 
     def stacked(self, design: Design) -> tuple[Problem, Basis, list[Component]]:
         """Return the rows under a design, and the directions of its prior."""
@@ -48,77 +53,70 @@ class TrainingRows:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Terms with their variances, and roughly the weights that those give. It holds none of the rows."""
+    """Terms with their variances, and roughly the fit that those give."""
 
     design: Design
-    variances: Variances
-    coefficients: dict[Component, Floats]  # These are the weights along each component's directions.
-    W: Floats
-    doubtful: list[tuple[Kind, str]]
+    components: list[Component]
+    variances: Floats  # Each component has one.
+    fit: Iterate
+    evidence: Evidence
 
     @classmethod
     def first(cls, rows: TrainingRows, options: PriorOptions) -> Self:
         """Learn a variance for each of the terms that the options ask for."""
-        return cls._fit(rows, rows.placement.design(options), {}, None, T["steps"])
+        design = rows.placement.design(options)
+        problem, basis, components = rows.stacked(design)
+        variances = np.array([_FIRST_VARIANCES[each.kind] for each in components])
+        fit = Iterate.first(problem, Prior(basis, variances[owners_of(components)]))
+        fit, variances, evidence = learn_variances(fit, components, variances, T["steps"])
+        return cls(design, components, variances, fit, evidence)
 
     def with_pairs(self, rows: TrainingRows, count: int) -> Self:
-        """Add up to `count` pairs that have evidence, and learn all the variances again."""
-        new = [each for each in self.candidates(rows, count) if each.evidence > T["admit"]]
+        """Add up to `count` pairs, if the best has more evidence than chance gives, and learn the variances again."""
+        new = [each for each in self.candidates(rows, count) if each.evidence > 0]
         if not new or new[0].evidence < T["gate"] * 2 * math.log(len(rows.placement.sides)):
             return self
-        pairs = [rows.placement.pair(each.columns) for each in new]
-        kept = [term for term in self.design.given if not term.is_pair or self.variances["pair", term.name]]
-        variances = self.variances | {("pair", pair.name): each.variance for pair, each in zip(pairs, new, strict=True)}
-        return self._fit(rows, replace(self.design, given=kept + pairs), variances, self, T["psteps"])
-
-    def scaled(self, rows: TrainingRows, factor: float) -> Self:
-        """Multiply all the variances by a factor."""
-        return self._fit(rows, self.design, {key: factor * each for key, each in self.variances.items()}, self, 0)
+        design = replace(self.design, given=[*self.design.given, *(rows.placement.pair(each.columns) for each in new)])
+        problem, basis, components = rows.stacked(design)
+        variances = np.append(self.variances, [each.variance for each in new])
+        prior = Prior(basis, variances[owners_of(components)])
+        U = np.insert(self.fit.U, [-1] * (len(prior.variances) - len(self.fit.prior.variances)), 0, axis=1)
+        fit, variances, evidence = learn_variances(Iterate.at(problem, prior, U), components, variances, T["psteps"])
+        return type(self)(design, components, variances, fit, evidence)
 
     def pruned(self, rows: TrainingRows) -> Self:
         """Drop the terms that chance could explain."""
-        if not self.doubtful:
-            return self
-        return self._fit(rows, self.design, self.variances | dict.fromkeys(self.doubtful, 0.0), self, 0)
+        return self._with_variances(self.variances * ~doubtful(self.fit, self.evidence, owners_of(self.components)))
+
+    def scaled(self, rows: TrainingRows, factor: float) -> Self:
+        return self._with_variances(self.variances * factor)
 
     def scores(self, cells: Cells) -> Floats:
-        return scores_of(self.design.expand(cells)[0], self.W)
+        return scores_of(self.design.expand(cells)[0], self.fit.W)
 
     @property
     def pairs(self) -> list[list[str]]:
-        return [term.columns for term in self.design.given if term.is_pair and self.variances["pair", term.name]]
+        """Return the pairs that have not been dropped."""
+        pairs = [term.columns for term in self.design.given if term.is_pair]
+        return list(compress(pairs, self.variances[len(self.variances) - len(pairs) :]))
 
     def candidates(self, rows: TrainingRows, count: int) -> list[Candidate]:
         """Return the `count` new pairs that best explain the residuals."""
-        labels = rows.labels
-        _, chances = loss.row_losses(self.scores(rows.placement.cells), labels.classes, labels.positive_classes)
+        if len(rows.placement.sides) < 2:
+            return []
+        chances = np.vstack(self.fit.total(lambda _, chances: [chances]))
         present = [term.columns for term in self.design.given if term.is_pair]
-        residuals = loss.residuals(labels, chances)
-        ranked = ranked_pairs(rows.placement, residuals, T['opg'] * residuals**2 + (1 - T['opg']) * loss.curvatures(labels, chances), count + len(present))
+        r = loss.residuals(rows.labels, chances)
+        h = loss.curvatures(rows.labels, chances)
+        h = [h, r**2, h * (r**2).sum(axis=0) / (1e-300 + h.sum(axis=0)), (r**2 + h * (r**2).sum(axis=0) / (1e-300 + h.sum(axis=0))) / 2][T["opg"]]
+        ranked = ranked_pairs(rows.contrasts, r, h, count + len(present))
         return [each for each in ranked if each.columns not in present][:count]
 
-    @classmethod
-    def _fit(cls, rows: TrainingRows, design: Design, known: Variances, before: Self | None, steps: int) -> Self:
-        """Fit the design, from the weights `before`. The variances are learned for `steps` steps, or else kept."""
-        problem, basis, components = rows.stacked(design)
-        sizes = [each.size for each in components]
-        variances = np.array([known.get((kind, name), _FIRST_VARIANCES.get(kind)) for kind, name, _ in components])
-        prior = Prior(basis, np.repeat(variances, sizes))
-        if before:
-            old = [before.coefficients.get(each, np.zeros((problem.K, each.size))) for each in components]
-            U = np.column_stack([np.hstack(old) / np.where(prior.scales, prior.scales, 1), before.W[:, -1]])
-            current = Iterate.at(problem, prior, U)
-        else:
-            current = Iterate.first(problem, prior)
-        is_doubtful = np.zeros(len(components), bool)
-        if steps:
-            current, variances, is_doubtful = learn_variances(current, components, variances, steps)
-        else:
-            current = settled(current)
-        coefficients = np.split(current.U[:, :-1] * current.prior.scales, np.cumsum(sizes[:-1], dtype=int), axis=1)
-        learned = {(kind, name): each for (kind, name, _), each in zip(components, variances.tolist(), strict=True)}
-        doubtful = [components[at][:2] for at in np.flatnonzero(is_doubtful & (variances > 0))]
-        return cls(design, learned, dict(zip(components, coefficients, strict=True)), current.W, doubtful)
+    def _with_variances(self, variances: Floats) -> Self:
+        if np.array_equal(variances, self.variances):
+            return self
+        fit = settled(self.fit.with_variances(variances[owners_of(self.components)]))
+        return replace(self, variances=variances, fit=fit)
 
 
 def best_pairs(rows: TrainingRows, options: PriorOptions, count: int) -> list[list[str]]:
@@ -130,7 +128,7 @@ def best_columns(rows: TrainingRows, options: PriorOptions, count: int) -> list[
     """Choose `count` columns by forward selection: each round adds those that best explain the residuals."""
     design = rows.placement.design(options)
     problem, basis, components = rows.stacked(design)
-    prior = Prior(basis, np.repeat([_FIRST_VARIANCES[each.kind] for each in components], [c.size for c in components]))
+    prior = Prior(basis, np.array([_FIRST_VARIANCES[each.kind] for each in components])[owners_of(components)])
     owners = design.feature_columns[basis.firsts.searchsorted(np.arange(len(prior.variances)), "right") - 1]
     chosen = np.zeros(len(design.fills), bool)
     current = Iterate.first(problem, replace(prior, variances=np.zeros(len(owners))))

@@ -8,6 +8,7 @@ Wood and Fasiolo, A generalized Fellner-Schall method for smoothing parameter op
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,32 +19,42 @@ from separatrix.learning.solvers.covariance import Covariance
 from separatrix.learning.solvers.loss import curvatures
 from separatrix.learning.solvers.newton import Iterate
 
-T = dict(acc=0.4, nu=2.0, gamma=0.3, mgamma=0.8, settle=0.01, drop=0.2, skipz=4, zl=2.5, zc=3.0, zp=4.0, collapsed=0.1)
+T = dict(acc=0.4, nu=2.0, gamma=0.3, mgamma=0.8, settle=0.01, drop=0.2, halvings=3, slack=1.0, zl=2.5, zc=3.0, zp=4.0, collapsed=0.1)
 _MOST_STEPS = 12
 _MOST_VARIANCE = 1e6
 
 
-class Learned(NamedTuple):
-    fit: Iterate
-    variances: Floats
-    is_doubtful: Flags  # Chance alone could explain these components.
+class Evidence(NamedTuple):
+    statistics: Floats  # Each component has a Wald statistic.
+    bars: Floats  # Chance seldom gives a statistic above its bar.
 
 
-def learn_variances(current: Iterate, components: Sequence[Component], variances: Floats, steps: int) -> Learned:
+def owners_of(components: Sequence[Component]) -> Integers:
+    """Return the component of each direction."""
+    return np.repeat(np.arange(len(components)), [each.size for each in components])
+
+
+def learn_variances(
+    fit: Iterate, components: Sequence[Component], variances: Floats, steps: int
+) -> tuple[Iterate, Floats, Evidence]:
     """Take `steps` steps that also update the variances, and then fit the weights under the last variances."""
-    owners = np.repeat(np.arange(len(components)), [each.size for each in components])
+    owners = owners_of(components)
     kinds = np.array([each.kind for each in components])
+    summed = partial(np.bincount, owners, minlength=len(components))
     for _ in range(steps):
-        current = current.with_variances(variances[owners])
-        covariance = Covariance.of(current.curvature())
-        current = current.step(covariance, T["acc"])
-        freedom = np.bincount(owners, covariance.degrees_of_freedom, len(kinds))
-        squares = variances * np.bincount(owners, (current.U[:, :-1] ** 2).sum(axis=0), len(kinds))
-        before, variances = variances, _updated(squares, freedom, kinds)
-    is_doubtful = _doubtful(current, covariance, owners, kinds)
-    variances = variances * _inflation(current) * (freedom > T["collapsed"])
+        fit = fit.with_variances(variances[owners])
+        covariance = Covariance.of(fit.curvature())
+        fit = fit.step(covariance, T["acc"])
+        squares = fit.U[:, :-1] ** 2
+        freedom = summed(covariance.degrees_of_freedom)
+        before, variances = variances, _updated(variances * summed(squares.sum(axis=0)), freedom, kinds)
+    spread = np.sqrt(2 * covariance.free_share * summed(((1 - covariance.diagonal) ** 2).sum(axis=0)))
+    margins = np.select([kinds == "pair", kinds == "curve"], [T["zp"], T["zc"]], T["zl"])
+    evidence = Evidence(summed((squares / covariance.diagonal).sum(axis=0)), 1e-300 + freedom + margins * spread)
+    evidence.statistics[kinds == "words"] = np.inf  # A text column always stays, so that `/learn` can build on it.
+    variances = variances * _inflation(fit) * (freedom > T["collapsed"])
     curvature = covariance.curvature.rescaled(np.sqrt(variances / np.where(before, before, 1))[owners])
-    return Learned(settled(current.with_variances(variances[owners]), Covariance.of(curvature)), variances, is_doubtful)
+    return settled(fit.with_variances(variances[owners]), Covariance.of(curvature)), variances, evidence
 
 
 def settled(current: Iterate, covariance: Covariance | None = None) -> Iterate:
@@ -78,30 +89,18 @@ def _inflation(current: Iterate) -> float:
     return float(max(1, at_first / (now + 1e-9)) ** (T["gamma"] if current.problem.K == 1 else T["mgamma"]))
 
 
-def _doubtful(current: Iterate, covariance: Covariance, owners: Integers, kinds: Floats) -> Flags:
-    """Mark the components whose Wald statistics chance could explain.
+def doubtful(fit: Iterate, evidence: Evidence, owners: Integers) -> Flags:
+    """Mark the components that chance could explain, both one by one and as a whole.
 
-    They are judged together, weakest first, since each of several correlated terms seems needless beside the others.
+    Each of several correlated terms seems needless beside the others. So the weakest are removed together, and if that
+    costs more than chance would, only half as many are.
     """
-    from scipy.linalg import solve_triangular
-
-    U = current.U[:, :-1]
-    count = len(kinds)
-    freedom = np.bincount(owners, covariance.degrees_of_freedom, count)
-    statistics = U**2 / covariance.diagonal
-    alone = np.bincount(owners, statistics.sum(axis=0), count)
-    spread = np.sqrt(2 * covariance.free_share * np.bincount(owners, ((1 - covariance.diagonal) ** 2).sum(axis=0), count))
-    bars = freedom + spread * np.select([kinds == "pair", kinds == "curve"], [T["zp"], T["zc"]], T["zl"])
-    bars[kinds == "words"] = -1e300
-    order = np.argsort(alone - bars, kind="stable")
-    ranks = np.argsort(order)
-    for k, leading in enumerate(covariance.curvature.leading):
-        if len(leading):
-            at = np.argsort(ranks[owners[leading]], kind="stable")
-            root = np.linalg.cholesky(covariance.matrix[k][at][:, at])
-            statistics[k, leading[at]] = solve_triangular(root, U[k, leading[at]], lower=True) ** 2
-    together = np.bincount(owners, statistics.sum(axis=0), count) - bars
-    is_doubtful: Flags = ranks < np.argmin(np.append(0, np.cumsum(together[order])))
-    # Many terms that are each too weak to be sure of can still be beyond doubt as a whole.
-    excess = (together + bars - freedom)[is_doubtful].sum() if is_doubtful.any() else 0
-    return is_doubtful & (excess <= T["skipz"] * np.linalg.norm(spread[is_doubtful]))
+    ranks = np.argsort(np.argsort(evidence.statistics / evidence.bars, kind="stable"))
+    count = np.count_nonzero(evidence.statistics < evidence.bars)
+    for _ in range(T["halvings"]):
+        is_doubtful: Flags = ranks < count
+        without = fit.with_variances(fit.prior.variances * ~is_doubtful[owners])
+        if 2 * (without.objective - fit.objective) <= evidence.bars[is_doubtful].sum() * T["slack"]:
+            return is_doubtful
+        count //= 2
+    return np.zeros(len(ranks), bool)

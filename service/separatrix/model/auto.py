@@ -12,6 +12,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy.special import entr
 
 from separatrix.additive.cells import Cells
 from separatrix.additive.selection import Selection, TrainingRows, best_columns
@@ -34,7 +35,7 @@ from separatrix.validation.cross_validation import over_folds
 from separatrix.validation.dispersion import dispersion
 from separatrix.validation.folds import Folds
 
-T = dict(rounds=(15, 15, 30), pse=0.3, se=0.0, lg=0.002, temp=1.15, factor=4.0, wse=0.3)
+T = dict(rounds=(15, 15), more=0.03, pse=0.3, se=0.0, lg=0.002, temp=1.15, far=2.0, factor=4.0, wse=0.3)
 _MOST_SCALINGS = 5
 _MOST_CLASSES = 40  # With more classes, there are no curves and no pairs.
 _MOST_CURVE_VALUES = 200_000_000  # Curves double the values in each row.
@@ -69,15 +70,20 @@ class Candidate:
     def loss(self) -> float:
         return float(self.losses @ self.held_out.sample_weight)
 
+    @property
+    def least_gain(self) -> float:
+        """Return the smallest gain in loss that is worth a stage. It is a share of a constant model's loss."""
+        return float(T["lg"] * entr(self.held_out.class_totals).sum())
+
     def beats(self, simpler: "Candidate", standard_errors: float, least: float = 1) -> bool:
         gain = simpler.loss - self.loss
         deviations = (simpler.losses - self.losses - gain) * self.held_out.sample_weight
-        return bool(gain > max(standard_errors * np.sqrt((deviations**2 / self.copies).sum()), least * T["lg"] * simpler.loss))
+        return bool(gain > max(standard_errors * np.sqrt((deviations**2 / self.copies).sum()), least * self.least_gain))
 
     def prefers(self, temperature: float) -> bool:
         """Return whether the loss would be lower with the scores spread out by this factor."""
         mean = self.held_out.sample_weight @ self.scores
-        return bool(self._losses(mean + temperature * (self.scores - mean)) @ self.held_out.sample_weight < self.loss)
+        return bool(self._losses(mean + temperature * (self.scores - mean)) @ self.held_out.sample_weight < self.loss - self.least_gain / 4)
 
     def _losses(self, scores: Floats) -> Floats:
         return row_losses(scores, self.held_out.classes, self.held_out.positive_classes)[0]
@@ -125,17 +131,21 @@ class _Search:
             candidate = self._try(stage, {"terms": "pairs", "most_pairs": allowed + count})
             if not candidate.beats(best, T["se"]):
                 break
+            is_worth_more = candidate.loss < (1 - T["more"]) * best.loss
             self.best = best = candidate
-        if any(each.doubtful for each in best.selections):
-            candidate = self._try(Selection.pruned, {"pruned": True})
-            if not best.beats(candidate, T["pse"], 0):
-                self.best = best = candidate
+            if not is_worth_more:
+                break
+        candidate = self._try(Selection.pruned, {"pruned": True})
+        if not best.beats(candidate, T["pse"], 0):
+            self.best = best = candidate
         # The marginal likelihood can misjudge the variances, as it does for text. The scores then show which way.
-        for temperature, factor in (T["temp"], T["factor"]), (1 / T["temp"], 1 / T["factor"]):
-            for times in range(1, _MOST_SCALINGS + 1):
-                if not best.prefers(temperature):
+        for sign in 1, -1:
+            for _ in range(_MOST_SCALINGS):
+                if not best.prefers(T["temp"] ** sign):
                     break
-                candidate = self._try(partial(Selection.scaled, factor=factor), {"variance_scale": factor**times})
+                factor = T["factor"] ** (sign * (1 + best.prefers(T["far"] ** sign)))
+                summary = {"variance_scale": factor * best.summary.get("variance_scale", 1)}
+                candidate = self._try(partial(Selection.scaled, factor=factor), summary)
                 if not candidate.beats(best, T["wse"]):
                     break
                 self.best = best = candidate
@@ -225,7 +235,7 @@ def _run(stages: list[Stage], selection: Selection | None, rows: TrainingRows, b
 def _with_selection(options: LogisticOptions, selection: Selection, scale: float) -> LogisticOptions:
     """Return the options that give the selection's terms and variances, for weights of this dispersion."""
     variances: dict[Kind, dict[str, float]] = {}
-    for (kind, name), variance in selection.variances.items():
+    for (kind, name, _), variance in zip(selection.components, selection.variances.tolist(), strict=True):
         if variance or kind != "pair":
             variances.setdefault(kind, {})[name] = _rounded(variance / scale)
     if shared := variances.get("line", {}).get(""):

@@ -20,7 +20,7 @@ from separatrix.model.statistics import Spread, TrainingStatistics, measured_tab
 
 MOST_SPREADS = 1_000
 _BLOCK_EFFECTS = 1 << 18
-_EFFORT = 16  # Intervals deserve a better covariance than a step of Newton's method does.
+_EFFORT = 4  # Intervals deserve a better covariance than a step of Newton's method does.
 
 
 def measure(data: EncodedDataset, W: Floats) -> TrainingStatistics:

@@ -22,7 +22,7 @@ from separatrix.learning.problem import Problem
 from separatrix.learning.solvers.loss import curvatures
 from separatrix.learning.solvers.prior import Basis, Prior
 
-T = dict(most=100, least=0.5, rows=5, cwork=5e6)
+T = dict(least=0.5, rows=5, per=60, floor=3e6)
 _MOST_ENTRIES = 4_000_000  # The matrices of all the classes together have at most this many.
 _NEGLIGIBLE = 0.01  # A row is passed over if its curvature is under this share of the mean.
 
@@ -39,14 +39,14 @@ class Curvature:
     matrix: Floats  # (K, m, m) This is the Hessian among the leading directions.
 
     @classmethod
-    def of(cls, total: Total, prior: Prior, effort: float = 1) -> Self:
-        """Measure the curvature. More `effort` buys more leading directions, and more rows to measure them on."""
+    def of(cls, total: Total, prior: Prior, work: float) -> Self:
+        """Measure the curvature. The `work`, in multiply-adds for each class, buys leading directions and rows."""
         sums, squares = total(partial(_sums, prior))
         K = len(sums)
         totals = sums[:, -1] + 1e-300
         means = sums[:, :-1] / totals[:, None]
         diagonal = np.maximum(0, squares[:, :-1] - sums[:, :-1] * means)
-        most = min(T["most"] * effort ** (1 / 3), math.sqrt(_MOST_ENTRIES / K))
+        most = min((work / T["rows"]) ** (1 / 3), math.sqrt(_MOST_ENTRIES / K))
         m = int(min(most, (diagonal > T["least"]).sum(axis=1).max()))
         leading = np.zeros((K, 0), np.int64)
         matrix = np.empty((K, 0, 0))
@@ -55,7 +55,7 @@ class Curvature:
             leading = np.sort(np.argpartition(-diagonal, m - 1, axis=1)[:, :m])
             own = np.take_along_axis(diagonal, leading, axis=1)
             spreads = np.sqrt((1 + own) / totals[:, None])
-            spacings = totals / (effort * max(T["rows"] * m, T["cwork"] / (K * m**2)))
+            spacings = totals / (work / m**2)
             matrix = total(partial(_cross_products, prior, leading, means, spreads, spacings))
             sampled = matrix.diagonal(axis1=1, axis2=2)
             matrix[:, range(m), range(m)] = np.maximum(sampled, own - sampled / 2)  # A sample may miss a rare feature.

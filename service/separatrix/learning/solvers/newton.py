@@ -26,6 +26,7 @@ from separatrix.learning.solvers.prior import Prior
 T = TypeVar("T")
 
 _MOST_ITERATIONS = 100
+_MOST_VALUES = 10_000_000
 _MOST_HALVINGS = 30
 _NEAR = 2  # A rare class starts this much above the log of its size over the commonest class's.
 
@@ -87,7 +88,10 @@ class Iterate:
         return self.problem.total(function, along=self.chances, width=self.problem.K)
 
     def curvature(self, effort: float = 1) -> Curvature:
-        return Curvature.of(self.total, self.prior, effort)
+        """Measure the curvature. At an `effort` of 1, that takes about as long as the iterations that it saves."""
+        from separatrix.learning.solvers.curvature import T
+        values = min(self.problem.n * self.problem.row_cost, _MOST_VALUES)
+        return Curvature.of(self.total, self.prior, effort * max(T["floor"], T["per"] * values))
 
     def with_variances(self, variances: Floats) -> Self:
         """Return the same weights under other variances, except that a direction with none is removed."""
