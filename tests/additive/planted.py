@@ -63,5 +63,7 @@ class Planted:
             if term := self.terms.get(names):
                 cells = np.array([point.value for point in term.points]).reshape(len(term.points), -1)
                 truths = effect(*cells.T) - self.on_rows(names).mean()
-                found.append([point.lower <= truth <= point.upper for point, truth in zip(term.points, truths, strict=True)])
+                found.append(
+                    [point.lower <= truth <= point.upper for point, truth in zip(term.points, truths, strict=True)]
+                )
         return found

@@ -19,7 +19,8 @@ from separatrix.jit import compiled
 from separatrix.learning.options import Kind
 from separatrix.learning.solvers.prior import straight_line
 
-T = dict(power=1.0, ridge=0.1, side_power=1.0, orth=1, sm=9)
+_SIDE_RIDGE = 0.1  # A pair's side is a little rougher than a random walk.
+
 TableKind = Literal["line", "curve", "categories", "words", "pair"]
 
 
@@ -109,29 +110,30 @@ class Curve(Axis):
         return self.knots
 
     def shapes(self, means: Floats, deviations: Floats) -> dict[Kind, Floats]:
-        """A curve is a straight line plus a random walk from knot to knot. Two knots have room only for the line."""
-        line = straight_line(np.array(self.knots), means)[:, None]
-        waves = _random_walk(len(means), T["power"])
-        if T["orth"]:
-            waves = waves - line * (means * line[:, 0] @ waves)
-        return {"line": line, "curve": waves} if len(means) > 2 else {"line": line}
+        """A curve is a straight line, plus what a random walk from knot to knot adds to a line."""
+        line, bends = self._line_and_bends(means, _random_walk(len(means), 0))
+        return {"line": line, "curve": bends} if len(means) > 2 else {"line": line}
 
     def contrasts(self, means: Floats) -> Floats:
-        waves = _random_walk(len(means), T["side_power"], T["ridge"])[:, : T["sm"]]
+        """A side's line takes the place of the walk's slowest wave, so that a product of two numbers is simple."""
         means = means / (means.sum() or 1)
+        waves = _random_walk(len(means), _SIDE_RIDGE)
         waves = waves - means @ waves
-        return np.asarray(waves / (math.sqrt(means @ (waves**2).sum(axis=1)) or 1))
+        line, bends = self._line_and_bends(means, waves)
+        contrasts = np.column_stack([line * np.sqrt(means @ waves[:, :1] ** 2), bends[:, 1:]])
+        return np.asarray(contrasts / (math.sqrt(means @ (contrasts**2).sum(axis=1)) or 1))
+
+    def _line_and_bends(self, means: Floats, waves: Floats) -> tuple[Floats, Floats]:
+        line = straight_line(np.array(self.knots), means)
+        return line[:, None], waves - np.outer(line, means * line @ waves)
 
 
 @cache
-def _random_walk(count: int, power: float, ridge: float = 0) -> Floats:
+def _random_walk(count: int, ridge: float) -> Floats:
     """Return the principal components of a walk of `count` points, whose variance from end to end is 1."""
     angles = np.pi * np.arange(1, count) / count
     waves = math.sqrt(2 / count) * np.cos(np.outer(np.arange(count) + 0.5, angles))
-    stiffness = 2 - 2 * np.cos(angles)
-    if count > 1:
-        stiffness = stiffness[0] * (stiffness / stiffness[0]) ** power + ridge
-    return np.asarray(waves / np.sqrt((count - 1) * stiffness))
+    return np.asarray(waves / np.sqrt((count - 1) * (2 - 2 * np.cos(angles) + ridge)))
 
 
 class Empty(Axis):

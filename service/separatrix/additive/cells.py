@@ -4,7 +4,7 @@ A number is itself, a category is its position or UNKNOWN, and an empty cell is 
 """
 
 from collections.abc import Sequence
-from typing import ClassVar, Literal, NamedTuple, Protocol, Self
+from typing import Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +17,8 @@ Content = Literal["numbers", "categories", "words"]
 class Column(Protocol):
     """What the terms know of a column. The readers in `features` are such columns."""
 
-    holds: ClassVar[Content]
+    @property
+    def holds(self) -> Content: ...
 
     @property
     def column(self) -> str: ...

@@ -35,6 +35,11 @@ class Component(NamedTuple):
     size: int
 
 
+def owners_of(components: Sequence[Component]) -> Integers:
+    """Return the component of each direction."""
+    return np.repeat(np.arange(len(components)), [each.size for each in components])
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     """Unless it is given another term, a number has a line, a category is one-hot, and a text has its words' counts."""
@@ -182,7 +187,7 @@ class Design:
             return Prior.ridge(self.width, options.c)
         basis, components = self.components(problem.moments, standardizes=options.variances is not None)
         variances = [options.variance(kind, name) for kind, name, _ in components]
-        return Prior(basis, np.repeat(variances, [each.size for each in components]))
+        return Prior(basis, np.array(variances)[owners_of(components)])
 
 
 def csr(starts: Integers, indices: Integers, data: Floats, d: int) -> Matrix:

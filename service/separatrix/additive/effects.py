@@ -20,7 +20,7 @@ from separatrix.additive.positions import UNKNOWN
 from separatrix.additive.terms import Term
 from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.jit import compiled
-from separatrix.learning.compiled.rows import Csr, as_csr, dense
+from separatrix.learning.compiled.rows import Csr, as_csr
 
 
 @dataclass(frozen=True)

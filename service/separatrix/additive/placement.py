@@ -15,7 +15,7 @@ from separatrix.common.schema import Floats
 from separatrix.learning.options import PriorOptions
 from separatrix.learning.solvers.prior import without_outliers
 
-T = dict(side=10)
+SIDE_KNOTS = 10
 SIDE_CATEGORIES = 8
 
 
@@ -51,7 +51,7 @@ class Placement:
         sides: dict[str, AnyAxis] = {}
         for cells, (name, column) in zip(self.cells.values.T, self.plain.columns.items(), strict=True):
             if column.holds == "numbers":
-                knots = place_knots(*self._numbers[name], T["side"])
+                knots = place_knots(*self._numbers[name], SIDE_KNOTS)
                 own = np.array(self._knots[name])
                 if len(own) > len(knots):  # With the curve's knots, the pair's marginal effect fits into that curve.
                     knots = np.unique(own[own.searchsorted(knots)]).tolist()

@@ -8,7 +8,7 @@ Lou, Caruana, Gehrke and Hooker, Accurate intelligible models with pairwise inte
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,8 @@ from separatrix.learning.compiled.rows import as_csr
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.solvers.prior import Basis
 
-T = dict(pen=1.0, modes=4, work=1e9)
+_LEADING_CONTRASTS = 4
+_WORK = 1e9  # Screening takes about this many multiply-adds at most, unless that leaves too few rows.
 _VARIANCES = np.array([0.01, 0.06, 0.4, 2.5], np.float32)  # A pair's evidence is that of the best of these.
 _FEWEST_ROWS = 2_000
 
@@ -50,20 +51,20 @@ class Contrasts:
         for name, span in zip(design.columns, design.spans, strict=True):
             block = np.zeros((span.stop - span.start, 0))
             if side := placement.sides.get(name):
-                block = side.contrasts(means[span])[:, : T["modes"] if side.reads == "numbers" else None]
+                block = side.contrasts(means[span])[:, : _LEADING_CONTRASTS if side.reads == "numbers" else None]
                 block = block if block.size else np.zeros((len(block), 1))  # A constant column has no contrast.
             blocks.append(block)
         *starts, size = np.cumsum([0, *(block.shape[1] for block in blocks if block.size)]).tolist()
         n = X.shape[0]
-        rows = np.arange(0, n, min(1 + n // _FEWEST_ROWS, 1 + int(n * K * size**2 / T["work"])))
+        rows = np.arange(0, n, min(1 + n // _FEWEST_ROWS, 1 + int(n * K * size**2 / _WORK)))
         reserve_per_thread("Screening the pairs", 24 * len(rows) * size + 80 * size**2)
         values = Basis.of(blocks).project(as_csr(X), rows, np.arange(size), np.ones(size))
         return cls(list(placement.sides), starts, rows, values)
 
 
-def evidence_of(G: Floats, H: Floats, variance: Floats | float = 1.0) -> Floats:
+def evidence_of(G: Floats, H: Floats, variance: Any = 1.0) -> Floats:
     spread = 1 + variance * H
-    return np.asarray((variance * G**2 / spread - T['pen'] * np.log(spread)) / 2)
+    return np.asarray((variance * G**2 / spread - T["pen"] * np.log(spread)) / 2)
 
 
 def ranked_pairs(contrasts: Contrasts, r: Floats, h: Floats, most: int) -> list[Candidate]:
@@ -84,5 +85,3 @@ def ranked_pairs(contrasts: Contrasts, r: Floats, h: Floats, most: int) -> list[
         Candidate([names[firsts[at]], names[seconds[at]]], float(best[at]), float(_VARIANCES[by_pair[:, at].argmax()]))
         for at in np.argsort(-best, kind="stable")[:most]
     ]
-
-

@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from separatrix.additive.cells import Cells
-from separatrix.additive.design import Component, Design
+from separatrix.additive.design import Component, Design, owners_of
 from separatrix.additive.placement import Placement
 from separatrix.additive.screening import Candidate, Contrasts, evidence_of, ranked_pairs
-from separatrix.additive.variances import Evidence, doubtful, learn_variances, owners_of, settled
+from separatrix.additive.variances import Evidence, doubtful, learn_variances, settled
 from separatrix.common.schema import Floats
 from separatrix.learning.compiled.products import scores_of
 from separatrix.learning.options import Kind, PriorOptions
@@ -22,11 +22,11 @@ from separatrix.learning.solvers import loss
 from separatrix.learning.solvers.newton import Iterate
 from separatrix.learning.solvers.prior import Basis, Prior
 
-T = dict(steps=3, psteps=1, admit=0.0, gate=0.6, opg=1)
+_STEPS = 3  # The variances need no more. Further updates overfit where the classes come apart.
+_BEYOND_CHANCE = 2.4  # The first pair's evidence must be this many times the log of the number of columns.
 _FIRST_VARIANCES: dict[Kind, float] = {"line": 1.0, "curve": 1.0, "category": 0.5, "words": 10.0}
 MOST_NUMBERS = 200  # More columns of numbers than this get lines, which share one variance.
 _SELECTION_ROUNDS = 12
-
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,20 +68,20 @@ class Selection:
         problem, basis, components = rows.stacked(design)
         variances = np.array([_FIRST_VARIANCES[each.kind] for each in components])
         fit = Iterate.first(problem, Prior(basis, variances[owners_of(components)]))
-        fit, variances, evidence = learn_variances(fit, components, variances, T["steps"])
+        fit, variances, evidence = learn_variances(fit, components, variances, _STEPS)
         return cls(design, components, variances, fit, evidence)
 
     def with_pairs(self, rows: TrainingRows, count: int) -> Self:
-        """Add up to `count` pairs, if the best has more evidence than chance gives, and learn the variances again."""
+        """Add up to `count` pairs, and update the variances. A first pair needs more evidence than chance gives."""
         new = [each for each in self.candidates(rows, count) if each.evidence > 0]
-        if not new or new[0].evidence < T["gate"] * 2 * math.log(len(rows.placement.sides)):
+        if not new or (not self.pairs and new[0].evidence < _BEYOND_CHANCE * math.log(len(rows.placement.sides))):
             return self
         design = replace(self.design, given=[*self.design.given, *(rows.placement.pair(each.columns) for each in new)])
         problem, basis, components = rows.stacked(design)
         variances = np.append(self.variances, [each.variance for each in new])
         prior = Prior(basis, variances[owners_of(components)])
         U = np.insert(self.fit.U, [-1] * (len(prior.variances) - len(self.fit.prior.variances)), 0, axis=1)
-        fit, variances, evidence = learn_variances(Iterate.at(problem, prior, U), components, variances, T["psteps"])
+        fit, variances, evidence = learn_variances(Iterate.at(problem, prior, U), components, variances, 1)
         return type(self)(design, components, variances, fit, evidence)
 
     def pruned(self, rows: TrainingRows) -> Self:
@@ -108,7 +108,8 @@ class Selection:
         present = [term.columns for term in self.design.given if term.is_pair]
         r = loss.residuals(rows.labels, chances)
         h = loss.curvatures(rows.labels, chances)
-        h = [h, r**2, h * (r**2).sum(axis=0) / (1e-300 + h.sum(axis=0)), (r**2 + h * (r**2).sum(axis=0) / (1e-300 + h.sum(axis=0))) / 2][T["opg"]]
+        # The fit has shrunk the residuals of its own rows, so pairs are judged against residuals of that size.
+        h *= (r**2).sum(axis=0) / (1e-300 + h.sum(axis=0))
         ranked = ranked_pairs(rows.contrasts, r, h, count + len(present))
         return [each for each in ranked if each.columns not in present][:count]
 

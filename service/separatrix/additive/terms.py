@@ -34,7 +34,7 @@ class Term(Schema):
 
     @classmethod
     def of(cls, *axes: AnyAxis) -> Self:
-        return cls.model_construct(axes=list(axes))
+        return cls(axes=list(axes))
 
     @property
     def columns(self) -> list[str]:

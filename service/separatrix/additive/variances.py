@@ -1,37 +1,41 @@
-"""Learns the variance of each term while Newton's method fits the weights, and drops the terms that say nothing.
+"""Learns the variance of each term while Newton's method fits the weights, and finds the terms that say nothing.
 
 After each step, a term's variance v becomes v·‖u‖² / edf, where u holds its coordinates and edf is its effective
-degrees of freedom. This climbs the marginal likelihood. Each variance is also pulled towards the pooled variance of its
-kind, so that a term with few degrees of freedom borrows from the others.
+degrees of freedom. This climbs the marginal likelihood. Each variance is also pulled towards the median of its kind,
+with one degree of freedom, so that a term about which the rows say little borrows from the others.
 
 Wood and Fasiolo, A generalized Fellner-Schall method for smoothing parameter optimization (2017).
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from separatrix.additive.design import Component
+from separatrix.additive.design import Component, owners_of
 from separatrix.common.schema import Flags, Floats, Integers
 from separatrix.learning.solvers.covariance import Covariance
 from separatrix.learning.solvers.loss import curvatures
 from separatrix.learning.solvers.newton import Iterate
 
-T = dict(acc=0.4, nu=2.0, gamma=0.3, mgamma=0.8, settle=0.01, drop=0.2, halvings=3, slack=1.0, zl=2.5, zc=3.0, zp=4.0, collapsed=0.1)
+_ACCURACY = 0.4  # Conjugate gradients need only shrink the residual this far.
 _MOST_STEPS = 12
 _MOST_VARIANCE = 1e6
+_LEAST_FREEDOM = 0.1  # A variance has collapsed if its term has fewer degrees of freedom.
+# A term must exceed what chance gives by this many standard deviations. A pair was picked as the best of many, so
+# chance gives it more.
+_SIGNIFICANT = 3.0
+_PICKED = 2.5
 
 
 class Evidence(NamedTuple):
-    statistics: Floats  # Each component has a Wald statistic.
-    bars: Floats  # Chance seldom gives a statistic above its bar.
+    """Each component's Wald statistic, and the mean and the standard deviation that chance would give it."""
 
-
-def owners_of(components: Sequence[Component]) -> Integers:
-    """Return the component of each direction."""
-    return np.repeat(np.arange(len(components)), [each.size for each in components])
+    statistics: Floats
+    means: Floats
+    deviations: Floats
 
 
 def learn_variances(
@@ -44,63 +48,70 @@ def learn_variances(
     for _ in range(steps):
         fit = fit.with_variances(variances[owners])
         covariance = Covariance.of(fit.curvature())
-        fit = fit.step(covariance, T["acc"])
+        fit = fit.step(covariance, _ACCURACY)
         squares = fit.U[:, :-1] ** 2
         freedom = summed(covariance.degrees_of_freedom)
-        before, variances = variances, _updated(variances * summed(squares.sum(axis=0)), freedom, kinds)
-    spread = np.sqrt(2 * covariance.free_share * summed(((1 - covariance.diagonal) ** 2).sum(axis=0)))
-    margins = np.select([kinds == "pair", kinds == "curve"], [T["zp"], T["zc"]], T["zl"])
-    evidence = Evidence(summed((squares / covariance.diagonal).sum(axis=0)), 1e-300 + freedom + margins * spread)
-    evidence.statistics[kinds == "words"] = np.inf  # A text column always stays, so that `/learn` can build on it.
-    variances = variances * _inflation(fit) * (freedom > T["collapsed"])
+        before = variances
+        variances = _pooled(before * summed(squares.sum(axis=0)), freedom, kinds)
+    statistics = summed((squares * (1 + covariance.curvature.diagonal)).sum(axis=0))
+    statistics = np.where(kinds == "words", np.inf, statistics)  # Text always stays, so that `/learn` can build on it.
+    deviations = 1e-150 + np.sqrt(2 * covariance.free_share * summed(((1 - covariance.diagonal) ** 2).sum(axis=0)))
+    evidence = Evidence(statistics, freedom + _PICKED * deviations * (kinds == "pair"), deviations)
+    variances = variances * _inflation(fit) * ((freedom > _LEAST_FREEDOM) | (kinds == "words"))
     curvature = covariance.curvature.rescaled(np.sqrt(variances / np.where(before, before, 1))[owners])
     return settled(fit.with_variances(variances[owners]), Covariance.of(curvature)), variances, evidence
 
 
-def settled(current: Iterate, covariance: Covariance | None = None) -> Iterate:
-    """Step on until a step gains little. That is near enough to the minimum for screening and validation."""
+def settled(fit: Iterate, covariance: Covariance | None = None) -> Iterate:
+    """Step on until the objective is within about 1% of its minimum, which is enough for screening and validation."""
     for _ in range(_MOST_STEPS):
-        covariance = covariance or Covariance.of(current.curvature())
-        before = current.objective
-        current = current.step(covariance, T["acc"])
-        if current.gain(covariance) < T["settle"] * before and current.objective > (1 - T["drop"]) * before:
+        covariance = covariance or Covariance.of(fit.curvature())
+        before = fit.objective
+        fit = fit.step(covariance, _ACCURACY)
+        # After a long step the covariance is out of date, and so is its estimate of what is left to gain.
+        if fit.gain(covariance) < 0.01 * before and fit.objective > 0.8 * before:
             break
         covariance = None
-    return current
-
-
-def _updated(squares: Floats, freedom: Floats, kinds: Floats) -> Floats:
-    updated = np.zeros(len(kinds))
-    for kind in np.unique(kinds):
-        if (own := (kinds == kind) & (freedom > 1e-9)).any():
-            pooled = squares[own].sum() / freedom[own].sum()
-            updated[own] = (squares[own] + T["nu"] * pooled) / (freedom[own] + T["nu"])
-    return np.minimum(updated, _MOST_VARIANCE)
-
-
-def _inflation(current: Iterate) -> float:
-    """Return a factor for all the variances, which grows as the classes come apart.
-
-    The update ignores that larger weights lower the curvature. Where they do so by much, its variances are too small.
-    """
-    totals = current.problem.class_totals
-    at_first = (totals * (1 - totals / totals.sum()))[current.problem.positive_classes].sum()
-    now = current.total(lambda block, chances: curvatures(block, chances).sum())
-    return float(max(1, at_first / (now + 1e-9)) ** (T["gamma"] if current.problem.K == 1 else T["mgamma"]))
+    return fit
 
 
 def doubtful(fit: Iterate, evidence: Evidence, owners: Integers) -> Flags:
     """Mark the components that chance could explain, both one by one and as a whole.
 
-    Each of several correlated terms seems needless beside the others. So the weakest are removed together, and if that
-    costs more than chance would, only half as many are.
+    Correlated terms can share an effect, and then each is weak. So only as many of the weakest are marked as can be
+    removed together at the cost that chance would give.
     """
-    ranks = np.argsort(np.argsort(evidence.statistics / evidence.bars, kind="stable"))
-    count = np.count_nonzero(evidence.statistics < evidence.bars)
-    for _ in range(T["halvings"]):
-        is_doubtful: Flags = ranks < count
-        without = fit.with_variances(fit.prior.variances * ~is_doubtful[owners])
-        if 2 * (without.objective - fit.objective) <= evidence.bars[is_doubtful].sum() * T["slack"]:
-            return is_doubtful
-        count //= 2
-    return np.zeros(len(ranks), bool)
+    statistics, means, deviations = evidence
+    strengths = statistics / (means + _SIGNIFICANT * deviations)
+    ranks = np.argsort(np.argsort(strengths, kind="stable"))
+
+    def matter(count: int) -> bool:
+        is_removed = ranks < count
+        cost = 2 * (fit.with_variances(fit.prior.variances * ~is_removed[owners]).objective - fit.objective)
+        return bool(cost > means[is_removed].sum() + _SIGNIFICANT * np.linalg.norm(deviations[is_removed]))
+
+    count = np.count_nonzero(strengths < 1)
+    if matter(count):
+        count = bisect_left(range(1, count), True, key=matter)
+    return np.asarray(ranks < count)
+
+
+def _pooled(squares: Floats, freedom: Floats, kinds: Floats) -> Floats:
+    """Return squares / freedom for each component, pulled towards the median of its kind."""
+    variances = np.zeros(len(kinds))
+    for kind in np.unique(kinds):
+        if (own := (kinds == kind) & (freedom > 1e-9)).any():
+            variances[own] = (squares[own] + np.median(squares[own] / freedom[own])) / (freedom[own] + 1)
+    return np.minimum(variances, _MOST_VARIANCE)
+
+
+def _inflation(fit: Iterate) -> float:
+    """Return a factor for all the variances, which grows as the classes come apart.
+
+    The update ignores that larger weights lower the curvature, so its variances are too small where they do so by
+    much. With several classes it also counts the boundary between two of them twice. The powers are empirical.
+    """
+    totals = fit.problem.class_totals
+    at_first = (totals * (1 - totals / totals.sum()))[fit.problem.positive_classes].sum()
+    now = fit.total(lambda block, chances: curvatures(block, chances).sum())
+    return float(max(1, at_first / (now + 1e-9)) ** (0.3 if fit.problem.K == 1 else 0.8))

@@ -81,7 +81,7 @@ class TermOptions(Options):
     terms: Terms = "linear"
     """A straight line for each number, a curve for each, or curves and some pairs of columns."""
     knots: Omissible[Annotated[Whole, Field(ge=2, le=256)]] = None
-    """The most knots of a curve. By default 24 to 128, as the rows allow, and fewer in a wide table."""
+    """The most knots of a curve. By default 24 to 64, as the rows allow, and fewer in a wide table."""
     curve_variance: Omissible[Variance] = None
     """How far a curve may stray from a straight line. By default 4."""
     pairs: Omissible[

@@ -1,7 +1,7 @@
 """`auto` chooses the options of a logistic model: its terms, and a variance for each.
 
-Every fold runs the whole procedure, one stage at a time. The first stage learns a variance for each column's term. Each
-later stage adds pairs or scales the variances, and is kept only if it lowers the loss of the held-out rows. The stages
+Every fold runs the whole procedure, one stage at a time. The first stage learns a variance for each column's term. The
+later stages add pairs, drop terms and scale the variances, and the held-out rows decide which are kept. The stages
 that were kept then run on all the rows. The work is bounded by counts, so the same data and seed give the same model.
 """
 
@@ -16,6 +16,7 @@ from scipy.special import entr
 
 from separatrix.additive.cells import Cells
 from separatrix.additive.selection import Selection, TrainingRows, best_columns
+from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
 from separatrix.datasets.dataset import EncodedDataset
 from separatrix.datasets.executor import Executor
@@ -35,7 +36,9 @@ from separatrix.validation.cross_validation import over_folds
 from separatrix.validation.dispersion import dispersion
 from separatrix.validation.folds import Folds
 
-T = dict(rounds=(15, 15), more=0.03, pse=0.3, se=0.0, lg=0.002, temp=1.15, far=2.0, factor=4.0, wse=0.3)
+_PAIR_ROUNDS = (15, 15)
+_LEAST_GAIN = 0.002  # A stage must lower the loss by this share of a constant model's.
+_GAIN_FOR_MORE = 0.03  # Another round of pairs is tried after one that lowered the loss by this share.
 _MOST_SCALINGS = 5
 _MOST_CLASSES = 40  # With more classes, there are no curves and no pairs.
 _MOST_CURVE_VALUES = 200_000_000  # Curves double the values in each row.
@@ -57,7 +60,7 @@ class Choice:
 class Candidate:
     stages: list[Stage]
     summary: dict[str, Any]
-    selections: list[Selection]  # Each fold has one.
+    selections: list[Selection]  # Each fold has one. They hold the folds' features, so only the best keeps them.
     scores: Floats
     held_out: Problem  # It has the classes of the scored rows, and weights that sum to 1.
     copies: Floats
@@ -72,18 +75,22 @@ class Candidate:
 
     @property
     def least_gain(self) -> float:
-        """Return the smallest gain in loss that is worth a stage. It is a share of a constant model's loss."""
-        return float(T["lg"] * entr(self.held_out.class_totals).sum())
+        """Return the smallest gain in loss that is worth a stage."""
+        return float(_LEAST_GAIN * entr(self.held_out.class_totals).sum())
 
-    def beats(self, simpler: "Candidate", standard_errors: float, least: float = 1) -> bool:
-        gain = simpler.loss - self.loss
-        deviations = (simpler.losses - self.losses - gain) * self.held_out.sample_weight
-        return bool(gain > max(standard_errors * np.sqrt((deviations**2 / self.copies).sum()), least * self.least_gain))
+    def gain_over(self, other: "Candidate") -> tuple[float, float]:
+        """Return how much lower its loss is, and the standard error of that."""
+        gain = other.loss - self.loss
+        deviations = (other.losses - self.losses - gain) * self.held_out.sample_weight
+        return gain, float(np.sqrt((deviations**2 / self.copies).sum()))
 
     def prefers(self, temperature: float) -> bool:
         """Return whether the loss would be lower with the scores spread out by this factor."""
         mean = self.held_out.sample_weight @ self.scores
-        return bool(self._losses(mean + temperature * (self.scores - mean)) @ self.held_out.sample_weight < self.loss - self.least_gain / 4)
+        return bool(
+            self._losses(mean + temperature * (self.scores - mean)) @ self.held_out.sample_weight
+            < self.loss - self.least_gain / 4
+        )
 
     def _losses(self, scores: Floats) -> Floats:
         return row_losses(scores, self.held_out.classes, self.held_out.positive_classes)[0]
@@ -121,36 +128,44 @@ class _Search:
     best: Candidate | None = None  # It is updated after each stage, in case the time runs out in the next.
 
     def run(self) -> None:
-        self.best = best = self._try(partial(_first, self.base), {"terms": self.base.terms})
-        room = most_pairs(self.data, self._column_count) if self.options.terms == "pairs" and self.base.knots else 0
-        for count in T["rounds"]:
-            allowed = best.summary.get("most_pairs", 0)
+        self.best = self._try(partial(_first, self.base), {"terms": self.base.terms})
+        if self.options.terms == "pairs" and self.base.knots:
+            self.best = self._with_pairs(self.best)
+        pruned = self._try(Selection.pruned, {"pruned": True})
+        gain, standard_error = pruned.gain_over(self.best)
+        if gain >= -standard_error:  # The simpler model wins unless it is clearly worse.
+            self.best = pruned
+        self.best = self._scaled(self.best)
+
+    def _with_pairs(self, best: Candidate) -> Candidate:
+        room = most_pairs(self.data, self._column_count)
+        allowed = 0
+        for count in _PAIR_ROUNDS:
             if (count := min(count, room - allowed)) <= 0:
                 break
-            stage = partial(Selection.with_pairs, count=count)
-            candidate = self._try(stage, {"terms": "pairs", "most_pairs": allowed + count})
-            if not candidate.beats(best, T["se"]):
-                break
-            is_worth_more = candidate.loss < (1 - T["more"]) * best.loss
-            self.best = best = candidate
-            if not is_worth_more:
-                break
-        candidate = self._try(Selection.pruned, {"pruned": True})
-        if not best.beats(candidate, T["pse"], 0):
-            self.best = best = candidate
-        # The marginal likelihood can misjudge the variances, as it does for text. The scores then show which way.
-        for sign in 1, -1:
-            for _ in range(_MOST_SCALINGS):
-                if not best.prefers(T["temp"] ** sign):
-                    break
-                factor = T["factor"] ** (sign * (1 + best.prefers(T["far"] ** sign)))
-                summary = {"variance_scale": factor * best.summary.get("variance_scale", 1)}
-                candidate = self._try(partial(Selection.scaled, factor=factor), summary)
-                if not candidate.beats(best, T["wse"]):
-                    break
+            allowed += count
+            candidate = self._try(partial(Selection.with_pairs, count=count), {"terms": "pairs", "most_pairs": allowed})
+            gain = best.loss - candidate.loss
+            if gain > best.least_gain:
                 self.best = best = candidate
-            if "variance_scale" in best.summary:
+            if gain <= max(best.least_gain, _GAIN_FOR_MORE * best.loss):
                 break
+        return best
+
+    def _scaled(self, best: Candidate) -> Candidate:
+        """Scale the variances while the held-out scores are too timid or too bold, as they tend to be for text."""
+        sign = 1 if best.prefers(1.15) else -1
+        scale = 1.0
+        for _ in range(_MOST_SCALINGS):
+            if not best.prefers(1.15**sign):
+                break
+            factor = (16.0 if best.prefers(2.0**sign) else 4.0) ** sign
+            scale *= factor
+            candidate = self._try(partial(Selection.scaled, factor=factor), {"variance_scale": scale})
+            if best.loss - candidate.loss <= best.least_gain:
+                break
+            self.best = best = candidate
+        return best
 
     @cached_property
     def base(self) -> LogisticOptions:
@@ -201,6 +216,9 @@ class _Search:
             columns, rows = self.rows_of(training)
             return rows, held_out.only(columns).cells
 
+        # A fold holds its features under two candidates at once, and a row has a few more values for each column.
+        values = 4 * self.data.problem.row_cost + 4 * sum(_PAIR_ROUNDS)
+        reserve("Cross-validation", 24 * self.folds.count * len(self.folds.sample) * values)
         return in_parallel(split, range(self.folds.count))
 
     def _try(self, stage: Stage, summary: dict[str, Any]) -> Candidate:
@@ -208,6 +226,9 @@ class _Search:
         progress = self.budget.progress = len(self.tried) / (len(self.tried) + 2)
         budget = replace(self.budget, report=lambda _: self.budget.report(progress))
         best = self.best
+        for each in self.tried:
+            if each is not best:
+                each.selections.clear()
         starts = best.selections if best else [None] * self.folds.count
         trainers = [partial(_run, [stage], start, rows) for start, (rows, _) in zip(starts, self._splits, strict=True)]
         selections, scores = over_folds(trainers, [cells for _, cells in self._splits], self.executor, budget)

@@ -18,7 +18,7 @@ KNOT_ROWS = 50_000  # Knots are placed on this many rows at most, evenly spaced.
 DEFAULT_PAIRS = 20
 MOST_PAIRED_COLUMNS = 100
 
-T = dict(kmax=128, ktot=640, kmin=24)
+_CURVE_FEATURES = 640  # By default, all the curves together have at most this many knots.
 _FEWEST_KNOTS = 6
 _MOST_CURVE_FEATURES = 4_000
 _PAIR_VALUES = 16_000_000  # Beyond this many values in all rows, a model has fewer pairs.
@@ -41,8 +41,8 @@ def resolved(options: LogisticOptions, data: EncodedDataset) -> LogisticOptions:
     if options.tf_idf is None and options.terms != "linear" and feature_map.text_readers:
         changes["tf_idf"] = True
     if terms != "linear":
-        by_rows = min(T["kmax"], max(T["kmin"], int(data.problem.class_totals.sum()) // 100))
-        knots = options.knots or max(_FEWEST_KNOTS, min(by_rows, T["ktot"] // max(1, numbers)))
+        by_rows = min(64, max(24, int(data.problem.class_totals.sum()) // 100))
+        knots = options.knots or max(_FEWEST_KNOTS, min(by_rows, _CURVE_FEATURES // max(1, numbers)))
         changes["knots"] = min(knots, _MOST_CURVE_FEATURES // max(1, numbers))
         changes["curve_variance"] = options.curve_variance or (None if options.variances else options.default("curve"))
     if terms == "pairs":

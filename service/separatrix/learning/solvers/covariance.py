@@ -4,7 +4,6 @@ It preconditions Newton's steps, and it gives each direction's degrees of freedo
 of the weights, from which the intervals of effects come.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -75,4 +74,5 @@ class Covariance:
             R[len(leading) :, :-1] = signs * np.sqrt(self.diagonal[k] / _RANDOM_ROWS)
             R[len(leading) :, leading] = 0
         R[: len(leading), leading] = np.linalg.cholesky(self.matrix[k]).T
-        return R * math.sqrt(self.free_share)
+        # If all classes are confused alike, the variances shrink by `free_share`. If each has one rival, they hardly do.
+        return np.asarray(R * self.free_share**0.25)

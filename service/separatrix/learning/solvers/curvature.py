@@ -22,7 +22,8 @@ from separatrix.learning.problem import Problem
 from separatrix.learning.solvers.loss import curvatures
 from separatrix.learning.solvers.prior import Basis, Prior
 
-T = dict(least=0.5, rows=5, per=60, floor=3e6)
+_ROWS_PER_DIRECTION = 5
+_LEAST_LEADING = 0.5  # A direction can lead if its curvature is this share of its prior's.
 _MOST_ENTRIES = 4_000_000  # The matrices of all the classes together have at most this many.
 _NEGLIGIBLE = 0.01  # A row is passed over if its curvature is under this share of the mean.
 
@@ -46,8 +47,8 @@ class Curvature:
         totals = sums[:, -1] + 1e-300
         means = sums[:, :-1] / totals[:, None]
         diagonal = np.maximum(0, squares[:, :-1] - sums[:, :-1] * means)
-        most = min((work / T["rows"]) ** (1 / 3), math.sqrt(_MOST_ENTRIES / K))
-        m = int(min(most, (diagonal > T["least"]).sum(axis=1).max()))
+        most = min((work / _ROWS_PER_DIRECTION) ** (1 / 3), math.sqrt(_MOST_ENTRIES / K))
+        m = int(min(most, (diagonal > _LEAST_LEADING).sum(axis=1).max()))
         leading = np.zeros((K, 0), np.int64)
         matrix = np.empty((K, 0, 0))
         if m:

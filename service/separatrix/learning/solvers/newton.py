@@ -26,7 +26,8 @@ from separatrix.learning.solvers.prior import Prior
 T = TypeVar("T")
 
 _MOST_ITERATIONS = 100
-_MOST_VALUES = 10_000_000
+_LEAST_WORK = 3e6
+_MOST_WORK = 5e8
 _MOST_HALVINGS = 30
 _NEAR = 2  # A rare class starts this much above the log of its size over the commonest class's.
 
@@ -89,9 +90,8 @@ class Iterate:
 
     def curvature(self, effort: float = 1) -> Curvature:
         """Measure the curvature. At an `effort` of 1, that takes about as long as the iterations that it saves."""
-        from separatrix.learning.solvers.curvature import T
-        values = min(self.problem.n * self.problem.row_cost, _MOST_VALUES)
-        return Curvature.of(self.total, self.prior, effort * max(T["floor"], T["per"] * values))
+        work = np.clip(100 * self.problem.n * self.problem.row_cost, _LEAST_WORK, _MOST_WORK)
+        return Curvature.of(self.total, self.prior, effort * work)
 
     def with_variances(self, variances: Floats) -> Self:
         """Return the same weights under other variances, except that a direction with none is removed."""
