@@ -64,7 +64,7 @@ class Contrasts:
 
 def evidence_of(G: Floats, H: Floats, variance: Any = 1.0) -> Floats:
     spread = 1 + variance * H
-    return np.asarray((variance * G**2 / spread - T["pen"] * np.log(spread)) / 2)
+    return np.asarray((variance * G**2 / spread - np.log(spread)) / 2)
 
 
 def ranked_pairs(contrasts: Contrasts, r: Floats, h: Floats, most: int) -> list[Candidate]:

@@ -23,7 +23,8 @@ from separatrix.learning.solvers.newton import Iterate
 from separatrix.learning.solvers.prior import Basis, Prior
 
 _STEPS = 3  # The variances need no more. Further updates overfit where the classes come apart.
-_BEYOND_CHANCE = 2.4  # The first pair's evidence must be this many times the log of the number of columns.
+_BEYOND_CHANCE = 2.4  # Chance seldom gives any pair evidence of this many times the log of the number of columns.
+_LEAST_EVIDENCE = 2
 _FIRST_VARIANCES: dict[Kind, float] = {"line": 1.0, "curve": 1.0, "category": 0.5, "words": 10.0}
 MOST_NUMBERS = 200  # More columns of numbers than this get lines, which share one variance.
 _SELECTION_ROUNDS = 12
@@ -71,25 +72,36 @@ class Selection:
         fit, variances, evidence = learn_variances(fit, components, variances, _STEPS)
         return cls(design, components, variances, fit, evidence)
 
+    def has_evident_pair(self, rows: TrainingRows) -> bool:
+        """Return whether the best pair has more evidence than chance gives the best of so many."""
+        return any(
+            each.evidence > _BEYOND_CHANCE * math.log(len(rows.placement.sides)) for each in self.candidates(rows, 1)
+        )
+
     def with_pairs(self, rows: TrainingRows, count: int) -> Self:
-        """Add up to `count` pairs, and update the variances. A first pair needs more evidence than chance gives."""
-        new = [each for each in self.candidates(rows, count) if each.evidence > 0]
-        if not new or (not self.pairs and new[0].evidence < _BEYOND_CHANCE * math.log(len(rows.placement.sides))):
+        """Add up to `count` pairs that have evidence, and update the variances."""
+        new = [each for each in self.candidates(rows, count) if each.evidence > _LEAST_EVIDENCE]
+        if not new:
             return self
         design = replace(self.design, given=[*self.design.given, *(rows.placement.pair(each.columns) for each in new)])
         problem, basis, components = rows.stacked(design)
         variances = np.append(self.variances, [each.variance for each in new])
         prior = Prior(basis, variances[owners_of(components)])
         U = np.insert(self.fit.U, [-1] * (len(prior.variances) - len(self.fit.prior.variances)), 0, axis=1)
-        fit, variances, evidence = learn_variances(Iterate.at(problem, prior, U), components, variances, 1)
+        fit, variances, evidence = learn_variances(Iterate.at(problem, prior, U), components, variances, steps=1)
         return type(self)(design, components, variances, fit, evidence)
 
-    def pruned(self, rows: TrainingRows) -> Self:
-        """Drop the terms that chance could explain."""
-        return self._with_variances(self.variances * ~doubtful(self.fit, self.evidence, owners_of(self.components)))
+    def pruned(self, rows: TrainingRows, keeps_pairs: bool) -> Self:
+        """Drop the small terms that chance could explain."""
+        is_kept = [keeps_pairs and each.kind == "pair" for each in self.components]
+        evidence = self.evidence._replace(statistics=np.where(is_kept, np.inf, self.evidence.statistics))
+        return self._with_variances(self.variances * ~doubtful(self.fit, evidence, owners_of(self.components)))
 
-    def scaled(self, rows: TrainingRows, factor: float) -> Self:
-        return self._with_variances(self.variances * factor)
+    def scaled(self, rows: TrainingRows, factor: float, kind: Kind | None = None) -> Self:
+        """Multiply the variances of one kind, or all of them, by a factor."""
+        return self._with_variances(
+            self.variances * [factor if kind in (None, each.kind) else 1 for each in self.components]
+        )
 
     def scores(self, cells: Cells) -> Floats:
         return scores_of(self.design.expand(cells)[0], self.fit.W)

@@ -28,12 +28,15 @@ _LEAST_FREEDOM = 0.1  # A variance has collapsed if its term has fewer degrees o
 # chance gives it more.
 _SIGNIFICANT = 3.0
 _PICKED = 2.5
+# Real columns seldom have no effect at all, so a term is dropped only if its typical effect is also below this. A line
+# is easy to read, and text always stays, so that `/learn` can build on it.
+_SMALL = {"line": 0.1, "curve": 0.25, "category": 0.25, "pair": 0.25, "words": 0.0}
 
 
 class Evidence(NamedTuple):
     """Each component's Wald statistic, and the mean and the standard deviation that chance would give it."""
 
-    statistics: Floats
+    statistics: Floats  # It is infinite for a component that is too large to drop.
     means: Floats
     deviations: Floats
 
@@ -54,7 +57,8 @@ def learn_variances(
         before = variances
         variances = _pooled(before * summed(squares.sum(axis=0)), freedom, kinds)
     statistics = summed((squares * (1 + covariance.curvature.diagonal)).sum(axis=0))
-    statistics = np.where(kinds == "words", np.inf, statistics)  # Text always stays, so that `/learn` can build on it.
+    is_small = np.sqrt(statistics / covariance.curvature.totals.sum()) < [_SMALL[kind] for kind in kinds]
+    statistics = np.where(is_small, statistics, np.inf)
     deviations = 1e-150 + np.sqrt(2 * covariance.free_share * summed(((1 - covariance.diagonal) ** 2).sum(axis=0)))
     evidence = Evidence(statistics, freedom + _PICKED * deviations * (kinds == "pair"), deviations)
     variances = variances * _inflation(fit) * ((freedom > _LEAST_FREEDOM) | (kinds == "words"))
@@ -91,7 +95,7 @@ def doubtful(fit: Iterate, evidence: Evidence, owners: Integers) -> Flags:
         return bool(cost > means[is_removed].sum() + _SIGNIFICANT * np.linalg.norm(deviations[is_removed]))
 
     count = np.count_nonzero(strengths < 1)
-    if matter(count):
+    if count and matter(count):
         count = bisect_left(range(1, count), True, key=matter)
     return np.asarray(ranks < count)
 

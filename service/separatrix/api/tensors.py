@@ -79,7 +79,7 @@ def encode_tensors(
 
 
 def matrix_input(feature_map: FeatureMap) -> tuple[Datatype, int]:
-    """Return the datatype and width of a tensor of whole rows. Callers never have to compute derived terms."""
+    """Return the datatype and width of a tensor of whole rows. Callers never have to compute curves or pairs."""
     if not feature_map.terms:
         return "FP64", len(feature_map.features)
     return "FP64" if _takes_numbers(feature_map) else "BYTES", len(feature_map.columns)
@@ -159,7 +159,7 @@ def _encode_matrix(feature_map: FeatureMap, tensor: InputTensor, chunk: memoryvi
 
 def _takes_numbers(feature_map: FeatureMap) -> bool:
     """Return whether every column is read as one number. Dates and durations count as numbers."""
-    return all(term.holds == "numbers" for term in feature_map.special.values())
+    return all(reader.holds == "numbers" for reader in feature_map.special.values())
 
 
 def _values(tensor: InputTensor, chunk: memoryview) -> list[Any]:

@@ -36,7 +36,8 @@ from separatrix.validation.cross_validation import over_folds
 from separatrix.validation.dispersion import dispersion
 from separatrix.validation.folds import Folds
 
-_PAIR_ROUNDS = (15, 15)
+_PAIRS_IN_A_ROUND = 15
+_MOST_PAIRS = 30
 _LEAST_GAIN = 0.002  # A stage must lower the loss by this share of a constant model's.
 _GAIN_FOR_MORE = 0.03  # Another round of pairs is tried after one that lowered the loss by this share.
 _MOST_SCALINGS = 5
@@ -128,28 +129,39 @@ class _Search:
     best: Candidate | None = None  # It is updated after each stage, in case the time runs out in the next.
 
     def run(self) -> None:
-        self.best = self._try(partial(_first, self.base), {"terms": self.base.terms})
+        self.best = self._try(None, partial(_first, self.base), terms=self.base.terms)
         if self.options.terms == "pairs" and self.base.knots:
             self.best = self._with_pairs(self.best)
-        pruned = self._try(Selection.pruned, {"pruned": True})
-        gain, standard_error = pruned.gain_over(self.best)
-        if gain >= -standard_error:  # The simpler model wins unless it is clearly worse.
-            self.best = pruned
+        self.best = self._pruned(self.best)
         self.best = self._scaled(self.best)
 
     def _with_pairs(self, best: Candidate) -> Candidate:
         room = most_pairs(self.data, self._column_count)
-        allowed = 0
-        for count in _PAIR_ROUNDS:
-            if (count := min(count, room - allowed)) <= 0:
-                break
-            allowed += count
-            candidate = self._try(partial(Selection.with_pairs, count=count), {"terms": "pairs", "most_pairs": allowed})
-            gain = best.loss - candidate.loss
+        first_folds = zip(best.selections[:2], self._splits, strict=False)
+        if not room or not any(selection.has_evident_pair(rows) for selection, (rows, _) in first_folds):
+            return best
+        for allowed in range(0, min(room, _MOST_PAIRS), _PAIRS_IN_A_ROUND):
+            count = min(_PAIRS_IN_A_ROUND, room - allowed)
+            paired = self._try(
+                best, partial(Selection.with_pairs, count=count), terms="pairs", most_pairs=allowed + count
+            )
+            if paired.loss > best.loss - best.least_gain and paired.prefers(1 / 1.1):
+                paired = self._try(paired, partial(Selection.scaled, factor=1 / 8, kind="pair"), pair_scale=1 / 8)
+            gain = best.loss - paired.loss
             if gain > best.least_gain:
-                self.best = best = candidate
+                self.best = best = paired
             if gain <= max(best.least_gain, _GAIN_FOR_MORE * best.loss):
                 break
+        return best
+
+    def _pruned(self, best: Candidate) -> Candidate:
+        """Drop terms, unless that is clearly worse. Weak pairs often help as a whole, so then the others are tried."""
+        for keeps_pairs in (False, True) if "most_pairs" in best.summary else (False,):
+            stage = partial(Selection.pruned, keeps_pairs=keeps_pairs)
+            candidate = self._try(best, stage, dropped="weak terms but pairs" if keeps_pairs else "weak terms")
+            gain, standard_error = candidate.gain_over(best)
+            if gain >= -max(standard_error, best.least_gain):
+                return candidate
         return best
 
     def _scaled(self, best: Candidate) -> Candidate:
@@ -161,7 +173,7 @@ class _Search:
                 break
             factor = (16.0 if best.prefers(2.0**sign) else 4.0) ** sign
             scale *= factor
-            candidate = self._try(partial(Selection.scaled, factor=factor), {"variance_scale": scale})
+            candidate = self._try(best, partial(Selection.scaled, factor=factor), variance_scale=scale)
             if best.loss - candidate.loss <= best.least_gain:
                 break
             self.best = best = candidate
@@ -217,26 +229,25 @@ class _Search:
             return rows, held_out.only(columns).cells
 
         # A fold holds its features under two candidates at once, and a row has a few more values for each column.
-        values = 4 * self.data.problem.row_cost + 4 * sum(_PAIR_ROUNDS)
+        values = 4 * self.data.problem.row_cost + 4 * _MOST_PAIRS
         reserve("Cross-validation", 24 * self.folds.count * len(self.folds.sample) * values)
         return in_parallel(split, range(self.folds.count))
 
-    def _try(self, stage: Stage, summary: dict[str, Any]) -> Candidate:
-        """Run one more stage in every fold, from the best candidate so far."""
+    def _try(self, start: Candidate | None, stage: Stage, **summary: object) -> Candidate:
+        """Run one more stage in every fold."""
         progress = self.budget.progress = len(self.tried) / (len(self.tried) + 2)
         budget = replace(self.budget, report=lambda _: self.budget.report(progress))
-        best = self.best
         for each in self.tried:
-            if each is not best:
+            if each not in (start, self.best):
                 each.selections.clear()
-        starts = best.selections if best else [None] * self.folds.count
-        trainers = [partial(_run, [stage], start, rows) for start, (rows, _) in zip(starts, self._splits, strict=True)]
+        starts = start.selections if start else [None] * self.folds.count
+        trainers = [partial(_run, [stage], own, rows) for own, (rows, _) in zip(starts, self._splits, strict=True)]
         selections, scores = over_folds(trainers, [cells for _, cells in self._splits], self.executor, budget)
         rows = self.folds.held_out
         labels = self.options.weigh(self.folds.sample.labels)
         weights = labels.sample_weight[rows]
         held_out = replace(labels, classes=labels.classes[rows], sample_weight=weights / weights.sum())
-        stages, summary = ([*best.stages, stage], best.summary | summary) if best else ([stage], summary)
+        stages, summary = ([*start.stages, stage], start.summary | summary) if start else ([stage], summary)
         self.tried.append(Candidate(stages, summary, selections, scores, held_out, self.folds.copies[rows]))
         return self.tried[-1]
 

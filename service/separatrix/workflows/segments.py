@@ -69,7 +69,7 @@ class VersionFeatures:
         """
         w, user_w = self._in_both_units(step.w)
         kept, user_kept = (None, None) if step.kept is None else self._in_both_units(step.kept)
-        sizes = [term.width for term in self.start.preprocessor.feature_map.text_readers.values()]
+        sizes = [reader.width for reader in self.start.preprocessor.feature_map.text_readers.values()]
         fields: dict[str, Any] = vars(step) | {"w": w, "kept": kept}
         return ShownStep(**fields, user_w=user_w, user_kept=user_kept, vocabulary_sizes=sizes)
 

@@ -93,7 +93,7 @@ def _causes(service: Service, model: StoredModel, k: int, step: int | None) -> I
 
 
 def _has_two_numbers(feature_map: FeatureMap) -> bool:
-    return len(feature_map.columns) == 2 and all(term.holds == "numbers" for term in feature_map.readers)
+    return len(feature_map.columns) == 2 and all(reader.holds == "numbers" for reader in feature_map.readers)
 
 
 def _regions(axes: Axes, model: StoredModel, points: Floats, boundary: Boundary, column: int | None, k: int) -> None:
