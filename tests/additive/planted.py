@@ -1,6 +1,7 @@
 """Tables whose true effects are known."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -30,8 +31,9 @@ class Planted:
     model: Classifier
 
     @classmethod
+    @cache
     def train(cls, kind, n, seed):
-        """Beside the true terms there are numbers of noise, and a category of noise with a value for every nine rows."""
+        """Beside the true terms there are numbers of noise, and a category of noise with a value per nine rows."""
         rng = np.random.default_rng(seed)
         X = rng.normal(size=(n, 7))
         if kind == "correlated":

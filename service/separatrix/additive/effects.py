@@ -113,14 +113,16 @@ def _purified(design: Design, pair: EffectTable, tables: list[EffectTable], plac
     shares[:rows, :columns] = pair.shares.reshape(rows, columns)
     shares[:rows, columns:] = (first[:rows] - shares[:rows].sum(axis=1))[:, None] * (second[columns:] > 1e-9)
     shares[rows:] = (second - shares.sum(axis=0)) * (first[rows:, None] > 1e-9)
-    shares = shares.clip(0)
+    shares = shares.clip(0) / (shares.clip(0).sum() or 1)
     # The marginals are the weighted least squares fit of the table by a row effect plus a column effect.
     normal = np.block([[np.diag(shares.sum(axis=1)), shares], [shares.T, np.diag(shares.sum(axis=0))]])
     weighted = values * shares
     marginals = np.hstack([weighted.sum(axis=2), weighted.sum(axis=1)]) @ np.linalg.pinv(normal, 1e-12, hermitian=True)
     moved = np.split(marginals, [len(first)], axis=1)
     offset = pair.offset
-    for j, side, heights, side_shares in zip(places, sides, moved, (first, second), strict=True):
+    for j, side, heights, side_shares in zip(
+        places, sides, moved, (shares.sum(axis=1), shares.sum(axis=0)), strict=True
+    ):
         tables[j] = _with_marginal(design, tables[j], side, heights, heights @ side_shares)
         offset = offset + heights @ side_shares
     pure = values - moved[0][:, :, None] - moved[1][:, None]

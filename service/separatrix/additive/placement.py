@@ -51,11 +51,10 @@ class Placement:
         sides: dict[str, AnyAxis] = {}
         for cells, (name, column) in zip(self.cells.values.T, self.plain.columns.items(), strict=True):
             if column.holds == "numbers":
-                knots = place_knots(*self._numbers[name], SIDE_KNOTS)
+                # A side takes some of its curve's knots, so that the pair's marginal effect fits into that curve.
                 own = np.array(self._knots[name])
-                if len(own) > len(knots):  # With the curve's knots, the pair's marginal effect fits into that curve.
-                    knots = np.unique(own[own.searchsorted(knots)]).tolist()
-                sides[name] = Curve(column=name, knots=knots)
+                knots = np.unique(own[own.searchsorted(place_knots(*self._numbers[name], SIDE_KNOTS))])
+                sides[name] = Curve(column=name, knots=knots.tolist())
             elif column.holds == "categories" and column.levels:
                 is_known = cells > UNKNOWN
                 counts = np.bincount(cells[is_known].astype(int), self.weights[is_known], len(column.levels))

@@ -87,8 +87,11 @@ class Selection:
         problem, basis, components = rows.stacked(design)
         variances = np.append(self.variances, [each.variance for each in new])
         prior = Prior(basis, variances[owners_of(components)])
+        # The first pairs change the fit most, and a missing one makes others look real, so they get a second update.
         U = np.insert(self.fit.U, [-1] * (len(prior.variances) - len(self.fit.prior.variances)), 0, axis=1)
-        fit, variances, evidence = learn_variances(Iterate.at(problem, prior, U), components, variances, steps=1)
+        fit, variances, evidence = learn_variances(
+            Iterate.at(problem, prior, U), components, variances, 1 if self.pairs else 2
+        )
         return type(self)(design, components, variances, fit, evidence)
 
     def pruned(self, rows: TrainingRows, keeps_pairs: bool) -> Self:

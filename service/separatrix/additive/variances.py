@@ -2,14 +2,13 @@
 
 After each step, a term's variance v becomes v·‖u‖² / edf, where u holds its coordinates and edf is its effective
 degrees of freedom. This climbs the marginal likelihood. Each variance is also pulled towards the median of its kind,
-with one degree of freedom, so that a term about which the rows say little borrows from the others.
+with up to one degree of freedom, so that a term about which the rows say little borrows from the others.
 
 Wood and Fasiolo, A generalized Fellner-Schall method for smoothing parameter optimization (2017).
 """
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +27,7 @@ _LEAST_FREEDOM = 0.1  # A variance has collapsed if its term has fewer degrees o
 # chance gives it more.
 _SIGNIFICANT = 3.0
 _PICKED = 2.5
+_SLACK = 1.3  # The fit's own noise lowers its curvature, and so raises every statistic by up to this factor.
 # Real columns seldom have no effect at all, so a term is dropped only if its typical effect is also below this. A line
 # is easy to read, and text always stays, so that `/learn` can build on it.
 _SMALL = {"line": 0.1, "curve": 0.25, "category": 0.25, "pair": 0.25, "words": 0.0}
@@ -47,23 +47,28 @@ def learn_variances(
     """Take `steps` steps that also update the variances, and then fit the weights under the last variances."""
     owners = owners_of(components)
     kinds = np.array([each.kind for each in components])
-    summed = partial(np.bincount, owners, minlength=len(components))
+
+    def summed(by_direction: Floats) -> Floats:
+        return np.bincount(owners, by_direction, len(components)).astype(float)
+
+    most = np.array([each.size for each in components]) * max(1, fit.problem.K - 1)
     for _ in range(steps):
         fit = fit.with_variances(variances[owners])
         covariance = Covariance.of(fit.curvature())
         fit = fit.step(covariance, _ACCURACY)
-        squares = fit.U[:, :-1] ** 2
         freedom = summed(covariance.degrees_of_freedom)
         before = variances
-        variances = _pooled(before * summed(squares.sum(axis=0)), freedom, kinds)
-    statistics = summed((squares * (1 + covariance.curvature.diagonal)).sum(axis=0))
-    is_small = np.sqrt(statistics / covariance.curvature.totals.sum()) < [_SMALL[kind] for kind in kinds]
-    statistics = np.where(is_small, statistics, np.inf)
-    deviations = 1e-150 + np.sqrt(2 * covariance.free_share * summed(((1 - covariance.diagonal) ** 2).sum(axis=0)))
-    evidence = Evidence(statistics, freedom + _PICKED * deviations * (kinds == "pair"), deviations)
+        variances = _pooled(before * summed((fit.U[:, :-1] ** 2).sum(axis=0)), freedom, kinds, most)
     variances = variances * _inflation(fit) * ((freedom > _LEAST_FREEDOM) | (kinds == "words"))
-    curvature = covariance.curvature.rescaled(np.sqrt(variances / np.where(before, before, 1))[owners])
-    return settled(fit.with_variances(variances[owners]), Covariance.of(curvature)), variances, evidence
+    covariance = Covariance.of(covariance.curvature.rescaled(np.sqrt(variances / np.where(before, before, 1))[owners]))
+    fit = settled(fit.with_variances(variances[owners]), covariance)
+    squares = fit.U[:, :-1] ** 2
+    effects = summed((squares * covariance.curvature.diagonal).sum(axis=0))
+    statistics = effects + summed(squares.sum(axis=0))
+    is_small = np.sqrt(effects / covariance.curvature.totals.sum()) < [_SMALL[kind] for kind in kinds]
+    deviations = 1e-150 + np.sqrt(2 * covariance.free_share * summed(((1 - covariance.diagonal) ** 2).sum(axis=0)))
+    means = _SLACK * summed(covariance.degrees_of_freedom) + _PICKED * deviations * (kinds == "pair")
+    return fit, variances, Evidence(np.where(is_small, statistics, np.inf), means, deviations)
 
 
 def settled(fit: Iterate, covariance: Covariance | None = None) -> Iterate:
@@ -94,18 +99,19 @@ def doubtful(fit: Iterate, evidence: Evidence, owners: Integers) -> Flags:
         cost = 2 * (fit.with_variances(fit.prior.variances * ~is_removed[owners]).objective - fit.objective)
         return bool(cost > means[is_removed].sum() + _SIGNIFICANT * np.linalg.norm(deviations[is_removed]))
 
-    count = np.count_nonzero(strengths < 1)
+    count = int((strengths < 1).sum())
     if count and matter(count):
         count = bisect_left(range(1, count), True, key=matter)
     return np.asarray(ranks < count)
 
 
-def _pooled(squares: Floats, freedom: Floats, kinds: Floats) -> Floats:
-    """Return squares / freedom for each component, pulled towards the median of its kind."""
+def _pooled(squares: Floats, freedom: Floats, kinds: Floats, most: Integers) -> Floats:
+    """Return each squares / freedom, pulled towards its kind's median unless it has its `most` freedom."""
     variances = np.zeros(len(kinds))
     for kind in np.unique(kinds):
         if (own := (kinds == kind) & (freedom > 1e-9)).any():
-            variances[own] = (squares[own] + np.median(squares[own] / freedom[own])) / (freedom[own] + 1)
+            pull = (1 - freedom[own] / most[own]) ** 2
+            variances[own] = (squares[own] + pull * np.median(squares[own] / freedom[own])) / (freedom[own] + pull)
     return np.minimum(variances, _MOST_VARIANCE)
 
 

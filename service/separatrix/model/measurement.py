@@ -13,6 +13,7 @@ from separatrix.datasets.dataset import EncodedDataset
 from separatrix.datasets.totals import Totals
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.preprocessor import Examples
+from separatrix.learning.options import TermOptions
 from separatrix.learning.fit import Fit
 from separatrix.learning.parallel import in_parallel
 from separatrix.learning.solvers.covariance import Covariance
@@ -20,6 +21,7 @@ from separatrix.model.statistics import Spread, TrainingStatistics, measured_tab
 
 MOST_SPREADS = 1_000
 _BLOCK_EFFECTS = 1 << 18
+_LOOSENING = 1.5  # Learned variances are uncertain too, so intervals come from a prior that is this much looser.
 _EFFORT = 4  # Intervals deserve a better covariance than a step of Newton's method does.
 
 
@@ -97,6 +99,8 @@ def with_errors(
     if solution is None or not gets_errors(feature_map):
         return statistics
     reserve("Finding the intervals", 16_000 * feature_map.width)
+    if isinstance(fit.options, TermOptions) and fit.options.variances:
+        solution = solution.with_variances(_LOOSENING * solution.prior.variances)
     covariance = Covariance.of(solution.curvature(_EFFORT))
     means = np.array(feature_map.fills) if statistics.means is None else statistics.means
     by_plane = []

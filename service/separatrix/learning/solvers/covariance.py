@@ -74,5 +74,6 @@ class Covariance:
             R[len(leading) :, :-1] = signs * np.sqrt(self.diagonal[k] / _RANDOM_ROWS)
             R[len(leading) :, leading] = 0
         R[: len(leading), leading] = np.linalg.cholesky(self.matrix[k]).T
-        # If all classes are confused alike, the variances shrink by `free_share`. If each has one rival, they hardly do.
+        # The variances shrink by `free_share` if all classes are confused alike, and hardly at all if each has one
+        # rival. This takes the middle.
         return np.asarray(R * self.free_share**0.25)
