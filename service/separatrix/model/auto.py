@@ -44,7 +44,7 @@ _MOST_SCALINGS = 5
 _MOST_CLASSES = 40  # With more classes, there are no curves and no pairs.
 _MOST_CURVE_VALUES = 200_000_000  # Curves double the values in each row.
 _COARSE_KNOTS = 6
-_TOLERANCE = 1e-2
+_TOLERANCE = 3e-3
 
 # A stage turns the selection so far into the next one.
 Stage = Callable[[Any, TrainingRows], Selection]

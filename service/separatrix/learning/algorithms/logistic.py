@@ -40,7 +40,8 @@ def train(problem: TrainingSet, options: LogisticOptions, budget: Budget) -> Run
     prior = problem.prior_of(problem, options) if problem.prior_of else Prior.ridge(problem.d, options.c)
     iterations = Iterations(problem, budget)
     stop, last = _solve(problem, prior, options, iterations) if options.max_epochs else ("max_epochs", None)
-    objective = None if last is None else options.c * last.objective
+    loss_at_zero = float(problem.class_totals.sum() * np.log(max(2, problem.K)))
+    objective = options.c * (last.objective if last else loss_at_zero)
     run = iterations.run([stop] * problem.K, objective=objective, joint=problem.K > 1)
     sums = last.total(online_logistic.curvature_sums) if last else np.zeros((3, *run.W.shape))
     state = online_logistic.first_state(problem, options, prior, sums)
