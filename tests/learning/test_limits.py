@@ -82,7 +82,7 @@ def test_blocks_of_rows_give_the_model_that_all_rows_do(monkeypatch):
     monkeypatch.setattr(full_batch, "WORK_PER_CALL", 5_000)
     assert np.array_equal(trained("batch_perceptron", X, y, max_epochs=9).model.W, batch.model.W)
     in_blocks = trained("logistic", X, y, max_epochs=9)
-    np.testing.assert_allclose(in_blocks.model.W, logistic.model.W, rtol=1e-8)
+    np.testing.assert_allclose(in_blocks.model.W, logistic.model.W, rtol=0, atol=1e-8)
     assert (in_blocks.accuracy, in_blocks.loss) == pytest.approx((logistic.accuracy, logistic.loss))
 
 
@@ -99,7 +99,7 @@ def test_a_factorisation_that_is_out_of_time_says_so():
     assert (result.stop, result.model.W.any()) == ("time_limit", False)
 
 
-@pytest.mark.parametrize("ticks", [0, 10, 25, 40])
+@pytest.mark.parametrize("ticks", [0, 10, 40, 70])
 def test_logistic_that_stops_inside_an_iteration_gives_the_objective_of_its_weights(monkeypatch, ticks):
     monkeypatch.setattr(problem, "MOST_RESULTS", 1_000)
     monkeypatch.setattr(run, "time", SimpleNamespace(monotonic=count().__next__))

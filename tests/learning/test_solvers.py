@@ -9,9 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
+from separatrix.additive.variances import settled
 from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.learning.algorithms.logistic import LogisticOptions, probabilities
-from separatrix.learning.solvers.refit import Refitter
+from separatrix.learning.algorithms.logistic import probabilities
+from separatrix.learning.solvers.newton import Iterate
+from separatrix.learning.solvers.prior import Prior
 from tests.learning.problems import noisy, problem_of, seeds, trained
 
 some = settings(max_examples=25)
@@ -82,13 +84,17 @@ def test_only_the_four_textbook_rules_do_not_standardise_by_default():
 def test_a_refit_comes_near_the_minimum(seed, c, classes, layout, is_warm):
     X, y, weights = weighted(seed, n=120, classes=classes, noise=0.3)
     X = X * [1, 10, 0.1, 1, 1] + 2
-    refitter = Refitter.of(problem_of(layout(X), y, weights))
-    start = refitter.fit(LogisticOptions(c=c / 10)) if is_warm else None
-    W = refitter.fit(LogisticOptions(c=c), start)
+    fit = Iterate.first(problem_of(layout(X), y, weights), Prior.ridge(5, c / 10 if is_warm else c))
+    if is_warm:
+        fit = settled(fit).with_variances(np.full(5, c))
+    fit = settled(fit)
     peer = LogisticRegression(C=c, solver="newton-cholesky", tol=1e-10).fit(X, y, weights)
 
     def objective(coefficients, biases):
         chances = probabilities(X @ coefficients.T + biases)
         return log_loss(y, chances, sample_weight=weights) + (coefficients**2).sum() / (2 * c * weights.sum())
 
-    assert objective(W[:, :-1], W[:, -1]) == pytest.approx(objective(peer.coef_, peer.intercept_), abs=2e-3)
+    least = objective(peer.coef_, peer.intercept_)
+    assert objective(fit.W[:, :-1], fit.W[:, -1]) == pytest.approx(least, rel=0.02)
+    W = settled(fit).W
+    assert objective(W[:, :-1], W[:, -1]) == pytest.approx(least, abs=2e-3)

@@ -139,6 +139,9 @@ def test_a_huge_value_trains_or_is_refused_with_its_column_and_a_remedy_that_wor
     answer = api.upload(file, "y", algorithm)
     if algorithm in ("perceptron", "dual_perceptron"):  # These never square the value, since its row is no mistake.
         assert ok(answer, 201)["training"]["accuracy"] == 1
+    elif algorithm == "auto":  # It clips the value.
+        assert ok(answer, 201)["cross_validation"]["accuracy"] > 0.9
+        assert {"a", "v"} <= {term["columns"][0] for term in api.read(answer.json(), "/effects")["terms"]}
     else:
         refused(answer, "numeric_overflow", "Column 'v'", "row 7 ", "missing_values")
     dataset = ok(api.form("/datasets", file), 201)

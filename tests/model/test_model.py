@@ -4,7 +4,6 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from separatrix.datasets.dataset import prepare
 from separatrix.datasets.parts import Parts
 from separatrix.export.onnx import to_onnx
 from separatrix.features.columns import Selection
@@ -12,7 +11,7 @@ from separatrix.limits import Limits
 from separatrix.model.model import Model
 from separatrix.model.online import batch_of, one_more_pass
 from separatrix.model.snapshot import OPTIONS
-from separatrix.model.training import train
+from separatrix.model.training import prepare, train
 from separatrix.tables.reader import read_table
 from separatrix.tables.source import Source
 

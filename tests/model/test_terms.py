@@ -63,22 +63,51 @@ def test_each_feature_is_what_its_name_says(api):
     assert "gappy is empty" in model["features"]
 
 
+def hats_of(values, knots):
+    return np.column_stack([np.interp(values, knots, hat) for hat in np.eye(len(knots))])
+
+
+def line_and_rest(hats, knots, shapes):
+    """Return the heights of a line of mean 0 and variance 1, and what the shapes add to any line."""
+    shares = hats.mean(axis=0)
+    line = (knots - shares @ knots)[:, None]
+    line /= np.sqrt(shares @ line**2)
+    shapes = shapes - shares @ shapes
+    return line, shapes - line * (shares @ (line * shapes))
+
+
+def side_of_a_pair(hats, knots):
+    """Return the waves of a rough random walk on each row, with a line for the slowest. Their variances sum to 1."""
+    steps = np.diff(np.eye(len(knots)), axis=0)
+    stiffness, waves = np.linalg.eigh(steps.T @ steps + 0.1 * np.eye(len(knots)))
+    waves = (waves / np.sqrt(stiffness))[:, 1:]
+    shares = hats.mean(axis=0)
+    line, rest = line_and_rest(hats, knots, waves)
+    shapes = np.hstack([line * np.sqrt(np.cov(waves[:, 0], aweights=shares, ddof=0)), rest[:, 1:]])
+    return hats @ shapes / np.sqrt(shares @ (shapes**2).sum(axis=1))
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_fit_with_fixed_terms_is_scikit_learns(api, classes):
-    """There a curve is a straight line and a ramp between each two knots, each scaled by the root of its variance."""
+    """There a curve is a line and a ramp between each two knots, and a pair is the products of its centred sides.
+
+    Each is scaled by the root of its variance.
+    """
     frame = bent(300, classes=classes)
     model = trained(api, frame, "logistic", **FIXED, pair_variance=0.3, tolerance=1e-10)
-    X = features_of(api, model)
-    names = np.array(model["features"])
-    is_pair = np.char.find(names, "×") >= 0
-    groups = [X[:, is_pair] * 0.3**0.5, X[:, np.char.find(names, "@") < 0] * 0.5**0.5]
+    filled = frame.fill_null(frame["gappy"].mean())
+    kinds = frame["kind"].to_dummies().to_numpy()
+    groups = [kinds * 0.5**0.5, frame.select(pl.col("gappy").is_null()).to_numpy() * 0.5**0.5]
+    sides = {"kind": kinds - kinds.mean(axis=0)}
     for column in "a", "b", "gappy":
-        hats = X[:, np.char.startswith(names, f"{column}@") & ~is_pair]
         knots = knots_of(model, column)
-        centred = knots - hats.mean(axis=0) @ knots
-        line = hats @ centred / np.sqrt(hats.mean(axis=0) @ centred**2)
-        ramps = 1 - np.cumsum(hats, axis=1)[:, :-1]
-        groups += [line[:, None] * 0.5**0.5, ramps * (3 / ramps.shape[1]) ** 0.5]
+        hats = hats_of(filled[column], knots)
+        line, ramps = line_and_rest(hats, knots, np.tri(len(knots))[:, 1:])
+        groups += [hats @ line * 0.5**0.5, hats @ ramps * (3 / ramps.shape[1]) ** 0.5]
+    for column, axis in zip("ab", api.read(model, "/snapshot")["recipe"]["encoding"]["terms"][-2]["axes"], strict=True):
+        sides[column] = side_of_a_pair(hats_of(filled[column], axis["knots"]), np.array(axis["knots"]))
+    for first, second in FIXED["pairs"]:
+        groups += [each[:, None] * sides[second] * 0.3**0.5 for each in sides[first].T]
     peer = LogisticRegression(C=1, tol=1e-12, solver="newton-cholesky").fit(np.hstack(groups), frame["y"])
     ours = [row["probability"] for row in api.predict(model, frame.drop("y").to_dicts())]
     assert np.allclose(ours, peer.predict_proba(np.hstack(groups)).max(axis=1), rtol=0, atol=1e-6)
@@ -133,9 +162,11 @@ def test_max_columns_keeps_the_columns_that_matter_and_no_copy_of_one(api):
 
 
 def test_choosing_among_many_useless_columns_promises_nothing(api):
-    rng = np.random.default_rng(0)
-    model = api.train({"x": rng.normal(size=(120, 400)), "y": np.arange(120) % 2}, "auto", max_columns=10)
-    assert model["cross_validation"]["accuracy"] < 0.65 < model["training"]["accuracy"]
+    """The validated accuracy of one such table strays from a half by about 0.08, so several are averaged."""
+    tables = np.random.default_rng(0).normal(size=(4, 120, 400))
+    models = [api.train({"x": x, "y": np.arange(120) % 2}, "auto", max_columns=10) for x in tables]
+    assert np.mean([model["cross_validation"]["accuracy"] for model in models]) < 0.6
+    assert min(model["training"]["accuracy"] for model in models) > 0.65
 
 
 def test_parts_give_the_terms_and_nearly_the_weights_of_one_file(api):
@@ -164,5 +195,5 @@ def test_terms_that_do_not_match_the_columns_are_refused(api):
         "'z'",
     )
     snapshot = api.read(trained(api, frame, "logistic", **FIXED), "/snapshot")
-    snapshot["recipe"]["encoding"]["derived"][0]["column"] = "kind"
+    snapshot["recipe"]["encoding"]["terms"][0]["axes"][0]["column"] = "kind"
     refused(api.post("/models/import", json=snapshot), "invalid_request", "does not match")

@@ -9,13 +9,13 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import log_loss
 
-from separatrix.datasets.dataset import prepare
 from separatrix.datasets.parts import Parts
 from separatrix.features.columns import Selection
 from separatrix.features.encoded import Cells
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.request_rows import encode_array, encode_rows
 from separatrix.limits import Limits
+from separatrix.model.training import prepare
 from separatrix.tables.reader import read_table
 from separatrix.tables.source import Source
 from tests.service import in_parts, ok, warned

@@ -60,7 +60,11 @@ def test_weights_give_the_fit_and_the_effects_of_the_rows_written_out(api, algor
     weighted, plain = both(api, frame, algorithm, options=options, types={"note": "text"})
     assert weighted["features"] == plain["features"]
     assert weighted["training"]["accuracy"] == pytest.approx(plain["training"]["accuracy"])
-    assert numbers(api.read(weighted, "/effects")) == pytest.approx(numbers(api.read(plain, "/effects")), abs=1e-4)
+    effects = [api.read(model, "/effects") for model in (weighted, plain)]
+    points = [[point for term in each["terms"] for point in term["points"]] for each in effects]
+    widths = [[point.pop("upper", 0) - point.pop("lower", 0) for point in own] for own in points]
+    assert widths[0] == pytest.approx(widths[1], rel=0.02)  # The curvature is measured on a sample of the rows.
+    assert numbers(effects[0]) == pytest.approx(numbers(effects[1]), abs=1e-4)
     rows = mixed(20, seed=1).drop("y").to_dicts()
     answers = [numbers(api.predict(model, rows, explain=True)) for model in (weighted, plain)]
     assert answers[0] == pytest.approx(answers[1], abs=1e-4)
