@@ -6,9 +6,9 @@ from sklearn.datasets import load_wine, make_circles
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
-from separatrix.features.derived_terms import TermFitter
+from separatrix.additive.placement import Placement
+from separatrix.additive.selection import Selection
 from separatrix.learning.run import BudgetExhausted
-from separatrix.model import auto
 from separatrix.workflows import separability
 from tests.learning.problems import noisy
 from tests.service import THREE_POINTS, XOR, npz, ok, plane, refused, running, warned
@@ -138,10 +138,10 @@ def test_auto_selects_on_a_sample_and_refits_on_everything(api):
 
 def test_each_fold_fits_its_own_terms(api, monkeypatch):
     sizes = []
-    means = TermFitter.means
-    monkeypatch.setattr(TermFitter, "means", lambda fitter: sizes.append(fitter.is_training.sum()) or means(fitter))
+    design = Placement.design
+    monkeypatch.setattr(Placement, "design", lambda own, asked: sizes.append(len(own.weights)) or design(own, asked))
     ok(api.upload(as_csv(customers()), "bought", "auto", options={"terms": "linear"}), 201)
-    assert sizes == [24] * 5
+    assert [size for size in sizes if size != 30] == [24] * 5
 
 
 def test_auto_without_time_to_choose_claims_no_accuracy():
@@ -154,18 +154,14 @@ def test_auto_without_time_to_choose_claims_no_accuracy():
 
 
 def test_auto_reports_only_the_candidates_that_it_finished(api, monkeypatch):
-    refit = auto._refit
+    def run_out(*arguments, **options):
+        raise BudgetExhausted("time_limit")
 
-    def run_out_at_curves(split, options, start, budget):
-        if options.terms != "linear":
-            raise BudgetExhausted("time_limit")
-        return refit(split, options, start, budget)
-
-    monkeypatch.setattr(auto, "_refit", run_out_at_curves)
+    monkeypatch.setattr(Selection, "pruned", run_out)
     model = api.train({"x": [[x] for x in [*range(25), *range(100, 125)]], "y": [0] * 25 + [1] * 25}, algorithm="auto")
     validation = model["cross_validation"]
     assert (validation["folds"], validation["rows"], validation["accuracy"]) == (5, 50, 1)
-    assert {trial["options"]["terms"] for trial in model["selection"]} == {"linear"}
+    assert [(trial["options"], trial["chosen"]) for trial in model["selection"]] == [({"terms": "linear"}, True)]
 
 
 def test_a_proof_is_kept_and_an_undecided_search_is_not(api, monkeypatch):

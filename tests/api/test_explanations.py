@@ -3,6 +3,7 @@
 import csv
 import io
 from functools import cache
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -102,15 +103,20 @@ def test_reasons_and_effects_are_measured_from_the_training_rows(api, options):
     terms = terms_of(api, model)
     assert next(iter(terms)) == "tenure"
     if pair := terms.get("tenure × contract"):
-        parts = [sum(value for name, value in row["contributions"].items() if " × " in name) for row in predictions]
-        of_pair = parts - np.mean(parts)
+        of_pair = np.zeros(400)
+        tenures = np.array([customer["tenure"] for customer in customers()])
+        contracts = np.array([customer["contract"] or "(other)" for customer in customers()])
+        for contract in set(contracts):
+            curve = [(point["value"][0], point["effect"]) for point in pair["points"] if point["value"][1] == contract]
+            of_pair[contracts == contract] = np.interp(tenures[contracts == contract], *np.transpose(curve))
+            assert of_pair[contracts == contract].mean() == pytest.approx(0, abs=1e-9)  # The pair is purified.
         assert pair["importance"] == pytest.approx(np.abs(of_pair).mean())
         effects["tenure"] -= of_pair / 2
         effects["contract"] -= of_pair / 2
     for column, each in effects.items():
         assert terms[column]["importance"] == pytest.approx(np.abs(each).mean())
     for column in "tenure", "spend":
-        knots, heights, rows = np.array([list(point.values()) for point in terms[column]["points"]]).T
+        knots, heights, rows = np.transpose(list(map(itemgetter("value", "effect", "rows"), terms[column]["points"])))
         cells = [customer[column] for customer in customers()]
         empty = terms[column]["empty"]
         drawn = [empty["effect"] if cell is None else np.interp(cell, knots, heights) for cell in cells]
