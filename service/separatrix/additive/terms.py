@@ -17,6 +17,7 @@ from separatrix.common.schema import Floats, Schema
 from separatrix.learning.options import Kind
 
 Columns = Mapping[str, Column]
+_FINEST = 20
 
 
 def converted(stored: Any) -> Any:
@@ -83,4 +84,7 @@ class Term(Schema):
         table = means.reshape(self.shape(columns))
         first = self.axes[0].contrasts(table.sum(axis=1))
         second = self.axes[1].contrasts(table.sum(axis=0))
-        return {"pair": np.einsum("ai,bj->abij", first, second).reshape(table.size, -1)}
+        ranks = np.outer(np.arange(1, first.shape[1] + 1), np.arange(1, second.shape[1] + 1))
+        # A number's contrasts get ever finer and smaller, so the products of two fine ones are negligible.
+        i, j = np.nonzero((ranks <= _FINEST) | any(axis.reads != "numbers" for axis in self.axes))
+        return {"pair": (first[:, None, i] * second[:, j]).reshape(table.size, -1)}

@@ -27,6 +27,7 @@ _LEAST_FREEDOM = 0.1  # A variance has collapsed if its term has fewer degrees o
 # chance gives it more.
 _SIGNIFICANT = 3.0
 _PICKED = 2.5
+_MOST_COST = 0.03  # Dropping terms may raise the objective by this share at most.
 _SLACK = 1.3  # The fit's own noise lowers its curvature, and so raises every statistic by up to this factor.
 # Real columns seldom have no effect at all, so a term is dropped only if its typical effect is also below this. A line
 # is easy to read, and text always stays, so that `/learn` can build on it.
@@ -97,7 +98,8 @@ def doubtful(fit: Iterate, evidence: Evidence, owners: Integers) -> Flags:
     def matter(count: int) -> bool:
         is_removed = ranks < count
         cost = 2 * (fit.with_variances(fit.prior.variances * ~is_removed[owners]).objective - fit.objective)
-        return bool(cost > means[is_removed].sum() + _SIGNIFICANT * np.linalg.norm(deviations[is_removed]))
+        by_chance = means[is_removed].sum() + _SIGNIFICANT * np.linalg.norm(deviations[is_removed])
+        return bool(cost > min(by_chance, 2 * _MOST_COST * fit.objective))
 
     count = int((strengths < 1).sum())
     if count and matter(count):
