@@ -156,6 +156,11 @@ class Problem(Dimensions):
         return Data(as_rows(self.X), self.d, self.classes, self.positive_classes, self.sample_weight, self.min_margin)
 
     @cached_property
+    def transposed(self) -> Matrix:
+        """Return a view of Xᵀ. scipy takes as long to make one as to multiply by it."""
+        return self.X.T
+
+    @cached_property
     def peak(self) -> float:
         """Return the largest magnitude in any row, counting the 1 that the bias multiplies."""
         values = self.X if isinstance(self.X, np.ndarray) else self.X.data

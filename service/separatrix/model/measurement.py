@@ -22,6 +22,7 @@ from separatrix.model.statistics import Spread, TrainingStatistics, measured_tab
 MOST_SPREADS = 1_000
 _BLOCK_EFFECTS = 1 << 18
 _LOOSENING = 1.5  # Learned variances are uncertain too, so intervals come from a prior that is this much looser.
+_WEIGHTS_AT_ONCE = 8_000
 _EFFORT = 4  # Intervals deserve a better covariance than a step of Newton's method does.
 
 
@@ -98,15 +99,17 @@ def with_errors(
     solution = fit.run.solution
     if solution is None or not gets_errors(feature_map):
         return statistics
-    reserve("Finding the intervals", 16_000 * feature_map.width)
+    reserve("Finding the intervals", 16_000 * max(feature_map.width, min(solution.W.size, _WEIGHTS_AT_ONCE)))
     if isinstance(fit.options, TermOptions) and fit.options.variances:
         solution = solution.with_variances(_LOOSENING * solution.prior.variances)
     covariance = Covariance.of(solution.curvature(_EFFORT))
     means = np.array(feature_map.fills) if statistics.means is None else statistics.means
-    by_plane = []
-    for k in range(len(solution.U)):
+    K = len(solution.U)
+    by_group = []
+    for planes in np.array_split(np.arange(K), min(K, 1 + K * feature_map.width // _WEIGHTS_AT_ONCE)):
         poll()
-        root = solution.prior.weights(covariance.root(k))
-        tables = EffectTables.of(feature_map.design, fit.scaling.to_user(root) if fit.scaling else root, means)
-        by_plane.append([np.sqrt(dispersion * (statistics.heights(each) ** 2).sum(axis=0)) for each in tables.tables])
-    return statistics.replaced(errors=[list(each) for each in zip(*by_plane, strict=True)])
+        roots = solution.prior.weights(np.vstack([covariance.root(k) for k in planes]))
+        tables = EffectTables.of(feature_map.design, fit.scaling.to_user(roots) if fit.scaling else roots, means)
+        squares = (np.array(np.split(statistics.heights(each) ** 2, len(planes))) for each in tables.tables)
+        by_group.append([np.sqrt(dispersion * each.sum(axis=1)) for each in squares])
+    return statistics.replaced(errors=[list(np.vstack(each)) for each in zip(*by_group, strict=True)])

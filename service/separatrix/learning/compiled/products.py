@@ -5,6 +5,7 @@ import numpy as np
 from separatrix.common.schema import Floats, Matrix
 from separatrix.jit import compiled
 from separatrix.learning.compiled.rows import Csr, add, as_rows, quick_score
+from separatrix.learning.problem import Problem
 
 
 def scores_of(X: Matrix, W: Floats) -> Floats:
@@ -16,12 +17,13 @@ def scores_of(X: Matrix, W: Floats) -> Floats:
     return scores[:, None]
 
 
-def weighted_sums(X: Matrix, factors: Floats) -> Floats:
+def weighted_sums(block: Problem, factors: Floats) -> Floats:
     """Return Σ factor·x followed by Σ factor, for each column of `factors`."""
+    X = block.X
     sums = np.zeros((factors.shape[1], X.shape[1] + 1))
     if isinstance(X, np.ndarray) or len(sums) > 1:
-        sums[:, :-1] = factors.T @ X
-        sums[:, -1] = factors.sum(axis=0)
+        sums[:, :-1] = (block.transposed @ factors).T if block.is_sparse else factors.T @ X
+        sums[:, -1] = np.ones(len(factors)) @ factors
     else:
         _sums(as_rows(X), factors.ravel(), sums[0])
     return sums

@@ -75,7 +75,7 @@ def _sums(prior: Prior, block: Problem, chances: Floats) -> Floats:
     """With h a row's curvature and z its coordinates, return Σ h·z followed by Σ h, and Σ h·z²."""
     h = curvatures(block, chances)
     sums = np.zeros((2, block.K, len(prior.variances) + 1))
-    sums[0] = prior.coordinates(weighted_sums(block.X, h))
+    sums[0] = prior.coordinates(weighted_sums(block, h))
     X = as_csr(block.X)
     places = prior.places
     starts = np.cumsum(places + np.uint64(1)) - np.uint64(1)

@@ -27,7 +27,7 @@ class Loss:
 
 def loss_of(block: Problem, W: Floats, keeps_chances: bool = False) -> Loss:
     losses, chances = row_losses(scores_of(block.X, W), block.classes, block.positive_classes)
-    gradient = weighted_sums(block.X, -residuals(block, chances))
+    gradient = weighted_sums(block, -residuals(block, chances))
     return Loss(float(losses @ block.sample_weight), gradient, [chances] if keeps_chances else [])
 
 
@@ -56,7 +56,7 @@ def curvatures(block: Problem, chances: Floats) -> Floats:
 def hessian_times(block: Problem, chances: Floats, V: Floats) -> Floats:
     moves = scores_of(block.X, V)
     _weigh_moves(chances, block.sample_weight, moves)
-    return weighted_sums(block.X, moves)
+    return weighted_sums(block, moves)
 
 
 @compiled
