@@ -39,7 +39,6 @@ def test_the_intervals_cover_the_truth(rows):
     """Each true term counts once, however many points it has."""
     fits = [Planted.train(kind, rows, seed) for kind in KINDS for seed in SEEDS[rows]]
     coverage = np.mean([np.mean(points) for planted in fits for points in planted.covered()])
-    print("coverage", rows, coverage)
     assert 0.88 <= coverage <= 0.99
 
 

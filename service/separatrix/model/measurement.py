@@ -13,8 +13,8 @@ from separatrix.datasets.dataset import EncodedDataset
 from separatrix.datasets.totals import Totals
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.preprocessor import Examples
-from separatrix.learning.options import TermOptions
 from separatrix.learning.fit import Fit
+from separatrix.learning.options import TermOptions
 from separatrix.learning.parallel import in_parallel
 from separatrix.learning.solvers.covariance import Covariance
 from separatrix.model.statistics import Spread, TrainingStatistics, measured_tables
