@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from separatrix.additive.design import Component, owners_of
 from separatrix.common.schema import Flags, Floats, Integers
@@ -27,7 +28,10 @@ _LEAST_FREEDOM = 0.1  # A variance has collapsed if its term has fewer degrees o
 # chance gives it more.
 _SIGNIFICANT = 3.0
 _PICKED = 2.5
-_MOST_COST = 0.03  # Dropping terms may raise the objective by this share at most.
+# Where a model's objective is below this share of a constant model's, its weak terms are likely to be real too. Then
+# dropping terms may raise the objective by a small share at most.
+_SIGNAL = 0.9
+_MOST_COST = 0.03
 _SLACK = 1.3  # The fit's own noise lowers its curvature, and so raises every statistic by up to this factor.
 # Real columns seldom have no effect at all, so a term is dropped only if its typical effect is also below this. A line
 # is easy to read, and text always stays, so that `/learn` can build on it.
@@ -94,12 +98,15 @@ def doubtful(fit: Iterate, evidence: Evidence, owners: Integers) -> Flags:
     statistics, means, deviations = evidence
     strengths = statistics / (means + _SIGNIFICANT * deviations)
     ranks = np.argsort(np.argsort(strengths, kind="stable"))
+    totals = fit.problem.class_totals
+    has_signal = fit.objective < _SIGNAL * totals.sum() * entr(totals / totals.sum()).sum()
+    most_cost = 2 * _MOST_COST * fit.objective if has_signal else np.inf
 
     def matter(count: int) -> bool:
         is_removed = ranks < count
         cost = 2 * (fit.with_variances(fit.prior.variances * ~is_removed[owners]).objective - fit.objective)
         by_chance = means[is_removed].sum() + _SIGNIFICANT * np.linalg.norm(deviations[is_removed])
-        return bool(cost > min(by_chance, 2 * _MOST_COST * fit.objective))
+        return bool(cost > min(by_chance, most_cost))
 
     count = int((strengths < 1).sum())
     if count and matter(count):

@@ -146,7 +146,7 @@ class _Search:
                 best, partial(Selection.with_pairs, count=count), terms="pairs", most_pairs=allowed + count
             )
             if paired.loss > best.loss - best.least_gain and paired.prefers(1 / 1.1):
-                paired = self._try(paired, partial(Selection.scaled, factor=1 / 8, kind="pair"), pair_scale=1 / 8)
+                paired = self._try(paired, partial(Selection.scaled, factor=0.3, kind="pair"), pair_scale=0.3)
             gain = best.loss - paired.loss
             if gain > best.least_gain:
                 self.best = best = paired
