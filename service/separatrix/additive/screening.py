@@ -17,7 +17,6 @@ from separatrix.additive.placement import Placement
 from separatrix.additive.terms import Term
 from separatrix.common.interruption import poll
 from separatrix.common.schema import Floats, Integers
-from separatrix.learning.compiled.rows import as_csr
 from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.solvers.prior import Basis
 
@@ -58,7 +57,7 @@ class Contrasts:
         n = X.shape[0]
         rows = np.arange(0, n, min(1 + n // _FEWEST_ROWS, 1 + int(n * K * size**2 / _WORK)))
         reserve_per_thread("Screening the pairs", 24 * len(rows) * size + 80 * size**2)
-        values = Basis.of(blocks).project(as_csr(X), rows, np.arange(size), np.ones(size))
+        values = Basis.of(blocks).project(X, rows, np.arange(size), np.ones(size))
         return cls(list(placement.sides), starts, rows, values)
 
 

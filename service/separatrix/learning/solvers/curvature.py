@@ -76,17 +76,24 @@ def _sums(prior: Prior, block: Problem, chances: Floats) -> Floats:
     h = curvatures(block, chances)
     sums = np.zeros((2, block.K, len(prior.variances) + 1))
     sums[0] = prior.coordinates(weighted_sums(block, h))
-    X = as_csr(block.X)
     places = prior.places
     starts = np.cumsum(places + np.uint64(1)) - np.uint64(1)
-    for own, squares in zip(h.T.copy(), sums[1], strict=True):
-        products = np.zeros(int(starts[-1]) + 1)
-        _add_products(X, own, _NEGLIGIBLE * own.mean(), places, starts, products)
+    for products, squares in zip(_products(block, h, places, starts), sums[1], strict=True):
         _add_diagonal(prior.basis, places, starts, products, squares)
     if not np.isfinite(sums).all():
         raise FloatingPointError
     sums[1, :, :-1] *= prior.variances
     return sums
+
+
+def _products(block: Problem, h: Floats, places: Integers, starts: Integers) -> Floats:
+    """Return each class's sums as `_add_products` has them. Dense rows of untied features need one matrix product."""
+    if not block.is_sparse and not places.any():
+        return np.asarray(h.T @ block.X**2)
+    products = np.zeros((block.K, int(starts[-1]) + 1))
+    for own, sums in zip(h.T.copy(), products, strict=True):
+        _add_products(as_csr(block.X), own, _NEGLIGIBLE * own.mean(), places, starts, sums)
+    return products
 
 
 @compiled
@@ -130,12 +137,11 @@ def _cross_products(
 
     The products are formed in float32, which is twice as fast. Dividing by the `spreads` keeps them in its range.
     """
-    X = as_csr(block.X)
     H = np.empty((*leading.shape, leading.shape[1]))
     for k, h in enumerate(curvatures(block, chances).T):
         counts = np.cumsum(np.minimum(1, h / spacings[k])).round()
         rows = np.flatnonzero(counts != np.append(0, counts[:-1]))
-        Z = prior.basis.project(X, rows, leading[k], prior.scales[leading[k]] / spreads[k])
+        Z = prior.basis.project(block.X, rows, leading[k], prior.scales[leading[k]] / spreads[k])
         Z -= (means[k, leading[k]] / spreads[k]).astype(np.float32)
         Z *= np.sqrt(np.maximum(1, h[rows] / spacings[k])).astype(np.float32)[:, None]
         H[k] = (Z.T @ Z) * np.outer(spacings[k] * spreads[k], spreads[k])

@@ -90,7 +90,10 @@ class Iterate:
 
     def curvature(self, effort: float = 1) -> Curvature:
         """Measure the curvature. At an `effort` of 1, that takes about as long as the iterations that it saves."""
-        work = np.clip(100 * self.problem.n * self.problem.row_cost, _LEAST_WORK, _MOST_WORK)
+        problem = self.problem
+        # A pass over dense rows serves all the classes with one matrix product, so it is cheaper to repeat.
+        work = np.clip(100 * problem.n * problem.row_cost, _LEAST_WORK, _MOST_WORK)
+        work = work if problem.is_sparse else max(_LEAST_WORK, work / (3 + problem.K))
         return Curvature.of(self.total, self.prior, effort * work)
 
     def with_variances(self, variances: Floats) -> Self:

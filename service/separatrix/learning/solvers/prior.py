@@ -15,9 +15,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from separatrix.common.schema import Floats, Integers
+from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.jit import compiled
-from separatrix.learning.compiled.rows import Csr, quick_dot
+from separatrix.learning.compiled.rows import Csr, as_csr, quick_dot
 
 
 class Basis(NamedTuple):
@@ -38,15 +38,17 @@ class Basis(NamedTuple):
         firsts += places * np.repeat([block.ndim == 1 for block in blocks], heights)
         return cls(np.concatenate([block.ravel() for block in blocks]), np.append(0, np.cumsum(lengths)), firsts)
 
-    def project(self, X: Csr, rows: Integers, directions: Integers, factors: Floats) -> NDArray[np.float32]:
+    def project(self, X: Matrix, rows: Integers, directions: Integers, factors: Floats) -> NDArray[np.float32]:
         """Return some rows of X·B, with only the ascending `directions`, each multiplied by its factor."""
         firsts = directions.searchsorted(self.firsts)
         lengths = directions.searchsorted(self.firsts + np.diff(self.starts)) - firsts
         starts = np.append(0, np.cumsum(lengths))
         kept = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
         values = self.values[directions[kept] + np.repeat(self.starts[:-1] - self.firsts, lengths)] * factors[kept]
+        if isinstance(X, np.ndarray):  # Only the wanted rows are given the indices of a sparse matrix.
+            X, rows = X[rows], np.arange(len(rows))
         Z = np.zeros((len(rows), len(directions)), np.float32)
-        _project(X, rows, Basis(values, starts, firsts), Z)
+        _project(as_csr(X), rows, Basis(values, starts, firsts), Z)
         return Z
 
 
