@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from separatrix import Classifier
 from tests.additive.planted import TRUTHS, Planted
 
 KINDS = [kind for kind in TRUTHS if kind != "noise"]
@@ -47,3 +48,10 @@ def test_pure_noise_gives_a_nearly_constant_model(rows, spread):
     for seed in SEEDS[rows]:
         planted = Planted.train("noise", rows, seed)
         assert planted.model.predict_proba(planted.frame)[:, 1].std() < spread
+
+
+def test_noise_in_hundreds_of_columns_gives_a_nearly_constant_model():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 250))
+    model = Classifier().fit(X, rng.integers(2, size=400))
+    assert model.predict_proba(rng.normal(size=X.shape))[:, 1].std() < 0.08

@@ -2,7 +2,7 @@
 
 Every fold runs the whole procedure, one stage at a time. The first stage learns a variance for each column's term. The
 later stages add pairs, drop terms and scale the variances, and the held-out rows decide which are kept. The stages
-that were kept then run on all the rows. The work is bounded by counts, so the same data and seed give the same model.
+that were kept then run on the whole sample. The work is bounded by counts, so a seed always gives one model.
 """
 
 from collections.abc import Callable
@@ -45,6 +45,7 @@ _MOST_CLASSES = 40  # With more classes, there are no curves and no pairs.
 _MOST_CURVE_VALUES = 200_000_000  # Curves double the values in each row.
 _COARSE_KNOTS = 6
 _TOLERANCE = 3e-3
+_LEAST_VARIANCE = 1e-12
 
 # A stage turns the selection so far into the next one.
 Stage = Callable[[Any, TrainingRows], Selection]
@@ -112,6 +113,8 @@ def choose(data: EncodedDataset, folds: Folds, options: AutoOptions, executor: E
         selection = best.selections[0]  # If the time runs out, a fold's choice has to do.
         with suppress(BudgetExhausted), budget.enforced():
             selection = _run(best.stages, None, rows, budget)
+    if columns is not None:
+        chosen = chosen.model_copy(update={"selected_columns": list(selection.design.columns)})
     chosen = _with_selection(chosen, selection, scale)
     trials = [search.trial(each) for each in search.tried]
     trials = [each.replaced(options=each.options | {"terms": chosen.terms}) if each.chosen else each for each in trials]
@@ -270,8 +273,8 @@ def _with_selection(options: LogisticOptions, selection: Selection, scale: float
     for (kind, name, _), variance in zip(selection.components, selection.variances.tolist(), strict=True):
         if variance or kind != "pair":
             variances.setdefault(kind, {})[name] = _rounded(variance / scale)
-    if shared := variances.get("line", {}).get(""):
-        return options.model_copy(update={"c": shared})
+    if (shared := variances.get("line", {}).get("")) is not None:
+        return options.model_copy(update={"c": max(shared, _LEAST_VARIANCE)})
     # `/learn` gives a new word or category the variance c.
     c = max(variances.get("words", {}).values(), default=0) or _rounded(1 / scale)
     options = options.model_copy(update={"c": c, "variances": variances})
@@ -293,4 +296,4 @@ def _with_lines(options: LogisticOptions, clips: bool, **changes: float) -> Logi
 
 
 def _rounded(variance: float) -> float:
-    return variance and float(f"{np.clip(variance, 1e-12, 1e12):.3g}")
+    return variance and float(f"{np.clip(variance, _LEAST_VARIANCE, 1e12):.3g}")
