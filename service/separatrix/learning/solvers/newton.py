@@ -97,11 +97,15 @@ class Iterate:
         return Curvature.of(self.total, self.prior, effort * work)
 
     def with_variances(self, variances: Floats) -> Self:
-        """Return the same weights under other variances, except that a direction with none is removed."""
+        """Return the same weights under other variances, except that a direction with none is removed.
+
+        The bias then takes over that direction's mean, which is large for a number that is far from zero.
+        """
         prior = replace(self.prior, variances=variances)
         U = self.U.copy()
         U[:, :-1] *= np.divide(self.prior.scales, prior.scales, out=np.zeros(len(variances)), where=variances > 0)
         if self.U[:, :-1][:, variances == 0].any():
+            U[:, -1] += (self.W - prior.weights(U))[:, :-1] @ self.problem.moments.mean
             return self.at(self.problem, prior, U)
         return replace(self, prior=prior, U=U)
 
