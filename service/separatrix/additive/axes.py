@@ -5,9 +5,10 @@ It also names those features, and says which shapes their weights are expected t
 
 import math
 from collections.abc import Sequence
+from datetime import date, timedelta
 from functools import cache
 from itertools import pairwise
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import AfterValidator, Field
@@ -19,9 +20,11 @@ from separatrix.jit import compiled
 from separatrix.learning.options import Kind
 from separatrix.learning.solvers.prior import straight_line
 
+OTHERS = "(other)"
 _SIDE_RIDGE = 0.1  # A pair's side is a little rougher than a random walk.
 
-TableKind = Literal["line", "curve", "categories", "words", "pair"]
+TableKind = Literal["line", "curve", "categories", "words", "pair", "calendar"]
+Period = Literal["day", "week", "year"]
 
 
 class Axis(Schema):
@@ -33,9 +36,27 @@ class Axis(Schema):
 
     column: str
 
+    @property
+    def name(self) -> str:
+        """Return what its variance is called, and what a pair calls it."""
+        return self.column
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """Return the fields that its term adds to those that all terms show."""
+        return {}
+
     def fits(self, column: Column) -> bool:
         """Return whether the axis can read the column. A snapshot may come from anywhere."""
         return column.holds == self.reads
+
+    def fits_pair(self, own: "Axis | None") -> bool:
+        """Return whether it can be the side of a pair, if `own` is the axis of that name which stands alone."""
+        return False
+
+    def with_others(self) -> Self:
+        """Return it with one more feature for the cells that set none, if there can be such cells."""
+        return self
 
     def size(self, column: Column) -> int:
         """Return the number of its features."""
@@ -51,6 +72,16 @@ class Axis(Schema):
     def points(self, column: Column) -> Sequence[float]:
         """Return a cell for each feature, at which that feature alone is 1."""
         return range(self.size(column))
+
+    def shown(self, column: Column, point: float) -> float | str:
+        """Return one of its `points` as a person would write it."""
+        if self.reads == "numbers":
+            return column.shown(point)
+        return OTHERS if point == positions.UNKNOWN else column.levels[int(point)]
+
+    def is_other(self, point: float) -> bool:
+        """Return whether the point is the one that `with_others` adds."""
+        return False
 
     def shapes(self, means: Floats, deviations: Floats) -> dict[Kind, Floats]:
         """Return the directions of its weights' prior, for each of its variances. The arguments describe its features.
@@ -97,6 +128,9 @@ class Curve(Axis):
     type: Literal["curve"] = "curve"
     knots: Annotated[list[float], Field(min_length=1), AfterValidator(_ascending)]
 
+    def fits_pair(self, own: Axis | None) -> bool:
+        return isinstance(own, Curve)
+
     def size(self, column: Column) -> int:
         return len(self.knots)
 
@@ -134,6 +168,113 @@ def _random_walk(count: int, ridge: float) -> Floats:
     angles = np.pi * np.arange(1, count) / count
     waves = math.sqrt(2 / count) * np.cos(np.outer(np.arange(count) + 0.5, angles))
     return np.asarray(waves / np.sqrt((count - 1) * (2 - 2 * np.cos(angles) + ridge)))
+
+
+class Trend(Line):
+    """A line in time. It goes on for `reach` beyond `high`, the latest time in training, and is flat from there."""
+
+    type: Literal["trend"] = "trend"  # type: ignore[assignment]
+    low: float
+    high: float
+    reach: float = Field(ge=0)
+
+    def knots_in(self, column: Column) -> Sequence[float]:
+        return [self.low, self.high + self.reach]
+
+
+class _Cycle(NamedTuple):
+    name: str
+    start: float  # A cycle begins this many days after 1 January 1970.
+    days: float
+    steps: int
+
+
+CYCLES: dict[Period, _Cycle] = {
+    "day": _Cycle("hour", 0, 1, 24),
+    "week": _Cycle("weekday", 4, 7, 7),
+    "year": _Cycle("time of year", 0, 365.2425, 24),
+}
+_WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+_MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+
+
+class Calendar(Axis):
+    """A date's place in the day, the week or the year. An empty cell sets no feature.
+
+    A weekday has one feature. The other cycles are curves, whose last knot is the first of the next cycle.
+    """
+
+    shown_as = "calendar"
+    most_values = 2
+    is_extra = True
+
+    type: Literal["calendar"] = "calendar"
+    period: Period
+    others: bool = Field(False, exclude_if=lambda others: not others)
+    """Whether one more feature stands for an empty cell, as it does in the effect table of a pair."""
+
+    @property
+    def rule(self) -> positions.Rule:  # type: ignore[override]
+        return positions.CYCLE_STEPS if self.period == "week" else positions.CYCLE_HATS
+
+    @property
+    def name(self) -> str:
+        return f"{self.column} ({CYCLES[self.period].name})"
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return {"period": self.period}
+
+    def fits(self, column: Column) -> bool:
+        return column.type == "date" and not self.others
+
+    def fits_pair(self, own: Axis | None) -> bool:
+        return own == self
+
+    def with_others(self) -> Self:
+        return self.replaced(others=True)
+
+    def is_other(self, point: float) -> bool:
+        return point == positions.UNKNOWN
+
+    def size(self, column: Column) -> int:
+        return CYCLES[self.period].steps + (self.period != "week") + self.others
+
+    def names(self, column: Column) -> list[str]:
+        return [f"{self.name}@{self.shown(column, point)}" for point in self.points(column)]
+
+    def knots_in(self, column: Column) -> Sequence[float]:
+        return CYCLES[self.period][1:]
+
+    def points(self, column: Column) -> Sequence[float]:
+        """Return hours for the day, and days for the other cycles."""
+        cycle = CYCLES[self.period]
+        step = cycle.days / cycle.steps if self.period == "year" else 1
+        return [step * at for at in range(self.size(column) - self.others)] + [positions.UNKNOWN] * self.others
+
+    def shown(self, column: Column, point: float) -> float | str:
+        if self.is_other(point):
+            return "(empty)"
+        if self.period != "year":
+            return _WEEKDAYS[int(point)] if self.period == "week" else point
+        day = date(1970, 1, 1) + timedelta(min(round(point), 364))
+        return f"{_MONTHS[day.month - 1]} {day.day}"
+
+    def shapes(self, means: Floats, deviations: Floats) -> dict[Kind, Floats]:
+        """It is a random walk that comes back to its start."""
+        return {"curve": self._waves(means, 0)}
+
+    def contrasts(self, means: Floats) -> Floats:
+        waves = self._waves(means, _SIDE_RIDGE)
+        return np.asarray(waves / (math.sqrt(means @ (waves**2).sum(axis=1) / (means.sum() or 1)) or 1))
+
+    def _waves(self, means: Floats, ridge: float) -> Floats:
+        """Return the walk's cosines and sines, slowest first, each with a mean of zero over the rows."""
+        steps = CYCLES[self.period].steps
+        angles = 2 * np.pi * (np.arange(2, steps + 1) // 2) / steps
+        waves = np.cos(np.outer(np.arange(len(means)), angles) - np.pi / 2 * (np.arange(steps - 1) % 2))
+        waves *= 2 / steps / np.sqrt(2 - 2 * np.cos(angles) + ridge)
+        return np.asarray(waves - means @ waves / (means.sum() or 1))
 
 
 class Empty(Axis):
@@ -177,6 +318,15 @@ class CommonCategories(Axis):
 
     def fits(self, column: Column) -> bool:
         return super().fits(column) and not self.others and set(column.levels).issuperset(self.categories)
+
+    def fits_pair(self, own: Axis | None) -> bool:
+        return True
+
+    def with_others(self) -> Self:
+        return self.replaced(others=True)
+
+    def is_other(self, point: float) -> bool:
+        return point == positions.UNKNOWN
 
     def size(self, column: Column) -> int:
         return len(self.categories) + self.others
@@ -236,5 +386,7 @@ def _tf_idf(ends: Integers, words: Integers, counts: Floats, idf: Floats, weight
             weights[at] /= math.sqrt(squares)
 
 
-AnyAxis = Annotated[Line | Curve | Empty | Categories | CommonCategories | Words, Field(discriminator="type")]
+AnyAxis = Annotated[
+    Line | Trend | Curve | Calendar | Empty | Categories | CommonCategories | Words, Field(discriminator="type")
+]
 PLAIN_AXES: dict[Content, type[Line | Categories | Words]] = {"numbers": Line, "categories": Categories, "words": Words}

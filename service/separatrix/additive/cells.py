@@ -24,6 +24,9 @@ class Column(Protocol):
     def column(self) -> str: ...
 
     @property
+    def type(self) -> str: ...
+
+    @property
     def levels(self) -> list[str]:
         """Return its categories or its words."""
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from separatrix.additive import positions
-from separatrix.additive.axes import PLAIN_AXES, Curve, Line, Words
+from separatrix.additive.axes import PLAIN_AXES, Curve, Line, Trend, Words
 from separatrix.additive.cells import Bags, Cells
 from separatrix.additive.terms import Columns, Term
 from separatrix.common.schema import Flags, Floats, Integers, Matrix
@@ -106,7 +106,7 @@ class Design:
 
     @cached_property
     def is_sparse(self) -> bool:
-        has_hats = any(term.is_pair or isinstance(term.axes[0], Curve) for term in self.given)
+        has_hats = any(term.is_pair or term.axes[0].most_values > 1 for term in self.given)
         return has_hats or self.width > 8 * len(self.fills)
 
     @cached_property
@@ -126,6 +126,10 @@ class Design:
         """Return the knots of each column's own curve, keyed by its first feature."""
         own = zip(self.terms[: len(self.fills)], self.spans, strict=False) if self.given else []
         return {span.start: np.array(axis.knots) for term, span in own if isinstance(axis := term.axes[0], Curve)}
+
+    @cached_property
+    def trends(self) -> dict[str, Trend]:
+        return {axis.column: axis for term in self.given if isinstance(axis := term.axes[0], Trend)}
 
     def features_of(self, kind: type) -> Flags:
         """Mark the features of the terms that have one axis, of this kind."""

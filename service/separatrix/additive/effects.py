@@ -13,10 +13,9 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from separatrix.additive.axes import AnyAxis, CommonCategories, Curve, Empty, TableKind
+from separatrix.additive.axes import AnyAxis, Curve, Empty, TableKind
 from separatrix.additive.cells import Cells
 from separatrix.additive.design import Design
-from separatrix.additive.positions import UNKNOWN
 from separatrix.additive.terms import Term
 from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.jit import compiled
@@ -61,9 +60,10 @@ class EffectTables:
                 tables[j] = replace(own, offset=offset, if_empty=table.values[:, 0], empty_share=table.shares[0])
             else:
                 tables.append(table)
+        places = {table.term.name: at for at, table in enumerate(tables) if not table.term.is_pair}
         for at, table in enumerate(tables):
             if table.term.is_pair:
-                tables[at] = _purified(design, table, tables, [places[name] for name in table.term.columns])
+                tables[at] = _purified(design, table, tables, [places[name] for name in table.term.sides])
         return cls(design, tables, W[:, :-1] @ means + W[:, -1])
 
     @cached_property
@@ -102,7 +102,7 @@ class EffectTables:
 
 def _purified(design: Design, pair: EffectTable, tables: list[EffectTable], places: list[int]) -> EffectTable:
     """Move the pair's row-weighted marginal means into its columns' tables, which are at these `places`."""
-    sides = [side.replaced(others=True) if isinstance(side, CommonCategories) else side for side in pair.term.axes]
+    sides = [side.with_others() for side in pair.term.axes]
     term = Term.of(*sides)
     rows, columns = pair.term.shape(design.columns)
     values = np.zeros((len(pair.values), *term.shape(design.columns)))
@@ -131,7 +131,8 @@ def _purified(design: Design, pair: EffectTable, tables: list[EffectTable], plac
 
 def _shares_along(design: Design, own: EffectTable, side: AnyAxis) -> Floats:
     """Return the share of the training rows at each of a side's features, from its column's own table."""
-    features = _features_at(design, side, [*own.term.axes[0].points(design.columns[side.column]), UNKNOWN])
+    column = design.columns[side.column]
+    features = _features_at(design, side, [*own.term.axes[0].points(column), side.points(column)[-1]])
     return np.asarray(np.append(own.shares, max(0, 1 - own.shares.sum())) @ features)
 
 
@@ -150,15 +151,14 @@ def _with_marginal(design: Design, own: EffectTable, side: AnyAxis, heights: Flo
         return replace(own, values=own.values + added, offset=own.offset - mean)
     # An unknown category sets none of the column's own features, so the offset carries the height of the others.
     others = heights[:, -1]
-    values = own.values.copy()
-    values[:, list(map(int, side.knots_in(design.columns[side.column])))] += heights[:, :-1] - others[:, None]
-    return replace(own, values=values, offset=own.offset + others - mean)
+    added = (heights - others[:, None]) @ _features_at(design, side, list(axis.points(design.columns[axis.column]))).T
+    return replace(own, values=own.values + added, offset=own.offset + others - mean)
 
 
 def _features_at(design: Design, axis: AnyAxis, cells: list[float]) -> Floats:
     """Return the features of a pair's side, or of a curve, at these cells."""
     points = axis.points(design.columns[axis.column])
-    if axis.reads == "numbers":
+    if not axis.is_other(points[-1]):
         return np.array([np.interp(cells, points, hat) for hat in np.eye(len(points))]).T
     is_listed = np.equal.outer(cells, points[:-1])
     return np.column_stack([is_listed, ~is_listed.any(axis=1)]).astype(float)

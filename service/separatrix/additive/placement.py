@@ -1,11 +1,12 @@
 """Places the axes on some training rows: knots at their quantiles, their commonest categories, and their idf."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from separatrix.additive.axes import AnyAxis, CommonCategories, Curve, Empty, Line, Words
+from separatrix.additive.axes import AnyAxis, Calendar, CommonCategories, Curve, Empty, Line, Period, Trend, Words
 from separatrix.additive.cells import Cells
 from separatrix.additive.design import Design
 from separatrix.additive.positions import UNKNOWN
@@ -17,6 +18,7 @@ from separatrix.learning.solvers.prior import without_outliers
 
 SIDE_KNOTS = 10
 SIDE_CATEGORIES = 8
+_LEAST_DAYS: dict[Period, float] = {"day": 2.5, "week": 20, "year": 720}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +29,20 @@ class Placement:
     cells: Cells
     weights: Floats
     knots: int | None  # A curve has this many at most. Without it, there are no curves.
+    extents: Mapping[str, float]  # Each number has this range in the whole dataset, so all folds get the same terms.
+    trends: Mapping[str, float]  # These columns move with time, and each has a reach.
 
     def design(self, options: PriorOptions) -> Design:
         """Return the terms that the options ask for."""
         axes: list[AnyAxis] = []
         if options.tf_idf:
             axes += map(self._weighted_words, self.plain.words)
-        if self.knots or options.clip:
+        if self.knots or options.clip or self.trends:
             axes += (self._of_number(name, options) for name in self._numbers)
         if self.knots:
             counts = {name: len(values) for name, (values, _) in self._numbers.items()}
             axes += (Empty(column=name) for name, count in counts.items() if 0 < count < len(self.weights))
+            axes += (each for each in self._calendars if _may_bend(each.name, options, by_default=True))
         return replace(self.plain, given=[*map(Term.of, axes), *map(self.pair, options.pairs or [])])
 
     def pair(self, columns: list[str]) -> Term:
@@ -47,10 +52,10 @@ class Placement:
 
     @cached_property
     def sides(self) -> dict[str, AnyAxis]:
-        """Return the axis that each column has in a pair. Text has none."""
+        """Return the axes that pairs can have, by name. Text and trends have none."""
         sides: dict[str, AnyAxis] = {}
         for cells, (name, column) in zip(self.cells.values.T, self.plain.columns.items(), strict=True):
-            if column.holds == "numbers":
+            if column.holds == "numbers" and name not in self.trends:
                 # A side takes some of its curve's knots, so that the pair's marginal effect fits into that curve.
                 own = np.array(self._knots[name])
                 knots = np.unique(own[own.searchsorted(place_knots(*self._numbers[name], SIDE_KNOTS))])
@@ -60,18 +65,33 @@ class Placement:
                 counts = np.bincount(cells[is_known].astype(int), self.weights[is_known], len(column.levels))
                 commonest = np.sort(np.argsort(-counts, kind="stable")[:SIDE_CATEGORIES]).tolist()
                 sides[name] = CommonCategories(column=name, categories=[column.levels[at] for at in commonest])
-        return sides
+        return sides | {each.name: each for each in self._calendars}
+
+    @cached_property
+    def _calendars(self) -> list[Calendar]:
+        """Return the cycles that the dates go through several times. The day needs times of day too."""
+        calendars = [
+            Calendar(column=name, period=period)
+            for name, (days, _) in self._numbers.items()
+            if self.knots and self.plain.columns[name].type == "date"
+            for period, least in _LEAST_DAYS.items()
+            if self.extents.get(name, 0) >= least and (period != "day" or len(np.unique((days % 1).round(3))) > 2)
+        ]
+        return [each for each in calendars if each.name not in self.plain.columns]
 
     def _of_number(self, name: str, options: PriorOptions) -> AnyAxis:
-        """Return a curve, or a clipped line. A curve that may not bend is a line, unless a pair may bend it."""
+        """Return a trend, a curve or a line, which is clipped unless the options say otherwise."""
         values = self._numbers[name][0]
+        if name in self.trends and len(values):
+            ends = without_outliers(np.quantile(values, np.linspace(0, 1, SIDE_KNOTS), method="nearest"))
+            return Trend(column=name, low=ends[0], high=ends[-1], reach=self.trends[name])
         if self.knots:
             knots = self._knots[name]
-            may_bend = options.variances is None or options.variances.get("curve", {}).get(name, len(knots) > 2)
-            if may_bend or any(name in pair for pair in options.pairs or []):
+            if _may_bend(name, options, by_default=len(knots) > 2):
                 return Curve(column=name, knots=knots)
             values = without_outliers(np.array(knots))
-        return Line(column=name, low=values[0], high=values[-1]) if len(values) else Line(column=name)
+        is_clipped = len(values) and (self.knots or options.clip)
+        return Line(column=name, low=values[0], high=values[-1]) if is_clipped else Line(column=name)
 
     @cached_property
     def _knots(self) -> dict[str, list[float]]:
@@ -94,6 +114,13 @@ class Placement:
                 weights = self.weights if are_equal else self.weights[np.argsort(cells)]
                 numbers[name] = (np.sort(cells)[:count], weights[:count])
         return numbers
+
+
+def _may_bend(name: str, options: PriorOptions, by_default: bool) -> bool:
+    """Return whether a curve has a variance, or is in a pair, whose marginal effect it has to hold."""
+    if options.variances is None or any(name in pair for pair in options.pairs or []):
+        return True
+    return bool(options.variances.get("curve", {}).get(name, by_default))
 
 
 def place_knots(values: Floats, weights: Floats, count: int) -> list[float]:

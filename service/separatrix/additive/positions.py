@@ -15,6 +15,8 @@ ONE_HOT = Rule(2)  # The cell is the position of the feature that is 1.
 LISTED = Rule(3)  # The feature that is 1 is that of the knot which equals the cell, or else the one after them.
 HATS = Rule(4)  # The two knots around the number share a 1, and the nearer gets more of it.
 WORDS = Rule(5)  # The features are in the row's bag of words.
+CYCLE_STEPS = Rule(6)  # The knots are a cycle's start, its period and its number of steps. The cell's step is 1.
+CYCLE_HATS = Rule(7)  # Likewise, but the two ends of the step share the 1. Under both, an empty cell is an "other".
 
 UNKNOWN = -1  # This is the cell of a category that the model does not have.
 
@@ -100,7 +102,20 @@ def _position(rule: int, cell: float, fill: float, knots: Floats, size: int) -> 
         for j in range(len(knots)):
             place = j if knots[j] == value else place
         return place, 1.0 * (place < size), 0.0
-    return 0, 1.0 * np.isnan(cell), 0.0
+    if rule == IS_EMPTY:
+        return 0, 1.0 * np.isnan(cell), 0.0
+    return _on_cycle(cell, knots, rule == CYCLE_HATS, size)
+
+
+@inline
+def _on_cycle(cell: float, knots: Floats, has_hats: bool, size: int) -> tuple[int, float, float]:
+    start, period, steps = knots[0], knots[1], int(knots[2])
+    if np.isnan(cell):
+        return steps + has_hats, 1.0 * (steps + has_hats < size), 0.0
+    passed = (cell - start - period * np.floor((cell - start) / period)) * (steps / period)
+    step = min(max(int(passed), 0), steps - 1)
+    share = (passed - step) * has_hats
+    return step, 1 - share, share
 
 
 @inline

@@ -47,9 +47,9 @@ class Contrasts:
         X, _ = design.expand(placement.cells)
         means = placement.weights @ X / placement.weights.sum()
         blocks = []
-        for name, span in zip(design.columns, design.spans, strict=True):
+        for term, span in zip(design.terms, design.spans, strict=True):
             block = np.zeros((span.stop - span.start, 0))
-            if side := placement.sides.get(name):
+            if side := placement.sides.get(term.name):
                 block = side.contrasts(means[span])[:, : _LEADING_CONTRASTS if side.reads == "numbers" else None]
                 block = block if block.size else np.zeros((len(block), 1))  # A constant column has no contrast.
             blocks.append(block)

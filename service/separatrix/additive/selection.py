@@ -8,10 +8,12 @@ from typing import Self
 
 import numpy as np
 
+from separatrix.additive.axes import Trend
 from separatrix.additive.cells import Cells
 from separatrix.additive.design import Component, Design, owners_of
 from separatrix.additive.placement import Placement
 from separatrix.additive.screening import Candidate, Contrasts, evidence_of, ranked_pairs
+from separatrix.additive.terms import Term
 from separatrix.additive.variances import Evidence, doubtful, learn_variances, settled
 from separatrix.common.schema import Floats
 from separatrix.learning.compiled.products import scores_of
@@ -106,13 +108,25 @@ class Selection:
             self.variances * [factor if kind in (None, each.kind) else 1 for each in self.components]
         )
 
+    def without(self, rows: TrainingRows, names: list[str]) -> Self:
+        """Drop the terms with these names."""
+        return self._with_variances(self.variances * [each.name not in names for each in self.components])
+
+    def held(self, rows: TrainingRows) -> Self:
+        """Keep each trend flat beyond the training rows. That changes no feature of those rows."""
+        given = [
+            Term.of(axis.replaced(reach=0.0)) if isinstance(axis := term.axes[0], Trend) else term
+            for term in self.design.given
+        ]
+        return replace(self, design=replace(self.design, given=given))
+
     def scores(self, cells: Cells) -> Floats:
         return scores_of(self.design.expand(cells)[0], self.fit.W)
 
     @property
     def pairs(self) -> list[list[str]]:
         """Return the pairs that have not been dropped."""
-        pairs = [term.columns for term in self.design.given if term.is_pair]
+        pairs = [term.sides for term in self.design.given if term.is_pair]
         return list(compress(pairs, self.variances[len(self.variances) - len(pairs) :]))
 
     def candidates(self, rows: TrainingRows, count: int) -> list[Candidate]:
@@ -120,7 +134,7 @@ class Selection:
         if len(rows.placement.sides) < 2:
             return []
         chances = np.vstack(self.fit.total(lambda _, chances: [chances]))
-        present = [term.columns for term in self.design.given if term.is_pair]
+        present = [term.sides for term in self.design.given if term.is_pair]
         r = loss.residuals(rows.labels, chances)
         h = loss.curvatures(rows.labels, chances)
         # The fit has shrunk the residuals of its own rows, so pairs are judged against residuals of that size.

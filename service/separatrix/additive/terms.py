@@ -4,14 +4,14 @@ A curve, a category and a pair differ only in their axes. The term builds its fe
 """
 
 import math
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from itertools import product
 from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
 
-from separatrix.additive.axes import AnyAxis, CommonCategories, Curve
+from separatrix.additive.axes import AnyAxis, CommonCategories
 from separatrix.additive.cells import Column
 from separatrix.common.schema import Floats, Schema
 from separatrix.learning.options import Kind
@@ -42,8 +42,12 @@ class Term(Schema):
         return [axis.column for axis in self.axes]
 
     @property
+    def sides(self) -> list[str]:
+        return [axis.name for axis in self.axes]
+
+    @property
     def name(self) -> str:
-        return " × ".join(self.columns)
+        return " × ".join(self.sides)
 
     @property
     def is_pair(self) -> bool:
@@ -54,12 +58,9 @@ class Term(Schema):
         """Return whether it stands beside its columns' own terms. Each column has exactly one of those."""
         return self.is_pair or self.axes[0].is_extra
 
-    def fits(self, columns: Columns, curves: Container[str]) -> bool:
-        """Return whether its axes can read their columns. A number can be in a pair only if it has one of `curves`."""
-        sides = (
-            isinstance(axis, CommonCategories) or (isinstance(axis, Curve) and axis.column in curves)
-            for axis in self.axes
-        )
+    def fits(self, columns: Columns, alone: Mapping[str, AnyAxis]) -> bool:
+        """Return whether its axes can read their columns. A pair needs the axes that stand `alone` to suit its own."""
+        sides = (axis.fits_pair(alone.get(axis.name)) for axis in self.axes)
         is_allowed = all(sides) if self.is_pair else not isinstance(self.axes[0], CommonCategories)
         return is_allowed and all(axis.column in columns and axis.fits(columns[axis.column]) for axis in self.axes)
 

@@ -249,10 +249,29 @@ def _hats(graph: _Graph, columns: _Columns, axis: Placement) -> _Features:
     return [(index, graph.apply("Sub", np.ones(1), share)), (graph.apply("Add", index, np.array([1])), share)]
 
 
+def _on_cycle(graph: _Graph, columns: _Columns, axis: Placement) -> _Features:
+    start, period, steps = (np.array([knot], float) for knot in axis.knots)
+    days = graph.apply("Sub", columns.number(axis.column), start)
+    whole = graph.apply("Mul", period, graph.apply("Floor", graph.apply("Div", days, period)))
+    passed = graph.apply("Mul", graph.apply("Sub", days, whole), steps / period)
+    step = graph.apply("Min", graph.apply("Max", graph.apply("Floor", passed), np.zeros(1)), steps - 1)
+    index = graph.apply("Cast", graph.apply("Squeeze", step, np.array([1])), to=TensorProto.INT64)
+    is_empty = columns.is_empty(axis.column)
+    is_filled = graph.apply("Sub", np.ones(1), is_empty)
+    features: _Features = [(index, is_filled)]
+    if axis.rule == positions.CYCLE_HATS:
+        share = graph.apply("Mul", graph.apply("Sub", passed, step), is_filled)
+        features = [(index, graph.apply("Sub", is_filled, share)), (graph.apply("Add", index, np.array([1])), share)]
+    has_others = axis.size == steps + len(features)
+    return [*features, (np.array([axis.size - 1]), is_empty)] if has_others else features
+
+
 _RULES: dict[positions.Rule, Callable[[_Graph, _Columns, Placement], _Features]] = {
     positions.VALUE: _value,
     positions.IS_EMPTY: _is_empty,
     positions.ONE_HOT: _one_hot,
     positions.LISTED: _listed,
     positions.HATS: _hats,
+    positions.CYCLE_STEPS: _on_cycle,
+    positions.CYCLE_HATS: _on_cycle,
 }

@@ -60,10 +60,35 @@ def _hats(cell: Cell, axis: Placement) -> Position:
     return Position(feature=sa.case(*indices, else_=axis.size - 2), share=sa.case(*shares, else_=1.0))
 
 
+def _cycle_steps(cell: Cell, axis: Placement) -> Position:
+    return Position(feature=_on_cycle(cell, axis, int(axis.knots[2]))[0])
+
+
+def _cycle_hats(cell: Cell, axis: Placement) -> Position:
+    steps = int(axis.knots[2])
+    step, share = _on_cycle(cell, axis, steps + 1)
+    # The feature of an empty cell is the last, so it is reached from the one before it.
+    is_empty = cell.is_empty == number(1)
+    return Position(feature=step - cell.is_empty, share=sa.case((is_empty, number(1.0)), else_=share))
+
+
+def _on_cycle(cell: Cell, axis: Placement, if_empty: int) -> tuple[Expression, Expression]:
+    """Return the cell's step, and how much of that step has passed."""
+    start, period, steps = axis.knots
+    days = (cell.value - number(start)).self_group()
+    cycles = sa.func.floor(days.op("/")(number(float(period))), type_=sa.Double)
+    passed = (days - number(float(period)) * cycles) * number(steps / period)
+    step = sa.case((passed < 0, 0), (passed >= steps, int(steps) - 1), else_=sa.cast(sa.func.floor(passed), sa.Integer))
+    other = if_empty if if_empty < axis.size else None
+    return sa.case((cell.is_empty == number(1), other), else_=step), passed - step
+
+
 RULES: dict[positions.Rule, Callable[[Cell, Placement], Position]] = {
     positions.VALUE: _value,
     positions.IS_EMPTY: _is_empty,
     positions.ONE_HOT: _one_hot,
     positions.LISTED: _listed,
     positions.HATS: _hats,
+    positions.CYCLE_STEPS: _cycle_steps,
+    positions.CYCLE_HATS: _cycle_hats,
 }

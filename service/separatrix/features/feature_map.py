@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import AliasChoices, BeforeValidator, Field, field_validator, model_validator
 from scipy import sparse
 
-from separatrix.additive.axes import Curve, Empty, Line
+from separatrix.additive.axes import Empty, Line
 from separatrix.additive.cells import Bags, Cells
 from separatrix.additive.design import Design
 from separatrix.additive.terms import Term, converted
@@ -59,9 +59,11 @@ class FeatureMap(Schema):
         if not names.issuperset(self.ranges):
             raise ValueError("each range must be that of a column")
         # The compiled loop does not check bounds, and a snapshot may come from anywhere.
-        curves = {term.name for term in self.terms if not term.is_extra and isinstance(term.axes[0], Curve)}
+        alone = {
+            term.name: term.axes[0] for term in self.terms if not (term.is_pair or isinstance(term.axes[0], Empty))
+        }
         for term in self.terms:
-            if not term.fits(self.reader_of, curves):
+            if not term.fits(self.reader_of, alone):
                 raise ValueError(f"the term of {term.name} does not match its columns")
         return self
 
@@ -139,6 +141,10 @@ class FeatureMap(Schema):
     def learned_empties(self) -> frozenset[str]:
         """The columns in which an empty cell has an effect of its own, and so does not score as the mean does."""
         return frozenset(term.name for term in self.terms if isinstance(term.axes[0], Empty))
+
+    def is_number(self, name: str) -> bool:
+        """Return whether it has a column of this name, whose cells are read as numbers. Dates are."""
+        return name in self.reader_of and self.reader_of[name].holds == "numbers"
 
     def type_of(self, name: str) -> ColumnType:
         return self.special[name].type if name in self.special else "number"

@@ -92,6 +92,8 @@ class TermOptions(Options):
     """How large the effects of pairs may be. By default 0.25."""
     variances: Omissible[dict[Kind, dict[str, Annotated[Number, Field(ge=0, le=1e12)]]]] = None
     """The prior variance of single terms, by kind and then by name, as `auto` learns them. 0 drops a term."""
+    trends: Omissible[dict[str, Annotated[Number, Field(ge=0, le=1e100)]]] = None
+    """Columns that move with time. Each has a line that goes on this far past its latest value, in days for a date."""
     clip: Omissible[Flag] = None
     """Keep each number within its training range, as curves always do."""
     tf_idf: Omissible[Flag] = None

@@ -7,10 +7,8 @@ from itertools import product
 import numpy as np
 from pydantic import Field
 
-from separatrix.additive.axes import TableKind
-from separatrix.additive.cells import Column
+from separatrix.additive.axes import Period, TableKind
 from separatrix.additive.effects import EffectTable, EffectTables
-from separatrix.additive.positions import UNKNOWN
 from separatrix.common.errors import Conflict, Invalid, listed, quoted
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Count, Floats, Label, Omissible, Schema
@@ -22,13 +20,12 @@ from separatrix.model.statistics import TrainingStatistics, measured_tables
 
 MOST_TERMS = 1_000
 MOST_WORDS = 50
-OTHERS = "(other)"
 _QUANTILE = 1.959964  # A 95% interval reaches this many standard errors to each side.
 
 
 class Point(Schema):
     value: float | str | list[float | str]
-    """A number, a date, a category or a word. A pair has one for each of its columns."""
+    """A number, a date, a category, a word, an hour, a weekday or a day of the year. A pair has one for each side."""
     effect: float
     """What the score gains here, against the mean of the training rows. For a word it is the word's weight."""
     lower: Omissible[float] = None
@@ -37,7 +34,7 @@ class Point(Schema):
     rows: Count
     """The training rows that have the value. A row between two knots is shared, and the nearer gets more of it."""
     position: Omissible[float] = None
-    """The number that a date or a time is read as."""
+    """The number that a date or a time is read as. For a weekday or a day of the year, the days since its start."""
 
 
 class EmptyCells(Schema):
@@ -50,6 +47,10 @@ class TermEffects(Schema):
     columns: list[str]
     """One column, or the two of a pair."""
     kind: TableKind
+    period: Omissible[Period] = None
+    """After this, a calendar term repeats."""
+    sides: Omissible[list[str]] = None
+    """A pair's sides, as `options.pairs` names them. Each is a column, or a calendar term such as `date (hour)`."""
     importance: float
     """The mean magnitude of its effect on the training rows."""
     points: list[Point]
@@ -144,10 +145,8 @@ class _Describer:
         places = list(product(*cells))
         points = []
         for j in self._order(table, heights, shares):
-            sides = zip(readers, places[j], strict=True)
-            values = [
-                OTHERS if each.holds != "numbers" and cell == UNKNOWN else _shown(each, cell) for each, cell in sides
-            ]
+            sides = zip(table.term.axes, readers, places[j], strict=True)
+            values = [axis.shown(reader, cell) for axis, reader, cell in sides]
             is_written = len(values) == 1 and readers[0].holds == "numbers" and isinstance(values[0], str)
             point = Point(
                 value=values if table.term.is_pair else values[0],
@@ -162,8 +161,10 @@ class _Describer:
             importance = abs(table.values[self.k, 0]) * self.statistics.spreads[table.term.name].deviation
         elif importance is None:
             importance = shares @ np.abs(heights) + (max(0, 1 - shares.sum()) * abs(empty.effect) if empty else 0)
+        axes = table.term.axes
+        details = {"sides": table.term.sides} if table.term.is_pair else axes[0].details
         return TermEffects(
-            columns=table.term.columns, kind=table.kind, importance=importance, points=points, empty=empty
+            columns=table.term.columns, kind=table.kind, importance=importance, points=points, empty=empty, **details
         )
 
     def _cells(self, table: EffectTable) -> list[list[float]]:
@@ -179,7 +180,7 @@ class _Describer:
             return table.shares, None
         if table.kind == "words":
             return self.statistics.word_rows[table.term.name] / self.statistics.rows, EmptyCells(effect=offset)
-        if table.kind == "categories":
+        if table.kind not in ("line", "curve"):
             return table.shares, EmptyCells(effect=offset, rows=self._rows(1 - table.shares.sum()))
         design = self.tables.source
         fill = design.fills[self._places[table.term.name]]
@@ -206,7 +207,7 @@ class _Describer:
         # A side's place for other categories is shown only if training had some.
         grid = shares.reshape(table.term.shape(self.tables.source.columns))
         first, second = (
-            (np.array(cells) != UNKNOWN) | (axis.reads == "numbers") | (grid.sum(axis=1 - side) > 0)
+            ~np.array(list(map(axis.is_other, cells))) | (grid.sum(axis=1 - side) > 0)
             for side, (axis, cells) in enumerate(zip(table.term.axes, self._cells(table), strict=True))
         )
         return list(np.flatnonzero(np.outer(first, second)))
@@ -219,10 +220,6 @@ class _Describer:
         """Return a share of the training rows as a whole number, unless the weights are too small for that."""
         rows = min(1.0, max(0.0, share)) * self.statistics.rows
         return round(rows) if self.statistics.rows > 1 and self.statistics.rows % 1 == 0 else rows
-
-
-def _shown(column: Column, cell: float) -> float | str:
-    return column.shown(cell) if column.holds == "numbers" else column.levels[int(cell)]
 
 
 def _hats(value: float, knots: list[float]) -> Floats:

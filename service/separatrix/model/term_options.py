@@ -12,7 +12,7 @@ from separatrix.common.errors import Invalid, listed
 from separatrix.datasets.dataset import EncodedDataset
 from separatrix.datasets.sample import Sample
 from separatrix.learning.algorithms.logistic import LogisticOptions
-from separatrix.learning.options import Options
+from separatrix.learning.options import Options, TermOptions
 
 KNOT_ROWS = 50_000  # Knots are placed on this many rows at most, evenly spaced.
 DEFAULT_PAIRS = 20
@@ -32,12 +32,15 @@ def resolved(options: LogisticOptions, data: EncodedDataset) -> LogisticOptions:
             message = f"options.selected_columns names {listed(unknown)}. It can use {listed(feature_map.columns)}."
             raise Invalid("invalid_options", message)
         feature_map = feature_map.only(options.selected_columns)
+    if unknown := [name for name in options.trends or {} if not feature_map.is_number(name)]:
+        raise Invalid("invalid_options", f"options.trends names {listed(unknown)}. It can use only numbers and dates.")
     numbers = int(feature_map.is_measure.sum())
     is_narrow = numbers <= MOST_NUMBERS and not feature_map.came_sparse
     terms = options.terms if is_narrow else "linear"
     changes: dict[str, Any] = dict.fromkeys(["knots", "curve_variance", "pair_variance", "pairs"])
     changes["terms"] = terms
     changes["clip"] = (options.clip and terms == "linear" and is_narrow) or None
+    changes["trends"] = options.trends if is_narrow else None
     if options.tf_idf is None and options.terms != "linear" and feature_map.text_readers:
         changes["tf_idf"] = True
     if terms != "linear":
@@ -67,7 +70,7 @@ def room_after_curves(data: EncodedDataset, columns: int) -> float:
 def with_terms(data: EncodedDataset, options: LogisticOptions) -> tuple[EncodedDataset, LogisticOptions]:
     """Return the dataset with the terms that the options ask for, and the options with their defaults filled in."""
     options = resolved(options, data).balanced(data.problem)
-    if options.terms == "linear" and not (options.clip or options.tf_idf or options.selected_columns):
+    if options.terms == "linear" and not (options.clip or options.trends or options.tf_idf or options.selected_columns):
         return data, options
     n = data.problem.n
     sample = Sample.read(data, np.arange(0, n, math.ceil(n / KNOT_ROWS))).only(options.selected_columns)
@@ -98,7 +101,9 @@ def training_rows(
         totals = shares @ ~is_empty
         means = shares @ np.where(is_empty, 0, values) / np.where(totals, totals, 1)
         design = replace(design, fills=np.where(totals, means, design.fills))
-    placement = Placement(design, sample.cells, sample.weights, getattr(options, "knots", None))
+    extents = {name: each.high - each.low for name, each in feature_map.ranges.items()}
+    knots, trends = (options.knots, options.trends) if isinstance(options, TermOptions) else (None, None)
+    placement = Placement(design, sample.cells, sample.weights, knots, extents, trends or {})
     labels = options.weigh(sample.labels)
     weights = labels.sample_weight / (dispersion or labels.sample_weight.mean())
     return TrainingRows(placement, replace(labels, sample_weight=weights), options.standardize)
