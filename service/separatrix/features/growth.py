@@ -8,9 +8,10 @@ from itertools import pairwise
 from typing import Self, TypeVar
 
 import numpy as np
+from pydantic import Field
 from scipy import sparse
 
-from separatrix.additive.axes import Words
+from separatrix.additive.axes import Trend, Words
 from separatrix.additive.terms import Term
 from separatrix.common.errors import listed
 from separatrix.common.schema import Floats, Integers, Matrix, Notice, Schema
@@ -18,7 +19,7 @@ from separatrix.features.feature_map import FeatureMap
 from separatrix.features.matching import unknown_indices
 from separatrix.features.preprocessor import Labelled, Preprocessor
 from separatrix.features.readers import Category, Text
-from separatrix.features.readers.base import commonest
+from separatrix.features.readers.base import commonest, read_columns
 from separatrix.limits import Limits
 from separatrix.tables.sparse_columns import including, names_of
 from separatrix.tables.table import Table
@@ -34,6 +35,8 @@ class Growth(Schema):
     idf: dict[str, list[float]] = {}
     """For each column of weighted text, the idf of each of its new words, or one value for them all."""
     indices: list[int] = []
+    latest: dict[str, float] = Field({}, exclude_if=lambda latest: not latest)
+    """The new end of each trend that the rows carry forward. It adds no feature."""
 
     def __len__(self) -> int:
         return sum(map(len, self.values.values())) + len(self.indices)
@@ -47,6 +50,7 @@ class Growth(Schema):
             for column in part.idf:
                 joined.idf.setdefault(column, []).extend(part.idf_of(column).tolist())
             joined.indices.extend(part.indices)
+            joined.latest.update(part.latest)
         joined.indices.sort()
         return joined
 
@@ -62,7 +66,7 @@ class Growth(Schema):
         return np.sort(np.repeat(np.array(ends, int), np.array(list(map(len, self.values.values())), int)))
 
     def applied_to(self, preprocessor: Preprocessor) -> Preprocessor:
-        if not self:
+        if not self and not self.latest:
             return preprocessor
         feature_map = preprocessor.feature_map
         if self.indices:
@@ -74,13 +78,16 @@ class Growth(Schema):
         for column, reader in _vocabularies(feature_map).items():
             if column in self.values:
                 special[column] = reader.extended(self.values[column])
-        terms = [
-            Term.of(axis.extended(self.idf_of(axis.column)))
-            if isinstance(axis := term.axes[0], Words) and axis.column in self.idf
-            else term
-            for term in feature_map.terms
-        ]
+        terms = list(map(self._grown, feature_map.terms))
         return preprocessor.replaced(feature_map=feature_map.replaced(special=special, terms=terms))
+
+    def _grown(self, term: Term) -> Term:
+        axis = term.axes[0]
+        if isinstance(axis, Words) and axis.column in self.idf:
+            return Term.of(axis.extended(self.idf_of(axis.column)))
+        if isinstance(axis, Trend) and axis.column in self.latest:
+            return Term.of(axis.replaced(high=self.latest[axis.column]))
+        return term
 
 
 @dataclass(frozen=True)
@@ -128,7 +135,7 @@ class Novelty:
             "Its vocabulary is full. Train a new model to choose the words afresh."
         )
         warnings = [Notice(code="unseen_words", message=message)] if words else []
-        return cls(Growth(values=values, idf=idf), bool(unseen), warnings)
+        return cls(Growth(values=values, idf=idf, latest=_latest(feature_map, parts)), bool(unseen), warnings)
 
 
 def with_words(feature_map: FeatureMap, labelled: Labelled) -> Labelled:
@@ -138,6 +145,20 @@ def with_words(feature_map: FeatureMap, labelled: Labelled) -> Labelled:
         return labelled
     words = Text.split_if_small(including(labelled.used, [reader.column for reader in readers]), readers)
     return replace(labelled, words=words) if words else labelled
+
+
+def _latest(feature_map: FeatureMap, parts: Iterable[Labelled]) -> dict[str, float]:
+    """Return the new end of each trend that has later rows. A row more than a span ahead may be mistyped."""
+    trends = feature_map.design.trends
+    latest: dict[str, float] = {}
+    for labelled in parts if trends else []:
+        used = including(labelled.used, trends)
+        columns = read_columns(used, [feature_map.reader_of[name] for name in trends])
+        for (name, trend), values in zip(trends.items(), columns, strict=True):
+            later = values[values > latest.get(name, trend.high)]
+            if len(later := later[later <= 2 * trend.high - trend.low]):
+                latest[name] = float(later.max())
+    return latest
 
 
 def _room(preprocessor: Preprocessor, limits: Limits) -> int:
