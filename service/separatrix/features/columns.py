@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -34,6 +34,10 @@ def _as_text(value: object) -> object:
     return cells.text_of(value) if type(value) in (int, float) else value
 
 
+def _false_from_text(value: object) -> object:
+    return False if isinstance(value, str) and value.lower() == "false" else value
+
+
 Spellings = list[Annotated[str, Field(max_length=200), BeforeValidator(_as_text, json_schema_input_type=str | float)]]
 
 
@@ -50,6 +54,8 @@ class Selection(Schema):
     """How much each row counts. Rows of weight 0 are left out."""
     group_column: str | None = None
     """Rows with the same value in this column share a fold in cross-validation. It is not used as a feature."""
+    time_column: Annotated[str | Literal[False] | None, BeforeValidator(_false_from_text)] = None
+    """The date or number that says when each row arose, or false for none. By default it is found from the data."""
     classes: list[Label] | None = None
     """Every class, if some are not in the data yet."""
     positive_label: Label | None = None

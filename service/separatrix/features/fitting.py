@@ -11,6 +11,7 @@ from separatrix.features.columns import Selection, choose_columns, find_target
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.labels import EXACT_LABELS, class_of, common_classes, read_labels
 from separatrix.features.preprocessor import Preprocessor, no_rows, usable_rows
+from separatrix.features.readers import READERS
 from separatrix.features.statistics import ColumnStatistics
 from separatrix.limits import Limits
 from separatrix.tables.parsing.column_types import retyped
@@ -39,6 +40,7 @@ class ColumnChoice:
     selection: Selection
     target: str
     weight_column: str | None
+    time_column: str | None
     types: dict[str, ColumnType]
     layout: list[str] | None
     warnings: list[Notice]
@@ -65,7 +67,8 @@ class ColumnChoice:
         types = choose_columns(table, selection, reserved, warnings)
         layout = None if table.names == [*types, target] else table.names
         ids = _ids(table, selection, reserved | set(types))
-        return cls(selection, target, weight_column, types, layout, warnings, conventions, ids)
+        time_column = _time_column(table, selection.time_column, target, types) if selection.time_column else None
+        return cls(selection, target, weight_column, time_column, types, layout, warnings, conventions, ids)
 
     def statistics(self, table: Table) -> TableStatistics:
         table = table.under(self.conventions)
@@ -105,6 +108,7 @@ class ColumnChoice:
             feature_map=feature_map,
             target=self.target,
             weight_column=self.weight_column,
+            time_column=self.time_column,
             layout=self.layout,
             ids=self.ids or None,
             classes=classes,
@@ -112,6 +116,18 @@ class ColumnChoice:
         )
         preprocessor.check_size(limits)
         return preprocessor
+
+
+def _time_column(table: Table, name: str, target: str, types: dict[str, ColumnType]) -> str:
+    table = including(table, [name])
+    name = table.require(name, "time_column")
+    if name == target or all(
+        READERS[kind].holds != "numbers" for kind in (types.get(name), table.type_of(name)) if kind
+    ):
+        what = "is the target" if name == target else "holds neither dates nor numbers"
+        message = f"time_column names {quoted(name)}, which {what}. Name the column that says when each row arose."
+        raise Invalid("invalid_columns", message)
+    return name
 
 
 def _ids(table: Table, selection: Selection, used: set[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Everything that turns a table into examples for one model, and does it the same way each time."""
 
+import sys
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -61,6 +62,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
     feature_map: FeatureMap = Field(alias="encoding")
     target: str
     weight_column: str | None = None
+    time_column: Omissible[str] = None
     layout: list[str] | None = None
     """The training file's columns, if they are not simply those of the encoding and then the target."""
     ids: Omissible[list[str]] = None
@@ -150,6 +152,12 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         """Return a copy with another feature map, keeping the classes and the training file's layout."""
         layout = self.layout if feature_map.columns == self.feature_map.columns else self.file_columns
         return self.replaced(feature_map=feature_map, layout=layout)
+
+    def with_time_column(self, name: str, moving: list[str]) -> Self:
+        """Return a copy with this time column. Later values of the columns that are `moving` are not out of range."""
+        ranges = self.feature_map.ranges
+        ranges = ranges | {each: ranges[each].replaced(ceiling=sys.float_info.max) for each in moving if each in ranges}
+        return self.replaced(time_column=name, feature_map=self.feature_map.replaced(ranges=ranges))
 
     def with_indices(self, columns: list[str], fills: list[float], indices: Integers) -> Self:
         """Return a copy with these columns of a sparse file. Their `indices` save parsing every name again."""

@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 from scipy.special import entr
 
+from separatrix.additive.axes import Empty
 from separatrix.additive.cells import Cells
 from separatrix.additive.selection import Selection, TrainingRows, best_columns
 from separatrix.common.memory import reserve
-from separatrix.common.schema import Floats
+from separatrix.common.schema import Floats, Integers
 from separatrix.datasets.dataset import EncodedDataset
 from separatrix.datasets.executor import Executor
 from separatrix.datasets.sample import Sample
@@ -41,6 +42,8 @@ _MOST_PAIRS = 30
 _LEAST_GAIN = 0.002  # A stage must lower the loss by this share of a constant model's.
 _GAIN_FOR_MORE = 0.03  # Another round of pairs is tried after one that lowered the loss by this share.
 _MOST_SCALINGS = 5
+_REACH = 0.5  # A trend that lasts goes on for this share of the training span.
+_LASTING = 2  # It lasts if its gain is this many times the standard error over the spans.
 _MOST_CLASSES = 40  # With more classes, there are no curves and no pairs.
 _MOST_CURVE_VALUES = 200_000_000  # Curves double the values in each row.
 _COARSE_KNOTS = 6
@@ -66,6 +69,7 @@ class Candidate:
     scores: Floats
     held_out: Problem  # It has the classes of the scored rows, and weights that sum to 1.
     copies: Floats
+    folds: Integers  # Each scored row has the fold that held it out.
 
     @cached_property
     def losses(self) -> Floats:
@@ -86,6 +90,13 @@ class Candidate:
         deviations = (other.losses - self.losses - gain) * self.held_out.sample_weight
         return gain, float(np.sqrt((deviations**2 / self.copies).sum()))
 
+    def lasts_over(self, other: "Candidate") -> bool:
+        """Return whether its loss is lower in span after span, and not just through the luck of one."""
+        weights = self.held_out.sample_weight
+        gains = np.bincount(self.folds, (other.losses - self.losses) * weights) / np.bincount(self.folds, weights)
+        error = gains.std(ddof=1) / np.sqrt(len(gains)) if len(gains) > 1 else self.gain_over(other)[1]
+        return bool(gains.mean() > max(_LASTING * error, self.least_gain / 4))
+
     def prefers(self, temperature: float) -> bool:
         """Return whether the loss would be lower with the scores spread out by this factor."""
         mean = self.held_out.sample_weight @ self.scores
@@ -98,8 +109,11 @@ class Candidate:
         return row_losses(scores, self.held_out.classes, self.held_out.positive_classes)[0]
 
 
-def choose(data: EncodedDataset, folds: Folds, options: AutoOptions, executor: Executor, budget: Budget) -> Choice:
-    search = _Search(data, folds, options.balanced(data.problem), executor, budget)
+def choose(
+    data: EncodedDataset, folds: Folds, moving: list[str], options: AutoOptions, executor: Executor, budget: Budget
+) -> Choice:
+    """Choose the options. The columns that are `moving` with time get trends, and no curves."""
+    search = _Search(data, folds, moving, options.balanced(data.problem), executor, budget)
     with overflow_refused():
         columns, rows = search.rows_of(folds.sample)
         with suppress(BudgetExhausted), budget.enforced():
@@ -109,6 +123,7 @@ def choose(data: EncodedDataset, folds: Folds, options: AutoOptions, executor: E
         scale = dispersion(folds, search.options)
         if (best := search.best) is None:
             chosen = _with_lines(chosen, folds.count > 0, c=_rounded((1 if folds.count else 10) / scale))
+            chosen = chosen.replaced(trends={name: 0.0 for name in moving if name in (columns or moving)} or None)
             return Choice(chosen, [Trial(algorithm="logistic", options={"terms": "linear"}, chosen=True)], None)
         selection = best.selections[0]  # If the time runs out, a fold's choice has to do.
         with suppress(BudgetExhausted), budget.enforced():
@@ -125,6 +140,7 @@ def choose(data: EncodedDataset, folds: Folds, options: AutoOptions, executor: E
 class _Search:
     data: EncodedDataset
     folds: Folds
+    moving: list[str]
     options: AutoOptions
     executor: Executor
     budget: Budget
@@ -133,10 +149,36 @@ class _Search:
 
     def run(self) -> None:
         self.best = self._try(None, partial(_first, self.base), terms=self.base.terms)
+        if self.folds.timeline:
+            self.best = self._with_lasting_trend(self.best)
+            self.best = self._with_helpful_calendar(self.best)
         if self.options.terms == "pairs" and self.base.knots:
             self.best = self._with_pairs(self.best)
         self.best = self._pruned(self.best)
         self.best = self._scaled(self.best)
+
+    def _with_lasting_trend(self, going_on: Candidate) -> Candidate:
+        """Choose among a trend that goes on, one that stops where training ends, and none."""
+        if not self.base.trends:
+            return going_on
+        held = self._try(going_on, Selection.held, trend="held")
+        flat = self._try(held, partial(Selection.without, names=self.moving), trend="none")
+        if going_on.lasts_over(flat) and going_on.lasts_over(held):
+            return going_on
+        return held if held.lasts_over(flat) else flat
+
+    def _with_helpful_calendar(self, best: Candidate) -> Candidate:
+        """Drop each calendar term that does not help on later rows. A few odd days can look like a cycle."""
+        dropped: list[str] = []
+        for term in best.selections[-1].design.given:
+            if term.axes[0].shown_as == "calendar":
+                candidate = self._try(
+                    best, partial(Selection.without, names=[term.name]), without=[*dropped, term.name]
+                )
+                if candidate.loss <= best.loss:
+                    self.best = best = candidate
+                    dropped.append(term.name)
+        return best
 
     def _with_pairs(self, best: Candidate) -> Candidate:
         room = most_pairs(self.data, self._column_count)
@@ -187,7 +229,11 @@ class _Search:
         """Return the options of the first stage: curves if they are allowed, or else clipped or plain lines."""
         problem = self.data.problem
         shared = {"standardize": self.options.standardize, "class_weight": self.options.class_weight}
-        options = LogisticOptions.model_validate(shared | {"tolerance": _TOLERANCE})
+        ranges = self.data.preprocessor.feature_map.ranges
+        trends = {
+            name: _rounded(_REACH * (ranges[name].high - ranges[name].low)) for name in self.moving if name in ranges
+        }
+        options = LogisticOptions.model_validate(shared | {"tolerance": _TOLERANCE, "trends": trends or None})
         if self.options.terms == "linear":
             return options
         options = resolved(options.model_copy(update={"terms": "curves", "clip": True}), self.data)
@@ -251,7 +297,8 @@ class _Search:
         weights = labels.sample_weight[rows]
         held_out = replace(labels, classes=labels.classes[rows], sample_weight=weights / weights.sum())
         stages, summary = ([*start.stages, stage], start.summary | summary) if start else ([stage], summary)
-        self.tried.append(Candidate(stages, summary, selections, scores, held_out, self.folds.copies[rows]))
+        copies = self.folds.copies[rows]
+        self.tried.append(Candidate(stages, summary, selections, scores, held_out, copies, self.folds.of_rows[rows]))
         return self.tried[-1]
 
 
@@ -273,6 +320,8 @@ def _with_selection(options: LogisticOptions, selection: Selection, scale: float
     for (kind, name, _), variance in zip(selection.components, selection.variances.tolist(), strict=True):
         if variance or kind != "pair":
             variances.setdefault(kind, {})[name] = _rounded(variance / scale)
+    design = selection.design
+    options = options.replaced(trends={name: axis.reach for name, axis in design.trends.items()} or None)
     if (shared := variances.get("line", {}).get("")) is not None:
         return options.model_copy(update={"c": max(shared, _LEAST_VARIANCE)})
     # `/learn` gives a new word or category the variance c.
@@ -280,9 +329,8 @@ def _with_selection(options: LogisticOptions, selection: Selection, scale: float
     options = options.model_copy(update={"c": c, "variances": variances})
     if selection.pairs:
         return options.model_copy(update={"terms": "pairs", "pairs": selection.pairs})
-    design = selection.design
     has_outliers = any((without_outliers(knots) != knots).any() for knots in design.curves.values())
-    has_empties = len(design.given) > len(design.curves) + len(design.words)
+    has_empties = any(isinstance(term.axes[0], Empty) for term in design.given)
     if options.knots and not (any(variances.get("curve", {}).values()) or has_outliers or has_empties):
         variances.pop("curve", None)
         return _with_lines(options, clips=bool(design.curves))

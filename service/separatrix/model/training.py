@@ -39,6 +39,7 @@ from separatrix.validation.dispersion import dispersion
 from separatrix.validation.folds import Folds, make_folds
 from separatrix.validation.probabilities import check_threshold_applies, cutoff_of
 from separatrix.validation.threshold import ThresholdGoal, check_positive_is_evident, settled
+from separatrix.validation.timeline import moving_with
 
 _TOO_FEW_TO_VALIDATE = Notice(
     code="too_few_rows",
@@ -80,6 +81,7 @@ def train(
     *,
     cross_validate: bool = False,
     group_column: str | None = None,
+    heeds_time: bool = True,
     positive_label: Label | None = None,
     threshold: float | ThresholdGoal | None = None,
 ) -> Trained:
@@ -89,27 +91,49 @@ def train(
     if isinstance(threshold, ThresholdGoal) and positive_label is None:
         check_positive_is_evident(data.preprocessor, data.problem.class_totals)
     budget = Budget(data.limits.max_fit_seconds, data.limits.max_trace_bytes, report)
-    if isinstance(options, AutoOptions):
-        folds = make_folds(data, tables, options.folds, options.seed, group_column)
-        choice = choose(data, folds, options, executor, budget.share(0, 0.7))
+    validates = isinstance(options, AutoOptions) or cross_validate or isinstance(threshold, ThresholdGoal)
+    folds = _folds_for(data, tables, options, validates, group_column, heeds_time)
+    moving = moving_with(folds.timeline, folds.sample) if folds and folds.timeline else []
+    if isinstance(options, LogisticOptions) and options.terms != "linear" and options.trends is None and moving:
+        options = options.replaced(trends=dict.fromkeys(moving, 0.0))
+    if folds and isinstance(options, AutoOptions):
+        choice = choose(data, folds, moving, options, executor, budget.share(0, 0.7))
         encoded, trained = _train_named(data, folds, "logistic", choice.options, executor, budget.share(0.7, 1))
         trained = _changed(trained, selection=choice.trials)
         scores = choice.scores
         excuse = NO_TIME_TO_CHOOSE if folds.count else TOO_FEW_ROWS
-    elif cross_validate or isinstance(threshold, ThresholdGoal):
-        folds = make_folds(data, tables, None, 0, group_column)
+    elif folds and validates:
         # The model may take all of the time, as it may without validation. The folds get what is left.
         first = replace(budget.share(0, 0.25), seconds=budget.seconds)
         encoded, trained = _train_named(data, folds, algorithm, options, executor, first)
         scores = _score_folds(data, folds, algorithm, options, executor, budget.share(0.25, 1)) if folds.count else None
         excuse = _NO_TIME_TO_VALIDATE if folds.count else _TOO_FEW_TO_VALIDATE
     else:
-        has_intervals = isinstance(options, LogisticOptions) and gets_errors(data.preprocessor.feature_map)
-        sampled = make_folds(data, tables, None, 0, group_column) if has_intervals else None
-        encoded, trained = _train_named(data, sampled, algorithm, options, executor, budget)
-        return _thresholded(trained, encoded, threshold, None)
+        encoded, trained = _train_named(data, folds, algorithm, options, executor, budget)
+        return _thresholded(_dated(trained, folds, moving), encoded, threshold, None)
     held_out = None if scores is None else OutOfFold(folds, ALGORITHMS[trained.snapshot.algorithm], scores)
-    return _validated(_thresholded(trained, encoded, threshold, held_out), folds, held_out, excuse)
+    trained = _thresholded(_dated(trained, folds, moving), encoded, threshold, held_out)
+    return _validated(trained, folds, held_out, excuse)
+
+
+def _folds_for(
+    data: EncodedDataset, tables: Parts[Table], options: Options, validates: bool, group: str | None, heeds_time: bool
+) -> Folds | None:
+    """Return folds if the model is validated, or if its intervals need to know how far the rows are independent."""
+    if isinstance(options, AutoOptions):
+        return make_folds(data, tables, options.folds, options.seed, group, heeds_time)
+    if validates:
+        return make_folds(data, tables, None, 0, group, heeds_time)
+    if isinstance(options, LogisticOptions) and gets_errors(data.preprocessor.feature_map):
+        return make_folds(data, tables, None, 0, group, heeds_time and options.terms != "linear")
+    return None
+
+
+def _dated(trained: Trained, folds: Folds | None, moving: list[str]) -> Trained:
+    """Record the time column, and expect later values in the columns that are `moving` with it."""
+    preprocessor = trained.snapshot.preprocessor
+    name = folds.timeline.reader.column if folds and folds.timeline else preprocessor.time_column
+    return _changed(trained, preprocessor=preprocessor.with_time_column(name, [name, *moving])) if name else trained
 
 
 def _thresholded(
@@ -126,7 +150,7 @@ def _validated(trained: Trained, folds: Folds, held_out: OutOfFold | None, excus
     """Add the cross-validated figures and warnings. If there are none, add `excuse`, or the too-few-groups warning."""
     warnings = trained.snapshot.warnings
     if held_out is None:
-        lacks_groups = folds.groups is not None and not folds.count
+        lacks_groups = folds.scheme == "groups" and not folds.count
         return _changed(trained, warnings=warnings + (folds.warnings if lacks_groups else [excuse]))
     held_out = replace(held_out, cutoff=cutoff_of(trained.snapshot.threshold))
     validation = held_out.summary()

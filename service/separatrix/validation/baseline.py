@@ -17,7 +17,8 @@ _STANDARD_ERRORS = 2.5
 def baseline_warnings(validation: CrossValidation, held_out: OutOfFold) -> list[Notice]:
     """Warn unless the cross-validated accuracy beats the baseline by more than one standard error."""
     assert validation.baseline is not None
-    if validation.accuracy - validation.baseline > validation.standard_error:
+    error = held_out.error_of_gain() if validation.spans else validation.standard_error
+    if validation.accuracy - validation.baseline > error:
         return []
     message = (
         f"The cross-validated accuracy of {validation.accuracy:.1%} ± {validation.standard_error:.1%} is no better "
@@ -53,7 +54,7 @@ def _ranking(held_out: OutOfFold) -> tuple[float, float]:
         if (area := roc_auc(is_own, scores[:, k], weights)) is not None:
             areas.append(area)
             variance += sum(spreads[side].sum() / weights[side].sum() ** 2 for side in (is_own, ~is_own)) / 12
-    return float(np.mean(areas)), math.sqrt(variance) / len(areas)
+    return (float(np.mean(areas)), math.sqrt(variance) / len(areas)) if areas else (0.5, 0.0)
 
 
 def _remedy(validation: CrossValidation, held_out: OutOfFold) -> str:
@@ -63,7 +64,7 @@ def _remedy(validation: CrossValidation, held_out: OutOfFold) -> str:
         return "Sort rows by their scores, or use the algorithm auto, whose probabilities can be given a threshold."
     preprocessor = held_out.folds.sample.preprocessor
     is_positive = held_out.outcomes.classes == preprocessor.positive
-    negatives, positives = np.bincount(is_positive, held_out.outcomes.weights).tolist()
+    negatives, positives = np.bincount(is_positive, held_out.outcomes.weights, 2).tolist()
     sought = preprocessor.positive if positives <= negatives else 1 - preprocessor.positive
     rows: float = min(positives, negatives)
 

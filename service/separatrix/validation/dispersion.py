@@ -41,5 +41,6 @@ def _design_effect(groups: Integers, errors: Floats, values: Matrix) -> float:
         directions = (some - some.mean(axis=0)) / (1e-9 + some.std(axis=0))
     directions = np.column_stack([directions, np.full(len(errors), 0.01)])  # Text has only this direction.
     pulls = directions * (errors / np.linalg.norm(directions, axis=1))[:, None]
+    pulls -= pulls.mean(axis=0)  # What pulls all the rows one way is signal.
     sums = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups))))) @ pulls
     return max(1.0, float((sums**2).sum() / (errors @ errors)))

@@ -5,7 +5,7 @@ In every figure, a row counts as many times as its weight says.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from separatrix.validation.probabilities import class_probabilities, decide_at
 _THRESHOLDS = np.arange(101) / 100
 _CALIBRATION_EDGES = np.linspace(0, 1, 11)[1:-1]
 _EPSILON = float(np.finfo(float).eps)
+
+Scheme = Literal["random", "groups", "forward", "blocks"]
 
 
 class ClassReport(Schema):
@@ -80,6 +82,18 @@ class Metrics(Figures):
     warnings: list[Notice]
 
 
+class Span(Schema):
+    """What one forward fold held out. It trained on the rows before `start`."""
+
+    start: float | str
+    end: float | str
+    rows: Count
+    accuracy: float
+    baseline: float
+    """The accuracy of always answering this span's most common class."""
+    log_loss: Omissible[float] = None
+
+
 class CrossValidationSummary(Schema):
     """What to expect on new rows. A model stored by an earlier release has only the fields that are required."""
 
@@ -87,8 +101,10 @@ class CrossValidationSummary(Schema):
     """The share of held-out rows that got the right label."""
     standard_error: float
     folds: int
+    scheme: Omissible[Scheme] = None
+    """How rows were held out: at random, in groups, by training on the past, or in blocks of neighbours."""
     rows: Count
-    """Each counts by its weight. They are fewer than the training rows if it ran on a sample."""
+    """Each counts by its weight. They are fewer than the training rows if it ran on a sample, or forward."""
     baseline: Omissible[float] = None
     """The accuracy of always answering the most common class."""
     rare_class: Omissible[ClassReport] = None
@@ -100,6 +116,8 @@ class CrossValidation(CrossValidationSummary):
 
     groups: Omissible[int] = None
     """If rows were kept together, the number of their groups."""
+    spans: Omissible[list[Span]] = None
+    """The figures of each forward fold, earliest first."""
     log_loss: Omissible[float] = None
     roc_auc: Omissible[float] = None
     average_precision: Omissible[float] = None
@@ -164,7 +182,7 @@ def figures_of(preprocessor: Preprocessor, outcomes: Outcomes) -> Figures:
         accuracy=sum(right) / sum(actual),
         baseline=max(actual) / sum(actual),
         rare_class=_rare_class(per_class),
-        log_loss=_log_loss(outcomes.true_probabilities, weights),
+        log_loss=log_loss(outcomes.true_probabilities, weights),
         roc_auc=roc_auc(is_positive, outcomes.scores, weights) if size == 2 else None,
         average_precision=_average_precision(is_positive, outcomes.scores, weights) if size == 2 else None,
         classes=preprocessor.classes,
@@ -196,7 +214,7 @@ def _rare_class(per_class: list[ClassReport]) -> ClassReport | None:
     return rarest if 2 * len(present) * rarest.rows < sum(each.rows for each in present) else None
 
 
-def _log_loss(true_probabilities: Floats, weights: Floats) -> float | None:
+def log_loss(true_probabilities: Floats, weights: Floats) -> float | None:
     """Return the mean over the rows that have a probability. Any that have none come last."""
     if not len(true_probabilities):
         return None

@@ -72,7 +72,7 @@ def _extended(
         merged = _merged(groups, other) if groups else other
         if groups and merged.count == groups.count:
             continue
-        if _leaves_enough(merged.of_rows, classes):
+        if leaves_enough(merged.of_rows, classes):
             groups = merged
             warnings = [*warnings, _kept_together(other)]
         else:
@@ -93,7 +93,7 @@ def _kept_together(groups: Grouping, meaning: str = "are those to expect on new 
     return Notice(code="grouped_folds", message=message)
 
 
-def _leaves_enough(groups: Integers, classes: Integers) -> bool:
+def leaves_enough(groups: Integers, classes: Integers) -> bool:
     held_out = can_be_held_out(groups, classes)
     lost = ~held_out & (np.bincount(classes)[classes] > 1)
     is_spread = np.bincount(groups).max() <= _LARGEST_SHARE * len(groups)

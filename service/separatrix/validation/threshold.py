@@ -83,6 +83,12 @@ def settled(
         )
     probabilities = held_out.outcomes.positive_probabilities
     is_positive = held_out.outcomes.classes == preprocessor.positive
+    if not is_positive.any():
+        raise Invalid(
+            "invalid_threshold",
+            "A recall or a precision is settled on the later rows, and none of them is positive. "
+            "Send threshold as a probability or as costs, or set time_column to false.",
+        )
     candidates = np.unique(probabilities[is_positive])
     found, flagged = reaching(is_positive, probabilities, held_out.outcomes.weights, candidates)
     if wanted.recall is not None:

@@ -82,6 +82,8 @@ class ModelView(ModelSummary):
     """Every option, as resolved."""
     request: dict[str, Any] | None
     """The fields of `POST /models` as they were sent, without the data and the name. Null if they were not stored."""
+    time_column: str | None
+    """The column that says when each row arose, as named or as found."""
     classes: list[Label]
     columns: list[Input]
     """The values that a prediction needs, in order."""
@@ -178,6 +180,7 @@ def view(record: ModelRecord, snapshot: Snapshot) -> ModelView:
         **fields,
         options=snapshot.options,
         request=snapshot.request,
+        time_column=snapshot.preprocessor.time_column,
         classes=snapshot.preprocessor.classes,
         columns=feature_map.inputs,
         features=feature_map.features,

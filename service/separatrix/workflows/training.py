@@ -111,6 +111,7 @@ def fitted(request: TrainRequest, kept: dict[str, Any] | None, dataset: DatasetR
         report,
         cross_validate=request.cross_validate,
         group_column=request.group_column,
+        heeds_time=request.time_column is not False,
         positive_label=request.positive_label,
         threshold=request.threshold,
     )
