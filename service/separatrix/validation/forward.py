@@ -21,7 +21,7 @@ def forward_splits(
     shares = np.linspace(_FIRST_SHARE, 1, count + 1)[:-1]
     cuts = np.unique(times[order[totals.searchsorted(shares * totals[-1], "right")]]) if len(order) else np.empty(0)
     turns = np.empty(0, int) if groups is None else rng.permutation(int(groups.max()) + 1)[groups] % _TURNS
-    splits = []
+    splits: list[tuple[Integers, Integers]] = []
     for fold, (start, stop) in enumerate(zip(cuts, [*cuts[1:], np.inf], strict=False)):
         is_training = ~(times >= start)
         is_held_out = (times >= start) & (times < stop)

@@ -86,9 +86,9 @@ def sortedness(values: Floats) -> float:
 
 def one_way_share(steps: Floats) -> float:
     """Return the share of the steps that go in their commoner direction, of those that go anywhere."""
-    ups = np.count_nonzero(steps > 0)
-    downs = np.count_nonzero(steps < 0)
-    return float(max(ups, downs) / max(1, ups + downs))
+    ups = int((steps > 0).sum())
+    downs = int((steps < 0).sum())
+    return max(ups, downs) / max(1, ups + downs)
 
 
 def _judged(timeline: Timeline, sample: Sample, groups: Integers | None) -> tuple[tuple[bool, float], Timeline] | None:
