@@ -142,7 +142,7 @@ def test_advice_is_for_a_student_and_has_a_button(learn, server):
         click(learn, "Try a kernel")
         assert shown_model(learn, server)["training"]["accuracy"] == 1
 
-    click(learn, "Noisy")
+    click(learn, "Rings")
     learn.select_option("#algorithm", "auto")
     expect(learn.locator("#verdict")).to_contain_text("There is a hyperplane over the model's features")
     expect(button(learn, "Try the perceptron")).to_have_count(0)  # Its straight line could not separate them.

@@ -113,17 +113,17 @@ export interface Model extends Summary {
   warnings: Notice[];
 }
 
-export interface DerivedTerm {
+export interface TermAxis {
   type: string;
-  column?: string;
+  column: string;
   knots?: number[];
   low?: number;
   high?: number;
-  sides?: { column: string; knots: number[] }[];
+  reach?: number;
 }
 
 export interface Recipe {
-  encoding: { columns: string[]; derived?: DerivedTerm[]; conventions?: { missing_values?: string[] } };
+  encoding: { columns: string[]; terms?: { axes: TermAxis[] }[]; conventions?: { missing_values?: string[] } };
   weight_column?: string | null;
   layout?: string[] | null;
 }

@@ -1,6 +1,6 @@
 // The two axes that a model can be drawn over, if it has them: its two features, or the two columns of its curves.
 
-/** @import { Axes, DerivedTerm, Model } from "../types.js" */
+/** @import { Axes, Model, TermAxis } from "../types.js" */
 import { areSame } from "../core/memo.js";
 import { recipeOf } from "../service/requests.js";
 import { clamp, dot } from "./geometry.js";
@@ -36,21 +36,22 @@ export async function loadAxes(model, names, signal) {
   }
   if (!names && !hasTwoNumbers(model)) return null;
 
-  const { columns, derived = [] } = (await recipeOf(model, signal)).encoding;
-  if (derived.some(({ type }) => type === "empty")) return null; // A row with an empty cell has no place on the plot.
+  const { columns, terms = [] } = (await recipeOf(model, signal)).encoding;
+  const singles = terms.flatMap(({ axes }) => (axes.length === 1 ? axes : []));
+  if (singles.some(({ type }) => type === "empty")) return null; // A row with an empty cell has no place on the plot.
   const titles = names ?? columns;
-  /** @type {DerivedTerm[]} */
-  const own = columns.map((name) => derived.find(({ column }) => column === name) ?? { type: "number" });
-  const pairs = derived.flatMap(({ sides }) => (sides ? [sides] : []));
+  /** @type {TermAxis[]} */
+  const own = columns.map((name) => singles.find(({ column }) => column === name) ?? { type: "line", column: name });
+  const pairs = terms.map(({ axes }) => axes).filter((axes) => axes.length === 2);
 
   /** @param {number[]} at */
   function encode(at) {
-    const alone = own.flatMap(({ knots, low = -Infinity, high = Infinity }, j) => {
+    const alone = own.flatMap(({ knots, low = -Infinity, high = Infinity, reach = 0 }, j) => {
       const value = at[titles.indexOf(columns[j])];
-      return knots ? hats(knots, value) : clamp(value, low, high);
+      return knots ? hats(knots, value) : clamp(value, low, high + reach);
     });
     const together = pairs.flatMap((sides) => {
-      const [first, second] = sides.map(({ column, knots }) => hats(knots, at[titles.indexOf(column)]));
+      const [first, second] = sides.map(({ column, knots = [] }) => hats(knots, at[titles.indexOf(column)]));
       return first.flatMap((height) => second.map((other) => height * other));
     });
     return [...alone, ...together];
