@@ -29,11 +29,12 @@ def dispersion(folds: Folds, options: Options, *, of_sample: bool = False) -> fl
     by_weights = float(np.average(own_weights, weights=weights * residuals**2))
     if folds.groups is None:
         return by_weights
-    return by_weights * _design_effect(folds.groups, weights / weights.mean() * residuals, sample.cells.values)
+    return by_weights * _design_effect(folds.groups, weights / weights.mean(), residuals, sample.cells.values)
 
 
-def _design_effect(groups: Integers, errors: Floats, values: Matrix) -> float:
+def _design_effect(groups: Integers, weights: Floats, residuals: Floats | float, values: Matrix) -> float:
     """Return how much a group's rows pull the same way. They do so if both their errors and their cells are alike."""
+    errors = weights * residuals
     directions = np.zeros((len(errors), 1))
     if not sparse.issparse(values):
         some = np.nan_to_num(values[:, :_MOST_COLUMNS])
@@ -41,6 +42,6 @@ def _design_effect(groups: Integers, errors: Floats, values: Matrix) -> float:
         directions = (some - some.mean(axis=0)) / (1e-9 + some.std(axis=0))
     directions = np.column_stack([directions, np.full(len(errors), 0.01)])  # Text has only this direction.
     pulls = directions * (errors / np.linalg.norm(directions, axis=1))[:, None]
-    pulls -= pulls.mean(axis=0)  # What pulls all the rows one way is signal.
+    pulls -= np.outer(weights, pulls.mean(axis=0))  # What pulls all the rows one way is signal.
     sums = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups))))) @ pulls
-    return max(1.0, float((sums**2).sum() / (errors @ errors)))
+    return max(1.0, float((sums**2).sum() / (1e-300 + (pulls**2).sum())))
