@@ -107,7 +107,8 @@ def test_a_fit_with_fixed_terms_is_scikit_learns(api, classes):
     for column, axis in zip("ab", api.read(model, "/snapshot")["recipe"]["encoding"]["terms"][-2]["axes"], strict=True):
         sides[column] = side_of_a_pair(hats_of(filled[column], axis["knots"]), np.array(axis["knots"]))
     for first, second in FIXED["pairs"]:
-        groups += [each[:, None] * sides[second] * 0.3**0.5 for each in sides[first].T]
+        for rank, each in enumerate(sides[first].T, 1):  # The products of two fine waves are left out.
+            groups.append(each[:, None] * sides[second][:, : None if first == "kind" else 20 // rank] * 0.3**0.5)
     peer = LogisticRegression(C=1, tol=1e-12, solver="newton-cholesky").fit(np.hstack(groups), frame["y"])
     ours = [row["probability"] for row in api.predict(model, frame.drop("y").to_dicts())]
     assert np.allclose(ours, peer.predict_proba(np.hstack(groups)).max(axis=1), rtol=0, atol=1e-6)

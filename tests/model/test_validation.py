@@ -221,7 +221,7 @@ def test_a_rare_class_gets_its_baseline_recall_and_a_threshold(api, capsys, posi
     assert 0.02 < (threshold if positive == "yes" else 1 - threshold) < 0.3
     [listed] = ok(api.get("/models"))["items"]
     short = listed["cross_validation"]
-    assert short.keys() == {"accuracy", "standard_error", "folds", "rows", "baseline", "rare_class"}
+    assert short.keys() == {"accuracy", "standard_error", "folds", "scheme", "rows", "baseline", "rare_class"}
     assert (short["baseline"], short["rare_class"]["label"]) == (0.97, "yes")
     display.model(model)
     lines = capsys.readouterr().out.splitlines()

@@ -178,7 +178,7 @@ def test_a_model_of_one_week_holds_half_a_year_later(api):
     model = trained(api, week(date(2024, 3, 1), 0))
     later = evaluated(api, model, week(date(2024, 9, 1), 1))
     assert later["accuracy"] > 0.8
-    assert "'day' ran from 2024-03-01 to 2024-03-07" in warned(later)["out_of_range"]
+    assert "out_of_range" not in warned(later)
     assert not warned(evaluated(api, model, week(date(2024, 3, 5), 1)))
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.special import entr
 
-from separatrix.additive.axes import Empty
+from separatrix.additive.axes import Calendar, Empty
 from separatrix.additive.cells import Cells
 from separatrix.additive.selection import Selection, TrainingRows, best_columns
 from separatrix.common.memory import reserve
@@ -163,7 +163,7 @@ class _Search:
             return going_on
         held = self._try(going_on, Selection.held, trend="held")
         flat = self._try(held, partial(Selection.without, names=self.moving), trend="none")
-        if going_on.lasts_over(flat) and going_on.lasts_over(held):
+        if going_on.lasts_over(flat) and going_on.loss < held.loss + held.least_gain:
             return going_on
         return held if held.lasts_over(flat) else flat
 
@@ -171,7 +171,7 @@ class _Search:
         """Drop each calendar term that does not help on later rows. A few odd days can look like a cycle."""
         dropped: list[str] = []
         for term in best.selections[-1].design.given:
-            if term.axes[0].shown_as == "calendar":
+            if isinstance(term.axes[0], Calendar):
                 candidate = self._try(
                     best, partial(Selection.without, names=[term.name]), without=[*dropped, term.name]
                 )

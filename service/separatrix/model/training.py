@@ -147,11 +147,11 @@ def _thresholded(
 
 
 def _validated(trained: Trained, folds: Folds, held_out: OutOfFold | None, excuse: Notice) -> Trained:
-    """Add the cross-validated figures and warnings. If there are none, add `excuse`, or the too-few-groups warning."""
+    """Add the cross-validated figures and warnings. If there are none, add `excuse`, or why there were no folds."""
     warnings = trained.snapshot.warnings
     if held_out is None:
-        lacks_groups = folds.scheme == "groups" and not folds.count
-        return _changed(trained, warnings=warnings + (folds.warnings if lacks_groups else [excuse]))
+        folds_say_why = folds.scheme != "random" and not folds.count
+        return _changed(trained, warnings=warnings + (folds.warnings if folds_say_why else [excuse]))
     held_out = replace(held_out, cutoff=cutoff_of(trained.snapshot.threshold))
     validation = held_out.summary()
     warnings = warnings + folds.warnings + baseline_warnings(validation, held_out)

@@ -128,7 +128,13 @@ def _forward(undealt: Folds, timeline: Timeline, count: int, rng: np.random.Gene
     for fold, (past, span) in enumerate(splits):
         of_rows[span] = np.where(np.isin(classes[span], classes[past]), fold, _UNLEARNABLE)
     warnings = list(undealt.warnings)
-    if timeline.evidence:
+    if not splits:
+        message = (
+            f"No span of {quoted(timeline.reader.column)} has earlier rows of two classes to learn from, so the "
+            "accuracy on later rows is unknown. Add rows from other times, or leave out time_column."
+        )
+        warnings = [Notice(code="too_few_rows", message=message)]
+    elif timeline.evidence:
         message = (
             f"{quoted(timeline.reader.column)} was taken as the time of each row, since {timeline.evidence}. Each fold "
             "trained on the past and was tested on what came next, so the cross-validated figures are those to expect "
