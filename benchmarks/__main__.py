@@ -2,7 +2,7 @@ import importlib
 import sys
 from pathlib import Path
 
-NAMES = ["training", "serving", "trace", "files", "solvers", "accuracy", "feedback", "steadiness"]
+NAMES = ["training", "serving", "trace", "files", "solvers", "accuracy", "later", "feedback", "steadiness"]
 ON_REQUEST = ["versions", "faults", "unpacking", "deadlines", "overload", "scaling"]
 
 # An argument with a slash names a folder of tables for `accuracy`.

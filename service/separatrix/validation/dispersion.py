@@ -9,7 +9,8 @@ Rao and Scott, The analysis of categorical data from complex sample surveys (198
 import numpy as np
 from scipy import sparse
 
-from separatrix.common.schema import Floats, Integers, Matrix
+from separatrix.common.schema import Floats
+from separatrix.datasets.sample import Sample
 from separatrix.learning.options import Options
 from separatrix.validation.folds import Folds
 
@@ -23,25 +24,29 @@ def dispersion(folds: Folds, options: Options, *, of_sample: bool = False) -> fl
     """
     sample = folds.sample
     weights = options.weigh(sample.labels).sample_weight
-    is_commonest = sample.classes == sample.labels.class_totals.argmax()
-    residuals = is_commonest - np.average(is_commonest, weights=weights) if not is_commonest.all() else 1.0
     own_weights = weights / folds.copies / (1 if of_sample else folds.factors)
-    by_weights = float(np.average(own_weights, weights=weights * residuals**2))
+    if folds.groups is None and not np.ptp(own_weights):
+        return float(own_weights[0])
+    shares = weights / weights.sum()
+    pulls = _pulls(sample, shares)
+    squares = shares * (1e-100 + (pulls**2).sum(axis=1))
+    by_weights = float(np.average(own_weights, weights=squares))
     if folds.groups is None:
         return by_weights
-    return by_weights * _design_effect(folds.groups, weights / weights.mean(), residuals, sample.cells.values)
+    # A group's rows pull the same way if both their errors and their cells are alike.
+    sums = sparse.csr_array((shares, (folds.groups, np.arange(len(shares))))) @ pulls
+    return by_weights * max(1.0, float((sums**2).sum() / (shares @ squares)))
 
 
-def _design_effect(groups: Integers, weights: Floats, residuals: Floats | float, values: Matrix) -> float:
-    """Return how much a group's rows pull the same way. They do so if both their errors and their cells are alike."""
-    errors = weights * residuals
-    directions = np.zeros((len(errors), 1))
-    if not sparse.issparse(values):
-        some = np.nan_to_num(values[:, :_MOST_COLUMNS])
+def _pulls(sample: Sample, shares: Floats) -> Floats:
+    """Return roughly each row's gradient under a constant model, less the mean gradient, which is signal."""
+    directions = np.zeros((len(shares), 1))
+    if not sparse.issparse(sample.cells.values):
+        some = np.nan_to_num(sample.cells.values[:, :_MOST_COLUMNS])
         some = some / (1e-300 + np.abs(some).max(axis=0))
-        directions = (some - some.mean(axis=0)) / (1e-9 + some.std(axis=0))
-    directions = np.column_stack([directions, np.full(len(errors), 0.01)])  # Text has only this direction.
-    pulls = directions * (errors / np.linalg.norm(directions, axis=1))[:, None]
-    pulls -= np.outer(weights, pulls.mean(axis=0))  # What pulls all the rows one way is signal.
-    sums = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups))))) @ pulls
-    return max(1.0, float((sums**2).sum() / (1e-300 + (pulls**2).sum())))
+        some -= shares @ some
+        directions = some / (1e-9 + np.sqrt(shares @ some**2))
+    directions = np.column_stack([directions, np.full(len(shares), 0.01)])  # Text has only this direction.
+    is_commonest = sample.classes == sample.labels.class_totals.argmax()
+    pulls = directions * ((is_commonest - shares @ is_commonest) / np.linalg.norm(directions, axis=1))[:, None]
+    return np.asarray(pulls - shares @ pulls)

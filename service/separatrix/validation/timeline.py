@@ -24,7 +24,9 @@ from separatrix.tables.table import Conventions, Table
 _BIRTH = re.compile(r"(?i)birth|born|(?<![a-z])(dob|bday)(?![a-z])|geb(urt|oort)|naissance|nacimiento|nascita|出生")
 # These dates describe a row, as an age does. A smooth effect of one is no sign that the rows arose over time.
 _ATTRIBUTE = re.compile(r"(?i)last|first|since|sign.?up|join|regist|hire|member|expir|built|found|release|due")
-_LONGEST_DAYS = 8 * 365  # Nor is the smooth effect of a date that spans more than this.
+# Nor is the smooth effect of a date that spans more than this, unless many rows share each date, as in a panel.
+_LONGEST_DAYS = 12 * 365
+_ROWS_OF_A_DATE = 10
 _FEWEST_ROWS = 100
 _FEWEST_TIMES = 5
 _LEAST_FILLED = 0.95
@@ -95,7 +97,8 @@ def _judged(timeline: Timeline, sample: Sample, groups: Integers | None) -> tupl
     """Return how much a date looks like the time column, and why, or None if it does not."""
     rows = np.flatnonzero(~np.isnan(timeline.times))
     times = timeline.times[rows]
-    if len(rows) < _LEAST_FILLED * len(sample) or len(np.unique(times)) < _FEWEST_TIMES:
+    distinct = len(np.unique(times))
+    if len(rows) < _LEAST_FILLED * len(sample) or distinct < _FEWEST_TIMES:
         return None
     # A file may be in order of time within each shop, or within each label.
     is_in_order = sortedness(times) > _IN_ORDER or one_way_share(np.diff(times)) > _IN_ORDER
@@ -103,7 +106,8 @@ def _judged(timeline: Timeline, sample: Sample, groups: Integers | None) -> tupl
         rows = rows[np.unique(np.column_stack([groups[rows], times]), axis=0, return_index=True)[1]]
     rows = np.random.default_rng(0).permutation(rows)  # Equal times must not keep an order by label.
     smooth, rough = _dependence(sample.at(rows[np.argsort(timeline.times[rows], kind="stable")]))
-    is_like_an_age = _ATTRIBUTE.search(timeline.reader.column) or np.ptp(times) > _LONGEST_DAYS
+    is_panel = len(times) >= _ROWS_OF_A_DATE * distinct
+    is_like_an_age = _ATTRIBUTE.search(timeline.reader.column) or (np.ptp(times) > _LONGEST_DAYS and not is_panel)
     strength = rough if is_like_an_age else max(smooth, rough)
     if not is_in_order and strength < _BEYOND_CHANCE:
         return None
