@@ -10,6 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.linear_model import LogisticRegression
@@ -19,6 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from separatrix import Classifier
+from tests.clock import events
 from tests.learning.problems import noisy
 from tests.service import ok
 from tests.tables.samples import as_csv, customers
@@ -152,3 +154,14 @@ def test_it_says_what_it_lacks_and_what_it_left_out():
 def test_it_loads_nothing_of_the_server():
     code = "import sys; from separatrix import Classifier; print({'fastapi', 'sqlalchemy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(("sent", "found"), [(None, "when"), ("size", "size"), (False, None)])
+def test_the_time_column_survives_cloning_and_a_snapshot(tmp_path, sent, found):
+    table = events(300)
+    snapshot = clone(Classifier(time_column=sent)).fit(table[["when", "size"]], table["y"]).model_.snapshot
+    assert snapshot.preprocessor.time_column == found
+    assert snapshot.cross_validation.scheme == ("forward" if found else "random")
+    assert snapshot.request.get("time_column") == sent
+    (path := tmp_path / "model.json").write_text(snapshot.model_dump_json())
+    assert Classifier.from_snapshot(path).get_params()["time_column"] == sent

@@ -8,7 +8,7 @@ from dataclasses import replace
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import orjson
@@ -81,17 +81,20 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         options: dict[str, Any] | None = None,
         threshold: float | dict[str, Any] | None = None,
         positive_label: Label | None = None,
+        time_column: str | Literal[False] | None = None,
     ) -> None:
         self.algorithm = algorithm
         self.options = options
         self.threshold = threshold
         self.positive_label = positive_label
+        self.time_column = time_column
 
     @classmethod
     def from_snapshot(cls, path: str | PathLike[str]) -> Self:
         """Load a file from `GET /models/{id}/snapshot`. It scores bit for bit as the service does."""
         snapshot = Snapshot.model_validate_json(Path(path).read_bytes())
         estimator = cls(snapshot.algorithm, snapshot.options.model_dump(mode="json"), snapshot.threshold)
+        estimator.time_column = (snapshot.request or {}).get("time_column")
         if snapshot.preprocessor.positive == 0:
             estimator.positive_label = snapshot.preprocessor.classes[0]
         estimator.model_ = Model(snapshot)
@@ -121,6 +124,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             target=table.names[-1],
             classes=checked(classes.tolist(), "y"),
             positive_label=None if self.positive_label is None else np.asarray(self.positive_label).item(),
+            time_column=self.time_column,
         )
         if sample_weight is not None:
             table = _with_column(table, "sample_weight", pl.Series(_checked_weights(sample_weight, len(y))))
@@ -128,10 +132,20 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tables = Parts.of(table, len(table))
         data = prepare(tables, selection, _UNLIMITED)
         trained = train(
-            data, tables, self.algorithm, options, positive_label=selection.positive_label, threshold=threshold
+            data,
+            tables,
+            self.algorithm,
+            options,
+            heeds_time=selection.time_column is not False,
+            positive_label=selection.positive_label,
+            threshold=threshold,
         )
         request = as_sent(
-            algorithm=self.algorithm, options=options, threshold=threshold, positive_label=selection.positive_label
+            algorithm=self.algorithm,
+            options=options,
+            threshold=threshold,
+            positive_label=selection.positive_label,
+            time_column=selection.time_column,
         )
         self.model_ = Model(with_request(_without_weight_column(trained.snapshot), request))
         self.classes_ = classes

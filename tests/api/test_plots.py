@@ -4,8 +4,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from matplotlib.image import imread
 
+from separatrix.workflows.plots.scales import compress_tails
+from tests.clock import PAIRED, TERMS, events
 from tests.learning.problems import noisy
 from tests.service import THREE_POINTS, XOR, ok, refused
 
@@ -98,3 +101,31 @@ def test_a_model_without_terms_says_so(api):
     options = {"variances": {"line": {"x": 0}}}
     model = ok(api.upload("x,y\n1,a\n2,b\n3,a\n4,b\n", algorithm="logistic", options=options), 201)
     assert any("No column has an effect" in text for text in texts(api, model, kind="effects"))
+
+
+def test_a_date_has_a_panel_for_each_of_its_terms(api):
+    table = events(1500)
+    table.loc[::50, "when"] = None
+    model = ok(api.upload(table.to_csv(index=False), algorithm="logistic", options=PAIRED), 201)
+    shown = texts(api, model, kind="effects", column="when")
+    assert {shown[at - 1] for at, text in enumerate(shown) if text.startswith("importance")} == TERMS - {"size"}
+    for ticks in "0:00 6:00 12:00 18:00 24:00", "Mon Tue Wed Thu Fri Sat Sun", "Jan Mar May", "20 22 (empty)":
+        assert ticks in " ".join(shown)
+    drawing = api.get(f"/models/{model['id']}/plot?kind=effects&column=when").text
+    assert drawing.count('id="band"') == 4
+
+
+def test_a_plot_of_held_out_rows_says_how_they_were_held_out(api):
+    file = events(300).to_csv(index=False)
+    model = ok(api.upload(file, cross_validate=True), 201)
+    start = pd.Timestamp(model["cross_validation"]["spans"][0]["start"])
+    assert f"Validated forward in time, from {start} on" in texts(api, model, kind="roc")
+    model = ok(api.upload(file, cross_validate=True, time_column=False), 201)
+    assert "Validated in random folds" in texts(api, model, kind="precision_recall")
+
+
+def test_no_tick_is_minus_zero():
+    for start in range(1500, 1520):
+        axes = Figure().add_subplot()
+        assert compress_tails(axes, np.array([0, *range(start, start + 700, 100), 4000], float))
+        assert axes.get_xticklabels()[0].get_text() == "0"

@@ -1,3 +1,4 @@
+from tests.clock import events
 from tests.service import in_parts, ok, refused
 
 ROWS = "".join(f"{100 + 7 * i},{20 + i % 9}.5,{'red' if i % 3 else 'blue'},{i % 4},{'ab'[i % 2]}\n" for i in range(30))
@@ -43,3 +44,13 @@ def test_a_stored_dataset_in_parts(api):
     dataset = in_parts(api, [FILE, FILE])[-1]
     preview = ok(api.post("/previews", json={"dataset_id": dataset["id"], "group_column": "customer_id"}))
     assert (preview["rows"], by_name(preview, "role")["customer_id"]) == (60, "group")
+
+
+def test_a_time_column_is_refused_as_training_refuses_it(api):
+    file = events(200).astype(str)
+    assert ok(api.form("/previews", file.to_csv(index=False), time_column="when"))["error"] is None
+    file.loc[7, "when"] = "soon"
+    for name in "when", "y", "nothing":
+        fields = {"time_column": name, "ignore": "when"}
+        refusal = ok(api.upload(file.to_csv(index=False), cross_validate=True, **fields), 422)
+        assert ok(api.form("/previews", file.to_csv(index=False), **fields))["error"]["detail"] == refusal["detail"]

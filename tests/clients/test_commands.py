@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 
 from separatrix import Client
 from separatrix.cli import app, display
+from tests.clock import PAIRED, TERMS, events
 from tests.service import THREE_POINTS, ok
 
 CHURN = Path(__file__).parents[2] / "examples/churn.csv"
@@ -175,3 +176,32 @@ def test_control_characters_reach_a_pipe_and_never_a_terminal(run, tmp_path, cap
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     display.document(piped.encode())
     assert capsys.readouterr().out == piped.replace("\x1b", "\ufffd")
+
+
+def test_time_is_shown_span_by_span_and_cycle_by_cycle(run, server, tmp_path):
+    events(1500).to_csv(path := tmp_path / "events.csv", index=False)
+    train = ["train", path, "--target", "y", "-a", "logistic", "--cross-validate"]
+    options = ["-o", "terms=pairs", "-o", f"pairs={json.dumps(PAIRED['pairs'])}"]
+    printed = run(*train, *options, "--name", "events")
+    spans = ok(server.http.get("/models/events"))["cross_validation"]["spans"]
+    assert "to expect on later rows" in printed
+    assert "Validated in 4 folds by when: each trains on the past" in printed
+    expected = [[each["start"], each["end"], str(each["rows"]), f"{each['accuracy']:.4g}"] for each in spans]
+    assert [row[:4] for row in table_under("Held out from", printed)] == expected
+    assert "forward" in table_under("Id", run("models").lstrip())[0]
+    assert {line.split("  ")[0] for line in run("effects", "events").splitlines()} > TERMS
+    weekdays = table_under("when (weekday)", run("effects", "events", "--column", "when"))
+    assert [row[0] for row in weekdays if float(row[1]) > 0.2] == ["Saturday", "Sunday"]
+
+    assert "folds by size" in run(*train, "--time-column", "size")
+    printed = run(*train, "--no-time-column")
+    assert "rows at random" in printed
+    assert "Held out from" not in printed
+    assert "either" in run(*train, "--no-time-column", "--time-column", "when", status=2)
+
+
+def test_the_client_names_the_time_column_or_turns_it_off(server):
+    with Client(server.url) as client:
+        for sent, found in (None, "when"), ("size", "size"), (False, None):
+            model = client.train(events(200), target="y", algorithm="logistic", cross_validate=True, time_column=sent)
+            assert (model["request"].get("time_column"), model["time_column"]) == (sent, found)

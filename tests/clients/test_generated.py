@@ -61,6 +61,12 @@ def test_a_python_client(server, tmp_path, monkeypatch):
         model = call(train, body=models.CreateModelModelsPostFilesBody(file(), target="y", header=True, **fields))
         assert plane(model.to_dict()) == PLANE
 
+        for body in (
+            models.TrainRequest(dataset=dataset, time_column=False),
+            models.CreateModelModelsPostFilesBody(file(), target="y", header=True, time_column="false"),
+        ):
+            assert call(train, body=body).to_dict()["request"]["time_column"] is False
+
         for body in models.PredictRequest(x=THREE_POINTS["x"]), models.PredictModelsIdPredictPostFilesBody(file()):
             answer = call("predictions.predict_models_id_predict_post", model.id, body=body)
             assert [row.label for row in answer.predictions] == THREE_POINTS["y"]

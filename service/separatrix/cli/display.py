@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         Notice,
         Point,
         Predictions,
+        Span,
         TermEffects,
         ThresholdReport,
         Trial,
@@ -28,6 +29,13 @@ if TYPE_CHECKING:
 MOST_ROWS = 10
 LONGEST_VECTOR = 6
 _RECALLS = (0.25, 0.5, 0.7, 0.8, 0.9, 0.95)
+_SCHEMES = {
+    "random": "each holds out rows at random",
+    "groups": "each holds out whole groups of rows",
+    "forward": "each trains on the past, and holds out the span of time that comes next",
+    "blocks": "each holds out blocks of neighbouring rows",
+}
+_CYCLES = {"day": "hour", "week": "weekday", "year": "time of year"}
 
 
 def raw(answer: object) -> None:
@@ -64,8 +72,7 @@ def model(answer: ModelView, column_effects: Effects | None = None) -> None:
     assert training
     print(_text(f"Model {answer['name'] or answer['id']}: {answer['algorithm']} on {training['rows']:,} rows"))
     if validation := answer.get("cross_validation"):
-        accuracy = f"{validation['accuracy']:.1%} ± {validation['standard_error']:.1%}"
-        _figures(f"Cross-validated accuracy, to expect on new rows: {accuracy}", validation)
+        _validation(validation, answer.get("time_column"))
     else:
         print("The accuracy on new rows was not measured. auto and --cross-validate measure it.")
     _threshold(answer)
@@ -75,6 +82,8 @@ def model(answer: ModelView, column_effects: Effects | None = None) -> None:
     )
     if request := answer.get("request"):
         print(_text(f"Request: {json.dumps(request, ensure_ascii=False)}"))
+    if validation and (spans := validation.get("spans")):
+        _table(["Held out from", "To", "Rows", "Accuracy", "Baseline", "Log loss"], map(_span_row, spans))
     if validation and "selection" in answer:
         accuracy = "Accuracy at 0.5" if "threshold" in answer else "Accuracy"
         _table(["Candidate", "Options", "Log loss", accuracy, ""], map(_trial_row, answer["selection"]))
@@ -86,6 +95,21 @@ def model(answer: ModelView, column_effects: Effects | None = None) -> None:
     else:
         _weights(answer)
     warn(answer["warnings"])
+
+
+def _validation(validation: CrossValidation, time_column: str | None) -> None:
+    scheme = validation.get("scheme")
+    accuracy = f"{validation['accuracy']:.1%} ± {validation['standard_error']:.1%}"
+    rows = "later rows" if scheme == "forward" else "new rows"
+    _figures(f"Cross-validated accuracy, to expect on {rows}: {accuracy}", validation)
+    if scheme:
+        by = f" by {time_column}" if scheme == "forward" else ""
+        print(_text(f"Validated in {validation['folds']} folds{by}: {_SCHEMES[scheme]}"))
+
+
+def _span_row(span: Span) -> list[object]:
+    ends = [f"{end:.15g}" if isinstance(end, float) else end for end in (span["start"], span["end"])]
+    return [*ends, round(span["rows"]), span["accuracy"], span["baseline"], span.get("log_loss")]
 
 
 def _threshold(answer: ModelView) -> None:
@@ -131,7 +155,12 @@ def shapes(answer: Effects) -> None:
         rows = [[_value(each["value"]), *map(_rounded, _estimates(each)), each["rows"]] for each in points]
         if empty := term.get("empty"):
             rows.append(["(empty)", _rounded(empty["effect"]), *[None] * len(bounds), empty.get("rows")])
-        _table([" × ".join(term["columns"]), "Effect", *bounds, "Rows"], rows)
+        _table([_term_name(term), "Effect", *bounds, "Rows"], rows)
+
+
+def _term_name(term: TermEffects) -> str:
+    name = " × ".join(term.get("sides", term["columns"]))
+    return f"{name} ({_CYCLES[term['period']]})" if "period" in term else name
 
 
 def _estimates(point: Point) -> list[float]:
@@ -152,7 +181,7 @@ def _term_row(term: TermEffects) -> list[object]:
     points = [point for point in term["points"] if point["rows"] or term["kind"] != "pair"]
     points.sort(key=lambda point: point["effect"])
     extremes = list(map(_extreme, points[:1] + points[-1:]))
-    return [" × ".join(term["columns"]), _rounded(term["importance"]), *(extremes or ["", ""])]
+    return [_term_name(term), _rounded(term["importance"]), *(extremes or ["", ""])]
 
 
 def _extreme(point: Point) -> str:
@@ -248,15 +277,20 @@ def rolled_back(answer: ModelView) -> None:
 
 
 def models(items: list[ModelSummary]) -> None:
-    accuracies = ["Cross-validated", "Baseline", "Rare recall", "Training accuracy"]
+    accuracies = ["Cross-validated", "Folds", "Baseline", "Rare recall", "Training accuracy"]
     _table(["Id", "Name", "Algorithm", "Status", *accuracies, "Created (UTC)"], map(_summary_row, items))
 
 
 def _summary_row(summary: ModelSummary) -> list[object]:
-    expected: list[float | None] = [None, None, None]
+    expected: list[object] = [None] * 4
     if validation := summary.get("cross_validation"):
         rare = validation.get("rare_class")
-        expected = [validation["accuracy"], validation.get("baseline"), rare["recall"] if rare else None]
+        expected = [
+            validation["accuracy"],
+            validation.get("scheme"),
+            validation.get("baseline"),
+            rare and rare["recall"],
+        ]
     seen = summary["training"] and summary["training"]["accuracy"]
     created = summary["created_at"][:16].replace("T", " ")
     return [summary["id"], summary["name"], summary["algorithm"], summary["status"], *expected, seen, created]

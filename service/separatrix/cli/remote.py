@@ -84,6 +84,12 @@ def train(
         bool, typer.Option("--cross-validate", help="Measure the accuracy on new rows, as auto always does.")
     ] = False,
     group_column: Annotated[str | None, typer.Option(help="Rows that share its value share a fold.")] = None,
+    time_column: Annotated[
+        str | None, typer.Option(help="The column that says when each row arose. By default it is found from the data.")
+    ] = None,
+    no_time_column: Annotated[
+        bool, typer.Option("--no-time-column", help="Validate without regard to dates or to the order of the rows.")
+    ] = False,
     positive_label: Annotated[
         str | None, typer.Option(help="Of two classes, the one to find. By default the one that sorts last.")
     ] = None,
@@ -101,6 +107,8 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model on a file."""
+    if no_time_column and time_column is not None:
+        raise typer.BadParameter("Give either --time-column or --no-time-column.")
     options = {key: _json_or_text(value) for key, value in pairs(option)}
     fields: dict[str, Any] = {
         "target": target,
@@ -109,6 +117,7 @@ def train(
         "missing_values": missing_values,
         "cross_validate": cross_validate or None,
         "group_column": group_column,
+        "time_column": False if no_time_column else time_column,
         "positive_label": positive_label,
         "threshold": _threshold(threshold, recall, precision, costs),
         "algorithm": algorithm,

@@ -86,16 +86,19 @@ class Client:
         algorithm: str | None = None,
         options: Mapping[str, Any] | None = None,
         threshold: float | Mapping[str, Any] | None = None,
+        time_column: str | Literal[False] | None = None,
         progress: Callable[[float], object] | None = None,
         key: str | None = None,
         **fields: Any,
     ) -> ModelView:
         """Train a model and return it. `threshold` is a probability, or a goal such as `{"recall": 0.8}`.
 
+        `time_column` says when each row arose. It is found from the data, unless it is a name or False.
         With `progress`, the fit runs as a job and that function is called with its progress, from 0 to 1.
         A call that repeats a `key` returns the first one's model, so it is safe to retry.
         """
-        with labelled(data, y, {"algorithm": algorithm, "options": options, "threshold": threshold, **fields}) as body:
+        fields |= {"algorithm": algorithm, "options": options, "threshold": threshold, "time_column": time_column}
+        with labelled(data, y, fields) as body:
             body["headers"] |= {"Prefer": "respond-async"} if progress else {}
             body["headers"] |= {"Idempotency-Key": key} if key else {}
             model: ModelView = self.request("POST", "/models", **body).json()

@@ -60,8 +60,17 @@ class CalibrationBin(TypedDict):
     rows: float
 
 
+class Span(TypedDict):
+    start: float | str
+    end: float | str
+    rows: float
+    accuracy: float
+    baseline: float
+    log_loss: NotRequired[float]
+
+
 class CrossValidation(TypedDict):
-    """A list of models gives only the required fields, `baseline` and `rare_class`."""
+    """A list of models gives only the required fields, `scheme`, `baseline` and `rare_class`."""
 
     rows: float
     accuracy: float
@@ -72,6 +81,8 @@ class CrossValidation(TypedDict):
     calibration: NotRequired[list[CalibrationBin]]
     standard_error: float
     folds: int
+    scheme: NotRequired[Literal["random", "groups", "forward", "blocks"]]
+    spans: NotRequired[list[Span]]
     groups: NotRequired[int]
     baseline: NotRequired[float]
     roc_auc: NotRequired[float]
@@ -99,6 +110,7 @@ class ModelSummary(TypedDict):
 class ModelView(ModelSummary):
     options: dict[str, Any]
     request: dict[str, Any] | None
+    time_column: str | None
     classes: list[Label]
     columns: list[dict[str, Any]]
     features: list[str]
@@ -152,7 +164,9 @@ class EmptyCells(TypedDict):
 
 class TermEffects(TypedDict):
     columns: list[str]
-    kind: Literal["line", "curve", "categories", "words", "pair"]
+    kind: Literal["line", "curve", "categories", "words", "pair", "calendar"]
+    period: NotRequired[Literal["day", "week", "year"]]
+    sides: NotRequired[list[str]]
     importance: float
     points: list[Point]
     empty: NotRequired[EmptyCells]

@@ -68,7 +68,19 @@ export interface Figures {
   thresholds?: { threshold: number; precision: number; recall: number | null; flagged: number }[];
 }
 
+export interface Span {
+  start: number | string;
+  end: number | string;
+  rows: number;
+  accuracy: number;
+  baseline: number;
+  log_loss?: number;
+}
+
 export interface CrossValidation extends Figures {
+  /** A model stored by an earlier release has none. */
+  scheme?: "random" | "groups" | "forward" | "blocks";
+  spans?: Span[];
   standard_error: number;
   folds: number;
   groups?: number;
@@ -103,6 +115,7 @@ export interface Model extends Summary {
   options: Fields;
   /** Null if the model was stored without it. */
   request: Fields | null;
+  time_column: string | null;
   classes: Label[];
   columns: Column[];
   features: string[];
@@ -181,6 +194,8 @@ export interface Estimate {
 export interface Term {
   columns: string[];
   kind: string;
+  period?: "day" | "week" | "year";
+  sides?: string[];
   importance: number;
   points: (Estimate & { value: Label | Label[]; rows: number; position?: number })[];
   empty?: { effect: number; rows?: number };
@@ -315,6 +330,8 @@ export interface Choices {
   missingValues: string[];
   weight: string;
   group: string;
+  /** The time column: a name, false for none, or null to have it found. */
+  time: string | false | null;
   algorithm: string;
   options: Fields;
   /** The fields of a stored model's request for which the page has no control. */

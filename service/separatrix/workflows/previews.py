@@ -12,6 +12,7 @@ from separatrix.features.statistics import ColumnStatistics
 from separatrix.learning.problem import Report
 from separatrix.runtime.service import Service
 from separatrix.tables.table import Column, ColumnType, Reading, Table, described
+from separatrix.validation.folds import make_folds
 from separatrix.workflows.dataset_reference import requested_dataset
 from separatrix.workflows.datasets import PREVIEW_COLUMNS, first_rows
 from separatrix.workflows.models import Failure
@@ -52,6 +53,8 @@ def preview(service: Service, request: TrainingData, upload: Upload | None, repo
         choice = ColumnChoice.of(request, table)
         warnings = choice.warnings + table.warnings
         data = dataset.prepare(request, report)
+        if data.preprocessor.time_column:  # It need not be a feature, and then only the folds read its cells.
+            make_folds(data, dataset.tables(report), None, 0, request.group_column)
         warnings = data.warnings
         classes = data.preprocessor.classes
     except (Invalid, TooLarge) as refusal:

@@ -13,6 +13,7 @@ export const NO_CHOICES = {
   missingValues: [],
   weight: "",
   group: "",
+  time: null,
   algorithm: "auto",
   options: {},
   kept: {},
@@ -50,6 +51,7 @@ export function selectionOf(choices, plain) {
   if (choices.missingValues.length) fields.missing_values = choices.missingValues;
   if (weight) fields.weight_column = weight;
   if (group) fields.group_column = group;
+  if (choices.time === false || isFree(choices.time ?? "")) fields.time_column = choices.time;
   if (choices.kept.classes) fields.classes = choices.kept.classes;
   if (choices.kept.columns) {
     const ticked = [...others].filter((name) => choices.use.get(name));
@@ -102,7 +104,7 @@ export function choicesOf(fields, names) {
   // Every fit of this view is cross-validated, and it names its own data.
   const { dataset_id: _id, cross_validate: _validate, ...chosen } = fields;
   const { target, positive_label, ignore, types, missing_values, weight_column, group_column, ...rest } = chosen;
-  const { algorithm = "auto", options = {}, ...kept } = rest;
+  const { algorithm = "auto", options = {}, time_column = null, ...kept } = rest;
 
   /** @type {string[]} */
   const named = [];
@@ -120,6 +122,7 @@ export function choicesOf(fields, names) {
     missingValues: missing_values ?? [],
     weight: weight_column ? own(weight_column) : "",
     group: group_column ? own(group_column) : "",
+    time: time_column && own(time_column),
     algorithm,
     options,
     kept: kept.columns ? { ...kept, columns: kept.columns.map(own) } : kept,

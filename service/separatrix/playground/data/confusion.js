@@ -2,9 +2,10 @@
 
 /** @import { Figures, Label, Result } from "../types.js" */
 import { h } from "../core/dom.js";
-import { count, percent } from "../core/format.js";
+import { count, counted, percent } from "../core/format.js";
 import { resource } from "../core/resource.js";
 import { call, modelPath } from "../service/api.js";
+import { howValidated } from "../ui/accuracy.js";
 import { awaited, card, note, scroller, table } from "../ui/widgets.js";
 
 const MOST_CLASSES = 40;
@@ -59,6 +60,9 @@ export function confusionCard(result) {
     "confusion",
     heldOut ? "Mistakes on held-out rows" : "Mistakes on training rows",
     counts,
-    note("“Found” is a class's recall: the share of its rows that got the right label."),
+    note(
+      heldOut && `These are ${counted(validation.rows, "row")}${howValidated(validation)}. `,
+      "“Found” is a class's recall: the share of its rows that got the right label.",
+    ),
   );
 }

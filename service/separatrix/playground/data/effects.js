@@ -11,11 +11,14 @@ import { chart, circle, line, picture } from "../ui/chart.js";
 import { awaited, button, card, field, note, scroller, select, table } from "../ui/widgets.js";
 import { TERMS_AT_ONCE } from "./actions.js";
 import { effectBars, effectKey, intervalText, withRows } from "./bars.js";
+import { CYCLES, sidesOf } from "./calendar.js";
 import { compressedTails } from "./tails.js";
 
 const SIZE = { width: 320, height: 170 };
 const MOST_CATEGORIES = 8;
 const MOST_WORDS = 16;
+// A pair with a longer side than this has no room for numbers, and shows only colours.
+const MOST_NUMBERS_ACROSS = 12;
 // An interval may widen a scale by this factor, and is cut off beyond that.
 const ROOM_FOR_INTERVALS = 1.4;
 
@@ -39,20 +42,41 @@ export function directions({ classes }, label) {
 }
 
 /**
- * Returns the corners of the band around a line or a curve. A line turns about the mean, where its band closes.
+ * Returns the corners of a line or a curve, and of its band. A weekday's effect holds for the whole day. A line turns
+ * about the mean, where its band closes.
  * @param {Term} term
  * @param {number[]} xs
+ * @returns {(Estimate & { x: number })[]}
  */
-function band({ kind, points }, xs) {
-  const edges = points.flatMap(({ lower, upper }, at) =>
-    lower === undefined || upper === undefined ? [] : [{ x: xs[at], lower, upper }],
-  );
-  if (kind === "line" && edges.length === 2) {
-    const [first, last] = points.map(({ effect }) => effect);
-    const x = xs[0] + ((xs[1] - xs[0]) * first) / (first - last);
-    if (first * last < 0) edges.splice(1, 0, { x, lower: 0, upper: 0 });
+function outline({ kind, period, points }, xs) {
+  const shifts = period === "week" ? [-0.5, 0.5] : [0];
+  const corners = points.flatMap((point, at) => shifts.map((shift) => ({ ...point, x: xs[at] + shift })));
+  const [first, last] = points.map(({ effect }) => effect);
+  if (kind !== "line" || points[0].lower === undefined || !(first * last < 0)) return corners;
+  const x = xs[0] + ((xs[1] - xs[0]) * first) / (first - last);
+  return [corners[0], { x, effect: 0, lower: 0, upper: 0 }, corners[1]];
+}
+
+/** @param {ReturnType<typeof outline>} corners */
+function band(corners) {
+  const uppers = corners.flatMap(({ x, upper }) => (upper === undefined ? [] : [[x, upper]]));
+  const lowers = corners.flatMap(({ x, lower }) => (lower === undefined ? [] : [[x, lower]]));
+  return [...uppers, ...lowers.toReversed()];
+}
+
+/**
+ * Returns the places of a curve's points, and the marks of its axis if they are no round numbers.
+ * @param {Term} term
+ * @returns {{ places: number[], ticks?: [number, string][], isCompressed?: boolean }}
+ */
+function axisOf({ period, points }) {
+  const places = points.map(({ value, position }) => position ?? Number(value));
+  if (period) return { places, ticks: CYCLES[period].ticks };
+  if (points[0].position !== undefined) {
+    return { places, ticks: [0, points.length - 1].map((at) => [places[at], String(points[at].value)]) };
   }
-  return [...edges.map(({ x, upper }) => [x, upper]), ...edges.toReversed().map(({ x, lower }) => [x, lower])];
+  const compressed = compressedTails(places);
+  return compressed ? { ...compressed, isCompressed: true } : { places };
 }
 
 /**
@@ -60,31 +84,29 @@ function band({ kind, points }, xs) {
  * @param {number} scale
  */
 function curve(term, scale) {
-  const { columns, kind, points, empty } = term;
-  const first = points[0];
-  const knots = points.map(({ value, position }) => position ?? Number(value));
-  const compressed = first.position === undefined ? compressedTails(knots) : null;
-  const xs = compressed?.places ?? knots;
-  const last = points[points.length - 1];
-  const ends = [xs[0], xs[xs.length - 1]];
-  /** @type {[number, string][] | undefined} */
-  const xTicks =
-    first.position === undefined ? compressed?.ticks : [first, last].map(({ value }, at) => [ends[at], String(value)]);
+  const { kind, period, points, empty } = term;
+  const { places: xs, ticks: xTicks, isCompressed } = axisOf(term);
+  const corners = outline(term, xs);
+  const ends = [corners[0].x, corners[corners.length - 1].x];
   const plot = chart(SIZE, [ends, [-1.08 * scale, 1.08 * scale]], { xTicks });
   const pixels = points.map(({ effect }, at) => plot.toPixel([xs[at], effect]));
   // Many knots of equal weight get small dots, so that they do not hide the curve.
   const total = points.reduce((sum, { rows }) => sum + rows, 0);
   const most = Math.max(largest(points.map(({ rows }) => rows)), total / 12) || 1;
-  const dots =
-    kind === "curve" && points.map(({ rows }, at) => circle("dot", pixels[at], 3.2 * Math.sqrt(rows / most)));
+  const dots = kind !== "line" && points.map(({ rows }, at) => circle("dot", pixels[at], 3.2 * Math.sqrt(rows / most)));
   const { left, right, top, bottom } = plot.box;
   const half = { x: left, width: right - left, height: (bottom - top) / 2 };
   const sides = [h("rect.raises", { ...half, y: top }), h("rect.lowers", { ...half, y: top + half.height })];
-  const marks = [plot.clipped(line("band", band(term, xs).map(plot.toPixel))), line("series", pixels), dots];
-  const [from, to] = [first, last].map(({ value, effect }) => `${signed(effect)} at ${valueText(value)}`);
+  const series = corners.map(({ x, effect }) => plot.toPixel([x, effect]));
+  const marks = [plot.clipped(line("band", band(corners).map(plot.toPixel))), line("series", series), dots];
+  // A cycle ends where it began, so it is described by its lowest and highest points.
+  const told = period ? points.toSorted((first, second) => first.effect - second.effect) : points;
+  const [from, to] = [told[0], told[told.length - 1]].map(
+    ({ value, effect }) => `${signed(effect)} at ${valueText(value)}`,
+  );
   return [
-    picture(SIZE, `The effect of ${columns[0]}, from ${from} to ${to}`, sides, plot.axes, marks),
-    compressed && note("The axis is compressed in the tails."),
+    picture(SIZE, `The effect of ${sidesOf(term)[0]}, from ${from} to ${to}`, sides, plot.axes, marks),
+    isCompressed && note("The axis is compressed in the tails."),
     empty?.rows ? note(`An empty cell: ${signed(empty.effect)}, in ${counted(empty.rows, "row")}.`) : null,
   ];
 }
@@ -128,7 +150,8 @@ const coversZero = ({ lower, upper }) => lower !== undefined && upper !== undefi
  */
 function cell(point, scale) {
   const { effect, rows } = point;
-  const title = [counted(rows, "row"), intervalText(point)].filter(Boolean).join(", ");
+  const place = `${signed(effect)} at ${[point.value].flat().map(valueText).join(" and ")}`;
+  const title = [place, counted(rows, "row"), intervalText(point)].filter(Boolean).join(", ");
   if (!rows || coversZero(point)) return h("td.unsure", { title }, signed(effect));
   const style = { "--share": String(Math.abs(effect) / scale) };
   return h(effect > 0 ? "td.raises" : "td.lowers", { style, title }, signed(effect));
@@ -138,20 +161,22 @@ function cell(point, scale) {
  * @param {Term} term
  * @param {number} scale
  */
-function pair({ columns, points }, scale) {
-  const sideOf = (/** @type {number} */ side) => [...new Set(points.map(({ value }) => [value].flat()[side]))];
-  const across = sideOf(1);
-  const rows = sideOf(0).map((value, row) => {
-    const cells = points.slice(row * across.length, (row + 1) * across.length).map((point) => cell(point, scale));
+function pair(term, scale) {
+  const { points } = term;
+  const names = sidesOf(term);
+  const values = [0, 1].map((side) => [...new Set(points.map(({ value }) => [value].flat()[side]))]);
+  const isDense = values.some(({ length }) => length > MOST_NUMBERS_ACROSS);
+  const [down, across] = values[0].length > Math.max(MOST_NUMBERS_ACROSS, values[1].length) ? [1, 0] : [0, 1];
+  const strides = [values[1].length, 1];
+  const rows = values[down].map((value, row) => {
+    const cells = values[across].map((_, at) => cell(points[row * strides[down] + at * strides[across]], scale));
     return h("tr", h("th", { scope: "row" }, valueText(value)), cells);
   });
+  const headings = ["↓ →", ...values[across].map((value) => h("span", valueText(value)))];
   return [
-    h(
-      "div.pair",
-      scroller(columns.join(" with "), table(["↓ →", ...across.map((value) => h("span", valueText(value)))], rows)),
-    ),
+    h(isDense ? "div.pair.dense" : "div.pair", scroller(names.join(" with "), table(headings, rows))),
     note(
-      `${columns[0]} runs down and ${columns[1]} across. This adds to the effect of each alone.`,
+      `${names[down]} runs down and ${names[across]} across. This adds to the effect of each alone.`,
       points.some((point) => !point.rows || coversZero(point)) && " Grey cells may be zero, or have no rows.",
     ),
   ];
@@ -185,7 +210,9 @@ const termPictures = memo((/** @type {Term[]} */ terms, /** @type {number} */ am
   const least = 2 * largest(terms.map(({ importance }) => importance)) || 1;
   /** @param {Term} term */
   function scaleOf(term) {
-    const alike = ["line", "curve"].includes(term.kind) ? [term] : shown.filter(({ kind }) => kind === term.kind);
+    const alike = ["line", "curve", "calendar"].includes(term.kind)
+      ? [term]
+      : shown.filter(({ kind }) => kind === term.kind);
     return reachOf(alike.flatMap(effectsShown), least);
   }
   const pictures = shown.map((term) => {
@@ -193,7 +220,7 @@ const termPictures = memo((/** @type {Term[]} */ terms, /** @type {number} */ am
     const importance = h("span.note", `typically ±${term.importance.toFixed(2)}`);
     return h(
       "article.term",
-      h("div.row.spread", h("h3", term.columns.join(" × ")), importance),
+      h("div.row.spread", h("h3", sidesOf(term).join(" × ")), importance),
       draw(term, scaleOf(term)),
     );
   });

@@ -102,6 +102,21 @@ function keptFields() {
   return h("div", { id: "kept" }, rows, isLost && h("p.warning", advice));
 }
 
+/**
+ * The values are JSON, so that no column's name can be taken for one of the first two.
+ * @param {Preview} plain
+ */
+function timeField(plain) {
+  const { target, time_column: time = null } = selectionOf(data.choices, plain);
+  const suitable = plain.columns.filter(
+    ({ name, type }) => name !== target && ["date", "number"].includes(data.choices.types.get(name) ?? type),
+  );
+  const names = new Set([...suitable.map(({ name }) => name), ...(time ? [time] : [])]);
+  const entries = [["null", "automatic"], ["false", "none"], ...[...names].map((name) => [JSON.stringify(name), name])];
+  const chooseTime = (/** @type {string} */ text) => choose({ time: JSON.parse(text) });
+  return field("Time column", select(entries, JSON.stringify(time), chooseTime));
+}
+
 /** @param {Preview} plain */
 function moreOptions(plain) {
   const { algorithm, options, missingValues, weight, group } = data.choices;
@@ -128,6 +143,7 @@ function moreOptions(plain) {
         "Keep rows together by",
         select(names, group, (name) => choose({ group: name })),
       ),
+      timeField(plain),
     ),
     h(
       "div.fields",

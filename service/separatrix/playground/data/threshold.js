@@ -6,6 +6,7 @@ import { count, number, percent } from "../core/format.js";
 import { isUnderWay } from "../service/jobs.js";
 import { hasLostGroups } from "../service/requests.js";
 import { state, update } from "../state.js";
+import { howValidated } from "../ui/accuracy.js";
 import { chart, line, picture } from "../ui/chart.js";
 import { button, card, figure, note } from "../ui/widgets.js";
 import { chosenThreshold, ownThreshold, saveThreshold } from "./actions.js";
@@ -101,7 +102,8 @@ export function thresholdCard(result, validation) {
     `When to say “${label}”`,
     h("div.slider", h("label", { for: "threshold" }, "Threshold"), slider, h("strong", number(threshold))),
     note(
-      `A row is flagged as “${label}” from this probability on. These figures are for ${count(rows)} held-out rows.`,
+      `A row is flagged as “${label}” from this probability on.`,
+      ` These figures are for ${count(rows)} held-out rows${howValidated(validation)}.`,
     ),
     h(
       "dl.figures",

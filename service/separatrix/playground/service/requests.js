@@ -50,10 +50,11 @@ function storedData({ dataset_id, target, columns, classes, hyperplanes }, recip
  * @returns {Promise<TrainingRequest>}
  */
 export async function storedRequest(model, signal) {
-  const { request, dataset_id, target, algorithm, options, threshold } = model;
+  const { request, dataset_id, target, algorithm, options, threshold, time_column } = model;
   if (request) return { fields: { ...request, dataset_id, target } };
   const fields = { algorithm, options, ...storedData(model, await recipeOf(model, signal)) };
   if (threshold !== undefined) Object.assign(fields, { threshold });
+  if (time_column) Object.assign(fields, { time_column });
   if (model.cross_validation) Object.assign(fields, { cross_validate: true });
   return { fields };
 }

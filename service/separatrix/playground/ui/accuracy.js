@@ -1,9 +1,25 @@
 // How good a model is. A figure always says which rows it was measured on, and the one for new rows leads.
 
-/** @import { Model, Summary } from "../types.js" */
+/** @import { CrossValidation, Model, Summary } from "../types.js" */
 import { h } from "../core/dom.js";
 import { counted, percent } from "../core/format.js";
 import { figure } from "./widgets.js";
+
+const SCHEMES = {
+  random: "in random folds",
+  groups: "with groups kept together",
+  forward: "forward in time",
+  blocks: "in blocks of neighbouring rows",
+};
+
+/**
+ * Returns a clause that says how rows were held out, or nothing if the model does not say.
+ * @param {CrossValidation} validation
+ */
+export const howValidated = ({ scheme }) => (scheme ? `, validated ${SCHEMES[scheme]}` : "");
+
+/** @param {CrossValidation} validation */
+const rowsToCome = ({ scheme }) => (scheme === "forward" ? "later rows" : "new rows");
 
 /** @param {Model} model */
 function commonestClass({ cross_validation: validation }) {
@@ -18,10 +34,11 @@ export function accuracyFigures(model) {
   if (!validation) return figure(seenName, percent(training.accuracy));
 
   const { accuracy, standard_error: error, baseline, rare_class: rare } = validation;
+  const detail = `± ${(100 * error).toFixed(1)} points${howValidated(validation)}`;
   return [
     h(
       "div.figure.leading",
-      figure("Accuracy to expect on new rows", percent(accuracy), `± ${(100 * error).toFixed(1)} points`).children,
+      figure(`Accuracy to expect on ${rowsToCome(validation)}`, percent(accuracy), detail).children,
     ),
     baseline !== undefined && figure("Baseline", percent(baseline), `by always answering ${commonestClass(model)}`),
     rare && figure(`Recall of the rare “${rare.label}”`, percent(rare.recall), `of its ${counted(rare.rows, "row")}`),
@@ -34,5 +51,5 @@ export function accuracyLine({ cross_validation: validation, training, version, 
   if (!training || status !== "ready") return status;
   if (!validation) return `${percent(training.accuracy)} on ${version > 1 ? "its last batch" : "training rows"}`;
   const baseline = validation.baseline === undefined ? "" : `, baseline ${percent(validation.baseline)}`;
-  return `${percent(validation.accuracy)} on new rows${baseline}`;
+  return `${percent(validation.accuracy)} on ${rowsToCome(validation)}${baseline}${howValidated(validation)}`;
 }

@@ -12,6 +12,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from separatrix.additive.axes import Calendar, Period
 from separatrix.common.schema import Floats
 from separatrix.model.effects import Point, TermEffects
 from separatrix.runtime.registry import StoredModel
@@ -23,10 +24,16 @@ from separatrix.workflows.plots.style import COLOURS, INK, caption
 MOST_PANELS = 9
 _MOST_BARS_ALONE = 20
 _MOST_BARS = 8
+_MOST_SIDE_LABELS = 13
 # A term gets its own scale if its largest effect is this many times that of the median term, and its own importance.
 _BEYOND_OTHERS = 2
 _BEYOND_ITSELF = 8
 _DIVERGING = LinearSegmentedColormap.from_list("effects", [COLOURS[1], "white", COLOURS[0]])
+_CALENDAR_TICKS: dict[Period, dict[int, str]] = {
+    "day": {hour: f"{hour}:00" for hour in range(0, 25, 6)},
+    "week": dict(enumerate(["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"])),
+    "year": {0: "Jan", 59: "Mar", 120: "May", 181: "Jul", 243: "Sep", 304: "Nov"},
+}
 
 
 def draw(figure: Figure, service: Service, model: StoredModel, k: int, column: str | None) -> None:
@@ -56,18 +63,23 @@ def _draw_panels(figure: Figure, terms: list[TermEffects]) -> None:
     shared = _limits([point for at in sharing for point in shown[at]])
     for at, term in enumerate(terms):
         axes = figure.add_subplot(down, across, at + 1)
-        names = textwrap.fill(" × ".join(caption(name, 64) for name in term.columns), 36)
+        names = textwrap.fill(" × ".join(caption(name, 64) for name in _sides(term)), 36)
         remark = ", on its own scale" if sharing and at not in sharing and term.kind != "pair" else ""
         axes.set_title(f"{names}\nimportance {term.importance:.3g}{remark}", fontsize=9)
         scale = shared if at in sharing else _limits(shown[at])
         if term.kind == "pair":
             _draw_pair(axes, term, least_reach=max(each.importance for each in terms) / 2)
-        elif term.kind in ("line", "curve"):
+        elif term.kind in ("line", "curve", "calendar"):
             _draw_curve(axes, term)
             axes.set_ylim(scale)
         else:
             _draw_bars(axes, term, shown[at], most_bars)
             axes.set_xlim(scale)
+
+
+def _sides(term: TermEffects) -> list[str]:
+    """Return a name for each of the term's axes. These tell one column's terms apart."""
+    return [Calendar(column=term.columns[0], period=term.period).name] if term.period else term.sides or term.columns
 
 
 def _shown(term: TermEffects, most_bars: int) -> list[Point]:
@@ -105,11 +117,11 @@ def _draw_curve(axes: Axes, term: TermEffects) -> None:
     places = np.array([point.value if point.position is None else point.position for point in term.points], float)
     heights = [point.effect for point in term.points]
     axes.axhline(0, color=INK, linewidth=0.6)
+    along, (middle, lower, upper) = _outline(term, places)
     if term.points[0].lower is not None:
-        along, (lower, upper) = _band(term, places)
         axes.fill_between(along, lower, upper, color=COLOURS[0], alpha=0.18, linewidth=0, gid="band")
-    axes.plot(places, heights, color=COLOURS[0], linewidth=1.2)
-    if term.kind == "curve":
+    axes.plot(along, middle, color=COLOURS[0], linewidth=1.2)
+    if term.kind != "line":
         rows = np.array([point.rows for point in term.points])
         areas = rows * min(40 / (rows.max() or 1), 300 / (rows.sum() or 1))
         axes.scatter(places, heights, areas, COLOURS[0], linewidths=0, zorder=3)
@@ -117,7 +129,15 @@ def _draw_curve(axes: Axes, term: TermEffects) -> None:
         label = f"empty ({term.empty.rows:,.0f})"
         axes.axhline(term.empty.effect, color=COLOURS[1], linestyle="--", linewidth=1, label=label)
         axes.legend(fontsize=8)
-    if term.points[0].position is not None:
+    _mark_places(axes, term, places)
+    axes.set_ylabel("Effect")
+
+
+def _mark_places(axes: Axes, term: TermEffects, places: Floats) -> None:
+    if term.period:
+        marks = _CALENDAR_TICKS[term.period]
+        axes.set_xticks(list(marks), list(marks.values()))
+    elif term.points[0].position is not None:
         # Dates and times get tick labels at the first knot, the last, and one between them if there is room.
         middle = int(np.abs(places - (places[0] + places[-1]) / 2).argmin())
         has_room = 0.4 * np.ptp(places) < places[middle] - places[0] < 0.6 * np.ptp(places)
@@ -127,18 +147,21 @@ def _draw_curve(axes: Axes, term: TermEffects) -> None:
         axes.set_xlabel("The axis is compressed in the tails")
     else:
         axes.locator_params(axis="x", nbins=5)
-    axes.set_ylabel("Effect")
 
 
-def _band(term: TermEffects, places: Floats) -> tuple[Floats, Floats]:
-    """Return the places and bounds of a band. A line turns about the mean, so its band closes where it crosses zero."""
-    bounds = _intervals(term.points)
-    first = term.points[0].effect
-    last = term.points[-1].effect
+def _outline(term: TermEffects, places: Floats) -> tuple[Floats, Floats]:
+    """Return the places of the corners, and the effect and its two bounds at each.
+
+    A weekday's effect holds for the whole day. A line turns about the mean, so its band closes where it crosses zero.
+    """
+    heights = np.vstack([[point.effect for point in term.points], _intervals(term.points)])
+    if term.period == "week":
+        return np.add.outer(places, [-0.5, 0.5]).ravel(), heights.repeat(2, axis=1)
+    first, last = heights[0, [0, -1]]
     if term.kind != "line" or first * last >= 0:
-        return places, bounds
+        return places, heights
     mean = places[0] + np.ptp(places) * first / (first - last)
-    return np.insert(places, 1, mean), np.insert(bounds, 1, 0, axis=1)
+    return np.insert(places, 1, mean), np.insert(heights, 1, 0, axis=1)
 
 
 def _draw_bars(axes: Axes, term: TermEffects, points: list[Point], most: int) -> None:
@@ -180,10 +203,18 @@ def _draw_pair(axes: Axes, term: TermEffects, least_reach: float) -> None:
     table.set_clim(-reach, reach)
     axes.add_collection(table)
     axes.figure.colorbar(table, ax=axes, label="Effect (small cells may be 0)" if is_unsure.any() else "Effect")
-    axes.set_xticks(range(len(firsts)), firsts, rotation=35, horizontalalignment="right", fontsize=7)
-    axes.set_yticks(range(len(seconds)), seconds, fontsize=7)
+    axes.set_xticks(*_thinned(firsts), rotation=35, horizontalalignment="right", fontsize=7)
+    axes.set_yticks(*_thinned(seconds), fontsize=7)
     axes.set(xlim=(-0.5, len(firsts) - 0.5), ylim=(-0.5, len(seconds) - 0.5))
-    axes.set(xlabel=caption(term.columns[0]), ylabel=caption(term.columns[1]))
+    across, up = _sides(term)
+    axes.set(xlabel=caption(across), ylabel=caption(up))
+
+
+def _thinned(labels: list[str]) -> tuple[list[int], list[str]]:
+    """Return the places and labels of as many ticks as fit. The last is kept, since it may stand for empty cells."""
+    step = math.ceil(len(labels) / _MOST_SIDE_LABELS)
+    places = [*range(0, len(labels) - step, step), len(labels) - 1]
+    return places, [labels[at] for at in places]
 
 
 def _side(points: list[Point], at: int) -> list[str]:

@@ -39,6 +39,6 @@ def compress_tails(axes: Axes, knots: Floats) -> bool:
     places, gap = np.linspace(ends[0], ends[1], _TICKS, retstep=True)
     # Each tick is rounded as coarsely as the distance to its neighbours allows.
     units = 10 ** np.floor(np.log10(width * np.cosh(places) * min(gap, 1) / 2))
-    axes.set_xticks(np.round((median + width * np.sinh(places)) / units) * units)
+    axes.set_xticks(np.round((median + width * np.sinh(places)) / units) * units + 0.0)  # Adding 0 turns −0 into 0.
     axes.xaxis.set_major_formatter(EngFormatter(sep="") if width >= 1000 else "{x:g}")
     return True

@@ -9,10 +9,16 @@ from matplotlib.axes import Axes
 from separatrix.common.errors import Invalid
 from separatrix.common.schema import Floats
 from separatrix.model.model import Model
-from separatrix.validation.figures import CrossValidation
+from separatrix.validation.figures import CrossValidation, Scheme
 from separatrix.workflows.plots.style import COLOURS, INK, caption
 
 _EDGES = (-0.02, 1.02)
+_SCHEMES: dict[Scheme, str] = {
+    "random": "in random folds",
+    "groups": "with groups kept together",
+    "forward": "forward in time",
+    "blocks": "in blocks of neighbouring rows",
+}
 
 
 @dataclass(frozen=True)
@@ -111,6 +117,9 @@ def _finish(axes: Axes, model: Model, validation: CrossValidation, title: str) -
     axes.set(xlim=_EDGES, ylim=_EDGES)
     axes.grid(alpha=0.25)
     axes.legend(loc="best")
-    axes.set_title(
-        f"{title} for {caption(model.snapshot.hyperplanes[0].label)}, on {validation.rows:,.0f} held-out rows"
-    )
+    title += f" for {caption(model.snapshot.hyperplanes[0].label)}, on {validation.rows:,.0f} held-out rows"
+    if validation.scheme:
+        title += f"\nValidated {_SCHEMES[validation.scheme]}"
+    if validation.spans:
+        title += f", from {caption(validation.spans[0].start).replace('T', ' ')} on"
+    axes.set_title(title)
