@@ -115,6 +115,10 @@ def real_rows(server):
         "mixed": data.mixed(6000),
         "text": data.messages(6000),
     }
+    # The date takes the place of a column, and the label follows its hour, so that the model has calendar terms.
+    when = pd.Series(pd.date_range("2023-01-01T00:00+01:00", periods=6000, freq="173min"))
+    dated = tables["numeric"][0].drop(columns="amount_19").assign(when=when.map(pd.Timestamp.isoformat))
+    tables["dated"] = dated, np.where(when.dt.hour < 6, max(y), y)
     paths = {name: default_model(server, *each) for name, each in tables.items()}
     records = {name: frame[:1000].to_dict("records") for name, (frame, _) in tables.items()}
     with plain_server(server.folder) as plain:
@@ -125,9 +129,10 @@ def real_rows(server):
             load(plain, "/records", {"x": records["mixed"]}),
         ]
         rounds = [[measure() for measure in loads] for _ in range(ROUNDS)]
-    numeric, mixed, text, peer_one, many, peer_many = np.median(rounds, axis=0).tolist()
+    numeric, mixed, text, dated, peer_one, many, peer_many = np.median(rounds, axis=0).tolist()
     table("Default models, named rows", "Request", "Requests a second", "Of the numeric row", "Peer", "Ratio")
     row("One row of 20 numbers", f"{numeric:,.0f}", "", "", "")
+    row("One row of 19 numbers and a timestamp", f"{dated:,.0f}", f"{dated / numeric:.0%}", "", "")
     row("One row of 20 mixed columns", f"{mixed:,.0f}", f"{mixed / numeric:.0%}", peer_one, mixed / peer_one)
     row("One message of 15 words", f"{text:,.0f}", f"{text / numeric:.0%}", "", "")
     row("1,000 mixed rows", many, "", peer_many, many / peer_many)

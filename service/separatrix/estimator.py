@@ -38,7 +38,7 @@ from separatrix.model.model import Model
 from separatrix.model.prediction import Scored
 from separatrix.model.request import as_sent, with_request
 from separatrix.model.snapshot import OPTIONS, Snapshot
-from separatrix.model.training import prepare, train
+from separatrix.model.training import prepare, reads_dates_as_written, train
 from separatrix.tables.formats.frame_columns import frame_table
 from separatrix.tables.formats.matrices import matrix_table
 from separatrix.tables.parsing.json_labels import checked
@@ -130,7 +130,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             table = _with_column(table, "sample_weight", pl.Series(_checked_weights(sample_weight, len(y))))
             selection = selection.replaced(weight_column=table.names[-1])
         tables = Parts.of(table, len(table))
-        data = prepare(tables, selection, _UNLIMITED)
+        data = prepare(tables, selection, _UNLIMITED, reads_dates_as_written(options))
         trained = train(
             data,
             tables,

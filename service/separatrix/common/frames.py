@@ -5,7 +5,7 @@ The conversion that polars offers needs pyarrow, and refuses some of what pandas
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from typing import Any
 
@@ -61,7 +61,10 @@ def _from_values(name: str, values: list[Any]) -> pl.Series:
 
 
 def _plain(value: Any) -> Any:
-    """Convert a numpy or pandas value to the matching built-in Python type."""
+    """Convert a numpy or pandas value to the matching built-in Python type.
+
+    A time with a zone becomes text, which keeps both its hour and its offset. A polars column has only one zone.
+    """
     if type(value) is str:
         return value
     if isinstance(value, np.datetime64 | np.timedelta64):
@@ -71,8 +74,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float | Decimal | datetime) and value != value:
         return None
     if isinstance(value, datetime):
-        moment = value.astimezone(UTC) if value.tzinfo else value
-        return datetime.combine(moment.date(), moment.time())
+        moment = datetime.combine(value.date(), value.time())
+        offset = value.utcoffset()
+        return moment if offset is None else str(moment.replace(tzinfo=timezone(offset)))
     if isinstance(value, timedelta):
         return timedelta(value.days, value.seconds, value.microseconds)
     if isinstance(value, Decimal):

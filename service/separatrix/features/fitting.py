@@ -70,15 +70,14 @@ class ColumnChoice:
         time_column = _time_column(table, selection.time_column, target, types) if selection.time_column else None
         return cls(selection, target, weight_column, time_column, types, layout, warnings, conventions, ids)
 
-    def statistics(self, table: Table) -> TableStatistics:
+    def statistics(self, table: Table, dates_as_written: bool) -> TableStatistics:
         table = table.under(self.conventions)
         labels = read_labels(table, self.target)
         rows, weights, _ = usable_rows(table, self.target, labels, self.weight_column)
         counts = np.bincount(labels.codes[rows], minlength=len(labels.values)).tolist()
         present = +Counter(dict(zip(labels.values, counts, strict=True)))
-        return TableStatistics(
-            present, table.reading.format in EXACT_LABELS, ColumnStatistics.of(table.take(rows), self.types, weights)
-        )
+        columns = ColumnStatistics.of(table.take(rows), self.types, weights, dates_as_written)
+        return TableStatistics(present, table.reading.format in EXACT_LABELS, columns)
 
     def preprocessor(self, statistics: TableStatistics, limits: Limits) -> Preprocessor:
         if not statistics.labels:

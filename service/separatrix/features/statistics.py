@@ -9,7 +9,7 @@ from scipy import sparse
 
 from separatrix.common.schema import Flags, Floats
 from separatrix.features.ranges import FEWEST_VALUES, MOST_RANGES, Range
-from separatrix.features.readers import READERS, Number, Quantity, Reader
+from separatrix.features.readers import READERS, Date, Number, Quantity, Reader
 from separatrix.features.readers.base import read_columns
 from separatrix.features.sentinels import as_nan, column_means
 from separatrix.tables.sparse_columns import including
@@ -31,11 +31,17 @@ class ColumnStatistics:
     read_by: Conventions | None
 
     @classmethod
-    def of(cls, table: Table, types: dict[str, ColumnType], weights: Floats | None = None) -> Self:
+    def of(
+        cls, table: Table, types: dict[str, ColumnType], weights: Floats | None = None, dates_as_written: bool = False
+    ) -> Self:
         """Compute the statistics of a table. Without `weights`, each row counts once."""
         weights = np.ones(len(table)) if weights is None else weights
         table = including(table, types)
         special = {name: READERS[kind].of(table, name) for name, kind in types.items() if kind != "number"}
+        if dates_as_written:
+            special |= {
+                name: each.replaced(as_written=True) for name, each in special.items() if isinstance(each, Date)
+            }
         sentinels = table.conventions.missing.numbers if table.conventions else []
         filled, totals, means = np.zeros((3, len(types)))
         lows = np.full(len(types), np.inf)

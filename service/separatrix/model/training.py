@@ -62,10 +62,18 @@ class Trained:
     sizes: PartitionSizes
 
 
-def prepare(tables: Parts[Table], selection: Selection, limits: Limits) -> EncodedDataset:
+def reads_dates_as_written(options: Options) -> bool:
+    """Return whether the model may have calendar terms, which need the hour in the cell. Other models read UTC."""
+    return isinstance(options, AutoOptions | LogisticOptions) and options.terms != "linear"
+
+
+def prepare(
+    tables: Parts[Table], selection: Selection, limits: Limits, dates_as_written: bool = False
+) -> EncodedDataset:
     """Fit a preprocessor to the tables, encode them with it, and check their columns."""
     [choice] = tables.run({0: partial(ColumnChoice.of, selection)})
-    preprocessor = choice.preprocessor(reduce(add, tables.each(choice.statistics)), limits)
+    statistics = tables.each(partial(choice.statistics, dates_as_written=dates_as_written))
+    preprocessor = choice.preprocessor(reduce(add, statistics), limits)
     data = encode(tables, preprocessor, limits)
     return replace(data, warnings=choice.warnings + data.warnings + column_warnings(data))
 

@@ -53,21 +53,23 @@ class DatasetReference:
         read = partial(self.service.data.get, (self.id,), partial(_read, self.service.database, self.id))
         return InMemory([cache(read)], [range(self.rows)], self.service.local, report)
 
-    def prepare(self, selection: Selection, report: Report) -> EncodedDataset:
+    def prepare(self, selection: Selection, dates_as_written: bool, report: Report) -> EncodedDataset:
         """Fit a preprocessor and encode the dataset, unless the cache still has the result."""
         tables = self.tables(report)
         selection = Selection.model_construct(**{name: getattr(selection, name) for name in Selection.model_fields})
-        key = (self.id, selection.model_dump_json())
-        data = self.service.data.get(key, lambda: prepare(tables, selection, self.service.settings.limits))
+        key = (self.id, selection.model_dump_json(), dates_as_written)
+        data = self.service.data.get(
+            key, lambda: prepare(tables, selection, self.service.settings.limits, dates_as_written)
+        )
         return data.on(tables.executor, report)
 
     def encode(self, preprocessor: Preprocessor, target: str | None, sizes: PartitionSizes | None) -> EncodedDataset:
         tables = replace(self.tables(), executor=self.service.local)
         return encode(tables, preprocessor, self.service.settings.limits, target, sizes)
 
-    def check(self, selection: Selection) -> str:
+    def check(self, selection: Selection, dates_as_written: bool) -> str:
         """Refuse bad data before a fit is queued, and return the target. The fit finds the encoding in the cache."""
-        return DatasetReference.prepare(self, selection, ignore_progress).preprocessor.target
+        return DatasetReference.prepare(self, selection, dates_as_written, ignore_progress).preprocessor.target
 
     def start_packing(self) -> Self:
         """Start serialising any unstored rows in the background. Call `store` on the dataset that is returned."""
@@ -90,9 +92,10 @@ class SentFile(DatasetReference):
     def tables(self, report: Report = ignore_progress) -> Parts[Table]:
         return Parts.of(self.table, self.rows)
 
-    def prepare(self, selection: Selection, report: Report) -> EncodedDataset:
+    def prepare(self, selection: Selection, dates_as_written: bool, report: Report) -> EncodedDataset:
         """Fit a preprocessor and encode the dataset. The result is not cached, since few uploads are used twice."""
-        return prepare(self.tables(), selection, self.service.settings.limits).on(self.service.local, report)
+        data = prepare(self.tables(), selection, self.service.settings.limits, dates_as_written)
+        return data.on(self.service.local, report)
 
     def start_packing(self) -> Self:
         """Start packing a small table. A large one is packed piece by piece as it is written, to save memory."""
@@ -126,7 +129,7 @@ class StoredParts(DatasetReference):
         ]
         return Parts(loaders, spans, self.executor, report)
 
-    def check(self, selection: Selection) -> str:
+    def check(self, selection: Selection, dates_as_written: bool) -> str:
         """Check the selection against the first part only, and return the target. Reading every part would be slow."""
         return ColumnChoice.of(selection, next(iter(self.tables()))).target
 

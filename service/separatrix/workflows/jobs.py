@@ -6,6 +6,7 @@ from typing import Any
 
 from separatrix.common import logs
 from separatrix.common.errors import Busy, Cancelled, Refusal, Unavailable
+from separatrix.model.training import reads_dates_as_written
 from separatrix.runtime.admission import Reservation
 from separatrix.runtime.lanes import lower_priority, queue_full
 from separatrix.runtime.monitoring import FAILED_JOBS
@@ -45,7 +46,8 @@ def enqueue(
     if earlier := training.earlier_model(service, request, key):
         return show(service, earlier)
     dataset = training.admit(service, request, upload)
-    brief = Summary(algorithm=request.algorithm, target=dataset.check(request))
+    target = dataset.check(request, reads_dates_as_written(request.options))
+    brief = Summary(algorithm=request.algorithm, target=target)
     record = ModelRecord(new_id(), request.name, 1, dataset.id, brief.stored(), "queued", 0.0)
     stored = QueuedRequest(
         **dict(request) | {"dataset": None, "dataset_id": dataset.id}, fields_sent=request.kept(upload)

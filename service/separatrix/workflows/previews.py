@@ -52,7 +52,7 @@ def preview(service: Service, request: TrainingData, upload: Upload | None, repo
         target = find_target(table, request.target)
         choice = ColumnChoice.of(request, table)
         warnings = choice.warnings + table.warnings
-        data = dataset.prepare(request, report)
+        data = dataset.prepare(request, dates_as_written=True, report=report)  # The default model can reuse this.
         if data.preprocessor.time_column:  # It need not be a feature, and then only the folds read its cells.
             make_folds(data, dataset.tables(report), None, 0, request.group_column)
         warnings = data.warnings

@@ -101,7 +101,7 @@ def _check_reading(request: ReadOptions, dataset: DatasetReference) -> None:
 
 def fitted(request: TrainRequest, kept: dict[str, Any] | None, dataset: DatasetReference, report: Report) -> Trained:
     """Train a model, which keeps `kept` as its request."""
-    data = dataset.prepare(request, report)
+    data = dataset.prepare(request, training.reads_dates_as_written(request.options), report)
     trained = training.train(
         data,
         dataset.tables(report),

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
+from datetime import time
 from typing import Any
 from uuid import UUID
 
 import numpy as np
 import orjson
 
-from separatrix.common.errors import Invalid, listed
+from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.tables.formats.typed_values import TypedColumn, member_prefix, table_of, typed_column
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import as_text
@@ -69,7 +70,7 @@ def _typed(column: pl.Series) -> TypedColumn:
     if dtype == pl.Time:
         return TypedColumn(column.dt.to_string("%H:%M:%S%.f"), "time")
     if isinstance(dtype, pl.Datetime) and (dtype.time_zone or "").startswith(("+", "-")):
-        column = column.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))  # polars cannot write such a zone.
+        return TypedColumn(_with_offset(column, dtype), "date")
     if dtype.is_temporal():
         return TypedColumn(column.cast(pl.String), "date")
     if dtype == pl.Boolean:
@@ -86,6 +87,17 @@ def _typed(column: pl.Series) -> TypedColumn:
     # No type fits a list or an image. As unreadable numbers, they cause an error only if training uses the column.
     texts = [None if value is None else _shown(value) for value in values]
     return TypedColumn(pl.Series(column.name, texts, pl.String), "number")
+
+
+def _with_offset(column: pl.Series, dtype: pl.Datetime) -> pl.Series:
+    """Write times in a zone such as +05:30, which polars cannot do."""
+    instants = column.to_physical().cast(pl.Datetime(dtype.time_unit))
+    try:
+        offset = time.fromisoformat(f"00:00{dtype.time_zone}").utcoffset()
+    except ValueError:
+        message = f"Column {quoted(column.name)} has the unknown zone {quoted(dtype.time_zone)}. Write it as +05:30."
+        raise Invalid("unreadable_file", message) from None
+    return (instants + offset).cast(pl.String) + dtype.time_zone
 
 
 def _shown(value: object) -> str:

@@ -120,15 +120,15 @@ def _numbers_by(conventions: Conventions, table: Table, cells: pl.Series) -> Par
     return parse_numbers_alone(cells, point_is, comma_is, Evidence(in_file or for_point, for_comma))
 
 
-def days(table: Table, name: str, usual_order: DateOrder | None) -> pl.Series:
+def days(table: Table, name: str, usual_order: DateOrder | None, as_written: bool = False) -> pl.Series:
     complaint = "has two readings"
     if conventions := _binding(table):
         given = table.overrides.date_order
         order = given if given and given != conventions.overrides.date_order else usual_order
-        parsed = parse_dates_alone(texts(table, name), order)
+        parsed = parse_dates_alone(texts(table, name), order, as_written)
         complaint = f"is not in the column's order, {order}" if order else complaint
     else:
-        parsed = parse_dates(texts(table, name), table.reading.date_order or usual_order)
+        parsed = parse_dates(texts(table, name), table.reading.date_order or usual_order, as_written)
     remedy = "Send date_order=day_first or date_order=month_first with the file, or write the year first"
     refuse(table, name, parsed.ambiguous, "ambiguous_date", f"{complaint}. {remedy}")
     refuse_odd(table, name, parsed.values, "a date")
@@ -144,14 +144,14 @@ def number_columns(table: Table, names: list[str]) -> list[pl.Series]:
     return [plain[name] if name in plain else numbers(table, name) for name in names]
 
 
-def date_columns(table: Table, orders: dict[str, DateOrder | None]) -> list[pl.Series]:
+def date_columns(table: Table, orders: dict[str, DateOrder | None], as_written: bool = False) -> list[pl.Series]:
     """Return `days` for each column. Short columns of year-first dates are read together, for speed."""
 
     def year_first(stack: pl.Series) -> pl.Series:
-        return parse_dates(stack.set(~stack.str.contains(r"^\d{4}").fill_null(False), None), None).values
+        return parse_dates(stack.set(~stack.str.contains(r"^\d{4}").fill_null(False), None), None, as_written).values
 
     plain = _read_together(table, list(orders), year_first)
-    return [plain[name] if name in plain else days(table, name, order) for name, order in orders.items()]
+    return [plain[name] if name in plain else days(table, name, order, as_written) for name, order in orders.items()]
 
 
 def _read_together(table: Table, names: list[str], parse: Callable[[pl.Series], pl.Series]) -> dict[str, pl.Series]:
