@@ -7,7 +7,7 @@ from separatrix.additive.positions import Rule
 from separatrix.common.errors import Invalid, listed
 from separatrix.common.schema import Floats
 from separatrix.features.feature_map import FeatureMap
-from separatrix.features.readers import Category, Date, Text
+from separatrix.features.readers import Category, Text
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.model.model import Model
 from separatrix.tables.parsing.cells import key
@@ -28,10 +28,10 @@ def exportable_weights(model: Model, language: str) -> Floats:
     feature_map = model.preprocessor.feature_map
     if not isinstance(boundary, Hyperplanes):
         raise Invalid("not_exportable", f"A model with a nonlinear kernel has no {language} form here. Use /snapshot.")
-    if others := [column for column, term in feature_map.special.items() if isinstance(term, Text | Date)]:
+    if others := [column for column, term in feature_map.special.items() if isinstance(term, Text)]:
         raise Invalid(
             "not_exportable",
-            f"{language} cannot read text and dates as the service does, and {listed(others)} hold them. "
+            f"{language} cannot read text as the service does, and {listed(others)} hold it. "
             "Use /snapshot, or train without those columns.",
         )
     return boundary.W

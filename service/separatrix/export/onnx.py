@@ -21,7 +21,7 @@ from separatrix.export.exportable import (
     tables_and_intercepts,
 )
 from separatrix.features.feature_map import FeatureMap
-from separatrix.features.readers import Category
+from separatrix.features.readers import Category, Date
 from separatrix.model.model import Model
 from separatrix.tables.parsing.cells import WHOLE
 
@@ -107,13 +107,14 @@ class _Columns:
 
     def matrix(self) -> str:
         """Return all the columns of a purely numeric model, with empty cells filled."""
-        return self._filled(self._matrix, self.feature_map.fills)
+        return self.graph.apply("Where", self._gaps(self._matrix), np.array(self.feature_map.fills), self._matrix)
 
     def number(self, column: str) -> str:
-        return self._filled(self.cells(column), [self.feature_map.fills[self._positions[column]]])
+        fill = self.feature_map.fills[self._positions[column]]
+        return self.graph.apply("Where", self._gaps_in(column), np.array([fill]), self.cells(column))
 
     def is_empty(self, column: str) -> str:
-        return self.graph.apply("Cast", self._gaps(self.cells(column)), to=TensorProto.DOUBLE)
+        return self.graph.apply("Cast", self._gaps_in(column), to=TensorProto.DOUBLE)
 
     def look_up(self, column: str, found: dict[int, Any], otherwise: Any) -> str:
         """Return what `found` holds for each cell's category, of shape (rows,)."""
@@ -162,8 +163,10 @@ class _Columns:
             is_empty = self.graph.apply("Or", is_empty, self.graph.apply("Equal", x, np.array([sentinel])))
         return is_empty
 
-    def _filled(self, x: str, fills: list[float]) -> str:
-        return self.graph.apply("Where", self._gaps(x), np.array(fills), x)
+    def _gaps_in(self, column: str) -> str:
+        """A number such as -999 may stand for an empty cell, but a date that many days before 1970 does not."""
+        x = self.cells(column)
+        return self.graph.apply("IsNaN", x) if isinstance(self.feature_map.reader_of[column], Date) else self._gaps(x)
 
 
 def _spellings(term: Category) -> list[str]:

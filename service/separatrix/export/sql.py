@@ -21,9 +21,9 @@ from separatrix.common.interruption import poll
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
 from separatrix.export.exportable import Placement, exportable_weights, placements_of, tables_and_intercepts
-from separatrix.export.sql_cells import Expression, read_cells
+from separatrix.export.sql_cells import read_cells
 from separatrix.export.sql_positions import RULES, Cell, Position
-from separatrix.export.sql_quoting import identifier, literal, masked, number, written
+from separatrix.export.sql_quoting import Expression, identifier, literal, masked, number, written
 from separatrix.features.feature_map import FeatureMap
 from separatrix.model.model import Model
 from separatrix.tables.parsing.cells import text_of

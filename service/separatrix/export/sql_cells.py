@@ -1,4 +1,4 @@
-"""How a query reads a table's column: as a number, or as the position of a category.
+"""How a query reads a table's column: as a number, as a date, or as the position of a category.
 
 The query is written without the table at hand, so each expression is valid for a column of any type.
 """
@@ -10,21 +10,20 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache
-from typing import Any
 
 import sqlalchemy as sa
 
 from separatrix.common.errors import Invalid, quoted
 from separatrix.common.interruption import poll
 from separatrix.export.exportable import cases_of, position_of
-from separatrix.export.sql_quoting import literal, masked
+from separatrix.export.sql_dates import days_since_1970, postgresql_text, with_clock
+from separatrix.export.sql_quoting import Expression, literal, masked
 from separatrix.features.feature_map import FeatureMap
-from separatrix.features.readers import Category
+from separatrix.features.readers import Category, Date
 from separatrix.tables.parsing.cells import WHOLE, key, text_of
 from separatrix.tables.parsing.numbers import GAPS
 from separatrix.tables.parsing.truths import TRUTHS
 
-Expression = sa.ColumnElement[Any]
 AddStep = Callable[[str, Iterable[Expression]], list[Expression]]
 
 _SPACES = " \t\n\v\f\r\u00a0"  # The query spells these out, since an editor might change them.
@@ -33,6 +32,8 @@ _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 class _PostgreSQL:
+    name = "postgresql"
+
     def __init__(self, letters: Mapping[str, str]) -> None:
         self._capitals = {letter: small for letter, small in letters.items() if _decomposed(letter) == letter}
 
@@ -44,8 +45,18 @@ class _PostgreSQL:
         """Return the cell as trimmed text, in the C collation, where only ASCII letters have a case, as in SQLite."""
         # A cast would keep the quotes of a JSON string, and add a mask to an address.
         unwrapped = sa.func.to_jsonb(cell).op("#>>")("{}")
-        text = sa.case((self._is(cell, "json", "jsonb", "inet"), unwrapped), else_=sa.cast(cell, sa.Text))
-        return sa.func.btrim(text, sa.literal_column(r"E' \t\n\x0b\f\r\u00a0'"), type_=sa.Text).collate("C")
+        return self._trimmed(
+            sa.case((self._is(cell, "json", "jsonb", "inet"), unwrapped), else_=sa.cast(cell, sa.Text))
+        )
+
+    def date_text(self, cell: Expression, as_written: bool) -> Expression:
+        return self._trimmed(
+            postgresql_text(cell, self._is(cell, "timestamp"), self._is(cell, "timestamptz"), as_written)
+        )
+
+    def error(self, complaint: str, text: Expression) -> Expression:
+        """Return an expression that raises an error which shows the text."""
+        return sa.cast(sa.literal(f"{complaint}: ").concat(text), sa.Double)
 
     def number(self, cell: Expression, text: Expression, least: float, in_seconds: bool) -> Expression:
         """Return the cell as a finite number, or raise an error that shows the cell.
@@ -61,7 +72,7 @@ class _PostgreSQL:
         ]
         if in_seconds:
             cases.append((self._is(cell, "time", "interval"), sa.extract("epoch", sa.cast(text, sa.Interval))))
-        return sa.case(*cases, else_=sa.cast(sa.literal("not a number: ").concat(text), sa.Double))
+        return sa.case(*cases, else_=self.error("not a number", text))
 
     def position(self, cell: Expression, by_text: Expression, numbers: Mapping[Decimal, int]) -> Expression:
         """Look a number up as it is printed, such as 1.50, and then by its value."""
@@ -92,6 +103,9 @@ class _PostgreSQL:
         number = sa.cast(sa.func.substring(text, "^[+-]?[0-9]+"), sa.BigInteger)
         return text.regexp_match(f"^{WHOLE.pattern}$"), sa.cast(number, sa.Text)
 
+    def _trimmed(self, text: Expression) -> Expression:
+        return sa.func.btrim(text, sa.literal_column(r"E' \t\n\x0b\f\r\u00a0'"), type_=sa.Text).collate("C")
+
     def _is(self, cell: Expression, *types: str) -> Expression:
         """Return whether the column has one of the types. `coalesce` turns a domain into its base type."""
         own = sa.func.pg_typeof(sa.func.coalesce(cell, sa.null()))
@@ -103,6 +117,8 @@ class _PostgreSQL:
 
 
 class _SQLite:
+    name = "sqlite"
+
     def __init__(self, letters: Mapping[str, str], add_step: AddStep) -> None:
         by_code = json.dumps({ord(letter): plain for letter, plain in letters.items()}, separators=(",", ":"))
         self._letters = sa.select(*add_step("letter", [literal(by_code)])).correlate(None).scalar_subquery()
@@ -113,15 +129,21 @@ class _SQLite:
     def text(self, cell: Expression) -> Expression:
         return sa.func.trim(cell, sa.func.char(*map(ord, _SPACES)), type_=sa.Text)
 
+    def date_text(self, cell: Expression, as_written: bool) -> Expression:
+        return self.text(cell)
+
+    def error(self, complaint: str, text: Expression) -> Expression:
+        """A SELECT cannot raise an error itself, so this uses an invalid JSON path."""
+        return sa.func.json_extract("{}", sa.literal(f"{complaint}: ").concat(text))
+
     def number(self, cell: Expression, text: Expression, least: float, in_seconds: bool) -> Expression:
         """Return the cell as a finite number, or raise an error that shows the cell.
 
-        A plain cast would turn a word into 0. A SELECT cannot raise an error itself, so this uses an invalid JSON path.
+        A plain cast would turn a word into 0.
         """
-        error = sa.func.json_extract("{}", sa.literal("not a number: ").concat(text))
         is_decimal = sa.cast(text, sa.Numeric) == text
         value = sa.cast(sa.case((self._is_number(cell), cell), (is_decimal, text)), sa.Double)
-        return sa.case((sa.func.abs(value) < sa.literal_column("1e999"), value), else_=error)
+        return sa.case((sa.func.abs(value) < sa.literal_column("1e999"), value), else_=self.error("not a number", text))
 
     def position(self, cell: Expression, by_text: Expression, numbers: Mapping[Decimal, int]) -> Expression:
         """Look a number up by its value alone, since its text is rounded to 15 digits."""
@@ -157,12 +179,12 @@ class _SQLite:
 def read_cells(dialect: sa.Dialect, feature_map: FeatureMap, add_step: AddStep) -> dict[str, Expression]:
     """Add the steps that read a row of the table `source`, and return each column's value.
 
-    That is a number or a category's position. It is NULL for an empty cell and for an unknown category.
+    That is a number, days since 1970 or a category's position. It is NULL for an empty cell or an unknown category.
     """
     letters = _letters_of(reader for reader in feature_map.readers if isinstance(reader, Category))
     database = _SQLite(letters, add_step) if dialect.name == "sqlite" else _PostgreSQL(letters)
     names: dict[object, str] = {}
-    readers: list[_Number | _Category] = []
+    readers: list[_Number | _Date | _Category] = []
     for reader in feature_map.readers:
         if (other := names.setdefault(database.identity(reader.column), reader.column)) != reader.column:
             raise Invalid(
@@ -174,12 +196,23 @@ def read_cells(dialect: sa.Dialect, feature_map: FeatureMap, add_step: AddStep) 
         cell: Expression = sa.literal_column(f"source.{name}")
         if isinstance(reader, Category):
             readers.append(_Category(database, feature_map, reader, cell))
+        elif isinstance(reader, Date):
+            readers.append(_Date(database, feature_map, reader, cell))
         else:
             readers.append(_Number(database, feature_map, reader.column, cell))
-    texts = add_step("text", (database.text(reader.cell) for reader in readers))
+    texts = add_step("text", (reader.text for reader in readers))
     cells = add_step("cell", (reader.parsed(text) for reader, text in zip(readers, texts, strict=True)))
     values = add_step("input", (reader.value(cell) for reader, cell in zip(readers, cells, strict=True)))
     return dict(zip(feature_map.columns, values, strict=True))
+
+
+def _is_empty(feature_map: FeatureMap, text: Expression) -> Expression:
+    """Return whether the text is an empty cell among numbers or dates."""
+    missing = feature_map.conventions.missing.keys if feature_map.conventions else frozenset()
+    words = {form.translate(_ASCII_LOWER) for each in missing if len(each) > 1 for form in cases_of(each)}
+    is_gap = sa.func.coalesce(sa.func.lower(text), "").in_([masked(gap) for gap in sorted({"", *GAPS, *words})])
+    codes = sorted(masked(each) for each in missing if len(each) == 1)
+    return is_gap | text.in_(codes) if codes else is_gap
 
 
 class _Number:
@@ -187,17 +220,13 @@ class _Number:
         self._database = database
         self._feature_map = feature_map
         self._column = column
-        self.cell = cell
+        self._cell = cell
+        self.text = database.text(cell)
 
     def parsed(self, text: Expression) -> Expression:
         conventions = self._feature_map.conventions
         word = sa.func.lower(text)
-        missing = conventions.missing.keys if conventions else frozenset()
-        words = {form.translate(_ASCII_LOWER) for each in missing if len(each) > 1 for form in cases_of(each)}
-        is_empty: Expression = sa.func.coalesce(word, "").in_([masked(gap) for gap in sorted({"", *GAPS, *words})])
-        if codes := sorted(masked(each) for each in missing if len(each) == 1):
-            is_empty |= text.in_(codes)
-        cases: list[tuple[Expression, Expression]] = [(is_empty, sa.null())]
+        cases: list[tuple[Expression, Expression]] = [(_is_empty(self._feature_map, text), sa.null())]
         if conventions and self._column in conventions.truth_columns:
             for truth in True, False:
                 spellings = [spelling for spelling, meaning in TRUTHS.items() if meaning == truth]
@@ -205,11 +234,28 @@ class _Number:
         span = self._feature_map.ranges.get(self._column)
         least = _NEGLIGIBLE * (min(1.0, max(abs(span.floor), abs(span.ceiling)) or 1.0) if span else 1.0)
         in_seconds = self._feature_map.type_of(self._column) in ("time", "duration")
-        return sa.case(*cases, else_=self._database.number(self.cell, text, least, in_seconds))
+        return sa.case(*cases, else_=self._database.number(self._cell, text, least, in_seconds))
 
     def value(self, number: Expression) -> Expression:
         sentinels = self._feature_map.sentinels
         return sa.case((number.in_(sentinels), sa.null()), else_=number) if sentinels else number
+
+
+class _Date:
+    def __init__(
+        self, database: _PostgreSQL | _SQLite, feature_map: FeatureMap, reader: Date, cell: Expression
+    ) -> None:
+        self._database = database
+        self._feature_map = feature_map
+        self._as_written = reader.as_written
+        self.text = database.date_text(cell, reader.as_written)
+
+    def parsed(self, text: Expression) -> Expression:
+        return sa.case((_is_empty(self._feature_map, text), sa.null()), else_=with_clock(self._database.name, text))
+
+    def value(self, text: Expression) -> Expression:
+        days = days_since_1970(self._database.name, text, self._as_written)
+        return sa.case((text.is_(None), sa.null()), days, else_=self._database.error("not an ISO date", text))
 
 
 class _Category:
@@ -219,7 +265,8 @@ class _Category:
         self._database = database
         self._feature_map = feature_map
         self._term = reader
-        self.cell = cell
+        self._cell = cell
+        self.text = database.text(cell)
 
     def parsed(self, text: Expression) -> Expression:
         return self._database.normalised(text)
@@ -232,8 +279,8 @@ class _Category:
         position: Expression = sa.case(keys, value=self._key(text))
         if exceptions := {masked(each): position_of(self._feature_map, self._term, each) for each in self._odd()}:
             known = {each: sa.null() if at is None else at for each, at in exceptions.items()}
-            position = sa.case(known, value=self._database.text(self.cell), else_=position)
-        return self._database.position(self.cell, position, self._numbers())
+            position = sa.case(known, value=self.text, else_=position)
+        return self._database.position(self._cell, position, self._numbers())
 
     def _key(self, text: Expression) -> Expression:
         """Return the key that `key` gives for the normalised text, but decomposed."""

@@ -9,8 +9,7 @@ import sqlalchemy as sa
 
 from separatrix.additive import positions
 from separatrix.export.exportable import Placement
-from separatrix.export.sql_cells import Expression
-from separatrix.export.sql_quoting import number
+from separatrix.export.sql_quoting import Expression, number
 
 
 class Cell(NamedTuple):

@@ -10,6 +10,8 @@ import sqlalchemy as sa
 
 from separatrix.common.errors import Invalid
 
+Expression = sa.ColumnElement[Any]
+
 
 def masked(text: str) -> str:
     if "\0" in text:
@@ -17,11 +19,11 @@ def masked(text: str) -> str:
     return text.replace("__[", "__\0[")
 
 
-def literal(value: object) -> sa.ColumnElement[Any]:
+def literal(value: object) -> Expression:
     return sa.literal(masked(value) if isinstance(value, str) else value)
 
 
-def number(value: float) -> sa.ColumnElement[Any]:
+def number(value: float) -> Expression:
     """Write a finite number. This compiles several times faster than `literal`."""
     return sa.literal_column(f"({value})" if value < 0 else str(value))
 

@@ -64,8 +64,7 @@ function naming(result) {
 /** @param {Result} result */
 function exports(result) {
   const { model, threshold, dialect, table } = result;
-  const isPortable =
-    model.hyperplanes[0].weights && model.columns.every(({ type }) => type === "number" || type === "category");
+  const isPortable = model.hyperplanes[0].weights && model.columns.every(({ type }) => type !== "text");
 
   /**
    * @param {string} text
@@ -102,7 +101,7 @@ function exports(result) {
           field("SQL table", tableName),
           saver("Download SQL", "/sql", "sql", { dialect, table: table || "data" }),
         )
-      : note("ONNX and SQL cannot hold text, dates or a nonlinear kernel. A snapshot holds any model."),
+      : note("ONNX and SQL cannot hold text or a nonlinear kernel. A snapshot holds any model."),
   ];
 }
 
