@@ -7,7 +7,6 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from separatrix.model import training
 from tests.service import in_parts, ok, refused, warned
 
 START = np.datetime64("2021-01-04T00:00")  # This is a Monday.
@@ -56,14 +55,6 @@ def calendar(api, model):
 
 def score(api, model, when, x=0.0):
     return ok(api.post(f"/models/{model['id']}/predict", json={"x": [{"when": when, "x": x}]}))
-
-
-@pytest.fixture
-def folds(monkeypatch):
-    made = []
-    make_folds = training.make_folds
-    monkeypatch.setattr(training, "make_folds", lambda *given: made.append(make_folds(*given)) or made[-1])
-    return made
 
 
 @pytest.mark.parametrize("order", [lambda frame: frame, shuffled, lambda frame: frame.sort("y", "x")])

@@ -14,7 +14,6 @@ from sklearn.pipeline import make_pipeline
 from separatrix.cli import display
 from separatrix.features.encoded import Cells
 from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.model import training
 from separatrix.validation.repeats import repeated_rows
 from tests.service import ENDLESS, in_parts, ok, refused, running, warned
 
@@ -47,15 +46,6 @@ def rare(slope, n=3000):
 
 def trained(api, frame, algorithm="auto", **fields):
     return ok(api.upload(frame.write_csv(), "y", algorithm, **fields), 201)
-
-
-@pytest.fixture
-def folds(monkeypatch):
-    """The folds of each fit, as they are made."""
-    made = []
-    make_folds = training.make_folds
-    monkeypatch.setattr(training, "make_folds", lambda *given: made.append(make_folds(*given)) or made[-1])
-    return made
 
 
 def assert_as_scikit_learn(figures, y, probabilities, positive=1, tolerance=1e-9):

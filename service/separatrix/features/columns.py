@@ -35,6 +35,8 @@ def _as_text(value: object) -> object:
 
 
 def _false_from_text(value: object) -> object:
+    if value is True:
+        raise ValueError("name a column, send false for none, or leave it out to have it found")
     return False if isinstance(value, str) and value.lower() == "false" else value
 
 
