@@ -8,6 +8,7 @@ from separatrix.datasets.parts import Parts
 from separatrix.export.onnx import to_onnx
 from separatrix.features.columns import Selection
 from separatrix.limits import Limits
+from separatrix.model.evaluation import evaluate
 from separatrix.model.model import Model
 from separatrix.model.online import batch_of, one_more_pass
 from separatrix.model.snapshot import OPTIONS
@@ -38,7 +39,7 @@ def test_it_predicts_explains_evaluates_and_exports(model, textbook):
     scored = model.predict_rows([{"b": 3, "a": 4}, [1, 1]], LIMITS)
     assert [(row["label"], row["score"]) for row in scored.predictions()] == [(1, 4), (-1, -1)]
     assert scored.explanations(LIMITS)[0]["contributions"] == {"a": 4, "b": 3}
-    assert model.evaluate(textbook, LIMITS).confusion == [[1, 0], [0, 2]]
+    assert evaluate(model, textbook, LIMITS).confusion == [[1, 0], [0, 2]]
     session = onnxruntime.InferenceSession(to_onnx(model))
     assert session.run(["score"], {"x": np.array([[4.0, 3.0]])})[0].tolist() == [4]
 
@@ -51,5 +52,5 @@ def test_one_more_pass_corrects_a_mistake(model):
 
 def test_a_warning_about_one_file_names_no_part(model, textbook):
     message = "Rows without a label were left out: 1. The first is at line 4, column 'y'."
-    for warnings in model.snapshot.warnings, model.evaluate(textbook, LIMITS).warnings:
+    for warnings in model.snapshot.warnings, evaluate(model, textbook, LIMITS).warnings:
         assert [each.message for each in warnings] == [message]

@@ -1,6 +1,6 @@
-"""A trained model. It holds its snapshot, and needs nothing else to predict, explain and evaluate."""
+"""A trained model. It holds its snapshot, and needs nothing else to predict and explain."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import chain
@@ -15,10 +15,10 @@ from separatrix.common.interruption import poll
 from separatrix.common.memory import reserve
 from separatrix.common.packing import Arrays
 from separatrix.common.schema import Floats, Label
-from separatrix.datasets.overflow import blame_column, column_blamed
+from separatrix.datasets.overflow import blame_column
 from separatrix.features.encoded import Encoded
 from separatrix.features.labels import class_of
-from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
+from separatrix.features.preprocessor import Preprocessor
 from separatrix.features.request_rows import encode_rows
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.compiled.rows import band
@@ -30,9 +30,7 @@ from separatrix.limits import Limits
 from separatrix.model.assumed_state import assumed_state
 from separatrix.model.prediction import Scored
 from separatrix.model.snapshot import Snapshot
-from separatrix.tables.appending import of_parts
 from separatrix.tables.table import Table
-from separatrix.validation.figures import Metrics, Outcomes, figures_of
 from separatrix.validation.probabilities import check_threshold_applies, cutoff_of, decide_at
 
 _BLOCK_SCORES = 1 << 21
@@ -125,6 +123,11 @@ class Model:
         """Return how many values scoring a row computes: one per hyperplane or, with a kernel, per support row."""
         return len(self.boundary.W) if isinstance(self.boundary, Hyperplanes) else max(self.boundary.C.shape)
 
+    @property
+    def block_height(self) -> int:
+        """Return how many rows are scored at a time."""
+        return 1 + _BLOCK_SCORES // self.scores_per_row
+
     def predict_rows(self, rows: Sequence[Any], limits: Limits) -> Scored:
         """Predict rows, each a list in the order of the model's columns or a dictionary keyed by column name."""
         return self.predict(encode_rows(self.preprocessor.feature_map, rows, limits))
@@ -141,7 +144,7 @@ class Model:
         if isinstance(boundary, EarlierHyperplanes):
             encoded = self.preprocessor.feature_map.with_first_words(encoded, boundary.vocabulary_sizes)
         try:
-            return self._scored(encoded, boundary, self._cutoff_for(threshold))
+            return self._scored(encoded, boundary, self.cutoff_for(threshold))
         except Invalid as error:
             blame_column(error, self.preprocessor.feature_map, encoded.X)
             raise
@@ -149,7 +152,7 @@ class Model:
     def _scored(self, encoded: Encoded, boundary: Boundary, cutoff: float) -> Scored:
         positive_classes = self.preprocessor.positive_classes
         n = encoded.X.shape[0]
-        height = 1 + _BLOCK_SCORES // self.scores_per_row
+        height = self.block_height
         if n <= height:
             scores = boundary.scores(encoded.X)
             decisions = decide_at(cutoff, scores, positive_classes)
@@ -163,41 +166,11 @@ class Model:
         decisions = Decisions(*map(np.concatenate, zip(*(vars(each).values() for each in blocks), strict=True)))
         return Scored(self.preprocessor, boundary, encoded, decisions, self.algorithm, None)
 
-    def _cutoff_for(self, threshold: float | None) -> float:
+    def cutoff_for(self, threshold: float | None) -> float:
         if threshold is None:
             return self.cutoff
         check_threshold_applies(self.snapshot.algorithm, len(self.preprocessor.classes))
         return cutoff_of(threshold)
-
-    def evaluate(
-        self, tables: Iterable[Table], limits: Limits, target: str | None = None, threshold: float | None = None
-    ) -> Metrics:
-        """Compare the predictions with the labels of a dataset's parts, which are encoded one at a time."""
-        cutoff = self._cutoff_for(threshold)
-        blocks: list[Outcomes] = []
-        warnings = []
-        for table in tables:
-            examples = self.preprocessor.examples(self.preprocessor.labelled(table, target), limits, quote=True)
-            with column_blamed(self.preprocessor.feature_map, [examples]):
-                blocks += self._outcomes(examples, cutoff)
-            warnings.append(examples.warnings)
-        if not blocks:
-            raise no_rows(self.preprocessor.target)
-        figures = figures_of(self.preprocessor, Outcomes.joined(blocks))
-        threshold = self.snapshot.threshold if threshold is None else threshold
-        return Metrics(**dict(figures), threshold=threshold, warnings=of_parts(warnings))
-
-    def _outcomes(self, examples: Examples, cutoff: float) -> Iterator[Outcomes]:
-        n = len(examples.classes)
-        height = 1 + _BLOCK_SCORES // self.scores_per_row
-        reserve("Scoring the rows", 96 * n + 32 * min(n, height) * self.scores_per_row)
-        for start in range(0, n, height):
-            poll()
-            rows = slice(start, min(n, start + height))
-            scores = self.boundary.scores(band(examples.X, rows))
-            classes = examples.classes[rows]
-            weights = examples.weights[rows]
-            yield Outcomes.of(self.preprocessor, self.algorithm, classes, weights, scores, cutoff, examples.rows[rows])
 
     def plane(self, label: Label | None) -> int:
         """Return the position of a label's hyperplane, by default the first."""

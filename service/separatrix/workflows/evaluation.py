@@ -1,5 +1,6 @@
 """Evaluating a stored model on labelled data."""
 
+from separatrix.model import evaluation
 from separatrix.runtime.monitoring import PREDICTIONS
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
@@ -17,6 +18,6 @@ def evaluate(
     service: Service, model: StoredModel, request: LabelledData, upload: Upload | None, threshold: float | None = None
 ) -> Evaluation:
     dataset = requested_dataset(service, request, upload, model.preprocessor.expected)
-    metrics = model.evaluate(dataset.tables(), service.settings, request.target, threshold)
+    metrics = evaluation.evaluate(model, dataset.tables(), service.settings, request.target, threshold)
     PREDICTIONS.inc(metrics.rows)
     return Evaluation(**dict(metrics), model_id=model.id, version=model.version)

@@ -1,35 +1,17 @@
-"""A model's evaluation, its proof of separability and its plots."""
+"""A model's proof of separability and its plots."""
 
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
-from separatrix.api.bodies import submission
 from separatrix.api.dispatch import reservation_of, run_in_lane
-from separatrix.api.openapi import BINARY, TEXT, THREE_POINTS, body
+from separatrix.api.openapi import BINARY, TEXT
 from separatrix.api.parameters import LARGEST, Plane, PlaneLabel, TheModel, TheService, Version
-from separatrix.workflows.evaluation import Evaluation, evaluate
 from separatrix.workflows.separability import Separability, separability
-from separatrix.workflows.uploads import LabelledData
 
 PlotKind = Literal["boundary", "learning", "weights", "effects", "roc", "precision_recall", "calibration"]
 
 router = APIRouter(tags=["Understanding"])
-
-
-@router.post(
-    "/models/{id}/evaluate",
-    summary="Score a model on labelled data",
-    openapi_extra=body(LabelledData, {"dataset": THREE_POINTS}, ["target"]),
-)
-async def evaluate_model(
-    request: Request,
-    service: TheService,
-    model: TheModel,
-    threshold: Annotated[float | None, Query(ge=0, le=1, description="It overrides the model's.")] = None,
-) -> Evaluation:
-    fields, upload = await submission(request, LabelledData)
-    return await run_in_lane(request, "evaluation", lambda: evaluate(service, model, fields, upload, threshold))
 
 
 @router.get("/models/{id}/separability", summary="Prove whether a hyperplane can separate the training rows")
