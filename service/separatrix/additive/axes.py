@@ -17,7 +17,7 @@ from separatrix.additive import positions
 from separatrix.additive.cells import Bags, Column, Content
 from separatrix.common.schema import Floats, Integers, ListOf, Omissible, Schema
 from separatrix.jit import compiled
-from separatrix.learning.options import Kind
+from separatrix.learning.options import Direction, Kind
 from separatrix.learning.solvers.prior import straight_line
 
 OTHERS = "(other)"
@@ -104,6 +104,7 @@ class Line(Axis):
     type: Literal["line"] = "line"
     low: Omissible[float] = None
     high: Omissible[float] = None
+    monotone: Omissible[Direction] = None
 
     def knots_in(self, column: Column) -> Sequence[float]:
         return [-math.inf if self.low is None else self.low, math.inf if self.high is None else self.high]
@@ -127,6 +128,7 @@ class Curve(Axis):
 
     type: Literal["curve"] = "curve"
     knots: Annotated[list[float], Field(min_length=1), AfterValidator(_ascending)]
+    monotone: Omissible[Direction] = None
 
     def fits_pair(self, own: Axis | None) -> bool:
         return isinstance(own, Curve)

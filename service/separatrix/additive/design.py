@@ -19,6 +19,7 @@ from separatrix.common.schema import Flags, Floats, Integers, Matrix
 from separatrix.learning.options import Kind, PriorOptions
 from separatrix.learning.problem import TrainingSet
 from separatrix.learning.scaling import Moments
+from separatrix.learning.solvers.bounds import Bound
 from separatrix.learning.solvers.prior import Basis, Prior
 
 _NO_BAGS = Bags(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0))
@@ -130,6 +131,15 @@ class Design:
     @cached_property
     def trends(self) -> dict[str, Trend]:
         return {axis.column: axis for term in self.given if isinstance(axis := term.axes[0], Trend)}
+
+    @cached_property
+    def bounds(self) -> list[Bound]:
+        """Return a bound for each column in which the score is monotone."""
+        if not any(getattr(term.axes[0], "monotone", None) for term in self.given):
+            return []
+        terms = [(term, np.arange(span.start, span.stop)) for term, span in zip(self.terms, self.spans, strict=True)]
+        pairs = [each for each in terms if each[0].is_pair]
+        return [bound for term, features in terms if (bound := term.bound(self.columns, features, pairs))]
 
     def features_of(self, kind: type) -> Flags:
         """Mark the features of the terms that have one axis, of this kind."""

@@ -13,7 +13,7 @@ from separatrix.additive.positions import UNKNOWN
 from separatrix.additive.terms import Term
 from separatrix.common.errors import Invalid, listed
 from separatrix.common.schema import Floats
-from separatrix.learning.options import PriorOptions
+from separatrix.learning.options import Direction, PriorOptions
 from separatrix.learning.solvers.prior import without_outliers
 
 SIDE_KNOTS = 10
@@ -31,14 +31,17 @@ class Placement:
     knots: int | None  # A curve has this many at most. Without it, there are no curves.
     extents: Mapping[str, float]  # Each number has this range in the whole dataset, so all folds get the same terms.
     trends: Mapping[str, float]  # These columns move with time, and each has a reach.
+    monotone: Mapping[str, Direction]
 
     def design(self, options: PriorOptions) -> Design:
         """Return the terms that the options ask for."""
         axes: list[AnyAxis] = []
         if options.tf_idf:
             axes += map(self._weighted_words, self.plain.words)
-        if self.knots or options.clip or self.trends:
-            axes += (self._of_number(name, options) for name in self._numbers)
+        if self.knots or options.clip or self.trends or self.monotone:
+            axes += (
+                self._of_number(name, options).replaced(monotone=self.monotone.get(name)) for name in self._numbers
+            )
         if self.knots:
             counts = {name: len(values) for name, (values, _) in self._numbers.items()}
             axes += (Empty(column=name) for name, count in counts.items() if 0 < count < len(self.weights))
@@ -73,7 +76,7 @@ class Placement:
         calendars = [
             Calendar(column=name, period=period)
             for name, (days, _) in self._numbers.items()
-            if self.knots and self.plain.columns[name].type == "date"
+            if self.knots and self.plain.columns[name].type == "date" and name not in self.monotone
             for period, least in _LEAST_DAYS.items()
             if self.extents.get(name, 0) >= least and (period != "day" or len(np.unique((days % 1).round(3))) > 2)
         ]

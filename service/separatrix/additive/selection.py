@@ -47,7 +47,9 @@ class TrainingRows:
         cells = self.placement.cells
         stored = cells.values.size if design.is_identity else self.labels.n * design.values_per_row
         reserve_per_thread("Choosing the terms", 16 * stored + 64 * self.labels.K * (self.labels.n + design.width))
-        problem = replace(self.labels, X=design.expand(cells)[0], roles=np.zeros(design.width, int))
+        problem = replace(
+            self.labels, X=design.expand(cells)[0], roles=np.zeros(design.width, int), bounds=design.bounds
+        )
         if design.is_identity and (design.width > MOST_NUMBERS or problem.is_sparse):
             deviations = np.sqrt(problem.moments.variance) if self.standardizes else np.ones(design.width)
             return problem, Basis.of([1 / np.where(deviations, deviations, 1)]), [Component("line", "", design.width)]

@@ -4,17 +4,18 @@ A curve, a category and a pair differ only in their axes. The term builds its fe
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
 
-from separatrix.additive.axes import AnyAxis, CommonCategories
+from separatrix.additive.axes import AnyAxis, CommonCategories, Curve, Line
 from separatrix.additive.cells import Column
-from separatrix.common.schema import Floats, Schema
+from separatrix.common.schema import Floats, Integers, Schema
 from separatrix.learning.options import Kind
+from separatrix.learning.solvers.bounds import Bound, PairBound
 
 Columns = Mapping[str, Column]
 _FINEST = 20
@@ -74,6 +75,21 @@ class Term(Schema):
         """Name each feature. That of a pair, such as `age@37 × job=Clerk`, is the product of two features."""
         names = [axis.names(columns[axis.column]) for axis in self.axes]
         return list(map(" × ".join, product(*names))) if self.is_pair else names[0]
+
+    def bound(self, columns: Columns, features: Integers, pairs: Sequence[tuple[Self, Integers]]) -> Bound | None:
+        """Return what keeps the score monotone in its column, if it must be. Each term comes with its features."""
+        axis = self.axes[0]
+        if self.is_pair or not isinstance(axis, Line | Curve) or not axis.monotone:
+            return None
+        knots = axis.points(columns[axis.column])
+        bounds = []
+        for pair, own in pairs:
+            table = own.reshape(pair.shape(columns))
+            for side, other, cells in zip(pair.axes, pair.axes[::-1], (table, table.T), strict=True):
+                if side.name == axis.name and len(knots) > 1:
+                    hats = [np.interp(knots, side.points(columns[side.column]), hat) for hat in np.eye(len(cells))]
+                    bounds.append(PairBound(np.diff(hats).T, cells, other.with_others() != other))
+        return Bound(1.0 if axis.monotone == "increasing" else -1.0, features, bounds)
 
     def shapes(self, columns: Columns, means: Floats, deviations: Floats) -> dict[Kind, Floats]:
         """Return the directions of the prior, as `Axis.shapes` does.

@@ -207,6 +207,7 @@ def _about_features(preprocessor: Preprocessor) -> dict[str, Any]:
         "labels": preprocessor.class_names,
         "roles": _roles(preprocessor.feature_map),
         "curves": preprocessor.feature_map.design.curves,
+        "bounds": preprocessor.feature_map.design.bounds,
         "prior_of": preprocessor.feature_map.design.prior,
     }
 

@@ -72,12 +72,18 @@ class PenaltyOptions(Options):
 
 Terms = Literal["linear", "curves", "pairs"]
 Kind = Literal["line", "curve", "category", "words", "pair"]
+Direction = Literal["increasing", "decreasing"]
+Monotone = Annotated[
+    Omissible[dict[str, Direction]],
+    Field(description="For two classes: the only way that the positive class's probability may move with a column."),
+]
 Variance = Annotated[Number, Field(ge=1e-12, le=1e12)]
 
 
 class TermOptions(Options):
     """Options that determine the features. The model applies them before the algorithm sees any rows."""
 
+    monotone: Monotone = None
     terms: Terms = "linear"
     """A straight line for each number, a curve for each, or curves and some pairs of columns."""
     knots: Omissible[Annotated[Whole, Field(ge=2, le=256)]] = None
@@ -119,6 +125,7 @@ class AutoOptions(Options):
     """The most that it may use. `linear` keeps a straight line for each number."""
     max_columns: Annotated[Whole, Field(ge=1)] | None = None
     """Use at most this many columns. Predictions then need only those."""
+    monotone: Monotone = None
     folds: Annotated[Whole, Field(ge=2, le=20)] | None = None
     """By default 5, or 4 from 500 rows."""
     seed: Seed = 0

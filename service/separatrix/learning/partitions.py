@@ -1,6 +1,6 @@
 """A problem whose rows are in partitions, so that no process needs to hold them all."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from operator import add
@@ -13,6 +13,7 @@ from separatrix.common.schema import Floats, Integers
 from separatrix.learning.compiled.rows import BLOCK_CELLS, stacked
 from separatrix.learning.problem import Dimensions, PriorSource, Problem, Report, ignore_progress
 from separatrix.learning.scaling import Moments, Scaling
+from separatrix.learning.solvers.bounds import Bound
 
 T = TypeVar("T")
 
@@ -42,6 +43,7 @@ class PartitionedProblem(Dimensions):
     labels: list[str]
     roles: Integers
     curves: dict[int, Floats] = field(default_factory=dict)
+    bounds: Sequence[Bound] = ()
     prior_of: PriorSource | None = None
     scaling: Scaling | None = None
     resume: None = None

@@ -1,6 +1,6 @@
 """What an algorithm is given to learn from, and what counts as a mistake."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, reduce
 from itertools import chain
@@ -17,6 +17,7 @@ from separatrix.jit import inline
 from separatrix.learning.compiled.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, quick_score, score
 from separatrix.learning.parallel import CORES, in_parallel
 from separatrix.learning.scaling import Moments, Role, Scaling, moments
+from separatrix.learning.solvers.bounds import Bound
 from separatrix.learning.solvers.prior import Prior
 
 T = TypeVar("T")
@@ -80,6 +81,8 @@ class TrainingSet(Protocol):
     @property
     def curves(self) -> dict[int, Floats]: ...
     @property
+    def bounds(self) -> Sequence[Bound]: ...
+    @property
     def prior_of(self) -> "PriorSource | None": ...
     @property
     def scaling(self) -> Scaling | None: ...
@@ -119,6 +122,7 @@ class Problem(Dimensions):
     sample_weight: Floats  # (n,) Each row's weight, which is more than zero.
     roles: Integers  # (d,) Each feature has a scaling.Role.
     curves: dict[int, Floats] = field(default_factory=dict)  # Maps each curve's first feature to its knots.
+    bounds: Sequence[Bound] = ()  # They keep a logistic model monotone in some columns.
     prior_of: PriorSource | None = None  # Terms such as curves give logistic regression their own prior.
     scaling: Scaling | None = None  # The scaling that was applied, if X has been standardised.
     min_margin: float = 0.0  # Margins up to this are mistakes. `fit` raises it only to guard against rounding.

@@ -32,7 +32,7 @@ from separatrix.learning.run import Budget, BudgetExhausted
 from separatrix.learning.solvers.loss import row_losses
 from separatrix.learning.solvers.prior import without_outliers
 from separatrix.model.snapshot import Trial
-from separatrix.model.term_options import most_pairs, resolved, room_after_curves, training_rows
+from separatrix.model.term_options import check_monotone, most_pairs, resolved, room_after_curves, training_rows
 from separatrix.validation.cross_validation import over_folds
 from separatrix.validation.dispersion import dispersion
 from separatrix.validation.folds import Folds
@@ -113,6 +113,7 @@ def choose(
     data: EncodedDataset, folds: Folds, moving: list[str], options: AutoOptions, executor: Executor, budget: Budget
 ) -> Choice:
     """Choose the options. The columns that are `moving` with time get trends, and no curves."""
+    check_monotone(options.monotone, data.preprocessor)
     search = _Search(data, folds, moving, options.balanced(data.problem), executor, budget)
     with overflow_refused():
         columns, rows = search.rows_of(folds.sample)
@@ -228,7 +229,7 @@ class _Search:
     def base(self) -> LogisticOptions:
         """Return the options of the first stage: curves if they are allowed, or else clipped or plain lines."""
         problem = self.data.problem
-        shared = {"standardize": self.options.standardize, "class_weight": self.options.class_weight}
+        shared = self.options.model_dump(include={"standardize", "class_weight", "monotone"})
         ranges = self.data.preprocessor.feature_map.ranges
         trends = {
             name: _rounded(_REACH * (ranges[name].high - ranges[name].low)) for name in self.moving if name in ranges

@@ -150,7 +150,7 @@ def with_start(log: Arrays, grown: GrownModel, difference: Difference, k: int) -
 
 
 def _touched(problem: Problem, scaling: Scaling | None) -> Integers:
-    """Return the features that a pass can change: centred numbers, curves, and those that the rows have.
+    """Return the features that a pass can change: centred numbers, curves, bounded pairs, and those that the rows have.
 
     Feature 0 is always included, so that the result is never empty.
     """
@@ -159,6 +159,8 @@ def _touched(problem: Problem, scaling: Scaling | None) -> Integers:
     is_touched = (problem.roles == Role.CENTRE_AND_SCALE) | (scaling.mean != 0 if scaling else False)
     for first, knots in problem.curves.items():
         is_touched[first : first + len(knots)] = True
+    for bound in problem.bounds:
+        is_touched[bound.every_feature] = True
     is_touched[problem.X.indices] = True
     is_touched[0] = True
     return np.flatnonzero(is_touched)
@@ -176,9 +178,9 @@ def _fit(grown: GrownModel, whole: Problem, features: Integers, limits: Limits, 
     curves = {int(features.searchsorted(first)): knots for first, knots in whole.curves.items()}
     # A trace replays from the previous version, unless its state was only assumed and so is not stored.
     first_checkpoint = snapshot.state is None
-    problem = replace(
-        whole, X=X, roles=whole.roles[features], curves=curves, resume=resume, first_checkpoint=first_checkpoint
-    )
+    bounds = [bound.among(features) for bound in whole.bounds]
+    problem = replace(whole, X=X, roles=whole.roles[features], curves=curves, bounds=bounds)
+    problem = replace(problem, resume=resume, first_checkpoint=first_checkpoint)
     scaling = grown.scaling and Scaling(grown.scaling.mean[features], grown.scaling.scale[features])
     options = snapshot.options.model_copy(update={"max_epochs": 1})
     budget = Budget(limits.max_fit_seconds, limits.max_trace_bytes, report)

@@ -1,6 +1,7 @@
 """Turns a logistic model's options into its terms. Unset options are decided by the data's size, or by screening."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +12,9 @@ from separatrix.additive.selection import MOST_NUMBERS, TrainingRows, best_pairs
 from separatrix.common.errors import Invalid, listed
 from separatrix.datasets.dataset import EncodedDataset
 from separatrix.datasets.sample import Sample
+from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms.logistic import LogisticOptions
-from separatrix.learning.options import Options, TermOptions
+from separatrix.learning.options import Direction, Options, TermOptions
 
 KNOT_ROWS = 50_000  # Knots are placed on this many rows at most, evenly spaced.
 DEFAULT_PAIRS = 20
@@ -27,6 +29,7 @@ _PAIR_VALUES = 16_000_000  # Beyond this many values in all rows, a model has fe
 def resolved(options: LogisticOptions, data: EncodedDataset) -> LogisticOptions:
     """Fill in every option about terms but `pairs`, which takes a fit to choose."""
     feature_map = data.preprocessor.feature_map
+    check_monotone(options.monotone, data.preprocessor)
     if options.selected_columns is not None:
         if unknown := sorted(set(options.selected_columns).difference(feature_map.columns)):
             message = f"options.selected_columns names {listed(unknown)}. It can use {listed(feature_map.columns)}."
@@ -54,6 +57,22 @@ def resolved(options: LogisticOptions, data: EncodedDataset) -> LogisticOptions:
     return options.model_copy(update=changes)
 
 
+def check_monotone(monotone: Mapping[str, Direction] | None, preprocessor: Preprocessor) -> None:
+    if not monotone:
+        return
+    feature_map = preprocessor.feature_map
+    if len(preprocessor.classes) > 2:
+        raise Invalid(
+            "invalid_options", f"options.monotone is for two classes, and there are {len(preprocessor.classes)}."
+        )
+    if feature_map.came_sparse:
+        raise Invalid("invalid_options", "options.monotone is not for a sparse file. Send a table, such as a CSV file.")
+    if unknown := [name for name in monotone if not feature_map.is_number(name)]:
+        numbers = listed(filter(feature_map.is_number, feature_map.columns)) or "none"
+        message = f"options.monotone names {listed(unknown)}. It can use the model's numbers and dates: {numbers}."
+        raise Invalid("invalid_options", message)
+
+
 def most_pairs(data: EncodedDataset, columns: int) -> int:
     """Return how many pairs the size limits allow. A pair adds up to four values to each row."""
     if columns > MOST_PAIRED_COLUMNS:
@@ -70,7 +89,8 @@ def room_after_curves(data: EncodedDataset, columns: int) -> float:
 def with_terms(data: EncodedDataset, options: LogisticOptions) -> tuple[EncodedDataset, LogisticOptions]:
     """Return the dataset with the terms that the options ask for, and the options with their defaults filled in."""
     options = resolved(options, data).balanced(data.problem)
-    if options.terms == "linear" and not (options.clip or options.trends or options.tf_idf or options.selected_columns):
+    wishes = (options.clip, options.trends, options.monotone, options.tf_idf, options.selected_columns)
+    if options.terms == "linear" and not any(wishes):
         return data, options
     n = data.problem.n
     sample = Sample.read(data, np.arange(0, n, math.ceil(n / KNOT_ROWS))).only(options.selected_columns)
@@ -102,8 +122,10 @@ def training_rows(
         means = shares @ np.where(is_empty, 0, values) / np.where(totals, totals, 1)
         design = replace(design, fills=np.where(totals, means, design.fills))
     extents = {name: each.high - each.low for name, each in feature_map.ranges.items()}
-    knots, trends = (options.knots, options.trends) if isinstance(options, TermOptions) else (None, None)
-    placement = Placement(design, sample.cells, sample.weights, knots, extents, trends or {})
+    terms = options if isinstance(options, TermOptions) else TermOptions()
+    placement = Placement(
+        design, sample.cells, sample.weights, terms.knots, extents, terms.trends or {}, terms.monotone or {}
+    )
     labels = options.weigh(sample.labels)
     weights = labels.sample_weight / (dispersion or labels.sample_weight.mean())
     return TrainingRows(placement, replace(labels, sample_weight=weights), options.standardize)

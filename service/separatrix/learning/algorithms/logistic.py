@@ -17,6 +17,7 @@ from separatrix.learning.algorithms import online_logistic
 from separatrix.learning.options import PriorOptions, Standardize, Tolerance
 from separatrix.learning.problem import TrainingSet
 from separatrix.learning.run import Algorithm, Budget, BudgetExhausted, Run, Stop
+from separatrix.learning.solvers.bounds import enforced
 from separatrix.learning.solvers.covariance import Covariance
 from separatrix.learning.solvers.loss import row_losses
 from separatrix.learning.solvers.newton import Iterate
@@ -64,7 +65,7 @@ def _solve(
             gain = current.gain(covariance)
             for step in range(1, options.max_epochs + 1):
                 last = current.step(covariance, accuracy=float(np.clip((gain / rarest) ** 0.25, 0.01, 0.3)))
-                iterations.add(last.W)
+                iterations.add(enforced(problem.bounds, last.W[0])[None] if problem.bounds else last.W)
                 last_gain, gain = gain, last.gain(covariance)
                 # Besides the tolerance, only the precision of float64 ends the search.
                 if gain <= rarest * options.tolerance**2 or (last.objective >= current.objective and gain >= last_gain):

@@ -30,6 +30,7 @@ from separatrix.learning.options import PenaltyOptions
 from separatrix.learning.problem import Problem, TrainingSet, finite
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.scaling import Role
+from separatrix.learning.solvers.bounds import enforced
 from separatrix.learning.solvers.implicit_step import find_errors, step_length
 from separatrix.learning.solvers.loss import curvatures
 from separatrix.learning.solvers.prior import Prior, straight_line
@@ -225,6 +226,11 @@ def _stacked(arrays: Arrays) -> Floats:
     return np.stack([arrays.get(name, np.zeros_like(arrays["w"])) for name in _STATE], axis=-2)
 
 
+def _bound(problem: Problem, state: Floats) -> None:
+    """Bring a hyperplane back within its bounds. This is part of the last step of a pass."""
+    state[_W] = enforced(problem.bounds, state[_W], state[_PRECISION], state[_CENTRE])
+
+
 def train(problem: Problem, options: PenaltyOptions, budget: Budget) -> Run:
     """Make one pass over the rows, in a mixed order, from `problem.resume`."""
     assert problem.resume
@@ -248,8 +254,11 @@ def train(problem: Problem, options: PenaltyOptions, budget: Budget) -> Run:
         updates = Updates(*np.empty((3, K, count)))
         weights = problem.sample_weight[rows]
         _learn(_batch(problem, rows), classes[rows], weights, _floor(options), states, updates, room)
+        is_bounded = {"is_bounded": np.ones(K, bool)} if problem.bounds and first + height >= problem.n else {}
+        if is_bounded:
+            _bound(problem, states[0])
         for k, trace in enumerate(traces):
-            log = {name: array[k] for name, array in (start | updates._asdict()).items()}
+            log = {name: np.asarray(array[k]) for name, array in (start | updates._asdict() | is_bounded).items()}
             trace.append(budget.keep(Chunk.of(epoch, np.array([count]), log | {"rows": narrowed(rows)})))
     if not np.isfinite(states).all():
         raise FloatingPointError
@@ -273,4 +282,6 @@ def replay(problem: Problem, options: PenaltyOptions, k: int, log: Arrays, skip:
     _repeat(batch, 0, skip, logged, _floor(options), state)
     for at in range(skip, count):
         _repeat(batch, at, at + 1, logged, _floor(options), state)
+        if "is_bounded" in log and at == count - 1:
+            _bound(problem, state)
         yield Step(state[_W].copy(), rows[at : at + 1])

@@ -50,7 +50,7 @@ class Covariance:
         return np.asarray(self.free_share * (1 - self.diagonal).sum(axis=0))
 
     def times(self, G: Floats) -> Floats:
-        """Return H⁻¹·G, where G has a row for each hyperplane."""
+        """Return H⁻¹·G, where G has a row for each hyperplane. With one hyperplane, it may hold several vectors."""
         means = self.curvature.means
         leading = (np.arange(len(G))[:, None], self.curvature.leading)
         centred = G[:, :-1] - G[:, -1:] * means
@@ -58,7 +58,7 @@ class Covariance:
         U[:, :-1] = centred * self.diagonal
         U[leading] = (self.matrix @ centred[leading][..., None])[..., 0]
         U[:, -1] = G[:, -1] / self.curvature.totals - np.vecdot(U[:, :-1], means)
-        return U - U.mean(axis=0) if len(U) > 1 else U
+        return U - U.mean(axis=0) if len(self.diagonal) > 1 else U
 
     def root(self, k: int) -> Floats:
         """Return a matrix R for which Rᵀ·R is hyperplane k's covariance, leaving out the bias.

@@ -18,6 +18,7 @@ import numpy as np
 from separatrix.common.interruption import poll
 from separatrix.common.schema import Floats
 from separatrix.learning.problem import MOST_RESULTS, Problem, TrainingSet
+from separatrix.learning.solvers.bounds import are_crossed, projected
 from separatrix.learning.solvers.covariance import Covariance
 from separatrix.learning.solvers.curvature import Curvature
 from separatrix.learning.solvers.loss import Loss, chances_of, hessian_times, loss_of
@@ -29,6 +30,7 @@ _MOST_ITERATIONS = 100
 _LEAST_WORK = 3e6
 _MOST_WORK = 5e8
 _MOST_HALVINGS = 30
+_LEAST_SLOPE = 0.1  # Within bounds, a Newton step must promise this share of what plain descent does.
 _NEAR = 2  # A rare class starts this much above the log of its size over the commonest class's.
 
 
@@ -111,11 +113,31 @@ class Iterate:
 
     def gain(self, covariance: Covariance) -> float:
         """Estimate how far the objective is above its minimum."""
+        if self.problem.bounds:
+            return abs(float(np.vdot(self.gradient, self._bounded_descent(covariance)[0]))) / 2
         return float(np.vdot(self.gradient, covariance.times(self.gradient))) / 2
 
     def step(self, covariance: Covariance, accuracy: float) -> Self:
         """Return the next iterate, or this one if float64 cannot tell a better one from it."""
-        direction = self._direction(covariance, accuracy)
+        if not self.problem.bounds:
+            return self._along(self._direction(self.gradient, covariance, accuracy))
+        # Newton's step is taken with the bounds pushing back as they do on a step of plain descent.
+        descent, force = self._bounded_descent(covariance)
+        target = self.U + self._direction(self.gradient - force, covariance, accuracy) - covariance.times(force)
+        direction = projected(self.problem.bounds, self.prior, covariance.times, target)[0] - self.U
+        if are_crossed(self.problem.bounds, self.W[0]):  # Dropping a term can do this.
+            return self.at(self.problem, self.prior, self.U + descent)
+        is_steep = np.vdot(self.gradient, direction) < _LEAST_SLOPE * np.vdot(self.gradient, descent)
+        return self._along(direction if is_steep else descent)
+
+    def _bounded_descent(self, covariance: Covariance) -> tuple[Floats, Floats]:
+        """Return the step −H⁻¹·gradient, turned aside by the bounds, and their force on it."""
+        target = self.U - covariance.times(self.gradient)
+        nearest, force = projected(self.problem.bounds, self.prior, covariance.times, target)
+        return nearest - self.U, force
+
+    def _along(self, direction: Floats) -> Self:
+        """Halve the step until it lowers the objective."""
         slope = float(np.vdot(self.gradient, direction))
         for halvings in range(_MOST_HALVINGS):
             length = 0.5**halvings
@@ -124,10 +146,10 @@ class Iterate:
                 return after
         return self
 
-    def _direction(self, covariance: Covariance, accuracy: float) -> Floats:
+    def _direction(self, gradient: Floats, covariance: Covariance, accuracy: float) -> Floats:
         """Run conjugate gradients until the residual has shrunk by the factor `accuracy`."""
         solution = np.zeros_like(self.U)
-        residual = -self.gradient
+        residual = -gradient
         direction = covariance.times(residual)
         size = first_size = float(np.vdot(residual, direction))
         for _ in range(_MOST_ITERATIONS):
