@@ -236,7 +236,7 @@ def test_reasons_come_in_json_and_in_csv(api):
     for row in scored(api, model, file, "explain=true"):
         assert row["baseline"] + sum(reason["effect"] for reason in row["reasons"]) == pytest.approx(row["score"])
     lines = sheet(api, model, file, "explain=true")
-    assert list(lines[0])[-4:] == ["customer_id", "reason_1", "reason_2", "reason_3"]
+    assert list(lines[0])[-10:-6] == ["customer_id", "reason_1", "reason_2", "reason_3"]
     assert {line["reason_1"] for line in lines if line["label"] == "yes"} == {"tenure"}
 
 

@@ -8,10 +8,6 @@ from operator import itemgetter
 import numpy as np
 import pytest
 
-from separatrix.limits import Limits
-from separatrix.model.model import Model
-from separatrix.model.reasons import leading_columns, reasons
-from separatrix.model.snapshot import Snapshot
 from tests.api.test_plots import texts
 from tests.learning.problems import noisy
 from tests.service import XOR, in_parts, ok, refused, warned
@@ -147,15 +143,63 @@ def test_tenure_in_days_is_out_of_range(api):
     assert "'tenure' ran from 1 to 72" in warnings["out_of_range"]
 
 
-def test_leading_columns_favour_the_label(api):
-    model = Model(Snapshot.model_validate(api.read(churn_model(api, options=PAIRS), "/snapshot")))
-    scored = model.predict_rows([*customers(), customers()[0] | {"contract": "new"}], Limits())
-    rows = slice(300, 500)
-    _, found = reasons(model, scored, rows)
-    for row, each, leaders in zip(scored.predictions(rows), found, leading_columns(model, scored, rows), strict=True):
-        sign = 1 if row["label"] == "yes" else -1
-        assert leaders == [reason["column"] for reason in each if sign * reason["effect"] > 0][:3]
-    assert {reason["column"]: reason["value"] for reason in found[-1]}["contract"] == "new"
+def sheet(api, model, rows):
+    response = api.form(f"/models/{model['id']}/predict?explain=true", as_csv(rows), {"Accept": "text/csv"})
+    return list(csv.DictReader(io.StringIO(response.text)))
+
+
+def test_csv_has_the_reasons_that_favour_the_label_with_their_values(api):
+    model = churn_model(api, options=PAIRS)
+    rows = [*customers(), *(row | {"contract": "new"} for row in customers()[:50])]
+    lines = sheet(api, model, rows)
+    assert list(lines[0])[-9:-3] == [
+        "reason_1",
+        "reason_2",
+        "reason_3",
+        "reason_1_value",
+        "reason_1_effect",
+        "reason_2_value",
+    ]
+    shown = set()
+    for row, line, explained in zip(rows, lines, api.predict(model, rows, explain=True), strict=True):
+        sign = 1 if line["label"] == "yes" else -1
+        favouring = [reason for reason in explained["reasons"] if sign * reason["effect"] > 1e-9]
+        for place, reason in enumerate([*favouring, None, None, None][:3], 1):
+            column, value, effect = (line[f"reason_{place}{part}"] for part in ("", "_value", "_effect"))
+            if reason is None:
+                assert column == value == effect == ""
+                continue
+            assert (column, float(effect)) == (reason["column"], pytest.approx(reason["effect"]))
+            shown |= {column, value}
+            if column == "note":
+                assert value.split() == [each["word"] for each in reason["words"] if sign * each["effect"] > 0]
+            else:
+                assert value == ("" if row[column] is None else str(row[column]).removesuffix(".0"))
+    assert shown >= {"note", "slow", "new", "joined", "spend", ""}
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "perceptron"])
+def test_a_text_has_the_five_words_that_move_its_score_most(api, algorithm):
+    rng = np.random.default_rng(0)
+    notes = [" ".join(rng.choice([f"word{j}" for j in range(30)], 9)) for _ in range(300)]
+    rows = [
+        {"size": i % 7, "note": note, "y": f"c{('word11' in note) + ('word22' in note)}"}
+        for i, note in enumerate(notes)
+    ]
+    model = ok(api.upload(as_csv(rows), "y", algorithm, types=TYPES), 201)
+    for row in api.predict(model, [[1, note] for note in [*notes[:40], "word11", "unheard", None]], explain=True):
+        reasons = {reason["column"]: reason for reason in row["reasons"]}
+        parts = {name[5:]: part for name, part in row["contributions"].items() if name.startswith("note:") and part}
+        words = reasons["note"]["words"]
+        assert [abs(each["effect"]) for each in words] == pytest.approx(sorted(map(abs, parts.values()))[::-1][:5])
+        assert [each["effect"] for each in words] == pytest.approx([parts[each["word"]] for each in words])
+        assert "words" not in reasons["size"]
+
+
+def test_a_value_is_no_formula_in_a_spreadsheet(api):
+    rows = [{"plan": plan, "y": y} for plan, y in [("=1+1", "a"), ('@x,"y"', "b")] * 5]
+    lines = sheet(api, ok(api.upload(as_csv(rows), "y"), 201), rows[:2])
+    assert [line["reason_1_value"] for line in lines] == ["'=1+1", '\'@x,"y"']
 
 
 def test_a_file_gives_the_values_that_a_request_does(api):

@@ -28,13 +28,13 @@ class Database:
         self.dialect = dialect
         self.connection = connection
 
-    def run(self, model, frame, table="scores"):
+    def run(self, model, frame, table="scores", **query):
         columns = ", ".join(f"{quote(name)} {TYPES[kind]}" for name, kind in frame.schema.items())
         self.connection.execute(f"CREATE TABLE loaded ({columns})")
         marks = ", ".join(["?" if self.dialect == "sqlite" else "%s"] * frame.width)
         self.connection.cursor().executemany(f"INSERT INTO loaded VALUES ({marks})", frame.rows())
         self.connection.execute(f"CREATE VIEW {quote(table)} AS SELECT * FROM loaded")
-        response = self.api.get(f"/models/{model['id']}/sql", params={"dialect": self.dialect, "table": table})
+        response = self.api.get(f"/models/{model['id']}/sql", params={"dialect": self.dialect, "table": table} | query)
         assert response.status_code == 200, response.text
         cursor = self.connection.execute(response.text)
         return [column[0] for column in cursor.description], cursor.fetchall()

@@ -16,13 +16,14 @@ from separatrix.common.schema import Notice
 from separatrix.features.included import Included
 from separatrix.limits import MB, Limits
 from separatrix.model.prediction import Prediction, Scored
-from separatrix.model.reasons import leading_columns
+from separatrix.model.reasons import leading_reasons
 from separatrix.runtime.registry import StoredModel
 from separatrix.tables.verbatim import Numeral
 from separatrix.workflows.prediction import explanations, predictions, warnings_of
 
 CSV = "text/csv"
 _REASONS = ["reason_1", "reason_2", "reason_3"]
+_REASONS += [f"{reason}_{part}" for reason in _REASONS for part in ("value", "effect")]
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Answer:
         if self.model.algorithm.probabilities:
             nbytes += len(preprocessor.classes) * (25 + self.model.longest_label)
         if self.explain:
-            nbytes += len(preprocessor.feature_map.columns)
+            nbytes += 100 + len(preprocessor.feature_map.columns)
         return nbytes
 
     def _warnings(self) -> list[Notice]:
@@ -100,7 +101,7 @@ class Answer:
             if (probabilities := self.scored.probabilities(block)) is not None:
                 numbers += [probabilities[np.arange(len(classes)), classes].tolist(), *probabilities.T.tolist()]
             columns = [[labels[at] for at in classes.tolist()]]
-            columns += [orjson.dumps(column)[1:-1].replace(b"null", b"").split(b",") for column in numbers]
+            columns += map(_number_fields, numbers)
             columns += [list(map(csv_field, cells[block])) for cells in self.included.values()]
             if self.explain:
                 columns += self._reason_columns(block)
@@ -119,6 +120,28 @@ class Answer:
         return header + reasons
 
     def _reason_columns(self, block: slice) -> list[list[bytes]]:
-        leading = leading_columns(self.model, self.scored, block) or [[]] * (block.stop - block.start)
-        fields = {name: csv_field(name) for name in set().union(*leading)}
-        return [[fields[names[at]] if at < len(names) else b"" for names in leading] for at in range(len(_REASONS))]
+        leaders = leading_reasons(self.model, self.scored, block)
+        if leaders is None:
+            return [[b""] * (block.stop - block.start)] * len(_REASONS)
+        names = self.model.preprocessor.feature_map.columns
+        fields = {j: b"" if j < 0 else csv_field(names[j]) for j in np.unique(leaders.columns).tolist()}
+        columns = [[fields[j] for j in place] for place in leaders.columns.T.tolist()]
+        for values, effects in zip(leaders.values.T.tolist(), leaders.effects.T.tolist(), strict=True):
+            columns += [_value_fields(values), _number_fields(effects)]
+        return columns
+
+
+def _number_fields(numbers: list[Any]) -> list[bytes]:
+    """Return a field for each number. That of None or NaN is empty."""
+    return orjson.dumps(numbers)[1:-1].replace(b"null", b"").split(b",")
+
+
+def _value_fields(values: list[float | str]) -> list[bytes]:
+    """Return a field for each cell, as a person would write it.
+
+    >>> _value_fields([12.0, 0.5, "=1+1", float("nan")])
+    [b'12', b'0.5', b"'=1+1", b'']
+    """
+    texts: dict[object, bytes] = {value: csv_field(value) for value in set(values) if isinstance(value, str)}
+    numbers = _number_fields([None if isinstance(value, str) else value for value in values])
+    return [number.removesuffix(b".0") or texts.get(value, b"") for value, number in zip(values, numbers, strict=True)]

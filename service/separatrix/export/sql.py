@@ -16,7 +16,7 @@ from sqlalchemy.dialects.postgresql.base import PGDialect
 from sqlalchemy.dialects.sqlite.base import SQLiteDialect
 
 from separatrix.additive.effects import EffectTable
-from separatrix.common.errors import Invalid
+from separatrix.common.errors import Conflict, Invalid
 from separatrix.common.interruption import poll
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
@@ -26,6 +26,7 @@ from separatrix.export.sql_positions import RULES, Cell, Position
 from separatrix.export.sql_quoting import Expression, identifier, literal, masked, number, written
 from separatrix.features.feature_map import FeatureMap
 from separatrix.model.model import Model
+from separatrix.model.reasons import LEADING, resolution
 from separatrix.tables.parsing.cells import text_of
 
 _MOST_OPERANDS = 50  # SQLite allows an expression a depth of 1000, and a function 127 arguments.
@@ -96,12 +97,14 @@ class _Steps:
     def __init__(self) -> None:
         self._tables: list[sa.CTE] = []
 
-    def add(self, name: str, values: Iterable[Expression], rows: int = 1) -> list[Expression]:
+    def add(
+        self, name: str, values: Iterable[Expression], rows: int = 1, order: Sequence[Expression] = ()
+    ) -> list[Expression]:
         """Add a step and return its columns. OFFSET 0 stops the planner from inlining its expressions."""
         labelled = _numbered(name, values)
         columns: list[Expression] = []
         for start in range(0, len(labelled), _MOST_STEP_COLUMNS):
-            step = sa.select(*labelled[start : start + _MOST_STEP_COLUMNS]).limit(rows).offset(0)
+            step = sa.select(*labelled[start : start + _MOST_STEP_COLUMNS]).order_by(*order).limit(rows).offset(0)
             self._tables.append(step.cte(f"{name}s_{start}" if start else f"{name}s"))
             columns += self._tables[-1].c
         return columns
@@ -116,28 +119,46 @@ class _Steps:
         return sa.select(*values).add_cte(*self._tables, nest_here=True)
 
 
-def to_sql(model: Model, dialect: Literal["sqlite", "postgresql"], table: str, schema: str | None = None) -> str:
+def to_sql(
+    model: Model, dialect: Literal["sqlite", "postgresql"], table: str, schema: str | None = None, reasons: bool = False
+) -> str:
     database = _SQLite() if dialect == "sqlite" else _PostgreSQL()
     feature_map = model.preprocessor.feature_map
     classes = model.preprocessor.classes
     probabilities = model.algorithm.probabilities is not None
     W = exportable_weights(model, "SQL")
     pairs = sum(term.is_pair for term in feature_map.terms)
-    if (width := len(feature_map.columns) + 2 + max(len(classes), pairs)) > database.most_columns:
+    if (width := len(feature_map.columns) + 2 + max(len(classes), pairs) + LEADING * reasons) > database.most_columns:
         raise Invalid(
             "not_exportable",
             f"The query needs {width} columns, and {dialect} allows {database.most_columns}. Use /onnx or /snapshot.",
         )
-    reserve("Writing the query", 300 * W.size + 8_000 * W.shape[1] + 100_000 * width)
+    if reasons:
+        _check_reasons(model)
+    reserve("Writing the query", 300 * W.size + 8_000 * W.shape[1] + 100_000 * width * (1 + reasons))
 
     steps = _Steps()
-    scores = _scores(database, steps, feature_map, *tables_and_intercepts(model, W))
-    row = _decision(database, steps, scores, model.preprocessor.positive, model.cutoff, probabilities)
-    prediction, (winner, score, *chances) = database.lateral(steps, row)
+    tables, intercepts = tables_and_intercepts(model, W)
+    constants = {"intercept": intercepts[:, None]} | ({"offsets": _column_offsets(model)} if reasons else {})
+    plane, (intercept, *offsets), effects = _effects(database, steps, feature_map, tables, constants)
+    if reasons:
+        plane, intercept, offset, *effects = steps.add("effect", [plane, intercept, *offsets, *effects], rows=len(W))
+        by_column = _column_effects(database, feature_map, tables, effects, offset)
+        plane, score, *by_column = steps.add("sum", [plane, _sum([*effects, intercept]), *by_column], rows=len(W))
+        scores, leaders = _ranked(database, steps, model, W, plane, score, by_column)
+    else:
+        plane, score = steps.add("sum", [plane, _sum([*effects, intercept])], rows=len(W))
+        scores = steps.add("score", [sa.func.max(score).filter(plane == number(k)) for k in range(len(W))])
+        leaders = []
+    row = _decision(database, steps, scores, leaders, model.preprocessor.positive, model.cutoff, probabilities)
+    prediction, (winner, score, *rest) = database.lateral(steps, row)
+    leaders, chances = rest[: len(leaders)], rest[len(leaders) :]
 
     outputs = {"label": sa.case(dict(enumerate(map(literal, classes))), value=winner), "score": score}
     if probabilities:
         outputs |= {f"probability_{text_of(label)}": chance for label, chance in zip(classes, chances, strict=True)}
+    for place, leader in enumerate(leaders, 1):
+        outputs[f"reason_{place}"] = sa.case(dict(enumerate(map(literal, feature_map.columns))), value=leader)
     source = sa.table(identifier(table), schema=identifier(schema) if schema else None)
     query: sa.Select[Any] = sa.select(
         sa.literal_column("source.*"), *(value.label(masked(name)) for name, value in outputs.items())
@@ -145,13 +166,84 @@ def to_sql(model: Model, dialect: Literal["sqlite", "postgresql"], table: str, s
     return written(query, database.dialect)
 
 
-def _decision(
-    database: _Database, steps: _Steps, scores: list[Expression], positive: int, cutoff: float, probabilities: bool
+def _check_reasons(model: Model) -> None:
+    if model.feature_means is None:
+        message = "This model was stored without the training means that reasons are measured from. Train it again."
+        raise Conflict("train_again", message)
+    # The steps that have a row for each hyperplane cannot be split.
+    most = _MOST_STEP_COLUMNS - len(model.preprocessor.classes) - LEADING - 1
+    if (terms := len(model.effect_tables.tables)) > most:
+        message = f"A query can rank the reasons of {most} terms, and the model has {terms}. Leave out reasons."
+        raise Invalid("not_exportable", message)
+
+
+def _column_offsets(model: Model) -> Floats:
+    """Return, for each hyperplane, what measures each column's effect from its training mean."""
+    tables = model.effect_tables
+    return np.asarray(np.column_stack([each.offset for each in tables.tables]) @ tables.column_shares)
+
+
+def _column_effects(
+    database: _Database,
+    feature_map: FeatureMap,
+    tables: list[EffectTable],
+    effects: list[Expression],
+    offsets: Expression,
 ) -> list[Expression]:
-    """Return the position of the predicted class, the score, and if wanted the probability of each class."""
+    """Return each column's effect, from those of the tables. A pair gives half to the column of each side."""
+    count = len(feature_map.columns)
+    parts = {
+        name: [database.element(offsets, number(j)) if count > 1 else offsets]
+        for j, name in enumerate(feature_map.columns)
+    }
+    for table, effect in zip(tables, effects, strict=True):
+        for axis in table.term.axes:
+            parts[axis.column].append(effect * number(0.5) if table.term.is_pair else effect)
+    return [_sum(each) for each in parts.values()]
+
+
+def _ranked(
+    database: _Database,
+    steps: _Steps,
+    model: Model,
+    W: Floats,
+    plane: Expression,
+    score: Expression,
+    effects: list[Expression],
+) -> tuple[list[Expression], list[Expression]]:
+    """Return the score of each hyperplane, and the positions of the columns that most favour the label, or −1.
+
+    The arguments have a row for each hyperplane, and only the winner's goes on. Each step hands on all that later ones
+    need, so that no step is read twice.
+    """
+    factor = 1 / resolution(W)
+    towards = sa.case((score >= model.cutoff, number(factor)), else_=number(-factor)) if len(W) == 1 else number(factor)
+    favours: list[Expression] = [sa.func.round(effect * towards, type_=sa.Double) for effect in effects]
+    kept: list[Expression] = [sa.func.max(score).filter(plane == number(k)).over() for k in range(len(W))]
+    count = len(favours)
+    row = steps.add("favour", [*favours, *kept], order=[score.desc(), plane])
+    for place in range(LEADING):
+        best, *row = steps.add(f"best{place}", [_in_groups(database.greatest, row[:count]), *row])
+        firsts = [(favour == best, number(j)) for j, favour in enumerate(row[:count])]
+        row = steps.add(f"leader{place}", [*row, sa.case((best <= number(0), number(-1)), *firsts)])
+        row[:count] = [sa.case((row[-1] == number(j), number(0)), else_=own) for j, own in enumerate(row[:count])]
+    return row[count:-LEADING], row[-LEADING:]
+
+
+def _decision(
+    database: _Database,
+    steps: _Steps,
+    scores: list[Expression],
+    leaders: list[Expression],
+    positive: int,
+    cutoff: float,
+    probabilities: bool,
+) -> list[Expression]:
+    """Return the position of the predicted class, the score, the `leaders`, and if wanted the probabilities."""
     if len(scores) == 1:
         scores = [sa.literal(0.0), scores[0]] if positive else [scores[0], sa.literal(0.0)]
-    best, *scores = steps.add("candidate", [_in_groups(database.greatest, scores), *scores])
+    best, *row = steps.add("candidate", [_in_groups(database.greatest, scores), *scores, *leaders])
+    scores, leaders = row[: len(scores)], row[len(scores) :]
     if len(scores) == 2:
         score = scores[positive]
         winner = sa.case((score >= cutoff, positive), else_=1 - positive)
@@ -159,30 +251,29 @@ def _decision(
         score = best
         winner = sa.case(*((own == best, k) for k, own in enumerate(scores)))  # The first of equal scores wins.
     if not probabilities:
-        return [winner, score]
+        return [winner, score, *leaders]
     powers = [sa.case((own - best > _LEAST_EXPONENT, sa.func.exp(own - best)), else_=0.0) for own in scores]
-    decided = steps.add("power", [winner, score, *(sa.cast(power, sa.Double) for power in powers)])
-    total, *decided = steps.add("total", [_sum(decided[2:]), *decided])
-    return [*decided[:2], *(power / total for power in decided[2:])]
+    count = len(powers)
+    decided = steps.add("power", [winner, score, *leaders, *(sa.cast(power, sa.Double) for power in powers)])
+    total, *decided = steps.add("total", [_sum(decided[-count:]), *decided])
+    return [*decided[:-count], *(power / total for power in decided[-count:])]
 
 
-def _scores(
-    database: _Database, steps: _Steps, feature_map: FeatureMap, tables: list[EffectTable], intercepts: Floats
-) -> list[Expression]:
-    """Add the steps that sum the effects, and return the score of each hyperplane."""
-    planes = range(len(intercepts))
-    data = {"plane": [number(k) for k in planes], "intercept": _stored(database, intercepts[:, None])}
-    data |= {f"table_{t}": _stored(database, _entries(table)) for t, table in enumerate(tables)}
-    plane, intercept, *stored = steps.add_data("planes", data)
+def _effects(
+    database: _Database, steps: _Steps, feature_map: FeatureMap, tables: list[EffectTable], constants: dict[str, Floats]
+) -> tuple[Expression, list[Expression], list[Expression]]:
+    """Add the steps that place the cells. Return the position, `constants` and effects of each hyperplane."""
+    entries = constants | {f"table_{t}": _entries(table) for t, table in enumerate(tables)}
+    data = {name: _stored(database, each) for name, each in entries.items()}
+    plane, *stored = steps.add_data("planes", {"plane": [number(k) for k in range(len(data["intercept"]))]} | data)
 
     axes = [placements_of(feature_map, table) for table in tables]
     positions, is_empty = _place(steps, _cells(database, steps, feature_map), axes)
     effects = [
         _effect(database, table, own, [(axis.size, positions[axis]) for axis in sides], is_empty[sides[0].column])
-        for table, own, sides in zip(tables, stored, axes, strict=True)
+        for table, own, sides in zip(tables, stored[len(constants) :], axes, strict=True)
     ]
-    plane, score = steps.add("sum", [plane, _sum([*effects, intercept])], rows=len(planes))
-    return steps.add("score", [sa.func.max(score).filter(plane == number(k)) for k in planes])
+    return plane, stored[: len(constants)], effects
 
 
 def _entries(table: EffectTable) -> Floats:

@@ -18,6 +18,12 @@ from separatrix.limits import Limits
 from separatrix.validation.probabilities import class_probabilities
 
 
+class WordEffect(TypedDict):
+    word: str
+    effect: float
+    """What the word adds to this row's score."""
+
+
 class Reason(TypedDict):
     column: str | None
     """Null stands for all the columns that a wide sparse row does not have, taken together."""
@@ -25,6 +31,8 @@ class Reason(TypedDict):
     """Null for an empty cell."""
     effect: float
     """The column's part of the score, less the mean of that part over the training rows."""
+    words: NotRequired[list[WordEffect]]
+    """For a text column, up to five of the row's words, largest magnitude first."""
 
 
 class Prediction(TypedDict):

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
+from separatrix.additive.positions import UNKNOWN
 from separatrix.common.interruption import poll
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats, Integers, Matrix
@@ -17,8 +20,22 @@ from separatrix.model.model import Model
 from separatrix.model.prediction import Reason, Scored
 
 LEADING = 3
+LEADING_WORDS = 5
 _MOST_LISTED_ZEROS = 100  # With more columns than this, a sparse row lists only its stored columns.
 _BLOCK_CELLS = 1 << 19
+
+
+class Leaders(NamedTuple):
+    """The reasons that most favour each row's label. Each array has a row for each row, and three columns."""
+
+    columns: Integers  # It is −1 where fewer columns favour the label.
+    values: NDArray[Any]  # Each is a float or a string. NaN stands for an empty cell, and for no reason.
+    effects: Floats  # It is NaN where there is no reason.
+
+
+def resolution(W: Floats) -> float:
+    """Return the unit to which effects are rounded for ranking, so that no rounding error decides a tie or a sign."""
+    return 1e-9 * float(np.clip(np.abs(W).max(), 1e-200, 1))
 
 
 @overflow_refused()
@@ -39,6 +56,10 @@ def reasons(model: Model, scored: Scored, rows: slice) -> tuple[list[float], lis
         if isinstance(effects, np.ndarray):
             values = scored.encoded.shown([] if feature_map.is_numeric else feature_map.readers, block)
             found += _of_every_column(feature_map.columns, values, effects)
+            for j in feature_map.text_readers:
+                words, parts = _leading_words(scored, W, np.arange(block.start, block.stop), j)
+                for row, *own in zip(found[block.start - rows.start :], words.tolist(), parts.tolist(), strict=True):
+                    row[j]["words"] = [{"word": word, "effect": part} for word, part in zip(*own, strict=True) if part]
         else:
             gains = scored.decisions.scores[block] - baselines[block.start - rows.start : block.stop - rows.start]
             found += _of_stored_columns(feature_map.columns, band(X, block), effects, gains)
@@ -46,20 +67,71 @@ def reasons(model: Model, scored: Scored, rows: slice) -> tuple[list[float], lis
 
 
 @overflow_refused()
-def leading_columns(model: Model, scored: Scored, rows: slice) -> list[list[str]] | None:
-    """Return the columns that most favour each row's label. A row has three, or fewer if fewer favour it."""
+def leading_reasons(model: Model, scored: Scored, rows: slice) -> Leaders | None:
+    """Return the reasons that most favour each row's label. Of equal effects, the earlier column's comes first."""
     if model.feature_means is None or not isinstance(scored.boundary, Hyperplanes):
         return None
-    feature_map = model.preprocessor.feature_map
+    W = scored.boundary.W
     decisions = scored.decisions
     rows = slice(*rows.indices(len(decisions.scores))[:2])
-    reserve("Finding the reasons", 100 * (rows.stop - rows.start) + 16 * scored.boundary.W.size)
-    found: list[list[str]] = []
+    reserve("Finding the reasons", 600 * (rows.stop - rows.start) + 16 * W.size)
+    unit = resolution(W)
+    found = []
     for block, effects in _effects(model, model.feature_means, scored.boundary, scored, rows):
         is_positive = decisions.classes[block] == model.preprocessor.positive_classes[decisions.planes[block]]
-        leaders = _leaders(effects, np.where(is_positive, 1.0, -1.0))
-        found += [[feature_map.columns[j] for j in row if j >= 0] for row in leaders.tolist()]
-    return found
+        signs = np.where(is_positive, 1.0, -1.0)
+        columns = _leaders(effects, signs / unit)
+        found.append((columns, _values(scored, W, block, columns, signs), _picked(effects, columns)))
+    return Leaders(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _values(scored: Scored, W: Floats, block: slice, columns: Integers, signs: Floats) -> NDArray[Any]:
+    """Return the cells of these columns for display. A text shows those of its leading words that favour the label."""
+    feature_map = scored.preprocessor.feature_map
+    encoded = scored.encoded
+    cells = _picked(encoded.cells.values[block], columns)
+    values = cells.astype(object)
+    for j in [] if feature_map.is_numeric else np.unique(columns[~np.isnan(cells)]).tolist():
+        reader = feature_map.readers[j]
+        at, places = np.nonzero((columns == j) & ~np.isnan(cells))
+        if reader.holds == "words":
+            words, parts = _leading_words(scored, W, block.start + at, j)
+            words[parts * signs[at, None] <= 0] = ""
+            values[at, places] = [" ".join(filter(None, row)) for row in words.tolist()]
+        elif reader.type != "number":
+            distinct, which = np.unique(cells[at, places], return_inverse=True)
+            is_unknown = (distinct == UNKNOWN) & (reader.holds == "categories")
+            shown = [
+                "" if unknown else reader.shown(cell)
+                for cell, unknown in zip(distinct.tolist(), is_unknown, strict=True)
+            ]
+            values[at, places] = np.array(shown, object)[which]
+            if encoded.texts and is_unknown.any():
+                at, places = at[is_unknown[which]], places[is_unknown[which]]
+                values[at, places] = np.array(encoded.texts(j, block), object)[at]
+    return values
+
+
+def _leading_words(scored: Scored, W: Floats, rows: Integers, j: int) -> tuple[NDArray[Any], Floats]:
+    """Return the words of column j that move each row's score most, and their effects. Padding has the effect 0."""
+    feature_map = scored.preprocessor.feature_map
+    span = feature_map.design.spans[j]
+    part = sparse.csr_array(scored.encoded.X[rows][:, span])
+    planes = np.repeat(scored.decisions.planes[rows], np.diff(part.indptr))
+    part.data = part.data * W[planes, span.start + part.indices]
+    leaders = _largest(part, np.abs(part.data), LEADING_WORDS)
+    vocabulary = feature_map.readers[j].levels
+    words = np.array(["" if at < 0 else vocabulary[at] for at in leaders.ravel().tolist()], object)
+    return words.reshape(leaders.shape), np.nan_to_num(_picked(part, leaders))
+
+
+def _picked(matrix: Matrix, columns: Integers) -> Floats:
+    """Return each row's entries in its own `columns`, with NaN for the column −1."""
+    picked = np.full(columns.shape, np.nan)
+    at, places = np.nonzero(columns >= 0)
+    if len(at):
+        picked[at, places] = matrix[at, columns[at, places]]
+    return picked
 
 
 def _is_wide(feature_map: FeatureMap, X: Matrix) -> bool:
@@ -115,21 +187,26 @@ def _of_stored_columns(names: list[str], X: Matrix, effects: Matrix, gains: Floa
     ]
 
 
-def _leaders(effects: Matrix, signs: Floats) -> Integers:
-    """Return the columns of each row's largest effects in the direction of its sign, padded with −1."""
-    leaders = np.full((len(signs), LEADING), -1)
-    if isinstance(effects, np.ndarray):
-        favour = effects * signs[:, None]
-        every = np.arange(len(signs))
-        for place in range(LEADING):
-            best = favour.argmax(axis=1)
-            leaders[:, place] = np.where(favour[every, best] > 0, best, -1)
-            favour[every, best] = 0
-        return leaders
-    owners = np.repeat(np.arange(len(signs)), np.diff(effects.indptr))
-    favour = effects.data * signs[owners]
-    order = np.lexsort((-favour, owners))
-    places = np.arange(len(order)) - effects.indptr[owners]
-    is_kept = (places < LEADING) & (favour[order] > 0)
-    leaders[owners[is_kept], places[is_kept]] = effects.indices[order[is_kept]]
+def _leaders(effects: Matrix, factors: Floats) -> Integers:
+    """Return the columns whose effects, times their row's factor and rounded, are largest and positive."""
+    if not isinstance(effects, np.ndarray):
+        return _largest(effects, np.rint(effects.data * np.repeat(factors, np.diff(effects.indptr))), LEADING)
+    leaders = np.full((len(factors), LEADING), -1)
+    favour = np.rint(effects * factors[:, None])
+    every = np.arange(len(factors))
+    for place in range(LEADING):
+        best = favour.argmax(axis=1)
+        leaders[:, place] = np.where(favour[every, best] > 0, best, -1)
+        favour[every, best] = 0
+    return leaders
+
+
+def _largest(X: Matrix, keys: Floats, count: int) -> Integers:
+    """Return the columns of each sparse row's largest positive keys, padded with −1. Each stored value has a key."""
+    leaders = np.full((X.shape[0], count), -1)
+    owners = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
+    order = np.lexsort((-keys, owners))
+    places = np.arange(len(order)) - X.indptr[owners]
+    is_kept = (places < count) & (keys[order] > 0)
+    leaders[owners[is_kept], places[is_kept]] = X.indices[order[is_kept]]
     return leaders

@@ -15,6 +15,7 @@ from separatrix.common.errors import NotInstalled
 from separatrix.common.memory import reserve
 from separatrix.export.sql import to_sql
 from separatrix.model.snapshot import Snapshot
+from separatrix.workflows.explanations import with_means
 from separatrix.workflows.models import ModelView, Name, import_model
 from separatrix.workflows.segments import model_at
 
@@ -92,10 +93,20 @@ async def get_onnx(
 @router.get("/models/{id}/sql", summary="Export a model as one SELECT", response_class=PlainTextResponse)
 async def get_sql(
     request: Request,
+    service: TheService,
     model: TheModel,
     dialect: Literal["sqlite", "postgresql"] = "sqlite",
     table: Annotated[str, Query(min_length=1, description="A table or view that has the model's columns.")] = "data",
     schema: Annotated[str | None, Query(min_length=1, description="The table's schema, if it needs one.")] = None,
+    reasons: Annotated[
+        bool, Query(description="Adds `reason_1` to `reason_3`, as a prediction's CSV has them.")
+    ] = False,
 ) -> Response:
     """The query returns the table's columns, then `label`, `score` and, for a logistic model, `probability_CLASS`."""
-    return await run_in_lane(request, "trace", lambda: PlainTextResponse(to_sql(model, dialect, table, schema)))
+
+    def export() -> Response:
+        return PlainTextResponse(
+            to_sql(with_means(service, model) if reasons else model, dialect, table, schema, reasons)
+        )
+
+    return await run_in_lane(request, "trace", export)
