@@ -88,15 +88,15 @@ def test_it_holds_in_the_service_in_both_exports_and_after_learning(api, algorit
     assert plane(api.read(model, "/trace", offset=total - 1)["steps"][0]) == pytest.approx(plane(learned))
 
 
-@pytest.mark.parametrize("n", [500, 5000])
-def test_it_costs_nothing_where_the_truth_is_monotone(api, n):
-    fresh = loans(20_000, seed=9, wiggle=0).write_csv()
+@pytest.mark.parametrize(("n", "seeds"), [(500, 12), (3000, 2)])
+def test_it_costs_nothing_where_the_truth_is_monotone(api, n, seeds):
+    fresh = loans(10_000, seed=9, wiggle=0).write_csv()
 
     def loss(seed, **options):
         model = trained(api, loans(n, seed, wiggle=0), **options)
         return ok(api.form(f"/models/{model['id']}/evaluate", fresh))["log_loss"]
 
-    assert np.mean([loss(seed, monotone=MONOTONE) - loss(seed) for seed in range(4)]) < 0.0005
+    assert np.mean([loss(seed, monotone=MONOTONE) - loss(seed) for seed in range(seeds)]) < 0
 
 
 def test_lines_reach_the_minimum_that_scipy_finds_within_the_bounds(api):

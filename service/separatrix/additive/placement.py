@@ -18,6 +18,7 @@ from separatrix.learning.solvers.prior import without_outliers
 
 SIDE_KNOTS = 10
 SIDE_CATEGORIES = 8
+_MONOTONE_KNOTS = 24  # The work of keeping a curve within its bounds grows with the cube of its knots.
 _LEAST_DAYS: dict[Period, float] = {"day": 2.5, "week": 20, "year": 720}
 
 
@@ -98,7 +99,8 @@ class Placement:
 
     @cached_property
     def _knots(self) -> dict[str, list[float]]:
-        return {name: place_knots(*each, self.knots or 2) for name, each in self._numbers.items()}
+        counts = dict.fromkeys(self.monotone, min(self.knots or 2, _MONOTONE_KNOTS))
+        return {name: place_knots(*each, counts.get(name, self.knots or 2)) for name, each in self._numbers.items()}
 
     def _weighted_words(self, plain: Words) -> Words:
         bags = self.cells.bags[[each.column for each in self.plain.words].index(plain.column)]

@@ -17,7 +17,8 @@ from separatrix.common.schema import Floats, Integers
 from separatrix.learning.solvers.prior import Prior
 
 _LEAST_RISE = 1e-9  # With this between two knots, rounding cannot turn a flat stretch the wrong way.
-_TOLERANCE = 1e-8
+_ROUNDING = 1e-9
+_TOLERANCE = 2e-3  # A projection leaves falls of up to this in the score, which `enforce` then removes.
 _MOST_ROUNDS = 20
 _RIDGE = 1e-11  # Planes may be parallel, as they are for a curve that is held straight.
 
@@ -46,7 +47,7 @@ class Bound:
     def crossed(self, w: Floats) -> Floats:
         """Return a row a for each segment on which the score can fall. Its steepest fall is a·w."""
         own = np.diff(np.eye(len(self.features)), axis=0) if len(self.features) > 1 else np.ones((1, 1))
-        segments = np.flatnonzero(self.sign * own @ w[self.features] + self._least_rises(w) < -_TOLERANCE)
+        segments = np.flatnonzero(self.sign * own @ w[self.features] + self._least_rises(w) < -_ROUNDING)
         A = np.zeros((len(segments), len(w)))
         A[:, self.features] = own[segments]
         for pair in self.pairs:
@@ -95,7 +96,7 @@ def enforced(
 
 def are_crossed(bounds: Sequence[Bound], w: Floats) -> bool:
     """Return whether the weights are further outside the bounds than a projection leaves them."""
-    return any((bound.crossed(w) @ w < -100 * _TOLERANCE).any() for bound in bounds)
+    return any((bound.crossed(w) @ w < -5 * _TOLERANCE).any() for bound in bounds)
 
 
 def projected(
@@ -113,13 +114,14 @@ def projected(
     nearest = U
     for _ in range(_MOST_ROUNDS):
         [w] = prior.weights(nearest)
-        new = prior.coordinates(np.vstack([bound.crossed(w) for bound in bounds]))
-        if not len(new):
+        crossed = np.vstack([bound.crossed(w) for bound in bounds])
+        if not len(crossed) or (len(planes) and (crossed @ w).min() > -_TOLERANCE):
             break
+        new = prior.coordinates(crossed)
         new_moves = solve(new)
         lengths = np.sqrt(np.vecdot(new, new_moves))[:, None]
-        planes = np.vstack([planes, new / lengths])
-        moves = np.vstack([moves, new_moves / lengths])
+        planes = np.vstack([planes[multipliers > 0], new / lengths])
+        moves = np.vstack([moves[multipliers > 0], new_moves / lengths])
         root = np.linalg.cholesky(planes @ moves.T + _RIDGE * np.eye(len(planes)))
         multipliers, _ = nnls(root.T, np.linalg.solve(root, -planes @ U[0]), maxiter=50 * len(planes))
         nearest = U + multipliers @ moves
