@@ -68,7 +68,7 @@ def check_monotone(monotone: Mapping[str, Direction] | None, preprocessor: Prepr
     if feature_map.came_sparse:
         raise Invalid("invalid_options", "options.monotone is not for a sparse file. Send a table, such as a CSV file.")
     if unknown := [name for name in monotone if not feature_map.is_number(name)]:
-        numbers = listed(filter(feature_map.is_number, feature_map.columns)) or "none"
+        numbers = listed(name for name in feature_map.columns if feature_map.is_number(name)) or "none"
         message = f"options.monotone names {listed(unknown)}. It can use the model's numbers and dates: {numbers}."
         raise Invalid("invalid_options", message)
 
