@@ -53,7 +53,7 @@ class CalibrationBin(Schema):
     rows: Count
 
 
-class Figures(Schema):
+class BriefFigures(Schema):
     rows: Count
     accuracy: float
     baseline: float
@@ -67,9 +67,12 @@ class Figures(Schema):
     average_precision: Omissible[float] = None
     """For two classes, if the positive one is in the data."""
     classes: list[Label]
+    per_class: list[ClassReport]
+
+
+class Figures(BriefFigures):
     confusion: list[list[Count]]
     """A row for each true class, and a column for each predicted one."""
-    per_class: list[ClassReport]
     thresholds: Omissible[list[ThresholdReport]] = None
     """For two classes."""
     calibration: Omissible[list[CalibrationBin]] = None
@@ -163,11 +166,36 @@ class Outcomes:
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
 
+    def at(self, rows: Integers) -> Self:
+        return type(self)(*(each[rows] if len(each) else each for each in vars(self).values()))
+
+    @property
+    def is_right(self) -> Flags:
+        return np.asarray(self.classes == self.predictions)
+
 
 def figures_of(preprocessor: Preprocessor, outcomes: Outcomes) -> Figures:
     size = len(preprocessor.classes)
+    counts = confusion_of(outcomes, size)
+    is_positive = outcomes.classes == preprocessor.positive
+    probabilities = outcomes.positive_probabilities
+    return Figures(
+        **dict(brief_figures(preprocessor, outcomes, counts)),
+        confusion=counts.tolist(),
+        thresholds=_thresholds(is_positive, outcomes) if size == 2 else None,
+        calibration=_calibration(is_positive, probabilities, outcomes.weights) if len(probabilities) else None,
+    )
+
+
+def confusion_of(outcomes: Outcomes, size: int) -> Floats:
+    counts = np.bincount(outcomes.classes * size + outcomes.predictions, outcomes.weights, size**2)
+    return np.asarray(counts, float).reshape(size, size)
+
+
+def brief_figures(preprocessor: Preprocessor, outcomes: Outcomes, counts: Floats) -> BriefFigures:
+    """Return the figures that take little room. `counts` is the confusion matrix."""
+    size = len(preprocessor.classes)
     weights = outcomes.weights
-    counts = np.bincount(outcomes.classes * size + outcomes.predictions, weights, size**2).reshape(size, size)
     right = counts.diagonal().tolist()
     actual = counts.sum(axis=1).tolist()
     predicted = counts.sum(axis=0).tolist()
@@ -176,8 +204,7 @@ def figures_of(preprocessor: Preprocessor, outcomes: Outcomes) -> Figures:
         for label, r, a, p in zip(preprocessor.classes, right, actual, predicted, strict=True)
     ]
     is_positive = outcomes.classes == preprocessor.positive
-    probabilities = outcomes.positive_probabilities
-    return Figures(
+    return BriefFigures(
         rows=sum(actual),
         accuracy=sum(right) / sum(actual),
         baseline=max(actual) / sum(actual),
@@ -186,10 +213,7 @@ def figures_of(preprocessor: Preprocessor, outcomes: Outcomes) -> Figures:
         roc_auc=roc_auc(is_positive, outcomes.scores, weights) if size == 2 else None,
         average_precision=_average_precision(is_positive, outcomes.scores, weights) if size == 2 else None,
         classes=preprocessor.classes,
-        confusion=counts.tolist(),
         per_class=per_class,
-        thresholds=_thresholds(is_positive, outcomes) if size == 2 else None,
-        calibration=_calibration(is_positive, probabilities, weights) if len(probabilities) else None,
     )
 
 
@@ -218,8 +242,11 @@ def log_loss(true_probabilities: Floats, weights: Floats) -> float | None:
     """Return the mean over the rows that have a probability. Any that have none come last."""
     if not len(true_probabilities):
         return None
-    losses = -np.log(np.clip(true_probabilities, _EPSILON, 1 - _EPSILON))
-    return float(np.average(losses, weights=weights[: len(losses)]))
+    return float(np.average(losses(true_probabilities), weights=weights[: len(true_probabilities)]))
+
+
+def losses(true_probabilities: Floats) -> Floats:
+    return np.asarray(-np.log(np.clip(true_probabilities, _EPSILON, 1 - _EPSILON)))
 
 
 def _average_precision(positive: Flags, scores: Floats, weights: Floats) -> float | None:

@@ -12,6 +12,7 @@ from separatrix.common.schema import Flags, Integers, Notice
 from separatrix.datasets.parts import Parts, by_part
 from separatrix.datasets.sample import Sample
 from separatrix.features.columns import are_codes, is_named_as_id
+from separatrix.features.preprocessor import Preprocessor
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.numbers import is_gap
 from separatrix.tables.sparse_columns import including
@@ -37,24 +38,29 @@ class Grouping:
 
 
 def find_groups(sample: Sample, tables: Parts[Table], group_column: str | None) -> tuple[Grouping | None, list[Notice]]:
-    """Return the groups of rows that must share a fold, if any, and warnings about them.
+    """Return the groups of rows that must share a fold, if any, and warnings about them."""
+    names = [group_column] if group_column else left_out_ids(sample.preprocessor)
+    columns = dict(zip(names, _by_columns(sample, tables, names), strict=True))
+    return combined(repeated_rows(sample.cells, sample.weights), columns, group_column, sample.classes)
+
+
+def combined(
+    repeated: Integers | None, columns: dict[str, Integers], group_column: str | None, classes: Integers
+) -> tuple[Grouping | None, list[Notice]]:
+    """Group rows by the numbers that they have as repeats and in `columns`, which are the group column or the ids.
 
     Rows are always grouped by `group_column`, or without it by repeats. Further groupings (repeats in the first case,
     id columns in the second) are merged in only if they leave enough groups to validate on.
     """
-    numbers = repeated_rows(sample.cells, sample.weights)
-    repeats = [] if numbers is None else [Grouping(numbers, "repeat each other")]
+    repeats = [] if repeated is None else [Grouping(repeated, "repeat each other")]
+    named = {name: Grouping(numbers, f"share a value of {quoted(name)}") for name, numbers in columns.items()}
     if group_column:
-        [groups] = _by_columns(sample, tables, [group_column])
-        return _extended(groups, repeats, sample.classes, [])
-    names = _left_out_ids(sample)
-    named = zip(names, _by_columns(sample, tables, names), strict=True)
-    ids = [
-        each for name, each in named if 1 < each.count < len(sample) and not are_codes(name, len(sample), each.count)
-    ]
+        return _extended(named[group_column], repeats, classes, [])
+    n = len(classes)
+    ids = [each for name, each in named.items() if 1 < each.count < n and not are_codes(name, n, each.count)]
     ids.sort(key=lambda each: -each.count)
-    warnings = [_kept_together(each, _A_FLOOR) for each in repeats if each.count < len(sample)]
-    return _extended(repeats[0] if repeats else None, ids, sample.classes, warnings)
+    warnings = [_kept_together(each, _A_FLOOR) for each in repeats if each.count < n]
+    return _extended(repeats[0] if repeats else None, ids, classes, warnings)
 
 
 def can_be_held_out(groups: Integers, classes: Integers) -> Flags:
@@ -108,22 +114,18 @@ def _merged(a: Grouping, b: Grouping) -> Grouping:
     return Grouping(components[a.of_rows], f"{a.description} or {b.description}")
 
 
-def _left_out_ids(sample: Sample) -> list[str]:
-    preprocessor = sample.preprocessor
+def left_out_ids(preprocessor: Preprocessor) -> list[str]:
     used = {*preprocessor.feature_map.columns, preprocessor.target, preprocessor.weight_column}
     return [name for name in preprocessor.file_columns if name not in used and is_named_as_id(name)]
 
 
-def _by_columns(sample: Sample, tables: Parts[Table], names: list[str]) -> list[Grouping]:
+def _by_columns(sample: Sample, tables: Parts[Table], names: list[str]) -> list[Integers]:
     if not names:
         return []
     read = partial(_texts, names, sample.preprocessor.feature_map.conventions)
     shares = by_part(sample.rows, [span.start for span in tables.rows])
     parts = list(tables.run({at: partial(read, rows) for at, rows in shares}))
-    return [
-        Grouping(_numbered(list(chain.from_iterable(texts))), f"share a value of {quoted(name)}")
-        for name, texts in zip(names, zip(*parts, strict=True), strict=True)
-    ]
+    return [_numbered(list(chain.from_iterable(texts))) for texts in zip(*parts, strict=True)]
 
 
 def _texts(names: list[str], conventions: Conventions | None, rows: Integers, table: Table) -> list[list[str | None]]:

@@ -31,11 +31,11 @@ def repeated_rows(cells: Cells, weights: Floats) -> Integers | None:
     rows = _written_out(weights) if are_counts(weights) else np.arange(len(weights))
     size = cells.values.size + sum(len(bags.words) for bags in cells.bags)
     reserve("Looking for repeated rows", 40 * size * len(rows) / len(weights))
-    _, numbers = np.unique(_row_hashes(cells), return_inverse=True)
+    _, numbers = np.unique(row_hashes(cells), return_inverse=True)
     repeats = len(rows) - len(np.unique(numbers[rows]))
     if repeats <= _CHANCE_REPEATS:
         return None
-    by_chance = len(rows) - len(np.unique(_row_hashes(cells.at(rows), np.random.default_rng(0))))
+    by_chance = len(rows) - len(np.unique(row_hashes(cells.at(rows), np.random.default_rng(0))))
     return numbers if repeats > _CHANCE_FACTOR * by_chance + _CHANCE_REPEATS else None
 
 
@@ -46,7 +46,7 @@ def _written_out(counts: Floats) -> Integers:
     return np.asarray(ends.searchsorted((np.arange(total) + 0.5) * (ends[-1] / total)))
 
 
-def _row_hashes(cells: Cells, shuffler: np.random.Generator | None = None) -> Hashes:
+def row_hashes(cells: Cells, shuffler: np.random.Generator | None = None) -> Hashes:
     """Hash each row as the sum of its values' and words' hashes. `shuffler` first moves those to random rows."""
     values = cells.values
     n, width = values.shape

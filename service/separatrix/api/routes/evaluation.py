@@ -24,6 +24,10 @@ async def evaluate_model(
     service: TheService,
     model: TheModel,
     threshold: Annotated[float | None, Query(ge=0, le=1, description="It overrides the model's.")] = None,
+    by: Annotated[str | None, Query(description="Adds `slices`, by this column. It need not be a feature.")] = None,
+    against: Annotated[str | None, Query(description="The id or name of a model to compare with.")] = None,
 ) -> Evaluation:
     fields, upload = await submission(request, LabelledData)
-    return await run_in_lane(request, "evaluation", lambda: evaluate(service, model, fields, upload, threshold))
+    return await run_in_lane(
+        request, "evaluation", lambda: evaluate(service, model, fields, upload, threshold, by, against)
+    )
