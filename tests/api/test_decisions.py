@@ -132,6 +132,16 @@ def test_chosen_columns_replace_the_ids_and_stay_text(api):
     refused(api.post(path, json={"x": [{"tenure": 1, "charge": 2}]}), "unknown_column", "'nope'")
 
 
+def test_a_star_copies_every_column_to_the_front(api):
+    model = trained(api)
+    file = "Name,charge,tenure,label\nAda,1.50,007,x\n"
+    [row] = sheet(api, model, file, "include=*&explain=true")
+    assert list(row.items())[:4] == [("Name", "Ada"), ("charge", "1.50"), ("tenure", "007"), ("input_label", "x")]
+    [usual] = sheet(api, model, file, "explain=true")
+    assert list(row.items())[4:] == list(usual.items())
+    assert api.predict(model, [[1, 2]], include="*")[0]["inputs"] == {"tenure": 1, "charge": 2}
+
+
 def test_a_model_that_stored_no_ids_finds_them_by_name(api):
     snapshot = api.read(trained(api), "/snapshot")
     del snapshot["recipe"]["ids"]

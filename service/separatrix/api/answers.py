@@ -32,6 +32,7 @@ class Answer:
     scored: Scored
     included: Included
     explain: bool
+    inputs_first: bool = False  # Whether a CSV starts with the included columns.
 
     def response(self, media_type: str, limits: Limits) -> Response:
         if self.explain and media_type != CSV:
@@ -93,7 +94,7 @@ class Answer:
     def _csv_pieces(self, blocks: list[slice]) -> Iterator[bytes]:
         """Yield the CSV block by block. orjson formats the numbers, several times faster than the csv module."""
         labels = [as_csv([], [[label]]).strip("\r\n").encode() for label in self.model.preprocessor.classes]
-        yield as_csv(self._csv_header(), []).encode()
+        yield as_csv(self._in_order(self._csv_header()), []).encode()
         decisions = self.scored.decisions
         for block in blocks:
             classes = decisions.classes[block]
@@ -105,7 +106,15 @@ class Answer:
             columns += [list(map(csv_field, cells[block])) for cells in self.included.values()]
             if self.explain:
                 columns += self._reason_columns(block)
-            yield b"\r\n".join(map(b",".join, zip(*columns, strict=True))) + b"\r\n"
+            yield b"\r\n".join(map(b",".join, zip(*self._in_order(columns), strict=True))) + b"\r\n"
+
+    def _in_order(self, columns: list[Any]) -> list[Any]:
+        """Move the included columns to the front, if they belong there. They come after the label and its numbers."""
+        if not self.inputs_first:
+            return columns
+        start = 4 + len(self.model.preprocessor.classes) if self.model.algorithm.probabilities else 3
+        stop = start + len(self.included)
+        return columns[start:stop] + columns[:start] + columns[stop:]
 
     def _csv_header(self) -> list[str]:
         """Return the CSV column names. An included column whose name is already taken gets the prefix `input_`."""

@@ -162,9 +162,16 @@ class FeatureMap(Schema):
 
     @cached_property
     def inputs(self) -> list[Input]:
-        if self.is_numeric:
-            return [{"name": name, "type": "number"} for name in self.columns]
-        return [reader.input for reader in self.readers]
+        inputs: list[Input] = (
+            [{"name": name, "type": "number"} for name in self.columns]
+            if self.is_numeric
+            else [reader.input for reader in self.readers]
+        )
+        if self.conventions and "," in (self.conventions.reading.decimal, *self.conventions.decimals.values()):
+            for column in inputs:
+                if column["type"] == "number" and self.conventions.decimal_of(column["name"]) == ",":
+                    column["decimal"] = ","
+        return inputs
 
     @cached_property
     def sentinels(self) -> list[float]:

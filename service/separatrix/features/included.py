@@ -7,6 +7,7 @@ from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
 from separatrix.features.preprocessor import Preprocessor
+from separatrix.tables.source import EVERY_COLUMN
 from separatrix.tables.table import Table, folded
 from separatrix.tables.verbatim import parse_with_numerals, verbatim
 
@@ -22,7 +23,7 @@ def from_table(preprocessor: Preprocessor, table: Table, asked: list[str]) -> In
         return {}
     table = preprocessor.aligned(table)
     included = {}
-    for name in names:
+    for name in table.names if asked == EVERY_COLUMN else names:
         found = table.find(name)
         if found in table.verbatim:
             included[name] = table.verbatim[found]
@@ -37,7 +38,7 @@ def from_table(preprocessor: Preprocessor, table: Table, asked: list[str]) -> In
 def from_array(preprocessor: Preprocessor, X: Floats, asked: list[str]) -> Included:
     columns = preprocessor.feature_map.columns
     included: Included = {}
-    for name in asked:
+    for name in columns if asked == EVERY_COLUMN else asked:
         found = _match(name, columns)
         if found is None:
             raise _unknown(name, columns)
@@ -51,6 +52,8 @@ def from_rows(preprocessor: Preprocessor, x: list[Any], body: bytes, asked: list
     columns = preprocessor.feature_map.columns
     included = {}
     as_written = None
+    if asked == EVERY_COLUMN:
+        asked = list(x[0]) if type(x[0]) is dict else columns
     for name in asked or preprocessor.id_columns:
         cells = _cells(x, name, columns)
         if cells.count(_ABSENT) == len(cells):

@@ -10,6 +10,8 @@ from separatrix.tables.table import Reading, ReadOptions, folded
 # Any file may unpack to this much, however small or empty it is.
 ALWAYS_ALLOWED_BYTES = 32 * MB
 
+EVERY_COLUMN = ["*"]  # As the included columns, this asks for all of them.
+
 
 @dataclass(frozen=True)
 class Expected:

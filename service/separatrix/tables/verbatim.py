@@ -10,7 +10,7 @@ import numpy as np
 
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Integers
-from separatrix.tables.source import Source
+from separatrix.tables.source import EVERY_COLUMN, Source
 from separatrix.tables.table import Table, folded
 
 
@@ -44,6 +44,8 @@ def included_positions(names: Sequence[str], source: Source, *, header: bool = T
     expected = source.expected
     if not expected or not expected.included:
         return []
+    if expected.included == EVERY_COLUMN:
+        return list(range(len(names)))
     wanted = set(map(folded, expected.included))
 
     def positions_in(layout: Sequence[str]) -> set[int]:

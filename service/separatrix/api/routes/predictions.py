@@ -26,6 +26,7 @@ from separatrix.features.request_rows import encode_array, encode_rows
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.tables.formats.matrices import npy_matrix
+from separatrix.tables.source import EVERY_COLUMN
 from separatrix.validation.probabilities import Probability
 from separatrix.workflows.explanations import with_means
 from separatrix.workflows.prediction import Predictions, score
@@ -51,7 +52,7 @@ class PredictQuery(Schema):
     explain: bool = False
     """Add the reasons for each label. JSON also gets every class's score, and each feature's term of the score."""
     include: list[str] = Field(default_factory=list, max_length=1_000)
-    """Columns to copy into the answer, as they were written. By default, those that training left out as ids."""
+    """Columns to copy into the answer as they were written, or `*` for all. By default, those left out as ids."""
     threshold: Probability | None = None
     """Give the positive class from this probability on, whatever the model's own threshold is."""
 
@@ -83,9 +84,11 @@ async def predict(request: Request) -> Response:
         scored = score(model, name, encoded, service.settings, boundary, query.threshold)
         media_type = accepted_type(request, (JSON, NPY, CSV))
         explained = with_means(service, model) if query.explain else model
-        return Answer(explained, scored, included, query.explain).response(media_type, service.settings)
+        inputs_first = query.include == EVERY_COLUMN
+        return Answer(explained, scored, included, query.explain, inputs_first).response(media_type, service.settings)
 
-    if query.step is None and not query.explain and is_small(model, size * (1 + len(query.include))):
+    copies = len(model.preprocessor.file_columns if query.include == EVERY_COLUMN else query.include)
+    if query.step is None and not query.explain and is_small(model, size * (1 + copies)):
         return answer()
     return await run_in_lane(request, lane_by_size(request), answer)
 

@@ -31,6 +31,8 @@ class Input(TypedDict):
     kind: NotRequired[Kind]
     unit: NotRequired[str]
     """The unit of a JSON number in this column."""
+    decimal: NotRequired[str]
+    """A comma, if the training file wrote this column's numbers with decimal commas."""
     categories: NotRequired[list[str]]
 
 
