@@ -19,7 +19,11 @@ _REPEATED = {"columns", "ignore", "classes", "missing_values"}
 
 def fields_and_file(form: FormData, limits: Limits) -> tuple[dict[str, Any], bytes | None]:
     fields: dict[str, Any] = {}
+    resets: dict[str, Any] = {}
     for name, part in form.multi_items():
+        if part == "null" and form.get("like"):  # This resets the field. An empty one is just not filled in.
+            resets[name] = None
+            continue
         value = _value(name, part, limits)
         if value is None:
             continue
@@ -32,7 +36,7 @@ def fields_and_file(form: FormData, limits: Limits) -> tuple[dict[str, Any], byt
     if "classes" in fields:
         fields["classes"] = from_text(fields["classes"])
     file = fields.pop("file", None)
-    return fields, file
+    return resets | fields, file
 
 
 def _value(name: str, part: str | UploadFile, limits: Limits) -> Any:

@@ -100,7 +100,7 @@ def _kernel_sum(expansion: Expansion) -> KernelSum:
     return KernelSum(values=values.tolist(), columns=columns, coefficients=coefficients, norms=expansion.norms)
 
 
-def with_threshold(snapshot: Snapshot, threshold: float, boundary: Boundary, rows: TrainingSet) -> Snapshot:
+def with_threshold(snapshot: Snapshot, threshold: float | None, boundary: Boundary, rows: TrainingSet) -> Snapshot:
     """Return the snapshot with this threshold, and with the accuracy and warnings that it gives on these rows."""
     confusion = rows.total(partial(_confusion, boundary, cutoff_of(threshold)), width=1)
     warnings = [warning for warning in snapshot.warnings if warning.code != "class_never_predicted"]

@@ -60,6 +60,7 @@ class Trained:
     snapshot: Snapshot
     fit: Fit
     sizes: PartitionSizes
+    held_out: OutOfFold | None = None  # Another threshold can be settled on these scores later.
 
 
 def reads_dates_as_written(options: Options) -> bool:
@@ -119,7 +120,7 @@ def train(
     else:
         encoded, trained = _train_named(data, folds, algorithm, options, executor, budget)
         return _thresholded(_dated(trained, folds, moving), encoded, threshold, None)
-    held_out = None if scores is None else OutOfFold(folds, ALGORITHMS[trained.snapshot.algorithm], scores)
+    held_out = None if scores is None else OutOfFold.of(folds, ALGORITHMS[trained.snapshot.algorithm], scores)
     trained = _thresholded(_dated(trained, folds, moving), encoded, threshold, held_out)
     return _validated(trained, folds, held_out, excuse)
 
@@ -163,6 +164,8 @@ def _validated(trained: Trained, folds: Folds, held_out: OutOfFold | None, excus
     held_out = replace(held_out, cutoff=cutoff_of(trained.snapshot.threshold))
     validation = held_out.summary()
     warnings = warnings + folds.warnings + baseline_warnings(validation, held_out)
+    takes_threshold = held_out.algorithm.probabilities and held_out.scores.shape[1] == 1
+    trained = replace(trained, held_out=held_out if takes_threshold else None)
     return _changed(trained, cross_validation=validation, warnings=warnings)
 
 

@@ -54,9 +54,14 @@ class StoredModel(Model):
         is_due = later.version % WHOLE_EVERY == 0 or later.difference_bytes > max(MB, later.stored_bytes)
         if self.snapshot.state and not is_due:  # A difference needs a stored training state to apply to.
             return later, VersionRecord(later.version, packed)
-        reserve("Writing the snapshot", 3 * later.stored_bytes)
+        return later.followed_by_whole(model, packed)
+
+    def followed_by_whole(self, model: Model, difference: bytes = b"") -> tuple[Self, VersionRecord]:
+        """Return the next version, and its whole snapshot to store."""
+        reserve("Writing the snapshot", 3 * self.stored_bytes)
         text = model.snapshot.model_dump_json().encode()
-        return self._holding(model, len(text), 0), VersionRecord(later.version, packed, zstandard.compress(text, 1))
+        record = VersionRecord(model.snapshot.version, difference, zstandard.compress(text, 1))
+        return self._holding(model, len(text), 0), record
 
     def later(self, model: Model, difference_bytes: int) -> Self:
         """Return a later version of this model, which differences of this size lead to."""

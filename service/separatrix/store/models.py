@@ -124,4 +124,5 @@ def remove(tx: Connection, reference: str) -> list[str]:
     used = {record.dataset_id, *tx.scalars(select(segments.c.dataset_id).where(segments.c.model_id == record.id))}
     tx.execute(delete(models).where(models.c.id == record.id))
     pieces.remove(tx, record.id, "snapshot")
+    pieces.remove(tx, record.id, "held_out")
     return [record.id, *datasets.release(tx, filter(None, used))]

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from separatrix.store.schema import pieces
 
-Kind = Literal["rows", "description", "snapshot"]
+Kind = Literal["rows", "description", "snapshot", "held_out"]
 PIECE_BYTES = 4 << 20
 _INSERT = insert(pieces)
 

@@ -66,7 +66,7 @@ jobs = Table(
     Column("held_until", Float, nullable=False),  # Seconds since 1970.
 )
 
-# Large values, in order: a dataset's rows and description, and the snapshot that a model's versions start from.
+# Large values, in order: a dataset's rows and description, and a model's first snapshot and held-out scores.
 pieces = Table(
     "pieces",
     metadata,

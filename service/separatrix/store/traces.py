@@ -68,6 +68,11 @@ def segment(tx: Connection, model_id: str, version: int | None = None) -> Segmen
     return SegmentRecord(*row) if row else None
 
 
+def has_learned(tx: Connection, model_id: str) -> bool:
+    query = select(segments.c.version).where(segments.c.model_id == model_id, segments.c.version > 1)
+    return tx.scalar(query.limit(1)) is not None
+
+
 def learned_under(tx: Connection, model_id: str, key: str) -> SegmentRecord | None:
     """Return the segment that was learned under this key, if one was."""
     row = tx.execute(_SEGMENT.where(segments.c.model_id == model_id, segments.c.key == key)).first()

@@ -1,6 +1,7 @@
-"""The versions that a model has learned. Each has its difference from the one before, and some a whole snapshot too.
+"""A model's later versions. One that was learned has its difference from the one before, and may be stored whole too.
 
-The snapshot that they start from is among the model's pieces. No row here changes once it is written.
+One that only changed the threshold has just a whole snapshot. The snapshot that they start from is among the
+model's pieces. No row here changes once it is written.
 """
 
 from dataclasses import dataclass

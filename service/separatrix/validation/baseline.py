@@ -27,7 +27,7 @@ def baseline_warnings(validation: CrossValidation, held_out: OutOfFold) -> list[
     if rare := validation.rare_class:
         message += f" The model finds {rare.recall:.0%} of the rows of {quoted(rare.label)}."
     auc, error = _ranking(held_out)
-    error *= math.sqrt(len(held_out.folds.held_out) / (validation.groups or len(held_out.folds.held_out)))
+    error *= math.sqrt(len(held_out.scores) / (validation.groups or len(held_out.scores)))
     if auc - 0.5 > max(_LEAST_AUC_GAIN, _STANDARD_ERRORS * error):
         if held_out.cutoff:  # Whoever sets a threshold gives up accuracy on purpose.
             return []
@@ -46,10 +46,10 @@ def _ranking(held_out: OutOfFold) -> tuple[float, float]:
     if held_out.algorithm.probabilities and scores.shape[1] > 1:
         scores = held_out.algorithm.probabilities(scores)
     weights = held_out.outcomes.weights
-    spreads = weights**2 / held_out.folds.copies[held_out.folds.held_out]
+    spreads = weights**2 / held_out.copies[: len(scores)]
     areas = []
     variance = 0.0
-    for k, own in enumerate(held_out.folds.sample.preprocessor.positive_classes):
+    for k, own in enumerate(held_out.preprocessor.positive_classes):
         is_own = held_out.outcomes.classes == own
         if (area := roc_auc(is_own, scores[:, k], weights)) is not None:
             areas.append(area)
@@ -62,7 +62,7 @@ def _remedy(validation: CrossValidation, held_out: OutOfFold) -> str:
         return 'Sort rows by their scores, or set options.class_weight to "balanced" to find more of the rare classes.'
     if not held_out.algorithm.probabilities:
         return "Sort rows by their scores, or use the algorithm auto, whose probabilities can be given a threshold."
-    preprocessor = held_out.folds.sample.preprocessor
+    preprocessor = held_out.preprocessor
     is_positive = held_out.outcomes.classes == preprocessor.positive
     negatives, positives = np.bincount(is_positive, held_out.outcomes.weights, 2).tolist()
     sought = preprocessor.positive if positives <= negatives else 1 - preprocessor.positive

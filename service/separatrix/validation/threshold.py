@@ -53,13 +53,13 @@ def _number_or_goal(value: object, handler: object) -> float | ThresholdGoal:
 WantedThreshold = Annotated[_Fixed | ThresholdGoal, WrapValidator(_number_or_goal)]
 
 
-def check_positive_is_evident(preprocessor: Preprocessor, class_totals: Floats) -> None:
+def check_positive_is_evident(preprocessor: Preprocessor, class_totals: Floats, remedy: str = "Say") -> None:
     """Refuse to pursue a goal for the default positive class if the other class is more likely to be meant."""
     first, later = preprocessor.classes
     if class_totals[1] > class_totals[0] and key(later).lower() not in _WORDS_FOR_YES:
         raise Invalid(
             "positive_label_needed",
-            f"Say in positive_label which class the threshold's goal is for: {quoted(first)}, with "
+            f"{remedy} in positive_label which class the threshold's goal is for: {quoted(first)}, with "
             f"{class_totals[0]:,.12g} rows, or {quoted(later)}, with {class_totals[1]:,.12g}.",
         )
 

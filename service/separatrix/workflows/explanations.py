@@ -15,10 +15,11 @@ from separatrix.workflows.segments import load_segment
 def effects(service: Service, model: StoredModel, k: int, column: str | None = None) -> Effects:
     statistics = model.snapshot.statistics
     # `/learn` changes the weights, which decide the importances and which of a wide model's columns have statistics.
+    # It also drops the errors, so a version that has them has the weights of the first.
     if (
         statistics is None
         or needs_purifying(model)
-        or (model.version > 1 and (statistics.importances or _lacks_spreads(model)))
+        or (model.version > 1 and statistics.errors is None and (statistics.importances or _lacks_spreads(model)))
     ):
         model = _measured(service, model)
     return effects_of(model, k, column)

@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import orjson
 from sqlalchemy import Connection
@@ -22,11 +22,13 @@ class TrainingKey:
     digest: str | None = None
 
     @classmethod
-    def of(cls, key: str | None, request: Schema, upload: Upload | None) -> Self:
+    def of(cls, key: str | None, request: Schema | dict[str, Any], upload: Upload | None) -> Self:
+        """A request with `like` is given as it was sent, since that model may have changed by the time of a retry."""
         if key is None:
             return cls()
-        sent = request.model_dump(mode="json", exclude=set(ReadOptions.model_fields))  # These count only with a file.
-        fields = [sent, upload.options.model_dump() if upload else None]
+        reading = set(ReadOptions.model_fields)  # These count only with a file.
+        sent = request if isinstance(request, dict) else request.model_dump(mode="json", exclude=reading)
+        fields = [sent, upload.options.model_dump(exclude_unset=sent is request) if upload else None]
         digest = hashlib.sha256(orjson.dumps(fields, option=orjson.OPT_SORT_KEYS))
         digest.update(upload.data if upload else b"")
         return cls(key, digest.hexdigest())

@@ -39,10 +39,7 @@ def pending(database: Database) -> int:
         return jobs.count(tx)
 
 
-def enqueue(
-    service: Service, request: TrainRequest, upload: Upload | None, idempotency_key: str | None = None
-) -> ModelSummary:
-    key = TrainingKey.of(idempotency_key, request, upload)
+def enqueue(service: Service, request: TrainRequest, upload: Upload | None, key: TrainingKey) -> ModelSummary:
     if earlier := training.earlier_model(service, request, key):
         return show(service, earlier)
     dataset = training.admit(service, request, upload)

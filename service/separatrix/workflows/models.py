@@ -1,6 +1,5 @@
-"""Storing, importing, showing, naming, listing and deleting models."""
+"""Storing, importing, showing, listing and deleting models."""
 
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Any
@@ -8,8 +7,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 from sqlalchemy import Connection
 
-from separatrix.common.errors import Refusal, StorageFull
-from separatrix.common.schema import Flag, Label, Notice, Omissible, Schema
+from separatrix.common.errors import StorageFull
+from separatrix.common.schema import Label, Notice, Omissible, Schema
 from separatrix.features.readers.base import Input
 from separatrix.model.snapshot import (
     AlgorithmOrAuto,
@@ -20,15 +19,12 @@ from separatrix.model.snapshot import (
     Trial,
     TypedOptions,
 )
-from separatrix.runtime.registry import not_ready
 from separatrix.runtime.service import Service
 from separatrix.store import models, pieces, versions
 from separatrix.store.database import Database
 from separatrix.store.models import ModelRecord, Status
 from separatrix.store.schema import created_at, new_id
 from separatrix.validation.figures import CrossValidation, CrossValidationSummary
-from separatrix.workflows.prediction_metrics import forget_names
-from separatrix.workflows.replacement import differences
 from separatrix.workflows.segments import NewSegment
 
 _IMPORTED = Notice(
@@ -100,13 +96,6 @@ class ModelView(ModelSummary):
     warnings: list[Notice]
 
 
-class Renaming(Schema):
-    name: Name | None
-    """null removes the name."""
-    replace: Flag = False
-    """Take the name from the model that has it."""
-
-
 def store_model(
     tx: Connection,
     snapshot: Snapshot,
@@ -118,7 +107,7 @@ def store_model(
 ) -> ModelRecord:
     """Store a new model under this `name`, or else the version that follows `previous`. An import has no segment.
 
-    If `version` is given, as it is by `/learn`, that record is stored instead of the whole snapshot.
+    If `version` is given, as it is for every later version, that record is stored instead of the whole snapshot.
     """
     brief = Summary(
         algorithm=snapshot.algorithm,
@@ -139,6 +128,8 @@ def store_model(
         pieces.put(tx, record.id, "snapshot", pieces.split(snapshot.model_dump_json().encode()))
     if segment:
         segment.append(tx, record.id)
+        if segment.trained.held_out:
+            pieces.put(tx, record.id, "held_out", pieces.split(segment.trained.held_out.packed()))
     return record
 
 
@@ -196,29 +187,6 @@ def show(service: Service, reference: str) -> ModelView | ModelSummary:
     with service.database.read() as tx:
         record = models.get(tx, reference)
     return view(record, service.models.load(record).snapshot) if record.status == "ready" else summary(record)
-
-
-def rename(service: Service, reference: str, change: Renaming) -> ModelView | ModelSummary:
-    """Rename a model. The name moves in one transaction, so a request always finds the old model or the new."""
-    with service.database.write() as tx:
-        models.hold_names(tx)
-        record = models.get(tx, reference, lock=True)
-        holder = models.find(tx, change.name, lock=True) if change.name and change.replace else None
-        replaced = holder if holder and holder.id != record.id else None
-        if replaced:
-            if record.status != "ready":
-                raise not_ready(record)
-            models.rename(tx, replaced.id, None, replaced.replaced_id)
-        if change.name != record.name:
-            models.rename(tx, record.id, change.name, replaced.id if replaced else None)
-    service.models.changed(record.id)
-    forget_names()
-    shown = show(service, record.id)
-    if replaced and isinstance(shown, ModelView):
-        with suppress(Refusal):  # The name has moved, even if the old model is unfinished or has just been deleted.
-            found = differences(service.models.load(replaced).snapshot, service.models.load(record).snapshot)
-            return shown.replaced(warnings=[*shown.warnings, *found])
-    return shown
 
 
 def summaries(database: Database, after: str | None, limit: int) -> list[ModelSummary]:

@@ -15,10 +15,15 @@ from separatrix.tables.table import Column, ColumnType, Reading, Table, describe
 from separatrix.validation.folds import make_folds
 from separatrix.workflows.dataset_reference import requested_dataset
 from separatrix.workflows.datasets import PREVIEW_COLUMNS, first_rows
+from separatrix.workflows.like import Like
 from separatrix.workflows.models import Failure
 from separatrix.workflows.uploads import TrainingData, Upload
 
 Role = Literal["feature", "target", "weight", "group", "left_out"]
+
+
+class PreviewRequest(TrainingData):
+    like: Like = None
 
 
 class PreviewColumn(Column):

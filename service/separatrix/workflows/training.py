@@ -18,6 +18,7 @@ from separatrix.validation.probabilities import check_threshold_applies
 from separatrix.validation.threshold import WantedThreshold
 from separatrix.workflows.dataset_reference import DatasetReference, requested_dataset
 from separatrix.workflows.idempotency import TrainingKey
+from separatrix.workflows.like import Like
 from separatrix.workflows.models import ModelSummary, Name, show, store_model, view
 from separatrix.workflows.segments import NewSegment
 from separatrix.workflows.uploads import TrainingData, Upload
@@ -28,6 +29,7 @@ class TrainRequest(ReadOptions, TrainingData):
 
     name: Name | None = None
     """Works wherever the model's id does."""
+    like: Like = None
     algorithm: AlgorithmOrAuto = "auto"
     options: TypedOptions = Field(default_factory=dict, validate_default=True)
     cross_validate: bool = False
@@ -45,10 +47,9 @@ class TrainRequest(ReadOptions, TrainingData):
 
 
 def train(
-    service: Service, request: TrainRequest, upload: Upload | None, report: Report, idempotency_key: str | None = None
+    service: Service, request: TrainRequest, upload: Upload | None, key: TrainingKey, report: Report
 ) -> ModelSummary:
     """Train a model, and store it with its dataset and its trace in one transaction."""
-    key = TrainingKey.of(idempotency_key, request, upload)
     if earlier := earlier_model(service, request, key):
         return show(service, earlier)
     dataset = admit(service, request, upload)

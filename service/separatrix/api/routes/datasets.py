@@ -3,8 +3,9 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from separatrix.api.bodies import FORM, document, media_type, read_form, submission, validated
+from separatrix.api.bodies import FORM, document, media_type, read_form, validated
 from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane
+from separatrix.api.likeness import completed, unchecked_submission
 from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import After, Limit, Listing, TheService, next_after
 from separatrix.common.errors import Invalid
@@ -12,8 +13,8 @@ from separatrix.common.schema import Schema
 from separatrix.features.columns import Selection
 from separatrix.workflows import datasets
 from separatrix.workflows.datasets import Dataset, DatasetSummary
-from separatrix.workflows.previews import Preview, preview
-from separatrix.workflows.uploads import InlineDataset, TrainingData, Upload
+from separatrix.workflows.previews import Preview, PreviewRequest, preview
+from separatrix.workflows.uploads import InlineDataset, Upload
 
 router = APIRouter(tags=["Datasets"])
 
@@ -54,12 +55,14 @@ async def append_part(request: Request, response: Response, service: TheService,
 @router.post(
     "/previews",
     summary="See what training would make of a table's columns, storing nothing",
-    openapi_extra=body(TrainingData, {"dataset": THREE_POINTS}, list(Selection.model_fields)),
+    openapi_extra=body(PreviewRequest, {"dataset": THREE_POINTS}, [*Selection.model_fields, "like"]),
 )
 async def preview_table(request: Request, service: TheService) -> Preview:
-    fields, upload = await submission(request, TrainingData)
+    sent, file = await unchecked_submission(request)
     report = reservation_of(request).report
-    return await run_in_lane(request, "bulk", lambda: preview(service, fields, upload, report))
+    return await run_in_lane(
+        request, "bulk", lambda: preview(service, *completed(service, PreviewRequest, sent, file), report)
+    )
 
 
 @router.get("/datasets", summary="List datasets")

@@ -1,21 +1,26 @@
-"""/models: training, listing, naming and deleting."""
+"""/models: training, listing, changing and deleting."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from separatrix.api.bodies import JSON, document, submission
+from separatrix.api.bodies import JSON, document
 from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane
+from separatrix.api.likeness import completed, unchecked_submission
 from separatrix.api.negotiation import prefers
 from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import KEY_PATTERN, After, Limit, Listing, Reference, TheService, next_after
 from separatrix.common.memory import reserve
 from separatrix.runtime.lanes import LaneName, queue_full
+from separatrix.runtime.service import Service
 from separatrix.workflows import jobs, models, training
-from separatrix.workflows.models import ModelSummary, ModelView, Renaming
+from separatrix.workflows.changes import ModelChange, change_model
+from separatrix.workflows.idempotency import TrainingKey
+from separatrix.workflows.like import Fields
+from separatrix.workflows.models import ModelSummary, ModelView
 from separatrix.workflows.training import TrainRequest
-from separatrix.workflows.uploads import LabelledData
+from separatrix.workflows.uploads import LabelledData, Upload
 
 router = APIRouter(tags=["Models"])
 
@@ -42,24 +47,41 @@ _FORM = [field for field in TrainRequest.model_fields if field not in ("dataset"
 async def create_model(
     request: Request, service: TheService, prefer: Prefer = "", idempotency_key: Key = None
 ) -> Response:
-    report = reservation_of(request).report
-    if not prefers(request, "respond-async"):
-        fields, upload = await submission(request, TrainRequest)
-
-        def train() -> Response:
-            model = training.train(service, fields, upload, report, idempotency_key)
-            return located(model, 201 if model.status == "ready" else 202)  # A retry may find a queued model.
-
-        return await run_in_lane(request, "fit", train)
+    is_async = prefers(request, "respond-async")
     most = service.settings.max_queued_jobs
-    if not idempotency_key and await run_in_threadpool(jobs.pending, service.database) >= most:
+    if is_async and not idempotency_key and await run_in_threadpool(jobs.pending, service.database) >= most:
         raise queue_full()  # Refuse before reading the upload, unless this may be a retry.
-    fields, upload = await submission(request, TrainRequest)
-    queued = await run_in_lane(
-        request, lane_for(request, fields), lambda: jobs.enqueue(service, fields, upload, idempotency_key)
-    )
-    response = located(queued, 202)
-    response.headers["Preference-Applied"] = "respond-async"
+    sent, file = await unchecked_submission(request)
+    found = await run_in_lane(request, lane_by_size(request), lambda: _understood(service, sent, file, idempotency_key))
+    if isinstance(found, ModelSummary):
+        model = found
+    elif is_async:
+        model = await run_in_lane(request, lane_for(request, found[0]), lambda: jobs.enqueue(service, *found))
+    else:
+        report = reservation_of(request).report
+        return await run_in_lane(request, "fit", lambda: _created(training.train(service, *found, report), False))
+    return _created(model, is_async)
+
+
+def _understood(
+    service: Service, sent: Fields, file: Upload | None, idempotency_key: str | None
+) -> tuple[TrainRequest, Upload | None, TrainingKey] | ModelSummary:
+    """Return what to train. A retry with `like` gets its model at once, since the one it was like may be gone."""
+    key = None
+    if idempotency_key and sent.get("like") is not None:
+        key = TrainingKey.of(idempotency_key, sent, file)
+        with service.database.read() as tx:
+            earlier = key.earlier(tx)
+        if earlier:
+            return models.show(service, earlier)
+    fields, upload = completed(service, TrainRequest, sent, file)
+    return fields, upload, key or TrainingKey.of(idempotency_key, fields, upload)
+
+
+def _created(model: ModelSummary, is_async: bool) -> Response:
+    response = located(model, 202 if is_async or model.status != "ready" else 201)  # A retry may find a queued model.
+    if is_async:
+        response.headers["Preference-Applied"] = "respond-async"
     return response
 
 
@@ -91,13 +113,14 @@ async def get_model(request: Request, service: TheService, id: Reference) -> Res
 
 @router.patch(
     "/models/{id}",
-    summary="Name a model, or move a name to it",
+    summary="Name a model, move a name to it, or set its threshold",
     response_model=ModelView | ModelSummary,
-    openapi_extra=body(Renaming, {"name": "three-points", "replace": True}),
+    openapi_extra=body(ModelChange, {"name": "three-points", "replace": True}),
 )
 async def rename_model(request: Request, service: TheService, id: Reference) -> Response:
-    change = await document(request, Renaming)
-    return await run_in_lane(request, "quick", lambda: located(models.rename(service, id, change)))
+    change = await document(request, ModelChange)
+    lane: LaneName = "evaluation" if change.has_threshold else "quick"  # A threshold is tried on the training rows.
+    return await run_in_lane(request, lane, lambda: located(change_model(service, id, change)))
 
 
 @router.delete("/models/{id}", summary="Delete a model, and stop its training", status_code=204)
