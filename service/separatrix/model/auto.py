@@ -194,7 +194,7 @@ class _Search:
             if paired.loss > best.loss - best.least_gain and paired.prefers(1 / 1.1):
                 paired = self._try(paired, partial(Selection.scaled, factor=0.3, kind="pair"), pair_scale=0.3)
             gain = best.loss - paired.loss
-            if gain > best.least_gain:
+            if gain > best.least_gain / 2:  # Pairs gain more on all the rows than on a fold's share of them.
                 self.best = best = paired
             if gain <= max(best.least_gain, _GAIN_FOR_MORE * best.loss):
                 break
