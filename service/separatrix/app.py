@@ -16,6 +16,7 @@ from separatrix.api.routes import (
     algorithms,
     analysis,
     datasets,
+    drift,
     effects,
     evaluation,
     export,
@@ -67,7 +68,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # Telemetry would leak users' data.
     )
     app.state.has_key = key is not None
-    model_resources = predictions, models, feedback, traces, analysis, evaluation, effects, export
+    model_resources = predictions, models, feedback, traces, analysis, evaluation, drift, effects, export
     for resource in *model_resources, datasets, algorithms, inference, health:
         app.include_router(resource.router)
     explain_failures(app)

@@ -82,6 +82,11 @@ class EffectTables:
         _add_effects(features, planes.astype(np.int64), owners, values, effects)
         return effects
 
+    def mean_effects(self, means: Floats) -> Floats:
+        """Return each table's mean effect under each hyperplane, over rows whose features have these means."""
+        owners, values, offsets = self._stacked
+        return np.asarray(offsets + [np.bincount(owners, each * means, len(self.tables)) for each in values])
+
     @cached_property
     def column_shares(self) -> Matrix:
         """Return each column's share of each table, as a (tables, columns) matrix. A pair's columns get half each."""

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from separatrix.additive.cells import Bags, Cells
 from separatrix.additive.positions import UNKNOWN
-from separatrix.common.schema import Matrix, Notice
+from separatrix.common.schema import Floats, Matrix, Notice
 from separatrix.features.readers import Reader
 
 
@@ -20,6 +20,7 @@ class Encoded:
     values: Matrix | None = None  # These are the cells as their readers read them, if they are not X itself.
     texts: Callable[[int, slice], list[str | None]] | None = None  # Returns a slice of a column as it was sent.
     bags: Sequence[Bags] = ()  # Each text column has its counts of words.
+    weights: Floats | None = None  # A file with the model's weight column has these.
 
     @property
     def cells(self) -> Cells:

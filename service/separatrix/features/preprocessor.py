@@ -1,6 +1,7 @@
 """Everything that turns a table into examples for one model, and does it the same way each time."""
 
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -176,7 +177,15 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         """Encode a table, which need not have labels."""
         table = self.aligned(table)
         encoded = self.feature_map.encode(table, limits)
-        return replace(encoded, warnings=table.warnings + encoded.warnings)
+        return replace(encoded, warnings=table.warnings + encoded.warnings, weights=self._weights(table))
+
+    def _weights(self, table: Table) -> Floats | None:
+        """Return the rows' weights, if the table has valid ones. A prediction needs none, so none is refused."""
+        with suppress(Invalid):
+            if column := self.weight_column and table.find(self.weight_column):
+                weights = cells.numbers(table.under(self.feature_map.conventions), column).fill_null(-1).to_numpy()
+                return weights if (weights >= 0).all() and 0 < weights.sum() < np.inf else None
+        return None
 
     def labelled(self, table: Table, target: str | None) -> Labelled:
         """Align the table and find its usable rows. `target` names the label column if it differs from the model's."""

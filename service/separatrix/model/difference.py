@@ -155,6 +155,8 @@ class GrownModel:
         """Return the first fit's statistics, extended with zeros for the new features, which its rows did not have."""
         statistics = self.before.snapshot.statistics
         statistics = statistics and statistics.replaced(errors=None)  # They were those of the first fit's weights.
+        if statistics and statistics.summary:
+            statistics = statistics.replaced(summary=statistics.summary.replaced(scores=None, label_shares=None))
         if not statistics or not self.growth:
             return statistics
         word_rows = {

@@ -10,6 +10,7 @@ from separatrix.datasets.parts import Parts
 from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
 from separatrix.learning.compiled.rows import band
 from separatrix.limits import Limits
+from separatrix.model.drift.monitor import FEWEST_ROWS, pooled
 from separatrix.model.model import Model
 from separatrix.model.rival import Rival, rival_blamed
 from separatrix.tables.appending import of_parts
@@ -57,6 +58,8 @@ def evaluate(
     blocks: list[Outcomes] = []
     rival_blocks: list[Outcomes] = []
     warnings = []
+    monitor = model.monitor if sum(map(len, tables.rows)) >= FEWEST_ROWS else None
+    samples = []
     rival_warnings: list[list[Notice]] = []
     for table in tables:
         labelled = preprocessor.labelled(table, target)
@@ -66,6 +69,8 @@ def evaluate(
         if not len(examples.rows):
             continue
         blocks += _outcomes(model, examples, cutoff)
+        if monitor:
+            samples.append((monitor.sampled(examples.cells, examples.weights), examples.weights.sum()))
         if column:
             column.add(labelled, examples)
         if evidence:
@@ -80,6 +85,8 @@ def evaluate(
     outcomes = Outcomes.joined(blocks)
     threshold = model.snapshot.threshold if threshold is None else threshold
     review = Review(**dict(figures_of(preprocessor, outcomes)), threshold=threshold, warnings=of_parts(warnings))
+    if monitor and len(outcomes.classes) >= FEWEST_ROWS:
+        review = review.replaced(warnings=review.warnings + monitor.warnings(pooled(samples)))
     if evidence:
         sampling = evidence.sampling(outcomes)
         groups = None if sampling.groups is None else int(sampling.groups.max()) + 1

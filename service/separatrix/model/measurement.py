@@ -17,6 +17,7 @@ from separatrix.learning.fit import Fit
 from separatrix.learning.options import TermOptions
 from separatrix.learning.parallel import in_parallel
 from separatrix.learning.solvers.covariance import Covariance
+from separatrix.model.drift.summarising import summarise
 from separatrix.model.statistics import Spread, TrainingStatistics, measured_tables
 
 MOST_SPREADS = 1_000
@@ -45,6 +46,7 @@ def measure(data: EncodedDataset, W: Floats) -> TrainingStatistics:
         word_rows=word_rows,
         importances=_importances(data, means, W),
         purified=any(term.is_pair for term in feature_map.terms),
+        summary=summarise(data, W),
     )
 
 

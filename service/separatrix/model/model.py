@@ -28,6 +28,8 @@ from separatrix.learning.run import Algorithm
 from separatrix.learning.scaling import Scaling
 from separatrix.limits import Limits
 from separatrix.model.assumed_state import assumed_state
+from separatrix.model.drift.gauges import Gauges
+from separatrix.model.drift.monitor import Monitor
 from separatrix.model.prediction import Scored
 from separatrix.model.snapshot import Snapshot
 from separatrix.tables.table import Table
@@ -117,6 +119,15 @@ class Model:
         design = self.preprocessor.feature_map.design
         means = np.zeros(design.width) if self.feature_means is None else self.feature_means
         return EffectTables.of(design, boundary.W, means)
+
+    @cached_property
+    def monitor(self) -> Monitor | None:
+        """Return what checks batches for drift, if the model has effects and a summary of its training rows."""
+        statistics = self.snapshot.statistics
+        if not statistics or not statistics.summary or not isinstance(self.boundary, Hyperplanes):
+            return None
+        tables = None if self.preprocessor.feature_map.is_identity else self.effect_tables
+        return Monitor(Gauges(self.preprocessor, statistics, statistics.summary, self.boundary.W, tables))
 
     @cached_property
     def scores_per_row(self) -> int:

@@ -9,6 +9,7 @@ from separatrix.additive.axes import Categories, Empty, Line
 from separatrix.additive.effects import EffectTable
 from separatrix.common.schema import Count, Floats, Integers, ListOf, Omissible, Schema, Vector
 from separatrix.features.feature_map import FeatureMap
+from separatrix.model.drift.summary import Summary
 
 Magnitude = Annotated[float, Field(ge=0)]
 Magnitudes = Annotated[Floats, ListOf(Magnitude)]
@@ -50,6 +51,8 @@ class TrainingStatistics(Schema):
     """Whether `importances` are those of purified effects. Without pairs, that makes no difference."""
     errors: Omissible[list[list[Magnitudes]]] = None
     """The standard error of each point of each effect table, by table and then by hyperplane."""
+    summary: Omissible[Summary] = None
+    """The distribution of each column, which new rows are compared with."""
 
     def ends(self, column: str) -> Floats:
         """Return the ends of a line's training range. They are one point if the column is constant."""
@@ -69,4 +72,5 @@ class TrainingStatistics(Schema):
             and {name: len(counts) for name, counts in self.word_rows.items()} == words
             and list(map(len, self.importances)) == [K] * len(measured_tables(feature_map))
             and (self.errors is None or all(len(each) == K for each in self.errors))
+            and (self.summary is None or self.summary.fits(feature_map, K))
         )

@@ -30,6 +30,12 @@ def with_means(service: Service, model: StoredModel) -> StoredModel:
     return _measured(service, model) if model.feature_means is None else model
 
 
+def with_summary(service: Service, model: StoredModel) -> StoredModel:
+    """Return the model with the summary that drift is measured from. An earlier release stored none."""
+    statistics = model.snapshot.statistics
+    return model if statistics and statistics.summary else _measured(service, model)
+
+
 def _lacks_spreads(model: StoredModel) -> bool:
     statistics = model.snapshot.statistics
     return statistics is None or len(statistics.spreads) < model.preprocessor.feature_map.is_measure.sum()

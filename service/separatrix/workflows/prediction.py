@@ -1,5 +1,7 @@
 """Predicting with a stored model."""
 
+from dataclasses import replace
+
 from typing_extensions import TypedDict
 
 from separatrix.common.schema import Notice
@@ -7,6 +9,7 @@ from separatrix.features.encoded import Encoded
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.limits import Limits
+from separatrix.model.drift.monitor import FEWEST_ROWS
 from separatrix.model.prediction import Prediction, Scored
 from separatrix.model.reasons import reasons
 from separatrix.runtime.monitoring import PREDICTIONS
@@ -39,6 +42,9 @@ def score(
     what = "Rows times the kernel's rows" if model.snapshot.kernel_sum else "Rows times classes"
     limits.check("max_scores", rows * model.scores_per_row, what, "Send fewer rows at a time")
     PREDICTIONS.inc(rows)
+    monitor = model.monitor if rows >= FEWEST_ROWS else None
+    if monitor and (drift := monitor.warnings(monitor.sampled(encoded.cells, encoded.weights))):
+        encoded = replace(encoded, warnings=encoded.warnings + drift)
     scored = model.predict(encoded, boundary, threshold)
     count(name, scored)
     return scored

@@ -75,7 +75,7 @@ async def predict(request: Request) -> Response:
     model = await find_model(service, reference)
     name = await find_name(service, model, reference)
     query = _query(request) if request.scope["query_string"] else _PLAIN
-    read, size = await _rows(request, service, model, query.include)
+    read, size = await read_rows(request, service, model, query.include)
 
     def answer() -> Response:
         boundary = None if query.step is None else boundary_at(service, model, query.step)
@@ -123,7 +123,7 @@ def is_small(model: StoredModel, size: float) -> bool:
     return size <= most and not model.snapshot.kernel_sum
 
 
-async def _rows(
+async def read_rows(
     request: Request, service: Service, model: StoredModel, include: list[str]
 ) -> tuple[Callable[[], tuple[Encoded, Included]], float]:
     """Read the body. Return a function that encodes it and copies its included cells, and its cost in bytes of JSON."""

@@ -1,0 +1,1 @@
+"""Drift: how new rows differ from the training rows, and how far that moves their scores."""
