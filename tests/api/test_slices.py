@@ -245,6 +245,21 @@ def test_a_table_of_counts_is_its_rows(api):
         assert short["against"]["difference"][name] == pytest.approx(estimate)
 
 
+def test_equally_good_models_are_seldom_told_apart(api):
+    def patients(seed):
+        """Each patient has ten visits, and two instruments err alike on all of them."""
+        rng = np.random.default_rng(seed)
+        state, a, b = np.repeat(rng.normal(size=(3, 50)), 10, axis=1) + 0.1 * rng.normal(size=(3, 500))
+        return pl.DataFrame({"patient": np.arange(500) // 10, "a": state + a, "b": state + b, "churn": state > 0})
+
+    model = trained(api, patients(0), columns=["a"], group_column="patient")
+    twin = trained(api, patients(0).with_columns(b="a"), columns=["b"])
+    answers = [evaluated(api, model, patients(seed), f"against={twin['id']}") for seed in range(1, 41)]
+    for name in "accuracy", "log_loss":
+        intervals = [answer["against"]["difference"][name] for answer in answers]
+        assert sum(each["lower"] <= 0 <= each["upper"] for each in intervals) >= 35
+
+
 def test_refusals(api):
     model = trained(api)
     frame = customers(1)
