@@ -233,6 +233,12 @@ def test_copies_of_a_row_do_not_narrow_the_intervals(api, kind):
         assert answer["against"]["difference"][name] == pytest.approx(estimate, abs=1e-3)
 
 
+def test_repeats_are_found_across_parts(api):
+    parts = in_parts(api, [customers(1).write_csv()] * 2)[-1]
+    answer = ok(api.post(f"/models/{trained(api)['id']}/evaluate?by=plan", json={"dataset_id": parts["id"]}))
+    assert (answer["rows"], answer["groups"]) == (1200, 600)
+
+
 def test_a_table_of_counts_is_its_rows(api):
     rows = customers().select("plan", "Home Region", "churn")
     counts = rows.group_by(rows.columns, maintain_order=True).len("w")

@@ -253,8 +253,9 @@ def _average_precision(positive: Flags, scores: Floats, weights: Floats) -> floa
     """Return the mean, over the positive rows, of the precision with that row's score as the threshold."""
     if not positive.any():
         return None
-    found, flagged = reaching(positive, scores, weights, scores[positive])
-    return float(np.average(found / flagged, weights=weights[positive]))
+    _, ranks = np.unique(-scores, return_inverse=True)
+    positives = np.bincount(ranks, weights * positive)
+    return float(np.average(np.cumsum(positives) / np.cumsum(np.bincount(ranks, weights)), weights=positives))
 
 
 def _thresholds(positive: Flags, outcomes: Outcomes) -> list[ThresholdReport]:

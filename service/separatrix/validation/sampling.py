@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from separatrix.additive.cells import Cells
+from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats, Integers
 from separatrix.features.preprocessor import Examples, Labelled, Preprocessor
 from separatrix.tables.libraries import pl
@@ -30,16 +31,19 @@ class SamplingEvidence:
         self._rng = np.random.default_rng(0)
         self._texts: dict[str, list[pl.Series]] = defaultdict(list)
         self._hashes: list[Hashes] = []
+        self._waiting: Cells | None = None  # The last part is hashed only if the sample shows repeats.
         self._sample: list[Cells] = []
         self._sample_weights: list[Floats] = []
 
     def add(self, labelled: Labelled, examples: Examples) -> None:
+        reserve("Grouping the rows", 64 * len(examples.rows))
         names = dict.fromkeys([*self._group_columns, *self._ids])
         table = including(labelled.used, names)
         for name in names:
             if found := table.find(name):
                 self._texts[name].append(cells.texts(table, found))
-        self._hashes.append(row_hashes(examples.cells))
+        self._hash_waiting()
+        self._waiting = examples.cells
         sampled = np.flatnonzero(self._rng.random(len(table)) < self._share)
         self._sample.append(examples.cells.at(sampled))
         self._sample_weights.append(examples.weights[sampled])
@@ -58,7 +62,13 @@ class SamplingEvidence:
         weights = np.concatenate(self._sample_weights)
         if not len(weights) or repeated_rows(Cells.joined(self._sample), weights) is None:
             return None
+        self._hash_waiting()
         return np.unique(np.concatenate(self._hashes), return_inverse=True)[1]
+
+    def _hash_waiting(self) -> None:
+        if self._waiting:
+            reserve("Looking for repeated rows", 24 * self._waiting.values.size)
+            self._hashes.append(row_hashes(self._waiting))
 
 
 def _numbered(texts: "pl.Series") -> Integers:

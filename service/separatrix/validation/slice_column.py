@@ -76,12 +76,24 @@ class SliceColumn:
         reader = kind.of(fullest, self.name)
         sentinels = self._preprocessor.feature_map.sentinels if reader.type == "number" else []
         try:
-            numbers = [read_columns(table, [reader])[0] for table in tables]
+            numbers = [_read(table, reader) for table in tables]
         except Invalid as error:
             if error.code == "odd_cell":
                 return None
             raise
         return reader, [as_nan(each, sentinels) for each in numbers] if sentinels else numbers
+
+
+def _read(table: Table, reader: Reader) -> Floats:
+    """Read the column. Dates are slow to parse and often repeat, so each distinct one is parsed once."""
+    if reader.type != "date":
+        return read_columns(table, [reader])[0]
+    hashes = table.cells(reader.column).hash().to_numpy()
+    distinct, numbers = np.unique(hashes, return_inverse=True)
+    firsts = np.full(len(distinct), len(table))
+    np.minimum.at(firsts, numbers, np.arange(len(table)))
+    rows = np.sort(firsts)
+    return read_columns(table.take(rows), [reader])[0][np.searchsorted(rows, firsts)][numbers]
 
 
 def _type_of(table: Table, name: str) -> ColumnType:
