@@ -69,8 +69,11 @@ class Effects(Schema):
 
 
 @overflow_refused()
-def effects_of(model: Model, k: int, column: str | None = None) -> Effects:
-    """Return the effects under hyperplane k: those of every term, or of the terms that read one column."""
+def effects_of(model: Model, k: int, column: str | None = None, detailed: int = MOST_TERMS) -> Effects:
+    """Return the effects under hyperplane k: those of every term, or of the terms that read one column.
+
+    Only the first `detailed` terms have their points.
+    """
     if not isinstance(model.boundary, Hyperplanes):
         raise Invalid("no_weights", "A model with a nonlinear kernel has no effects by column. Plot its boundary.")
     statistics = model.snapshot.statistics
@@ -90,23 +93,25 @@ def effects_of(model: Model, k: int, column: str | None = None) -> Effects:
     is_stale = needs_purifying(model)
     # The terms that `auto` dropped are shown only on request.
     hides_zeros = column is None and isinstance(options := model.snapshot.options, TermOptions) and options.variances
-    terms = [
-        describer.term(
+    terms = {
+        at: describer.term(
             at, None if at not in importances or (is_stale and table.kind != "words") else importances[at][k]
         )
         for at, table in enumerate(describer.tables.tables)
         if (column is None or column in table.term.columns)
         and (table.kind != "line" or table.term.name in statistics.spreads)
         and not (hides_zeros and not table.values[k].any() and not np.any(table.if_empty))
-    ]
+    }
     if column is not None and not terms:
         message = f"A very wide model keeps the effects of its leading columns only, and {quoted(column)} is not one."
         raise Invalid("no_effects", message)
+    order = sorted(terms, key=lambda at: -terms[at].importance)[:MOST_TERMS]
+    terms |= {at: terms[at].replaced(points=describer.points(at)) for at in order[:detailed]}
     return Effects(
         label=model.snapshot.hyperplanes[k].label,
         baseline=float(W[k, :-1] @ model.feature_means + W[k, -1]),
         rows=statistics.rows,
-        terms=sorted(terms, key=lambda term: -term.importance)[:MOST_TERMS],
+        terms=[terms[at] for at in order],
     )
 
 
@@ -134,12 +139,26 @@ class _Describer:
     k: int
 
     def term(self, at: int, importance: float | None) -> TermEffects:
-        """Describe one table. Unless its `importance` was measured on the rows, that follows from its points."""
+        """Describe one table, but for its points. Unless its `importance` was measured, that follows from them."""
+        table = self.tables.tables[at]
+        heights = self.statistics.heights(table)[self.k]
+        shares, empty = self._shares(table, self._cells(table)[0], heights)
+        if importance is None and table.kind == "line":
+            importance = abs(table.values[self.k, 0]) * self.statistics.spreads[table.term.name].deviation
+        elif importance is None:
+            importance = shares @ np.abs(heights) + (max(0, 1 - shares.sum()) * abs(empty.effect) if empty else 0)
+        axes = table.term.axes
+        details = {"sides": table.term.sides} if table.term.is_pair else axes[0].details
+        return TermEffects(
+            columns=table.term.columns, kind=table.kind, importance=importance, points=[], empty=empty, **details
+        )
+
+    def points(self, at: int) -> list[Point]:
         table = self.tables.tables[at]
         reserve("Describing the effects", 1_000 * len(table.shares))
         heights = self.statistics.heights(table)[self.k]
         cells = self._cells(table)
-        shares, empty = self._shares(table, cells[0], heights)
+        shares, _ = self._shares(table, cells[0], heights)
         errors = self._errors(at, len(heights))
         readers = [self.tables.source.columns[name] for name in table.term.columns]
         places = list(product(*cells))
@@ -157,15 +176,7 @@ class _Describer:
                 position=places[j][0] if is_written else None,
             )
             points.append(point)
-        if importance is None and table.kind == "line":
-            importance = abs(table.values[self.k, 0]) * self.statistics.spreads[table.term.name].deviation
-        elif importance is None:
-            importance = shares @ np.abs(heights) + (max(0, 1 - shares.sum()) * abs(empty.effect) if empty else 0)
-        axes = table.term.axes
-        details = {"sides": table.term.sides} if table.term.is_pair else axes[0].details
-        return TermEffects(
-            columns=table.term.columns, kind=table.kind, importance=importance, points=points, empty=empty, **details
-        )
+        return points
 
     def _cells(self, table: EffectTable) -> list[list[float]]:
         """Return the cells that each axis is shown at."""

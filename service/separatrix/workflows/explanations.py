@@ -5,14 +5,16 @@ from dataclasses import replace
 
 from separatrix.common.errors import Conflict
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.model.effects import Effects, effects_of, needs_purifying
+from separatrix.model.effects import MOST_TERMS, Effects, effects_of, needs_purifying
 from separatrix.model.measurement import measure
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.workflows.segments import load_segment
 
 
-def effects(service: Service, model: StoredModel, k: int, column: str | None = None) -> Effects:
+def effects(
+    service: Service, model: StoredModel, k: int, column: str | None = None, detailed: int = MOST_TERMS
+) -> Effects:
     statistics = model.snapshot.statistics
     # `/learn` changes the weights, which decide the importances and which of a wide model's columns have statistics.
     # It also drops the errors, so a version that has them has the weights of the first.
@@ -22,7 +24,7 @@ def effects(service: Service, model: StoredModel, k: int, column: str | None = N
         or (model.version > 1 and statistics.errors is None and (statistics.importances or _lacks_spreads(model)))
     ):
         model = _measured(service, model)
-    return effects_of(model, k, column)
+    return effects_of(model, k, column, detailed)
 
 
 def with_means(service: Service, model: StoredModel) -> StoredModel:

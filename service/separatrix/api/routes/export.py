@@ -1,9 +1,9 @@
-"""Exporting a model as a snapshot, as ONNX or as SQL, and importing a snapshot."""
+"""Exporting a model as a snapshot, as ONNX, as SQL or as a report, and importing a snapshot."""
 
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import HTMLResponse, PlainTextResponse
 
 from separatrix.api.bodies import FORM, JSON, json_bytes, media_type, parsed
 from separatrix.api.dispatch import lane_by_size, run_in_lane
@@ -110,3 +110,22 @@ async def get_sql(
         )
 
     return await run_in_lane(request, "trace", export)
+
+
+@router.get("/models/{id}/report", summary="Write a report for a reviewer", response_class=HTMLResponse)
+async def get_report(
+    request: Request,
+    service: TheService,
+    model: TheModel,
+    label: Annotated[str | None, Query(description="Draws only this class's effects, so that more fit.")] = None,
+) -> Response:
+    """One HTML file that needs no network and holds no training row."""
+
+    def write() -> Response:
+        from separatrix.export.report.document import POLICY
+        from separatrix.workflows.report import report
+
+        headers = {"Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'", "X-Content-Type-Options": "nosniff"}
+        return HTMLResponse(report(service, model, label), headers=headers)
+
+    return await run_in_lane(request, "trace", write)

@@ -14,11 +14,12 @@ from matplotlib.patches import Rectangle
 
 from separatrix.additive.axes import Calendar, Period
 from separatrix.common.schema import Floats
+from separatrix.export.scales import limits
 from separatrix.model.effects import Point, TermEffects
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.workflows.explanations import effects
-from separatrix.workflows.plots.scales import compress_tails, limits
+from separatrix.workflows.plots.scales import compress_tails
 from separatrix.workflows.plots.style import COLOURS, INK, caption
 
 MOST_PANELS = 9
