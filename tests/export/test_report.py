@@ -73,6 +73,16 @@ def test_figures_and_effects_are_those_of_the_api(api):
     assert np.corrcoef(xs[: len(points)], [point["value"] for point in points])[0, 1] > 0.999
 
 
+def test_a_new_threshold_keeps_the_figures_and_the_bands(api):
+    model = churn_model(api, options={"terms": "curves"}, cross_validate=True)
+    before = Report(api, model)
+    ok(api.patch(f"/models/{model['id']}", json={"threshold": 0.25}))
+    after = Report(api, model)
+    assert "its probability is at least 25.0%" in after.text
+    assert "Of 400 held-out rows" in after.text
+    assert after.styled("band") == before.styled("band") != []
+
+
 def test_forward_folds_list_their_spans(api):
     model = churn_model(api, time_column="joined", cross_validate=True)
     report = Report(api, model)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +75,13 @@ class _Plot(Chart):
             self.add("text", "end", label, x=_LEFT - 4, y=y + 3)
 
     def path(self, style: str, xs: Iterable[float], ys: Iterable[float]) -> None:
-        points = " ".join(f"{self.x(x):.1f},{self.y(y):.1f}" for x, y in zip(xs, ys, strict=True))
+        """Draw a line through the points. It gains a corner where it crosses an edge, so that its slope stays true."""
+        given = list(zip(xs, ys, strict=True))
+        corners = given[:1]
+        for (x0, y0), (x1, y1) in pairwise(given):
+            edges = sorted((edge for edge in self._y_range if min(y0, y1) < edge < max(y0, y1)), reverse=y1 < y0)
+            corners += [*((x0 + (x1 - x0) * (edge - y0) / (y1 - y0), edge) for edge in edges), (x1, y1)]
+        points = " ".join(f"{self.x(x):.1f},{self.y(y):.1f}" for x, y in corners)
         self.add("polyline", style, points=points)
 
     def dots(self, xs: Iterable[float], ys: Iterable[float], rows: Sequence[float], radius: float) -> None:
