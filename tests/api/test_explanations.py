@@ -58,7 +58,11 @@ def effects_by_column(predictions):
 
 
 def terms_of(api, model, **query):
-    return {" × ".join(term["columns"]): term for term in api.read(model, "/effects", **query)["terms"]}
+    return {
+        " × ".join(term["columns"]): term
+        for term in api.read(model, "/effects", **query)["terms"]
+        if "period" not in term
+    }
 
 
 def imported(api, model, without=None):
