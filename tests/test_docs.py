@@ -24,6 +24,7 @@ def test_every_setting_is_documented():
         ("README.md", "label,score"),
         ("docs/tutorial.md", "probability_yes"),
         ("docs/scaling.md", '"rows":4'),
+        ("docs/drift.md", "The median is 3, and was 36."),
         ("docs/python.md", "True"),
     ],
 )

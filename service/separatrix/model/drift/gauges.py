@@ -20,7 +20,7 @@ from separatrix.additive.terms import Term
 from separatrix.common.schema import Floats, Integers
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.model.drift.loops import BINS, EMPTY, RARE, UNSEEN
-from separatrix.model.drift.summary import CategoryCounts, Histogram, Summary
+from separatrix.model.drift.summary import RARE_GROUPS, CategoryCounts, Histogram, Summary
 from separatrix.model.statistics import TrainingStatistics
 
 _MOST_WORDS = 32
@@ -75,21 +75,24 @@ class Gauges:
         size = len(table.shares)
         # A few categories that were learned later get bins too, so that their own effects count.
         common = [*counts.common, *range(counts.known, size)][:RARE]
-        bins = np.full(1 + size, RARE)
-        bins[0] = UNSEEN
+        bins = np.append(UNSEEN, RARE + np.arange(size) % RARE_GROUPS)
         bins[1 + counts.known :] = UNSEEN
         bins[1:][common] = np.arange(len(common))
         effects = self._effects(j, name, np.array([*common, UNKNOWN], float))
         placed = np.tile(effects[-1], (BINS, 1))
         placed[: len(common)] = effects[:-1]
-        costs = _distances(placed)
-        if (rare := table.shares * (bins[1:] == RARE)).any():
-            # The rare categories' effects lie around that of an unknown one.
-            spread = np.sqrt((self._scaled(table.values) ** 2).sum(axis=0) @ rare / rare.sum())
-            costs[RARE, :] = costs[:, RARE] = np.hypot(costs[RARE], spread) * (np.arange(BINS) != RARE)
+        # A group of rare categories is placed at their mean effect, and their scatter adds to any move to or from it.
+        scatter = np.zeros(BINS)
+        values = self._scaled(table.values)
+        for b in range(RARE, UNSEEN):
+            if (members := table.shares * (bins[1:] == b)).any():
+                mean = values @ members / members.sum()
+                placed[b, : len(mean)] += mean
+                scatter[b] = ((values - mean[:, None]) ** 2).sum(axis=0) @ members / members.sum()
+        costs = np.sqrt(_distances(placed) ** 2 + (scatter[:, None] + scatter) * (1 - np.eye(BINS)))
         shares = np.zeros(BINS)
         shares[: len(counts.counts)] = counts.counts
-        shares[RARE:] = counts.rare, counts.unknown, counts.empty
+        shares[RARE:] = *counts.rare, counts.unknown, counts.empty
         shares /= counts.total
         return Gauge(j, shares, costs, _variance(shares, costs), bins=bins)
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from separatrix.common.schema import Floats, Integers
 from separatrix.jit import compiled, inline
-from separatrix.model.drift.summary import MOST_EDGES
+from separatrix.model.drift.summary import MOST_EDGES, RARE_GROUPS
 
 BINS = 32
-RARE = BINS - 3
-UNSEEN = BINS - 2
 EMPTY = BINS - 1
+UNSEEN = EMPTY - 1
+RARE = UNSEEN - RARE_GROUPS  # The groups of rare categories start here.
 
 
 @compiled
@@ -25,25 +25,23 @@ def count_cells(
 
     A gauge's counts are followed by the sums of how far its values lie below its first edge, and above its last.
     """
-    for p in range(len(plan)):
-        g, column, last, start = plan[p, 0], plan[p, 1], plan[p, 2], plan[p, 3]
-        if start >= 0:
-            for i in rows:
-                cell = values[i, column]
-                counts[g, EMPTY if np.isnan(cell) else lookup[start + 1 + int(cell)]] += 1
-            continue
-        for i in rows:
-            cell = values[i, column]
-            at = 0
-            for e in range(MOST_EDGES):
-                at += cell >= edges[g, e]
+    for i in rows:
+        for p in range(len(plan)):
+            g = np.uint64(plan[p, 0])  # An unsigned index needs no test for counting from the end.
+            cell = values[np.uint64(i), np.uint64(plan[p, 1])]
             if np.isnan(cell):
                 at = EMPTY
-            elif at == 0:
-                counts[g, BINS] += edges[g, 0] - cell
-            elif at > last:
-                counts[g, BINS + 1] += cell - edges[g, last]
-            counts[g, at] += 1
+            elif plan[p, 3] >= 0:
+                at = lookup[plan[p, 3] + 1 + int(cell)]
+            else:
+                at = 0
+                for e in range(MOST_EDGES):
+                    at += cell >= edges[g, e]
+                if at == 0:
+                    counts[g, BINS] += edges[g, 0] - cell
+                elif at > plan[p, 2]:
+                    counts[g, BINS + 1] += cell - edges[g, plan[p, 2]]
+            counts[g, np.uint64(at)] += 1
 
 
 @compiled
@@ -74,13 +72,22 @@ def count_words(
 
 @compiled
 def compare(
-    counts: Floats, n: float, m: float, shares: Floats, costs: Floats, facts: Floats, spare: Floats, moves: Floats
+    counts: Floats,
+    n: float,
+    m: float,
+    shares: Floats,
+    costs: Floats,
+    facts: Floats,
+    wants_all: bool,
+    spare: Floats,
+    moves: Floats,
 ) -> bool:
     """Find how far each gauge's change moves a score, and return whether any change is beyond chance.
 
     The batch is worth `n` rows, and the training `shares` are worth `m`. Each line of `facts` has the G statistic that
     chance stays below, whether the bins are in order, and the cost of a unit below the first edge and above the last.
     A line of `moves` gets the mean cost of turning the shares into the batch's, and whether that is beyond chance.
+    A gauge whose change is within chance is passed over, unless the caller `wants_all`.
     """
     is_any = False
     for g in range(len(shares)):
@@ -94,14 +101,17 @@ def compare(
             if p != q:
                 pooled = (m * p + n * q) / (m + n)
                 statistic += m * _divergence(p, pooled) + n * _divergence(q, pooled)
+        is_changed = 2 * statistic > facts[g, 0]
+        if not (is_changed or wants_all):
+            continue
         move = _in_order(spare, costs[g]) if facts[g, 1] else 0.0
         move += _in_proportion(spare, costs[g])
         for side in range(2):
             if facts[g, 2 + side]:
                 move += facts[g, 2 + side] * counts[g, BINS + side] / total
         moves[g, 0] = move
-        moves[g, 1] = 2 * statistic > facts[g, 0]
-        is_any |= 2 * statistic > facts[g, 0]
+        moves[g, 1] = is_changed
+        is_any |= is_changed
     return is_any
 
 
@@ -160,4 +170,4 @@ def warm_loops() -> None:
     for indices in none, none.astype(np.int32):
         gather(indices, indices, np.empty(0), none, none.astype(np.int16), table)
     count_words(none, none.astype(np.int32), none, none, np.empty(0), table)
-    compare(table, 1.0, 1.0, table, np.empty((0, 0, 0)), table, table, table)
+    compare(table, 1.0, 1.0, table, np.empty((0, 0, 0)), table, False, table, table)

@@ -13,7 +13,7 @@ from separatrix.common.errors import quoted
 from separatrix.common.schema import Floats, Integers
 from separatrix.features.encoded import Encoded
 from separatrix.features.readers import Reader
-from separatrix.model.drift.loops import EMPTY, RARE, UNSEEN
+from separatrix.model.drift.loops import EMPTY, UNSEEN
 from separatrix.model.drift.monitor import Monitor, Verdict
 from separatrix.model.drift.sampling import evenly
 from separatrix.model.drift.summary import Histogram
@@ -54,10 +54,10 @@ class Changes:
         reader = self.model.preprocessor.feature_map.reader_of[self.monitor.names[at]]
         empty = f"{_percent(after[EMPTY])} of cells are empty, and {_percent(before[EMPTY])} were"
         yield abs(after[EMPTY] - before[EMPTY]), empty
-        if reader.holds == "words":
-            yield from self._of_words(at, reader)
         if not after[:EMPTY].any() or not before[:EMPTY].any():
             return
+        if reader.holds == "words":
+            yield from self._of_words(at, reader)
         if reader.holds == "categories":
             yield from self._of_categories(at, reader)
             return
@@ -75,7 +75,7 @@ class Changes:
         if len(ordered):
             low, median, high = histogram.quartiles
             new_low, new_median, new_high = ordered[np.arange(1, 4) * len(ordered) // 4].tolist()
-            if ordered[0] == ordered[-1]:
+            if ordered[0] == ordered[-1] and new_median != median:
                 return f"every value is {_shown(reader, new_median)}, and the median was {_shown(reader, median)}"
             if abs(new_median - median) > (high - low) / 5:
                 return f"the median is {_shown(reader, new_median)}, and was {_shown(reader, median)}"
@@ -85,7 +85,7 @@ class Changes:
         g = self.monitor.firsts[at]
         edges = histogram.edges
         before, after = (np.cumsum(each[g, : len(edges)]) for each in (self.monitor.shares, self.shares))
-        e = int(np.abs(after - before).argmax())
+        e = int(np.abs(after / (1 - self.shares[g, EMPTY]) - before / before[-1]).argmax())
         return f"{_percent(after[e])} of rows are below {_shown(reader, edges[e])}, and {_percent(before[e])} were"
 
     def _of_length(self, at: int, histogram: Histogram) -> str:
@@ -104,17 +104,17 @@ class Changes:
 
     def _of_categories(self, at: int, reader: Reader) -> Iterator[Clause]:
         g = self.monitor.firsts[at]
-        bins = self.monitor.gauges[g].bins
-        assert bins is not None
         before, after = self.monitor.shares[g], self.shares[g]
-        for position in np.flatnonzero(bins[1:] < RARE).tolist():
-            b = bins[1 + position]
-            yield _share_clause(quoted(reader.levels[position]), before[b], after[b])
-        rare = f"{_percent(after[RARE])} of rows have a rare category, and {_percent(before[RARE])} had"
-        yield abs(after[RARE] - before[RARE]), rare
+        assert self.model.feature_means is not None
+        j = self.monitor.columns[at]
+        trained = self.model.feature_means[self.model.preprocessor.feature_map.design.spans[j]]
+        cells = self.encoded.cells.values[self.rows, j]
+        shares = np.bincount(cells[cells >= 0].astype(int), minlength=len(trained)) / len(cells)
+        for position in np.argsort(-np.abs(shares - trained), kind="stable")[:_MOST_CLAUSES].tolist():
+            yield _share_clause(quoted(reader.levels[position]), trained[position], shares[position])
         if (gain := after[UNSEEN] - before[UNSEEN]) > 0:
             # Among equal changes, the new name comes before the one that it replaces.
-            yield 2 * gain, self._of_unknown(int(self.monitor.columns[at]), before[UNSEEN], after[UNSEEN])
+            yield 2 * gain, self._of_unknown(int(j), before[UNSEEN], after[UNSEEN])
 
     def _of_unknown(self, j: int, before: float, after: float) -> str:
         rows = self.rows[self.encoded.cells.values[self.rows, j] == UNKNOWN]

@@ -17,8 +17,8 @@ from separatrix.model.drift.sampling import by_weight, evenly
 from separatrix.model.drift.summary import MOST_EDGES
 
 FEWEST_ROWS = 200
-_MOST_ROWS = 5_000
-_SAMPLED = 4  # A warning reads one row in so many, within those bounds.
+_MOST_ROWS = 2_000
+_SAMPLED = 5  # A warning reads one row in so many, within those bounds.
 _FALSE_ALARMS = 0.001  # Chance alone passes the test, in some column, in this share of batches.
 _MATERIAL = 0.05  # A change matters if it moves the average row by this many standard deviations of the score.
 _BLOCK_ROWS = 2_048
@@ -111,11 +111,11 @@ class Monitor:
         return Counted(self.count(cells, rows), effective_rows)
 
     def verdict(self, counted: Counted) -> Verdict:
-        return self._verdict(self._compared(counted)[1])
+        return self._verdict(self._compared(counted, wants_all=True)[1])
 
     def warnings(self, counted: Counted) -> list[Notice]:
         """Return the warning, if the batch has drifted. Any caller may see it, as it quotes no training value."""
-        is_changed, compared = self._compared(counted)
+        is_changed, compared = self._compared(counted, wants_all=False)
         if not is_changed:
             return []
         verdict = self._verdict(compared)
@@ -128,11 +128,11 @@ class Monitor:
         )
         return [Notice(code="drift", message=message)]
 
-    def _compared(self, counted: Counted) -> tuple[bool, Floats]:
-        compared = np.empty((len(self.gauges), 2))
+    def _compared(self, counted: Counted, *, wants_all: bool) -> tuple[bool, Floats]:
+        compared = np.zeros((len(self.gauges), 2))
         sizes = float(counted.effective_rows), float(self.summary.effective_rows)
         given = self.shares, self._costs, self._facts
-        return compare(counted.counts, *sizes, *given, np.empty((2, BINS)), compared), compared
+        return compare(counted.counts, *sizes, *given, wants_all, np.empty((2, BINS)), compared), compared
 
     def _verdict(self, compared: Floats) -> Verdict:
         gauge_moves = compared[:, 0] * compared[:, 1]

@@ -17,6 +17,7 @@ from separatrix.model.drift.summary import (
     MOST_CATEGORIES,
     MOST_COLUMNS,
     MOST_EDGES,
+    RARE_GROUPS,
     CategoryCounts,
     Histogram,
     Summary,
@@ -142,16 +143,21 @@ def _category_counts(cells: Floats, totals: Floats, weights: Floats) -> Category
     is_written = ~np.isnan(cells)
     positions = cells[is_written].astype(np.int64)
     is_known = positions != UNKNOWN
-    if len(totals) > MOST_CATEGORIES or (weights == 1).all():
-        is_known &= np.append(totals, 0)[positions] > _ROUNDING * weights[is_written]
     counts = np.bincount(positions[is_known], minlength=len(totals))
-    common = np.argsort(-totals, kind="stable")[:MOST_CATEGORIES]
-    common = np.sort(common[counts[common] > 0])
+    lone = 0
+    if len(totals) > MOST_CATEGORIES or (weights == 1).all():
+        lone = int((totals[positions[is_known]] <= _ROUNDING * weights[is_written][is_known]).sum())
+    # Among many categories, some lead by luck alone. They would be rarer in new rows, so a common one must stand out.
+    runner_up = max(np.sort(counts)[-MOST_CATEGORIES - 1] if len(counts) > MOST_CATEGORIES else 0, lone > 0)
+    is_common = counts > runner_up + 3 * math.sqrt(runner_up)
+    rare = np.bincount(np.arange(len(counts)) % RARE_GROUPS, counts * ~is_common, RARE_GROUPS)
+    # As many new rows will have an unknown category as have a lone one here (Good and Turing). The rare ones give way.
+    lone = min(lone, int(rare.sum()))
     return CategoryCounts(
-        common=common.tolist(),
-        counts=counts[common].tolist(),
-        rare=int(counts.sum() - counts[common].sum()),
-        unknown=int((~is_known).sum()),
+        common=np.flatnonzero(is_common).tolist(),
+        counts=counts[is_common].tolist(),
+        rare=(rare * (1 - lone / (rare.sum() or 1))).tolist(),
+        unknown=lone + int((~is_known).sum()),
         empty=len(cells) - len(positions),
         known=len(totals),
     )

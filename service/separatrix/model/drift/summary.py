@@ -10,7 +10,8 @@ from separatrix.features.feature_map import FeatureMap
 
 MOST_COLUMNS = 256
 MOST_EDGES = 16
-MOST_CATEGORIES = 24
+MOST_CATEGORIES = 20
+RARE_GROUPS = 8
 
 Tally = Annotated[int, Field(ge=0, le=2**40)]
 
@@ -44,8 +45,8 @@ class CategoryCounts(Schema):
     common: list[Tally] = Field(max_length=MOST_CATEGORIES)
     """The positions of the commonest categories."""
     counts: list[Tally]
-    rare: Tally
-    """The rows of the other categories."""
+    rare: list[Annotated[float, Field(ge=0, le=2**40)]] = Field(min_length=RARE_GROUPS, max_length=RARE_GROUPS)
+    """The rows of the other categories, which are dealt out to groups by their positions."""
     unknown: Tally
     """The rows whose category no other row has. As many new rows can be expected to have an unknown one."""
     empty: Tally
@@ -59,8 +60,8 @@ class CategoryCounts(Schema):
         return self
 
     @property
-    def total(self) -> int:
-        return sum(self.counts) + self.rare + self.unknown + self.empty
+    def total(self) -> float:
+        return sum(self.counts) + sum(self.rare) + self.unknown + self.empty
 
 
 class Summary(Schema):
