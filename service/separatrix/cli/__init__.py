@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from separatrix.cli import exporting, remote, serving
+from separatrix.cli import catalogue, exporting, predicting, reviewing, serving, training
 
 app = typer.Typer(
     help="Train, serve and explain linear classifiers.",
@@ -15,7 +15,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(serving.app)
-app.add_typer(remote.app)
+app.add_typer(training.app)
+app.add_typer(predicting.app)
+app.add_typer(reviewing.app)
+app.add_typer(catalogue.app)
 app.add_typer(exporting.app)
 
 

@@ -1,30 +1,13 @@
-"""Commands that train and use the models of a running service."""
+"""Commands that make a model, or a new version of one."""
 
 import json
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from separatrix.cli import display
-from separatrix.cli.arguments import (
-    LOCAL,
-    Fields,
-    File,
-    Json,
-    Model,
-    Name,
-    PlaneLabel,
-    Target,
-    Threshold,
-    Url,
-    connect,
-    deliver,
-    form,
-    format_of,
-    pairs,
-)
+from separatrix.cli.arguments import LOCAL, Fields, File, Json, Model, Name, Target, Url, connect, form, pairs
 
 if TYPE_CHECKING:
     from separatrix.client import Client
@@ -130,109 +113,6 @@ def train(
 
 
 @app.command()
-def predict(
-    model: Model,
-    file: File,
-    csv: Annotated[bool, typer.Option("--csv", help="Print CSV, a line for each row.")] = False,
-    explain: Annotated[
-        bool, typer.Option("--explain", help="Add each row's reasons: the leading three in CSV, or else all as JSON.")
-    ] = False,
-    include: Annotated[
-        list[str] | None,
-        typer.Option(help="A column to copy, in place of the ids. Repeat it for more."),
-    ] = None,
-    threshold: Threshold = None,
-    output: Annotated[Path | None, typer.Option(dir_okay=False, help="Write to this .csv or .json file.")] = None,
-    field: Fields = None,
-    url: Url = LOCAL,
-    as_json: Json = False,
-) -> None:
-    """Predict the rows of a file."""
-    if csv and as_json:
-        raise typer.BadParameter("Give either --csv or --json.")
-    if output and output.exists() and output.samefile(file):
-        raise typer.BadParameter("It would replace the file to predict. Name another.", param_hint="--output")
-    if output and not (csv or as_json):
-        csv = format_of(output, "csv", "json") == "csv"
-    fields: dict[str, Any] = {"explain": explain, "include": include, "threshold": threshold} | form(field)
-    if csv:
-        with connect(url) as client, display.progress("Predicting"):
-            content, codes = client.predict_csv(model, file, **fields)
-        deliver(content, output)
-        if codes:
-            display.complain(f"Warning: {', '.join(codes)}. Run it without --csv and --output for the details.")
-        return
-    with connect(url) as client, display.progress("Predicting"):
-        answer = client.predict(model, file, **fields)
-    if output:
-        deliver(json.dumps(answer, indent=2).encode(), output)
-        display.warn(answer["warnings"])
-    elif as_json or explain:
-        display.raw(answer)
-    else:
-        display.predictions(answer)
-
-
-@app.command()
-def effects(
-    model: Model,
-    column: Annotated[str | None, typer.Option(help="Show this column's effect at each of its values.")] = None,
-    label: PlaneLabel = None,
-    url: Url = LOCAL,
-    as_json: Json = False,
-) -> None:
-    """Show what a model does with each column."""
-    with connect(url) as client:
-        answer = client.effects(model, label)
-    if column is not None:
-        answer["terms"] = [term for term in answer["terms"] if column in term["columns"]]
-        if not answer["terms"]:
-            raise typer.BadParameter(f"No effect is listed for {column!r}. Leave out --column to see the columns.")
-    if as_json:
-        display.raw(answer)
-    elif column is None:
-        display.effects(answer)
-    else:
-        display.shapes(answer)
-
-
-@app.command()
-def trace(
-    model: Model,
-    offset: Annotated[int, typer.Option(help="Steps to skip.")] = 0,
-    limit: int = 50,
-    label: PlaneLabel = None,
-    metrics: Annotated[bool, typer.Option("--metrics", help="Add the loss and mistakes after each step.")] = False,
-    url: Url = LOCAL,
-    as_json: Json = False,
-) -> None:
-    """Show a page of a model's updates."""
-    from separatrix.client import path_of
-
-    with connect(url) as client:
-        query = {"offset": offset, "limit": limit, "label": label, "metrics": metrics}
-        page = client.request("GET", path_of(model, "/trace"), query).json()
-    display.raw(page) if as_json else display.trace(page)
-
-
-@app.command()
-def evaluate(
-    model: Model,
-    file: File,
-    target: Target = None,
-    threshold: Threshold = None,
-    field: Fields = None,
-    url: Url = LOCAL,
-    as_json: Json = False,
-) -> None:
-    """Score a model on a labelled file."""
-    fields: dict[str, Any] = {"target": target, "threshold": threshold} | form(field)
-    with connect(url) as client, display.progress("Evaluating"):
-        report = client.evaluate(model, file, **fields)
-    display.raw(report) if as_json else display.evaluation(report)
-
-
-@app.command()
 def learn(
     model: Model,
     file: File,
@@ -247,24 +127,3 @@ def learn(
     with connect(url) as client, display.progress("Learning"):
         answer = client.learn(model, file, minimal=not as_json, **fields)
     display.raw(answer) if as_json else display.learned(answer)
-
-
-@app.command()
-def rollback(
-    name: Annotated[str, typer.Argument(help="The name that applications call.")],
-    version: Annotated[int | None, typer.Option(min=1, help="Go back to this version of its model.")] = None,
-    url: Url = LOCAL,
-    as_json: Json = False,
-) -> None:
-    """Give a name back to the model that had it, or to an earlier version. Another rollback undoes it."""
-    with connect(url) as client, display.progress("Rolling back"):
-        model = client.rollback(name, version=version)
-    display.raw(model) if as_json else display.rolled_back(model)
-
-
-@app.command()
-def models(url: Url = LOCAL, as_json: Json = False) -> None:
-    """List the stored models, newest first."""
-    with connect(url) as client:
-        items = list(client.models())
-    display.raw({"items": items, "next": None}) if as_json else display.models(items)
