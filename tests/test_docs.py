@@ -22,7 +22,7 @@ def test_every_setting_is_documented():
     ("page", "mention"),
     [
         ("README.md", "label,score"),
-        ("docs/tutorial.md", "probability_yes"),
+        ("docs/tutorial.md", "have drifted: monthly_charge"),
         ("docs/scaling.md", '"rows":4'),
         ("docs/drift.md", "The median is 3, and was 36."),
         ("docs/python.md", "True"),

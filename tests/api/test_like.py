@@ -97,6 +97,12 @@ def test_a_retry_finds_its_model_after_the_earlier_one_is_gone(api, headers):
     assert api.read(new)["request"] == {"target": TARGET, "algorithm": "logistic", "threshold": 0.3}
 
 
+def test_a_refused_field_is_traced_to_the_earlier_model(api):
+    train(api, OLD, name="old", target=TARGET, ignore="region", options={"monotone": {"tenure": "decreasing"}})
+    refused(api.form("/models", CHURN.drop("region").write_csv(), like="old"), "unknown_column", "'old'", "null")
+    refused(api.form("/models", NEW, like="old", algorithm="svm"), "invalid_options", "monotone", "'old'")
+
+
 def test_like_is_refused_without_a_request_to_follow(api):
     snapshot = api.read(api.train(), "/snapshot")
     ok(api.post("/models/import?name=bare", json=snapshot | {"request": None}), 201)

@@ -12,26 +12,15 @@ import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score, log_loss, precision_score, recall_score
-from typer.testing import CliRunner
 
 from separatrix import Client
-from separatrix.cli import app, display
+from separatrix.cli import display
 from tests.clock import PAIRED, TERMS, events
 from tests.service import THREE_POINTS, ok
 
 CHURN = Path(__file__).parents[2] / "examples/churn.csv"
 CUSTOMERS = pd.read_csv(CHURN)
 LOGISTIC = ["train", CHURN, "--target", "churn", "-a", "logistic"]
-
-
-@pytest.fixture(scope="module")
-def run(server):
-    def run(*arguments, status=0):
-        result = CliRunner().invoke(app, [*map(str, arguments), "--url", server.url], env={"COLUMNS": "300"})
-        assert result.exit_code == status, result.output
-        return result.stderr if status else result.stdout
-
-    return run
 
 
 @pytest.fixture(scope="module")

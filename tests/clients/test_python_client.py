@@ -96,6 +96,7 @@ def test_a_job_that_fails_or_is_interrupted_leaves_no_model(client):
 def test_the_types_name_only_fields_that_the_api_has(server):
     schemas = ok(server.http.get("/openapi.json"))["components"]["schemas"]
     types = {name: kind for name, kind in vars(answers).items() if hasattr(kind, "__required_keys__")}
+    types = {name: kind for name, kind in types.items() if not name.startswith("_")}
     assert len(types) > 10
     for name, kind in types.items():
         assert kind.__annotations__.keys() <= schemas[name]["properties"].keys(), name

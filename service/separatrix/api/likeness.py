@@ -1,13 +1,19 @@
 """Bodies that may have `like`. Their fields are validated once that model's request has filled them in."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from fastapi import Request
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from separatrix.api.bodies import B, submission, validated
 from separatrix.api.problems import invalid
+from separatrix.common.errors import Invalid, quoted
 from separatrix.runtime.service import Service
 from separatrix.workflows.like import Fields, with_defaults
 from separatrix.workflows.uploads import Upload
+
+_ABOUT_A_FIELD = {"invalid_columns", "invalid_options", "invalid_threshold", "unknown_column", "unknown_label"}
 
 
 class _AnyFields(BaseModel):
@@ -28,3 +34,14 @@ def completed(service: Service, schema: type[B], sent: Fields, upload: Upload | 
     except ValidationError as error:  # An imported snapshot's request may hold anything.
         raise invalid(error.errors(include_input=False, include_url=False)) from None
     return validated(schema, fields), upload
+
+
+@contextmanager
+def like_blamed(sent: Fields) -> Iterator[None]:
+    """Say where a refused field may have come from, since the request itself need not have it."""
+    try:
+        yield
+    except Invalid as error:
+        if isinstance(sent.get("like"), str) and error.code in _ABOUT_A_FIELD:
+            error.detail += f" What this request leaves out comes from {quoted(sent['like'])}. Send null to reset it."
+        raise

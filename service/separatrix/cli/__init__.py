@@ -9,7 +9,8 @@ from separatrix.cli import catalogue, exporting, predicting, reviewing, serving,
 
 app = typer.Typer(
     help="Train, serve and explain linear classifiers.",
-    epilog="Exit codes: 0 done, 1 refused by the service, 2 wrong usage, 3 no server.",
+    epilog="Exit codes: 0 done, 1 refused by the service, 2 wrong usage, 3 no server. "
+    "drift alone exits with 1 if the rows have drifted, and with 4 if it is refused.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

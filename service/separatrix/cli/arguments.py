@@ -33,8 +33,8 @@ Fields = Annotated[
 
 
 @contextmanager
-def connect(url: str) -> Iterator["Client"]:
-    """Yield a client whose errors end the command."""
+def connect(url: str, refused: int = 1) -> Iterator["Client"]:
+    """Yield a client whose errors end the command. `refused` is the exit code if the service refuses."""
     from separatrix.client import Client, ServiceError, Unreachable
 
     try:
@@ -42,7 +42,7 @@ def connect(url: str) -> Iterator["Client"]:
             yield client
     except ServiceError as error:
         display.complain(f"Error: {error}")
-        raise typer.Exit(3 if isinstance(error, Unreachable) else 1) from None
+        raise typer.Exit(3 if isinstance(error, Unreachable) else refused) from None
 
 
 def pairs(items: list[str] | None) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""Commands that export a model as a plot, a query or a file, and the command that imports one."""
+"""Commands that export a model as a plot, a report, a query or a file, and the command that imports one."""
 
 from pathlib import Path
 from typing import Annotated
@@ -31,17 +31,32 @@ def plot(
 
 
 @app.command()
+def report(
+    model: Model,
+    output: Annotated[Path | None, typer.Option(dir_okay=False, help="Write the report to this .html file.")] = None,
+    url: Url = LOCAL,
+) -> None:
+    """Write one HTML file that tells a reviewer how a model was made, and what it does."""
+    if output:
+        format_of(output, "html", "htm")
+    with connect(url) as client, display.progress("Writing the report"):
+        page = client.report(model)
+    deliver(page.encode(), output)
+
+
+@app.command()
 def sql(
     model: Model,
     table: Annotated[str, typer.Option(help="A table or view that has the model's columns.")] = "data",
     schema: Annotated[str | None, typer.Option(help="The table's schema, if it needs one.")] = None,
     dialect: Annotated[str, typer.Option(help="sqlite or postgresql.")] = "sqlite",
     output: Annotated[Path | None, typer.Option(dir_okay=False, help="Write the query to this file.")] = None,
+    reasons: Annotated[bool, typer.Option("--reasons", help="Add the three leading reasons of each row.")] = False,
     url: Url = LOCAL,
 ) -> None:
     """Print a SELECT that scores a table inside your database."""
     with connect(url) as client:
-        query = client.sql(model, table=table, schema=schema, dialect=dialect)
+        query = client.sql(model, table=table, schema=schema, dialect=dialect, reasons=reasons)
     deliver(query.encode(), output)
 
 

@@ -20,6 +20,9 @@ def predict(
     explain: Annotated[
         bool, typer.Option("--explain", help="Add each row's reasons: the leading three in CSV, or else all as JSON.")
     ] = False,
+    reasons: Annotated[
+        bool, typer.Option("--reasons", help="Add each row's three leading reasons to the table, in words.")
+    ] = False,
     include: Annotated[
         list[str] | None,
         typer.Option(help="A column to copy, in place of the ids. Repeat it for more."),
@@ -37,7 +40,7 @@ def predict(
         raise typer.BadParameter("It would replace the file to predict. Name another.", param_hint="--output")
     if output and not (csv or as_json):
         csv = format_of(output, "csv", "json") == "csv"
-    fields: dict[str, Any] = {"explain": explain, "include": include, "threshold": threshold} | form(field)
+    fields: dict[str, Any] = {"explain": explain or reasons, "include": include, "threshold": threshold} | form(field)
     if csv:
         with connect(url) as client, display.progress("Predicting"):
             content, codes = client.predict_csv(model, file, **fields)
@@ -47,10 +50,11 @@ def predict(
         return
     with connect(url) as client, display.progress("Predicting"):
         answer = client.predict(model, file, **fields)
+        positives = [plane["label"] for plane in client.model(answer["model_id"])["hyperplanes"]] if reasons else []
     if output:
         deliver(json.dumps(answer, indent=2).encode(), output)
         display.warn(answer["warnings"])
-    elif as_json or explain:
+    elif as_json or (explain and not reasons):
         display.raw(answer)
     else:
-        display.predictions(answer)
+        display.predictions(answer, positives)

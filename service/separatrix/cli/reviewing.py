@@ -58,12 +58,23 @@ def evaluate(
     file: File,
     target: Target = None,
     threshold: Threshold = None,
+    by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Add the figures of each slice of a column.")] = None,
+    against: Annotated[str | None, typer.Option(metavar="MODEL", help="Compare another model on these rows.")] = None,
     field: Fields = None,
     url: Url = LOCAL,
     as_json: Json = False,
 ) -> None:
     """Score a model on a labelled file."""
-    fields: dict[str, Any] = {"target": target, "threshold": threshold} | form(field)
+    fields: dict[str, Any] = {"target": target, "threshold": threshold, "by": by, "against": against} | form(field)
     with connect(url) as client, display.progress("Evaluating"):
         report = client.evaluate(model, file, **fields)
-    display.raw(report) if as_json else display.evaluation(report)
+    display.raw(report) if as_json else display.evaluation(report, model, against)
+
+
+@app.command()
+def drift(model: Model, file: File, field: Fields = None, url: Url = LOCAL, as_json: Json = False) -> None:
+    """Compare a file's rows with the training rows. Exit with 1 if they have drifted, and with 4 if refused."""
+    with connect(url, refused=4) as client, display.progress("Comparing"):
+        answer = client.drift(model, file, **form(field))
+    display.raw(answer) if as_json else display.drift(answer)
+    raise typer.Exit(int(answer["drifted"]))

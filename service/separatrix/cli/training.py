@@ -15,12 +15,28 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+Recall = Annotated[float | None, typer.Option(help="Set the threshold to find this share of the positives.")]
+Precision = Annotated[
+    float | None, typer.Option(help="Set the threshold so that this share of the flagged rows is positive.")
+]
+Costs = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="FP FN", help="Set the threshold by the costs of a false positive and a false negative."),
+]
+
 
 def _json_or_text(value: str) -> Any:
     try:
         return json.loads(value)
     except ValueError:
         return value
+
+
+def _direction(item: str) -> tuple[str, str]:
+    column, _, direction = item.rpartition("=")  # A column's name may hold an equals sign.
+    if not column or direction not in ("increasing", "decreasing"):
+        raise typer.BadParameter(f"{item!r} is not COLUMN=increasing or COLUMN=decreasing.", param_hint="--monotone")
+    return column, direction
 
 
 def _threshold(
@@ -54,9 +70,19 @@ def _effects_to_show(client: "Client", model: "ModelView") -> "Effects | None":
 def train(
     file: File,
     target: Target = None,
-    algorithm: Annotated[str, typer.Option("--algorithm", "-a")] = "auto",
+    like: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Train as this model was trained, except for what is given.")
+    ] = None,
+    reset: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD", help="A field not to take from --like, such as threshold.")
+    ] = None,
+    algorithm: Annotated[str | None, typer.Option("--algorithm", "-a", help="By default auto.")] = None,
     option: Annotated[
         list[str] | None, typer.Option("--option", "-o", metavar="NAME=VALUE", help="As in max_epochs=50.")
+    ] = None,
+    monotone: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=WAY", help="The probability is only increasing, or decreasing, in this column."),
     ] = None,
     name: Name = None,
     ignore: Annotated[list[str] | None, typer.Option(help="A column to leave out. Repeat it for more.")] = None,
@@ -77,14 +103,9 @@ def train(
         str | None, typer.Option(help="Of two classes, the one to find. By default the one that sorts last.")
     ] = None,
     threshold: Annotated[float | None, typer.Option(help="Give the positive class from this probability on.")] = None,
-    recall: Annotated[float | None, typer.Option(help="Set the threshold to find this share of the positives.")] = None,
-    precision: Annotated[
-        float | None, typer.Option(help="Set the threshold so that this share of the flagged rows is positive.")
-    ] = None,
-    costs: Annotated[
-        tuple[float, float] | None,
-        typer.Option(metavar="FP FN", help="Set the threshold by the costs of a false positive and a false negative."),
-    ] = None,
+    recall: Recall = None,
+    precision: Precision = None,
+    costs: Costs = None,
     field: Fields = None,
     url: Url = LOCAL,
     as_json: Json = False,
@@ -92,7 +113,11 @@ def train(
     """Train a model on a file."""
     if no_time_column and time_column is not None:
         raise typer.BadParameter("Give either --time-column or --no-time-column.")
+    if reset and like is None:
+        raise typer.BadParameter("--reset is for the fields of --like. Give that too, or leave it out.")
     options = {key: _json_or_text(value) for key, value in pairs(option)}
+    if monotone:
+        options["monotone"] = dict(map(_direction, monotone))
     fields: dict[str, Any] = {
         "target": target,
         "name": name,
@@ -103,13 +128,32 @@ def train(
         "time_column": False if no_time_column else time_column,
         "positive_label": positive_label,
         "threshold": _threshold(threshold, recall, precision, costs),
-        "algorithm": algorithm,
-        "options": options,
+        "algorithm": algorithm or (None if like else "auto"),
+        "options": options or (None if like else {}),
     }
     with connect(url) as client, display.progress("Training") as report:
-        model = client.train(file, progress=report, **fields | form(field))
+        model = client.train(file, like=like, reset=reset or (), progress=report, **fields | form(field))
         shown = None if as_json else _effects_to_show(client, model)
     display.raw(model) if as_json else display.model(model, shown)
+
+
+@app.command("threshold")
+def set_threshold(
+    model: Model,
+    probability: Annotated[float | None, typer.Argument(help="Give the positive class from this one on.")] = None,
+    recall: Recall = None,
+    precision: Precision = None,
+    costs: Costs = None,
+    default: Annotated[bool, typer.Option("--default", help="Go back to a half.")] = False,
+    url: Url = LOCAL,
+    as_json: Json = False,
+) -> None:
+    """Give a model another threshold. It makes a new version with the same weights."""
+    if default + sum(each is not None for each in (probability, recall, precision, costs)) != 1:
+        raise typer.BadParameter("Give one of a probability, --recall, --precision, --costs and --default.")
+    with connect(url) as client, display.progress("Setting the threshold"):
+        answer = client.set_threshold(model, _threshold(probability, recall, precision, costs))
+    display.raw(answer) if as_json else display.new_threshold(answer)
 
 
 @app.command()

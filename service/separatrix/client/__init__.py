@@ -6,10 +6,19 @@ from typing import Any, Literal, NamedTuple, cast, overload
 
 import httpx
 
-from separatrix.client.answers import Effects, Evaluation, Label, ModelView, Predictions, Separability, TraceStep
+from separatrix.client.answers import (
+    Effects,
+    Evaluation,
+    Label,
+    ModelDrift,
+    ModelView,
+    Predictions,
+    Separability,
+    TraceStep,
+)
 from separatrix.client.catalogue import Catalogue
-from separatrix.client.connection import DEFAULT_URL, Learned, Reference, ServiceError, Unreachable, path_of
-from separatrix.client.payloads import Data, feedback, labelled, unlabelled
+from separatrix.client.connection import DEFAULT_URL, Learned, Reference, ServiceError, Unreachable, name_of, path_of
+from separatrix.client.payloads import RESET, Data, feedback, labelled, unlabelled
 
 __all__ = ["DEFAULT_URL", "Client", "Csv", "Learned", "Reference", "ServiceError", "Unreachable", "path_of"]
 
@@ -33,6 +42,8 @@ class Client(Catalogue):
         data: Data = None,
         y: Any = None,
         *,
+        like: Reference | None = None,
+        reset: Sequence[str] = (),
         algorithm: str | None = None,
         options: Mapping[str, Any] | None = None,
         threshold: float | Mapping[str, Any] | None = None,
@@ -43,11 +54,15 @@ class Client(Catalogue):
     ) -> ModelView:
         """Train a model and return it. `threshold` is a probability, or a goal such as `{"recall": 0.8}`.
 
+        The request of the model `like` gives the defaults, except for the fields named in `reset`.
         `time_column` says when each row arose. It is found from the data, unless it is a name or False.
         With `progress`, the fit runs as a job and that function is called with its progress, from 0 to 1.
         A call that repeats a `key` returns the first one's model, so it is safe to retry.
         """
         fields |= {"algorithm": algorithm, "options": options, "threshold": threshold, "time_column": time_column}
+        if like is not None:
+            names = [reset] if isinstance(reset, str) else reset
+            fields |= {"like": name_of(like)} | {name: RESET for name in names if fields.get(name) is None}
         with labelled(data, y, fields) as body:
             body["headers"] |= {"Prefer": "respond-async"} if progress else {}
             body["headers"] |= {"Idempotency-Key": key} if key else {}
@@ -86,11 +101,30 @@ class Client(Catalogue):
         return Csv(response.content, response.headers.get_list("separatrix-warnings", split_commas=True))
 
     def evaluate(
-        self, model: Reference, data: Data = None, y: Any = None, *, threshold: float | None = None, **fields: Any
+        self,
+        model: Reference,
+        data: Data = None,
+        y: Any = None,
+        *,
+        threshold: float | None = None,
+        by: str | None = None,
+        against: Reference | None = None,
+        **fields: Any,
     ) -> Evaluation:
+        """Measure a model on labelled rows. `by` adds slices by a column, and `against` compares another model."""
+        query = {"threshold": threshold, "by": by, "against": None if against is None else name_of(against)}
         with labelled(data, y, fields) as body:
-            response = self.request("POST", path_of(model, "/evaluate"), {"threshold": threshold}, **body)
+            response = self.request("POST", path_of(model, "/evaluate"), query, **body)
         return cast(Evaluation, response.json())
+
+    def drift(self, model: Reference, data: Data, **fields: Any) -> ModelDrift:
+        """Compare rows with the training rows, column by column. They need no labels."""
+        with unlabelled(data, fields) as body:
+            return cast(ModelDrift, self.request("POST", path_of(model, "/drift"), **body).json())
+
+    def report(self, model: Reference) -> str:
+        """Return an HTML document about the model, for a reviewer. Save it as UTF-8."""
+        return self.request("GET", path_of(model, "/report")).text
 
     @overload
     def learn(
@@ -138,10 +172,16 @@ class Client(Catalogue):
         return self.request("GET", path_of(model, "/plot"), {"kind": kind, "format": format, **query}).content
 
     def sql(
-        self, model: Reference, *, table: str | None = None, schema: str | None = None, dialect: str | None = None
+        self,
+        model: Reference,
+        *,
+        table: str | None = None,
+        schema: str | None = None,
+        dialect: str | None = None,
+        reasons: bool = False,
     ) -> str:
-        """Return a SELECT that scores the rows of `table`, for `sqlite` or `postgresql`."""
-        query = {"table": table, "schema": schema, "dialect": dialect}
+        """Return a SELECT that scores the rows of `table`, for `sqlite` or `postgresql`, with `reasons` or without."""
+        query = {"table": table, "schema": schema, "dialect": dialect, "reasons": reasons or None}
         return self.request("GET", path_of(model, "/sql"), query).text
 
     def onnx(self, model: Reference, *, probabilities: bool = False) -> bytes:

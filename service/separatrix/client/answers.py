@@ -121,10 +121,16 @@ class ModelView(ModelSummary):
     warnings: list[Notice]
 
 
+class WordEffect(TypedDict):
+    word: str
+    effect: float
+
+
 class Reason(TypedDict):
     column: str | None
     value: float | str | None
     effect: float
+    words: NotRequired[list[WordEffect]]
 
 
 class Prediction(TypedDict):
@@ -195,20 +201,99 @@ class TraceStep(TypedDict):
     mistakes: NotRequired[int]
 
 
-class Evaluation(TypedDict):
+class Interval(TypedDict):
+    lower: float
+    upper: float
+
+
+class Estimate(Interval):
+    estimate: float
+
+
+class Differences(TypedDict):
+    """This model's figures less the other's, each with its paired 95% interval."""
+
+    accuracy: Estimate
+    log_loss: NotRequired[Estimate]
+
+
+class _Figures(TypedDict):
     rows: float
-    threshold: NotRequired[float]
     accuracy: float
     rare_class: NotRequired[ClassReport]
     log_loss: NotRequired[float]
     average_precision: NotRequired[float]
-    thresholds: NotRequired[list[ThresholdReport]]
-    calibration: NotRequired[list[CalibrationBin]]
     baseline: float
     roc_auc: float | None
     classes: list[Label]
-    confusion: list[list[float]]
     per_class: list[ClassReport]
+
+
+class _Comparison(TypedDict):
+    changed: float
+    difference: Differences
+
+
+class _SliceFigures(_Figures):
+    accuracy_interval: Interval
+    flagged: NotRequired[float]
+    confusion: NotRequired[list[list[float]]]
+
+
+class SliceComparison(_SliceFigures, _Comparison):
+    """The other model's figures on the rows of a slice."""
+
+
+class Slice(_SliceFigures):
+    value: Label | float | None
+    start: NotRequired[float | str]
+    end: NotRequired[float | str]
+    pooled: NotRequired[int]
+    against: NotRequired[SliceComparison]
+
+
+class _Metrics(_Figures):
+    threshold: NotRequired[float]
+    thresholds: NotRequired[list[ThresholdReport]]
+    calibration: NotRequired[list[CalibrationBin]]
+    confusion: list[list[float]]
+    warnings: list[Notice]
+
+
+class Against(_Metrics, _Comparison):
+    id: str
+    version: int
+
+
+class Evaluation(_Metrics):
+    accuracy_interval: NotRequired[Interval]
+    groups: NotRequired[int]
+    against: NotRequired[Against]
+    by: NotRequired[str]
+    slices: NotRequired[list[Slice]]
+
+
+class ColumnDrift(TypedDict):
+    column: str
+    drifted: bool
+    psi: float
+    shift: float
+    label: NotRequired[Label]
+    movement: float
+    message: str
+
+
+class LabelShare(TypedDict):
+    label: Label
+    share: float
+    training_share: float | None
+
+
+class ModelDrift(TypedDict):
+    rows: int
+    drifted: bool
+    columns: list[ColumnDrift]
+    labels: list[LabelShare]
     warnings: list[Notice]
 
 

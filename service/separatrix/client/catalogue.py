@@ -1,9 +1,9 @@
-"""The client's methods that fetch, name, copy and delete stored models."""
+"""The client's methods that fetch, change, copy and delete stored models."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from separatrix.client.answers import ModelSummary, ModelView
 from separatrix.client.connection import Connection, Reference, ServiceError, path_of
@@ -20,6 +20,11 @@ class Catalogue(Connection):
 
     def rename(self, model: Reference, name: str | None, *, replace: bool = False) -> ModelView:
         body = as_json({"name": name, "replace": replace})
+        return cast(ModelView, self.request("PATCH", path_of(model), **body).json())
+
+    def set_threshold(self, model: Reference, threshold: float | Mapping[str, Any] | None) -> ModelView:
+        """Make a version with another threshold: a probability, a goal such as `{"recall": 0.8}`, or None for 0.5."""
+        body = as_json({"threshold": dict(threshold) if isinstance(threshold, Mapping) else threshold})
         return cast(ModelView, self.request("PATCH", path_of(model), **body).json())
 
     def rollback(self, name: Reference, *, version: int | None = None) -> ModelView:

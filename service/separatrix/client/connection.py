@@ -84,5 +84,9 @@ class Connection:
             query = httpx.URL(page["next"]).params  # Only the query is used, since a proxy may change the host.
 
 
+def name_of(model: Reference) -> str:
+    return model if isinstance(model, str) else model["id"]
+
+
 def path_of(model: Reference, route: str = "") -> str:
-    return f"/models/{quote(model if isinstance(model, str) else model['id'], safe='')}{route}"
+    return f"/models/{quote(name_of(model), safe='')}{route}"

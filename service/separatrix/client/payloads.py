@@ -13,6 +13,8 @@ from typing import Any
 Data = Any
 Body = dict[str, Any]  # Arguments for httpx.
 
+RESET = object()  # A field with this value is sent as null. One that is None is left out.
+
 _MOST_INLINE_RECORDS = 1_000
 _JSON_TYPES = (str, int, float, bool, type(None))
 
@@ -87,6 +89,8 @@ def as_json(document: Any) -> Body:
 
 
 def _plain(value: Any) -> Any:
+    if value is RESET:
+        return None
     return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
@@ -96,7 +100,7 @@ def _are_records(data: Data) -> bool:
 
 def _form(file: Any, fields: Mapping[str, Any]) -> Body:
     text = {
-        name: json.dumps(value, default=_plain) if isinstance(value, Mapping) else value
+        name: json.dumps(value, default=_plain) if isinstance(value, Mapping) or value is RESET else value
         for name, value in fields.items()
     }
     return {"files": {"file": ("data", file)}, "data": text, "headers": {}}

@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from separatrix.api.bodies import JSON, document
 from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane
-from separatrix.api.likeness import completed, unchecked_submission
+from separatrix.api.likeness import completed, like_blamed, unchecked_submission
 from separatrix.api.negotiation import prefers
 from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import KEY_PATTERN, After, Limit, Listing, Reference, TheService, next_after
@@ -52,15 +52,18 @@ async def create_model(
     if is_async and not idempotency_key and await run_in_threadpool(jobs.pending, service.database) >= most:
         raise queue_full()  # Refuse before reading the upload, unless this may be a retry.
     sent, file = await unchecked_submission(request)
-    found = await run_in_lane(request, lane_by_size(request), lambda: _understood(service, sent, file, idempotency_key))
-    if isinstance(found, ModelSummary):
-        model = found
-    elif is_async:
-        model = await run_in_lane(request, lane_for(request, found[0]), lambda: jobs.enqueue(service, *found))
-    else:
-        report = reservation_of(request).report
+    report = reservation_of(request).report
+    with like_blamed(sent):
+        found = await run_in_lane(
+            request, lane_by_size(request), lambda: _understood(service, sent, file, idempotency_key)
+        )
+        if isinstance(found, ModelSummary):
+            return _created(found, is_async)
+        if is_async:
+            return _created(
+                await run_in_lane(request, lane_for(request, found[0]), lambda: jobs.enqueue(service, *found)), True
+            )
         return await run_in_lane(request, "fit", lambda: _created(training.train(service, *found, report), False))
-    return _created(model, is_async)
 
 
 def _understood(

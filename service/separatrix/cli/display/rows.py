@@ -4,18 +4,43 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from separatrix.cli.display.terminal import printable, table, warn
+from separatrix.cli.display.terminal import printable, shown_value, table, warn
 
 if TYPE_CHECKING:
-    from separatrix.client.answers import Predictions
+    from separatrix.client.answers import Label, Prediction, Predictions, Reason
+
+_LONGEST_CELL = 40
 
 
-def predictions(answer: Predictions) -> None:
+def predictions(answer: Predictions, positives: list[Label]) -> None:
+    """Print a line for each row. Reasons need the `positives`, which are the labels that have a hyperplane."""
     rows: list[Any] = answer["predictions"]
     names = [name for name in ("label", "score", "probability") if name in rows[0]]
-    lines = ([at, *(row[name] for name in names), *row.get("inputs", {}).values()] for at, row in enumerate(rows))
-    table(["Row", *map(str.title, names), *rows[0].get("inputs", {})], lines)
+    header = ["Row", *map(str.title, names), *rows[0].get("inputs", {})]
+    lines = [[at, *(row[name] for name in names), *row.get("inputs", {}).values()] for at, row in enumerate(rows)]
+    if "reasons" in rows[0]:
+        header.append("Reasons")
+        for line, row in zip(lines, rows, strict=True):
+            line.append("; ".join(_leading_reasons(row, positives)))
+    table(header, lines)
     warn(answer["warnings"])
+
+
+def _leading_reasons(row: Prediction, positives: list[Label]) -> list[str]:
+    """Return the three reasons that most favour the row's label, as the CSV has them."""
+    sign = 1 if row["label"] in positives else -1
+    reasons = [each for each in row["reasons"] or [] if each["column"] is not None and sign * each["effect"] > 0]
+    return [f"{each['column']} = {_cell(each, sign)} ({each['effect']:+.2g})" for each in reasons[:3]]
+
+
+def _cell(reason: Reason, sign: int) -> str:
+    """
+    >>> _cell({"value": "win a car", "words": [{"word": "win", "effect": 2}, {"word": "a", "effect": -1}]}, 1)
+    'win'
+    """
+    if words := [each["word"] for each in reason.get("words", []) if sign * each["effect"] > 0]:
+        return ", ".join(words)
+    return "(empty)" if reason["value"] is None else shown_value(reason["value"])[:_LONGEST_CELL]
 
 
 def trace(page: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from separatrix.client.answers import Notice
 
+MOST_ROWS = 10
 LONGEST_VECTOR = 6
 
 

@@ -6,15 +6,20 @@ import json
 from typing import TYPE_CHECKING
 
 from separatrix.cli.display.figures import headline
-from separatrix.cli.display.terminal import printable, table, warn
+from separatrix.cli.display.terminal import MOST_ROWS, printable, table, warn
 from separatrix.cli.display.terms import effects
 
 if TYPE_CHECKING:
     from separatrix.client import Learned
     from separatrix.client.answers import CrossValidation, Effects, ModelSummary, ModelView, Span, Trial
 
-MOST_ROWS = 10
 
+_ABOUT_THE_THRESHOLD = {
+    "class_never_predicted",
+    "no_better_than_baseline",
+    "training_not_restated",
+    "validation_not_exact",
+}
 _SCHEMES = {
     "random": "each holds out rows at random",
     "groups": "each holds out whole groups of rows",
@@ -98,10 +103,21 @@ def learned(answer: Learned) -> None:
     warn(answer["warnings"])
 
 
-def rolled_back(answer: ModelView) -> None:
+def new_threshold(answer: ModelView) -> None:
+    print(printable(f"Model {answer['name'] or answer['id']} is at version {answer['version']}."))
+    if "threshold" not in answer:
+        print("It has no threshold of its own: a row gets the likelier class")
+    _threshold(answer)
+    if validation := answer.get("cross_validation"):
+        _validation(validation, answer["time_column"])
+    warn([warning for warning in answer["warnings"] if warning["code"] in _ABOUT_THE_THRESHOLD])
+
+
+def renamed(answer: ModelView) -> None:
     print(printable(f"{answer['name']} is now model {answer['id']}, at version {answer['version']}."))
-    print(printable(f"Model {answer['replaced_id']} is kept, and another rollback returns to it."))
-    warn([warning for warning in answer["warnings"] if warning["code"].endswith("_changed")])
+    if answer["replaced_id"]:
+        print(printable(f"Model {answer['replaced_id']} is kept, and a rollback returns to it."))
+    warn([warning for warning in answer.get("warnings", []) if warning["code"].endswith("_changed")])
 
 
 def models(items: list[ModelSummary]) -> None:
