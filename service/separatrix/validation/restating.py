@@ -50,6 +50,8 @@ def held_out_from_table(
     if not (validation and validation.thresholds):
         return None
     table = validation.thresholds
+    if not all(0 <= row.threshold <= 1 and 0 <= row.precision <= 1 and row.flagged < 1e100 for row in table):
+        return None  # An imported snapshot may hold anything.
     reaching = np.array([[(1 - row.precision) * row.flagged, row.precision * row.flagged] for row in table])
     counts = (-np.diff(reaching, axis=0, append=0)).round(6)
     at, is_positive = np.nonzero(counts > 0)
@@ -58,14 +60,15 @@ def held_out_from_table(
     weights = counts[at, is_positive]
     # The rows count as so many independent ones that the stated accuracy has the stated standard error.
     variance = validation.accuracy * (1 - validation.accuracy)
-    independent = variance / validation.standard_error**2 if variance > 0 and validation.standard_error else None
+    is_known = variance > 0 and 1e-12 < validation.standard_error < 1
+    independent = variance / validation.standard_error**2 if is_known else weights.sum()
     return OutOfFold(
         preprocessor,
         algorithm,
         scores=np.array([[cutoff_of(table[each].threshold)] for each in at]),
         classes=np.where(is_positive, preprocessor.positive, 1 - preprocessor.positive),
         weights=weights,
-        copies=weights * independent / weights.sum() if independent else weights,
+        copies=weights * independent / weights.sum(),
         factors=np.ones(len(at)),
         folds=np.zeros(len(at), int),
     )

@@ -29,11 +29,8 @@ def evaluation(report: Evaluation, name: str, other: str | None) -> None:
         )
     if other is not None:
         _comparison(report, name, other)
-    if slices := report.get("slices"):
-        lines = list(map(_slice_row, slices))
-        names = [key for key in lines[0] if any(line[key] is not None for line in lines)]
-        rows = ([_slice_name(each), *map(line.get, names)] for each, line in zip(slices, lines, strict=True))
-        table([report["by"], *names], rows)
+    if "slices" in report:
+        _slices(report["by"], report["slices"])
     warn(report["warnings"])
     for warning in report["against"]["warnings"] if "against" in report else []:
         complain(f"Warning about {other}: {warning['message']}")
@@ -64,6 +61,13 @@ def _difference(estimate: Estimate) -> str:
 
 def _verdict(estimate: Estimate, if_above_zero: str, if_below_zero: str) -> str:
     return if_above_zero if estimate["lower"] > 0 else if_below_zero if estimate["upper"] < 0 else "not clear"
+
+
+def _slices(column: str, slices: list[Slice]) -> None:
+    lines = list(map(_slice_row, slices))
+    names = [name for name in lines[0] if any(line[name] is not None for line in lines)]
+    pairs = zip(slices, lines, strict=True)
+    table([column, *names], ([_slice_name(each), *(line[name] for name in names)] for each, line in pairs))
 
 
 def _slice_name(figures: Slice) -> str:
