@@ -16,12 +16,12 @@ from separatrix.workflows.uploads import Upload
 _ABOUT_A_FIELD = {"invalid_columns", "invalid_options", "invalid_threshold", "unknown_column", "unknown_label"}
 
 
-class _AnyFields(BaseModel):
+class RequestFields(BaseModel):
     model_config = ConfigDict(extra="allow")
 
 
 async def unchecked_submission(request: Request) -> tuple[Fields, Upload | None]:
-    fields, upload = await submission(request, _AnyFields)
+    fields, upload = await submission(request, RequestFields)
     return fields.model_extra or {}, upload
 
 
