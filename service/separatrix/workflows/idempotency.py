@@ -28,6 +28,8 @@ class TrainingKey:
             return cls()
         reading = set(ReadOptions.model_fields)  # These count only with a file.
         sent = request if isinstance(request, dict) else request.model_dump(mode="json", exclude=reading)
+        if sent is not request and sent["time_column"] is None:
+            del sent["time_column"]  # The keys that an earlier release stored were hashed without it.
         fields = [sent, upload.options.model_dump(exclude_unset=sent is request) if upload else None]
         digest = hashlib.sha256(orjson.dumps(fields, option=orjson.OPT_SORT_KEYS))
         digest.update(upload.data if upload else b"")
