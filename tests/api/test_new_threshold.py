@@ -120,6 +120,13 @@ def test_an_imported_model_is_restated_from_its_table(api):
     assert figures(ok(patch(api, imported, None))) == figures(imported)
 
 
+def test_a_report_does_not_take_a_new_threshold_for_learning(api):
+    model = ok(patch(api, train(api, algorithm="logistic"), 0.3))
+    assert "further rows" not in api.get(f"/models/{model['id']}/report").text
+    ok(api.form(f"/models/{model['id']}/learn", table(50, seed=1)))
+    assert "further rows" in api.get(f"/models/{model['id']}/report").text
+
+
 def test_what_cannot_be_done_is_refused(api):
     refused(patch(api, api.train(), 0.3), "invalid_threshold", "perceptron")
     refused(patch(api, train(api, algorithm="logistic"), {"recall": 0.8}), "invalid_threshold", "like")

@@ -10,7 +10,7 @@ from separatrix.limits import MB
 from separatrix.model.effects import Effects
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
-from separatrix.store import models
+from separatrix.store import models, traces
 from separatrix.store.schema import created_at
 from separatrix.workflows.explanations import effects
 
@@ -21,7 +21,9 @@ def report(service: Service, model: StoredModel, label: Label | None) -> str:
     reserve("Writing the report", 20 * MB + model.nbytes / 4)
     with service.database.read() as tx:
         record = models.get(tx, model.id)
-    identity = Identity(model.id, record.name, created_at(model.id), is_imported=record.dataset_id is None)
+        is_imported = record.dataset_id is None
+        has_learned = model.version > 1 and (is_imported or traces.has_learned(tx, model.id))
+    identity = Identity(model.id, record.name, created_at(model.id), is_imported, has_learned)
     return to_html(model, identity, _effects(service, model, list(planes)))
 
 

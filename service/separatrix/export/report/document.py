@@ -49,6 +49,7 @@ class Identity:
     name: str | None
     created_at: datetime
     is_imported: bool
+    has_learned: bool  # A later version may have changed only the threshold.
 
 
 def to_html(model: Model, identity: Identity, effects: list[Effects]) -> str:
