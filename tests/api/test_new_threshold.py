@@ -135,3 +135,12 @@ def test_what_cannot_be_done_is_refused(api):
     refused(patch(api, model, 1.5), "invalid_request", "threshold")
     refused(api.patch(f"/models/{model['id']}", json={}), "invalid_request", "name")
     assert api.read(model)["version"] == 1
+
+
+def test_a_version_says_whether_any_rows_were_learned(api):
+    model = train(api)
+    assert "learned" not in model
+    assert ok(patch(api, model, 0.3))["learned"] is False
+    ok(api.form(f"/models/{model['id']}/learn", table(50, seed=1)))
+    assert ok(patch(api, model, 0.4))["learned"] is True
+    assert ok(api.get("/models"))["items"][0]["learned"] is True

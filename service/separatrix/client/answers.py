@@ -102,6 +102,7 @@ class ModelSummary(TypedDict):
     target: str | None
     dataset_id: str | None
     replaced_id: str | None
+    learned: NotRequired[bool]
     cross_validation: NotRequired[CrossValidation]
     training: Training | None
     error: NotRequired[dict[str, str]]

@@ -54,6 +54,8 @@ class Summary(Schema):
     cross_validation: Omissible[CrossValidationSummary] = None
     """The accuracy to expect on new rows. That in `training` is for rows that the model has seen."""
     training: Training | None = None
+    learned: Omissible[bool] = None
+    """From version 2 on: whether `/learn` made any version, and not only changes of threshold."""
     error: Omissible[Failure] = None
 
     def stored(self) -> bytes:
@@ -109,11 +111,15 @@ def store_model(
 
     If `version` is given, as it is for every later version, that record is stored instead of the whole snapshot.
     """
+    learned = None
+    if snapshot.version > 1:
+        learned = not previous or bool(segment or summary(previous).learned)
     brief = Summary(
         algorithm=snapshot.algorithm,
         target=snapshot.preprocessor.target,
         cross_validation=snapshot.cross_validation,
         training=snapshot.training,
+        learned=learned,
     )
     changes: dict[str, Any] = {"version": snapshot.version, "summary": brief.stored(), "status": "ready", "progress": 1}
     if previous:
@@ -147,8 +153,11 @@ def import_model(service: Service, snapshot: Snapshot, name: str | None) -> Mode
 
 
 def summary(record: ModelRecord) -> ModelSummary:
+    brief = dict(Summary.model_validate_json(record.summary))
+    if brief["learned"] is None and record.version > 1:  # An earlier release made versions only by learning.
+        brief["learned"] = True
     return ModelSummary(
-        **dict(Summary.model_validate_json(record.summary)),
+        **brief,
         id=record.id,
         name=record.name,
         version=record.version,
