@@ -124,6 +124,8 @@ def test_axe_finds_nothing_serious(learn, server):
     click(learn, "Your data")
     train_on(learn, server, EXAMPLES / "churn.csv")
     learn.get_by_label("Choose a file to score").set_input_files(EXAMPLES / "churn.csv")
+    learn.get_by_label("Choose a file to check").set_input_files(EXAMPLES / "churn.csv")
+    learn.get_by_label("Break down by").select_option("region")
     click(learn, "Columns and options")
     previewed(learn)
     check()

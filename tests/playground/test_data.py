@@ -20,14 +20,13 @@ from tests.playground.pages import (
     previewed,
     run_curl,
     set_option,
-    shown_id,
     shown_model,
     shows_a_step,
+    store,
     stored,
     train_on,
-    wait,
 )
-from tests.service import ok
+from tests.service import THREE_POINTS, ok
 
 CHURN = EXAMPLES / "churn.csv"
 
@@ -61,18 +60,18 @@ def test_from_a_file_to_a_decision(data, server):
     expect(data.locator("#score")).to_contain_text(f"yes ({labels.count('yes')} rows)")
 
     expect(data.locator("#export")).to_contain_text("the model's own threshold of 0.5")
-    click(data, "Save as a model with this threshold")
-    wait(data, lambda: shown_id(data) != model["id"])
+    click(data, "Save this threshold")
+    expect(data.locator("#decision")).to_contain_text("The stored model has 0.2")
     saved = shown_model(data, server)
     assert (saved["threshold"], saved["hyperplanes"]) == (0.2, model["hyperplanes"])
     expect(data.locator("#decision")).to_contain_text(f"Precision{row['precision']:.1%}")
 
-    ok(server.http.patch(path, json={"name": "churn"}))
+    store(server, name="churn", dataset=THREE_POINTS)
     data.get_by_label("Model name").fill("churn")
     click(data, "Save name")
     click(data, "Move the name to this model")
     expect(data.locator("#export")).to_contain_text("Saved as “churn”")
-    assert ok(server.http.get("/models/churn"))["id"] == saved["id"]
+    assert ok(server.http.get("/models/churn"))["id"] == model["id"]
 
     assert json.loads(downloaded(data, "Download snapshot"))["threshold"] == 0.2
     assert downloaded(data, "Download ONNX") == server.http.get("/models/churn/onnx?probabilities=true").content

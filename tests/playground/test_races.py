@@ -66,7 +66,7 @@ def test_an_old_result_never_stands_beside_new_data(learn, server):
     shows_a_step(learn)
 
     set_option(learn, "Learning rate", "7")
-    expect(learn.get_by_role("alert")).to_contain_text("learning_rate: Input should be less than or equal to 1")
+    expect(learn.get_by_role("alert")).to_contain_text("“Learning rate”: Input should be less than or equal to 1")
     shows_no_result(learn)
 
     before = stored(server)
@@ -140,7 +140,7 @@ def test_a_saved_threshold_leaves_a_newer_one_and_a_new_version_is_asked_again(d
     open_link(data, f"model={model['id']}")
     slider = data.get_by_label("Threshold", exact=True)
     slider.fill("0.2")
-    saving = hold(data, MODELS, lambda: click(data, "Save as a model with this threshold"))
+    saving = hold(data, ONE_MODEL, lambda: click(data, "Save this threshold"))
     slider.fill("0.7")
     saving.continue_()
     expect(data.locator("#decision")).to_contain_text("The stored model has 0.2")

@@ -70,7 +70,7 @@ def test_your_data_gives_the_same_model(data, server, algorithm):
     model = visits(server, algorithm)
     reopen(data, model)
     expect(data.get_by_label("Keep rows together by")).to_have_value("Patient No")
-    expect(data.locator("#kept")).to_contain_text('threshold {"recall":0.8}')
+    expect(data.locator("#kept")).to_contain_text("threshold (recall 0.8)")
     again = train_again(data, server)
     assert result(again) == result(model)
     assert again["request"].keys() >= model["request"].keys()

@@ -9,6 +9,8 @@ from tests.playground.pages import click, csv_file, open_link, train_on
 from tests.playground.test_reopening import reopen, train_again
 from tests.service import ok
 
+FITS = "boxes => boxes.map((box) => box.scrollWidth <= box.clientWidth && box.scrollHeight <= box.clientHeight)"
+
 
 def test_the_time_column_is_found_named_or_turned_off_and_stays_so(data, server):
     model = train_on(data, server, csv_file(events(300).to_csv(index=False)))
@@ -22,7 +24,6 @@ def test_the_time_column_is_found_named_or_turned_off_and_stays_so(data, server)
 
     click(data, "Columns and options")
     for label, sent in ("size", "size"), ("none", False):
-        data.get_by_text("More options").click()
         expect(data.get_by_label("Time column").locator("option")).to_have_text(["automatic", "none", "when", "size"])
         data.get_by_label("Time column").select_option(label=label)
         model = train_again(data, server)
@@ -44,6 +45,7 @@ def test_each_cycle_has_its_own_picture(data, server):
     assert set(data.locator("#effects h3").all_inner_texts()) == TERMS
     for name, ticks in ("hour", "0:004:00"), ("weekday", "MonTueWedThuFriSatSun"), ("time of year", "JanMar"):
         expect(data.get_by_role("img", name=f"The effect of when ({name})")).to_contain_text(ticks)
+    assert data.locator(".pair .scroll").evaluate_all(FITS) == [True]
     # The planted weekend is high in the evening, and low in the morning.
     sunday = data.locator(".pair tr", has_text="Sunday").locator("td")
     expect(sunday.nth(18)).to_have_class("raises")

@@ -35,6 +35,7 @@ export interface Column {
   type: string;
   kind?: string;
   unit?: string;
+  decimal?: string;
   categories?: string[];
 }
 
@@ -99,6 +100,7 @@ export interface Summary {
   id: string;
   name: string | null;
   version: number;
+  learned?: boolean;
   status: string;
   progress: number;
   created_at: string;
@@ -206,7 +208,46 @@ export interface Prediction {
   score: number;
   probabilities?: Record<string, number>;
   baseline?: number | null;
-  reasons?: { column: string | null; value: Cell; effect: number }[] | null;
+  reasons?: Reason[] | null;
+}
+
+export interface Reason {
+  column: string | null;
+  value: Cell;
+  effect: number;
+  words?: { word: string; effect: number }[];
+}
+
+export interface Drift {
+  rows: number;
+  drifted: boolean;
+  columns: { column: string; drifted: boolean; shift: number; label?: Label; message: string }[];
+  labels: { label: Label; share: number; training_share: number | null }[];
+  warnings: Notice[];
+}
+
+export interface Slice extends Figures {
+  value: Cell;
+  accuracy_interval: { lower: number; upper: number };
+  flagged?: number;
+}
+
+export interface Interval {
+  estimate: number;
+  lower: number;
+  upper: number;
+}
+
+export interface Against extends Figures {
+  changed: number;
+  difference: { accuracy: Interval; log_loss?: Interval };
+}
+
+export interface Evaluation extends Figures {
+  log_loss?: number;
+  slices?: Slice[];
+  against?: Against;
+  warnings: Notice[];
 }
 
 /** What a model is trained from. With a `fileName`, the fields go in a form beside that file. */
@@ -327,6 +368,8 @@ export interface Choices {
   positive: Label | null;
   use: Map<string, boolean>;
   types: Map<string, string>;
+  /** For a number, `increasing` or `decreasing`, or empty for neither. */
+  directions: Map<string, string>;
   missingValues: string[];
   weight: string;
   group: string;
@@ -345,14 +388,23 @@ export interface Result {
   model: Model;
   /** Null while it is the model's own. */
   threshold: number | null;
+  /** A threshold or a goal, as it is being typed. */
+  goal: { kind: string; text: string };
+  isSaving: boolean;
+  saveError: Error | null;
   label: Label;
   termsShown: number;
   cells: Map<string, string>;
   fileToScore: File | null;
+  fileToCheck: File | null;
+  /** The column that breaks the checked file down, and the id of the model to compare with. Each may be empty. */
+  by: string;
+  against: string;
   name: string;
   isNameTaken: boolean;
   dialect: string;
   table: string;
+  hasSqlReasons: boolean;
 }
 
 export interface DataState {

@@ -38,12 +38,12 @@ export const count = (value) => value.toLocaleString("en");
 export const counted = (amount, noun) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
 /**
- * Writes two decimals and a sign.
+ * Writes a fixed number of decimals, and a sign.
  * @param {number} value
  */
-export function signed(value) {
-  const size = Math.abs(value) >= 1000 ? number(Math.abs(value)) : Math.abs(value).toFixed(2);
-  return size === "0.00" ? size : `${value < 0 ? "−" : "+"}${size}`;
+export function signed(value, decimals = 2) {
+  const size = Math.abs(value) >= 1000 ? number(Math.abs(value)) : Math.abs(value).toFixed(decimals);
+  return Number(size) === 0 ? size : `${value < 0 ? "−" : "+"}${size}`;
 }
 
 /**

@@ -2,11 +2,11 @@
 
 /** @import { Choices, Column, Fields, Fit, Model, Result, Summary, TrainingRequest } from "../types.js" */
 import { begin, CANCELLED, stop } from "../core/tasks.js";
-import { call } from "../service/api.js";
+import { call, modelPath } from "../service/api.js";
 import { follow, isUnderWay, train } from "../service/jobs.js";
 import { storedRequest } from "../service/requests.js";
 import { state, update } from "../state.js";
-import { choicesOf, NO_CHOICES } from "./choices.js";
+import { choicesOf, NO_CHOICES, withReadingApart } from "./choices.js";
 
 const { data } = state;
 const NO_MODEL = { request: null, fit: null, result: null };
@@ -21,19 +21,30 @@ export const ownThreshold = (model) => model.threshold ?? 0.5;
 /** @param {Result} result */
 export const chosenThreshold = ({ model, threshold }) => threshold ?? ownThreshold(model);
 
-/** @param {Model} model */
-function show(model) {
+/**
+ * @param {Model} model
+ * @param {Partial<Result>} start
+ */
+function show(model, start = {}) {
   const result = {
     model,
     threshold: null,
+    goal: { kind: "recall", text: "" },
+    isSaving: false,
+    saveError: null,
     label: model.hyperplanes[0].label,
     termsShown: TERMS_AT_ONCE,
     cells: new Map(),
     fileToScore: null,
+    fileToCheck: null,
+    by: "",
+    against: "",
     name: model.name ?? "",
     isNameTaken: false,
     dialect: "sqlite",
     table: "data",
+    hasSqlReasons: false,
+    ...start,
   };
   update(data, { result, fit: null, isEditing: false });
 }
@@ -75,22 +86,37 @@ export function trainTable(fields) {
 }
 
 /**
- * Trains the same model again, from its stored rows, so that it holds this threshold.
- * @param {number} threshold
+ * Trains on a newer file as the model on show was trained. The new model is offered the old one's name.
+ * @param {Model} earlier
+ * @param {File} file
  */
-export function saveThreshold(threshold) {
-  const { result, request: earlier } = data;
-  if (!result || !earlier) return;
-  const request = { ...earlier, fields: { ...earlier.fields, threshold } };
-  const fields = { ...request.reading, ...request.fields, dataset_id: result.model.dataset_id };
+export function trainAgain(earlier, file) {
+  const choices = withReadingApart(data.choices);
   begin("data", async (signal) => {
-    report({ stage: "training" });
-    const model = await train({ fields }, null, { signal, report });
-    const slider = chosenThreshold(result); // It may have been moved meanwhile.
-    const saved = { ...result, model, threshold: slider === threshold ? null : slider, isNameTaken: false };
-    const choices = { ...data.choices, kept: { ...data.choices.kept, threshold } };
-    update(data, { request, choices, fit: null, result: saved });
+    update(data, { ...NO_MODEL, source: { file }, choices, fit: { stage: "uploading" } });
+    const model = await train({ fields: { like: earlier.id }, fileName: file.name }, file, { signal, report });
+    update(data, { request: { fields: model.request ?? {}, fileName: file.name } });
+    show(model, { name: earlier.name ?? "", against: earlier.id });
   });
+}
+
+/**
+ * Gives the stored model a threshold, and so a new version.
+ * @param {Result} result
+ * @param {unknown} threshold A probability or a goal.
+ */
+export async function saveThreshold(result, threshold) {
+  const slider = result.threshold;
+  /** @type {Model} */
+  const model = await call(modelPath(result.model.id), { method: "PATCH", fields: { threshold } });
+  // The slider may have been moved meanwhile.
+  update(result, { model, threshold: result.threshold === slider ? null : result.threshold });
+  if (data.result !== result) return;
+  // A goal is for the class that the page names, whether or not that was chosen.
+  const positive = model.hyperplanes[0].label;
+  const { request: earlier, choices } = data;
+  const request = earlier && { ...earlier, fields: { ...earlier.fields, threshold, positive_label: positive } };
+  update(data, { request, choices: { ...choices, positive, kept: { ...choices.kept, threshold } } });
 }
 
 export function cancel() {

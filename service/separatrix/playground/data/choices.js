@@ -1,7 +1,21 @@
 // What has been chosen about a table, and the fields of a request that say so.
 
-/** @import { Choices, Fields, Preview } from "../types.js" */
+/** @import { Choices, Fields, Preview, PreviewColumn, Schema } from "../types.js" */
 import { suiting } from "../service/fields.js";
+
+/** @type {Schema} */
+export const READING = {
+  properties: {
+    delimiter: { type: "string", description: "One character, tab, whitespace, or none for a single column." },
+    header: { type: "boolean", description: "Whether the first row names the columns." },
+    decimal: { enum: [".", ","] },
+    date_order: { enum: ["day_first", "month_first"] },
+    skip_rows: { type: "integer", description: "The lines above the table." },
+    encoding: { type: "string", description: "Such as utf-8 or cp1250." },
+    sheet: { type: "string", description: "A worksheet's name, or its number from 1." },
+    zero_based: { type: "boolean", description: "Whether the indices of a LIBSVM file count from 0." },
+  },
+};
 
 /** @type {Choices} */
 export const NO_CHOICES = {
@@ -10,6 +24,7 @@ export const NO_CHOICES = {
   positive: null,
   use: new Map(),
   types: new Map(),
+  directions: new Map(),
   missingValues: [],
   weight: "",
   group: "",
@@ -61,12 +76,53 @@ export function selectionOf(choices, plain) {
 }
 
 /**
+ * Returns the class whose chance a direction is about, or undefined if this fit can have no directions.
+ * @param {Choices} choices
+ * @param {Preview} chosen
+ */
+export function directedClass({ algorithm, positive }, { classes }) {
+  if (classes?.length !== 2 || !["auto", "logistic"].includes(algorithm)) return undefined;
+  return classes.find((label) => String(label) === String(positive)) ?? classes[1];
+}
+
+/**
+ * @param {Choices} choices
+ * @param {PreviewColumn} column
+ */
+export function isUsed({ use, types }, { name, role }) {
+  return use.get(name) ?? (types.has(name) || role !== "left_out");
+}
+
+/**
+ * Returns whether the column is a feature that can be given a direction.
+ * @param {Choices} choices
+ * @param {PreviewColumn} column
+ */
+export function isOrdered(choices, column) {
+  const isFeature = isUsed(choices, column) && ["feature", "left_out"].includes(column.role);
+  return isFeature && !["category", "text", "truth", "choices"].includes(choices.types.get(column.name) ?? column.type);
+}
+
+/**
+ * @param {Choices} choices
+ * @param {Preview} chosen
+ */
+function optionsOf(choices, chosen) {
+  const unordered = new Set(chosen.columns.filter((column) => !isOrdered(choices, column)).map(({ name }) => name));
+  const names = new Set([...chosen.columns.map(({ name }) => name), ...choices.named]);
+  const directions = [...choices.directions].filter(([name, way]) => way && names.has(name) && !unordered.has(name));
+  if (!directions.length || directedClass(choices, chosen) === undefined) return choices.options;
+  return { ...choices.options, monotone: Object.fromEntries(directions) };
+}
+
+/**
  * @param {Choices} choices
  * @param {Preview} plain
  * @param {Preview} chosen The latest preview, which may still be that of earlier choices.
  */
 export function trainingFields(choices, plain, chosen) {
-  const { algorithm, options, positive } = choices;
+  const { algorithm, positive } = choices;
+  const options = optionsOf(choices, chosen);
   const selection = selectionOf(choices, plain);
   const classes = chosen.target === selection.target ? chosen.classes : null;
   const isSameTarget = choices.target === null || choices.target === selection.target;
@@ -104,7 +160,8 @@ export function choicesOf(fields, names) {
   // Every fit of this view is cross-validated, and it names its own data.
   const { dataset_id: _id, cross_validate: _validate, ...chosen } = fields;
   const { target, positive_label, ignore, types, missing_values, weight_column, group_column, ...rest } = chosen;
-  const { algorithm = "auto", options = {}, time_column = null, ...kept } = rest;
+  const { algorithm = "auto", options: allOptions = {}, time_column = null, ...kept } = rest;
+  const { monotone, ...options } = allOptions;
 
   /** @type {string[]} */
   const named = [];
@@ -119,6 +176,7 @@ export function choicesOf(fields, names) {
     positive: positive_label ?? null,
     use: new Map(ignore?.map((/** @type {string} */ name) => [own(name), false])),
     types: new Map(Object.entries(types ?? {}).map(([name, type]) => [own(name), type])),
+    directions: new Map(Object.entries(monotone ?? {}).map(([name, way]) => [own(name), way])),
     missingValues: missing_values ?? [],
     weight: weight_column ? own(weight_column) : "",
     group: group_column ? own(group_column) : "",
@@ -128,4 +186,16 @@ export function choicesOf(fields, names) {
     kept: kept.columns ? { ...kept, columns: kept.columns.map(own) } : kept,
     named,
   };
+}
+
+/**
+ * A stored table was read once and for all, so its options for reading are merely kept. A new file needs them again.
+ * @param {Choices} choices
+ * @returns {Choices}
+ */
+export function withReadingApart(choices) {
+  const entries = Object.entries(choices.kept);
+  const part = (/** @type {boolean} */ isReading) =>
+    Object.fromEntries(entries.filter(([name]) => name in (READING.properties ?? {}) === isReading));
+  return { ...choices, reading: { ...choices.reading, ...part(true) }, kept: part(false) };
 }

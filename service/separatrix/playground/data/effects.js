@@ -219,7 +219,7 @@ const termPictures = memo((/** @type {Term[]} */ terms, /** @type {number} */ am
     const draw = { pair, categories, words: categories }[term.kind] ?? curve;
     const importance = h("span.note", `typically ±${term.importance.toFixed(2)}`);
     return h(
-      "article.term",
+      term.kind === "pair" ? "article.term.wide" : "article.term",
       h("div.row.spread", h("h3", sidesOf(term).join(" × ")), importance),
       draw(term, scaleOf(term)),
     );

@@ -63,7 +63,7 @@ function naming(result) {
 
 /** @param {Result} result */
 function exports(result) {
-  const { model, threshold, dialect, table } = result;
+  const { model, threshold, dialect, table, hasSqlReasons } = result;
   const isPortable = model.hyperplanes[0].weights && model.columns.every(({ type }) => type !== "text");
 
   /**
@@ -83,11 +83,17 @@ function exports(result) {
     value: table,
     oninput: (event) => update(result, { table: event.currentTarget.value }),
   });
+  const reasons = h("input", {
+    type: "checkbox",
+    checked: hasSqlReasons,
+    onchange: (event) => update(result, { hasSqlReasons: event.currentTarget.checked }),
+  });
   const own = `An export has the model's own threshold of ${number(ownThreshold(model))}, and not the slider's.`;
   return [
     threshold !== null && h("p.warning", own),
     h(
       "div.row",
+      saver("Download report", "/report", "html"),
       saver("Download snapshot", "/snapshot", "json"),
       isPortable && saver("Download ONNX", "/onnx", "onnx", { probabilities: model.algorithm === "logistic" }),
     ),
@@ -99,7 +105,8 @@ function exports(result) {
             select(DIALECTS, dialect, (chosen) => update(result, { dialect: chosen })),
           ),
           field("SQL table", tableName),
-          saver("Download SQL", "/sql", "sql", { dialect, table: table || "data" }),
+          h("label.tick", reasons, "With reasons"),
+          saver("Download SQL", "/sql", "sql", { dialect, table: table || "data", reasons: hasSqlReasons }),
         )
       : note("ONNX and SQL cannot hold text or a nonlinear kernel. A snapshot holds any model."),
   ];

@@ -1,18 +1,21 @@
 // A second file, scored by the model and ready to download.
 
-/** @import { Notice, Result } from "../types.js" */
+/** @import { Model, Notice, Result } from "../types.js" */
 import { h } from "../core/dom.js";
-import { counted, number, percent } from "../core/format.js";
+import { counted, number, percent, shortened } from "../core/format.js";
 import { resource } from "../core/resource.js";
 import { download } from "../core/transfer.js";
 import { call, callForFile, modelPath } from "../service/api.js";
 import { update } from "../state.js";
-import { awaited, card, filePicker, note, scroller, table, warnings } from "../ui/widgets.js";
+import { awaited, card, dropZone, note, scroller, table, warnings } from "../ui/widgets.js";
 import { chosenThreshold } from "./actions.js";
 import { shareBars, withRows } from "./bars.js";
 import { hasThreshold } from "./threshold.js";
 
 const ROWS_SHOWN = 5;
+const OWN_COLUMNS_SHOWN = 3;
+// A wider table is a matrix of measurements, of which only the ids are worth copying.
+const MOST_COPIED_COLUMNS = 300;
 const MOST_LABELS = 10;
 const MOST_ROWS_AS_JSON = 200_000;
 
@@ -34,22 +37,24 @@ function* rowsOf(text) {
 function overview(text) {
   const lines = rowsOf(text);
   const headings = lines.next().value ?? [];
+  const place = headings.indexOf("label");
   const first = [];
   /** @type {Map<string, number>} */
   const labels = new Map();
   let rows = 0;
   for (const row of lines) {
     if (rows < ROWS_SHOWN) first.push(row);
-    labels.set(row[0], (labels.get(row[0]) ?? 0) + 1);
+    labels.set(row[place], (labels.get(row[place]) ?? 0) + 1);
     rows += 1;
   }
   return { headings, first, rows, labels: [...labels].sort((one, other) => other[1] - one[1]) };
 }
 
 const scoresOf = resource(
-  async (signal, /** @type {string} */ id, /** @type {File} */ file, /** @type {number | null} */ threshold) => {
-    const path = modelPath(id, "/predict");
-    const asCsv = { query: { explain: true, threshold }, headers: { Accept: "text/csv" } };
+  async (signal, /** @type {Model} */ model, /** @type {File} */ file, /** @type {number | null} */ threshold) => {
+    const path = modelPath(model.id, "/predict");
+    const include = model.columns.length <= MOST_COPIED_COLUMNS ? "*" : null;
+    const asCsv = { query: { explain: true, threshold, include }, headers: { Accept: "text/csv" } };
     const { content, header } = await callForFile(path, { file, signal, ...asCsv });
     const summary = overview(await content.text());
     // CSV comes with only the codes of its warnings. JSON has their messages, but is too large for very many rows.
@@ -62,12 +67,31 @@ const scoresOf = resource(
   200,
 );
 
+/** @param {string} value */
+const briefly = (value) => (/^-?\d+\.\d{5,}$/.test(value) ? number(Number(value)) : value || "empty");
+
 /**
- * @param {string} heading
- * @param {string} cell
+ * Shows the start of the download in brief: what names a row, its label, and the reasons with their values.
+ * @param {string[]} headings
+ * @param {string[][]} rows
  */
-const cellText = (heading, cell) =>
-  cell && /^(score|distance|probability(_.*)?)$/.test(heading) ? number(Number(cell)) : cell;
+function firstRows(headings, rows) {
+  const own = headings.slice(0, Math.min(OWN_COLUMNS_SHOWN, headings.indexOf("label")));
+  const lines = rows.map((row) => {
+    const cell = (/** @type {string} */ heading) => row[headings.indexOf(heading)] ?? "";
+    const reasons = ["reason_1", "reason_2", "reason_3"]
+      .filter(cell)
+      .map((reason) => `${cell(reason)} = ${briefly(cell(`${reason}_value`))}`);
+    const chance = cell("probability") && ` (${percent(Math.min(Number(cell("probability")), 1 - 1e-9))})`;
+    return h(
+      "tr",
+      own.map((heading) => h("td", shortened(cell(heading), 24))),
+      h("td", h("strong", cell("label")), chance),
+      h("td", reasons.join(" · ")),
+    );
+  });
+  return scroller("The first predictions", table([...own, "Predicted", "Main reasons"], lines));
+}
 
 /**
  * @param {Result} result
@@ -80,24 +104,18 @@ function scored(result, file) {
   const classOf = (/** @type {string} */ cell) => String(model.classes.find((label) => `'${label}` === cell) ?? cell);
   const name = `${file.name.replace(/\.[^.]*$/, "")}-scored.csv`;
   return awaited(
-    scoresOf(model.id, file, threshold),
+    scoresOf(model, file, threshold),
     ({ content, notices, headings, first, rows, labels }) => {
       const bars = labels.slice(0, MOST_LABELS).map(([label, amount]) => ({
         name: withRows(classOf(label), amount),
         share: amount / rows,
         text: percent(amount / rows),
       }));
-      const lines = first.map((row) =>
-        h(
-          "tr",
-          row.map((cell, at) => h("td", cellText(headings[at], cell))),
-        ),
-      );
       return [
         h("p", { role: "status" }, `Scored ${counted(rows, "row")} of ${file.name}${rule}.`),
         shareBars(bars),
         warnings(notices),
-        scroller("The first predictions", table(headings, lines)),
+        firstRows(headings, first),
         h(
           "div.row",
           h("button.primary", { type: "button", onclick: () => download(content, name) }, "Download predictions"),
@@ -110,20 +128,11 @@ function scored(result, file) {
 
 /** @param {Result} result */
 export function scoringCard(result) {
-  const chooseFile = (/** @type {File} */ file) => update(result, { fileToScore: file });
-  const picker = filePicker(h("strong", "Choose a file to score"), chooseFile, "drop");
-  /** @param {DragEvent} event */
-  function ondrop(event) {
-    const file = event.dataTransfer?.files[0];
-    if (!file) return;
-    event.preventDefault();
-    chooseFile(file);
-  }
   return card(
     "score",
     "Score another file",
-    note("It needs the same columns. You get a CSV with a line for each row: its label, its main reasons and any id."),
-    h("div", { ondrop }, picker),
+    note("It needs the model's columns. You get it back as a CSV, with each row's label and main reasons added."),
+    dropZone("Choose a file to score", (file) => update(result, { fileToScore: file })),
     result.fileToScore && scored(result, result.fileToScore),
   );
 }

@@ -1,6 +1,6 @@
 // The preview of a table, with all that can be chosen before training.
 
-/** @import { Fields, Preview, Schema, Source } from "../types.js" */
+/** @import { Fields, Preview, Source } from "../types.js" */
 import { h } from "../core/dom.js";
 import { counted, list, shortened } from "../core/format.js";
 import { resource } from "../core/resource.js";
@@ -11,26 +11,13 @@ import { hasLostGroups } from "../service/requests.js";
 import { state } from "../state.js";
 import { algorithmField, optionFields, schemaOf, withOption } from "../ui/options-form.js";
 import { button, field, note, problem, select, submitted, warnings } from "../ui/widgets.js";
+import { LABELS } from "../ui/wording.js";
 import { choose, trainTable } from "./actions.js";
-import { selectionOf, trainingFields } from "./choices.js";
+import { READING, selectionOf, trainingFields } from "./choices.js";
 import { columnTable } from "./columns.js";
 import { fitStatus, tableProblem } from "./status.js";
 
 const { data } = state;
-
-/** @type {Schema} */
-const READING = {
-  properties: {
-    delimiter: { type: "string", description: "One character, tab, whitespace, or none for a single column." },
-    header: { type: "boolean", description: "Whether the first row names the columns." },
-    decimal: { enum: [".", ","] },
-    date_order: { enum: ["day_first", "month_first"] },
-    skip_rows: { type: "integer", description: "The lines above the table." },
-    encoding: { type: "string", description: "Such as utf-8 or cp1250." },
-    sheet: { type: "string", description: "A worksheet's name, or its number from 1." },
-    zero_based: { type: "boolean", description: "Whether the indices of a LIBSVM file count from 0." },
-  },
-};
 
 /**
  * @param {Source} source
@@ -72,16 +59,32 @@ function targetFields(plain, chosen) {
   const names = [...new Set([...plain.columns.map(({ name }) => name), target])];
   const classes = chosen.target === target ? chosen.classes?.map(String) : undefined;
   const positive = classes?.find((label) => label === String(data.choices.positive)) ?? classes?.[1] ?? "";
-  const choosePositive = (/** @type {string} */ text) =>
-    choose({ positive: chosen.classes?.find((label) => String(label) === text) ?? null });
+  /** What raises the chance of one class lowers that of the other. */
+  function choosePositive(/** @type {string} */ text) {
+    const opposite = (/** @type {string} */ way) => ({ increasing: "decreasing", decreasing: "increasing" })[way] ?? "";
+    const directions = new Map([...data.choices.directions].map(([name, way]) => [name, opposite(way)]));
+    choose({ positive: chosen.classes?.find((label) => String(label) === text) ?? null, directions });
+  }
   // These fields are about the classes of the present target.
   const { classes: _classes, threshold: _threshold, ...kept } = data.choices.kept;
-  const chooseTarget = (/** @type {string} */ name) => choose({ target: name, positive: null, kept });
+  const chooseTarget = (/** @type {string} */ name) =>
+    choose({ target: name, positive: null, directions: new Map(), kept });
   return [
     field("Column to predict", select(names, target, chooseTarget, { id: "target" })),
-    classes?.length === 2 && field("Class to look for", select(classes, positive, choosePositive)),
+    classes?.length === 2 && field(LABELS.positive_label, select(classes, positive, choosePositive)),
     classes && classes.length !== 2 && h("p.note.classes", `${classes.length} classes: ${list(classes, 10)}`),
   ];
+}
+
+/**
+ * @param {unknown} value
+ * @returns {string}
+ */
+function inWords(value) {
+  if (Array.isArray(value)) return value.join(", ");
+  if (!value || typeof value !== "object") return String(value);
+  const parts = Object.entries(value).map(([name, part]) => `${name.replaceAll("_", " ")} ${inWords(part)}`);
+  return `(${parts.join(", ")})`;
 }
 
 /** Lists what training keeps from a stored model, though the form has no control for it. */
@@ -93,12 +96,12 @@ function keptFields() {
     return h(
       "div.row",
       { key: name },
-      note(`Kept from the stored model: ${label} ${shortened(JSON.stringify(value), 80)}`),
+      note(`Kept from the stored model: ${label} ${shortened(inWords(value), 80)}`),
       button("Remove", remove, { "aria-label": `Remove ${label}` }),
     );
   });
   const isLost = data.result && hasLostGroups(data.result.model);
-  const advice = "This model kept rows together by a column whose name was not stored. Choose it under More options.";
+  const advice = "This model kept rows together by a column whose name was not stored. Choose it above.";
   return h("div", { id: "kept" }, rows, isLost && h("p.warning", advice));
 }
 
@@ -114,13 +117,32 @@ function timeField(plain) {
   const names = new Set([...suitable.map(({ name }) => name), ...(time ? [time] : [])]);
   const entries = [["null", "automatic"], ["false", "none"], ...[...names].map((name) => [JSON.stringify(name), name])];
   const chooseTime = (/** @type {string} */ text) => choose({ time: JSON.parse(text) });
-  return field("Time column", select(entries, JSON.stringify(time), chooseTime));
+  return field(LABELS.time_column, select(entries, JSON.stringify(time), chooseTime));
 }
 
-/** @param {Preview} plain */
-function moreOptions(plain) {
-  const { algorithm, options, missingValues, weight, group } = data.choices;
+/**
+ * Chooses the columns that say something about the rows themselves. They decide how far the figures can be trusted.
+ * @param {Preview} plain
+ */
+function rowFields(plain) {
+  const { weight, group } = data.choices;
   const names = [["", "none"], ...plain.columns.map(({ name }) => name)];
+  const chooseGroup = (/** @type {string} */ name) => choose({ group: name });
+  const chooseWeight = (/** @type {string} */ name) => choose({ weight: name });
+  return h(
+    "div.fields.roles",
+    field(LABELS.group_column, select(names, group, chooseGroup), {
+      title: "A column such as a customer, whose rows are held out together.",
+    }),
+    field(LABELS.weight_column, select(names, weight, chooseWeight), { title: "A row of weight 3 counts as three." }),
+    timeField(plain),
+  );
+}
+
+function moreOptions() {
+  const { algorithm, options, missingValues } = data.choices;
+  // Directions are chosen in the table of columns.
+  const { monotone: _, ...properties } = schemaOf(algorithm).properties ?? {};
   const spellings = h("input", {
     value: missingValues.join("; "),
     placeholder: "-999; unknown",
@@ -132,23 +154,11 @@ function moreOptions(plain) {
   return h(
     "details.options",
     h("summary", "More options"),
-    h(
-      "div.fields",
-      field("Also read as empty", spellings),
-      field(
-        "Weigh rows by",
-        select(names, weight, (name) => choose({ weight: name })),
-      ),
-      field(
-        "Keep rows together by",
-        select(names, group, (name) => choose({ group: name })),
-      ),
-      timeField(plain),
-    ),
+    h("div.fields", field(LABELS.missing_values, spellings)),
     h(
       "div.fields",
       { key: algorithm },
-      optionFields(schemaOf(algorithm), options, (name, value) =>
+      optionFields({ ...schemaOf(algorithm), properties }, options, (name, value) =>
         choose({ options: withOption(options, name, value) }),
       ),
     ),
@@ -211,6 +221,7 @@ export function setupForm(source) {
     h(
       "fieldset.rest",
       { disabled },
+      plain && rowFields(plain),
       keptFields(),
       plain &&
         chosen && [
@@ -219,7 +230,7 @@ export function setupForm(source) {
           columnTable(plain, chosen, choices),
         ],
       source.file && readingOptions(plain, Boolean(first.error)),
-      plain && moreOptions(plain),
+      plain && moreOptions(),
     ),
   );
 }

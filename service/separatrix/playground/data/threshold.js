@@ -3,15 +3,13 @@
 /** @import { CrossValidation, Model, Result } from "../types.js" */
 import { h } from "../core/dom.js";
 import { count, number, percent } from "../core/format.js";
-import { isUnderWay } from "../service/jobs.js";
-import { hasLostGroups } from "../service/requests.js";
-import { state, update } from "../state.js";
+import { update } from "../state.js";
 import { howValidated } from "../ui/accuracy.js";
 import { chart, line, picture } from "../ui/chart.js";
-import { button, card, figure, note } from "../ui/widgets.js";
-import { chosenThreshold, ownThreshold, saveThreshold } from "./actions.js";
+import { card, figure, note } from "../ui/widgets.js";
+import { chosenThreshold, ownThreshold } from "./actions.js";
 import { confusionTable, sum } from "./confusion.js";
-import { fitStatus } from "./status.js";
+import { thresholdSaving } from "./goal.js";
 
 const SIZE = { width: 440, height: 170 };
 
@@ -52,27 +50,6 @@ function curves({ thresholds = [] }, threshold) {
   ];
 }
 
-/** @param {Result} result */
-function saving(result) {
-  const { model, threshold } = result;
-  const { fit, request } = state.data;
-  if (fit && isUnderWay(fit)) return fitStatus(fit);
-  if (threshold === null) return note("The tried row and the scored file follow this threshold.");
-  // Without the column that grouped the folds, the figures would be too high.
-  const canRetrain = request && model.version === 1 && !hasLostGroups(model);
-  return [
-    note(
-      `The tried row and the scored file follow this threshold. The stored model has ${number(ownThreshold(model))}.`,
-    ),
-    fit?.error && fitStatus(fit),
-    h(
-      "div.row",
-      canRetrain && button("Save as a model with this threshold", () => saveThreshold(threshold)),
-      button("Reset", () => update(result, { threshold: null })),
-    ),
-  ];
-}
-
 /**
  * @param {Result} result
  * @param {CrossValidation} validation
@@ -102,7 +79,7 @@ export function thresholdCard(result, validation) {
     `When to say “${label}”`,
     h("div.slider", h("label", { for: "threshold" }, "Threshold"), slider, h("strong", number(threshold))),
     note(
-      `A row is flagged as “${label}” from this probability on.`,
+      `A row is flagged as “${label}” from this probability on, also in the tried row and the scored file.`,
       ` These figures are for ${count(rows)} held-out rows${howValidated(validation)}.`,
     ),
     h(
@@ -113,6 +90,6 @@ export function thresholdCard(result, validation) {
     ),
     curves(validation, threshold),
     confusionTable(model.classes, confusion),
-    saving(result),
+    thresholdSaving(result),
   );
 }

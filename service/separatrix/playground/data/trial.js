@@ -1,8 +1,9 @@
 // One row to try, with its label and the reasons for it.
 
-/** @import { Cell, Column, Notice, Prediction, Result } from "../types.js" */
+/** @import { Child } from "../core/dom.js" */
+/** @import { Cell, Column, Model, Notice, Prediction, Reason, Result } from "../types.js" */
 import { h } from "../core/dom.js";
-import { count, largest, number, percent, shortened } from "../core/format.js";
+import { count, largest, number, percent, shortened, signed } from "../core/format.js";
 import { resource } from "../core/resource.js";
 import { call, modelPath } from "../service/api.js";
 import { update } from "../state.js";
@@ -11,6 +12,7 @@ import { chosenThreshold } from "./actions.js";
 import { effectBars, shareBars } from "./bars.js";
 import { sum } from "./confusion.js";
 import { directions } from "./effects.js";
+import { readNumber, writeNumber } from "./numerals.js";
 import { hasThreshold } from "./threshold.js";
 
 const MOST_INPUTS = 200;
@@ -18,17 +20,17 @@ const MOST_CHOICES = 300;
 const MOST_REASONS = 6;
 const MOST_CLASSES = 4;
 
-/** Resolves to the text of each cell in the first row of a dataset. */
+/** Resolves to each cell in the first row of a dataset. */
 const firstRowOf = resource(async (signal, /** @type {string | null} */ datasetId) => {
   if (!datasetId) return new Map();
   /** @type {{ columns: Column[], preview: Cell[][] }} */
   const { columns, preview } = await call(`datasets/${datasetId}`, { signal });
-  return new Map(preview[0].map((cell, at) => [columns[at].name, String(cell ?? "").trim()]));
+  return new Map(preview[0].map((cell, at) => [columns[at].name, cell]));
 });
 
 const predictionOf = resource(
   /** @returns {Promise<{ predictions: Prediction[], warnings: Notice[] }>} */
-  (signal, /** @type {Result} */ { model }, /** @type {string} */ row, /** @type {number | null} */ threshold) =>
+  (signal, /** @type {Model} */ model, /** @type {string} */ row, /** @type {number | null} */ threshold) =>
     call(modelPath(model.id, "/predict"), {
       fields: { x: [JSON.parse(row)] },
       query: { explain: true, threshold },
@@ -41,9 +43,10 @@ const predictionOf = resource(
  * @param {Column} column
  * @param {string} text
  */
-function cellOf({ type }, text) {
+function cellOf({ type, decimal }, text) {
   if (!text.trim()) return null;
-  return type === "number" && Number.isFinite(Number(text)) ? Number(text) : text;
+  const value = readNumber(text, decimal);
+  return type === "number" && Number.isFinite(value) ? value : text;
 }
 
 /**
@@ -68,15 +71,28 @@ function input(result, { name, type, unit, categories }, value) {
 }
 
 /**
+ * @param {Model} model
+ * @param {Reason} reason
+ */
+function reasonName({ columns }, { column, value, words }) {
+  if (column === null) return "the other columns";
+  if (words?.length)
+    return [column, h("small", `: ${words.map(({ word, effect }) => `${word} ${signed(effect)}`).join(", ")}`)];
+  const { unit = "", decimal = "." } = columns.find(({ name }) => name === column) ?? {};
+  const cell = typeof value === "number" ? `${writeNumber(value, decimal)} ${unit}`.trim() : String(value ?? "empty");
+  return [column, h("small", ` = ${shortened(cell, 40)}`)];
+}
+
+/**
  * @param {Result} result
  * @param {Prediction} prediction
  */
 function reasonsFor({ model }, { label, reasons, baseline, score }) {
   if (!reasons || baseline == null) return note(`The score is ${number(score)}. This model gives no reasons.`);
-  const entries = reasons.slice(0, MOST_REASONS).map(({ column, value, effect }) => {
-    const cell = typeof value === "number" ? number(value) : shortened(String(value ?? "empty"), 40);
-    return { name: column === null ? "the other columns" : [column, h("small", ` = ${cell}`)], effect };
-  });
+  /** @type {{ name: Child, effect: number }[]} */
+  const entries = reasons
+    .slice(0, MOST_REASONS)
+    .map((each) => ({ name: reasonName(model, each), effect: each.effect }));
   const rest = reasons.slice(MOST_REASONS).map(({ effect }) => effect);
   if (rest.length) entries.push({ name: `${count(rest.length)} more`, effect: sum(rest) });
   return [
@@ -108,14 +124,17 @@ function outcome(result, prediction) {
 
 /**
  * @param {Result} result
- * @param {Map<string, string>} start
+ * @param {Map<string, Cell>} start
  */
 function trial(result, start) {
   const { model, cells, threshold } = result;
   const columns = model.columns.slice(0, MOST_INPUTS);
-  const textOf = (/** @type {Column} */ { name }) => cells.get(name) ?? start.get(name) ?? "";
+  function textOf(/** @type {Column} */ { name, decimal }) {
+    const first = start.get(name) ?? "";
+    return cells.get(name) ?? (typeof first === "number" ? writeNumber(first, decimal) : String(first).trim());
+  }
   const row = model.columns.map((column) => cellOf(column, textOf(column)));
-  const answer = predictionOf(result, JSON.stringify(row), threshold);
+  const answer = predictionOf(model, JSON.stringify(row), threshold);
   const inputs = columns.map((column) => input(result, column, textOf(column)));
   return h(
     "form.trial",

@@ -6,7 +6,8 @@ import { isUnderWay } from "../service/jobs.js";
 import { state, update } from "../state.js";
 import { curlCard } from "../ui/sharing.js";
 import { button, card, filePicker, note, takeLostFocus } from "../ui/widgets.js";
-import { chooseFile, startOver } from "./actions.js";
+import { chooseFile, startOver, trainAgain } from "./actions.js";
+import { checkingCard } from "./checking.js";
 import { confusionCard } from "./confusion.js";
 import { effectsCard } from "./effects.js";
 import { exampleFile } from "./example.js";
@@ -55,6 +56,7 @@ function tableCard(source) {
       h(
         "div.row",
         result && source && toggle,
+        result?.model.request && filePicker("Train again on a new file", (file) => trainAgain(result.model, file)),
         filePicker("Choose another file", chooseFile),
         !result && !isUnderWay(fit) && button("Cancel", startOver),
       ),
@@ -75,6 +77,7 @@ function results(result) {
       ? h("div.halves", thresholdCard(result, validation), trialCard(result))
       : [confusionCard(result), trialCard(result)],
     scoringCard(result),
+    checkingCard(result),
     h("div.halves", { key: "last" }, exportCard(result), data.request && curlCard(model, data.request)),
   ];
 }

@@ -25,7 +25,7 @@ const ADVISED = ["not_converged", "class_never_predicted", "diverged", "untraine
 export function outcomeCard(run) {
   const { model } = run;
   const { training, cross_validation: validation, hyperplanes } = model;
-  const hasLearned = model.version > 1;
+  const hasLearned = Boolean(model.learned);
   const updates = hyperplanes.length > 1 ? "Updates, all classes" : "Updates";
   return card(
     "outcome",

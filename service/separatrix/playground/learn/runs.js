@@ -79,7 +79,7 @@ export async function trainedEarlier(model, signal) {
   const { rows, total, axes } = placed;
   const { algorithm = "auto", options = {}, ...fields } = request.fields;
   const { threshold, cross_validate, weight_column, group_column, time_column } = fields;
-  const isWhole = total <= MOST_EDITABLE && model.version === 1 && rows.every(({ index }, at) => index === at);
+  const isWhole = total <= MOST_EDITABLE && !model.learned && rows.every(({ index }, at) => index === at);
   const isEditable = isWhole && axes && hasTwoNumbers(model) && !weight_column && !group_column && !time_column;
   const data = isEditable
     ? { ...pointSetOf(model, rows), fields: { threshold, cross_validate, time_column } }

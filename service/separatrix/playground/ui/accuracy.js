@@ -29,8 +29,8 @@ function commonestClass({ cross_validation: validation }) {
 
 /** @param {Model} model */
 export function accuracyFigures(model) {
-  const { cross_validation: validation, training, version } = model;
-  const seenName = version > 1 ? "Accuracy on the last batch it learned" : "Accuracy on training rows";
+  const { cross_validation: validation, training, learned } = model;
+  const seenName = learned ? "Accuracy on the last batch it learned" : "Accuracy on training rows";
   if (!validation) return figure(seenName, percent(training.accuracy));
 
   const { accuracy, standard_error: error, baseline, rare_class: rare } = validation;
@@ -47,9 +47,9 @@ export function accuracyFigures(model) {
 }
 
 /** @param {Summary} model */
-export function accuracyLine({ cross_validation: validation, training, version, status }) {
+export function accuracyLine({ cross_validation: validation, training, learned, status }) {
   if (!training || status !== "ready") return status;
-  if (!validation) return `${percent(training.accuracy)} on ${version > 1 ? "its last batch" : "training rows"}`;
+  if (!validation) return `${percent(training.accuracy)} on ${learned ? "its last batch" : "training rows"}`;
   const baseline = validation.baseline === undefined ? "" : `, baseline ${percent(validation.baseline)}`;
   return `${percent(validation.accuracy)} on ${rowsToCome(validation)}${baseline}${howValidated(validation)}`;
 }

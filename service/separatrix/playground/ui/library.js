@@ -23,15 +23,21 @@ export const openLibrary = () => update(state, { library: { limit: PAGE } });
 
 const close = () => document.querySelector("dialog")?.close();
 
+/** @param {Summary} model */
+export const modelTitle = ({ name, algorithm, target }) => name ?? `${algorithm} for ${target}`;
+
+/** @param {Summary} model */
+export const whenMade = (model) =>
+  new Date(model.created_at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
 /**
  * @param {Summary} model
  * @param {() => void} refresh
  */
 function entry(model, refresh) {
-  const { id, name, algorithm, target, training } = model;
-  const title = name ?? `${algorithm} for ${target}`;
-  const when = new Date(model.created_at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  const facts = [accuracyLine(model), training && counted(training.rows, "row"), when].filter(Boolean);
+  const { id, training } = model;
+  const title = modelTitle(model);
+  const facts = [accuracyLine(model), training && counted(training.rows, "row"), whenMade(model)].filter(Boolean);
   const isShown = id === (state.view === "data" ? state.data.result : state.learn.run)?.model.id;
 
   async function remove() {

@@ -5,6 +5,7 @@
 import { h } from "../core/dom.js";
 import { state } from "../state.js";
 import { field, note, select } from "./widgets.js";
+import { labelOf } from "./wording.js";
 
 /** @typedef {(name: string, value: unknown) => void} SetOption A value of undefined gives back the default. */
 
@@ -53,8 +54,7 @@ export function optionFields(schema, values, set, definitions = schema.$defs ?? 
     const usual = property.default ?? undefined;
     const value = values[name] ?? usual;
     const change = (/** @type {unknown} */ chosen) => set(name, chosen === usual ? undefined : chosen);
-    const text = name.length > 1 ? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ") : name;
-    const labelled = (/** @type {Child} */ control) => field(text, control, { title: property.description });
+    const labelled = (/** @type {Child} */ control) => field(labelOf(name), control, { title: property.description });
 
     if (property.discriminator) {
       const names = kinds.map((kind) => String(kind.properties?.name.const));

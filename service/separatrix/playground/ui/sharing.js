@@ -49,7 +49,7 @@ export function curlCard(model, request) {
     "Train it from a shell",
     scroller("The command", h("pre", { id: "curl" }, command)),
     request.fileName && note("Run it in the folder that holds the file."),
-    model.version > 1 && note("This gives the model as it was first trained, before it learned from more rows."),
+    model.learned && note("This gives the model as it was first trained, before it learned from more rows."),
     h(
       "div.row",
       copyButton("Copy as curl", () => command),

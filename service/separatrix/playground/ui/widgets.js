@@ -3,6 +3,7 @@
 /** @import { Child, Children, Properties } from "../core/dom.js" */
 /** @import { Answer, Fit, Notice } from "../types.js" */
 import { h } from "../core/dom.js";
+import { inPageWords } from "./wording.js";
 
 const STAGES = {
   opening: "Opening the model…",
@@ -70,6 +71,22 @@ export function filePicker(text, choose, look = "button") {
 }
 
 /**
+ * A picker that also takes a dropped file, which the page would otherwise open as a new table.
+ * @param {string} text
+ * @param {(file: File) => unknown} choose
+ */
+export function dropZone(text, choose) {
+  /** @param {DragEvent} event */
+  function ondrop(event) {
+    const file = event.dataTransfer?.files[0];
+    if (!file) return;
+    event.preventDefault();
+    choose(file);
+  }
+  return h("div", { ondrop }, filePicker(h("strong", text), choose, "drop"));
+}
+
+/**
  * A box that scrolls, also by keyboard.
  * @param {string} name
  * @param {Children} children
@@ -98,10 +115,10 @@ export const figure = (name, value, detail) =>
  * @param {string} message
  * @param {Child} [remedy]
  */
-export const problem = (message, remedy) => h("div.problem", { role: "alert" }, h("p", message), remedy);
+export const problem = (message, remedy) => h("div.problem", { role: "alert" }, h("p", inPageWords(message)), remedy);
 
 /** @param {Notice[]} notices */
-export const warnings = (notices) => notices.map(({ message }) => h("p.warning", message));
+export const warnings = (notices) => notices.map(({ message }) => h("p.warning", inPageWords(message)));
 
 /**
  * Draws an answer, or else that it is awaited or has failed.
