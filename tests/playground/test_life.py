@@ -121,7 +121,7 @@ def test_a_german_file_keeps_its_numbers_and_its_own_columns(data, server):
     [row] = csv.DictReader(io.StringIO(downloaded(data, "Download predictions").decode("utf-8-sig")))
     assert list(row.items())[:6] == [*own.items(), ("label", "ja")]
     expect(data.locator("#score tbody")).to_contain_text("Jörg")
-    expect(data.locator("#score tbody")).to_contain_text("Einkommen = 1200.5")
+    expect(data.locator("#score tbody")).to_contain_text("Einkommen = 1200,5")
 
 
 def test_messages_name_the_controls_and_a_text_gives_its_words(data, server):

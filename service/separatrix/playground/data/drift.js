@@ -28,7 +28,7 @@ function changes(columns) {
       h(
         drifted ? "li.warning" : "li",
         h("strong", column),
-        `: ${message}. `,
+        `: ${message} `,
         h("small", `The mean score${label === undefined ? "" : ` of “${label}”`} moves by ${signed(shift)}.`),
       ),
     );

@@ -1,5 +1,8 @@
 // Numbers as a model's own file spells them.
 
+/** @import { Cell, Model } from "../types.js" */
+import { number, shortened } from "../core/format.js";
+
 const WITH_POINT = /^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/;
 const WITH_COMMA = /^[+-]?([1-9]\d{0,2}(\.\d{3})+(,\d*)?|\d*,\d+|\d+,)$/;
 
@@ -19,3 +22,17 @@ export function readNumber(typed, decimal = ".") {
  * @param {number} value
  */
 export const writeNumber = (value, decimal = ".") => String(value).replace(".", decimal);
+
+/**
+ * Writes a value of a model's column for a reader, with its unit.
+ * @param {Model} model
+ * @param {string} name
+ * @param {Cell} value
+ */
+export function valueText({ columns }, name, value) {
+  if (value === null || value === "") return "empty";
+  const { type, unit = "", decimal = "." } = columns.find((column) => column.name === name) ?? {};
+  if (type !== "number" || !Number.isFinite(Number(value))) return shortened(String(value), 40);
+  const rounded = /\.\d{5}/.test(String(value)) ? number(Number(value)) : String(Number(value));
+  return `${rounded.replace(".", decimal)} ${unit}`.trim();
+}

@@ -10,6 +10,7 @@ import { update } from "../state.js";
 import { awaited, card, dropZone, note, scroller, table, warnings } from "../ui/widgets.js";
 import { chosenThreshold } from "./actions.js";
 import { shareBars, withRows } from "./bars.js";
+import { valueText } from "./numerals.js";
 import { hasThreshold } from "./threshold.js";
 
 const ROWS_SHOWN = 5;
@@ -56,32 +57,33 @@ const scoresOf = resource(
     const include = model.columns.length <= MOST_COPIED_COLUMNS ? "*" : null;
     const asCsv = { query: { explain: true, threshold, include }, headers: { Accept: "text/csv" } };
     const { content, header } = await callForFile(path, { file, signal, ...asCsv });
-    const summary = overview(await content.text());
+    const text = await content.text();
+    const summary = overview(text);
+    // Excel takes a CSV for UTF-8 only if it starts with a byte order mark.
+    const marked = /\P{ASCII}/u.test(text) ? new Blob(["\ufeff", content], { type: content.type }) : content;
     // CSV comes with only the codes of its warnings. JSON has their messages, but is too large for very many rows.
     const codes = header("Separatrix-Warnings");
     /** @type {Notice[]} */
     let notices = codes ? [{ code: codes, message: `The service warned of: ${codes.replaceAll("_", " ")}.` }] : [];
     if (codes && summary.rows <= MOST_ROWS_AS_JSON) notices = (await call(path, { file, signal })).warnings;
-    return { content, notices, ...summary };
+    return { content: marked, notices, ...summary };
   },
   200,
 );
 
-/** @param {string} value */
-const briefly = (value) => (/^-?\d+\.\d{5,}$/.test(value) ? number(Number(value)) : value || "empty");
-
 /**
  * Shows the start of the download in brief: what names a row, its label, and the reasons with their values.
+ * @param {Model} model
  * @param {string[]} headings
  * @param {string[][]} rows
  */
-function firstRows(headings, rows) {
+function firstRows(model, headings, rows) {
   const own = headings.slice(0, Math.min(OWN_COLUMNS_SHOWN, headings.indexOf("label")));
   const lines = rows.map((row) => {
     const cell = (/** @type {string} */ heading) => row[headings.indexOf(heading)] ?? "";
     const reasons = ["reason_1", "reason_2", "reason_3"]
       .filter(cell)
-      .map((reason) => `${cell(reason)} = ${briefly(cell(`${reason}_value`))}`);
+      .map((reason) => `${cell(reason)} = ${valueText(model, cell(reason), cell(`${reason}_value`))}`);
     const chance = cell("probability") && ` (${percent(Math.min(Number(cell("probability")), 1 - 1e-9))})`;
     return h(
       "tr",
@@ -115,7 +117,7 @@ function scored(result, file) {
         h("p", { role: "status" }, `Scored ${counted(rows, "row")} of ${file.name}${rule}.`),
         shareBars(bars),
         warnings(notices),
-        firstRows(headings, first),
+        firstRows(model, headings, first),
         h(
           "div.row",
           h("button.primary", { type: "button", onclick: () => download(content, name) }, "Download predictions"),

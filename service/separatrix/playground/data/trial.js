@@ -3,7 +3,7 @@
 /** @import { Child } from "../core/dom.js" */
 /** @import { Cell, Column, Model, Notice, Prediction, Reason, Result } from "../types.js" */
 import { h } from "../core/dom.js";
-import { count, largest, number, percent, shortened, signed } from "../core/format.js";
+import { count, largest, number, percent, signed } from "../core/format.js";
 import { resource } from "../core/resource.js";
 import { call, modelPath } from "../service/api.js";
 import { update } from "../state.js";
@@ -12,7 +12,7 @@ import { chosenThreshold } from "./actions.js";
 import { effectBars, shareBars } from "./bars.js";
 import { sum } from "./confusion.js";
 import { directions } from "./effects.js";
-import { readNumber, writeNumber } from "./numerals.js";
+import { readNumber, valueText, writeNumber } from "./numerals.js";
 import { hasThreshold } from "./threshold.js";
 
 const MOST_INPUTS = 200;
@@ -74,13 +74,11 @@ function input(result, { name, type, unit, categories }, value) {
  * @param {Model} model
  * @param {Reason} reason
  */
-function reasonName({ columns }, { column, value, words }) {
+function reasonName(model, { column, value, words }) {
   if (column === null) return "the other columns";
   if (words?.length)
     return [column, h("small", `: ${words.map(({ word, effect }) => `${word} ${signed(effect)}`).join(", ")}`)];
-  const { unit = "", decimal = "." } = columns.find(({ name }) => name === column) ?? {};
-  const cell = typeof value === "number" ? `${writeNumber(value, decimal)} ${unit}`.trim() : String(value ?? "empty");
-  return [column, h("small", ` = ${shortened(cell, 40)}`)];
+  return [column, h("small", ` = ${valueText(model, column, value)}`)];
 }
 
 /**

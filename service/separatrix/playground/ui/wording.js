@@ -27,6 +27,7 @@ const PHRASES = [
   [/\bsend delimiter or skip_rows\b/g, "set “Delimiter” or skip_rows"],
   [/\bSend a probability, or train again with like, and say in\b/g, "Use the slider, or train again and choose in"],
   [/\bSend threshold as a probability or as costs\b/g, "Aim for a threshold or for the least cost"],
+  [/\bSend them to \/drift\b/g, "Use “Check a new file”"],
   [/\bChoose a target\b/g, "Choose a column to predict"],
   [/\bsend (?=\w+=)/g, "set "],
   [/\bSend (?=\w+=)/g, "Set "],
