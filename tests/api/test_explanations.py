@@ -248,6 +248,7 @@ def test_learning_keeps_the_statistics_and_the_effects_follow_the_weights(api):
     model = churn_model(api, "perceptron", options={"max_epochs": 2, "standardize": True})
     before = api.read(model, "/snapshot")["statistics"]
     ok(api.form(f"/models/{model['id']}/learn", as_csv([row | {"churn": "yes"} for row in customers()[:30]])))
+    del before["summary"]["scores"]  # They were those of the first weights.
     assert api.read(model, "/snapshot")["statistics"] == before
     terms = terms_of(api, model)
     for column, each in effects_by_column(api.predict(model, customers(), explain=True)).items():

@@ -21,6 +21,11 @@ def test_released_models_gain_their_effects(tmp_path):
             effects = api.read(model, "/effects")
             assert {term["columns"][0] for term in effects["terms"]} == {column["name"] for column in model["columns"]}
             rows = send_file(api, f"/models/{name}/predict?explain=true", stored("1", "requests")[name])["predictions"]
+            drift = send_file(api, f"/models/{name}/drift", stored("1", "requests")[name])
+            assert not drift["drifted"], name
+            assert [each["psi"] for each in drift["columns"]] == pytest.approx([0] * len(model["columns"]), abs=0.5), (
+                name
+            )
             scores = [row["scores"][str(effects["label"])] for row in rows]
             assert effects["baseline"] == pytest.approx(np.mean(scores), abs=1e-9), name
             for row in rows:

@@ -56,7 +56,7 @@ def summarise(data: EncodedDataset, W: Floats) -> Summary:
         totals = data.matrix.totals.nonzero[feature_map.design.spans[j]]
         if j in bags:
             known = np.where(np.isnan(cells), np.nan, _shared_words(bags[j], totals, sample.weights))
-            numbers[name] = _histogram(known[rows]).replaced(words=len(totals))
+            numbers[name] = _histogram(known[rows]).replaced(words=len(np.trim_zeros(totals, "b")))
         else:
             categories[name] = _category_counts(cells[rows], totals, sample.weights[rows])
     summary = Summary(effective_rows=effective_rows, numbers=numbers, categories=categories)
