@@ -5,6 +5,7 @@ from operator import add
 
 import numpy as np
 
+from separatrix.additive.axes import Words
 from separatrix.additive.effects import EffectTables
 from separatrix.common.interruption import poll
 from separatrix.common.memory import reserve
@@ -107,11 +108,20 @@ def with_errors(
     covariance = Covariance.of(solution.curvature(_EFFORT))
     means = np.array(feature_map.fills) if statistics.means is None else statistics.means
     K = len(solution.U)
+    # A word shows its own weight, which has a direction to itself. There may be very many, so they get no roots.
+    design = feature_map.design
+    directions = solution.prior.basis.firsts
+    is_wanted = np.ones(len(solution.prior.variances), bool)
+    is_wanted[directions[design.features_of(Words)]] = False
     by_group = []
     for planes in np.array_split(np.arange(K), min(K, 1 + K * feature_map.width // _WEIGHTS_AT_ONCE)):
         poll()
-        roots = solution.prior.weights(np.vstack([covariance.root(k) for k in planes]))
-        tables = EffectTables.of(feature_map.design, fit.scaling.to_user(roots) if fit.scaling else roots, means)
-        squares = (np.array(np.split(statistics.heights(each) ** 2, len(planes))) for each in tables.tables)
-        by_group.append([np.sqrt(dispersion * each.sum(axis=1)) for each in squares])
-    return statistics.replaced(errors=[list(np.vstack(each)) for each in zip(*by_group, strict=True)])
+        own = [covariance.root(k, is_wanted) for k in planes]
+        firsts = np.cumsum([0, *map(len, own[:-1])])
+        roots = solution.prior.weights(np.vstack(own))
+        tables = EffectTables.of(design, fit.scaling.to_user(roots) if fit.scaling else roots, means)
+        by_group.append([np.sqrt(np.add.reduceat(statistics.heights(each) ** 2, firsts)) for each in tables.tables])
+    errors = [np.vstack(each) for each in zip(*by_group, strict=True)]
+    for j in feature_map.text_readers:
+        errors[j] = (covariance.deviations * solution.prior.scales)[:, directions[design.spans[j]]]
+    return statistics.replaced(errors=[list(np.sqrt(dispersion) * each) for each in errors])

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from separatrix.common.schema import Floats
+from separatrix.common.schema import Flags, Floats
 from separatrix.learning.solvers.curvature import Curvature
 
 _ROUNDING = 1e-5  # The diagonal is raised by this share, so that rounding cannot make the matrix indefinite.
@@ -60,20 +60,31 @@ class Covariance:
         U[:, -1] = G[:, -1] / self.curvature.totals - np.vecdot(U[:, :-1], means)
         return U - U.mean(axis=0) if len(self.diagonal) > 1 else U
 
-    def root(self, k: int) -> Floats:
-        """Return a matrix R for which Rᵀ·R is hyperplane k's covariance, leaving out the bias.
+    def root(self, k: int, is_wanted: Flags) -> Floats:
+        """Return a matrix R for which Rᵀ·R is hyperplane k's covariance among the wanted directions.
 
-        So the standard error of any linear function of the weights is the norm of its values on R's rows. The
+        So the standard error of any linear function of their weights is the norm of its values on R's rows. The
         directions that are not leading share a few rows, in which their signs are random.
         """
-        leading = self.curvature.leading[k]
-        p = self.diagonal.shape[1]
-        R = np.zeros((len(leading) + _RANDOM_ROWS * (len(leading) < p), p + 1))
-        if len(leading) < p:
-            signs = 2 * np.random.default_rng(0).integers(2, size=(_RANDOM_ROWS, p), dtype=np.int8) - 1
-            R[len(leading) :, :-1] = signs * np.sqrt(self.diagonal[k] / _RANDOM_ROWS)
-            R[len(leading) :, leading] = 0
-        R[: len(leading), leading] = np.linalg.cholesky(self.matrix[k]).T
-        # The variances shrink by `free_share` if all classes are confused alike, and hardly at all if each has one
-        # rival. This takes the middle.
-        return np.asarray(R * self.free_share**0.25)
+        places = np.flatnonzero(is_wanted[self.curvature.leading[k]])
+        leading = self.curvature.leading[k, places]
+        others = np.setdiff1d(np.flatnonzero(is_wanted), leading, assume_unique=True)
+        R = np.zeros((len(leading) + (_RANDOM_ROWS if len(others) else 1), len(is_wanted) + 1))
+        signs = 2 * np.random.default_rng(0).integers(2, size=(len(R) - len(leading), len(others)), dtype=np.int8) - 1
+        R[len(leading) :, others] = signs * np.sqrt(self.diagonal[k, others] / _RANDOM_ROWS)
+        R[: len(leading), leading] = np.linalg.cholesky(self.matrix[k][np.ix_(places, places)]).T
+        return np.asarray(R * self._shrinkage)
+
+    @property
+    def deviations(self) -> Floats:
+        """Return the standard error of each direction alone."""
+        return np.asarray(np.sqrt(self.diagonal) * self._shrinkage)
+
+    @property
+    def _shrinkage(self) -> float:
+        """Return a factor for errors.
+
+        Variances shrink by `free_share` if all classes are confused alike, and hardly at all if each has one rival.
+        This takes the middle.
+        """
+        return float(self.free_share**0.25)
