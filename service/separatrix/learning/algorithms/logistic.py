@@ -25,7 +25,7 @@ from separatrix.learning.solvers.prior import Prior
 from separatrix.learning.trace.chunks import Step
 from separatrix.learning.trace.iterations import Iterations, replay_iterations
 
-_NEW_CURVATURE = 0.02  # After a step that gains this share of the objective, the curvature is measured again.
+_NEW_CURVATURE = 0.25  # Once the objective has fallen by this share, the curvature is measured again.
 
 
 class LogisticOptions(PriorOptions):
@@ -62,6 +62,7 @@ def _solve(
         with budget.enforced():
             current = Iterate.first(problem, prior)
             covariance = Covariance.of(current.curvature())
+            measured_at = current.objective
             gain = current.gain(covariance)
             for step in range(1, options.max_epochs + 1):
                 last = current.step(covariance, accuracy=float(np.clip((gain / rarest) ** 0.25, 0.01, 0.3)))
@@ -72,7 +73,8 @@ def _solve(
                     return "solved", last
                 if reason := budget.spent(step / (step + 5)):
                     return reason, last
-                if last.objective < (1 - _NEW_CURVATURE) * current.objective:
+                if last.objective < (1 - _NEW_CURVATURE) * measured_at:
+                    measured_at = last.objective
                     covariance = Covariance.of(last.curvature())
                     gain = last.gain(covariance)
                 current = last

@@ -1,10 +1,10 @@
-"""The two matrix products that a solver repeats. They sum in whatever order is fastest, unlike a prediction."""
+"""The matrix products that a solver repeats. They sum in whatever order is fastest, unlike a prediction."""
 
 import numpy as np
 
 from separatrix.common.schema import Floats, Matrix
 from separatrix.jit import compiled
-from separatrix.learning.compiled.rows import Csr, add, as_rows, quick_score
+from separatrix.learning.compiled.rows import Csr, Rows, add, as_rows, quick_score
 from separatrix.learning.problem import Problem
 
 
@@ -27,6 +27,19 @@ def weighted_sums(block: Problem, factors: Floats) -> Floats:
     else:
         _sums(as_rows(X), factors.ravel(), sums[0])
     return sums
+
+
+def gram_times(X: Matrix, weights: Floats, v: Floats) -> Floats:
+    """Return Σ weight·(x·v)·x, where x ends with a 1. It reads each row once, where the two products read it twice."""
+    sums = np.zeros(len(v))
+    _gram_times(as_rows(X), weights, v, sums)
+    return sums
+
+
+@compiled
+def _gram_times(X: Rows, weights: Floats, v: Floats, sums: Floats) -> None:
+    for i, weight in enumerate(weights):
+        add(X, i, weight * quick_score(X, i, v), sums)
 
 
 @compiled

@@ -23,6 +23,8 @@ from separatrix.learning.solvers.loss import curvatures
 from separatrix.learning.solvers.prior import Basis, Prior
 
 _ROWS_PER_DIRECTION = 5
+_ENOUGH_ROWS = 2_000
+_ENOUGH_PER_DIRECTION = 20
 _LEAST_LEADING = 0.5  # A direction can lead if its curvature is this share of its prior's.
 _MOST_ENTRIES = 4_000_000  # The matrices of all the classes together have at most this many.
 _NEGLIGIBLE = 0.01  # A row is passed over if its curvature is under this share of the mean.
@@ -40,8 +42,11 @@ class Curvature:
     matrix: Floats  # (K, m, m) This is the Hessian among the leading directions.
 
     @classmethod
-    def of(cls, total: Total, prior: Prior, work: float) -> Self:
-        """Measure the curvature. The `work`, in multiply-adds for each class, buys leading directions and rows."""
+    def of(cls, total: Total, prior: Prior, work: float, effort: float) -> Self:
+        """Measure the curvature. The `work`, in multiply-adds for each class, buys leading directions and rows.
+
+        A few directions need only so many rows, in proportion to the `effort`.
+        """
         sums, squares = total(partial(_sums, prior))
         K = len(sums)
         totals = sums[:, -1] + 1e-300
@@ -56,7 +61,7 @@ class Curvature:
             leading = np.sort(np.argpartition(-diagonal, m - 1, axis=1)[:, :m])
             own = np.take_along_axis(diagonal, leading, axis=1)
             spreads = np.sqrt((1 + own) / totals[:, None])
-            spacings = totals / (work / m**2)
+            spacings = totals / min(work / m**2, effort * (_ENOUGH_ROWS + _ENOUGH_PER_DIRECTION * m))
             matrix = total(partial(_cross_products, prior, leading, means, spreads, spacings))
             sampled = matrix.diagonal(axis1=1, axis2=2)
             matrix[:, range(m), range(m)] = np.maximum(sampled, own - sampled / 2)  # A sample may miss a rare feature.

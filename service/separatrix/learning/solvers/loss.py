@@ -11,7 +11,7 @@ import numpy as np
 
 from separatrix.common.schema import Floats, Integers
 from separatrix.jit import compiled
-from separatrix.learning.compiled.products import scores_of, weighted_sums
+from separatrix.learning.compiled.products import gram_times, scores_of, weighted_sums
 from separatrix.learning.problem import Problem, finite
 
 
@@ -54,6 +54,8 @@ def curvatures(block: Problem, chances: Floats) -> Floats:
 
 
 def hessian_times(block: Problem, chances: Floats, V: Floats) -> Floats:
+    if len(V) == 1:
+        return gram_times(block.X, curvatures(block, chances).ravel(), V[0])[None]
     moves = scores_of(block.X, V)
     _weigh_moves(chances, block.sample_weight, moves)
     return weighted_sums(block, moves)

@@ -96,7 +96,7 @@ class Iterate:
         # A pass over dense rows serves all the classes with one matrix product, so it is cheaper to repeat.
         work = np.clip(100 * problem.n * problem.row_cost, _LEAST_WORK, _MOST_WORK)
         work = work if problem.is_sparse else max(_LEAST_WORK, work / (3 + problem.K))
-        return Curvature.of(self.total, self.prior, effort * work)
+        return Curvature.of(self.total, self.prior, effort * work, effort)
 
     def with_variances(self, variances: Floats) -> Self:
         """Return the same weights under other variances, except that a direction with none is removed.
