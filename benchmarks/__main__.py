@@ -4,10 +4,19 @@ from pathlib import Path
 
 NAMES = ["training", "serving", "trace", "files", "solvers", "accuracy", "later", "feedback", "steadiness"]
 ON_REQUEST = ["versions", "faults", "unpacking", "deadlines", "overload", "scaling"]
+TAKE_WORDS = ["files", "features"]
 
-# An argument with a slash names a folder of tables for `accuracy`.
-folders = [Path(argument) for argument in sys.argv[1:] if "/" in argument]
-for name in [argument for argument in sys.argv[1:] if "/" not in argument] or NAMES:
-    if name not in NAMES + ON_REQUEST:
-        sys.exit(f"There is no benchmark {name}. Choose from {', '.join(NAMES + ON_REQUEST)}.")
-    importlib.import_module(f"benchmarks.{name}").run(*(folders if name == "accuracy" else []))
+# A benchmark's name may be followed by words that pick its rows, or for `accuracy` by folders of tables.
+chosen = {}
+for argument in sys.argv[1:] or NAMES:
+    last = next(reversed(chosen), None)
+    if "/" in argument:
+        chosen.setdefault("accuracy", []).append(Path(argument))
+    elif argument in NAMES + ON_REQUEST:
+        chosen.setdefault(argument, [])
+    elif last in TAKE_WORDS:
+        chosen[last].append(argument)
+    else:
+        sys.exit(f"There is no benchmark {argument}. Choose from {', '.join(NAMES + ON_REQUEST)}.")
+for name, arguments in chosen.items():
+    importlib.import_module(f"benchmarks.{name}").run(*arguments)

@@ -25,6 +25,18 @@ def race(*contestants, rounds=7):
     return [statistics.median(seconds[1:]) for seconds in times], results
 
 
+def timed(work):
+    time.sleep(0.1)  # This lets the threads of the work before it come to rest.
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def is_picked(name, words):
+    """Whether the name of a row has all the words."""
+    return all(word.lower() in name.lower() for word in words)
+
+
 def table(title, *header):
     print(f"\n{title}\n", flush=True)
     row(*header)
