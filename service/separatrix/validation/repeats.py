@@ -11,6 +11,7 @@ from separatrix.common.schema import Floats, Integers
 # Correlated columns repeat more often than shuffled ones, so repeats must exceed chance by this factor and count.
 _CHANCE_FACTOR = 3
 _CHANCE_REPEATS = 3
+_NEGLIGIBLE = 0.01  # So small a share of repeats cannot move the figures.
 _MOST_COPIES = 4  # With many more copies of each row, even varied columns would repeat by chance.
 _MOST_DENSE_CELLS = 1_000_000
 
@@ -33,7 +34,7 @@ def repeated_rows(cells: Cells, weights: Floats) -> Integers | None:
     reserve("Looking for repeated rows", 40 * size * len(rows) / len(weights))
     _, numbers = np.unique(row_hashes(cells), return_inverse=True)
     repeats = len(rows) - len(np.unique(numbers[rows]))
-    if repeats <= _CHANCE_REPEATS:
+    if repeats <= max(_CHANCE_REPEATS, _NEGLIGIBLE * len(rows)):
         return None
     by_chance = len(rows) - len(np.unique(row_hashes(cells.at(rows), np.random.default_rng(0))))
     return numbers if repeats > _CHANCE_FACTOR * by_chance + _CHANCE_REPEATS else None
