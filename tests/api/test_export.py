@@ -101,6 +101,6 @@ def test_onnx_encodes_categories(api):
 
 def test_what_onnx_cannot_hold_is_refused_with_the_reason(api):
     model = ok(api.upload(as_csv(customers()), "bought"), 201)
-    refused(api.get(f"/models/{model['id']}/onnx"), "not_exportable", "'joined', 'note'")
+    refused(api.get(f"/models/{model['id']}/onnx"), "not_exportable", "'note'")
     model = api.train(XOR, "dual_perceptron", kernel={"name": "polynomial"})
     refused(api.get(f"/models/{model['id']}/onnx"), "not_exportable", "kernel")

@@ -93,6 +93,7 @@ def test_every_other_form(page, server, model):
     predictions = send("/models/{id}/predict", id=model["id"])["predictions"]
     assert [row["label"] for row in predictions] == ["no", "no", "yes", "yes"]
     assert send("/models/{id}/evaluate", id=model["id"])["accuracy"] == 1
+    assert send("/models/{id}/drift", id=model["id"])["rows"] == 4
     snapshot = server.http.get(f"/models/{model['id']}/snapshot").content
     assert send("/models/import", snapshot)["hyperplanes"] == model["hyperplanes"]
     assert send("/models/{id}/learn", id=model["id"])["version"] == 2

@@ -187,7 +187,7 @@ def test_sparse_data_is_never_made_dense(api, algorithm):
 
 def only_a_few_rows(toarray):
     def guarded(matrix):
-        assert matrix.shape[0] <= 10 or not matrix.shape[1]
+        assert matrix.shape[0] <= 10 or matrix.shape[1] <= 256  # Drift keeps histograms of this many columns.
         return toarray(matrix)
 
     return guarded

@@ -77,11 +77,11 @@ def test_the_assessment_reports_between_its_blocks_and_holds_few_scores(monkeypa
 def test_blocks_of_rows_give_the_model_that_all_rows_do(monkeypatch):
     X, y = noisy(0, 700, 4, classes=9)
     batch = trained("batch_perceptron", X, y, max_epochs=9)
-    logistic = trained("logistic", X, y, max_epochs=9)
+    logistic = trained("logistic", X, y, tolerance=1e-10)
     monkeypatch.setattr(problem, "MOST_RESULTS", 2_000)
     monkeypatch.setattr(full_batch, "WORK_PER_CALL", 5_000)
     assert np.array_equal(trained("batch_perceptron", X, y, max_epochs=9).model.W, batch.model.W)
-    in_blocks = trained("logistic", X, y, max_epochs=9)
+    in_blocks = trained("logistic", X, y, tolerance=1e-10)
     np.testing.assert_allclose(in_blocks.model.W, logistic.model.W, rtol=0, atol=1e-8)
     assert (in_blocks.accuracy, in_blocks.loss) == pytest.approx((logistic.accuracy, logistic.loss))
 

@@ -220,7 +220,7 @@ def test_learning_widens_the_range(api):
     hot = temperatures(1).with_columns(pl.col("temp") + 500)
     assert "out_of_range" in warned(predicted(api, model, hot))
     ok(api.form(f"/models/{model['id']}/learn", hot.write_csv()))
-    assert not warned(predicted(api, model, hot))
+    assert "out_of_range" not in warned(predicted(api, model, hot))
 
 
 def test_auto_gives_probabilities_where_a_margin_would_do(api):

@@ -74,7 +74,7 @@ def learn(
                 if record.version != current.version:
                     continue
                 dataset.store(tx)
-                store_model(tx, latest.snapshot, segment, previous=record, version=version)
+                record = store_model(tx, latest.snapshot, segment, previous=record, version=version)
             service.models.keep(latest)
             return Outcome(record, latest.snapshot)
 

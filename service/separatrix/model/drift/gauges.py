@@ -19,8 +19,8 @@ from separatrix.additive.positions import UNKNOWN
 from separatrix.additive.terms import Term
 from separatrix.common.schema import Floats, Integers
 from separatrix.features.preprocessor import Preprocessor
-from separatrix.model.drift.loops import BINS, EMPTY, RARE, UNSEEN
-from separatrix.model.drift.summary import RARE_GROUPS, CategoryCounts, Histogram, Summary
+from separatrix.model.drift.loops import BINS, EMPTY, RARE, RARE_GROUPS, UNSEEN
+from separatrix.model.drift.summary import CategoryCounts, Histogram, Summary
 from separatrix.model.statistics import TrainingStatistics
 
 _MOST_WORDS = 32

@@ -9,8 +9,9 @@ import numpy as np
 
 from separatrix.common.schema import Floats, Integers
 from separatrix.jit import compiled, inline
-from separatrix.model.drift.summary import MOST_EDGES, RARE_GROUPS
 
+MOST_EDGES = 16
+RARE_GROUPS = 8
 BINS = 32
 EMPTY = BINS - 1
 UNSEEN = EMPTY - 1

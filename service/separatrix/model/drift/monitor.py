@@ -12,9 +12,8 @@ from separatrix.additive.cells import Cells
 from separatrix.common.errors import listed
 from separatrix.common.schema import Flags, Floats, Integers, Notice
 from separatrix.model.drift.gauges import Gauges, moves_with_time
-from separatrix.model.drift.loops import BINS, compare, count_cells, count_words, gather
+from separatrix.model.drift.loops import BINS, MOST_EDGES, compare, count_cells, count_words, gather
 from separatrix.model.drift.sampling import by_weight, evenly
-from separatrix.model.drift.summary import MOST_EDGES
 
 FEWEST_ROWS = 200
 _MOST_ROWS = 2_000

@@ -12,12 +12,11 @@ from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats, Integers
 from separatrix.datasets.dataset import EncodedDataset
 from separatrix.learning.hyperplanes import Hyperplanes
+from separatrix.model.drift.loops import MOST_EDGES, RARE_GROUPS
 from separatrix.model.drift.sampling import by_weight, evenly
 from separatrix.model.drift.summary import (
     MOST_CATEGORIES,
     MOST_COLUMNS,
-    MOST_EDGES,
-    RARE_GROUPS,
     CategoryCounts,
     Histogram,
     Summary,

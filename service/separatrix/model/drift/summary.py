@@ -7,11 +7,10 @@ from pydantic import Field, model_validator
 
 from separatrix.common.schema import Floats, Omissible, Schema
 from separatrix.features.feature_map import FeatureMap
+from separatrix.model.drift.loops import MOST_EDGES, RARE_GROUPS
 
 MOST_COLUMNS = 256
-MOST_EDGES = 16
 MOST_CATEGORIES = 20
-RARE_GROUPS = 8
 
 Tally = Annotated[int, Field(ge=0, le=2**40)]
 
