@@ -73,6 +73,10 @@ class Schema(BaseModel):
             del vars(copy)[name]
         return copy
 
+    def json_bytes(self) -> bytes:
+        """Return what `model_dump_json` does, without decoding it to text."""
+        return self.__pydantic_serializer__.to_json(self)
+
 
 class Notice(Schema):
     """Something worth knowing that did not stop the work."""

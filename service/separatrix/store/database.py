@@ -54,11 +54,12 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self, *, small: bool = False, deleting: bool = False) -> Iterator[Connection]:
+    def write(self, *, small: bool = False, deleting: bool = False, staging: bool = False) -> Iterator[Connection]:
         """Open a write transaction, which commits when the block ends and rolls back if it raises.
 
         On PostgreSQL several run at once. Each locks the rows that it depends on: a model before its job or dataset.
         On SQLite a `small` write skips the queue of large ones, and a `deleting` write may use the reserved disk space.
+        A `staging` write leaves the checkpoint to the write that follows it, which would otherwise wait for that.
         """
         if not self.is_sqlite:
             with self._explained(), self.engine.begin() as connection:
@@ -66,7 +67,7 @@ class Database:
             return
         with self._explained(), nullcontext() if small else self._slow_writer:
             if self._files and self._upkeep:
-                with self._write_to_file(self._files, self._upkeep, deleting) as connection:
+                with self._write_to_file(self._files, self._upkeep, deleting, staging) as connection:
                     yield connection
             else:
                 with self._writer, self._begin() as connection:
@@ -79,7 +80,7 @@ class Database:
             yield connection
 
     @contextmanager
-    def _write_to_file(self, files: Files, upkeep: Upkeep, deleting: bool) -> Iterator[Connection]:
+    def _write_to_file(self, files: Files, upkeep: Upkeep, deleting: bool, staging: bool) -> Iterator[Connection]:
         if self._is_damaged:
             raise damaged()
         files.check_in_place()
@@ -108,7 +109,7 @@ class Database:
         finally:
             if deleting and is_low:
                 upkeep.tidy()  # The space is freed now, so that the next upload can use it.
-            else:
+            elif is_low or not staging:
                 upkeep.request()
 
     def migrate(self) -> None:

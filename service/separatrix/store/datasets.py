@@ -26,10 +26,14 @@ class PartRecord:
 _INSERT_DATASET = insert(datasets)
 
 
-def add(tx: Connection, record: DatasetRecord, description: bytes, rows: Iterable[bytes]) -> None:
+def add(tx: Connection, record: DatasetRecord) -> None:
+    """Insert a dataset. Its pieces must be put, or claimed from staging, in this transaction."""
     tx.execute(_INSERT_DATASET, vars(record))
-    pieces.put(tx, record.id, "description", pieces.split(description))
-    pieces.put(tx, record.id, "rows", rows)
+
+
+def put_pieces(tx: Connection, id: str, description: bytes, rows: Iterable[bytes]) -> None:
+    pieces.put(tx, id, "description", pieces.split(description))
+    pieces.put(tx, id, "rows", rows)
 
 
 def add_parts(tx: Connection, id: str, records: list[PartRecord]) -> None:

@@ -67,6 +67,7 @@ jobs = Table(
 )
 
 # Large values, in order: a dataset's rows and description, and a model's first snapshot and held-out scores.
+# `staging.py` also keeps its marks here.
 pieces = Table(
     "pieces",
     metadata,

@@ -1,6 +1,8 @@
 """The dataset that a request works on: a stored file, a file that came with the request, or stored parts."""
 
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import accumulate, chain, pairwise
@@ -19,15 +21,16 @@ from separatrix.learning.problem import Report, ignore_progress
 from separatrix.limits import MB
 from separatrix.model.training import prepare
 from separatrix.runtime.service import Service
-from separatrix.store import datasets, pieces
+from separatrix.store import datasets, pieces, staging
 from separatrix.store.database import Database
-from separatrix.store.datasets import PartRecord
+from separatrix.store.datasets import DatasetRecord, PartRecord
 from separatrix.store.schema import new_id
 from separatrix.tables.appending import with_all_columns
 from separatrix.tables.pieces import from_pieces, to_pieces
 from separatrix.tables.source import Expected
 from separatrix.tables.table import Part, Table, column_type
 from separatrix.workflows.datasets import DatasetSummary, describe, store
+from separatrix.workflows.staging import staged
 from separatrix.workflows.uploads import LabelledData, Upload
 
 
@@ -75,6 +78,14 @@ class DatasetReference:
         """Start serialising any unstored rows in the background. Call `store` on the dataset that is returned."""
         return self
 
+    @contextmanager
+    def storing(self) -> Iterator[Self]:
+        """Start storing any unstored rows in the background. Within the block, call `wait` and then `store`."""
+        yield self
+
+    def wait(self) -> None:
+        """Wait for the rows that `storing` writes. Call this before a write transaction, which would block them."""
+
     def store(self, tx: Connection) -> None:
         """Make sure that the dataset is in the store when this transaction ends."""
         datasets.get(tx, self.id, lock=True)
@@ -84,6 +95,7 @@ class DatasetReference:
 class SentFile(DatasetReference):
     table: Table
     packing: Future[list[bytes]] | None = None
+    writing: Future[DatasetRecord] | None = None
 
     @property
     def is_small(self) -> bool:
@@ -101,7 +113,22 @@ class SentFile(DatasetReference):
         """Start packing a small table. A large one is packed piece by piece as it is written, to save memory."""
         return replace(self, packing=in_background(lambda: list(to_pieces(self.table)))) if self.is_small else self
 
+    @contextmanager
+    def storing(self) -> Iterator[Self]:
+        if self.is_small:  # A transaction of its own would cost more than it saves.
+            yield self.start_packing()
+            return
+        with staged(self.service.database, self.id, self.table) as writing:
+            yield replace(self, writing=writing)
+
+    def wait(self) -> None:
+        if self.writing:
+            self.writing.result()
+
     def store(self, tx: Connection) -> None:
+        if self.writing and staging.claim(tx, self.id):
+            datasets.add(tx, self.writing.result())
+            return
         # Packing that has not begun is done here, so that the transaction never waits in the background queue.
         rows = self.packing.result() if self.packing and not self.packing.cancel() else to_pieces(self.table)
         store(tx, self.id, self.table, rows, kept=False)

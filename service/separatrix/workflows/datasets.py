@@ -43,6 +43,9 @@ class Dataset(DatasetSummary):
     warnings: list[Notice]
 
 
+_SUMMARY = set(DatasetSummary.model_fields)
+
+
 def create(service: Service, sent: Upload | InlineDataset) -> Dataset:
     table = sent.read(service.settings)
     with service.database.write() as tx:
@@ -103,25 +106,33 @@ def delete(service: Service, id: str) -> None:
 
 def store(tx: Connection, id: str, table: Table, rows: Iterable[bytes], *, kept: bool) -> Dataset:
     """Store a table as a dataset. `rows` is what `to_pieces` gives for it."""
-    dataset = Dataset(
+    dataset = description_of(id, table, kept=kept)
+    _add(tx, dataset, rows)
+    return dataset
+
+
+def description_of(id: str, table: Table, *, kept: bool) -> Dataset:
+    numbers: list[Column] = [{"name": name, "type": "number", "missing": 0} for name in table.matrix_names]
+    return Dataset.model_construct(  # The fields are already validated, and may have a million entries.
         id=id,
         created_at=created_at(id),
         rows=len(table),
         kept=kept,
         reading=table.reading,
         target=table.fixed_target,
-        columns=[Column(name=name, type="number", missing=0) for name in table.matrix_names] + table.columns,
+        columns=numbers + table.columns,
         preview=first_rows(table),
         warnings=table.warnings,
     )
-    _add(tx, dataset, rows)
-    return dataset
+
+
+def record_of(dataset: Dataset) -> DatasetRecord:
+    return DatasetRecord(dataset.id, dataset.kept, dataset.model_dump_json(include=_SUMMARY).encode())
 
 
 def _add(tx: Connection, dataset: Dataset, rows: Iterable[bytes]) -> None:
-    summary = dataset.model_dump_json(include=set(DatasetSummary.model_fields)).encode()
-    record = DatasetRecord(dataset.id, dataset.kept, summary)
-    datasets.add(tx, record, dataset.model_dump_json().encode(), rows)
+    datasets.add(tx, record_of(dataset))
+    datasets.put_pieces(tx, dataset.id, dataset.json_bytes(), rows)
 
 
 def first_rows(table: Table) -> list[list[Label | float | None]]:

@@ -1,6 +1,7 @@
 """Fits that run in the background. They wait in the store, so they outlive the process that accepted them."""
 
 import threading
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,10 +22,12 @@ from separatrix.workflows.dataset_reference import stored_dataset
 from separatrix.workflows.idempotency import TrainingKey
 from separatrix.workflows.models import Failure, ModelSummary, Summary, mark_failed, show, store_model, summary
 from separatrix.workflows.segments import NewSegment
+from separatrix.workflows.staging import discard_abandoned
 from separatrix.workflows.training import TrainRequest
 from separatrix.workflows.uploads import Upload
 
 TICK = 0.4  # Seconds between lease renewals. A renewal is also when a fit finds that its model was deleted.
+_SWEEP_SECONDS = 600  # This often, the rows that a dead process had staged are looked for.
 
 
 class QueuedRequest(TrainRequest):
@@ -81,9 +84,11 @@ class Runner:
         self._service = service
         self._stopping = False
         self._running: dict[threading.Thread, Attempt] = {}
+        self._swept_at = time.monotonic()
         self._keeper = threading.Thread(target=self._keep, name="jobs")
 
     def start(self) -> None:
+        discard_abandoned(self._service.database, 0)
         self._keeper.start()
 
     def stop(self) -> None:
@@ -102,10 +107,16 @@ class Runner:
             try:
                 self._renew()
                 self._claim()
+                self._sweep()
             except Exception as error:  # The store may be back by the next tick.
                 logs.failure("queue_failed", error)
             self._service.job_news.wait(TICK)
             self._service.job_news.clear()
+
+    def _sweep(self) -> None:
+        if time.monotonic() - self._swept_at >= _SWEEP_SECONDS:
+            self._swept_at = time.monotonic()
+            discard_abandoned(self._service.database, self._service.settings.max_fit_seconds + _SWEEP_SECONDS)
 
     def _renew(self) -> None:
         for attempt in self._running.values():

@@ -131,7 +131,7 @@ def store_model(
     if version:
         versions.add(tx, record.id, version)
     else:
-        pieces.put(tx, record.id, "snapshot", pieces.split(snapshot.model_dump_json().encode()))
+        pieces.put(tx, record.id, "snapshot", pieces.split(snapshot.json_bytes()))
     if segment:
         segment.append(tx, record.id)
         if segment.trained.held_out:

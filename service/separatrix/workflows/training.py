@@ -49,18 +49,19 @@ class TrainRequest(ReadOptions, TrainingData):
 def train(
     service: Service, request: TrainRequest, upload: Upload | None, key: TrainingKey, report: Report
 ) -> ModelSummary:
-    """Train a model, and store it with its dataset and its trace in one transaction."""
+    """Train a model. It enters the store with its dataset and its trace in one transaction."""
     if earlier := earlier_model(service, request, key):
         return show(service, earlier)
-    dataset = admit(service, request, upload)
-    trained = fitted(request, request.kept(upload), dataset, report)
-    report(1.0)
-    with service.database.write() as tx:
-        earlier = key.earlier(tx, lock=True)
-        if not earlier:
-            dataset.store(tx)
-            record = store_model(tx, trained.snapshot, NewSegment(trained, dataset.id), name=request.name)
-            key.store(tx, record.id)
+    with admit(service, request, upload).storing() as dataset:
+        trained = fitted(request, request.kept(upload), dataset, report)
+        dataset.wait()
+        report(1.0)
+        with service.database.write() as tx:
+            earlier = key.earlier(tx, lock=True)
+            if not earlier:
+                dataset.store(tx)
+                record = store_model(tx, trained.snapshot, NewSegment(trained, dataset.id), name=request.name)
+                key.store(tx, record.id)
     return show(service, earlier) if earlier else view(record, trained.snapshot)
 
 

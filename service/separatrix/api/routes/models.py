@@ -94,7 +94,7 @@ def lane_for(request: Request, fields: LabelledData) -> LaneName:
 
 
 def located(model: ModelSummary, status: int = 200) -> Response:
-    return Response(model.model_dump_json(), status, {"Location": f"/models/{model.id}"} if status > 200 else {}, JSON)
+    return Response(model.json_bytes(), status, {"Location": f"/models/{model.id}"} if status > 200 else {}, JSON)
 
 
 @router.get("/models", summary="List models")
