@@ -2,7 +2,7 @@ import importlib
 import sys
 from pathlib import Path
 
-NAMES = ["training", "serving", "trace", "files", "solvers", "accuracy", "later", "feedback", "steadiness"]
+NAMES = ["training", "serving", "trace", "files", "features", "solvers", "accuracy", "later", "feedback", "steadiness"]
 ON_REQUEST = ["versions", "faults", "unpacking", "deadlines", "overload", "scaling"]
 TAKE_WORDS = ["files", "features"]
 

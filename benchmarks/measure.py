@@ -25,8 +25,8 @@ def race(*contestants, rounds=7):
     return [statistics.median(seconds[1:]) for seconds in times], results
 
 
-def timed(work):
-    time.sleep(0.1)  # This lets the threads of the work before it come to rest.
+def timed(work, rest=0.1):
+    time.sleep(rest)  # This lets the threads of the work before it come to rest.
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
