@@ -113,9 +113,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_consistent_length(X, y)
         else:
             X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
-        check_classification_targets(y)
-        classes = np.unique(y)
-        labels = pl.Series(checked(y.tolist(), "y"))
+        labels, classes = _labels_and_classes(y)
         if is_frame:
             table = _with_column(_frame_table(X), "y", labels)
         else:
@@ -258,6 +256,17 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return self.model_.predict_rows(X, _UNLIMITED)
         X = validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float64)
         return self.model_.predict_table(matrix_table("npz", _canonical(X), None), _UNLIMITED)
+
+
+def _labels_and_classes(y: NDArray[Any]) -> tuple[pl.Series, NDArray[Any]]:
+    if y.dtype.kind in "OU" and set(map(type, texts := y.tolist())) == {str}:
+        # numpy finds distinct texts by sorting them all, so scikit-learn checks their codes instead.
+        labels = pl.Series(texts)
+        classes = labels.unique().sort()
+        check_classification_targets(labels.cast(pl.Enum(classes)).to_physical().to_numpy())
+        return labels, np.array(classes.to_list(), y.dtype)
+    check_classification_targets(y)
+    return pl.Series(y.astype(np.int64) if y.dtype.kind == "i" else checked(y.tolist(), "y")), np.unique(y)
 
 
 def _checked_weights(sample_weight: Any, rows: int) -> Floats:

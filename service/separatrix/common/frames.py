@@ -29,13 +29,43 @@ def from_series(name: str, column: Any) -> pl.Series:
         if array.dtype.name.endswith("[s]"):  # polars has no unit coarser than the millisecond.
             array = array.astype(f"{array.dtype.kind}8[ms]")
         return pl.Series(name, array, nan_to_null=True)
-    cells = zip(column.tolist(), column.isna(), strict=True)
-    return _from_values(name, [None if is_empty else value for value, is_empty in cells])
+    is_empty = np.asarray(column.isna())
+    if not is_empty.all() and (whole := _from_extension(column.array)) is not None:
+        return whole.alias(name)
+    values = column.tolist()
+    for at in np.flatnonzero(is_empty).tolist():
+        values[at] = None
+    return _from_values(name, values)
 
 
 def from_records(records: Sequence[Mapping[Any, Any] | None]) -> pl.DataFrame:
     keys = dict.fromkeys(key for record in records for key in record or ())
     return pl.DataFrame([_from_values(str(key), [(record or {}).get(key) for record in records]) for key in keys])
+
+
+def _from_extension(array: Any) -> pl.Series | None:
+    """Convert the usual extension types of pandas without visiting each cell. Return None for any other."""
+    dtype = array.dtype
+    if dtype.type is str and getattr(dtype, "storage", None) == "pyarrow":
+        return pl.Series(array.__arrow_array__()).cast(pl.String)
+    if dtype.kind in "fiu":
+        floats = array.to_numpy(np.float64, na_value=np.nan)
+        if dtype.kind == "f" or not (np.abs(floats) >= 2**53).any():
+            return pl.Series(floats, nan_to_null=True)
+    return _zoned(array) if getattr(dtype, "tz", None) else None
+
+
+def _zoned(times: Any) -> pl.Series:
+    """Write times that have a zone as `_plain` does."""
+    local, utc = (
+        pl.Series(each.to_numpy().astype("M8[us]")) for each in (times.tz_localize(None), times.tz_convert(None))
+    )
+    offsets = local - utc
+    suffixes = {
+        each: str(time(tzinfo=timezone(each))).removeprefix("00:00:00") for each in offsets.drop_nulls().unique()
+    }
+    clocks = local.dt.to_string("%F %T%.6f").str.strip_suffix(".000000")
+    return clocks + offsets.replace_strict(suffixes, return_dtype=pl.String)
 
 
 def _as_categories(column: pl.Series) -> pl.Series:
@@ -46,8 +76,10 @@ def _as_categories(column: pl.Series) -> pl.Series:
 
 
 def _from_values(name: str, values: list[Any]) -> pl.Series:
-    values = list(map(_plain, values))
     types = set(map(type, values)) - {type(None)}
+    if not types <= {str, bool, int, date}:
+        values = list(map(_plain, values))
+        types = set(map(type, values)) - {type(None)}
     if types == {dict} and any(values):
         return from_records(values).to_struct(name)
     if types == {list}:
