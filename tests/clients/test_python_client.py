@@ -1,5 +1,6 @@
 """The Python client and the command line, against a real server."""
 
+import gc
 import json
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from typer.testing import CliRunner
 from separatrix import Client, ServiceError, Unreachable
 from separatrix.cli import app
 from separatrix.client import answers
+from separatrix.client.payloads import parse_large
 from tests.servers import free_port
 from tests.service import ENDLESS, THREE_POINTS, ok, plane
 
@@ -138,3 +140,8 @@ def test_a_snapshot_keeps_the_model_as_it_was(client):
     snapshot = client.snapshot(model)
     assert plane(client.learn(model, [[5, 5]], [-1])) != plane(model)
     assert plane(client.import_model(snapshot)) == plane(model)
+
+
+def test_a_long_id_in_an_answer_keeps_its_digits():
+    assert parse_large(b'{"id": 123456789012345678901234567891}') == {"id": 123456789012345678901234567891}
+    assert gc.isenabled()

@@ -1,5 +1,6 @@
 """The arguments that several commands share, and helpers that interpret them."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,6 +36,8 @@ Fields = Annotated[
 @contextmanager
 def connect(url: str, refused: int = 1) -> Iterator["Client"]:
     """Yield a client whose errors end the command. `refused` is the exit code if the service refuses."""
+    # httpx tries to import a command line of its own, which takes longer than the rest of it. This refuses that import.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from separatrix.client import Client, ServiceError, Unreachable
 
     try:

@@ -1,6 +1,5 @@
 """The command that predicts the rows of a file."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -52,7 +51,7 @@ def predict(
         answer = client.predict(model, file, **fields)
         positives = [plane["label"] for plane in client.model(answer["model_id"])["hyperplanes"]] if reasons else []
     if output:
-        deliver(json.dumps(answer, indent=2).encode(), output)
+        deliver(display.indented(answer), output)
         display.warn(answer["warnings"])
     elif as_json or (explain and not reasons):
         display.raw(answer)

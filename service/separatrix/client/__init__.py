@@ -18,7 +18,7 @@ from separatrix.client.answers import (
 )
 from separatrix.client.catalogue import Catalogue
 from separatrix.client.connection import DEFAULT_URL, Learned, Reference, ServiceError, Unreachable, name_of, path_of
-from separatrix.client.payloads import RESET, Data, feedback, labelled, unlabelled
+from separatrix.client.payloads import RESET, Data, feedback, labelled, parse_large, unlabelled
 
 __all__ = ["DEFAULT_URL", "Client", "Csv", "Learned", "Reference", "ServiceError", "Unreachable", "path_of"]
 
@@ -82,7 +82,7 @@ class Client(Catalogue):
     ) -> Predictions:
         """Predict labels. `include` names the input columns to copy into the answer, by default the id columns."""
         query = {"explain": explain or None, "threshold": threshold, "include": include, "step": step}
-        return cast(Predictions, self._predict(model, data, query, fields, "application/json").json())
+        return cast(Predictions, parse_large(self._predict(model, data, query, fields, "application/json").content))
 
     def predict_csv(
         self,
@@ -196,10 +196,10 @@ class Client(Catalogue):
 
     def _wait(self, model: ModelView, progress: Callable[[float], object] | None) -> ModelView:
         """Poll until a fit ends. Delete the model if the fit fails or is interrupted, as a synchronous fit would."""
-        pause = 0.02
+        start = time.monotonic()
         try:
             while model["status"] in ("queued", "training"):
-                time.sleep(pause := min(1.5 * pause, 0.4))
+                time.sleep(min(0.01 + (time.monotonic() - start) / 20, 0.4))  # This adds about 5% to the wait at most.
                 model = self.model(model)
                 if progress:
                     progress(model["progress"])

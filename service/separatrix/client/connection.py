@@ -1,6 +1,7 @@
 """Requests to one server, and the errors that they raise."""
 
 import os
+import ssl
 from collections.abc import Iterator, Mapping
 from typing import Any, Self, TypedDict
 from urllib.parse import quote
@@ -49,6 +50,8 @@ class Connection:
             base_url=base,
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(timeout, connect=5),
+            # Plain HTTP needs no certificates, which are slow to load. This context trusts none.
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if base.scheme == "http" else True,
             trust_env=base.host not in ("localhost", "127.0.0.1", "::1"),  # Local requests bypass any proxy.
         )
 

@@ -1,5 +1,6 @@
-"""Builds the request body that best suits a list, array, data frame or path. Libraries load only when needed."""
+"""The request body that best suits each kind of data, and large answers. Libraries load only when needed."""
 
+import gc
 import io
 import json
 from collections.abc import Iterator, Mapping
@@ -86,6 +87,19 @@ def as_json(document: Any) -> Body:
     import orjson
 
     return {"content": orjson.dumps(document, default=_plain), "headers": {"Content-Type": "application/json"}}
+
+
+def parse_large(content: bytes) -> Any:
+    """Parse JSON that may have an object for each of many rows. orjson would round a long id to a float."""
+    from pydantic_core import from_json
+
+    was_collecting = gc.isenabled()
+    gc.disable()  # The new objects have no cycles, and searching them for some would double the time.
+    try:
+        return from_json(content)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _plain(value: Any) -> Any:

@@ -3,7 +3,7 @@
 from separatrix.cli.display.drifting import drift
 from separatrix.cli.display.figures import evaluation
 from separatrix.cli.display.rows import predictions, trace
-from separatrix.cli.display.terminal import LONGEST_VECTOR, complain, document, progress, raw, warn
+from separatrix.cli.display.terminal import LONGEST_VECTOR, complain, document, indented, progress, raw, warn
 from separatrix.cli.display.terms import effects, shapes
 from separatrix.cli.display.trained import learned, model, models, new_threshold, renamed
 
@@ -14,6 +14,7 @@ __all__ = [
     "drift",
     "effects",
     "evaluation",
+    "indented",
     "learned",
     "model",
     "models",

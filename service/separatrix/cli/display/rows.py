@@ -17,12 +17,12 @@ def predictions(answer: Predictions, positives: list[Label]) -> None:
     rows: list[Any] = answer["predictions"]
     names = [name for name in ("label", "score", "probability") if name in rows[0]]
     header = ["Row", *map(str.title, names), *rows[0].get("inputs", {})]
-    lines = [[at, *(row[name] for name in names), *row.get("inputs", {}).values()] for at, row in enumerate(rows)]
+    columns = [range(len(rows)), *([row[name] for row in rows] for name in names)]
+    columns += ([row["inputs"][name] for row in rows] for name in rows[0].get("inputs", {}))
     if "reasons" in rows[0]:
         header.append("Reasons")
-        for line, row in zip(lines, rows, strict=True):
-            line.append("; ".join(_leading_reasons(row, positives)))
-    table(header, lines)
+        columns.append(["; ".join(_leading_reasons(row, positives)) for row in rows])
+    table(header, zip(*columns, strict=True))
     warn(answer["warnings"])
 
 

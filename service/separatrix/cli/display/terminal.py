@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,7 +16,18 @@ LONGEST_VECTOR = 6
 
 
 def raw(answer: object) -> None:
-    print(json.dumps(answer, indent=2))
+    print(indented(answer).decode())
+
+
+def indented(answer: object) -> bytes:
+    """Return JSON in printable ASCII. The json module indents in Python, which takes seconds for many rows.
+
+    >>> indented("é\\x7f")
+    b'"\\\\u00e9\\\\u007f"'
+    """
+    from pydantic_core import to_json
+
+    return to_json(answer, indent=2, ensure_ascii=True).replace(b"\x7f", rb"\u007f")
 
 
 def document(content: bytes) -> None:
@@ -34,6 +44,9 @@ def complain(message: str) -> None:
 
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[float], None]]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
     from rich.console import Console
     from rich.progress import Progress, TimeElapsedColumn
 
@@ -51,15 +64,24 @@ def warn(warnings: list[Notice]) -> None:
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
     """Print a table. Cells are only padded, never cut or wrapped, so even a hundred thousand rows print quickly."""
+    columns = map(_padded, zip(header, *rows, strict=True))
+    print("\n" + "\n".join(map(str.rstrip, map("  ".join, zip(*columns, strict=True)))))
+
+
+def _padded(column: Sequence[object]) -> list[str]:
+    """Return the heading, a rule and the cells, all of one width. Numbers go to the right."""
+    texts = list(map(printable, column))
+    lengths = list(map(len if "".join(texts).isascii() else _cell_length, texts))
+    width = max(lengths)
+    pad = str.ljust if {int, float}.isdisjoint(map(type, column[1:])) else str.rjust
+    padded = [pad(text, width + len(text) - length) for text, length in zip(texts, lengths, strict=True)]
+    return [padded[0], ("-" if texts[0] else " ") * width, *padded[1:]]
+
+
+def _cell_length(text: str) -> int:
     from rich.cells import cell_len
 
-    for column in (columns := list(map(list, zip(header, *rows, strict=True)))):
-        is_numeric = any(type(value) in (int, float) for value in column[1:])
-        texts = list(map(printable, column))
-        width = max(map(cell_len, texts))
-        padded = [" " * (width - cell_len(t)) + t if is_numeric else t + " " * (width - cell_len(t)) for t in texts]
-        column[:] = [padded[0], "-" * width * bool(texts[0]) or " " * width, *padded[1:]]
-    print("", *("  ".join(line).rstrip() for line in zip(*columns, strict=True)), sep="\n")
+    return cell_len(text)
 
 
 def printable(value: object) -> str:
