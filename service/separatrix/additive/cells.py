@@ -51,6 +51,10 @@ class Bags(NamedTuple):
         words = np.concatenate([part.words for part in parts])
         return cls(ends, words, np.concatenate([part.weights for part in parts]))
 
+    def band(self, rows: slice) -> Self:
+        ends = self.ends[rows.start : rows.stop + 1]
+        return type(self)(ends - ends[0], self.words[ends[0] : ends[-1]], self.weights[ends[0] : ends[-1]])
+
     def at(self, rows: Integers) -> Self:
         sizes = np.diff(self.ends)[rows]
         ends = np.append(0, np.cumsum(sizes))

@@ -23,7 +23,7 @@ from separatrix.learning.solvers.bounds import Bound
 from separatrix.learning.solvers.prior import Basis, Prior
 
 _NO_BAGS = Bags(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0))
-_NOT_DENSE = np.empty((0, 0))
+_NO_ROWS = np.empty((0, 0))
 _NO_INDICES = np.empty(0, np.int32)
 _NO_VALUES = np.empty(0)
 
@@ -102,7 +102,6 @@ class Design:
             np.array([(*key[:-1], *span) for key, span in zip(axes, ends, strict=True)]),
             np.array([knot for key in axes for knot in key[-1]], float),
             np.where(self.is_category, positions.UNKNOWN, self.fills),
-            self.is_category,
         )
 
     @cached_property
@@ -159,22 +158,38 @@ class Design:
         """Return the features, and whether any cell was empty or unknown."""
         if self.is_identity:
             return self._filled(cells.values)
-        values = cells.values if isinstance(cells.values, np.ndarray) else cells.values.toarray()
+        values, bags = self._weighed(cells)
         n = len(values)
-        bags = _NO_BAGS
-        if cells.bags:
-            bags = Bags.joined([axis.weigh(each) for axis, each in zip(self.words, cells.bags, strict=True)])
-        count = len(self.layout.axes)
-        given = (*self.layout, values, *bags, np.empty(count, np.int64), np.empty((count, 2)))
+        given = (*self.layout, values, *bags, *self._scratch())
+        has_gaps = positions.has_gaps(values, self.is_category)
         if not self.is_sparse:
             X = np.zeros((n, self.width))
-            return X, positions.expand(*given, X, _NO_INDICES, _NO_INDICES, _NO_VALUES)
+            positions.expand(*given, X, _NO_INDICES, _NO_INDICES, _NO_VALUES, _NO_ROWS, _NO_ROWS)
+            return X, has_gaps
         most = n * self.values_per_row + len(bags.words)
         starts = np.zeros(n + 1, np.int32)
         indices = np.empty(most, np.int32)
         data = np.empty(most)
-        has_gaps = positions.expand(*given, _NOT_DENSE, starts, indices, data)
+        positions.expand(*given, _NO_ROWS, starts, indices, data, _NO_ROWS, _NO_ROWS)
         return csr(starts, indices[: starts[-1]], data[: starts[-1]], self.width), has_gaps
+
+    def score(self, cells: Cells, W: Floats, scores: Floats) -> None:
+        """Fill `scores` with exactly those of the expanded rows under the hyperplanes W, without expanding them."""
+        values, bags = self._weighed(cells)
+        most = min(self.width, self.values_per_row + len(bags.words))
+        row = (np.empty(most, np.int32), np.empty(most))
+        positions.expand(*self.layout, values, *bags, *self._scratch(), _NO_ROWS, _NO_INDICES, *row, W, scores)
+
+    def _weighed(self, cells: Cells) -> tuple[Floats, Bags]:
+        """Return the cells as a dense matrix, and the weighted words of one text column after another."""
+        values = cells.values if isinstance(cells.values, np.ndarray) else cells.values.toarray()
+        if not cells.bags:
+            return values, _NO_BAGS
+        return values, Bags.joined([axis.weigh(each) for axis, each in zip(self.words, cells.bags, strict=True)])
+
+    def _scratch(self) -> tuple[Integers, Floats]:
+        count = len(self.layout.axes)
+        return np.empty(count, np.int64), np.empty((count, 2))
 
     def _filled(self, X: Matrix) -> tuple[Matrix, bool]:
         is_dense = isinstance(X, np.ndarray)

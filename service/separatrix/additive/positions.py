@@ -29,7 +29,6 @@ class Layout(NamedTuple):
     axes: Integers  # (axes, 5) Each has a rule, a column, a count of features, and where its knots start and stop.
     knots: Floats
     fills: Floats  # (columns,) Each column's empty cells take this value.
-    is_category: Flags  # (columns,)
 
 
 @compiled
@@ -39,7 +38,6 @@ def expand(
     axes: Integers,
     knots: Floats,
     fills: Floats,
-    is_category: Flags,
     values: Floats,
     bag_ends: Integers,
     words: Integers,
@@ -50,20 +48,23 @@ def expand(
     starts: Integers,
     indices: Integers,
     data: Floats,
-) -> bool:
-    """Write the features to `dense` if it has rows, or else to the CSR arrays. Return whether any cell was a gap.
+    W: Floats,
+    scores: Floats,
+) -> None:
+    """Write the features to `dense` if it has rows, or else to the CSR arrays.
+
+    If `scores` has rows, the CSR arrays hold only one row at a time, which is scored under the hyperplanes W. The sum
+    runs from left to right with the bias last, so it has the same bits as the score of the whole matrix.
 
     A `Layout` and a `Bags` are passed field by field, since numba is slow to recognise a tuple's type. `places` and
     `shares` are scratch space for each axis.
     """
     out = (dense, indices, data)
-    has_gaps = False
     stored = 0
     for i in range(len(values)):
         for a in range(len(axes)):
             column = axes[a, 1]
             cell = values[i, column]
-            has_gaps |= np.isnan(cell) or (is_category[column] and cell == UNKNOWN)
             own = knots[axes[a, 3] : axes[a, 4]]
             places[a], shares[a, 0], shares[a, 1] = _position(axes[a, 0], cell, fills[column], own, axes[a, 2])
         bag = i
@@ -84,7 +85,25 @@ def expand(
                     stored = _put(out, stored, i, first + places[a] + j, shares[a, j])
         if len(starts):
             starts[i + 1] = stored
-    return has_gaps
+        if len(scores):
+            for k in range(len(W)):
+                total = 0.0
+                for at in range(stored):
+                    total += data[at] * W[k, np.uint32(indices[at])]
+                scores[i, k] = total + W[k, -1]
+            stored = 0
+
+
+@compiled
+def has_gaps(values: Floats, is_category: Flags) -> bool:
+    """Return whether any cell is empty, or is a category that the model does not have."""
+    for i in range(len(values)):
+        found = False
+        for j in range(len(is_category)):
+            found |= np.isnan(values[i, j]) | (is_category[j] & (values[i, j] == UNKNOWN))
+        if found:
+            return True
+    return False
 
 
 @inline

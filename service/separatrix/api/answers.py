@@ -9,9 +9,10 @@ import numpy as np
 import orjson
 from fastapi import Response
 from fastapi.responses import StreamingResponse
+from numpy.typing import NDArray
 
 from separatrix.api.bodies import JSON, NPY
-from separatrix.api.renderers import as_csv, csv_field
+from separatrix.api.renderers import as_csv, csv_field, csv_fields
 from separatrix.common.schema import Notice
 from separatrix.features.included import Included
 from separatrix.limits import MB, Limits
@@ -19,9 +20,12 @@ from separatrix.model.prediction import Prediction, Scored
 from separatrix.model.reasons import leading_reasons
 from separatrix.runtime.registry import StoredModel
 from separatrix.tables.verbatim import Numeral
+from separatrix.tables.writing import Fields, written
 from separatrix.workflows.prediction import explanations, predictions, warnings_of
 
 CSV = "text/csv"
+_FEW_ROWS = 150  # Up to this many rows are written faster as dictionaries than by the column.
+_BLOCK_BYTES = 4 * MB
 _REASONS = ["reason_1", "reason_2", "reason_3"]
 _REASONS += [f"{reason}_{part}" for reason in _REASONS for part in ("value", "effect")]
 
@@ -39,8 +43,8 @@ class Answer:
             return self._json(explanations(self.model, self.scored, limits))
         n = len(self.scored.decisions.classes)
         label_bytes = 100 + self.model.longest_label
-        height = 1 + MB // (label_bytes + self._further_bytes())
-        if media_type == JSON and n <= height:
+        height = 1 + _BLOCK_BYTES // (label_bytes + self._further_bytes())
+        if media_type == JSON and n <= min(height, _FEW_ROWS):
             return self._json(self.scored.predictions())
         headers = {} if media_type == JSON else self._headers()
         if media_type == NPY:
@@ -75,46 +79,55 @@ class Answer:
         return headers
 
     def _json(self, rows: list[Prediction]) -> Response:
-        answer = predictions(self.model, self._with_inputs(rows, slice(None)), self._warnings())
+        answer = predictions(self.model, self._with_inputs(rows), self._warnings())
         return Response(orjson.dumps(answer, default=dict), media_type=JSON)
 
-    def _with_inputs(self, rows: list[Prediction], block: slice) -> list[Prediction]:
+    def _with_inputs(self, rows: list[Prediction]) -> list[Prediction]:
         for name, cells in self.included.items():
-            for row, cell in zip(rows, cells[block], strict=True):
+            for row, cell in zip(rows, cells, strict=True):
                 row.setdefault("inputs", {})[name] = orjson.Fragment(str(cell)) if type(cell) is Numeral else cell
         return rows
 
     def _json_pieces(self, blocks: list[slice]) -> Iterator[bytes]:
         opening, _, closing = orjson.dumps(predictions(self.model, [], self._warnings()), default=dict).partition(b"]")
+        labels = Fields.of(list(map(orjson.dumps, self.model.preprocessor.classes)))
+        between = [b'{"label":', b',"score":', b',"distance":']
+        end = b""
+        if self.model.algorithm.probabilities:
+            between += [b',"probability":', *_members(b',"probabilities":', self.model.preprocessor.class_names)]
+            end = b"}"
+        if self.included:
+            between += _members(end + b',"inputs":', list(self.included))
+            end = b"}"
+        between.append(end + b"},")
         for block in blocks:
-            rows = self._with_inputs(self.scored.predictions(block), block)
-            yield (b"," if block.start else opening) + orjson.dumps(rows)[1:-1]
-        yield b"]" + closing
+            columns = self._outcomes(labels, block, null=True)
+            columns += [_json_fields(cells[block]) for cells in self.included.values()]
+            text = written(columns, between)
+            text = text if block.start else opening + text
+            yield text[:-1] + b"]" + closing if block == blocks[-1] else text
 
     def _csv_pieces(self, blocks: list[slice]) -> Iterator[bytes]:
-        """Yield the CSV block by block. orjson formats the numbers, several times faster than the csv module."""
-        labels = [as_csv([], [[label]]).strip("\r\n").encode() for label in self.model.preprocessor.classes]
-        yield as_csv(self._in_order(self._csv_header()), []).encode()
-        decisions = self.scored.decisions
+        classes = self.model.preprocessor.classes
+        labels = Fields.of([as_csv([], [[label]]).strip("\r\n").encode() for label in classes])
+        header = self._csv_header()
+        yield as_csv(header, []).encode()
+        between = [b"", *[b","] * (len(header) - 1), b"\r\n"]
         for block in blocks:
-            classes = decisions.classes[block]
-            numbers: list[list[Any]] = [decisions.scores[block].tolist(), self.scored.distances(block)]
-            if (probabilities := self.scored.probabilities(block)) is not None:
-                numbers += [probabilities[np.arange(len(classes)), classes].tolist(), *probabilities.T.tolist()]
-            columns = [[labels[at] for at in classes.tolist()]]
-            columns += map(_number_fields, numbers)
-            columns += [list(map(csv_field, cells[block])) for cells in self.included.values()]
-            if self.explain:
-                columns += self._reason_columns(block)
-            yield b"\r\n".join(map(b",".join, zip(*self._in_order(columns), strict=True))) + b"\r\n"
+            outcomes = self._outcomes(labels, block, null=False)
+            inputs = [csv_fields(cells[block]) for cells in self.included.values()]
+            columns = inputs + outcomes if self.inputs_first else outcomes + inputs
+            yield written(columns + self._reason_columns(block) if self.explain else columns, between)
 
-    def _in_order(self, columns: list[Any]) -> list[Any]:
-        """Move the included columns to the front, if they belong there. They come after the label and its numbers."""
-        if not self.inputs_first:
-            return columns
-        start = 4 + len(self.model.preprocessor.classes) if self.model.algorithm.probabilities else 3
-        stop = start + len(self.included)
-        return columns[start:stop] + columns[:start] + columns[stop:]
+    def _outcomes(self, labels: Fields, block: slice, *, null: bool) -> list[Fields]:
+        """Return each row's label, score and distance, then its probability and that of each class, if it has them."""
+        classes = self.scored.decisions.classes[block]
+        numbers = np.column_stack([self.scored.decisions.scores[block], self.scored.distances(block)])
+        columns = [labels.at(classes), Fields.of_numbers(numbers, null=null)]
+        if (probabilities := self.scored.probabilities(block)) is not None:
+            by_class = Fields.of_numbers(probabilities, null=null)
+            columns += [by_class.at(np.arange(len(classes)), classes), by_class]
+        return columns
 
     def _csv_header(self) -> list[str]:
         """Return the CSV column names. An included column whose name is already taken gets the prefix `input_`."""
@@ -122,35 +135,44 @@ class Answer:
         if self.model.algorithm.probabilities:
             header += ["probability", *(f"probability_{name}" for name in self.model.preprocessor.class_names)]
         reasons = _REASONS if self.explain else []
+        inputs: list[str] = []
         for name in self.included:
-            while name in header or name in reasons:
+            while name in header or name in inputs or name in reasons:
                 name = f"input_{name}"
-            header.append(name)
-        return header + reasons
+            inputs.append(name)
+        return (inputs + header if self.inputs_first else header + inputs) + reasons
 
-    def _reason_columns(self, block: slice) -> list[list[bytes]]:
+    def _reason_columns(self, block: slice) -> list[Fields]:
         leaders = leading_reasons(self.model, self.scored, block)
         if leaders is None:
-            return [[b""] * (block.stop - block.start)] * len(_REASONS)
+            return [Fields.of([b""] * (block.stop - block.start))] * len(_REASONS)
         names = self.model.preprocessor.feature_map.columns
-        fields = {j: b"" if j < 0 else csv_field(names[j]) for j in np.unique(leaders.columns).tolist()}
-        columns = [[fields[j] for j in place] for place in leaders.columns.T.tolist()]
-        for values, effects in zip(leaders.values.T.tolist(), leaders.effects.T.tolist(), strict=True):
-            columns += [_value_fields(values), _number_fields(effects)]
+        used = np.unique(leaders.columns)
+        fields = Fields.of([b"" if j < 0 else csv_field(names[j]) for j in used.tolist()])
+        columns = [fields.at(place) for place in np.searchsorted(used, leaders.columns.T)]
+        for values, effects in zip(leaders.values.T, leaders.effects.T, strict=True):
+            columns += [_value_fields(values), Fields.of_numbers(effects)]
         return columns
 
 
-def _number_fields(numbers: list[Any]) -> list[bytes]:
-    """Return a field for each number. That of None or NaN is empty."""
-    return orjson.dumps(numbers)[1:-1].replace(b"null", b"").split(b",")
+def _members(opening: bytes, names: list[str]) -> list[bytes]:
+    """Return what goes before each value of a JSON object that has these names, and follows `opening`."""
+    return [(b"," if at else opening + b"{") + orjson.dumps(name) + b":" for at, name in enumerate(names)]
 
 
-def _value_fields(values: list[float | str]) -> list[bytes]:
+def _json_fields(cells: list[Any]) -> Fields:
+    return Fields.of([cell.encode() if type(cell) is Numeral else orjson.dumps(cell) for cell in cells])
+
+
+def _value_fields(values: NDArray[Any]) -> Fields:
     """Return a field for each cell, as a person would write it.
 
-    >>> _value_fields([12.0, 0.5, "=1+1", float("nan")])
-    [b'12', b'0.5', b"'=1+1", b'']
+    >>> written([_value_fields(np.array([12.0, 0.5, "=1+1", np.nan], object))], [b"", b"|"])
+    b"12|0.5|'=1+1||"
     """
-    texts: dict[object, bytes] = {value: csv_field(value) for value in set(values) if isinstance(value, str)}
-    numbers = _number_fields([None if isinstance(value, str) else value for value in values])
-    return [number.removesuffix(b".0") or texts.get(value, b"") for value, number in zip(values, numbers, strict=True)]
+    is_text = np.fromiter(map(str.__instancecheck__, values.tolist()), bool, len(values))
+    text, starts, stops = Fields.of_numbers(np.where(is_text, np.nan, values).astype(float))
+    codes = np.frombuffer(text, np.uint8)
+    is_whole = (stops > starts) & (codes[stops - 2] == ord(".")) & (codes[stops - 1] == ord("0"))
+    numbers = Fields(text, starts, stops - 2 * is_whole)
+    return numbers.replaced(np.flatnonzero(is_text), csv_fields(values[is_text].tolist())) if is_text.any() else numbers

@@ -4,16 +4,23 @@ import csv
 import io
 import re
 from collections.abc import Iterable
+from typing import Any
 
+import numpy as np
 import orjson
 
 from separatrix.tables.parsing.cells import text_of
+from separatrix.tables.writing import Fields
 
 Rows = Iterable[Iterable[object]]
 
 _LATEX = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "·": r"$\cdot$"}
 _NEEDS_CARE = re.compile(r'^[\s=+\-@＝＋－＠]|[,;"\t\r\n]')
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
+# For each byte, these say whether a cell may need care if it starts with the byte, and if it has the byte anywhere.
+_MAY_START_FORMULA = np.array([code > 127 or bool(_NEEDS_CARE.match(chr(code))) for code in range(256)])
+_IS_SEPARATOR = np.array([bool(_NEEDS_CARE.search(f"a{chr(code)}")) for code in range(256)])
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?")
 
 
@@ -41,9 +48,33 @@ def csv_field(value: object) -> bytes:
     text = value if isinstance(value, str) else orjson.dumps(value).decode()
     if not _NEEDS_CARE.search(text):
         return text.encode()
-    output = io.StringIO()
-    csv.writer(output).writerow([text if _SIGNED_NUMBER.fullmatch(text) else _inert(text)])
-    return output.getvalue().removesuffix("\r\n").encode()
+    if not _SIGNED_NUMBER.fullmatch(text):
+        text = str(_inert(text))
+    return ('"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text).encode()
+
+
+def csv_fields(cells: list[Any]) -> Fields:
+    """Return the `csv_field` of each cell. Most text needs no care, which is found for the whole column at once."""
+    try:
+        text = "\0".join([*("" if cell is None else cell for cell in cells), ""] if None in cells else [*cells, ""])
+    except TypeError:
+        return Fields.of(list(map(csv_field, cells)))
+    codes = np.frombuffer(encoded := text.encode(), np.uint8)
+    stops = np.flatnonzero(codes == 0)
+    if len(stops) > len(cells):
+        return Fields.of(list(map(csv_field, cells)))
+    starts = np.append(0, stops[:-1] + 1)
+    # A minus sign needs no care before digits, which may have one point among them.
+    others = np.append(0, np.cumsum((codes < ord("0")) | (codes > ord("9")), dtype=np.int32))
+    points = np.append(0, np.cumsum(codes == ord("."), dtype=np.int32))
+    point_counts = points[stops] - points[starts]
+    is_negative = (codes[starts] == ord("-")) & (others[stops] - others[starts] == 1 + point_counts)
+    is_negative &= (point_counts <= 1) & (codes[stops - 1] >= ord("0"))
+    is_suspect = _MAY_START_FORMULA[codes[starts]] & ~is_negative
+    is_suspect[np.searchsorted(stops, np.flatnonzero(_IS_SEPARATOR[codes]))] = True
+    rows = np.flatnonzero(is_suspect)
+    careful = Fields.of([csv_field(cells[row]) for row in rows.tolist()])
+    return Fields(encoded, starts[:, None], stops[:, None]).replaced(rows, careful)
 
 
 def _inert(value: object) -> object:

@@ -18,7 +18,7 @@ def without_training_values(feature_map: FeatureMap, encoded: Encoded) -> Encode
     """
     if not encoded.rows_out_of_range:
         return encoded
-    values = encoded.X if encoded.values is None else encoded.values
+    values = encoded.values
     positions = [j for j, name in enumerate(feature_map.columns) if name in feature_map.ranges]
     is_outside = np.zeros(values.shape[0], bool)
     names = []

@@ -12,6 +12,7 @@ from scipy import sparse
 from separatrix.additive.axes import Empty, Line
 from separatrix.additive.cells import Bags, Cells
 from separatrix.additive.design import Design
+from separatrix.additive.positions import has_gaps
 from separatrix.additive.terms import Term, converted
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Flags, Floats, Matrix, Notice, Omissible, Schema
@@ -265,26 +266,25 @@ class FeatureMap(Schema):
         return encoded
 
     def _expanded(self, values: Matrix, bags: Sequence[Bags], warn: bool, texts: Texts | None = None) -> Encoded:
-        X, has_gaps = self.design.expand(Cells(values, bags))
         warnings: list[Notice] = []
-        if has_gaps and warn:
+        if warn and (not isinstance(values, np.ndarray) or has_gaps(values, self.design.is_category)):
             warnings += gap_warnings(values, self.columns, self.design.is_category, self.learned_empties, texts)
         if bags and texts:
             warnings += word_warnings(values, self.columns, dict(zip(self.text_readers, bags, strict=True)), texts)
-        return Encoded(X, warnings, values=values, texts=texts, bags=bags)
+        return Encoded(values, warnings, design=self.design, texts=texts, bags=bags)
 
     def with_first_words(self, encoded: Encoded, sizes: Sequence[int]) -> Encoded:
         """Encode the rows again with only the first `sizes` words of each vocabulary.
 
         Words that were added later would change the norm of a tf-idf row.
         """
-        if not encoded.bags or encoded.values is None:
+        if not encoded.bags:
             return encoded
         bags = []
         for (ends, words, counts), size in zip(encoded.bags, sizes, strict=True):
             kept = np.flatnonzero(words < size)
             bags.append(Bags(np.searchsorted(kept, ends), words[kept], counts[kept]))
-        return replace(encoded, X=self._expanded(encoded.values, bags, warn=False).X, bags=bags)
+        return replace(encoded, bags=bags)
 
 
 class _Numbers(Mapping[str, Reader]):

@@ -21,7 +21,6 @@ from separatrix.features.labels import class_of
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.features.request_rows import encode_rows
 from separatrix.learning.algorithms import ALGORITHMS
-from separatrix.learning.compiled.rows import band
 from separatrix.learning.expansion import Boundary, Expansion
 from separatrix.learning.hyperplanes import Decisions, Hyperplanes
 from separatrix.learning.run import Algorithm
@@ -162,17 +161,17 @@ class Model:
 
     def _scored(self, encoded: Encoded, boundary: Boundary, cutoff: float) -> Scored:
         positive_classes = self.preprocessor.positive_classes
-        n = encoded.X.shape[0]
+        n = encoded.height
         height = self.block_height
         if n <= height:
-            scores = boundary.scores(encoded.X)
+            scores = encoded.scores(boundary)
             decisions = decide_at(cutoff, scores, positive_classes)
             return Scored(self.preprocessor, boundary, encoded, decisions, self.algorithm, scores)
         reserve("Scoring the rows", 48 * n + 32 * _BLOCK_SCORES)
         blocks = []
         for start in range(0, n, height):
             poll()
-            scores = boundary.scores(band(encoded.X, slice(start, min(n, start + height))))
+            scores = encoded.band(slice(start, start + height)).scores(boundary)
             blocks.append(decide_at(cutoff, scores, positive_classes, start + np.arange(len(scores))))
         decisions = Decisions(*map(np.concatenate, zip(*(vars(each).values() for each in blocks), strict=True)))
         return Scored(self.preprocessor, boundary, encoded, decisions, self.algorithm, None)

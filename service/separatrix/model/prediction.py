@@ -7,10 +7,9 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from separatrix.common.memory import reserve
-from separatrix.common.schema import Floats, Label
+from separatrix.common.schema import Floats, Label, Matrix
 from separatrix.features.encoded import Encoded
 from separatrix.features.preprocessor import Preprocessor
-from separatrix.learning.compiled.rows import band
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Decisions, Hyperplanes, distance
 from separatrix.learning.run import Algorithm
@@ -82,10 +81,11 @@ class Scored:
             row["probabilities"] = named
         return found
 
-    def distances(self, rows: slice) -> list[float | None]:
-        norms = self.boundary.norms
-        pairs = zip(self.decisions.scores[rows].tolist(), self.decisions.planes[rows].tolist(), strict=True)
-        return [distance(g, norms[k]) for g, k in pairs]
+    def distances(self, rows: slice) -> Floats:
+        """Return |g(x)| / ‖w‖ of each row. It is not finite where a prediction has None."""
+        norms = np.array(self.boundary.norms)[self.decisions.planes[rows]]
+        with np.errstate(all="ignore"):
+            return np.asarray(np.abs(self.decisions.scores[rows]) / norms)
 
     def probabilities(self, rows: slice = slice(None)) -> Floats | None:
         """Return the probabilities, with a column per class, or None if the algorithm gives none."""
@@ -98,8 +98,7 @@ class Scored:
             return self.plane_scores[rows]
         if len(self.preprocessor.classes) == 2:
             return self.decisions.scores[rows, None]
-        start, stop, _ = rows.indices(len(self.decisions.scores))
-        return self.boundary.scores(band(self.encoded.X, slice(start, stop)))
+        return self.encoded.band(rows).scores(self.boundary)
 
     def class_scores(self) -> Floats:
         """Return the scores, with a column per class. Of two classes, the negative one has −g(x)."""
@@ -123,13 +122,12 @@ class Scored:
             row["contributions"] = None
             if isinstance(self.boundary, Hyperplanes):
                 w = self.boundary.W[self.decisions.planes[i]]
-                row["contributions"] = self._contributions(i, w)
+                row["contributions"] = self._contributions(X, i, w)
                 row["bias"] = float(w[-1])
         return rows
 
-    def _contributions(self, i: int, w: Floats) -> dict[str, float]:
+    def _contributions(self, X: Matrix, i: int, w: Floats) -> dict[str, float]:
         """Return each feature's weight times its value in row i. A sparse row lists only the features that it has."""
-        X = self.encoded.X
         features = self.preprocessor.feature_map.features
         if isinstance(X, np.ndarray):
             columns, values = np.arange(len(features)), X[i]

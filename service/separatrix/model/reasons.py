@@ -45,7 +45,7 @@ def reasons(model: Model, scored: Scored, rows: slice) -> tuple[list[float], lis
         return None
     feature_map = model.preprocessor.feature_map
     W = scored.boundary.W
-    X = scored.encoded.X
+    X = scored.encoded.values
     rows = slice(*rows.indices(X.shape[0])[:2])
     planes = scored.decisions.planes[rows]
     count = band(X, rows).size if _is_wide(feature_map, X) else len(planes) * len(feature_map.columns)
@@ -62,7 +62,7 @@ def reasons(model: Model, scored: Scored, rows: slice) -> tuple[list[float], lis
                     row[j]["words"] = [{"word": word, "effect": part} for word, part in zip(*own, strict=True) if part]
         else:
             gains = scored.decisions.scores[block] - baselines[block.start - rows.start : block.stop - rows.start]
-            found += _of_stored_columns(feature_map.columns, band(X, block), effects, gains)
+            found += _of_stored_columns(feature_map.columns, scored.encoded.band(block).X, effects, gains)
     return baselines.tolist(), [sorted(row, key=lambda reason: -abs(reason["effect"])) for row in found]
 
 
@@ -116,7 +116,10 @@ def _leading_words(scored: Scored, W: Floats, rows: Integers, j: int) -> tuple[N
     """Return the words of column j that move each row's score most, and their effects. Padding has the effect 0."""
     feature_map = scored.preprocessor.feature_map
     span = feature_map.design.spans[j]
-    part = sparse.csr_array(scored.encoded.X[rows][:, span])
+    design = feature_map.design
+    bags = scored.encoded.bags[own := list(feature_map.text_readers).index(j)]
+    ends, known, weights = design.words[own].weigh(bags.at(rows))
+    part = sparse.csr_array((weights, known, ends), (len(rows), span.stop - span.start))
     planes = np.repeat(scored.decisions.planes[rows], np.diff(part.indptr))
     part.data = part.data * W[planes, span.start + part.indices]
     leaders = _largest(part, np.abs(part.data), LEADING_WORDS)
@@ -143,28 +146,29 @@ def _effects(
 ) -> Iterator[tuple[slice, Matrix]]:
     """Yield blocks of rows with their effects by column. Those of wide sparse rows are sparse, as the rows are."""
     feature_map = model.preprocessor.feature_map
-    X = scored.encoded.X
+    X = scored.encoded.values
     is_wide = _is_wide(feature_map, X)
     tables = None  # A model of plain numbers may have millions of columns, and their effects are simply w·(x − mean).
     if not feature_map.is_identity:
         tables = model.effect_tables if boundary is model.boundary else model.tables_of(boundary)
-    height = 1 + _BLOCK_CELLS // max(1 if is_wide else len(feature_map.columns), X.size // max(1, X.shape[0]))
+    stored = X.size + sum(len(bags.words) for bags in scored.encoded.bags)
+    height = 1 + _BLOCK_CELLS // max(1 if is_wide else feature_map.design.values_per_row, stored // max(1, X.shape[0]))
     for start in range(rows.start, rows.stop, height):
         poll()
         block = slice(start, min(start + height, rows.stop))
         planes = scored.decisions.planes[block]
         if tables:
-            features = tables.features(scored.encoded.cells.at(np.arange(block.start, block.stop)))
+            features = tables.features(scored.encoded.band(block).cells)
             yield block, tables.effects(features, planes) @ tables.column_shares
         elif is_wide:
-            part = band(X, block)
+            part = scored.encoded.band(block).X
             weights = boundary.W[np.repeat(planes, np.diff(part.indptr)), part.indices]
             yield (
                 block,
                 sparse.csr_array((weights * (part.data - means[part.indices]), part.indices, part.indptr), part.shape),
             )
         else:
-            yield block, (dense(band(X, block)) - means) * boundary.W[planes, :-1]
+            yield block, (dense(scored.encoded.band(block).X) - means) * boundary.W[planes, :-1]
 
 
 def _of_every_column(names: list[str], values: list[list[float | str | None]], effects: Floats) -> list[list[Reason]]:

@@ -21,6 +21,7 @@ from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.parallel import CORES
 from separatrix.learning.problem import Problem
 from separatrix.model.drift.loops import warm_loops
+from separatrix.tables.writing import Fields, written
 
 _MOST_PROCESSES = 4  # Each takes a few hundred megabytes.
 
@@ -35,6 +36,7 @@ def warm_prediction() -> None:
         tables.effects(tables.features(Cells(values.reshape(1, 1), [reader.bags(["word"])])), np.zeros(1, int))
     for X in np.zeros((1, 1)), sparse.csr_array((1, 1)):
         decide(Hyperplanes(np.zeros((1, 2))).scores(X), np.ones(1, np.int32))
+    written([Fields.of([b""])], [b"", b""])
     warm_loops()
 
 

@@ -13,7 +13,7 @@ class ModelDrift(Drift):
 
 
 def drift(service: Service, model: StoredModel, encoded: Encoded) -> ModelDrift:
-    scores = encoded.X.shape[0] * model.scores_per_row
+    scores = encoded.height * model.scores_per_row
     service.settings.check("max_scores", scores, "Rows times classes", "Send fewer rows at a time")
     found = drift_of(with_summary(service, model), encoded)
     return ModelDrift(**dict(found), model_id=model.id, version=model.version)

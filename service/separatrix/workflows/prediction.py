@@ -38,7 +38,7 @@ def score(
     threshold: float | None = None,
 ) -> Scored:
     """Score encoded rows, and count them in the metrics under the model name `name`."""
-    rows = encoded.X.shape[0]
+    rows = encoded.height
     what = "Rows times the kernel's rows" if model.snapshot.kernel_sum else "Rows times classes"
     limits.check("max_scores", rows * model.scores_per_row, what, "Send fewer rows at a time")
     PREDICTIONS.inc(rows)

@@ -71,8 +71,10 @@ def monitor_of(model: Model) -> Monitor:
 @np.errstate(over="ignore", invalid="ignore")
 def drift_of(model: Model, encoded: Encoded) -> Drift:
     monitor = monitor_of(model)
-    n = encoded.X.shape[0]
-    reserve("Comparing the rows", 64 * max(n, _FEWEST_DRAWS) + 24 * _BLOCK_ROWS * encoded.X.size // max(n, _BLOCK_ROWS))
+    n = encoded.height
+    stored = encoded.values.size if encoded.design is None else n * encoded.design.values_per_row
+    stored += sum(len(bags.words) for bags in encoded.bags)
+    reserve("Comparing the rows", 64 * max(n, _FEWEST_DRAWS) + 24 * _BLOCK_ROWS * stored // max(n, _BLOCK_ROWS))
     weights = np.ones(n) if encoded.weights is None else encoded.weights
     rows, effective_rows = by_weight(weights, max(n, _FEWEST_DRAWS))
     weights = weights / weights.sum()
@@ -114,13 +116,10 @@ def _shifts(model: Model, encoded: Encoded, weights: Floats) -> Floats:
         return np.asarray(model.boundary.W[:, :-1] * (weights @ encoded.X - model.feature_means))
     tables = model.effect_tables
     means = np.zeros(tables.design.width)
-    if tables.design.terms == tables.source.terms:
-        means += weights @ encoded.X
-    else:
-        for start in range(0, len(weights), _BLOCK_ROWS):
-            poll()
-            rows = np.arange(start, min(len(weights), start + _BLOCK_ROWS))
-            means += weights[rows] @ tables.design.expand(encoded.cells.at(rows))[0]
+    for start in range(0, len(weights), _BLOCK_ROWS):
+        poll()
+        rows = slice(start, start + _BLOCK_ROWS)
+        means += weights[rows] @ tables.design.expand(encoded.band(rows).cells)[0]
     return np.asarray(tables.mean_effects(means) @ tables.column_shares)
 
 
