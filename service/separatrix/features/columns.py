@@ -151,13 +151,17 @@ def _is_useful(table: Table, name: str, warnings: list[Notice]) -> bool:
     elif _ROW_NAMES.fullmatch(name) or (_INDEX.match(name) and _is_index(table, name)):
         reason = "it is a row index"
     else:
-        if counts_up or (kind == "category" and len(values) >= 20 and values.n_unique() > 0.9 * len(values)):
+        if counts_up or (kind == "category" and len(values) >= 20 and _is_varied(table, name)):
             message = f"Column {quoted(name)} looks like a row number or an id. If it is one, leave it out with ignore."
             warnings.append(Notice(code="looks_like_row_number", message=message))
         return True
     message = f"Column {quoted(name)} was left out, since {reason}. To use it, name it in columns or types."
     warnings.append(Notice(code="column_left_out", message=message))
     return False
+
+
+def _is_varied(table: Table, name: str) -> bool:
+    return len(cells.distinct_texts(table, name).values) > 0.9 * len(table)
 
 
 def _counts_up(values: pl.Series) -> bool:

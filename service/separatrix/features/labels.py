@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.common.schema import Integers, Label
 from separatrix.tables.libraries import pl
-from separatrix.tables.parsing.cells import WHOLE, key, read_numbers, text_of
+from separatrix.tables.parsing.cells import WHOLE, commonest_spellings, distinct_texts, key, read_numbers, text_of
+from separatrix.tables.parsing.distinct import Distinct
 from separatrix.tables.parsing.json_labels import checked, fractional_label
 from separatrix.tables.parsing.numbers import GAPS
-from separatrix.tables.parsing.spellings import coded, commonest_spellings, counted
 from separatrix.tables.parsing.truths import TRUTHS, are_truths
 from separatrix.tables.table import Table
 
@@ -42,7 +42,9 @@ def from_text(texts: Sequence[str]) -> list[Label]:
 def read_labels(table: Table, target: str, classes: Sequence[Label] = ()) -> Labels:
     """Read the target column. Among numbers, a word such as None means no label, unless it is in `classes`."""
     cells = table.cells(target)
-    counts = counted(cells)
+    is_plain_text = cells.dtype == pl.String and target not in table.respelled
+    distinct = distinct_texts(table, target) if is_plain_text else Distinct.of(cells)
+    counts = distinct.counted()
     merged: list[str] = []
     if cells.dtype.is_float():
         _refuse_fractions(table, target, cells)
@@ -53,7 +55,7 @@ def read_labels(table: Table, target: str, classes: Sequence[Label] = ()) -> Lab
         gaps = set(GAPS).difference(map(key, classes))
         present = [text for text in counts if text.lower() not in gaps]
         if all(re.search(r"\d", text) for text in present):
-            numeric = read_numbers(cells, table.reading).values
+            numeric = read_numbers(distinct.values, table.reading).values.gather(distinct.codes)
             if numeric.count() == sum(counts[text] for text in present):
                 _refuse_fractions(table, target, numeric)
         if present and all(map(WHOLE.fullmatch, present)):
@@ -64,7 +66,7 @@ def read_labels(table: Table, target: str, classes: Sequence[Label] = ()) -> Lab
             merged = sorted(str(text) for text, label in meaning.items() if text != label)
     values = sorted(set(meaning.values()))
     positions = {label: position for position, label in enumerate(values)}
-    return Labels(values, coded(cells, {cell: positions[label] for cell, label in meaning.items()}), merged)
+    return Labels(values, distinct.coded({cell: positions[label] for cell, label in meaning.items()}), merged)
 
 
 def common_classes(counts: Counter[Label], exact: bool) -> list[Label]:

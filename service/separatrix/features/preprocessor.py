@@ -147,6 +147,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
             reading=conventions.reading if conventions else None,
             overrides=conventions.overrides if conventions else None,
             columns=columns,
+            numbers=frozenset(columns).difference(special) if special and not has_commas else frozenset(),
         )
 
     def with_feature_map(self, feature_map: FeatureMap) -> Self:

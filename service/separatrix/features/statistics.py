@@ -62,15 +62,20 @@ class ColumnStatistics:
                 filled[j] = totals[j] = means[j] = is_binary[j] = 0
             elif table.matrix is None or kind != "number":
                 measured[j] = special.get(name) or Number(column=name)
+        all_weight = weights.sum()
+        all_shares = all_weight / weights
         for (j, reader), values in zip(measured.items(), read_columns(table, list(measured.values())), strict=True):
             if sentinels and isinstance(reader, Number | Quantity):
                 values = as_nan(values, sentinels)
-            is_present = ~np.isnan(values)
-            present = values[is_present]
-            own_weights = weights[is_present]
+            present, total, shares = values, all_weight, all_shares
+            if (is_empty := np.isnan(values)).any():
+                present = values[~is_empty]
+                own_weights = weights[~is_empty]
+                total = own_weights.sum()
+                shares = total / own_weights
             filled[j] = len(present)
-            totals[j] = own_weights.sum()
-            means[j] = (present / (totals[j] / own_weights)).sum()
+            totals[j] = total
+            means[j] = (present / shares).sum()
             lows[j] = present.min(initial=np.inf)
             highs[j] = present.max(initial=-np.inf)
             is_binary[j] = (

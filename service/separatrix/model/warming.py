@@ -21,6 +21,8 @@ from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.parallel import CORES
 from separatrix.learning.problem import Problem
 from separatrix.model.drift.loops import warm_loops
+from separatrix.tables.formats.delimited_lines import warm_splitting
+from separatrix.tables.parsing.distinct import warm_numbering
 from separatrix.tables.writing import Fields, written
 
 _MOST_PROCESSES = 4  # Each takes a few hundred megabytes.
@@ -42,7 +44,7 @@ def warm_prediction() -> None:
 
 @cache
 def warm_training() -> None:
-    for step in WARMING_STEPS:
+    for step in [*WARMING_STEPS, warm_splitting, warm_numbering]:
         step()
     for X in np.eye(2), sparse.csr_array(np.eye(2)):
         totals_of(np.zeros(2), 2.0, Problem.of(X, [0, 1]))

@@ -9,6 +9,7 @@ from separatrix.common.memory import reserve
 from separatrix.tables.formats.archives import GZIP, ZIP, read_zip, unwrapped
 from separatrix.tables.formats.arff import LOOKS_LIKE_ARFF, read_arff
 from separatrix.tables.formats.delimited import read_delimited
+from separatrix.tables.formats.delimited_lines import with_newlines
 from separatrix.tables.formats.json_records import LOOKS_LIKE_JSON, read_json
 from separatrix.tables.formats.libsvm import LOOKS_LIKE_LIBSVM, read_libsvm
 from separatrix.tables.formats.matrices import read_npy
@@ -78,5 +79,5 @@ def _as_utf8(data: bytes, source: Source) -> tuple[bytes, str]:
         )
     if b"\r" in data:
         reserve("Decoding the text", len(data))
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = with_newlines(data)
     return data.removesuffix(b"\x1a"), encoding.lower()

@@ -26,6 +26,7 @@ class Expected:
     overrides: ReadOptions | None = None  # The part of `reading` that the request gave.
     columns: list[str] = field(default_factory=list)  # The columns that a prediction needs.
     included: list[str] = field(default_factory=list)  # The columns whose cells are also wanted as they were written.
+    numbers: frozenset[str] = frozenset()  # With `has_words`, these columns may still be parsed straight to floats.
 
 
 @dataclass(frozen=True)

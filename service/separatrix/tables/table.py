@@ -16,6 +16,7 @@ from typing_extensions import TypedDict
 from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.common.schema import Integers, Matrix, Notice, Schema
 from separatrix.tables.libraries import pl
+from separatrix.tables.parsing.distinct import Distinct
 from separatrix.tables.parsing.missing import MissingValues
 
 BasicType = Literal["number", "category", "text", "date"]
@@ -143,6 +144,7 @@ class Table:
     respelled: list[str] = field(default_factory=list)  # In these columns, a fraction such as 2.5 is kept as 25e-1.
     conventions: Conventions | None = None  # Those of the reading model. If None, formats are inferred from the cells.
     verbatim: dict[str, list[Any]] = field(default_factory=dict)  # The included columns, as they were written.
+    distinct: dict[object, Distinct] = field(default_factory=dict, init=False)  # `cells.distinct_texts` fills this.
 
     def under(self, conventions: Conventions | None) -> Self:
         """Return the table as it is read by these conventions. Unlike `replace`, this keeps the index of names."""

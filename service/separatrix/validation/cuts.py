@@ -12,7 +12,7 @@ from separatrix.common.schema import Floats, Integers, Label, Omissible, Schema
 from separatrix.features.readers import Category, Reader
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import key
-from separatrix.tables.parsing.spellings import coded, counted
+from separatrix.tables.parsing.distinct import Distinct
 from separatrix.tables.parsing.truths import TRUTHS, are_truths
 
 MOST_SLICES = 50  # The pooled values and the empty cells are two more.
@@ -63,7 +63,8 @@ def by_label(classes: Integers, labels: Sequence[Label]) -> Cut:
 
 def by_category(texts: "pl.Series", reader: Reader | None) -> Cut:
     """Give a value's spellings one slice. It is named as the model's reader names it, or by the commonest of them."""
-    counts: Counter[str] = counted(texts)
+    distinct = Distinct.of(texts)
+    counts: Counter[str] = distinct.counted()
     known = reader if isinstance(reader, Category) else Category()
     spellings = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
     keys = list(map(key, spellings))
@@ -77,7 +78,7 @@ def by_category(texts: "pl.Series", reader: Reader | None) -> Cut:
         names.setdefault(meaning, text)
         codes[text] = numbers.setdefault(meaning, len(numbers))
     values = list(names.values())
-    return Cut(coded(texts, codes), lambda code: Heading(value=values[code]), is_ordered=False)
+    return Cut(distinct.coded(codes), lambda code: Heading(value=values[code]), is_ordered=False)
 
 
 def by_number(values: Floats, weights: Floats, reader: Reader) -> Cut:

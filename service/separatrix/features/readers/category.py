@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from separatrix.additive.positions import UNKNOWN
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats
-from separatrix.features.readers.base import CellReader, Input, Reader, commonest, nan_where_empty
+from separatrix.features.readers.base import CellReader, Input, Reader, commonest
 from separatrix.tables.parsing import cells
-from separatrix.tables.parsing.spellings import coded, commonest_spellings, counted
+from separatrix.tables.parsing.cells import commonest_spellings
 from separatrix.tables.parsing.truths import TRUTHS, are_truths
 from separatrix.tables.table import Table
 
@@ -30,7 +32,7 @@ class Category(Reader):
 
     @classmethod
     def count_values(cls, table: Table, column: str) -> Counter[str]:
-        return counted(cells.texts(table, column))
+        return cells.distinct_texts(table, column).counted()
 
     def fitted(self, counts: Counter[str]) -> Self:
         """Choose the categories. The spellings of one value count together, and the most common spelling names it."""
@@ -98,9 +100,11 @@ class Category(Reader):
     @classmethod
     def read_columns(cls, table: Table, readers: Sequence[Self]) -> Iterator[Floats]:
         for reader in readers:
-            texts = cells.texts(table, reader.column)
-            codes = coded(texts, {text: reader.positions.get(cells.key(text), UNKNOWN) for text in counted(texts)})
-            yield nan_where_empty(texts, codes.astype(float))
+            texts, codes, _ = cells.distinct_texts(table, reader.column)
+            reserve("Reading the column", 100 * len(texts))
+            positions = reader.positions
+            found = [math.nan if text is None else positions.get(cells.key(text), UNKNOWN) for text in texts.to_list()]
+            yield np.array(found, float).take(codes)
 
     def cell_reader(self) -> CellReader:
         return _Positions(self).__getitem__

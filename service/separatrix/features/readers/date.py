@@ -10,7 +10,7 @@ from pydantic import Field
 
 from separatrix.common.schema import Floats
 from separatrix.features.readers.base import CellReader, Reader
-from separatrix.tables.parsing.cells import date_columns, json_text, texts
+from separatrix.tables.parsing.cells import date_columns, distinct_texts, json_text
 from separatrix.tables.parsing.dates import column_order, parse_date, parse_date_alone, parse_iso_date
 from separatrix.tables.parsing.numbers import GAPS
 from separatrix.tables.table import DateOrder, Table
@@ -30,7 +30,7 @@ class Date(Reader):
 
     @classmethod
     def of(cls, table: Table, column: str) -> Self:
-        order = column_order(texts(table, column), table.reading.date_order)
+        order = column_order(distinct_texts(table, column).values, table.reading.date_order)
         return cls(column=column, order=order, is_settled=bool(table.conventions))
 
     @classmethod

@@ -12,6 +12,7 @@ from separatrix.common.schema import Floats
 from separatrix.features.readers.base import CellReader, Input, Reader
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing import cells
+from separatrix.tables.parsing.distinct import Distinct
 from separatrix.tables.parsing.numbers import GAPS
 from separatrix.tables.parsing.quantities import (
     Amount,
@@ -21,7 +22,6 @@ from separatrix.tables.parsing.quantities import (
     parse_amount,
     unit_key,
 )
-from separatrix.tables.parsing.spellings import counted
 from separatrix.tables.parsing.times import parse_duration, parse_time
 from separatrix.tables.table import Decimal, Table
 
@@ -56,7 +56,7 @@ class Measure(Reader):
 
     def read_texts(self, table: Table, texts: pl.Series) -> pl.Series:
         """Parse a column of text, reading each distinct text once."""
-        distinct = list(counted(texts))
+        distinct = list(Distinct.of(texts).counted())
         reserve("Reading the column", 100 * len(distinct))
         parsed: list[float | None] = []
         for text in distinct:

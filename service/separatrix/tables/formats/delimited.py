@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +13,8 @@ import numpy as np
 from separatrix.common.errors import Invalid
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Integers, Notice
-from separatrix.tables.formats.delimited_records import UNIT, Records, as_records, find_delimiter
+from separatrix.tables.formats.delimited_lines import UNIT, Rows, survey
+from separatrix.tables.formats.delimited_records import Records, as_records, find_delimiter
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.column_types import typed_table
 from separatrix.tables.parsing.layout import HEAD_ROWS, Layout, Row, find_layout, head_of
@@ -21,7 +23,6 @@ from separatrix.tables.source import Source
 from separatrix.tables.table import Reading, Table
 from separatrix.tables.verbatim import included_positions, with_verbatim
 
-_SPACES = " \t\u00a0\u3000"
 _SHEET_WIDTH = 16_384  # A spreadsheet may end its lines with this many empty fields.
 _PLAIN = re.compile(r"-?(0|[1-9]\d{0,14}|\d*\.\d+)([eE][+-]?\d+)?")
 
@@ -45,14 +46,17 @@ def read_delimited(data: bytes, source: Source) -> Table:
         return typed_table([], np.empty(0, np.int64), reading, source)
     records = _with_aligned_headers(records, layout)
     skip = _position(records, layout.first_line)
-    total = pl.scan_lines(records.data).select(pl.len()).collect().item() - skip
-    reserve("Reading the file", len(records.data) + 30 * min(total, len(records.data) - total))  # Blanks are not kept.
+    total, has_zeros = survey(records.data, records.separator)
+    total -= skip
+    most = min(total, len(records.data) - total + 1)  # Blank lines are not kept.
+    reserve("Reading the file", len(records.data) + 50 * most)
     # Drop empty rows when training, since they have no label. In any other file they may need a prediction.
-    rows = _lines(records, skip, empty_rows=bool(source.expected or not source.target))
-    shapes = _shapes(rows, records.separator)
-    lines = _line_numbers(records, shapes["position"])
-    _check_widths(shapes, lines, len(layout.names))
-    plain = _plain_numbers(layout, reading, source, zeros=shapes["leading_zero"].any())
+    rows = Rows.of(records.data, records.separator, skip, most, empty_rows=bool(source.expected or not source.target))
+    rows = Rows(*(figures[: np.flatnonzero(rows.filled)[-1] + 1] for figures in rows))
+    lines = _line_numbers(records, rows.positions)
+    _check_widths(rows, lines, len(layout.names))
+    gaps = bool(reading.decimal or b"." not in records.data)
+    plain = _plain_numbers(layout, reading, source, zeros=has_zeros, gaps=gaps)
     height = len(lines)
     text_columns = len(layout.names) - len(plain)
     peak = height * (30 + 10 * len(plain) + 40 * text_columns) + len(records.data) * (3 if text_columns else 1)
@@ -60,14 +64,17 @@ def read_delimited(data: bytes, source: Source) -> Table:
     source.admit_cells(height * len(layout.names), peak=peak)
     if height < total:
         # A blank line costs one byte in the file, but would be read as a whole row of empty cells.
-        kept = rows.head(height).select("line").collect(engine="streaming").to_series()
-        records = replace(records, data=kept.str.join("\n").item().encode())
+        breaks = np.flatnonzero(np.diff(rows.positions) > 1)
+        runs = zip(rows.starts[np.append(0, breaks + 1)], rows.ends[np.append(breaks, -1)], strict=True)
+        kept = io.BytesIO()
+        kept.writelines(records.data[start : end + 1] for start, end in runs)
+        records = replace(records, data=kept.getvalue())
         skip = 0
-    table = typed_table(_columns(records, skip, layout.names, plain), lines, reading, source)
+    table = typed_table(_columns(records, skip, layout.names, plain, gaps=gaps), lines, reading, source)
     if included := included_positions(layout.names, source, header=layout.header):
         table = with_verbatim(table, _as_written(records, skip, layout.names, included, lines), lines)
-    if source.expected and len(layout.names) == 1 and len(gaps := np.flatnonzero(np.diff(lines) > 1)):
-        message = f'Blank lines, such as line {lines[gaps[0]] + 1}, got no answer. Write "" for an empty cell.'
+    if source.expected and len(layout.names) == 1 and len(blanks := np.flatnonzero(np.diff(lines) > 1)):
+        message = f'Blank lines, such as line {lines[blanks[0]] + 1}, got no answer. Write "" for an empty cell.'
         return replace(table, warnings=[*table.warnings, Notice(code="blank_lines_left_out", message=message)])
     return table
 
@@ -77,29 +84,15 @@ def _position(records: Records, line: int) -> int:
     return line - 1 if records.lines is None else int(np.searchsorted(records.lines, line))
 
 
-def _line_numbers(records: Records, positions: pl.Series) -> Integers:
-    at = positions.to_numpy().astype(np.int64)
-    return at + 1 if records.lines is None else records.lines[at]
-
-
-def _lines(records: Records, skip: int, *, empty_rows: bool) -> pl.LazyFrame:
-    """Return each non-blank `line` after the first `skip`, with its `position`.
-
-    The column `trimmed` is the line without its trailing empty fields.
-    """
-    line = pl.col("line")
-    lines = pl.scan_lines(records.data).with_row_index("position").slice(skip)
-    is_row = pl.col("trimmed") != ""
-    if empty_rows:
-        is_row |= line.str.contains(records.separator, literal=True)
-    return lines.with_columns(trimmed=line.str.strip_chars_end(records.separator + _SPACES)).filter(is_row)
+def _line_numbers(records: Records, positions: Integers) -> Integers:
+    return positions + 1 if records.lines is None else records.lines[positions]
 
 
 def _rows(records: Records, source: Source) -> Iterator[Row]:
     """Yield the first rows that have a value."""
-    skip = _position(records, (source.options.skip_rows or 0) + 1)
-    head = _lines(records, skip, empty_rows=False).head(HEAD_ROWS).collect(engine="streaming")
-    for line, text in zip(_line_numbers(records, head["position"]).tolist(), head["line"], strict=True):
+    head = Rows.of(records.data, records.separator, _position(records, (source.options.skip_rows or 0) + 1), HEAD_ROWS)
+    for line, start, end in zip(_line_numbers(records, head.positions).tolist(), head.starts, head.ends, strict=True):
+        text = records.data[start:end].decode()
         if (fields := text.count(records.separator) + 1) > source.limits.max_columns + _SHEET_WIDTH:
             source.limits.check("max_columns", fields, f"Fields in line {line}", "Use .npz or LIBSVM")
         if any(cells := [cell.strip() for cell in text.split(records.separator)]):
@@ -114,27 +107,13 @@ def _with_aligned_headers(records: Records, layout: Layout) -> Records:
     data = records.data
     for written in (names, ["#", *layout.names]):
         old, new = (f"\n{records.separator.join(cells)}\n".encode() for cells in (written, layout.names))
-        data = data.replace(old, new)
+        data = data.replace(old, new) if old != new and old[1:2] in data else data
     return replace(records, data=data)
 
 
-def _shapes(rows: pl.LazyFrame, separator: str) -> pl.DataFrame:
-    """Return each row's `position` and its counts of `fields` and `trailing` blanks, up to the last non-empty row."""
-    line = pl.col("line")
-    mark = pl.escape_regex(separator)
-    shapes = rows.select(
-        "position",
-        is_filled=pl.col("trimmed") != "",
-        fields=line.str.count_matches(mark) + 1,
-        trailing=line.str.strip_prefix(pl.col("trimmed")).str.count_matches(mark),
-        leading_zero=line.str.contains(f"{mark}0[0-9]") | line.str.contains("^0[0-9]"),
-    ).collect(engine="streaming")
-    return shapes.head(shapes["is_filled"].arg_true()[-1] + 1)
-
-
-def _check_widths(shapes: pl.DataFrame, lines: Integers, width: int) -> None:
-    fields = shapes["fields"]
-    misfits = (shapes["is_filled"] & ((fields < width) | (fields - shapes["trailing"] > width))).arg_true()
+def _check_widths(rows: Rows, lines: Integers, width: int) -> None:
+    fields = rows.fields
+    misfits = np.flatnonzero((rows.filled > 0) & ((fields < width) | (rows.filled > width)))
     if len(misfits):
         raise Invalid(
             "ragged_row",
@@ -144,22 +123,38 @@ def _check_widths(shapes: pl.DataFrame, lines: Integers, width: int) -> None:
         )
 
 
-def _plain_numbers(layout: Layout, reading: Reading, source: Source, *, zeros: bool) -> set[int]:
-    """Return the columns that polars may parse as floats straight away, which is several times faster."""
-    if not reading.has_decimal_points or (source.expected and source.expected.has_words):
+def _plain_numbers(layout: Layout, reading: Reading, source: Source, *, zeros: bool, gaps: bool) -> set[int]:
+    """Return the columns that polars may parse as floats straight away, which is several times faster.
+
+    They may have `gaps` only if no later cell could be the first to show the decimal mark.
+    """
+    if not reading.has_decimal_points:
         return set()
+    expected = source.expected
     columns = enumerate(zip(*(row.cells for row in layout.body if len(row.cells) >= len(layout.names)), strict=False))
     return {
         j
         for j, cells in islice(columns, len(layout.names))
-        if all(map(_PLAIN.fullmatch, cells)) and (not zeros or "." in "".join(cells))
-        if not source.stays_text(layout.names[j])
+        if not expected or not expected.has_words or (layout.header and layout.names[j] in expected.numbers)
+        if any(cells) and all(map(_PLAIN.fullmatch, filter(None, cells) if gaps else cells))
+        if (not zeros or "." in "".join(cells)) and not source.stays_text(layout.names[j])
     }
 
 
-def _columns(records: Records, skip: int, names: list[str], plain: set[int]) -> list[pl.Series]:
-    columns = _read(records, skip, len(names), plain, list(range(len(names))))
-    if doubtful := [j for j in plain if not (np.abs(columns[j].to_numpy()) < 2**53).all()]:
+def _columns(records: Records, skip: int, names: list[str], plain: set[int], *, gaps: bool) -> list[pl.Series]:
+    every = list(range(len(names)))
+    try:
+        columns = _read(records, skip, len(names), plain, every)
+    except pl.exceptions.ComputeError:  # Some cell is not a float. Now it becomes null, and its column is read again.
+        columns = _read(records, skip, len(names), plain, every, lenient=True)
+        gaps = False
+    doubtful = []
+    for j in plain:
+        cells = columns[j] = columns[j].rechunk()  # NumPy can then use the column without a copy.
+        values = (cells.drop_nulls() if gaps and cells.has_nulls() else cells).to_numpy()
+        if not max(values.max(), -values.min()) < (10**15 if cells.has_nulls() else 2**53):
+            doubtful.append(j)
+    if doubtful:
         columns |= _read(records, skip, len(names), set(), doubtful)
     return [columns[j].alias(name) for j, name in enumerate(names)]
 
@@ -176,7 +171,9 @@ def _as_written(
     return {names[j]: cells for j, cells in columns.items()}
 
 
-def _read(records: Records, skip: int, width: int, floats: set[int], wanted: list[int]) -> dict[int, pl.Series]:
+def _read(
+    records: Records, skip: int, width: int, floats: set[int], wanted: list[int], *, lenient: bool = False
+) -> dict[int, pl.Series]:
     frame = pl.scan_csv(
         records.data,
         has_header=False,
@@ -184,7 +181,7 @@ def _read(records: Records, skip: int, width: int, floats: set[int], wanted: lis
         quote_char=None,
         skip_lines=skip,
         schema={f"c{j}": pl.Float64 if j in floats else pl.String for j in range(width)},
-        ignore_errors=True,  # A cell that is not a float becomes null, and its column is read again as text.
+        ignore_errors=lenient,
         truncate_ragged_lines=True,  # Only empty fields are left to cut.
         extra_columns="ignore",
         missing_columns="insert",  # An empty row may be short.

@@ -1,11 +1,9 @@
-"""Delimited text as plain records. clevercsv finds the delimiter, and the csv module takes off the quotes."""
+"""Delimited text as plain records. clevercsv finds the delimiter, and the quotes are then taken off."""
 
 from __future__ import annotations
 
 import csv
-import io
 import re
-from array import array
 from dataclasses import dataclass
 from statistics import mode
 
@@ -14,14 +12,13 @@ import numpy as np
 from separatrix.common.errors import Invalid
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Integers
+from separatrix.tables.formats.delimited_lines import UNIT, Quoting, survey, unquote
 from separatrix.tables.libraries import clevercsv, pl
 from separatrix.tables.parsing.cells import key
 from separatrix.tables.parsing.na import quotes_all_text
 from separatrix.tables.source import Source
 from separatrix.tables.table import folded
 
-UNIT = "\x1f"  # The ASCII unit separator, which ordinary text never contains.
-_MARK = "\x1e"  # A field that starts with this is not quoted, whatever follows. Inside quotes it has no effect.
 _SNIFFED_BYTES = 3_000  # clevercsv takes longer over 30 kB than polars does over 3 MB.
 _SAMPLE_BYTES = 30_000
 _NUMBER = r"(?:[+-]?[\d.]+(?:[eE][+-]?\d+)?|NA|nan|\?)"
@@ -142,20 +139,17 @@ def as_records(data: bytes, delimiter: str, source: Source) -> Records:
     quote = "'" if _has_single_quotes(data, separator, source) else '"'
     if separator != " " and quote.encode() not in data:
         return Records(data, separator)
-    reserve("Splitting the text", 4 * len(data) + 8 * data.count(b"\n"))
+    reserve("Splitting the text", 4 * len(data) + 8 * (height := survey(data, separator)[0]))
     if len(data) < _SAMPLE_BYTES and len(lines := data.decode(errors="ignore").rstrip().split("\n")) == 2:
         data = f'""{separator}'.encode() + data if _is_one_named_row(lines, delimiter) else data
-    data = re.sub(rb"\n +(?=\n)", b"\n", data)  # The csv module would read such a line as an empty cell.
-    s = re.escape(separator)
-    end = rf" *(?:{s}|$)"
-    inside = rf'(?:[^"{s}\n]++|"")*+"'
-    # Mark an opening quote as literal if its field goes on after the closing quote, or, between tabs, if it has none.
-    is_text = f"(?!{inside}{end})" if _has_whole_lines(data, separator) else f"(?={inside}(?!{end}))"
-    data = re.sub(rf'(?m)"(?<![^{s}\n ]"){is_text}'.encode(), f'{_MARK}"'.encode(), data)
-    data = re.sub(rf"(?m){quote} +(?={s}|$)".encode(), quote.encode(), data) if separator != " " else data
-    if not source.expected and quotes_all_text(data[:_SAMPLE_BYTES].decode(errors="ignore")):
-        data = re.sub(rf"(?m)NA(?<![^{s}\n]NA)(?={s}|$)".encode(), f"{_MARK}NA".encode(), data)
-    return _unquoted(data, separator, quote, keep_multiline=bool(source.expected and source.expected.included))
+    quoting = Quoting(
+        ord(separator),
+        ord(quote),
+        escape=ord("\\") if quote == "'" and b"\\'" in data else -1,  # Weka escapes an apostrophe with a backslash.
+        has_whole_lines=_has_whole_lines(data, separator),
+        na_is_empty=not source.expected and quotes_all_text(data[:_SAMPLE_BYTES].decode(errors="ignore")),
+    )
+    return _unquoted(data, quoting, height, keep_multiline=bool(source.expected and source.expected.included))
 
 
 def _has_single_quotes(data: bytes, separator: str, source: Source) -> bool:
@@ -172,8 +166,9 @@ def _has_single_quotes(data: bytes, separator: str, source: Source) -> bool:
     field = rf"""{padding}(?:{quoted}{padding}|[^'" {s}][^{s}]*)?"""
     is_whole = line.str.contains(f"^{field}(?:{s}{field})*$")
     found = pl.scan_lines(data).filter(line.str.contains(rf"""(^|{s}) *['"]""")).select(is_whole)
-    flags = found.collect(engine="streaming").to_series()
-    return len(flags) > 0 and flags.all()
+    if not found.head(1).collect(engine="streaming").to_series().any():  # The first such line usually settles it.
+        return False
+    return found.collect(engine="streaming").to_series().all()
 
 
 def _has_whole_lines(data: bytes, separator: str) -> bool:
@@ -185,35 +180,18 @@ def _has_whole_lines(data: bytes, separator: str) -> bool:
     return counts.filter(counts.cum_sum() > 0).n_unique() <= 1
 
 
-def _unquoted(data: bytes, separator: str, quote: str, *, keep_multiline: bool) -> Records:
-    reader = csv.reader(
-        map(bytes.decode, io.BytesIO(data)),
-        delimiter=separator,
-        quotechar=quote,
-        escapechar="\\" if quote == "'" and b"\\'" in data else None,  # Weka escapes an apostrophe with a backslash.
-        skipinitialspace=True,
-        strict=quote == '"',
-    )
-    output = io.BytesIO()
-    starts = array("q")
-    multiline = {}
-    start = 1
-    try:
-        for fields in reader:
-            if fields:
-                record = UNIT.join(fields)
-                if _MARK in record:
-                    record = UNIT.join("" if field == f"{_MARK}NA" else field for field in fields).replace(_MARK, "")
-                if keep_multiline and "\n" in record:
-                    multiline[start] = record.split(UNIT)
-                # A lone "" is a row with an empty cell, which must not turn into a blank line.
-                output.write((record or UNIT).replace("\n", " ").encode() + b"\n")
-                starts.append(start)
-            start = reader.line_num + 1
-    except csv.Error as error:
+def _unquoted(data: bytes, quoting: Quoting, height: int, *, keep_multiline: bool) -> Records:
+    text = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)
+    output = np.empty(len(text), np.uint8)
+    lines = np.empty(height, np.int64)
+    size, count = unquote(text, quoting, output, lines)
+    if size < 0:
         raise Invalid(
             "unbalanced_quote",
-            f"Line {start} opens a quote that does not close at the end of a field. "
+            f"Line {lines[count]} opens a quote that does not close at the end of a field. "
             'Close it, and write a quote inside quotes as "".',
-        ) from error
-    return Records(output.getvalue(), UNIT, np.array(starts), multiline)
+        )
+    data = output[:size].tobytes()
+    records = zip(lines.tolist(), data.decode().split("\n"), strict=False) if keep_multiline and b"\r" in data else ()
+    multiline = {line: record.replace("\r", "\n").split(UNIT) for line, record in records if "\r" in record}
+    return Records(data.replace(b"\r", b" "), UNIT, lines[:count], multiline)

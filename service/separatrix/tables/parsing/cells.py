@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable
 
 from separatrix.common.errors import Invalid, quoted
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.dates import parse_dates, parse_dates_alone
+from separatrix.tables.parsing.distinct import Distinct
 from separatrix.tables.parsing.numbers import (
     Evidence,
     Parsed,
@@ -57,6 +59,11 @@ def key(value: object) -> str:
     if whole := WHOLE.fullmatch(text):
         return str(int(whole[1]))
     return text.casefold().removesuffix(".") if len(text) > 1 else text
+
+
+def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
+    """Return the most common spelling for each key. Ties do not depend on the order of the rows."""
+    return {key(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
 
 
 def read_numbers(cells: pl.Series, reading: Reading, columns: int = 1) -> Parsed:
@@ -122,17 +129,19 @@ def _numbers_by(conventions: Conventions, table: Table, cells: pl.Series) -> Par
 
 def days(table: Table, name: str, usual_order: DateOrder | None, as_written: bool = False) -> pl.Series:
     complaint = "has two readings"
+    written, codes, _ = distinct_texts(table, name)
     if conventions := _binding(table):
         given = table.overrides.date_order
         order = given if given and given != conventions.overrides.date_order else usual_order
-        parsed = parse_dates_alone(texts(table, name), order, as_written)
+        parsed = parse_dates_alone(written, order, as_written)
         complaint = f"is not in the column's order, {order}" if order else complaint
     else:
-        parsed = parse_dates(texts(table, name), table.reading.date_order or usual_order, as_written)
+        parsed = parse_dates(written, table.reading.date_order or usual_order, as_written)
     remedy = "Send date_order=day_first or date_order=month_first with the file, or write the year first"
-    refuse(table, name, parsed.ambiguous, "ambiguous_date", f"{complaint}. {remedy}")
-    refuse_odd(table, name, parsed.values, "a date")
-    return parsed.values
+    refuse(table, name, parsed.ambiguous.gather(codes), "ambiguous_date", f"{complaint}. {remedy}")
+    values = parsed.values.gather(codes)
+    refuse_odd(table, name, values, "a date")
+    return values
 
 
 def number_columns(table: Table, names: list[str]) -> list[pl.Series]:
@@ -148,7 +157,9 @@ def date_columns(table: Table, orders: dict[str, DateOrder | None], as_written: 
     """Return `days` for each column. Short columns of year-first dates are read together, for speed."""
 
     def year_first(stack: pl.Series) -> pl.Series:
-        return parse_dates(stack.set(~stack.str.contains(r"^\d{4}").fill_null(False), None), None, as_written).values
+        written, codes, _ = Distinct.of(stack)
+        written = written.set(~written.str.contains(r"^\d{4}").fill_null(False), None)
+        return parse_dates(written, None, as_written).values.gather(codes)
 
     plain = _read_together(table, list(orders), year_first)
     return [plain[name] if name in plain else days(table, name, order, as_written) for name, order in orders.items()]
@@ -177,6 +188,14 @@ def texts(table: Table, name: str) -> pl.Series:
     return cells.replace({text: text_of(float(text)) for text in fractions})
 
 
+def distinct_texts(table: Table, name: str) -> Distinct:
+    """Return the distinct `texts` of a column. The table keeps them for the next step that asks."""
+    reading = name, table.conventions.missing.keys if table.conventions else frozenset()
+    if reading not in table.distinct:
+        table.distinct[reading] = Distinct.of(texts(table, name))
+    return table.distinct[reading]
+
+
 def as_text(cells: pl.Series) -> pl.Series:
     """Return the cells as text, with whole numbers written without a fraction."""
     return cells.cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells.cast(pl.String)
@@ -189,8 +208,9 @@ def refuse_odd(table: Table, name: str, values: pl.Series, kind: str) -> None:
             "Correct or empty the cell. When training, you can also name it in missing_values, "
             "leave the column out with ignore, or set its type in types"
         )
-        odd = values.is_null() & ~is_gap(table.cells(name))
-        refuse(table, name, odd, "odd_cell", f"is not {kind}. {remedy}")
+        cells = table.cells(name)
+        if values.null_count() > cells.null_count():
+            refuse(table, name, values.is_null() & ~is_gap(cells), "odd_cell", f"is not {kind}. {remedy}")
 
 
 def refuse(table: Table, name: str, marked: pl.Series, code: str, complaint: str) -> None:

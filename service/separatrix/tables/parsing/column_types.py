@@ -15,6 +15,7 @@ from separatrix.common.schema import Integers, Notice
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import key, read_numbers
 from separatrix.tables.parsing.dates import could_be_dates, evident_order
+from separatrix.tables.parsing.distinct import Distinct
 from separatrix.tables.parsing.kinds import (
     MEASURE_START,
     are_joined_words,
@@ -26,7 +27,6 @@ from separatrix.tables.parsing.kinds import (
 from separatrix.tables.parsing.na import without_na
 from separatrix.tables.parsing.numbers import ERROR_CELLS, evident_decimal, is_gap
 from separatrix.tables.parsing.repeated_headers import without_repeated_headers
-from separatrix.tables.parsing.spellings import coded
 from separatrix.tables.parsing.stacking import map_text, stacked, text_stacks, unstacked
 from separatrix.tables.parsing.truths import are_truths
 from separatrix.tables.parsing.words import word_counts
@@ -56,22 +56,22 @@ def typed_table(
     declared = declared or {}
     if not len(lines):
         raise Invalid("no_rows", "The file has no rows of data. If its only line is data, send header=false.")
-    columns = map_text(tidy, columns)
+    columns, gaps = _tidied(columns)
     columns = [c for c in columns if c.null_count() < len(c) or not c.name.startswith("Unnamed: ")]
     warnings: list[Notice] = []
     # An older model, which did not record how its file was read, may have an error cell as a category.
-    if not source.expected or source.expected.reading:
+    if not gaps.isdisjoint(ERROR_CELLS) and (not source.expected or source.expected.reading):
         columns, warnings = _without_error_cells(columns)
     if reading.format in ("delimited", *SPREADSHEETS) and reading.header:
         columns, lines, repeats = without_repeated_headers(columns, lines, source)
         warnings += repeats
-    if reading.format in ("delimited", "json", "jsonl", *SPREADSHEETS):
+    if "NA" in gaps and reading.format in ("delimited", "json", "jsonl", *SPREADSHEETS):
         columns = without_na(columns, source)
     if reading.format in ("delimited", *SPREADSHEETS) and _ends_with_totals(columns):
         message = f"The last row, number {lines[-1]} in the file, holds totals and was left out."
         warnings.append(Notice(code="totals_left_out", message=message))
         columns, lines = [cells[:-1] for cells in columns], lines[:-1]
-    stacks = {tuple(group): stacked([columns[at] for at in group]) for group in text_stacks(columns, declared)}
+    stacks = {tuple(group): stacked([columns[at] for at in group]) for group in text_stacks(columns, declared, SAMPLE)}
     written = (_sample(cells, _flags(cells.is_not_null(), len(group)))[0] for group, cells in stacks.items())
     evidence = pl.concat([pl.Series(dtype=pl.String), *written]).unique()
     dates = evidence.filter(could_be_dates(evidence))
@@ -88,7 +88,7 @@ def typed_table(
     ]
     if not source.expected:  # Otherwise the model has the types.
         for group, stack in stacks.items():
-            found = _typed([columns[at] for at in group], stack, reading, source, decimals)
+            found = _typed([columns[at] for at in group], _marked(stack, gaps), reading, source, decimals)
             for at, pair in zip(group, found, strict=True):
                 typed[at] = pair
         for cells, column in typed:
@@ -110,7 +110,7 @@ def retyped(table: Table) -> Table:
     decimals = dict(table.decimals)
     for positions in text_stacks(changed, set(table.declared)):
         group = [changed[at] for at in positions]
-        for cells, column in _typed(group, stacked(group), table.reading, Source(), decimals):
+        for cells, column in _typed(group, is_gap(stacked(group)), table.reading, Source(), decimals):
             columns[cells.name] = column | {"type": "category"} if _are_codes(cells) else column
     part = table.part
     if part:
@@ -143,11 +143,22 @@ def _ends_with_totals(columns: list[pl.Series]) -> bool:
     return bool(_TOTAL.fullmatch(word)) and (cells == word).sum() == 1
 
 
-def tidy(cells: pl.Series) -> pl.Series:
-    if cells.dtype != pl.String:
-        return cells
-    cells = cells.str.strip_chars()
-    return cells.set(cells == "", None)
+def _tidied(columns: list[pl.Series]) -> tuple[list[pl.Series], set[str]]:
+    """Trim the text cells, and make blank ones null. Also return every spelling of a gap that is among them."""
+    gaps: set[str] = set()
+
+    def tidy(cells: pl.Series) -> pl.Series:
+        written, codes, _ = Distinct.of(cells)
+        values = written.str.strip_chars()
+        values = values.set(values == "", None)
+        gaps.update(values.filter(is_gap(values)).drop_nulls().unique().to_list())
+        return cells if values.equals(written) else values.gather(codes)
+
+    return map_text(tidy, columns), gaps
+
+
+def _marked(cells: pl.Series, gaps: set[str]) -> pl.Series:
+    return cells.is_in(list(gaps)).fill_null(True) if gaps else cells.is_null()
 
 
 def _flags(marked: pl.Series, columns: int) -> NDArray[np.bool_]:
@@ -166,16 +177,18 @@ def _sample(stack: pl.Series, present: NDArray[np.bool_]) -> tuple[pl.Series, li
 
 
 def _typed(
-    columns: list[pl.Series], stack: pl.Series, reading: Reading, source: Source, decimals: dict[str, Decimal]
+    columns: list[pl.Series], marked: pl.Series, reading: Reading, source: Source, decimals: dict[str, Decimal]
 ) -> Iterator[tuple[pl.Series, Column]]:
-    """Yield each text column and its description, as numbers if it has only numbers. `stack` is the columns stacked.
+    """Yield each text column and its description, as numbers if it has only numbers.
 
+    `marked` flags the gaps of the stacked columns.
     A column of numbers whose decimal mark is not the file's, or in which commas group digits, is added to `decimals`.
     """
-    gaps = _flags(is_gap(stack), len(columns))
-    kinds = list(_kinds(*_sample(stack, ~gaps), reading))
-    numeric = [at for at, kind in enumerate(kinds) if kind == "number"]
-    numbers = dict(zip(numeric, _as_numbers([columns[at] for at in numeric], reading, decimals), strict=True))
+    gaps = _flags(marked, len(columns))
+    kinds = list(_kinds(*_sample(stacked(columns), ~gaps), reading))
+    numeric = [cells for cells, kind in zip(columns, kinds, strict=True) if kind == "number"]
+    groups = ([numeric[at] for at in positions] for positions in text_stacks(numeric))
+    numbers = {values.name: values for group in groups for values in _as_numbers(group, reading, decimals)}
     for at, (cells, kind) in enumerate(zip(columns, kinds, strict=True)):
         if kind == "time" and cells.str.contains(_BEYOND_A_DAY).any():  # The sample may have missed these.
             kind = "duration"
@@ -185,16 +198,14 @@ def _typed(
             missing > cells.null_count() and (source.earlier or gaps[at].all())
         )
         # If a cell is unreadable, keep the text so that the error message can quote it.
-        values = numbers.get(at)
+        values = numbers.get(cells.name)
         if values is not None and not is_unsettled and values.null_count() == missing:
             cells = values
         yield cells, described(cells.name, kind, missing)
 
 
-def _as_numbers(columns: list[pl.Series], reading: Reading, decimals: dict[str, Decimal]) -> Iterator[pl.Series | None]:
-    """Yield the numbers of each column, or None if a float would lose some of their digits."""
-    if not columns:
-        return
+def _as_numbers(columns: list[pl.Series], reading: Reading, decimals: dict[str, Decimal]) -> Iterator[pl.Series]:
+    """Yield the numbers of each column, unless a float would lose some of their digits."""
     stack = stacked(columns)
     parsed = read_numbers(stack, reading, len(columns))
     is_inexact = _flags(stack.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}"), len(columns))
@@ -203,7 +214,8 @@ def _as_numbers(columns: list[pl.Series], reading: Reading, decimals: dict[str, 
         mark = parsed.marks.get(at, reading.decimal)
         if mark and (mark != reading.decimal or (mark == "." and has_commas[at].any())):
             decimals[values.name] = mark
-        yield None if is_inexact[at].any() else values
+        if not is_inexact[at].any():
+            yield values
 
 
 def _are_codes(numbers: pl.Series) -> bool:
@@ -214,8 +226,7 @@ def _are_codes(numbers: pl.Series) -> bool:
 
 def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[ColumnType]:
     """Yield the type of each column, judged from its span of the sample."""
-    values = sample.unique()  # Categories repeat, so each value is examined once.
-    codes = coded(sample, {value: at for at, value in enumerate(values.to_list())})
+    values, codes, _ = Distinct.of(sample)  # Categories repeat, so each value is examined once.
     parsed = read_numbers(values, reading)
     is_numeric = (parsed.values.is_not_null() | parsed.ambiguous).to_numpy()[codes]
     is_whole = values.str.contains(r"^[+-]?\d+$").to_numpy()[codes]

@@ -106,6 +106,8 @@ def evident_decimal(cells: pl.Series) -> Decimal | None:
     cells = cells.filter(cells.str.contains("[.,．，]"))
     if cells.is_empty():
         return None
+    if cells.str.contains(r"^-?[0-9]{1,15}\.[0-9]+$").all():  # Of these, only the likes of 1.234 have two readings.
+        return None if cells.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$").all() else "."
     return _evident(*_both_ways(cells))
 
 

@@ -8,6 +8,7 @@ from separatrix.common.errors import Invalid
 from separatrix.common.schema import Integers, Notice
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import as_text
+from separatrix.tables.parsing.distinct import Distinct
 from separatrix.tables.source import Source
 
 _MARKS = "# \ufeff"
@@ -23,7 +24,8 @@ def without_repeated_headers(
     if len(named) < 2 or not words or (source.expected and not source.expected.reading):
         return columns, lines, []
     names = _spelling(pl.Series([cells.name for cells in named]))
-    rows = _spelling(words[0]).is_in(names.implode()).arg_true()
+    values, codes, _ = Distinct.of(words[0])
+    rows = _spelling(values).is_in(names.implode()).gather(codes).arg_true()
     for cells in named:
         if not len(rows):
             break

@@ -9,15 +9,20 @@ from separatrix.tables.libraries import pl
 _STACK_CELLS = 100_000
 
 
-def text_stacks(columns: list[pl.Series], skipped: Container[str] = ()) -> Iterator[list[int]]:
-    """Yield the positions of the text columns, in groups to stack. All columns must have the same length."""
+def text_stacks(
+    columns: list[pl.Series], skipped: Container[str] = (), most_rows: int = _STACK_CELLS
+) -> Iterator[list[int]]:
+    """Yield the positions of the text columns, in groups to stack. All columns must have the same length.
+
+    Work that looks at only `most_rows` cells of each column gets larger groups.
+    """
     positions = [at for at, cells in enumerate(columns) if cells.dtype == pl.String and cells.name not in skipped]
-    size = 1 + _STACK_CELLS // (1 + len(columns[0])) if columns else 1
+    size = 1 + _STACK_CELLS // (1 + min(len(columns[0]), most_rows)) if columns else 1
     return (positions[start : start + size] for start in range(0, len(positions), size))
 
 
 def stacked(columns: list[pl.Series]) -> pl.Series:
-    return pl.concat(columns, rechunk=len(columns) > 1)
+    return pl.concat(columns, rechunk=len(columns) > 1 and len(columns) * len(columns[0]) <= 2 * _STACK_CELLS)
 
 
 def unstacked(cells: pl.Series, like: list[pl.Series]) -> list[pl.Series]:
@@ -35,5 +40,7 @@ def map_text(change: Callable[[pl.Series], pl.Series], columns: list[pl.Series])
     changed: dict[int, pl.Series] = {}
     for positions in text_stacks(columns):
         group = [columns[at] for at in positions]
-        changed.update(zip(positions, unstacked(change(stacked(group)), group), strict=True))
+        stack = stacked(group)
+        if (new := change(stack)) is not stack:
+            changed.update(zip(positions, unstacked(new, group), strict=True))
     return [changed.get(at, cells) for at, cells in enumerate(columns)]
