@@ -22,6 +22,7 @@ from separatrix.learning.parallel import CORES
 from separatrix.learning.problem import Problem
 from separatrix.model.drift.loops import warm_loops
 from separatrix.tables.formats.delimited_lines import warm_splitting
+from separatrix.tables.formats.libsvm_lines import warm_scanning
 from separatrix.tables.parsing.distinct import warm_numbering
 from separatrix.tables.writing import Fields, written
 
@@ -46,6 +47,7 @@ def warm_prediction() -> None:
 def warm_training() -> None:
     for step in [*WARMING_STEPS, warm_splitting, warm_numbering]:
         step()
+    warm_scanning()
     for X in np.eye(2), sparse.csr_array(np.eye(2)):
         totals_of(np.zeros(2), 2.0, Problem.of(X, [0, 1]))
 
