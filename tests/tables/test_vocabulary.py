@@ -33,8 +33,10 @@ def test_a_growing_vocabulary_finds_what_a_dictionary_finds(seed):
         assert table.positions_of(Vocabulary.of(sought)).tolist() == [known.get(word, -1) for word in sought]
 
 
+@pytest.mark.parametrize("room", [5, 10_000])
 @pytest.mark.parametrize("multiplier", [1, 0x2545F4914F6CDD1D])
-def test_texts_are_split_and_counted_even_if_their_hashes_collide(monkeypatch, multiplier):
+def test_texts_are_split_and_counted_even_if_their_hashes_collide(monkeypatch, multiplier, room):
+    monkeypatch.setattr(vocabulary, "_USUAL_DISTINCT", room)
     monkeypatch.setattr(vocabulary, "_MULTIPLIER", multiplier)
     rng = random.Random(0)
     texts = [None, "", " , ", *(", ".join(random_words(rng, rng.randrange(30))) for _ in range(100)), None]

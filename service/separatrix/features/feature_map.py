@@ -25,7 +25,6 @@ from separatrix.features.sentinels import as_nan
 from separatrix.features.statistics import ColumnStatistics
 from separatrix.limits import Limits
 from separatrix.tables.parsing.cells import texts
-from separatrix.tables.parsing.vocabulary import Words
 from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, Conventions, Table
 
@@ -206,18 +205,18 @@ class FeatureMap(Schema):
             {} if self.is_numeric else {j: reader for j, reader in enumerate(self.readers) if isinstance(reader, Text)}
         )
 
-    def encode(self, table: Table, limits: Limits, *, quote: bool = True, split: Mapping[str, Words] = {}) -> Encoded:
+    def encode(self, table: Table, limits: Limits, *, quote: bool = True) -> Encoded:
         """Encode a table that has every column of this map, under its exact name.
 
-        Warnings that will be stored with a model must not `quote` the cells. `split` is as in `Text.read_bags`.
+        Warnings that will be stored with a model must not `quote` the cells.
         """
         texts = partial(self._texts, table) if quote and not self.is_numeric else None
-        return self.expand(self.read(table, limits, split), texts=texts)
+        return self.expand(self.read(table, limits), texts=texts)
 
     def _texts(self, table: Table, j: int, rows: slice) -> list[str | None]:
         return texts(including(table, [self.columns[j]]), self.columns[j])[rows].to_list()
 
-    def read(self, table: Table, limits: Limits, split: Mapping[str, Words] = {}) -> Cells:
+    def read(self, table: Table, limits: Limits) -> Cells:
         if table.matrix_names != self.columns:
             table = including(table, self.columns)
         if table.matrix is not None and self.is_numeric:
@@ -225,7 +224,7 @@ class FeatureMap(Schema):
         table = table.under(self.conventions)
         self.admit(len(table), limits)
         values = _side_by_side(read_columns(table, self.readers))
-        return self.cells(values, Text.read_bags(table, list(self.text_readers.values()), split))
+        return self.cells(values, Text.read_bags(table, list(self.text_readers.values())))
 
     def read_matrix(self, X: Matrix, limits: Limits) -> Cells:
         """Return the cells of `X`, whose columns are in this map's order. The map must have only plain numbers."""

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self, TypeVar
 
@@ -138,15 +138,6 @@ class Novelty:
         return cls(Growth(values=values, idf=idf, latest=_latest(feature_map, parts)), bool(unseen), warnings)
 
 
-def with_words(feature_map: FeatureMap, labelled: Labelled) -> Labelled:
-    """Split a small batch's text once, both for finding its new words and for encoding it."""
-    readers = feature_map.text_readers.values()
-    if not readers:
-        return labelled
-    words = Text.split_if_small(including(labelled.used, [reader.column for reader in readers]), readers)
-    return replace(labelled, words=words) if words else labelled
-
-
 def _latest(feature_map: FeatureMap, parts: Iterable[Labelled]) -> dict[str, float]:
     """Return the new end of each trend that has later rows. A row more than a span ahead may be mistyped."""
     trends = feature_map.design.trends
@@ -175,10 +166,7 @@ def _unknown_values(readers: dict[str, Category | Text], parts: Iterable[Labelle
     for labelled in parts if readers else []:
         used = including(labelled.used, readers)
         for column, reader in readers.items():
-            if isinstance(reader, Text) and column in labelled.words:
-                counts[column].update(reader.count_unknown_in([labelled.words[column]]))
-            else:
-                counts[column].update(reader.count_unknown(used))
+            counts[column].update(reader.count_unknown(used))
     return counts
 
 

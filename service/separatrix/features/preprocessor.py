@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -20,7 +20,6 @@ from separatrix.features.matching import by_index, by_name, by_position
 from separatrix.features.readers import Category
 from separatrix.limits import Limits
 from separatrix.tables.parsing import cells
-from separatrix.tables.parsing.vocabulary import Words
 from separatrix.tables.source import Expected
 from separatrix.tables.sparse_columns import counted_indices, indices_of
 from separatrix.tables.table import Table
@@ -51,7 +50,6 @@ class Labelled:
     rows: Integers
     weights: Floats
     warnings: list[Notice]
-    words: dict[str, Words] = field(default_factory=dict)  # These text columns of `used` are already split.
 
     @cached_property
     def used(self) -> Table:
@@ -222,7 +220,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
                 f"classes {listed(self.classes)}. Declare every class in classes when the model is made.",
             )
         limits.check("max_cells", len(rows) * len(self.positive_classes), "Rows times classes")
-        encoded = self.feature_map.encode(labelled.used, limits, quote=quote, split=labelled.words)
+        encoded = self.feature_map.encode(labelled.used, limits, quote=quote)
         rows = rows + table.part.first_row if table.part else rows
         warnings = table.warnings + labelled.warnings + encoded.warnings
         return Examples(encoded.X, encoded.cells, classes, labelled.weights, rows, warnings)

@@ -16,7 +16,7 @@ from separatrix.common.schema import Integers, Notice
 from separatrix.datasets.dataset import EncodedDataset, PartitionSizes, encode_labelled
 from separatrix.datasets.overflow import column_blamed
 from separatrix.datasets.parts import Parts
-from separatrix.features.growth import Novelty, blank_rows, with_words
+from separatrix.features.growth import Novelty, blank_rows
 from separatrix.features.preprocessor import Labelled
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.fit import Fit, fit, overflow_refused
@@ -71,7 +71,6 @@ def add_features(
         grown = GrownModel(model, novelty.growth)
         return novelty, grown, tables.map(partial(grown.preprocessor.labelled, target=target))
     labelled = tables.map(partial(preprocessor.labelled, target=target))
-    labelled = labelled.map(partial(with_words, preprocessor.feature_map))
     rows = (model.snapshot.statistics or model.snapshot.training).rows
     novelty = Novelty.of_values(preprocessor, labelled, limits, max(1, rows))
     return novelty, GrownModel(model, novelty.growth), labelled

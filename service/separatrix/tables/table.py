@@ -18,6 +18,7 @@ from separatrix.common.schema import Integers, Matrix, Notice, Schema
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.distinct import Distinct
 from separatrix.tables.parsing.missing import MissingValues
+from separatrix.tables.parsing.vocabulary import Words
 
 BasicType = Literal["number", "category", "text", "date"]
 # These refine a basic type. The API shows the basic one as a column's `type`, and the finer one as its `kind`.
@@ -145,6 +146,7 @@ class Table:
     conventions: Conventions | None = None  # Those of the reading model. If None, formats are inferred from the cells.
     verbatim: dict[str, list[Any]] = field(default_factory=dict)  # The included columns, as they were written.
     distinct: dict[object, Distinct] = field(default_factory=dict, init=False)  # `cells.distinct_texts` fills this.
+    words: dict[object, list[Words]] = field(default_factory=dict, init=False)  # Kept from counting until encoding.
 
     def under(self, conventions: Conventions | None) -> Self:
         """Return the table as it is read by these conventions. Unlike `replace`, this keeps the index of names."""
@@ -238,6 +240,8 @@ class Table:
         return replace(self, frame=frame, lines=self.lines[rows], matrix=matrix, verbatim=verbatim)
 
     def renamed(self, names: list[str]) -> Self:
+        if names == self.names:
+            return self
         inside = names[len(self.matrix_names) :]
         return replace(
             self,

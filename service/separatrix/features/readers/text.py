@@ -1,11 +1,10 @@
 """Free text is read as a bag of the words that its vocabulary has."""
 
 import math
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Literal, Self
 
 import numpy as np
@@ -21,8 +20,8 @@ from separatrix.tables.parsing.words import words
 from separatrix.tables.table import Table
 
 MOST_WORDS = 20_000
-_BATCH_CHARACTERS = 200_000
-_BYTES_PER_CHARACTER = 60  # Splitting ASCII text takes this much memory at worst, and Chinese three times as much.
+_BATCH_CHARACTERS = 2_000_000
+_BYTES_PER_CHARACTER = 20  # Splitting ASCII text takes this much memory at worst, and Chinese three times as much.
 _KEPT_BYTES_PER_CHARACTER = 10  # The bags and the features made from them take about this much.
 
 
@@ -40,11 +39,8 @@ class Text(Reader):
 
     def count_unknown(self, table: Table) -> Counter[str]:
         """Count the rows that have each word that the vocabulary lacks."""
-        return self.count_unknown_in(map(words, _batches(_texts(table, self.column))))
-
-    def count_unknown_in(self, batches: Iterable[Words]) -> Counter[str]:
         counts = Counter[str]()
-        for found in batches:
+        for found in _split(table, self.column):
             is_new = self.vocabulary.positions_of(found.distinct) < 0
             rows = found.document_counts[is_new].tolist()
             counts.update(dict(zip(found.distinct.words_where(is_new), rows, strict=True)))
@@ -85,42 +81,40 @@ class Text(Reader):
 
     def bags(self, texts: Sequence[str | None]) -> Bags:
         """Return a bag for each text, with the count of each word that the vocabulary has."""
-        return Bags.joined([self._bags(words(batch)) for batch in _batches(texts)])
+        return Bags.joined(list(map(self._bags, _words_of(texts))))
 
     @classmethod
-    def split_if_small(cls, table: Table, readers: Iterable[Self]) -> dict[str, Words]:
-        """Return the words of each reader's column, or nothing if the table is too large to split at once."""
-        if table.nbytes > _BATCH_CHARACTERS:
-            return {}
-        return {reader.column: words(_texts(table, reader.column)) for reader in readers}
-
-    @classmethod
-    def read_bags(cls, table: Table, readers: Sequence[Self], split: Mapping[str, Words]) -> list[Bags]:
-        """Return the bags of each reader's column. `split` has the words of any columns that are already split."""
+    def read_bags(cls, table: Table, readers: Sequence[Self]) -> list[Bags]:
+        """Return the bags of each reader's column."""
         as_stored = table.under(None)  # The size alone needs no search for missing values.
         size = sum(as_stored.cells(reader.column).estimated_size() for reader in readers)
         reserve("Splitting the text into words", _KEPT_BYTES_PER_CHARACTER * size)
-        return [
-            reader._bags(split[reader.column]) if reader.column in split else reader.bags(_texts(table, reader.column))
-            for reader in readers
-        ]
+        return [Bags.joined(list(map(reader._bags, _split(table, reader.column, keep=False)))) for reader in readers]
 
     def _bags(self, found: Words) -> Bags:
         positions = self.vocabulary.positions_of(found.distinct)
-        keys = found.texts << 32 | positions.take(found.numbers)  # An unknown word has the key -1.
+        keys = found.texts.astype(np.int64) << 32 | positions.take(found.numbers)  # An unknown word has the key -1.
         keys.sort()
         bags = Bags(np.zeros(found.text_count + 1, np.int64), np.empty(len(keys), np.int32), np.zeros(len(keys)))
         stored = _count_runs(keys, *bags)
         return Bags(bags.ends, bags.words[:stored], bags.weights[:stored])
 
 
-def _batches(texts: Sequence[str | None]) -> list[Sequence[str | None]]:
-    """Cut the texts into runs of about `_BATCH_CHARACTERS`, so that their words are never all held at once."""
-    if len(texts) + sum(map(len, filter(None, texts))) <= _BATCH_CHARACTERS:
-        return [texts]
-    ends = list(accumulate([len(text) + 1 if text else 1 for text in texts], initial=0))
-    cuts = {bisect_left(ends, characters) for characters in range(_BATCH_CHARACTERS, ends[-1], _BATCH_CHARACTERS)}
-    return [texts[start:stop] for start, stop in pairwise([0, *sorted(cuts - {len(texts)}), len(texts)])]
+def _words_of(texts: Sequence[str | None]) -> list[Words]:
+    """Split the texts in batches of about `_BATCH_CHARACTERS`, which bounds the memory that splitting takes."""
+    filled = [text or "" for text in texts]
+    total = len(texts) + sum(map(len, filled))
+    cuts = [0, len(texts)]
+    if total > _BATCH_CHARACTERS:
+        ends = np.cumsum(np.fromiter(map(len, filled), np.int64, len(texts)) + 1)
+        cuts = sorted({*cuts, *(1 + ends.searchsorted(range(_BATCH_CHARACTERS, total, _BATCH_CHARACTERS))).tolist()})
+
+    def split(batch: list[str]) -> Words:
+        size = sum(map(len, batch)) * (1 if all(map(str.isascii, batch)) else 3)
+        reserve("Splitting the text into words", _KEPT_BYTES_PER_CHARACTER * total + _BYTES_PER_CHARACTER * size)
+        return words(batch)
+
+    return [split(filled[start:stop]) for start, stop in pairwise(cuts)]
 
 
 @compiled
@@ -137,10 +131,11 @@ def _count_runs(keys: Integers, ends: Integers, positions: Integers, counts: Flo
     return stored
 
 
-def _texts(table: Table, column: str) -> list[str | None]:
-    texts = cells.texts(table, column).to_list()
-    total = sum(map(len, filter(None, texts)))
-    longest = max(filter(None, texts), key=len, default="")
-    longest_batch = min(total, _BATCH_CHARACTERS + len(longest)) * (1 if longest.isascii() else 3)
-    reserve("Splitting the text into words", _KEPT_BYTES_PER_CHARACTER * total + _BYTES_PER_CHARACTER * longest_batch)
-    return texts
+def _split(table: Table, column: str, keep: bool = True) -> list[Words]:
+    """Return the words of a column, in batches. With `keep`, the table holds them for the next call."""
+    key = column, table.conventions.missing.keys if table.conventions else frozenset()
+    batches = table.words.pop(key, None) or _words_of(cells.texts(table, column).to_list())
+    if keep:
+        table.words[key] = batches
+        reserve("Keeping the words", sum(found.nbytes for kept in list(table.words.values()) for found in kept))
+    return batches

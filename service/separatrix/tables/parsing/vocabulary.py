@@ -15,6 +15,7 @@ _MULTIPLIER = secrets.randbits(62) | 1  # It is random so that nobody can choose
 # A word of up to 7 bytes is its own key, as one integer, so it is hashed and compared without a loop.
 _SHORT = 7
 _LONG_KEY = -1
+_USUAL_DISTINCT = 65_535
 
 
 class HashTable(NamedTuple):
@@ -79,12 +80,20 @@ class Words(NamedTuple):
         utf8 = np.frombuffer(joined, np.uint8)
         is_space = utf8 == _SPACE
         count = int(np.count_nonzero(is_space[1:] > is_space[:-1]))
-        table = _empty_table(len(utf8), count)
-        numbers, texts, document_counts, last_texts = np.empty((4, count), np.int64)
-        known = _number_words(utf8, lengths, table, numbers, texts, document_counts, last_texts)
-        starts = table.starts[: known + 1]
-        table = table._replace(utf8=table.utf8[: starts[-1]], starts=starts, keys=table.keys[:known])
-        return cls(Vocabulary(table), document_counts[:known], numbers, texts, len(lengths))
+        numbers, texts = np.empty((2, count), np.int32)
+        for room in min(count, _USUAL_DISTINCT), count:  # A small table stays in the processor's cache.
+            table = _empty_table(len(utf8), room)
+            document_counts, last_texts = np.empty((2, room), np.int64)
+            known = _number_words(utf8, lengths, table, numbers, texts, document_counts, last_texts)
+            if known >= 0:
+                break
+        starts = table.starts[: known + 1].copy()
+        table = table._replace(utf8=table.utf8[: starts[-1]].copy(), starts=starts, keys=table.keys[:known].copy())
+        return cls(Vocabulary(table), document_counts[:known].copy(), numbers, texts, len(lengths))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(each.nbytes for each in (*self.distinct.table[:-1], self.document_counts, self.numbers, self.texts))
 
 
 def _empty_table(size: int, words: int) -> HashTable:
@@ -161,7 +170,7 @@ def _number_words(
     document_counts: Integers,
     last_texts: Integers,
 ) -> int:
-    """Fill the empty `table` and the arrays of `Words`, and return the number of distinct words."""
+    """Fill the empty `table` and the arrays of `Words`. Return the number of distinct words, or -1 if too many."""
     count = known = at = 0
     for text, length in enumerate(lengths):
         end = at + length
@@ -173,6 +182,8 @@ def _number_words(
                 continue
             slot = _slot_of(table, key, word)
             if not table.slots[slot]:
+                if known == len(table.keys):
+                    return -1
                 for offset, byte in enumerate(word):
                     table.utf8[table.starts[known] + offset] = byte
                 table.starts[known + 1] = table.starts[known] + len(word)

@@ -30,9 +30,16 @@ def words(texts: Sequence[str | None]) -> Words:
     >>> found.distinct.words_where(found.document_counts > 0), found.numbers.tolist(), found.texts.tolist()
     (['win', '奖', '金', '奖金', '5'], [0, 1, 2, 3, 0, 4], [0, 0, 0, 0, 2, 2])
     """
-    encoded = [(text if text.isascii() else _normalised(text)).encode() if text else b"" for text in texts]
-    lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-    return Words.between_spaces(b" ".join([*encoded, b""]).translate(_SPACED), lengths)
+    filled = [text or "" for text in texts]
+    joined = " ".join([*filled, ""])
+    if joined.isascii():
+        utf8 = joined.encode()
+        lengths = map(len, filled)
+    else:
+        encoded = [(text if text.isascii() else _normalised(text)).encode() for text in filled]
+        utf8 = b" ".join([*encoded, b""])
+        lengths = map(len, encoded)
+    return Words.between_spaces(utf8.translate(_SPACED), np.fromiter(lengths, np.int64, len(texts)))
 
 
 def _normalised(text: str) -> str:
