@@ -33,7 +33,6 @@ except ImportError:
     BOOSTING = HistGradientBoostingClassifier()
 
 FILE = "-F file=@rows.csv"
-AS_CSV = "-H Accept:text/csv"
 READ = "import pandas as pd; X = pd.read_csv('rows.csv'); y = X.pop('label')"
 LOAD = "import pickle; peer = pickle.load(open('peer.pickle', 'rb'))"
 
@@ -77,21 +76,14 @@ FEATURES = [
         "peer.predict_proba(X)",
     ),
     Feature(
-        "predict to CSV",
-        f"/models/m/predict {FILE} {AS_CSV}",
-        "predict m rows.csv --csv",
-        "client.predict_csv('m', X)",
-        peer="P = peer.predict_proba(X); pd.DataFrame(P).assign(label=peer.classes_[P.argmax(axis=1)]).to_csv()",
-    ),
-    Feature(
         "explain to CSV",
-        f"/models/m/predict?explain=true {FILE} {AS_CSV}",
+        f"/models/m/predict?explain=true {FILE} -H Accept:text/csv",
         "predict m rows.csv --csv --explain",
         "client.predict_csv('m', X, explain=True)",
         peer="import numpy as np; E = peer[0].transform(X) * peer[1].coef_; top = np.argsort(-abs(E))[:, :3];"
         "names = pd.DataFrame(peer[0].get_feature_names_out()[top]);"
-        "pd.concat([E.sum(axis=1) + pd.Series(0, X.index), names, pd.DataFrame(np.take_along_axis(E, top))], axis=1)"
-        ".to_csv()",
+        "effects = pd.DataFrame(np.take_along_axis(E, top, axis=1));"
+        "pd.concat([names, effects], axis=1).assign(score=E.sum(axis=1)).to_csv()",
     ),
     Feature(
         "evaluate",
@@ -128,30 +120,28 @@ def execute(*command):
     assert done.returncode == 0, (command, done.stderr)
 
 
-def ways(feature, url, names):
-    """The work of each column of the table, or None where there is no such way."""
-    route, *arguments = feature.http.split()
-    in_process = [partial(exec, code, names) for code in (f"{READ}; {feature.peer}", feature.peer)]
-    in_fresh_process = partial(execute, sys.executable, "-c", f"{READ}; {LOAD}; {feature.peer}")
-    from_file, from_frame, from_nothing = [*in_process, in_fresh_process] if feature.peer else [None] * 3
-    return [
-        partial(execute, "curl", "-sS", "--fail", url + route, *arguments),
-        from_file,
-        partial(exec, feature.client, names),
-        partial(exec, feature.estimator, names) if feature.estimator else None,
-        from_frame,
-        partial(execute, sys.executable, "-m", "separatrix", *feature.command.split(), "--url", url),
-        from_nothing,
-        partial(pl.read_csv, "rows.csv") if FILE in feature.http else None,
-    ]
-
-
-def milliseconds(work):
+def seconds(work, *arguments):
     """Quick work is repeated, so that its first run does not count."""
-    times = [timed(work, rest=0)]
+    times = []
     while sum(times) < 0.15 and len(times) < 6:
-        times.append(timed(work, rest=0))
-    return f"{1000 * statistics.median(times[1:] or times):,.0f}"
+        times.append(timed(partial(work, *arguments), rest=0))
+    return statistics.median(times[1:] or times)
+
+
+def measure(feature, url, names, reading):
+    """The seconds for each column of the table, or nothing where there is no such way. pandas took `reading`."""
+    route, *arguments = feature.http.split()
+    peer = feature.peer and seconds(exec, feature.peer, names)
+    return [
+        seconds(execute, "curl", "-sS", "--fail", url + route, *arguments),
+        peer and reading + peer,
+        seconds(exec, feature.client, names),
+        feature.estimator and seconds(exec, feature.estimator, names),
+        peer,
+        seconds(execute, sys.executable, "-m", "separatrix", *feature.command.split(), "--url", url),
+        peer and seconds(execute, sys.executable, "-c", f"{READ}; {LOAD}; {feature.peer}"),
+        FILE in feature.http and seconds(pl.read_csv, "rows.csv"),
+    ]
 
 
 def prepare(client, rows):
@@ -179,9 +169,12 @@ def run(*words):
     with tempfile.TemporaryDirectory() as folder, fresh_server() as server, Client(server.url) as client, chdir(folder):
         for rows in 1_000, 200_000:
             picked = [feature for feature in FEATURES if is_picked(f"{feature.name} {rows:,} {rows}", words)]
-            names = prepare(client, rows) if picked else {}
+            if not picked:
+                continue
+            names = prepare(client, rows)
+            reading = seconds(exec, READ, names)
             for feature in picked:
                 names["peer"] = peers[feature.peer_model]
                 Path("peer.pickle").write_bytes(pickle.dumps(names["peer"]))
-                times = [milliseconds(work) if work else "" for work in ways(feature, server.url, names)]
-                row(feature.name, f"{rows:,}", *times)
+                times = measure(feature, server.url, names, reading)
+                row(feature.name, f"{rows:,}", *(f"{1000 * taken:,.0f}" if taken else "" for taken in times))

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from separatrix import Client, ServiceError, Unreachable
 from separatrix.cli import app
 from separatrix.client import answers
-from separatrix.client.payloads import parse_large
+from separatrix.client.payloads import as_json, parse_large
 from tests.servers import free_port
 from tests.service import ENDLESS, THREE_POINTS, ok, plane
 
@@ -145,3 +145,10 @@ def test_a_snapshot_keeps_the_model_as_it_was(client):
 def test_a_long_id_in_an_answer_keeps_its_digits():
     assert parse_large(b'{"id": 123456789012345678901234567891}') == {"id": 123456789012345678901234567891}
     assert gc.isenabled()
+
+
+@pytest.mark.parametrize("dtype", ["f8", ">f8", "f4"])
+def test_an_array_as_json_has_the_same_numbers(dtype):
+    array = np.array([[0.1, np.nan], [1e-7, 3]], dtype).T
+    (a, b), (_, d) = array.tolist()
+    assert json.loads(as_json({"x": array})["content"]) == {"x": [[a, b], [None, d]]}

@@ -1,6 +1,5 @@
 """The request body that best suits each kind of data, and large answers. Libraries load only when needed."""
 
-import gc
 import io
 import json
 from collections.abc import Iterator, Mapping
@@ -9,6 +8,8 @@ from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+from separatrix.common.garbage import collection_paused
 
 # A path; rows as lists or dictionaries; a numpy array; a scipy sparse matrix; or a pandas or polars data frame.
 Data = Any
@@ -86,20 +87,24 @@ def as_json(document: Any) -> Body:
     """Return a JSON request body. NaN becomes null, which is an empty cell."""
     import orjson
 
-    return {"content": orjson.dumps(document, default=_plain), "headers": {"Content-Type": "application/json"}}
+    return {"content": orjson.dumps(document, default=_for_json), "headers": {"Content-Type": "application/json"}}
+
+
+def _for_json(value: Any) -> Any:
+    """Write an array of float64 whole. A float32 would get its own shortest digits, which are another number."""
+    import orjson
+
+    if type(value).__name__ == "ndarray" and value.dtype == "float64" and value.ndim:
+        return orjson.Fragment(orjson.dumps(value.copy(order="C"), option=orjson.OPT_SERIALIZE_NUMPY))
+    return _plain(value)
 
 
 def parse_large(content: bytes) -> Any:
     """Parse JSON that may have an object for each of many rows. orjson would round a long id to a float."""
     from pydantic_core import from_json
 
-    was_collecting = gc.isenabled()
-    gc.disable()  # The new objects have no cycles, and searching them for some would double the time.
-    try:
+    with collection_paused():
         return from_json(content)
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def _plain(value: Any) -> Any:
