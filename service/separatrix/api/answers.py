@@ -43,7 +43,7 @@ class Answer:
             return self._json(explanations(self.model, self.scored, limits))
         n = len(self.scored.decisions.classes)
         label_bytes = 100 + self.model.longest_label
-        height = 1 + _BLOCK_BYTES // (label_bytes + self._further_bytes())
+        height = 1 if n == 1 else 1 + _BLOCK_BYTES // (label_bytes + self._further_bytes())
         if media_type == JSON and n <= min(height, _FEW_ROWS):
             return self._json(self.scored.predictions())
         headers = {} if media_type == JSON else self._headers()

@@ -13,6 +13,7 @@ from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.common.schema import Floats
 from separatrix.features.encoded import Encoded
 from separatrix.features.feature_map import FeatureMap
+from separatrix.features.json_matrix import json_matrix
 from separatrix.features.readers import Measure
 from separatrix.limits import Limits
 from separatrix.tables.formats.matrices import check_widths, matrix_table, npy_matrix, numeric_rows
@@ -48,6 +49,18 @@ def encode_rows(feature_map: FeatureMap, x: Sequence[Any], limits: Limits) -> En
     bags = [reader.bags([json_text(row[j]) for row in rows]) for j, reader in feature_map.text_readers.items()]
     read = feature_map.cells(values, bags)
     return feature_map.expand(read, texts=lambda j, some: [json_text(row[j]) for row in rows[some]])
+
+
+def encode_numbers(feature_map: FeatureMap, body: bytes, limits: Limits) -> Encoded | None:
+    """Encode a JSON body that has only lists of numbers, as `encode_rows` would. Return None for any other."""
+    if not feature_map.is_numeric or limits.max_nesting < 3:
+        return None
+    values = json_matrix(body, len(feature_map.columns))
+    if values is None:
+        return None
+    if len(values) > 1:
+        feature_map.admit(len(values), limits)
+    return feature_map.expand(feature_map.cells(values))
 
 
 def encode_columns(feature_map: FeatureMap, columns: dict[str, Sequence[Any]], limits: Limits) -> Encoded:

@@ -15,6 +15,7 @@ from separatrix.additive.effects import EffectTables
 from separatrix.additive.terms import Term
 from separatrix.datasets.totals import totals_of
 from separatrix.features.cell_warnings import check_cells
+from separatrix.features.json_matrix import json_matrix
 from separatrix.features.readers import Text
 from separatrix.learning.compiled.warming import WARMING_STEPS
 from separatrix.learning.hyperplanes import Hyperplanes, decide
@@ -39,6 +40,7 @@ def warm_prediction() -> None:
         tables.effects(tables.features(Cells(values.reshape(1, 1), [reader.bags(["word"])])), np.zeros(1, int))
     for X in np.zeros((1, 1)), sparse.csr_array((1, 1)):
         decide(Hyperplanes(np.zeros((1, 2))).scores(X), np.ones(1, np.int32))
+    json_matrix(b'{"x": [[0]]}', 1)
     written([Fields.of([b""])], [b"", b""])
     warm_loops()
 

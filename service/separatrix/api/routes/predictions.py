@@ -22,7 +22,7 @@ from separatrix.common.schema import Schema
 from separatrix.features.discreet import without_training_values
 from separatrix.features.encoded import Encoded
 from separatrix.features.included import Included, from_array, from_rows, from_table
-from separatrix.features.request_rows import encode_array, encode_rows
+from separatrix.features.request_rows import encode_array, encode_numbers, encode_rows
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.tables.formats.matrices import npy_matrix
@@ -150,6 +150,10 @@ async def read_rows(
     text = await bodies.json_bytes(request)
 
     def read_json() -> tuple[Encoded, Included]:
+        if not (include or preprocessor.id_columns) and (
+            encoded := encode_numbers(preprocessor.feature_map, text, limits)
+        ):
+            return encoded, {}
         x = bodies.parsed(PredictRequest, text, limits).x
         return encode_rows(preprocessor.feature_map, x, limits), from_rows(preprocessor, x, text, include)
 
