@@ -20,7 +20,7 @@ from separatrix.features.cell_warnings import Texts, check_cells, gap_warnings, 
 from separatrix.features.encoded import Encoded
 from separatrix.features.ranges import Range
 from separatrix.features.readers import Number, Quantity, Reader, StoredReader, Text
-from separatrix.features.readers.base import CellReader, Input, read_columns
+from separatrix.features.readers.base import CellReader, Input, read_columns, side_by_side
 from separatrix.features.sentinels import as_nan
 from separatrix.features.statistics import ColumnStatistics
 from separatrix.limits import Limits
@@ -223,7 +223,7 @@ class FeatureMap(Schema):
             return self.read_matrix(_matrix_columns(table, self.columns), limits)
         table = table.under(self.conventions)
         self.admit(len(table), limits)
-        values = _side_by_side(read_columns(table, self.readers))
+        values = side_by_side(read_columns(table, self.readers), len(table), len(self.columns))
         return self.cells(values, Text.read_bags(table, list(self.text_readers.values())))
 
     def read_matrix(self, X: Matrix, limits: Limits) -> Cells:
@@ -317,11 +317,3 @@ def _matrix_columns(table: Table, names: list[str]) -> Matrix:
         X = X[:, [table.positions[name] for name in names]]
         X = X.sorted_indices() if sparse.issparse(X) else X
     return X if sparse.issparse(X) else np.ascontiguousarray(X)
-
-
-def _side_by_side(columns: list[Floats]) -> Floats:
-    """Stack the columns as `np.column_stack` does, but in blocks of rows that fit the CPU cache."""
-    X = np.empty((len(columns[0]), len(columns)))
-    for start in range(0, len(X), 4096):
-        X[start : start + 4096] = np.array([column[start : start + 4096] for column in columns]).T
-    return X

@@ -17,6 +17,7 @@ from separatrix.datasets.totals import totals_of
 from separatrix.features.cell_warnings import check_cells
 from separatrix.features.json_matrix import json_matrix
 from separatrix.features.readers import Text
+from separatrix.features.readers.base import side_by_side
 from separatrix.learning.compiled.warming import WARMING_STEPS
 from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.parallel import CORES
@@ -49,6 +50,7 @@ def warm_prediction() -> None:
 def warm_training() -> None:
     for step in [*WARMING_STEPS, warm_splitting, warm_numbering]:
         step()
+    side_by_side(iter([np.zeros(1)]), 1, 1)
     warm_scanning()
     for X in np.eye(2), sparse.csr_array(np.eye(2)):
         totals_of(np.zeros(2), 2.0, Problem.of(X, [0, 1]))

@@ -87,13 +87,13 @@ class SliceColumn:
 def _read(table: Table, reader: Reader) -> Floats:
     """Read the column. Dates are slow to parse and often repeat, so each distinct one is parsed once."""
     if reader.type != "date":
-        return read_columns(table, [reader])[0]
+        return next(read_columns(table, [reader]))
     hashes = table.cells(reader.column).hash().to_numpy()
     distinct, numbers = np.unique(hashes, return_inverse=True)
     firsts = np.full(len(distinct), len(table))
     np.minimum.at(firsts, numbers, np.arange(len(table)))
     rows = np.sort(firsts)
-    return read_columns(table.take(rows), [reader])[0][np.searchsorted(rows, firsts)][numbers]
+    return next(read_columns(table.take(rows), [reader]))[np.searchsorted(rows, firsts)][numbers]
 
 
 def _type_of(table: Table, name: str) -> ColumnType:

@@ -173,4 +173,4 @@ def _reader(name: str, conventions: Conventions | None, table: Table) -> Reader:
 
 
 def _times(reader: Reader, conventions: Conventions | None, rows: Integers, table: Table) -> Floats:
-    return read_columns(including(table.take(rows), [reader.column]).under(conventions), [reader])[0]
+    return next(read_columns(including(table.take(rows), [reader.column]).under(conventions), [reader]))

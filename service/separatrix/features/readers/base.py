@@ -8,6 +8,7 @@ import heapq
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, ClassVar, NotRequired, Self, TypeVar
 
 import numpy as np
@@ -17,8 +18,11 @@ from typing_extensions import TypedDict
 
 from separatrix.additive.cells import Content
 from separatrix.common.schema import Floats, Schema
+from separatrix.jit import compiled
 from separatrix.tables.libraries import pl
 from separatrix.tables.table import BasicType, ColumnType, Kind, Table, described
+
+_LINE = 8  # A cache line holds this many floats.
 
 Value = TypeVar("Value", str, int)
 # It raises TypeError for a JSON type that the column cannot hold, and ValueError for text that it cannot read.
@@ -102,10 +106,30 @@ def nan_where_empty(cells: "pl.Series", values: Floats) -> Floats:
     return np.where(cells.is_null().to_numpy(), np.nan, values) if cells.has_nulls() else values
 
 
-def read_columns(table: Table, readers: Sequence[Reader]) -> list[Floats]:
-    """Return the values of each reader's column."""
+def read_columns(table: Table, readers: Sequence[Reader]) -> Iterator[Floats]:
+    """Yield the values of each reader's column."""
     by_kind: dict[type[Reader], list[Reader]] = defaultdict(list)
     for reader in readers:
         by_kind[type(reader)].append(reader)
     values = {kind: kind.read_columns(table, group) for kind, group in by_kind.items()}
-    return [next(values[type(reader)]) for reader in readers]
+    return (next(values[type(reader)]) for reader in readers)
+
+
+def side_by_side(columns: Iterator[Floats], height: int, width: int) -> Floats:
+    """Write the columns into a matrix. Only enough of them to fill a cache line of each row are held at once."""
+    X = np.empty((height, width))
+    for first in range(0, width, _LINE):
+        band = [np.ascontiguousarray(column, float).view() for column in islice(columns, _LINE)]
+        for column in band:
+            column.flags.writeable = False  # The loop is compiled for one type of array.
+        _write_band(X, first, tuple((band * _LINE)[:_LINE]))
+    return X
+
+
+@compiled
+def _write_band(X: Floats, first: int, band: tuple[Floats, ...]) -> None:
+    for i in range(len(X)):
+        row = X[i, first : first + _LINE]
+        for j in range(_LINE):  # A fixed count lets the compiler unroll the loop.
+            if j < len(row):
+                row[j] = band[j][i]

@@ -151,7 +151,8 @@ def _tidied(columns: list[pl.Series]) -> tuple[list[pl.Series], set[str]]:
         written, codes, _ = Distinct.of(cells)
         values = written.str.strip_chars()
         values = values.set(values == "", None)
-        gaps.update(values.filter(is_gap(values)).drop_nulls().unique().to_list())
+        wordlike = values.filter(values.str.contains(r"^[^0-9]{1,13}$|^#"))  # Numbers and long texts are no gaps.
+        gaps.update(wordlike.filter(is_gap(wordlike)).unique().to_list())
         return cells if values.equals(written) else values.gather(codes)
 
     return map_text(tidy, columns), gaps
@@ -208,8 +209,9 @@ def _as_numbers(columns: list[pl.Series], reading: Reading, decimals: dict[str, 
     """Yield the numbers of each column, unless a float would lose some of their digits."""
     stack = stacked(columns)
     parsed = read_numbers(stack, reading, len(columns))
-    is_inexact = _flags(stack.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}"), len(columns))
-    has_commas = _flags(stack.str.contains(",", literal=True), len(columns))
+    written, codes, _ = Distinct.of(stack)
+    is_inexact = _flags(written.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}").gather(codes), len(columns))
+    has_commas = _flags(written.str.contains(",", literal=True).gather(codes), len(columns))
     for at, values in enumerate(unstacked(parsed.values, columns)):
         mark = parsed.marks.get(at, reading.decimal)
         if mark and (mark != reading.decimal or (mark == "." and has_commas[at].any())):

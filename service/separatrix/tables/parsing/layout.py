@@ -24,7 +24,7 @@ _MOST_TITLES = 30
 _MOST_SKIPPED = 10**6  # The largest `skip_rows`.
 _COMMENT = re.compile(r"#+(\s+(?!of )|$)")
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
-_DIGIT = re.compile(r"\d")
+_MAY_MEASURE = re.compile(r"(?![A-Za-z][A-Za-z_ .-]*\d+$)\D*\d")  # It has a digit, and is not a name such as x_1.
 _ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|text|time|basket")
 _ORANGE_ROLE = re.compile(r"(([cimw]|class|ignore|meta|weight|[^\s=]++=\S++)( ++|$))+")
 
@@ -147,7 +147,7 @@ def _are_row_names(body: list[Row], source: Source) -> bool:
 def _numbers_and_dates(texts: set[str]) -> set[str]:
     """Return the texts that are numbers or dates. Plain numbers and texts without a digit skip the slower parsers."""
     plain = set(filter(_PLAIN_NUMBER.fullmatch, texts))
-    cells = pl.Series(list(filter(_DIGIT.search, texts - plain)), dtype=pl.String)
+    cells = pl.Series(list(filter(_MAY_MEASURE.match, texts - plain)), dtype=pl.String)
     if cells.is_empty():
         return plain
     return plain.union(cells.filter(parse_numbers(cells, ".").values.is_not_null() | could_be_dates(cells)))

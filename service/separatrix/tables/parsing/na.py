@@ -30,7 +30,7 @@ def without_na(columns: list[pl.Series], source: Source) -> list[pl.Series]:
     Among two-letter upper-case codes it is then kept.
     """
     found = (at for at, cells in enumerate(columns) if cells.dtype == pl.String and (cells == "NA").any())
-    others = {at: columns[at].filter(~is_gap(columns[at])).head(_SAMPLE) for at in found}
+    others = {at: _first_values(columns[at]) for at in found}
     if expected := source.expected:
         known = frozenset() if "na" in expected.values else expected.values
         emptied = {at for at, cells in others.items() if 2 * sum(key(cell) in known for cell in cells) > len(cells)}
@@ -39,6 +39,11 @@ def without_na(columns: list[pl.Series], source: Source) -> list[pl.Series]:
         words = (at for at, cells in others.items() if at not in numeric and len(cells) and not _are_codes(cells))
         emptied = {at for at in words if numeric or _may_be_labels(columns, at, source.target)}
     return [cells.set(cells == "NA", None) if at in emptied else cells for at, cells in enumerate(columns)]
+
+
+def _first_values(cells: pl.Series) -> pl.Series:
+    cells = head if (~is_gap(head := cells.head(10 * _SAMPLE))).sum() >= _SAMPLE else cells
+    return cells.filter(~is_gap(cells)).head(_SAMPLE)
 
 
 def _are_numbers(cells: pl.Series) -> bool:

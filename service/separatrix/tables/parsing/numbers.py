@@ -61,7 +61,7 @@ def parse_numbers(
     [1.234, 0.5, 0.12, -3.0, None]
     """
     plain = _finite(cells.cast(pl.Float64, strict=False))
-    if decimal != "," and not suspect_points and plain.null_count() == is_gap(cells).sum():
+    if decimal != "," and not suspect_points and _has_read(plain, cells):
         return Parsed(plain, pl.repeat(False, len(cells), eager=True))
     point, comma = (values.to_numpy().reshape(columns, len(cells) // columns) for values in _both_ways(cells))
     has_point, has_comma = ~np.isnan(point), ~np.isnan(comma)
@@ -87,7 +87,7 @@ def parse_numbers_alone(cells: pl.Series, point_is: Decimal, comma_is: Decimal, 
     [None, 0.5]
     """
     plain = _finite(cells.cast(pl.Float64, strict=False))
-    if point_is == "." and (not evidence or evidence.for_point == ".") and plain.null_count() == is_gap(cells).sum():
+    if point_is == "." and (not evidence or evidence.for_point == ".") and _has_read(plain, cells):
         return Parsed(plain, pl.repeat(False, len(cells), eager=True))
     point, comma = _both_ways(cells)
     has_comma = cells.str.contains("[,，]").fill_null(False).to_numpy()
@@ -149,5 +149,11 @@ def _both_ways(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     return read(".", ","), read(",", ".")
 
 
+def _has_read(values: pl.Series, cells: pl.Series) -> bool:
+    """Return whether every cell has a value or is a gap."""
+    return values.null_count() == cells.null_count() or is_gap(cells.filter(values.is_null())).all()
+
+
 def _finite(values: pl.Series) -> pl.Series:
-    return values.set(~values.is_finite().fill_null(False), None)
+    is_finite = values.is_finite()
+    return values if is_finite.all() else values.set(~is_finite.fill_null(False), None)
