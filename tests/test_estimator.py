@@ -18,8 +18,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from separatrix import Classifier
+from separatrix.model.training import train
 from tests.clock import events
 from tests.learning.problems import noisy
 from tests.service import ok
@@ -165,3 +167,19 @@ def test_the_time_column_survives_cloning_and_a_snapshot(tmp_path, sent, found):
     assert snapshot.request.get("time_column") == sent
     (path := tmp_path / "model.json").write_text(snapshot.model_dump_json())
     assert Classifier.from_snapshot(path).get_params()["time_column"] == sent
+
+
+def test_a_fit_has_one_blas_thread_and_gives_the_others_back(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    def watched(*arguments, **keywords):
+        seen.append(threads())
+        return train(*arguments, **keywords)
+
+    seen = []
+    monkeypatch.setattr("separatrix.estimator.train", watched)
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        Classifier("logistic").fit([[0], [1], [2]], [0, 0, 1])
+        assert (seen, threads()) == ([{1}], before)

@@ -23,6 +23,7 @@ from sklearn.utils import Tags, check_array, check_consistent_length, column_or_
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
 
 from separatrix.common.errors import Refusal, listed, quoted
 from separatrix.common.frames import from_pandas
@@ -50,6 +51,7 @@ from separatrix.validation.threshold import ThresholdGoal, WantedThreshold
 _UNLIMITED = Limits().model_copy(update=dict.fromkeys(Limits.model_fields, math.inf))
 _WARNINGS = {"not_converged": ConvergenceWarning, "diverged": ConvergenceWarning, "column_left_out": UserWarning}
 _THRESHOLD: TypeAdapter[float | ThresholdGoal | None] = TypeAdapter(WantedThreshold | None)
+_BLAS = ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
@@ -128,16 +130,16 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             table = _with_column(table, "sample_weight", pl.Series(_checked_weights(sample_weight, len(y))))
             selection = selection.replaced(weight_column=table.names[-1])
         tables = Parts.of(table, len(table))
-        data = prepare(tables, selection, _UNLIMITED, reads_dates_as_written(options))
-        trained = train(
-            data,
-            tables,
-            self.algorithm,
-            options,
-            heeds_time=selection.time_column is not False,
-            positive_label=selection.positive_label,
-            threshold=threshold,
-        )
+        with _BLAS.limit(limits=1):  # Training spreads its own work over the cores, and BLAS threads would fight it.
+            trained = train(
+                prepare(tables, selection, _UNLIMITED, reads_dates_as_written(options)),
+                tables,
+                self.algorithm,
+                options,
+                heeds_time=selection.time_column is not False,
+                positive_label=selection.positive_label,
+                threshold=threshold,
+            )
         request = as_sent(
             algorithm=self.algorithm,
             options=options,
