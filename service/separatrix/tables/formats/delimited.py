@@ -70,6 +70,7 @@ def read_delimited(data: bytes, source: Source) -> Table:
         kept.writelines(records.data[start : end + 1] for start, end in runs)
         records = replace(records, data=kept.getvalue())
         skip = 0
+    del rows  # Their memory is free for the columns.
     table = typed_table(_columns(records, skip, layout.names, plain, gaps=gaps), lines, reading, source)
     if included := included_positions(layout.names, source, header=layout.header):
         table = with_verbatim(table, _as_written(records, skip, layout.names, included, lines), lines)

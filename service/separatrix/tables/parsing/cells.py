@@ -10,6 +10,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable
 
+import numpy as np
+
 from separatrix.common.errors import Invalid, quoted
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.dates import parse_dates, parse_dates_alone
@@ -192,7 +194,8 @@ def distinct_texts(table: Table, name: str) -> Distinct:
     """Return the distinct `texts` of a column. The table keeps them for the next step that asks."""
     reading = name, table.conventions.missing.keys if table.conventions else frozenset()
     if reading not in table.distinct:
-        table.distinct[reading] = Distinct.of(texts(table, name))
+        found = Distinct.of(texts(table, name))
+        table.distinct[reading] = found._replace(codes=found.codes.astype(np.min_scalar_type(len(found.values))))
     return table.distinct[reading]
 
 
