@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 from pydantic import (
     AfterValidator,
@@ -65,6 +66,8 @@ Omissible = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
 
 class Schema(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    # These fields hold plain JSON values, and may have a million entries. orjson writes them several times sooner.
+    long_fields: ClassVar[tuple[str, ...]] = ()
 
     def replaced(self, **changes: Any) -> Self:
         """Return an unvalidated copy with some fields changed, and without the cached properties."""
@@ -75,7 +78,11 @@ class Schema(BaseModel):
 
     def json_bytes(self) -> bytes:
         """Return what `model_dump_json` does, without decoding it to text."""
-        return self.__pydantic_serializer__.to_json(self)
+        if not self.long_fields:
+            return self.__pydantic_serializer__.to_json(self)
+        others = self.model_dump(mode="json", exclude=set(self.long_fields))
+        fields = {name: others.get(name, value) for name, value in self if name in others or name in self.long_fields}
+        return orjson.dumps(fields)
 
 
 class Notice(Schema):

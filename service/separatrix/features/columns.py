@@ -104,6 +104,8 @@ def choose_columns(
             f"No column is left to learn from, of {listed(table.names)}. Name some in columns, or send "
             "delimiter if the file was split wrongly.",
         )
+    if table.matrix is not None and not (types or table.part):  # There may be a million.
+        return dict.fromkeys(names, "number")
     return {name: _chosen_type(table, name, types.get(name)) for name in names}
 
 

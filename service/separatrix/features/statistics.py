@@ -49,7 +49,7 @@ class ColumnStatistics:
         is_binary = np.zeros(len(types), bool)
         measured: dict[int, Reader] = {}
         if table.matrix is not None:
-            positions = [table.positions[name] for name in types]
+            positions = np.fromiter(map(table.positions.__getitem__, types), np.int64, len(types))
             filled, totals, means = (each[positions] for each in column_means(table.matrix, weights, sentinels))
             if not sparse.issparse(table.matrix):
                 is_binary = _are_binary(table.matrix, sentinels)[positions]

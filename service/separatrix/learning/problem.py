@@ -14,7 +14,7 @@ from separatrix.common.interruption import poll
 from separatrix.common.packing import Arrays
 from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.jit import inline
-from separatrix.learning.compiled.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, quick_score, score
+from separatrix.learning.compiled.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, estimated_score, score
 from separatrix.learning.parallel import CORES, in_parallel
 from separatrix.learning.scaling import Moments, Role, Scaling, moments
 from separatrix.learning.solvers.bounds import Bound
@@ -288,8 +288,8 @@ def checked(data: Data, score: float) -> float:
 
 @inline
 def g(data: Data, i: int, w: Floats) -> float:
-    """Return w·xᵢ + b with the same sign as `score`, which is computed only if `quick_score` is near zero."""
-    estimate = quick_score(data.X, i, w)
+    """Return w·xᵢ + b with the same sign as `score`, which is computed only if its estimate is near zero."""
+    estimate = estimated_score(data.X, i, w)
     if abs(estimate) > data.min_margin + data.error_bound:
         return estimate
     return checked(data, score(data.X, i, w))

@@ -77,9 +77,9 @@ def _hyperplane(fit: Fit, k: int, data: EncodedDataset) -> Hyperplane:
     model = fit.model
     norm = model.norms[k]
     weights, bias = (None, run.W[k, -1]) if isinstance(model, Expansion) else (model.W[k, :-1], model.W[k, -1])
-    return Hyperplane(
+    hyperplane = Hyperplane(
         label=data.preprocessor.classes[data.preprocessor.positive_classes[k]],
-        weights=None if weights is None else weights.tolist(),
+        weights=None,
         bias=bias,
         origin_distance=None if weights is None else distance(float(bias), norm),
         stop_reason=fit.stops[k],
@@ -88,6 +88,7 @@ def _hyperplane(fit: Fit, k: int, data: EncodedDataset) -> Hyperplane:
         margin=distance(1.0, norm) if run.support else None,
         support=data.rows_at(run.support[k]) if run.support else None,
     )
+    return hyperplane if weights is None else hyperplane.replaced(weights=weights.copy())  # `fit` has checked them.
 
 
 def _kernel_sum(expansion: Expansion) -> KernelSum:

@@ -7,6 +7,7 @@ keeps its first and last columns, so its names alone tell its first index, how w
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import filterfalse
 
 import numpy as np
 from scipy import sparse
@@ -93,9 +94,8 @@ def including(table: Table, names: Iterable[str]) -> Table:
     """Restore any of the named columns that a sparse table left out for being empty."""
     if not sparse.issparse(table.matrix):
         return table
-    absent = [
-        int(match[1]) for name in names if name not in table.positions and (match := _NAME.fullmatch(folded(name)))
-    ]
+    unknown = filterfalse(table.positions.__contains__, names)
+    absent = [int(match[1]) for name in unknown if (match := _NAME.fullmatch(folded(name)))]
     if not absent:
         return table
     present = table_indices(table)

@@ -153,7 +153,7 @@ class Table:
         if conventions is self.conventions:
             return self
         table = copy.copy(self)
-        object.__setattr__(table, "conventions", conventions)
+        vars(table).update(conventions=conventions, names=self.names, positions=self.positions)
         return table
 
     def __len__(self) -> int:
@@ -165,7 +165,7 @@ class Table:
 
     @cached_property
     def positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self.names)}
+        return dict(zip(self.names, range(len(self.names)), strict=True))
 
     @cached_property
     def _by_folded_name(self) -> dict[str, str | None]:

@@ -35,6 +35,8 @@ class DatasetSummary(Schema):
 
 
 class Dataset(DatasetSummary):
+    long_fields = ("columns",)
+
     target: str | None
     """The column of labels, if the file's format determines it."""
     columns: list[Column]

@@ -76,6 +76,8 @@ class ModelSummary(Summary):
 
 
 class ModelView(ModelSummary):
+    long_fields = ("columns", "features")
+
     options: TypedOptions
     """Every option, as resolved."""
     request: dict[str, Any] | None

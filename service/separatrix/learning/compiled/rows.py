@@ -111,6 +111,11 @@ def _csr_score(X: Rows, i: int, w: Floats) -> float:
     return total + w[-1]  # type: ignore[no-any-return]
 
 
+def _no_estimate(X: Rows, i: int, w: Floats) -> float:
+    """Return a zero, which settles nothing. Fetching a sparse row's weights takes the time, in any order."""
+    return 0.0
+
+
 def _dense_four_scores(X: Rows, i: int, w: Floats) -> tuple[float, float, float, float]:
     a = b = c = d = 0.0
     for j in range(X.shape[1]):
@@ -173,8 +178,9 @@ def _dense_prefetch(X: Rows, i: int) -> None:
 
 
 def _csr_prefetch(X: Rows, i: int) -> None:
-    for at in range(np.int64(X.starts[i]), np.int64(X.starts[i + 1]), 8):
+    for at in range(np.int64(X.starts[i]), np.int64(X.starts[i + 1]), 16):
         fetch_line(X.values, at)
+        fetch_line(X.values, at + 8)
         fetch_line(X.columns, at)
 
 
@@ -188,6 +194,8 @@ score = _by_layout(_dense_score, _csr_score, _with_gram_score)
 four_scores = _by_layout(_dense_four_scores, _csr_four_scores)
 # Return g(xᵢ), summed in any order that vectorises well. It may differ from `score` in its last bits.
 quick_score = _by_layout(_dense_score, _csr_score, _with_gram_estimate, fastmath={"reassoc", "contract"})
+# Return `quick_score` where that is quicker than `score`, and otherwise zero.
+estimated_score = _by_layout(_dense_score, _no_estimate, _with_gram_estimate, fastmath={"reassoc", "contract"})
 # Do w += factor·xᵢ, without fused multiply-add. The bias is not changed.
 add_to_weights = _by_layout(_dense_add, _csr_add, _with_gram_add)
 # Return ‖xᵢ − z‖², given zz = ‖z‖². Summing the squared differences keeps it accurate far from the origin.
