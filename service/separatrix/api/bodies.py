@@ -4,10 +4,10 @@ from typing import Any, TypeVar
 
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
-from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.formparsers import MultiPartException
 
 from separatrix.api.dispatch import BODY_BYTES, lane_by_size, reservation_of, run_in_lane, service_of
-from separatrix.api.forms import MAX_PARTS, fields_and_file
+from separatrix.api.forms import MAX_PARTS, FormParser, fields_and_file
 from separatrix.api.problems import invalid
 from separatrix.api.streams import header, stream
 from separatrix.common.documents import parse_json, parsed_bytes
@@ -79,10 +79,8 @@ async def read_bytes(request: Request, limit: str) -> bytes:
 
 async def read_form(request: Request) -> tuple[dict[str, Any], Upload | None]:
     limits = service_of(request).settings
-    parser = MultiPartParser(
-        request.headers, stream(request, "max_file_bytes"), max_files=MAX_PARTS, max_fields=MAX_PARTS
-    )
-    parser.spool_max_size = 0  # Zero means no limit. Readers need the file in memory, so it never goes to disk.
+    parser = FormParser(request.headers, stream(request, "max_file_bytes"), max_files=MAX_PARTS, max_fields=MAX_PARTS)
+    parser.room = int(header(request, b"content-length", "0"))  # `stream` checks this before it yields a byte.
     try:
         form = await parser.parse()
     except (MultiPartException, ValueError) as error:

@@ -1,10 +1,15 @@
 """Splits a multipart form into its file and the fields that the equivalent JSON body would hold."""
 
+import ctypes
 import io
+import mmap
+import sys
 from contextlib import suppress
 from typing import Any, cast
 
+import numpy as np
 from starlette.datastructures import FormData, UploadFile
+from starlette.formparsers import MultiPartParser
 
 from separatrix.common.documents import parse_json
 from separatrix.common.errors import Invalid, quoted
@@ -15,6 +20,33 @@ from separatrix.limits import Limits
 MAX_PARTS = 2_000
 JSON_FIELDS = ("options", "types")
 _REPEATED = {"columns", "ignore", "classes", "missing_values"}
+_HUGE_BYTES = 4 << 20  # numpy too asks for huge pages from this size on.
+
+
+class FormParser(MultiPartParser):
+    """Writes the file once, into memory that has room for the whole body."""
+
+    spool_max_size = 0  # Zero means no limit. Readers need the file in memory, so it never goes to disk.
+    room = 0
+
+    def on_headers_finished(self) -> None:
+        super().on_headers_finished()
+        part = self._current_part
+        if part.file and part.field_name == "file" and self.room:
+            cast(Any, part.file.file)._file = io.BytesIO(_zeros(self.room))
+            self.room = 0
+
+
+def _zeros(size: int) -> bytes:
+    """Return bytes that take memory only as they are written. Filling small pages takes several times as long."""
+    zeros = bytes(size)
+    if sys.platform == "linux" and size >= _HUGE_BYTES:
+        address = np.frombuffer(zeros, np.uint8).ctypes.data
+        skipped = -address % mmap.PAGESIZE
+        ctypes.CDLL(None).madvise(
+            ctypes.c_void_p(address + skipped), ctypes.c_size_t(size - skipped), mmap.MADV_HUGEPAGE
+        )
+    return zeros
 
 
 def fields_and_file(form: FormData, limits: Limits) -> tuple[dict[str, Any], bytes | None]:
@@ -61,4 +93,6 @@ def _value(name: str, part: str | UploadFile, limits: Limits) -> Any:
 
 def _content(upload: UploadFile) -> bytes:
     """Return an upload's bytes without the copy that `read` makes. `_file` is a spooled file's documented buffer."""
-    return cast(io.BytesIO, cast(Any, upload.file)._file).getvalue()
+    buffer: io.BytesIO = cast(Any, upload.file)._file
+    buffer.truncate(upload.size)
+    return buffer.getvalue()

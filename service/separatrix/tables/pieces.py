@@ -12,6 +12,7 @@ from scipy import sparse
 from separatrix.common.memory import reserve
 from separatrix.common.packing import Arrays, aligned, join, split
 from separatrix.common.schema import Matrix, Notice, Schema
+from separatrix.learning.compiled.rows import band as band_of
 from separatrix.tables.libraries import pl
 from separatrix.tables.table import Column, Decimal, Reading, ReadOptions, Table
 
@@ -51,23 +52,30 @@ def to_pieces(table: Table) -> Iterator[bytes]:
     ).model_dump_json().encode()  # fmt: skip
     height = max(64, PIECE_BYTES * len(table) // table.nbytes)
     for start in range(0, len(table), height):
-        rows = slice(start, start + height)
+        rows = slice(start, min(start + height, len(table)))
         # The oldest level copies out just this band's text, and is the one that every Arrow reader knows.
         frame = table.frame[rows].write_ipc_stream(None, compat_level=pl.CompatLevel.oldest())
         arrays = {"lines": table.lines[rows], "frame": np.frombuffer(frame.getbuffer(), np.uint8)}
-        yield _compressed(join(arrays if X is None else arrays | _arrays(X[rows])))
+        yield _compressed(join(arrays if X is None else arrays | _arrays(band_of(X, rows))), sparse.issparse(X))
 
 
 def _arrays(band: Matrix) -> Arrays:
     if sparse.issparse(band):
-        return {"values": band.data, "indices": band.indices.astype(np.int32), "starts": band.indptr}
+        return {"values": band.data, "indices": band.indices.astype(np.int32, copy=False), "starts": band.indptr}
     return {"values": band}
 
 
-def _compressed(band: bytes) -> bytes:
-    """Compress a band if a sample of it shrinks by half. Measurements hardly shrink, and are not worth the time."""
+def _compressed(band: bytes, is_sparse: bool) -> bytes:
+    """Compress a band if a sample of it shrinks by half. Measurements hardly shrink, and are not worth the time.
+
+    Sparse rows must shrink to a quarter, since compressing those that shrink less takes longer than fitting them.
+    """
     sample = b"".join(band[start : start + _SAMPLE_BYTES] for start in range(0, len(band), _SAMPLE_STEP))
-    return zstandard.compress(band, 1) if 2 * len(zstandard.compress(sample, 1)) < len(sample) else band
+    return (
+        zstandard.compress(band, 1)
+        if (4 if is_sparse else 2) * len(zstandard.compress(sample, 1)) < len(sample)
+        else band
+    )
 
 
 def _band(piece: bytes) -> Arrays:
