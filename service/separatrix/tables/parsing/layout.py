@@ -72,8 +72,7 @@ def find_layout(head: list[Row], source: Source) -> Layout:
     comments = len(list(takewhile(lambda row: _COMMENT.match(row.cells[0]), head)))
     if 1 < comments < len(head) and source.options.skip_rows is None:
         head = head[comments - 1 :]  # The last may be the header.
-    grid = _Grid(head, source)
-    top, header = grid.start_of_part(source.earlier) if source.earlier else grid.start()
+    top, header = _start(head, source)
     first = head[top]
     if first.line - 1 > _MOST_SKIPPED:
         raise Invalid("no_rows", f"The table starts on line {first.line:,}. Remove the empty lines above it.")
@@ -106,6 +105,16 @@ def find_layout(head: list[Row], source: Source) -> Layout:
             "or send header=false if this line is data.",
         )
     return Layout(names, True, first.line - 1, body, first_line)
+
+
+def _start(head: list[Row], source: Source) -> tuple[int, bool]:
+    """Return the first row of the table, and whether it is a header. A model's own header needs no search."""
+    if source.earlier:
+        return _Grid(head, source).start_of_part(source.earlier)
+    is_known = source.expected and head[0].cells == source.expected.names and source.options.header is not False
+    if is_known and not any(row.text == head[0].text for row in head[1:_MOST_TITLES]):
+        return 0, True
+    return _Grid(head, source).start()
 
 
 def _known_names(source: Source) -> list[str]:
