@@ -76,3 +76,8 @@ class Cells(NamedTuple):
 
     def at(self, rows: Integers) -> Self:
         return type(self)(self.values[rows], [bags.at(rows) for bags in self.bags])
+
+    @property
+    def size(self) -> int:
+        """Return how many values and words are stored."""
+        return int(self.values.size + sum(len(bags.words) for bags in self.bags))

@@ -18,7 +18,6 @@ from separatrix.additive.variances import Evidence, doubtful, learn_variances, s
 from separatrix.common.schema import Floats
 from separatrix.learning.compiled.products import scores_of
 from separatrix.learning.options import Kind, PriorOptions
-from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Problem
 from separatrix.learning.solvers import loss
 from separatrix.learning.solvers.newton import Iterate
@@ -45,8 +44,6 @@ class TrainingRows:
     def stacked(self, design: Design) -> tuple[Problem, Basis, list[Component]]:
         """Return the rows under a design, and the directions of its prior."""
         cells = self.placement.cells
-        stored = cells.values.size if design.is_identity else self.labels.n * design.values_per_row
-        reserve_per_thread("Choosing the terms", 16 * stored + 64 * self.labels.K * (self.labels.n + design.width))
         problem = replace(
             self.labels, X=design.expand(cells)[0], roles=np.zeros(design.width, int), bounds=design.bounds
         )

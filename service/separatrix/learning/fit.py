@@ -10,9 +10,11 @@ from typing import get_args
 import numpy as np
 
 from separatrix.common.errors import Invalid
+from separatrix.common.memory import fit_bytes
 from separatrix.common.schema import Integers
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.assessment import assess, seconds_to_assess
+from separatrix.learning.epochs.driver import CHUNK_STEPS, LOGGED_STEPS
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.options import Options
@@ -75,15 +77,18 @@ def fit(name: str, options: Options, given: TrainingSet, budget: Budget, scaling
     budget = replace(budget)
     if not ALGORITHMS[name].summable:
         given = given.collect()
-    reserve_per_thread("Training", _working_bytes(given))
+    reserve_per_thread("Training", _working_bytes(name, options, given))
     with budget.cancellable():
         return _fit(name, options, given, budget, scaling)
 
 
-def _working_bytes(given: TrainingSet) -> float:
-    """Estimate the memory that any algorithm needs: a few numbers per row of a partition, weights, and scores."""
-    scores = min(given.n * given.K, MOST_RESULTS // 2 * available_cores())
-    return 64 * max(given.sizes) + 64 * given.K * (given.d + 1) + 48 * scores
+def _working_bytes(name: str, options: Options, given: TrainingSet) -> float:
+    """Scores are made in blocks, and the updates of a few rows may be logged for many epochs."""
+    epochs = getattr(options, "max_epochs", 1) or CHUNK_STEPS
+    visits = max(given.n, min(given.n * epochs, CHUNK_STEPS))
+    scores = min(visits * given.K, max(LOGGED_STEPS, MOST_RESULTS // 2 * available_cores()))
+    coefficients = given.n if ALGORITHMS[name].uses_kernel else 0
+    return fit_bytes(max(given.sizes), given.K * (given.d + 1 + coefficients), scores)
 
 
 def _fit(name: str, options: Options, given: TrainingSet, budget: Budget, scaling: Scaling | None) -> Fit:

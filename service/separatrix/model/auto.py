@@ -17,7 +17,6 @@ from scipy.special import entr
 from separatrix.additive.axes import Calendar, Empty
 from separatrix.additive.cells import Cells
 from separatrix.additive.selection import Selection, TrainingRows, best_columns
-from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats, Integers
 from separatrix.datasets.dataset import EncodedDataset
 from separatrix.datasets.executor import Executor
@@ -38,7 +37,7 @@ from separatrix.validation.dispersion import dispersion
 from separatrix.validation.folds import Folds
 
 _PAIRS_IN_A_ROUND = 15
-_MOST_PAIRS = 30
+MOST_PAIRS = 30
 _LEAST_GAIN = 0.002  # A stage must lower the loss by this share of a constant model's.
 _GAIN_FOR_MORE = 0.03  # Another round of pairs is tried after one that lowered the loss by this share.
 _MOST_SCALINGS = 5
@@ -186,7 +185,7 @@ class _Search:
         first_folds = zip(best.selections[:2], self._splits, strict=False)
         if not room or not any(selection.has_evident_pair(rows) for selection, (rows, _) in first_folds):
             return best
-        for allowed in range(0, min(room, _MOST_PAIRS), _PAIRS_IN_A_ROUND):
+        for allowed in range(0, min(room, MOST_PAIRS), _PAIRS_IN_A_ROUND):
             count = min(_PAIRS_IN_A_ROUND, room - allowed)
             paired = self._try(
                 best, partial(Selection.with_pairs, count=count), terms="pairs", most_pairs=allowed + count
@@ -278,9 +277,6 @@ class _Search:
             columns, rows = self.rows_of(training)
             return rows, held_out.only(columns).cells
 
-        # A fold holds its features under two candidates at once, and a row has a few more values for each column.
-        values = 4 * self.data.problem.row_cost + 4 * _MOST_PAIRS
-        reserve("Cross-validation", 24 * self.folds.count * len(self.folds.sample) * values)
         return in_parallel(split, range(self.folds.count))
 
     def _try(self, start: Candidate | None, stage: Stage, **summary: object) -> Candidate:

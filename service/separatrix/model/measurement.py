@@ -32,7 +32,6 @@ def measure(data: EncodedDataset, W: Floats) -> TrainingStatistics:
     """Return the statistics of the training rows. `W` holds the hyperplanes, in the user's units."""
     feature_map = data.preprocessor.feature_map
     problem = data.problem
-    reserve("Measuring the training rows", 120 * problem.d + 16 * W.size)
     totals = data.matrix.totals
     # A number's fill is its mean. Using the fill itself gives an empty cell an effect of exactly zero.
     means = totals.means if feature_map.terms else np.where(feature_map.is_measure, data.matrix.fills, totals.means)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from separatrix.common.memory import reserve
+from separatrix.common.memory import reserve, snapshot_bytes
 from separatrix.common.schema import Floats
 from separatrix.datasets.dataset import EncodedDataset
 from separatrix.learning.algorithms import ALGORITHMS
@@ -14,6 +14,7 @@ from separatrix.learning.fit import Fit
 from separatrix.learning.hyperplanes import distance
 from separatrix.learning.problem import Problem, TrainingSet
 from separatrix.model.advice import advise, never_predicted
+from separatrix.model.drift.summarising import sampled_values
 from separatrix.model.measurement import measure, with_errors
 from separatrix.model.snapshot import FeatureScaling, Hyperplane, KernelSum, Snapshot, State, Training
 from separatrix.validation.probabilities import cutoff_of, decide_at
@@ -48,8 +49,8 @@ def _snapshot(fit: Fit, data: EncodedDataset) -> Snapshot:
     arrays = [run.W, run.alpha, *run.state.values(), *(run.support or [])]
     if run.expansion:
         arrays += [run.expansion.C, run.expansion.support]
-    # Each number becomes a Python object, and then text to store and to send.
-    reserve("Describing the model", 100 * sum(array.size for array in arrays if array is not None))
+    numbers = sum(array.size for array in arrays if array is not None)
+    reserve("Describing the model", snapshot_bytes(numbers, data.problem.d, sampled_values(data)))
     scaling = fit.scaling
     preprocessor = data.preprocessor
     return Snapshot(

@@ -1,12 +1,15 @@
 """Training from tables to a snapshot: `prepare` encodes the tables, and `train` fits and validates a model."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
 
 from separatrix.additive.cells import Cells
 from separatrix.additive.design import Design
+from separatrix.additive.selection import MOST_NUMBERS
+from separatrix.common.memory import reserve, stage, validation_bytes
 from separatrix.common.schema import Floats, Label, Notice
 from separatrix.datasets.dataset import EncodedDataset, PartitionSizes, encode, problem_of
 from separatrix.datasets.executor import LOCAL, Executor
@@ -21,12 +24,11 @@ from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.fit import Fit, fit
 from separatrix.learning.options import AutoOptions, Options
-from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Report, ignore_progress
 from separatrix.learning.run import Budget, BudgetExhausted
 from separatrix.limits import Limits
 from separatrix.model.advice import NO_TIME_TO_CHOOSE, TOO_FEW_ROWS
-from separatrix.model.auto import choose
+from separatrix.model.auto import MOST_PAIRS, choose
 from separatrix.model.measurement import gets_errors
 from separatrix.model.results import snapshot_of, with_threshold
 from separatrix.model.snapshot import Snapshot
@@ -106,7 +108,8 @@ def train(
     if isinstance(options, LogisticOptions) and options.terms != "linear" and options.trends is None and moving:
         options = options.replaced(trends=dict.fromkeys(moving, 0.0))
     if folds and isinstance(options, AutoOptions):
-        choice = choose(data, folds, moving, options, executor, budget.share(0, 0.7))
+        with _memory_to_validate(data, folds, options):
+            choice = choose(data, folds, moving, options, executor, budget.share(0, 0.7))
         encoded, trained = _train_named(data, folds, "logistic", choice.options, executor, budget.share(0.7, 1))
         trained = _changed(trained, selection=choice.trials)
         scores = choice.scores
@@ -115,7 +118,10 @@ def train(
         # The model may take all of the time, as it may without validation. The folds get what is left.
         first = replace(budget.share(0, 0.25), seconds=budget.seconds)
         encoded, trained = _train_named(data, folds, algorithm, options, executor, first)
-        scores = _score_folds(data, folds, algorithm, options, executor, budget.share(0.25, 1)) if folds.count else None
+        scores = None
+        if folds.count:
+            with _memory_to_validate(data, folds, options):
+                scores = _score_folds(data, folds, algorithm, options, executor, budget.share(0.25, 1))
         excuse = _NO_TIME_TO_VALIDATE if folds.count else _TOO_FEW_TO_VALIDATE
     else:
         encoded, trained = _train_named(data, folds, algorithm, options, executor, budget)
@@ -136,6 +142,21 @@ def _folds_for(
     if isinstance(options, LogisticOptions) and gets_errors(data.preprocessor.feature_map):
         return make_folds(data, tables, None, 0, group, heeds_time and options.terms != "linear")
     return None
+
+
+@contextmanager
+def _memory_to_validate(data: EncodedDataset, folds: Folds, options: Options) -> Iterator[None]:
+    """Reserve for the largest design that may be tried. A curve adds a value to each row, and a pair adds four."""
+    feature_map = data.preprocessor.feature_map
+    values = data.sizes.values / data.problem.n
+    if reads_dates_as_written(options) and not feature_map.came_sparse:
+        columns = len(feature_map.columns)
+        values += min(columns, MOST_NUMBERS) + 4 * min(MOST_PAIRS, most_pairs(data, columns), columns**2 // 2)
+    rows = len(folds.sample)
+    with stage():
+        nbytes = validation_bytes(folds.count, rows, rows * values, feature_map.width, data.problem.K)
+        reserve("Cross-validation", nbytes)
+        yield
 
 
 def _dated(trained: Trained, folds: Folds | None, moving: list[str]) -> Trained:
@@ -219,9 +240,6 @@ def _score_folds(
         folds = replace(folds, sample=folds.sample.only(options.selected_columns))
         options = resolved(options, data)
         pairs = most_pairs(data, len(folds.sample.preprocessor.feature_map.columns))
-    reserve_per_thread(
-        "Cross-validation", (60 + 8 * folds.count) * folds.sample.cells.values.size + 1200 * len(folds.sample)
-    )
     splits = list(map(folds.split, range(folds.count)))
     trainers = [partial(_fit_fold, training, algorithm, options, pairs) for training, _ in splits]
     with suppress(BudgetExhausted):

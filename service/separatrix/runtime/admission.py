@@ -12,9 +12,10 @@ import psutil
 
 from separatrix.common.errors import Busy, Cancelled, TooLarge
 from separatrix.common.interruption import watched_by
-from separatrix.common.memory import reserver
+from separatrix.common.memory import reserver, stager
 from separatrix.limits import MB
 from separatrix.runtime.cache import Cache
+from separatrix.runtime.monitoring import RESERVED
 
 T = TypeVar("T")
 
@@ -61,6 +62,8 @@ class MemoryBudget:
     def release(self, reservation: "Reservation") -> None:
         with self._lock:
             self._holders.discard(reservation)
+        if reservation.nbytes:
+            RESERVED.observe(reservation.nbytes)
 
     def take(self, reservation: "Reservation", nbytes: int, still_to_come: int = 0) -> bool:
         """Raise a reservation to `nbytes`, if the budget covers that and the bytes that are still to come."""
@@ -120,14 +123,24 @@ class Reservation:
 
     def run(self, work: Callable[[], T]) -> T:
         """Run `work` on this thread, with `reserve` charging this reservation and `poll` checking for cancellation."""
-        token = reserver.set(self.grow)
+        growing, staging = reserver.set(self.grow), stager.set(self.stage)
         self.is_running = True
         try:
             with watched_by(self.report):
                 return work()
         finally:
             self.is_running = False
-            reserver.reset(token)
+            reserver.reset(growing)
+            stager.reset(staging)
+
+    @contextmanager
+    def stage(self) -> Iterator[None]:
+        """Forget the purposes that are reserved inside. Their bytes stay held, so later work need not wait for them."""
+        before = self._by_purpose
+        try:
+            yield
+        finally:
+            self._by_purpose = before
 
     def grow(self, purpose: str, nbytes: int) -> None:
         for pause in self._attempts(purpose, nbytes, 0):
@@ -155,7 +168,7 @@ class Reservation:
                 f"the server has {self._budget.total / 1e6:,.0f} MB for all requests. Send less, or raise "
                 "SEPARATRIX_MAX_MEMORY_BYTES on the server.",
             )
-        while not self._budget.take(self, total, still_to_come):
+        while total > self.nbytes and not self._budget.take(self, total, still_to_come):
             if self.seconds_to_wait <= 0:
                 raise busy("memory")
             self.seconds_to_wait -= _POLL_SECONDS

@@ -61,6 +61,11 @@ FITS = Histogram(
     ["algorithm", "stop_reason"],
     buckets=[0.01, 0.1, 1, 10, 60, 600],
 )
+RESERVED = Histogram(
+    "separatrix_reserved_bytes",
+    "The most memory that a request or a background fit reserved.",
+    buckets=[1e6, 1e7, 1e8, 3e8, 1e9, 3e9, 1e10],
+)
 PREDICTIONS = Counter("separatrix_predicted_rows", "Rows predicted.")
 BY_CLASS = BoundedCounter("separatrix_predictions", "Rows predicted, by their label.", ["model", "class"], most=500)
 OUT_OF_RANGE = BoundedCounter("separatrix_out_of_range_rows", "Predicted rows far out of range.", ["model"], most=250)

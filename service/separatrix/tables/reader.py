@@ -5,7 +5,7 @@ from dataclasses import replace
 import chardet
 
 from separatrix.common.errors import Invalid, quoted
-from separatrix.common.memory import reserve
+from separatrix.common.memory import object_bytes, reserve, stage
 from separatrix.tables.formats.archives import GZIP, ZIP, read_zip, unwrapped
 from separatrix.tables.formats.arff import LOOKS_LIKE_ARFF, read_arff
 from separatrix.tables.formats.delimited import read_delimited
@@ -27,6 +27,14 @@ _ENCODINGS = [
 
 
 def read_table(data: bytes, source: Source) -> Table:
+    with stage():
+        table = _read(data, source)
+    included = object_bytes(len(table) * len(table.verbatim))
+    reserve("Holding the table", table.nbytes + included)
+    return table
+
+
+def _read(data: bytes, source: Source) -> Table:
     source = replace(source, sent_bytes=len(data))
     found: dict[str, object] = {"gzip": data.startswith(GZIP)}
     data = unwrapped(data, source)

@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from separatrix.additive.cells import Cells
-from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats, Integers
 
 # Correlated columns repeat more often than shuffled ones, so repeats must exceed chance by this factor and count.
@@ -30,8 +29,6 @@ def repeated_rows(cells: Cells, weights: Floats) -> Integers | None:
     A row of weight 3 counts as three equal rows, so this also tells a weighted sample from a table of counts.
     """
     rows = _written_out(weights) if are_counts(weights) else np.arange(len(weights))
-    size = cells.values.size + sum(len(bags.words) for bags in cells.bags)
-    reserve("Looking for repeated rows", 40 * size * len(rows) / len(weights))
     _, numbers = np.unique(row_hashes(cells), return_inverse=True)
     repeats = len(rows) - len(np.unique(numbers[rows]))
     if repeats <= max(_CHANCE_REPEATS, _NEGLIGIBLE * len(rows)):

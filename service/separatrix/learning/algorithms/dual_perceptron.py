@@ -23,7 +23,6 @@ from separatrix.learning.epochs.driver import EpochDriver
 from separatrix.learning.expansion import Expansion, seconds_per_product
 from separatrix.learning.kernels import Gram, Kernel, Linear, Rbf, add_gram_row, gram_cache
 from separatrix.learning.options import OrderOptions, Rate
-from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem, checked
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.trace.chunks import Step
@@ -73,7 +72,6 @@ class DualOptions(OrderOptions):
 
 
 def train(problem: Problem, options: DualOptions, budget: Budget) -> Run:
-    reserve_per_thread("Keeping a coefficient for each row and class", 56 * problem.K * problem.n)
     A, sums = np.zeros((2, problem.K, problem.n + 1))
     dual = Dual(A, sums, gram_cache(problem.X, options.kernel))
     data = problem.data._replace(X=np.empty((problem.n, 0)))  # A visit reads no features, so none are prefetched.

@@ -17,7 +17,6 @@ from separatrix.learning.compiled.rows import WORK_PER_CALL
 from separatrix.learning.epochs.loops import CLOCK, STATUS, EpochState
 from separatrix.learning.epochs.schedules import DECAY
 from separatrix.learning.options import OrderOptions, Schedule
-from separatrix.learning.parallel import reserve_per_thread
 from separatrix.learning.problem import Data, Problem
 from separatrix.learning.run import Budget, Run, Stop
 from separatrix.learning.trace.update_log import UpdateLog
@@ -56,7 +55,6 @@ class EpochDriver:
         self.notes = notes
         # A log becomes a chunk once it is half full. An entry takes 12 bytes, and 12 more while it is being packed.
         self.capacity = 2 * max(min(CHUNK_STEPS, LOGGED_STEPS // K), sum(each[0].size for each in checkpoint.values()))
-        reserve_per_thread("Logging the updates", 24 * K * min(self.capacity, problem.n * options.epochs))
         # In one turn, the factors of a hyperplane's updates add up to no more than this.
         self.growth = self.capacity * rate * float(problem.sample_weight.max())
         self.state = EpochState(

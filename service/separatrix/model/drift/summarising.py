@@ -8,7 +8,6 @@ from scipy import sparse
 
 from separatrix.additive.cells import Bags
 from separatrix.additive.positions import UNKNOWN
-from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats, Integers
 from separatrix.datasets.dataset import EncodedDataset
 from separatrix.learning.hyperplanes import Hyperplanes
@@ -30,12 +29,22 @@ _BINS = 10
 _ROUNDING = 1 + 1e-9
 
 
+def sampled_values(data: EncodedDataset) -> int:
+    """Return how many values the summary is made from."""
+    count, row_size = _sample_shape(data)
+    return min(count, data.problem.n) * row_size
+
+
+def _sample_shape(data: EncodedDataset) -> tuple[int, int]:
+    columns = min(len(data.preprocessor.feature_map.columns), MOST_COLUMNS)
+    row_size = max(data.sizes.values // data.problem.n + data.problem.K, columns)
+    return min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // row_size)), row_size
+
+
 def summarise(data: EncodedDataset, W: Floats) -> Summary:
     feature_map = data.preprocessor.feature_map
     n = data.problem.n
-    row_size = max(data.sizes.values // n + len(W), min(len(feature_map.columns), MOST_COLUMNS))
-    count = min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // row_size))
-    reserve("Summarising the training rows", 40 * min(n, count) * row_size + 16 * count * MOST_COLUMNS)
+    count = _sample_shape(data)[0]
     sample = data.at(evenly(n, count))
     rows, effective_rows = by_weight(sample.weights, count)
     if len(sample.rows) == n and feature_map.design.is_category.all() and not (sample.weights % 1).any():
