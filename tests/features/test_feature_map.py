@@ -94,7 +94,7 @@ def test_memory_is_reserved_for_what_is_made():
         matrix = read_libsvm(b"1 1:1 2:1\n" * 100, Source()).matrix
     finally:
         reserver.reset(token)
-    assert X.nbytes <= held["Encoding the rows"] <= 3 * X.nbytes
+    assert X.nbytes <= held["Making the features"] <= 3 * X.nbytes
     assert held["Reading the file"] >= matrix.data.nbytes + matrix.indices.nbytes
 
 

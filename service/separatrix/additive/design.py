@@ -15,6 +15,7 @@ from separatrix.additive import positions
 from separatrix.additive.axes import PLAIN_AXES, Curve, Line, Trend, Words
 from separatrix.additive.cells import Bags, Cells
 from separatrix.additive.terms import Columns, Term
+from separatrix.common.memory import matrix_bytes, reserve
 from separatrix.common.schema import Flags, Floats, Integers, Matrix
 from separatrix.learning.options import Kind, PriorOptions
 from separatrix.learning.problem import TrainingSet
@@ -154,10 +155,18 @@ class Design:
             return np.arange(self.width)
         return np.repeat(self.layout.axes[self.layout.term_axes[:, 0], 1], np.diff(self.starts))
 
+    def most_values(self, cells: Cells) -> int:
+        """Return how many values the features of these cells can store."""
+        if self.is_identity:
+            return int(cells.values.size)
+        words = sum(len(bags.words) for bags in cells.bags) if self.is_sparse else 0
+        return int(cells.values.shape[0] * self.values_per_row + words)
+
     def expand(self, cells: Cells) -> tuple[Matrix, bool]:
         """Return the features, and whether any cell was empty or unknown."""
         if self.is_identity:
             return self._filled(cells.values)
+        reserve("Making the features", matrix_bytes(self.most_values(cells), self.is_sparse))
         values, bags = self._weighed(cells)
         n = len(values)
         given = (*self.layout, values, *bags, *self._scratch())

@@ -38,6 +38,11 @@ def stage() -> AbstractContextManager[None]:
     return stager.get()()
 
 
+def cell_bytes(cells: float) -> float:
+    """Each cell becomes a number, which is copied once on its way to its row."""
+    return 2 * _NUMBER * cells
+
+
 def matrix_bytes(values: float, is_sparse: bool) -> float:
     """A sparse matrix stores an index beside each value."""
     return values * (_NUMBER + 4 * is_sparse)
@@ -66,6 +71,11 @@ def snapshot_bytes(numbers: int, features: int, sampled_values: int) -> float:
 def scoring_bytes(rows: int, scores: int) -> float:
     """Every row gets a decision, and `scores` of them are held at once."""
     return _VECTORS * rows + 4 * _NUMBER * scores
+
+
+def evaluation_bytes(rows: int, scores: int) -> float:
+    """The rows are scored, and then grouped and ranked."""
+    return scoring_bytes(rows, scores) + 12 * _NUMBER * rows
 
 
 def object_bytes(values: float, longest_text: int = 0) -> float:

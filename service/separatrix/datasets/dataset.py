@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from separatrix.additive.cells import Cells
+from separatrix.additive.design import Design
 from separatrix.additive.terms import Term
 from separatrix.common.errors import TooLarge
 from separatrix.common.schema import Integers, Notice, Schema
@@ -21,7 +22,7 @@ from separatrix.features.cell_warnings import restated
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.preprocessor import Examples, Labelled, Preprocessor, no_rows
 from separatrix.learning.algorithms import SUMMABLE
-from separatrix.learning.compiled.rows import stacked
+from separatrix.learning.compiled.rows import band, stacked
 from separatrix.learning.problem import Problem, Report, TrainingSet, ignore_progress
 from separatrix.learning.scaling import Role
 from separatrix.limits import Limits
@@ -31,6 +32,9 @@ from separatrix.tables.table import Table
 T = TypeVar("T")
 
 _USE_PARTS = f"{', '.join(SUMMABLE[:-1])} and {SUMMABLE[-1]} can train on a dataset part by part."
+
+MOST_WHOLE_VALUES = 25_000_000  # A larger matrix is made a block at a time, if the model needs only sums over it.
+BLOCK_VALUES = 2_000_000
 
 
 class PartitionSizes(Schema):
@@ -43,6 +47,10 @@ class PartitionSizes(Schema):
 
     @classmethod
     def of(cls, examples: Examples) -> Self:
+        if design := _large_design(examples):  # An upper bound spares making the matrix.
+            return cls(
+                sizes=[len(examples.rows)], values=design.most_values(examples.cells), is_sparse=design.is_sparse
+            )
         return cls(sizes=[len(examples.rows)], values=examples.X.size, is_sparse=not isinstance(examples.X, np.ndarray))
 
     def __add__(self, other: Self) -> Self:
@@ -60,6 +68,7 @@ class EncodedDataset:
     sizes: PartitionSizes
     warnings: list[Notice]
     shared_matrix: FeatureMatrix | None = None  # `on` sets this, so that all fits on rows in memory share their sums.
+    is_summed: bool = False  # Whether its model needs only sums over the rows, and never the whole matrix.
 
     @classmethod
     def of(cls, preprocessor: Preprocessor, limits: Limits, examples: Examples) -> Self:
@@ -70,14 +79,33 @@ class EncodedDataset:
     def matrix(self) -> FeatureMatrix:
         if self.shared_matrix:
             return self.shared_matrix
-        sizes = [size for size in self.sizes.sizes if size]
-        problem = self.parts.map(partial(problem_of, self.preprocessor)).training_set(
+        parts = self._blocks or self.parts
+        sizes = [len(rows) for rows in parts.rows] if self._blocks else self.part_sizes
+        problem = parts.map(partial(problem_of, self.preprocessor)).training_set(
             sizes=sizes,
             row_cost=self.sizes.values // sum(sizes) + 16,
             is_sparse=self.sizes.is_sparse,
             **_about_features(self.preprocessor),
         )
         return FeatureMatrix(problem, self.preprocessor.feature_map.design)
+
+    @cached_property
+    def _blocks(self) -> Parts[Examples] | None:
+        """Return the examples in memory as blocks, if their matrix is large.
+
+        A block's features are made anew at each use. A fit keeps only its standardised ones, and so holds one copy.
+        """
+        if not (self.is_summed and self.is_in_memory and _large_design(examples := self.parts.loaders[0]())):
+            return None
+        n = len(examples.rows)
+        height = math.ceil(n * BLOCK_VALUES / self.sizes.values)
+        spans = [range(start, min(n, start + height)) for start in range(0, n, height)]
+        return Parts([partial(_band, examples, slice(span.start, span.stop)) for span in spans], spans)
+
+    @cached_property
+    def part_sizes(self) -> list[int]:
+        """Return the number of examples in each of `parts`."""
+        return [size for size in self.sizes.sizes if size]
 
     @property
     def problem(self) -> TrainingSet:
@@ -91,7 +119,10 @@ class EncodedDataset:
     def nbytes(self) -> int:
         feature_map = self.preprocessor.feature_map
         cells = 0 if feature_map.is_identity else 8 * self.problem.n * len(feature_map.columns)
-        held = self.problem.collect().nbytes + cells if self.is_in_memory else 0
+        if self._blocks:
+            held = 12 * self.parts.loaders[0]().cells.size + 32 * self.problem.n
+        else:
+            held = self.problem.collect().nbytes + cells if self.is_in_memory else 0
         return held + 400 * feature_map.width + 4096
 
     def on(self, executor: Executor, report: Report = ignore_progress) -> Self:
@@ -108,7 +139,7 @@ class EncodedDataset:
         parts = self.parts.map(partial(_expanded, before.feature_map, preprocessor.feature_map, self.limits))
         sizes = reduce(add, parts.each(PartitionSizes.of)).replaced(sizes=self.sizes.sizes)
         warnings = restated(self.warnings, preprocessor.feature_map.learned_empties)
-        return type(self)(preprocessor, self.limits, parts, sizes, warnings)
+        return type(self)(preprocessor, self.limits, parts, sizes, warnings, is_summed=self.is_summed)
 
     def collect(self, report: Report = ignore_progress) -> Self:
         """Return the same dataset, as one part in this process's memory."""
@@ -155,7 +186,7 @@ class EncodedDataset:
         """Return the position of each of these rows that is an example."""
         found: dict[int, int] = {}
         for at, _ in by_part(np.unique(rows), [span.start for span in self.parts.rows]):
-            part_rows = self._rows(at, np.arange(self.problem.sizes[at]))
+            part_rows = self._rows(at, np.arange(self.part_sizes[at]))
             local = np.flatnonzero(np.isin(part_rows, rows))
             found.update(zip(part_rows[local].tolist(), (self._starts[at] + local).tolist(), strict=True))
         return found
@@ -163,12 +194,12 @@ class EncodedDataset:
     @cached_property
     def _starts(self) -> list[int]:
         """Return the position of each part's first example."""
-        return list(accumulate(self.problem.sizes[:-1], initial=0))
+        return list(accumulate(self.part_sizes[:-1], initial=0))
 
     def _rows(self, at: int, local: Integers) -> Integers:
         """Return the rows of some of a part's examples. The part is read only if it has rows that are not examples."""
         span = self.parts.rows[at]
-        return span.start + local if len(span) == self.problem.sizes[at] else self.parts.loaders[at]().rows[local]
+        return span.start + local if len(span) == self.part_sizes[at] else self.parts.loaders[at]().rows[local]
 
 
 def encode(
@@ -217,10 +248,25 @@ def _roles(feature_map: FeatureMap) -> Integers:
     return np.where(feature_map.is_measure, of_measures, Role.LEAVE)
 
 
+def _large_design(examples: Examples) -> Design | None:
+    """Return the design of the examples, if it has yet to make their matrix and that would be large."""
+    design = examples.features
+    if isinstance(design, Design) and not design.is_identity and design.most_values(examples.cells) > MOST_WHOLE_VALUES:
+        return design
+    return None
+
+
+def _band(examples: Examples, rows: slice) -> Examples:
+    cells = Cells(band(examples.cells.values, rows), [bags.band(rows) for bags in examples.cells.bags])
+    return Examples(examples.features, cells, examples.classes[rows], examples.weights[rows], examples.rows[rows], [])
+
+
 def _joined(parts: list[Examples]) -> Examples:
     if len(parts) == 1:
         return parts[0]
     arrays = {name: np.concatenate([getattr(each, name) for each in parts]) for name in ("classes", "weights", "rows")}
+    if all(isinstance(each.features, Design) for each in parts):
+        return Examples(parts[0].features, Cells.joined([each.cells for each in parts]), **arrays, warnings=[])
     X = stacked([each.X for each in parts])
     are_features = all(each.cells.values is each.X for each in parts)
     return Examples(
@@ -232,4 +278,4 @@ def _expanded(before: FeatureMap, after: FeatureMap, limits: Limits, examples: E
     cells = examples.cells if after.columns == before.columns else before.cells_of(after.columns, examples.cells)
     if not after.is_identity:
         after.admit(len(examples.rows), limits)
-    return replace(examples, X=after.design.expand(cells)[0], cells=cells)
+    return replace(examples, features=after.design, cells=cells)

@@ -14,7 +14,7 @@ from separatrix.additive.cells import Bags, Cells
 from separatrix.additive.design import Design
 from separatrix.additive.positions import has_gaps
 from separatrix.additive.terms import Term, converted
-from separatrix.common.memory import reserve
+from separatrix.common.memory import cell_bytes, reserve
 from separatrix.common.schema import Flags, Floats, Matrix, Notice, Omissible, Schema
 from separatrix.features.cell_warnings import Texts, check_cells, gap_warnings, out_of_range, word_warnings
 from separatrix.features.encoded import Encoded
@@ -236,7 +236,7 @@ class FeatureMap(Schema):
     def cells(self, values: Matrix, bags: Sequence[Bags] = ()) -> Cells:
         """Wrap the values that the readers have read as `Cells`, replacing sentinels such as -999 with NaN."""
         if self.sentinels:
-            reserve("Marking the empty cells", 24 * values.size)
+            reserve("Encoding the rows", 2 * cell_bytes(values.size))
             marked = as_nan(values, self.sentinels)
             if self.is_numeric:
                 return Cells(marked)
@@ -247,7 +247,7 @@ class FeatureMap(Schema):
         """Check the limit on this many encoded rows, and reserve their memory."""
         width = self.design.values_per_row
         limits.check("max_cells", rows * max(width, len(self.columns)), "Cells after encoding")
-        reserve("Encoding the rows", rows * (16 * len(self.columns) + (12 if self.design.is_sparse else 8) * width))
+        reserve("Encoding the rows", cell_bytes(rows * len(self.columns)))
 
     def expand(self, cells: Cells, *, warn: bool = True, texts: Texts | None = None) -> Encoded:
         """Turn the cells into features. With `texts`, the warnings quote the values that the model does not know."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from separatrix.common.errors import Invalid, listed, quoted
-from separatrix.common.memory import reserve
+from separatrix.common.memory import object_bytes, reserve
 from separatrix.common.schema import Floats
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.tables.source import EVERY_COLUMN
@@ -28,7 +28,7 @@ def from_table(preprocessor: Preprocessor, table: Table, asked: list[str]) -> In
         if found in table.verbatim:
             included[name] = table.verbatim[found]
         elif found:
-            reserve("Keeping the included columns", 120 * len(table) * (1 + len(included)))
+            reserve("Keeping the included columns", object_bytes(len(table) * (1 + len(included))))
             included[name] = list(map(verbatim, table.cells(found)))
         elif asked:
             raise _unknown(name, table.names)
@@ -42,7 +42,7 @@ def from_array(preprocessor: Preprocessor, X: Floats, asked: list[str]) -> Inclu
         found = _match(name, columns)
         if found is None:
             raise _unknown(name, columns)
-        reserve("Keeping the included columns", 120 * len(X) * (1 + len(included)))
+        reserve("Keeping the included columns", object_bytes(len(X) * (1 + len(included))))
         included[name] = list(map(verbatim, X[:, columns.index(found)].tolist()))
     return included
 

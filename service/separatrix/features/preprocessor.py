@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from separatrix.additive.cells import Cells
+from separatrix.additive.design import Design
 from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.common.schema import Floats, Integers, Label, Matrix, Notice, Omissible, Schema
 from separatrix.features.columns import find_target, is_named_as_id
@@ -27,17 +28,23 @@ from separatrix.tables.table import Table
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    X: Matrix
-    cells: Cells  # X was made from these, and other terms can be.
+    features: Matrix | Design  # This is the matrix, or the design that makes it from the cells when it is first used.
+    cells: Cells
     classes: Integers  # (n,) into the preprocessor's classes
     weights: Floats  # (n,)
     rows: Integers  # (n,) each example's row in the dataset
     warnings: list[Notice]
 
+    @cached_property
+    def X(self) -> Matrix:
+        return self.features.expand(self.cells)[0] if isinstance(self.features, Design) else self.features
+
     def at(self, positions: Integers) -> "Examples":
-        X = self.X[positions]
-        cells = Cells(X) if self.cells.values is self.X else self.cells.at(positions)
-        return Examples(X, cells, self.classes[positions], self.weights[positions], self.rows[positions], [])
+        cells = self.cells.at(positions)
+        features = self.features
+        if not isinstance(features, Design):
+            features = cells.values if features is self.cells.values else features[positions]
+        return Examples(features, cells, self.classes[positions], self.weights[positions], self.rows[positions], [])
 
 
 @dataclass(frozen=True)
@@ -223,7 +230,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
         encoded = self.feature_map.encode(labelled.used, limits, quote=quote)
         rows = rows + table.part.first_row if table.part else rows
         warnings = table.warnings + labelled.warnings + encoded.warnings
-        return Examples(encoded.X, encoded.cells, classes, labelled.weights, rows, warnings)
+        return Examples(encoded.design or encoded.values, encoded.cells, classes, labelled.weights, rows, warnings)
 
     def aligned(self, table: Table) -> Table:
         """Return the table with its columns renamed to the model's names."""

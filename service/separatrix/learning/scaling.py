@@ -31,11 +31,14 @@ class Scaling:
         if isinstance(X, np.ndarray):
             centred = X - self.mean
             return np.divide(centred, self.scale, out=centred)
-        if self.mean.any():
+        values = np.empty(X.nnz)
+        centred = _standardised(X.data, X.indices, self.mean, self.scale, values)
+        if centred < X.shape[0] * np.count_nonzero(self.mean):  # Centring fills in the values that are not stored.
             X = X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(self.mean[None])
             X.sort_indices()
-        values = self.scale[X.indices]
-        np.divide(X.data, values, out=values)
+            values = X.data / self.scale[X.indices]
+        elif not np.isfinite(values).all():
+            raise FloatingPointError
         return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
 
     def to_user(self, W: Floats) -> Floats:
@@ -98,6 +101,17 @@ def _block_moments(X: Matrix, weights: Floats) -> Moments:
     if not np.isfinite(squares).all():
         raise FloatingPointError
     return Moments(total, mean, squares)
+
+
+@compiled
+def _standardised(values: Floats, columns: Integers, mean: Floats, scale: Floats, out: Floats) -> int:
+    """Standardise the stored values into `out`, and return how many of them were centred."""
+    centred = 0
+    for at in range(len(out)):
+        j = columns[at]
+        out[at] = (values[at] - mean[j]) / scale[j]
+        centred += mean[j] != 0
+    return centred
 
 
 @compiled

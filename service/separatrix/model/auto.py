@@ -238,7 +238,11 @@ class _Search:
             return options
         options = resolved(options.model_copy(update={"terms": "curves", "clip": True}), self.data)
         has_room = room_after_curves(self.data, self._column_count) >= 0
-        if has_room and problem.K <= _MOST_CLASSES and 2 * max(problem.sizes) * problem.row_cost <= _MOST_CURVE_VALUES:
+        if (
+            has_room
+            and problem.K <= _MOST_CLASSES
+            and 2 * max(self.data.part_sizes) * problem.row_cost <= _MOST_CURVE_VALUES
+        ):
             return options.model_copy(update={"curve_variance": None})
         return resolved(_with_lines(options, clips=True), self.data)
 

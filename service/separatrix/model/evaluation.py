@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from separatrix.common.interruption import poll
-from separatrix.common.memory import reserve
+from separatrix.common.memory import evaluation_bytes, reserve
 from separatrix.common.schema import Notice, Omissible
 from separatrix.datasets.overflow import column_blamed
 from separatrix.datasets.parts import Parts
@@ -122,7 +122,7 @@ def _restated(
 def _outcomes(model: Model, examples: Examples, cutoff: float) -> Iterator[Outcomes]:
     n = len(examples.classes)
     height = model.block_height
-    reserve("Scoring the rows", 96 * n + 32 * min(n, height) * model.scores_per_row)
+    reserve("Scoring the rows", evaluation_bytes(n, min(n, height) * model.scores_per_row))
     with column_blamed(model.preprocessor.feature_map, [examples]):
         for start in range(0, n, height):
             poll()

@@ -12,7 +12,7 @@ from scipy import sparse
 from separatrix.additive.effects import EffectTables
 from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.common.interruption import poll
-from separatrix.common.memory import reserve
+from separatrix.common.memory import reserve, scoring_bytes
 from separatrix.common.packing import Arrays
 from separatrix.common.schema import Floats, Label
 from separatrix.datasets.overflow import blame_column
@@ -167,7 +167,7 @@ class Model:
             scores = encoded.scores(boundary)
             decisions = decide_at(cutoff, scores, positive_classes)
             return Scored(self.preprocessor, boundary, encoded, decisions, self.algorithm, scores)
-        reserve("Scoring the rows", 48 * n + 32 * _BLOCK_SCORES)
+        reserve("Scoring the rows", scoring_bytes(n, _BLOCK_SCORES))
         blocks = []
         for start in range(0, n, height):
             poll()

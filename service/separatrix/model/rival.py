@@ -35,7 +35,8 @@ class Rival:
             )
         encoded = self.model.preprocessor.feature_map.encode(table.take(labelled.rows), limits)
         classes = np.argsort(self.positions)[examples.classes]
-        return Examples(encoded.X, encoded.cells, classes, examples.weights, examples.rows, encoded.warnings)
+        features = encoded.design or encoded.values
+        return Examples(features, encoded.cells, classes, examples.weights, examples.rows, encoded.warnings)
 
     def _aligned(self, sent: Table, named: Table) -> Table:
         """Match the columns. Those without a header keep the names that the evaluated model gave them, if they do."""

@@ -83,7 +83,7 @@ def most_pairs(data: EncodedDataset, columns: int) -> int:
 def room_after_curves(data: EncodedDataset, columns: int) -> float:
     """Return how many more values per row `max_cells` allows the largest part, after two for each curve."""
     numbers = min(columns, int(data.preprocessor.feature_map.is_measure.sum()))
-    return data.limits.max_cells / max(data.problem.sizes) - columns - 2 * numbers
+    return data.limits.max_cells / max(data.part_sizes) - columns - 2 * numbers
 
 
 def with_terms(data: EncodedDataset, options: LogisticOptions) -> tuple[EncodedDataset, LogisticOptions]:

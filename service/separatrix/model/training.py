@@ -77,7 +77,8 @@ def prepare(
     [choice] = tables.run({0: partial(ColumnChoice.of, selection)})
     statistics = tables.each(partial(choice.statistics, dates_as_written=dates_as_written))
     preprocessor = choice.preprocessor(reduce(add, statistics), limits)
-    data = encode(tables, preprocessor, limits)
+    # Only a model that may have terms reads dates as written, and such a model needs only sums over its rows.
+    data = replace(encode(tables, preprocessor, limits), is_summed=dates_as_written)
     return replace(data, warnings=choice.warnings + data.warnings + column_warnings(data))
 
 
@@ -257,7 +258,7 @@ def _fit_fold(sample: Sample, algorithm: str, options: Options, pairs: int, budg
             options = with_pairs(options, rows, pairs)
         design = rows.placement.design(options)
     preprocessor = sample.preprocessor.with_feature_map(sample.preprocessor.feature_map.with_terms(design.given))
-    examples = Examples(design.expand(sample.cells)[0], sample.cells, sample.classes, sample.weights, sample.rows, [])
+    examples = Examples(design, sample.cells, sample.classes, sample.weights, sample.rows, [])
     result = fit(algorithm, options, problem_of(preprocessor, examples), budget)
     if "time_limit" in result.stops:
         raise BudgetExhausted("time_limit")

@@ -14,6 +14,7 @@ from separatrix.common.errors import Busy, Cancelled, TooLarge
 from separatrix.common.interruption import watched_by
 from separatrix.common.memory import reserver, stager
 from separatrix.limits import MB
+from separatrix.runtime import allocators
 from separatrix.runtime.cache import Cache
 from separatrix.runtime.monitoring import RESERVED
 
@@ -132,6 +133,7 @@ class Reservation:
             self.is_running = False
             reserver.reset(growing)
             stager.reset(staging)
+            self._trim()
 
     @contextmanager
     def stage(self) -> Iterator[None]:
@@ -141,6 +143,11 @@ class Reservation:
             yield
         finally:
             self._by_purpose = before
+            self._trim()
+
+    def _trim(self) -> None:
+        if self.nbytes > max(SMALL_BYTES, self._budget.total / 8):
+            allocators.trim()
 
     def grow(self, purpose: str, nbytes: int) -> None:
         for pause in self._attempts(purpose, nbytes, 0):

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 from separatrix.common.errors import NotInstalled
 from separatrix.datasets.executor import Executor, Local
 from separatrix.model.warming import warm_prediction, warm_training
+from separatrix.runtime import allocators
 from separatrix.runtime.admission import MemoryBudget, machine_memory
 from separatrix.runtime.cache import Cache
 from separatrix.runtime.lanes import open_lanes
@@ -19,6 +20,7 @@ from separatrix.store.database import Database
 
 class Service:
     def __init__(self, settings: Settings, database: Database) -> None:
+        allocators.configure()
         self.settings = settings
         self.database = database
         total = settings.max_memory_bytes or machine_memory() // (2 * settings.workers)

@@ -62,7 +62,6 @@ def with_verbatim(table: Table, columns: Mapping[str, list[Any]], lines: Integer
     """Attach the included `columns`, which have a cell for each of `lines`. Lines that the table lacks are dropped."""
     if not columns:
         return table
-    reserve("Keeping the included columns", 80 * len(lines) * len(columns))
     if len(lines) > len(table):
         rows = np.searchsorted(lines, table.lines).tolist()
         columns = {name: [cells[row] for row in rows] for name, cells in columns.items()}

@@ -24,7 +24,7 @@ def column_warnings(data: EncodedDataset) -> list[Notice]:
     width = len(feature_map.columns)
     if feature_map.came_sparse or width > MOST_RANGES or data.problem.n < _FEWEST_ROWS:
         return []
-    part_count = len(data.problem.sizes)
+    part_count = len(data.part_sizes)
     parts = np.linspace(0, part_count - 1, min(part_count, _MOST_PARTS)).round().astype(int).tolist()
     draw = partial(_drawn_by_class, min(_MOST_ROWS, _MOST_CELLS // width) // len(parts))
     drawn, classes = zip(*data.parts.run(dict.fromkeys(parts, draw)), strict=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from separatrix.additive.cells import Cells
-from separatrix.common.memory import reserve
+from separatrix.common.memory import cell_bytes, reserve
 from separatrix.common.schema import Floats, Integers
 from separatrix.features.preprocessor import Examples, Labelled, Preprocessor
 from separatrix.tables.libraries import pl
@@ -36,7 +36,6 @@ class SamplingEvidence:
         self._sample_weights: list[Floats] = []
 
     def add(self, labelled: Labelled, examples: Examples) -> None:
-        reserve("Grouping the rows", 64 * len(examples.rows))
         names = dict.fromkeys([*self._group_columns, *self._ids])
         table = including(labelled.used, names)
         for name in names:
@@ -67,7 +66,7 @@ class SamplingEvidence:
 
     def _hash_waiting(self) -> None:
         if self._waiting:
-            reserve("Looking for repeated rows", 24 * self._waiting.values.size)
+            reserve("Looking for repeated rows", 2 * cell_bytes(self._waiting.size))
             self._hashes.append(row_hashes(self._waiting))
 
 

@@ -132,7 +132,7 @@ class Segment:
 
 
 def _widened_examples(positions: Integers, width: int, examples: Examples) -> Examples:
-    return replace(examples, X=widened(examples.X, positions, width))
+    return replace(examples, features=widened(examples.X, positions, width))
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from separatrix.api.routes.predictions import find_name, for_caller, is_small
 from separatrix.api.tensors import InputTensor, encode_tensors, matrix_input, to_bytes
 from separatrix.common.documents import parse_json
 from separatrix.common.errors import Invalid, NotFound
-from separatrix.common.memory import reserve
+from separatrix.common.memory import object_bytes, reserve
 from separatrix.common.schema import Label, Omissible, Schema
 from separatrix.model.prediction import Scored
 from separatrix.runtime.registry import StoredModel
@@ -156,7 +156,7 @@ async def infer(request: Request, service: TheService, id: Reference, model: Ver
 
 def _response(name: str, asked: InferenceRequest, model: StoredModel, scored: Scored) -> Response:
     rows = len(scored.decisions.classes)
-    reserve("Writing the outputs", rows * (150 + 4 * max(len(str(label)) for label in model.preprocessor.classes)))
+    reserve("Writing the outputs", object_bytes(rows, model.longest_label))
     datatypes = _output_types(model)
     outputs: list[dict[str, Any]] = []
     binary = []
@@ -201,7 +201,7 @@ def _output_values(model: StoredModel, scored: Scored, name: str) -> list[Any]:
         return [classes[c] for c in scored.decisions.classes.tolist()]
     if name == "score":
         return list(scored.decisions.scores.tolist())
-    reserve("Writing the probabilities", 100 * len(scored.decisions.classes) * len(classes))
+    reserve("Writing the probabilities", object_bytes(len(scored.decisions.classes) * len(classes)))
     probabilities = scored.probabilities()
     if probabilities is None:
         message = f"{model.snapshot.algorithm} gives no probabilities. Train with the algorithm logistic or auto."

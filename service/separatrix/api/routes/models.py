@@ -11,7 +11,7 @@ from separatrix.api.likeness import completed, like_blamed, unchecked_submission
 from separatrix.api.negotiation import prefers
 from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import KEY_PATTERN, After, Limit, Listing, Reference, TheService, next_after
-from separatrix.common.memory import reserve
+from separatrix.common.memory import object_bytes, reserve
 from separatrix.runtime.lanes import LaneName, queue_full
 from separatrix.runtime.service import Service
 from separatrix.workflows import jobs, models, training
@@ -108,7 +108,7 @@ async def get_model(request: Request, service: TheService, id: Reference) -> Res
     def describe() -> Response:
         model = models.show(service, id)
         if isinstance(model, ModelView):
-            reserve("Describing the model", len(model.features) * (200 + 60 * len(model.hyperplanes)))
+            reserve("Describing the model", object_bytes(len(model.features) * (1 + len(model.hyperplanes))))
         return located(model)
 
     return await run_in_lane(request, "quick", describe)

@@ -1,0 +1,41 @@
+"""What a server takes in memory for a file of each shape, beside what it reserves for it."""
+
+import numpy as np
+import polars as pl
+from sklearn.datasets import dump_svmlight_file
+
+from benchmarks import data
+
+
+def customers(n, pairs=False):
+    """Eight numbers, five categories, a date and a label, in about 112 bytes a row."""
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=(n, 8))
+    codes = rng.integers(0, [3, 5, 8, 12, 40], size=(n, 5))
+    score = np.sin(2 * numbers[:, :4]).sum(axis=1) + numbers[:, 4] + codes[:, 0] - 1
+    if pairs:
+        score += (numbers[:, :4] * numbers[:, 4:]).sum(axis=1) + numbers[:, 0] * (codes[:, 1] - 2)
+    columns = {f"amount_{j}": (100 + 30 * numbers[:, j]).round(2) for j in range(8)}
+    for j, name in enumerate(["plan", "region", "device", "source", "branch"]):
+        columns[name] = np.array([f"{name}_{level}" for level in range(40)])[codes[:, j]]
+    columns["born"] = np.datetime64("1950-01-01") + rng.integers(20_000, size=n)
+    return pl.DataFrame(columns | {"label": np.where(score + rng.logistic(size=n) > 0, "yes", "no")})
+
+
+def _numbers(X, y):
+    return pl.DataFrame(X.round(4)).with_columns(label=y).write_csv
+
+
+def _messages(path):
+    frame, y = data.messages(150_000)
+    frame.assign(label=y).to_csv(path, index=False)
+
+
+SHAPES = {
+    "tall": lambda path: customers(1_000_000).write_csv(path),
+    "pairs": lambda path: customers(1_000_000, pairs=True).write_csv(path),
+    "wide": lambda path: _numbers(*data.gaussian(4_000, 2_000))(path),
+    "sparse": lambda path: dump_svmlight_file(*data.scattered(100_000, 50_000, 40), str(path)),
+    "text": _messages,
+    "classes": lambda path: _numbers(*data.gaussian(50_000, 20, classes=100))(path),
+}
