@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 NAMES = ["training", "serving", "trace", "files", "features", "solvers", "accuracy", "later", "feedback", "steadiness"]
-ON_REQUEST = ["versions", "faults", "unpacking", "deadlines", "overload", "scaling"]
+ON_REQUEST = ["versions", "faults", "unpacking", "deadlines", "overload", "memory", "scaling"]
 TAKE_WORDS = ["files", "features"]
 
 # A benchmark's name may be followed by words that pick its rows, or for `accuracy` by folders of tables.

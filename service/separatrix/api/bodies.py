@@ -38,10 +38,10 @@ def validated(schema: type[B], fields: Any) -> B:
         raise invalid(error.errors(include_input=False, include_url=False)) from None
 
 
-async def submission(request: Request, schema: type[B]) -> tuple[B, Upload | None]:
+async def submission(request: Request, schema: type[B], most_in_memory: int = 0) -> tuple[B, Upload | None]:
     """Return the validated fields of a JSON body or a form, and the form's file if it has one."""
     if media_type(request) == FORM:
-        fields, upload = await read_form(request)
+        fields, upload = await read_form(request, most_in_memory)
         return validated(schema, fields), upload
     return await document(request, schema), None
 
@@ -77,10 +77,13 @@ async def read_bytes(request: Request, limit: str) -> bytes:
     return b"".join(parts)
 
 
-async def read_form(request: Request) -> tuple[dict[str, Any], Upload | None]:
+async def read_form(request: Request, most_in_memory: int = 0) -> tuple[dict[str, Any], Upload | None]:
+    """A file of more bytes than `most_in_memory` goes to a temporary file. Zero means no limit."""
     limits = service_of(request).settings
     parser = FormParser(request.headers, stream(request, "max_file_bytes"), max_files=MAX_PARTS, max_fields=MAX_PARTS)
-    parser.room = int(header(request, b"content-length", "0"))  # `stream` checks this before it yields a byte.
+    parser.spool_max_size = most_in_memory
+    if not most_in_memory:
+        parser.room = int(header(request, b"content-length", "0"))  # `stream` checks this before it yields a byte.
     try:
         form = await parser.parse()
     except (MultiPartException, ValueError) as error:

@@ -3,9 +3,10 @@
 import ctypes
 import io
 import mmap
+import os
 import sys
 from contextlib import suppress
-from typing import Any, cast
+from typing import IO, Any, cast
 
 import numpy as np
 from starlette.datastructures import FormData, UploadFile
@@ -26,7 +27,6 @@ _HUGE_BYTES = 4 << 20  # numpy too asks for huge pages from this size on.
 class FormParser(MultiPartParser):
     """Writes the file once, into memory that has room for the whole body."""
 
-    spool_max_size = 0  # Zero means no limit. Readers need the file in memory, so it never goes to disk.
     room = 0
 
     def on_headers_finished(self) -> None:
@@ -49,7 +49,7 @@ def _zeros(size: int) -> bytes:
     return zeros
 
 
-def fields_and_file(form: FormData, limits: Limits) -> tuple[dict[str, Any], bytes | None]:
+def fields_and_file(form: FormData, limits: Limits) -> tuple[dict[str, Any], IO[bytes] | None]:
     fields: dict[str, Any] = {}
     resets: dict[str, Any] = {}
     for name, part in form.multi_items():
@@ -79,7 +79,7 @@ def _value(name: str, part: str | UploadFile, limits: Limits) -> Any:
             return float(part)
         return part
     if name in (*JSON_FIELDS, "threshold"):  # A browser can give a part a media type only by sending it as a file.
-        text = part.encode() if isinstance(part, str) else _content(part)
+        text = part.encode() if isinstance(part, str) else _taken(part).read()
         limits.check("max_json_bytes", len(text), f"Bytes in the field {name}")
         reserve(f"Reading the field {name}", 40 * len(text))
         return parse_json(text, limits, f"the field {name}")
@@ -88,11 +88,14 @@ def _value(name: str, part: str | UploadFile, limits: Limits) -> Any:
             "invalid_request",
             "Send the file itself, with a file name, in the field named file: curl -F file=@table.csv.",
         )
-    return part if isinstance(part, str) else _content(part)
+    return part if isinstance(part, str) else _taken(part)
 
 
-def _content(upload: UploadFile) -> bytes:
-    """Return an upload's bytes without the copy that `read` makes. `_file` is a spooled file's documented buffer."""
-    buffer: io.BytesIO = cast(Any, upload.file)._file
-    buffer.truncate(upload.size)
-    return buffer.getvalue()
+def _taken(upload: UploadFile) -> IO[bytes]:
+    """Return a file that outlives the form, without a copy. `_file` is a spooled file's documented buffer."""
+    buffer = cast(Any, upload.file)._file
+    if isinstance(buffer, io.BytesIO):
+        buffer.truncate(upload.size)
+        return io.BytesIO(buffer.getvalue())
+    buffer.seek(0)
+    return os.fdopen(os.dup(buffer.fileno()), "rb")

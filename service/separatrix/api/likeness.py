@@ -20,8 +20,8 @@ class RequestFields(BaseModel):
     model_config = ConfigDict(extra="allow")
 
 
-async def unchecked_submission(request: Request) -> tuple[Fields, Upload | None]:
-    fields, upload = await submission(request, RequestFields)
+async def unchecked_submission(request: Request, most_in_memory: int = 0) -> tuple[Fields, Upload | None]:
+    fields, upload = await submission(request, RequestFields, most_in_memory)
     return fields.model_extra or {}, upload
 
 

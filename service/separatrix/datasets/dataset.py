@@ -93,14 +93,17 @@ class EncodedDataset:
     def _blocks(self) -> Parts[Examples] | None:
         """Return the examples in memory as blocks, if their matrix is large.
 
-        A block's features are made anew at each use. A fit keeps only its standardised ones, and so holds one copy.
+        A block's features are made anew at each use. A fit keeps only its standardised blocks, and only as many as
+        the executor has room for.
         """
         if not (self.is_summed and self.is_in_memory and _large_design(examples := self.parts.loaders[0]())):
             return None
         n = len(examples.rows)
         height = math.ceil(n * BLOCK_VALUES / self.sizes.values)
         spans = [range(start, min(n, start + height)) for start in range(0, n, height)]
-        return Parts([partial(_band, examples, slice(span.start, span.stop)) for span in spans], spans)
+        return Parts(
+            [partial(_band, examples, slice(span.start, span.stop)) for span in spans], spans, self.parts.executor
+        )
 
     @cached_property
     def part_sizes(self) -> list[int]:

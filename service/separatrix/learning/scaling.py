@@ -32,8 +32,8 @@ class Scaling:
             centred = X - self.mean
             return np.divide(centred, self.scale, out=centred)
         values = np.empty(X.nnz)
-        centred = _standardised(X.data, X.indices, self.mean, self.scale, values)
-        if centred < X.shape[0] * np.count_nonzero(self.mean):  # Centring fills in the values that are not stored.
+        count = _standardised(X.data, X.indices, self.mean, self.scale, values)
+        if count < X.shape[0] * np.count_nonzero(self.mean):  # Centring fills in the values that are not stored.
             X = X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(self.mean[None])
             X.sort_indices()
             values = X.data / self.scale[X.indices]

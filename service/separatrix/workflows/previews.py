@@ -11,9 +11,12 @@ from separatrix.features.fitting import ColumnChoice
 from separatrix.features.statistics import ColumnStatistics
 from separatrix.learning.problem import Report
 from separatrix.runtime.service import Service
+from separatrix.store.schema import new_id
+from separatrix.tables.source import Source
 from separatrix.tables.table import Column, ColumnType, Reading, Table, described
+from separatrix.tables.thinning import read_sample
 from separatrix.validation.folds import make_folds
-from separatrix.workflows.dataset_reference import requested_dataset
+from separatrix.workflows.dataset_reference import DatasetReference, SentFile, requested_dataset
 from separatrix.workflows.datasets import PREVIEW_COLUMNS, first_rows
 from separatrix.workflows.like import Like
 from separatrix.workflows.models import Failure
@@ -33,6 +36,8 @@ class PreviewColumn(Column):
 
 class Preview(Schema):
     rows: int
+    rows_checked: int
+    """Fewer than `rows` for a large delimited file. The other fields then describe just these rows."""
     reading: Reading
     target: str | None
     """By default the last column. Null if the request names one that the table lacks."""
@@ -49,7 +54,7 @@ class Preview(Schema):
 
 def preview(service: Service, request: TrainingData, upload: Upload | None, report: Report) -> Preview:
     request = request.replaced(target=request.target or "last")
-    dataset = requested_dataset(service, request, upload)
+    dataset, rows = _dataset(service, request, upload)
     table = next(iter(dataset.tables(report)))
     target = choice = classes = error = None
     warnings = table.warnings
@@ -64,13 +69,21 @@ def preview(service: Service, request: TrainingData, upload: Upload | None, repo
         classes = data.preprocessor.classes
     except (Invalid, TooLarge) as refusal:
         error = Failure(code=refusal.code, detail=refusal.detail)
+    if dataset.rows < rows:
+        message = (
+            f"Only {dataset.rows:,} of the {rows:,} rows were checked: the first ones, a sample of the others, and one "
+            "of each label. The types, notes and counts are those of these rows. Training reads every row, so it may "
+            "find another type or refuse a cell. To check every row, store the file and preview its dataset_id."
+        )
+        warnings = [Notice(code="rows_sampled", message=message), *warnings]
     roles: dict[str | None, Role] = {
         table.find(request.weight_column or ""): "weight",
         table.find(request.group_column or ""): "group",
         target: "target",
     }
     return Preview(
-        rows=dataset.rows,
+        rows=rows,
+        rows_checked=dataset.rows,
         reading=table.reading,
         target=target,
         classes=classes,
@@ -79,6 +92,17 @@ def preview(service: Service, request: TrainingData, upload: Upload | None, repo
         warnings=warnings,
         error=error,
     )
+
+
+def _dataset(service: Service, request: TrainingData, upload: Upload | None) -> tuple[DatasetReference, int]:
+    """Return the rows to check, and how many there are in all."""
+    if upload and request.dataset is None and request.dataset_id is None:
+        source = Source(upload.options, service.settings, request.target)
+        if sampled := read_sample(upload.file, source):
+            table, rows = sampled
+            return SentFile(service, new_id(), len(table), table), rows
+    dataset = requested_dataset(service, request, upload)
+    return dataset, dataset.rows
 
 
 def _columns(

@@ -53,6 +53,8 @@ def train(
     if earlier := earlier_model(service, request, key):
         return show(service, earlier)
     with admit(service, request, upload).storing() as dataset:
+        if upload:
+            upload.file.close()  # The table has been read, and the fit can use the memory.
         trained = fitted(request, request.kept(upload), dataset, report)
         dataset.wait()
         report(1.0)

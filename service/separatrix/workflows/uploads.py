@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import IO, Annotated, Any, Self
 
 from pydantic import Strict, WithJsonSchema, model_validator
 
@@ -55,8 +55,13 @@ class InlineDataset(Schema):
 
 @dataclass(frozen=True)
 class Upload:
-    data: bytes
+    file: IO[bytes]  # Closing it frees the bytes, whoever still holds the upload.
     options: ReadOptions
+
+    @property
+    def data(self) -> bytes:
+        self.file.seek(0)
+        return self.file.read()  # A file in memory gives its bytes without a copy.
 
     def read(
         self,

@@ -1,16 +1,21 @@
 """The routes that store, append to, preview, list and delete datasets."""
 
+import shutil
+import tempfile
+from contextlib import nullcontext, suppress
+
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from separatrix.api.bodies import FORM, document, media_type, read_form, validated
-from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane
+from separatrix.api.dispatch import lane_by_size, reservation_of, run_in_lane, service_of
 from separatrix.api.likeness import completed, unchecked_submission
 from separatrix.api.openapi import THREE_POINTS, body
 from separatrix.api.parameters import After, Limit, Listing, TheService, next_after
 from separatrix.common.errors import Invalid
 from separatrix.common.schema import Schema
 from separatrix.features.columns import Selection
+from separatrix.tables.thinning import WHOLE_BYTES
 from separatrix.workflows import datasets
 from separatrix.workflows.datasets import Dataset, DatasetSummary
 from separatrix.workflows.previews import Preview, PreviewRequest, preview
@@ -58,11 +63,19 @@ async def append_part(request: Request, response: Response, service: TheService,
     openapi_extra=body(PreviewRequest, {"dataset": THREE_POINTS}, [*Selection.model_fields, "like"]),
 )
 async def preview_table(request: Request, service: TheService) -> Preview:
-    sent, file = await unchecked_submission(request)
+    sent, upload = await unchecked_submission(request, WHOLE_BYTES if _has_temporary_room(request) else 0)
     report = reservation_of(request).report
-    return await run_in_lane(
-        request, "bulk", lambda: preview(service, *completed(service, PreviewRequest, sent, file), report)
-    )
+    with upload.file if upload else nullcontext():
+        return await run_in_lane(
+            request, "bulk", lambda: preview(service, *completed(service, PreviewRequest, sent, upload), report)
+        )
+
+
+def _has_temporary_room(request: Request) -> bool:
+    """Return whether the body can go to a temporary file. A container may have no folder that it can write to."""
+    with suppress(OSError):
+        return shutil.disk_usage(tempfile.gettempdir()).free > 4 * service_of(request).settings.max_file_bytes
+    return False
 
 
 @router.get("/datasets", summary="List datasets")
