@@ -1,10 +1,19 @@
 """What a server takes in memory for a file of each shape, beside what it reserves for it."""
 
+import re
+import tempfile
+import time
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 from sklearn.datasets import dump_svmlight_file
 
 from benchmarks import data
+from benchmarks.files import upload
+from benchmarks.measure import fresh_server, memory_of, row, table
+
+BUDGET_MB = 1_500
 
 
 def customers(n, pairs=False):
@@ -39,3 +48,30 @@ SHAPES = {
     "text": _messages,
     "classes": lambda path: _numbers(*data.gaussian(50_000, 20, classes=100))(path),
 }
+
+
+def reserved_mb(server):
+    """By all the requests so far."""
+    return float(re.search(r"(?m)^separatrix_reserved_bytes_sum (.+)", server.http.get("/metrics").text)[1]) / 1e6
+
+
+def measured(server, name, route, path):
+    """Send the file, show what that cost, and return the peak."""
+    before = reserved_mb(server)
+    start = time.perf_counter()
+    with memory_of(server.process.pid, 0.01) as samples:
+        upload(server, route, path, "target=last")
+    seconds = time.perf_counter() - start
+    figures = path.stat().st_size / 1e6, reserved_mb(server) - before, max(samples) - samples[0], max(samples)
+    row(name, route, seconds, *map(round, figures))
+    return max(samples)
+
+
+def run(shapes=SHAPES):
+    title = f"The default model under a budget of {BUDGET_MB:,} MB"
+    table(title, "Shape", "Route", "Seconds", "File, MB", "Reserved, MB", "Growth, MB", "Peak, MB")
+    for name in shapes:
+        with tempfile.TemporaryDirectory() as folder, fresh_server(max_memory_bytes=BUDGET_MB * 10**6) as server:
+            SHAPES[name](path := Path(folder, name))
+            for route in "/previews", "/models", "/models":
+                assert measured(server, name, route, path) < BUDGET_MB

@@ -1,3 +1,6 @@
+import pytest
+
+from separatrix.tables import thinning
 from tests.clock import events
 from tests.service import in_parts, ok, refused
 
@@ -54,3 +57,39 @@ def test_a_time_column_is_refused_as_training_refuses_it(api):
         fields = {"time_column": name, "ignore": "when"}
         refusal = ok(api.upload(file.to_csv(index=False), cross_validate=True, **fields), 422)
         assert ok(api.form("/previews", file.to_csv(index=False), **fields))["error"]["detail"] == refusal["detail"]
+
+
+@pytest.fixture
+def small_samples(monkeypatch):
+    monkeypatch.setattr("separatrix.api.routes.datasets.WHOLE_BYTES", 10_000)
+    for name, size in {"WHOLE": 10_000, "_SAMPLE": 4_000, "_CHUNK": 5_000, "_HEAD": 2_000}.items():
+        monkeypatch.setattr(thinning, f"{name}_BYTES", size)
+
+
+def sorted_file(note="plain", end="\n"):
+    """It is sorted by label, with one row of a rare class, an empty row, a blank line and a repeated header."""
+    labels = ["a"] * 2_000 + ["rare"] + ["z"] * 2_000
+    lines = [f"{i % 97}.5,{note if i % 3 else 'other'},{label}" for i, label in enumerate(labels)]
+    lines[3_000:3_000] = [",,", "", "size,note,label"]
+    return end.join(["size,note,label", *lines])
+
+
+@pytest.mark.parametrize(("note", "end"), [("plain", "\n"), ('"two,\n""lines"""', "\r\n")])
+def test_a_large_file_is_sampled_but_its_rows_and_classes_are_those_of_training(api, small_samples, note, end):
+    file = sorted_file(note, end)
+    preview = ok(api.form("/previews", file))
+    model = ok(api.upload(file, algorithm="least_squares"), 201)
+    assert (preview["rows"], preview["classes"]) == (model["training"]["rows"], ["a", "rare", "z"])
+    assert preview["rows_checked"] < 1_000
+    assert preview["warnings"][0]["code"] == "rows_sampled"
+    assert [each["type"] for each in preview["columns"][:2]] == [each["type"] for each in model["columns"]]
+
+
+def test_a_sampled_row_keeps_its_line(api, small_samples):
+    file = sorted_file('"two\nlines"').replace('60.5,"two\nlines",rare', "6o.5,other,rare")
+    assert ok(api.form("/previews", file))["error"]["detail"] == ok(api.upload(file), 422)["detail"]
+
+
+def test_a_file_with_stray_quotes_is_read_whole(api, small_samples):
+    preview = ok(api.form("/previews", sorted_file('5" disk')))
+    assert preview["rows"] == preview["rows_checked"] == 4_001

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from separatrix.common.errors import Busy, Cancelled, TooLarge
-from separatrix.common.memory import reserve
+from separatrix.common.memory import reserve, stage
 from separatrix.limits import MB
 from separatrix.runtime.admission import MemoryBudget, Reservation, machine_memory
 from separatrix.runtime.cache import Cache
@@ -27,6 +27,21 @@ def test_purposes_add_up_and_the_largest_of_each_counts():
         reservation.run(lambda: [reserve(*each) for each in [("a", 100), ("b", 20), ("a", 300), ("a", 200)]])
         assert budget.reserved == 320
     assert budget.reserved == 0
+
+
+def test_a_stage_that_has_ended_lends_its_bytes_to_the_next():
+    def work():
+        reserve("table", 100)
+        with stage():
+            reserve("reading", 800)
+        reserve("fit", 700)
+        assert budget.reserved == 900
+        reserve("fit", 850)
+
+    budget = MemoryBudget(1_000, 0)
+    with budget.reservation() as reservation:
+        reservation.run(work)
+        assert budget.reserved == 950
 
 
 def test_what_could_never_fit_is_too_large_and_what_does_not_fit_now_is_busy():

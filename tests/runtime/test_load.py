@@ -142,3 +142,26 @@ def test_headers_are_read_as_the_rfcs_say():
         assert ok(api.post(path, content=members, headers=headers))["predictions"][0]["score"] == 4
         refused(api.post(path, content=members + b"junk", headers=headers), "invalid_encoding", status=400)
         refused(api.post(f"{path}?treshold=0.3", json={"x": [[1, 1]]}), "invalid_request", "treshold")
+
+
+def test_a_matrix_in_blocks_gives_the_model_that_a_whole_one_does(monkeypatch):
+    X, y = noisy(0, 3_000, 3)
+    rows = [
+        {"a": a, "b": b, "c": "pqr"[int(c > 0) + int(a > 1)], "note": f"the word{int(3 * abs(b))} is here {at % 50}"}
+        for at, (a, b, c) in enumerate(X.tolist())
+    ]
+
+    def scores(**settings):
+        with running(**settings) as api:
+            body = {"dataset": {"x": rows, "y": y.tolist()}, "types": {"note": "text"}, "algorithm": "logistic"}
+            body["options"] = {"terms": "pairs", "tolerance": 1e-9}
+            model = ok(api.post("/models", json=body), 201)
+            ok(api.get(f"/models/{model['id']}/trace"))
+            return [row["score"] for row in api.predict(model, rows[:50])]
+
+    whole = scores()
+    monkeypatch.setattr("separatrix.datasets.dataset.MOST_WHOLE_VALUES", 5_000)
+    monkeypatch.setattr("separatrix.datasets.dataset.BLOCK_VALUES", 4_000)
+    in_blocks = scores()
+    assert in_blocks == pytest.approx(whole, abs=1e-6)
+    assert scores(data_cache_bytes=100_000) == in_blocks
