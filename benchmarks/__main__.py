@@ -4,7 +4,7 @@ from pathlib import Path
 
 NAMES = ["training", "serving", "trace", "files", "features", "solvers", "accuracy", "later", "feedback", "steadiness"]
 ON_REQUEST = ["versions", "faults", "unpacking", "deadlines", "overload", "memory", "scaling"]
-TAKE_WORDS = ["files", "features"]
+TAKE_WORDS = ["files", "features", "memory"]
 
 # A benchmark's name may be followed by words that pick its rows, or for `accuracy` by folders of tables.
 chosen = {}

@@ -67,10 +67,10 @@ def measured(server, name, route, path):
     return max(samples)
 
 
-def run(shapes=SHAPES):
+def run(*shapes):
     title = f"The default model under a budget of {BUDGET_MB:,} MB"
     table(title, "Shape", "Route", "Seconds", "File, MB", "Reserved, MB", "Growth, MB", "Peak, MB")
-    for name in shapes:
+    for name in shapes or SHAPES:
         with tempfile.TemporaryDirectory() as folder, fresh_server(max_memory_bytes=BUDGET_MB * 10**6) as server:
             SHAPES[name](path := Path(folder, name))
             for route in "/previews", "/models", "/models":
