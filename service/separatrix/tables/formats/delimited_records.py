@@ -44,6 +44,8 @@ class Records:
 def find_delimiter(data: bytes, source: Source) -> str:
     if given := source.options.delimiter:
         return {"tab": "\t", " ": "whitespace"}.get(given, given)
+    if own := _delimiter_of_own_header(data, source):
+        return own
     head = data[: _SAMPLE_BYTES * 10].decode(errors="ignore").split("\n")
     lines = [line for line in head[: -1 if len(data) > _SAMPLE_BYTES * 10 else None] if line.strip()] or head
     lines = [line[:_SAMPLE_BYTES] for line in (lines[source.options.skip_rows or 0 :] or lines)[:90]]
@@ -64,6 +66,15 @@ def find_delimiter(data: bytes, source: Source) -> str:
             if usual_fit >= max((0, True), fit) and not keeps_tabs:
                 delimiter = usual
     return "none" if _is_one_column(lines, delimiter, source) else delimiter
+
+
+def _delimiter_of_own_header(data: bytes, source: Source) -> str | None:
+    """Return the delimiter of the model's training file if this file starts with the same header."""
+    expected = source.expected
+    usual = expected.reading.delimiter if expected and expected.reading else None
+    if not expected or usual not in (",", ";", "\t", "|") or len(expected.names) < 2 or source.options.skip_rows:
+        return None
+    return usual if data.startswith(f"{usual.join(expected.names)}\n".encode()) else None
 
 
 def _fields(line: str, delimiter: str) -> list[str]:

@@ -24,7 +24,7 @@ def without_repeated_headers(
     if len(named) < 2 or not words or (source.expected and not source.expected.reading):
         return columns, lines, []
     names = _spelling(pl.Series([cells.name for cells in named]))
-    values, codes, _ = Distinct.of(words[0])
+    values, codes, _ = Distinct.of(min(words, key=pl.Series.estimated_size))
     rows = _spelling(values).is_in(names.implode()).gather(codes).arg_true()
     for cells in named:
         if not len(rows):
