@@ -49,13 +49,16 @@ def matrix_bytes(values: float, is_sparse: bool) -> float:
 
 
 def sample_bytes(values: float) -> float:
-    """A sample of rows is copied, and then shuffled and hashed to find repeats."""
+    """A sample of rows is copied a few times, as it is shuffled, hashed or sorted."""
     return 4 * matrix_bytes(values, is_sparse=True)
 
 
-def validation_bytes(folds: int, rows: int, values: float, features: int, planes: int) -> float:
-    """Each fold, and then the whole sample, holds its features and a solver's vectors for two models at once."""
-    return 2 * (folds + 1) * matrix_bytes(values, is_sparse=True) + (folds + 1) * _VECTORS * planes * (rows + features)
+def validation_bytes(folds: int, cells: float, values: float, vectors: int) -> float:
+    """Each fold, and then the whole sample, holds its cells, the features of two models, and a solver's vectors.
+
+    `values` is 0 if the features are the cells themselves.
+    """
+    return (folds + 1) * (matrix_bytes(cells + 2 * values, is_sparse=True) + _VECTORS * vectors)
 
 
 def fit_bytes(rows: int, weights: int, scores: int) -> float:
@@ -66,6 +69,11 @@ def fit_bytes(rows: int, weights: int, scores: int) -> float:
 def snapshot_bytes(numbers: int, features: int, sampled_values: int) -> float:
     """A new model's `numbers` become objects. It is measured feature by feature, and summarised from a sample."""
     return object_bytes(numbers + features) + sample_bytes(sampled_values)
+
+
+def export_bytes(stored_bytes: int) -> float:
+    """A model is written out as pieces, as one text, and as its bytes. Each is about as long as its snapshot."""
+    return 3 * stored_bytes
 
 
 def scoring_bytes(rows: int, scores: int) -> float:

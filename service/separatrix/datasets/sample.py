@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from separatrix.additive.cells import Cells
-from separatrix.common.memory import reserve, sample_bytes
+from separatrix.common.memory import matrix_bytes, reserve
 from separatrix.common.schema import Floats, Integers
 from separatrix.datasets.dataset import EncodedDataset
 from separatrix.features.preprocessor import Examples, Preprocessor
@@ -27,7 +27,7 @@ class Sample:
         """Read the examples at these ascending positions, from only the parts that hold them."""
         cells, *arrays = zip(*data.by_part(_taken, positions), strict=True)
         sample = cls(data.preprocessor, Cells.joined(cells), *map(np.concatenate, arrays))
-        reserve("Holding a sample of the rows", sample_bytes(sample.cells.size))
+        reserve("Holding a sample of the rows", matrix_bytes(sample.cells.size, is_sparse=True))
         return sample
 
     def __len__(self) -> int:

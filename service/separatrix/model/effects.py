@@ -10,7 +10,7 @@ from pydantic import Field
 from separatrix.additive.axes import Period, TableKind
 from separatrix.additive.effects import EffectTable, EffectTables
 from separatrix.common.errors import Conflict, Invalid, listed, quoted
-from separatrix.common.memory import reserve
+from separatrix.common.memory import object_bytes, reserve
 from separatrix.common.schema import Count, Floats, Label, Omissible, Schema
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import Hyperplanes
@@ -155,7 +155,7 @@ class _Describer:
 
     def points(self, at: int) -> list[Point]:
         table = self.tables.tables[at]
-        reserve("Describing the effects", 1_000 * len(table.shares))
+        reserve("Describing the effects", object_bytes(8 * len(table.shares)))
         heights = self.statistics.heights(table)[self.k]
         cells = self._cells(table)
         shares, _ = self._shares(table, cells[0], heights)

@@ -6,7 +6,7 @@ from typing import Any, NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
-from separatrix.common.memory import reserve
+from separatrix.common.memory import object_bytes, reserve
 from separatrix.common.schema import Floats, Label, Matrix
 from separatrix.features.encoded import Encoded
 from separatrix.features.preprocessor import Preprocessor
@@ -115,7 +115,7 @@ class Scored:
         longest = max(map(len, [*self.preprocessor.feature_map.features, *labels]))
         limits.check("max_explained_terms", count, "Terms to explain", "Send fewer rows at a time")
         limits.check("max_file_bytes", 4 * longest * count, "Bytes of names in the answer", "Send fewer rows at a time")
-        reserve("Explaining the rows", (200 + 2 * longest) * count + 1_000 * X.shape[0])
+        reserve("Explaining the rows", object_bytes(count, longest) + object_bytes(count + 8 * X.shape[0]))
         rows = self.predictions()
         for i, (row, scores) in enumerate(zip(rows, self.class_scores(), strict=True)):
             row["scores"] = dict(zip(labels, scores.tolist(), strict=True))

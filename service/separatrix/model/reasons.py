@@ -10,7 +10,7 @@ from scipy import sparse
 
 from separatrix.additive.positions import UNKNOWN
 from separatrix.common.interruption import poll
-from separatrix.common.memory import reserve
+from separatrix.common.memory import object_bytes, reserve
 from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.features.feature_map import FeatureMap
 from separatrix.learning.compiled.rows import band, dense
@@ -49,7 +49,7 @@ def reasons(model: Model, scored: Scored, rows: slice) -> tuple[list[float], lis
     rows = slice(*rows.indices(X.shape[0])[:2])
     planes = scored.decisions.planes[rows]
     count = band(X, rows).size if _is_wide(feature_map, X) else len(planes) * len(feature_map.columns)
-    reserve("Finding the reasons", 400 * count + 16 * W.size)
+    reserve("Finding the reasons", object_bytes(3 * count) + 16 * W.size)
     baselines = (W[:, :-1] @ model.feature_means + W[:, -1])[planes]
     found: list[list[Reason]] = []
     for block, effects in _effects(model, model.feature_means, scored.boundary, scored, rows):
@@ -74,7 +74,7 @@ def leading_reasons(model: Model, scored: Scored, rows: slice) -> Leaders | None
     W = scored.boundary.W
     decisions = scored.decisions
     rows = slice(*rows.indices(len(decisions.scores))[:2])
-    reserve("Finding the reasons", 600 * (rows.stop - rows.start) + 16 * W.size)
+    reserve("Finding the reasons", object_bytes(5 * (rows.stop - rows.start)) + 16 * W.size)
     unit = resolution(W)
     found = []
     for block, effects in _effects(model, model.feature_means, scored.boundary, scored, rows):

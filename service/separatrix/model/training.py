@@ -149,13 +149,17 @@ def _folds_for(
 def _memory_to_validate(data: EncodedDataset, folds: Folds, options: Options) -> Iterator[None]:
     """Reserve for the largest design that may be tried. A curve adds a value to each row, and a pair adds four."""
     feature_map = data.preprocessor.feature_map
-    values = data.sizes.values / data.problem.n
-    if reads_dates_as_written(options) and not feature_map.came_sparse:
-        columns = len(feature_map.columns)
-        values += min(columns, MOST_NUMBERS) + 4 * min(MOST_PAIRS, most_pairs(data, columns), columns**2 // 2)
     rows = len(folds.sample)
+    columns = len(feature_map.columns)
+    has_terms = reads_dates_as_written(options) and not feature_map.came_sparse
+    values = 0.0
+    if not feature_map.is_identity or (has_terms and columns <= MOST_NUMBERS):
+        values = data.sizes.values / data.problem.n
+        if has_terms:
+            values += min(columns, MOST_NUMBERS) + 4 * min(MOST_PAIRS, most_pairs(data, columns), columns**2 // 2)
+    vectors = data.problem.K * (rows + feature_map.width)
     with stage():
-        nbytes = validation_bytes(folds.count, rows, rows * values, feature_map.width, data.problem.K)
+        nbytes = validation_bytes(folds.count, folds.sample.cells.size, rows * values, vectors)
         reserve("Cross-validation", nbytes)
         yield
 

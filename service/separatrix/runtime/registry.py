@@ -9,7 +9,7 @@ from typing import Self
 import zstandard
 
 from separatrix.common.errors import Conflict, NotFound
-from separatrix.common.memory import reserve
+from separatrix.common.memory import export_bytes, reserve
 from separatrix.limits import MB
 from separatrix.model.difference import Difference, applied
 from separatrix.model.model import Model
@@ -58,7 +58,7 @@ class StoredModel(Model):
 
     def followed_by_whole(self, model: Model, difference: bytes = b"") -> tuple[Self, VersionRecord]:
         """Return the next version, and its whole snapshot to store."""
-        reserve("Writing the snapshot", 3 * self.stored_bytes)
+        reserve("Writing the snapshot", export_bytes(self.stored_bytes))
         text = model.snapshot.model_dump_json().encode()
         record = VersionRecord(model.snapshot.version, difference, zstandard.compress(text, 1))
         return self._holding(model, len(text), 0), record

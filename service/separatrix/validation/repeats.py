@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from separatrix.additive.cells import Cells
+from separatrix.common.memory import reserve, sample_bytes, stage
 from separatrix.common.schema import Floats, Integers
 
 # Correlated columns repeat more often than shuffled ones, so repeats must exceed chance by this factor and count.
@@ -29,11 +30,13 @@ def repeated_rows(cells: Cells, weights: Floats) -> Integers | None:
     A row of weight 3 counts as three equal rows, so this also tells a weighted sample from a table of counts.
     """
     rows = _written_out(weights) if are_counts(weights) else np.arange(len(weights))
-    _, numbers = np.unique(row_hashes(cells), return_inverse=True)
-    repeats = len(rows) - len(np.unique(numbers[rows]))
-    if repeats <= max(_CHANCE_REPEATS, _NEGLIGIBLE * len(rows)):
-        return None
-    by_chance = len(rows) - len(np.unique(row_hashes(cells.at(rows), np.random.default_rng(0))))
+    with stage():
+        reserve("Looking for repeated rows", sample_bytes(cells.size * len(rows) / len(weights)))
+        _, numbers = np.unique(row_hashes(cells), return_inverse=True)
+        repeats = len(rows) - len(np.unique(numbers[rows]))
+        if repeats <= max(_CHANCE_REPEATS, _NEGLIGIBLE * len(rows)):
+            return None
+        by_chance = len(rows) - len(np.unique(row_hashes(cells.at(rows), np.random.default_rng(0))))
     return numbers if repeats > _CHANCE_FACTOR * by_chance + _CHANCE_REPEATS else None
 
 

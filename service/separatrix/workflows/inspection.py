@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from separatrix.common.errors import Invalid, TooLarge
-from separatrix.common.memory import reserve
+from separatrix.common.memory import object_bytes, reserve
 from separatrix.common.schema import Label, Omissible, Schema
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.algorithms.least_squares import correlations
@@ -77,7 +77,7 @@ def matrices(service: Service, model: StoredModel, k: int) -> Matrices:
     if side > LONGEST_SIDE:
         message = f"The matrix is {side:,} a side, and up to {LONGEST_SIDE:,} are shown. Form it from /rows."
         raise TooLarge("too_large", message)
-    reserve("Showing the matrix", 100 * side**2)
+    reserve("Showing the matrix", object_bytes(side**2))
     if matrix == "gram":
         return Matrices(gram=gram_matrix(problem.collect().X, model.snapshot.kernel).tolist())
     R, p = correlations(problem)

@@ -1,12 +1,10 @@
 """A stored model's report."""
 
 from separatrix.common.errors import Conflict
-from separatrix.common.memory import reserve
 from separatrix.common.schema import Label
 from separatrix.export.report.document import Identity, to_html
 from separatrix.export.report.panels import MOST_CLASSES, terms_per_class
 from separatrix.learning.hyperplanes import Hyperplanes
-from separatrix.limits import MB
 from separatrix.model.effects import Effects
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
@@ -18,7 +16,6 @@ from separatrix.workflows.explanations import effects
 def report(service: Service, model: StoredModel, label: Label | None) -> str:
     """Return the report as HTML. With a `label`, only that class's effects are drawn, so more of them fit."""
     planes = range(len(model.snapshot.hyperplanes))[:MOST_CLASSES] if label is None else [model.plane(label)]
-    reserve("Writing the report", 20 * MB + model.nbytes / 4)
     with service.database.read() as tx:
         record = models.get(tx, model.id)
         is_imported = record.dataset_id is None

@@ -1,5 +1,6 @@
 """Exporting a model as a snapshot, as ONNX, as SQL or as a report, and importing a snapshot."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
@@ -12,9 +13,11 @@ from separatrix.api.parameters import TheModel, TheService
 from separatrix.api.routes.datasets import lone_file
 from separatrix.api.routes.models import located
 from separatrix.common.errors import NotInstalled
-from separatrix.common.memory import reserve
+from separatrix.common.memory import export_bytes, reserve
 from separatrix.export.sql import to_sql
 from separatrix.model.snapshot import Snapshot
+from separatrix.runtime.lanes import LaneName
+from separatrix.runtime.registry import StoredModel
 from separatrix.workflows.explanations import with_means
 from separatrix.workflows.models import ModelView, Name, import_model
 from separatrix.workflows.segments import model_at
@@ -37,14 +40,21 @@ _EXAMPLE = {
 _AS_FILE = {"schema": {"type": "object", "required": ["file"], "properties": {"file": BINARY["schema"]}}}
 
 
+async def _written(request: Request, lane: LaneName, model: StoredModel, write: Callable[[], Response]) -> Response:
+    def reserved() -> Response:
+        reserve("Exporting the model", export_bytes(model.stored_bytes))
+        return write()
+
+    return await run_in_lane(request, lane, reserved)
+
+
 @router.get("/models/{id}/snapshot", summary="Export a model as one JSON document", response_model=Snapshot)
 async def get_snapshot(request: Request, service: TheService, model: TheModel, version: KeptVersion = None) -> Response:
     def export() -> Response:
-        reserve("Writing the snapshot", model.nbytes / 2)
         stood = model_at(service, model, version or model.version)
         return Response(stood.snapshot.model_dump_json(), media_type=JSON)
 
-    return await run_in_lane(request, "quick", export)
+    return await _written(request, "quick", model, export)
 
 
 @router.post(
@@ -83,11 +93,10 @@ async def get_onnx(
             from separatrix.export.onnx import to_onnx
         except ImportError as error:
             raise NotInstalled.extra("onnx") from error
-        reserve("Exporting the model", model.nbytes / 2)
         headers = {"Content-Disposition": f'attachment; filename="{model.id}.onnx"'}
         return Response(to_onnx(model, probabilities), headers=headers, media_type="application/octet-stream")
 
-    return await run_in_lane(request, "trace", export)
+    return await _written(request, "trace", model, export)
 
 
 @router.get("/models/{id}/sql", summary="Export a model as one SELECT", response_class=PlainTextResponse)
@@ -109,7 +118,7 @@ async def get_sql(
             to_sql(with_means(service, model) if reasons else model, dialect, table, schema, reasons)
         )
 
-    return await run_in_lane(request, "trace", export)
+    return await _written(request, "trace", model, export)
 
 
 @router.get("/models/{id}/report", summary="Write a report for a reviewer", response_class=HTMLResponse)
@@ -128,4 +137,4 @@ async def get_report(
         headers = {"Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'", "X-Content-Type-Options": "nosniff"}
         return HTMLResponse(report(service, model, label), headers=headers)
 
-    return await run_in_lane(request, "trace", write)
+    return await _written(request, "trace", model, write)

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from separatrix.additive.positions import UNKNOWN
-from separatrix.common.memory import reserve
+from separatrix.common.memory import object_bytes, reserve
 from separatrix.common.schema import Floats
 from separatrix.features.readers.base import CellReader, Input, Reader, commonest
 from separatrix.tables.parsing import cells
@@ -36,7 +36,6 @@ class Category(Reader):
 
     def fitted(self, counts: Counter[str]) -> Self:
         """Choose the categories. The spellings of one value count together, and the most common spelling names it."""
-        reserve("Choosing the categories", 200 * len(counts))
         keys = list(map(cells.key, counts))
         totals: dict[str, int] = {}
         for key, count in zip(keys, counts.values(), strict=True):
@@ -101,7 +100,7 @@ class Category(Reader):
     def read_columns(cls, table: Table, readers: Sequence[Self]) -> Iterator[Floats]:
         for reader in readers:
             texts, codes, _ = cells.distinct_texts(table, reader.column)
-            reserve("Reading the column", 100 * len(texts))
+            reserve("Reading the column", object_bytes(len(texts)))
             positions = reader.positions
             found = [math.nan if text is None else positions.get(cells.key(text), UNKNOWN) for text in texts.to_list()]
             yield np.array(found, float).take(codes)

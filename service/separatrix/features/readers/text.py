@@ -10,7 +10,7 @@ from typing import Literal, Self
 import numpy as np
 
 from separatrix.additive.cells import Bags
-from separatrix.common.memory import reserve
+from separatrix.common.memory import object_bytes, reserve
 from separatrix.common.schema import Floats, Integers
 from separatrix.features.readers.base import CellReader, Reader, commonest, nan_where_empty
 from separatrix.jit import compiled
@@ -44,7 +44,7 @@ class Text(Reader):
             is_new = self.vocabulary.positions_of(found.distinct) < 0
             rows = found.document_counts[is_new].tolist()
             counts.update(dict(zip(found.distinct.words_where(is_new), rows, strict=True)))
-            reserve("Counting the words", 150 * len(counts))
+            reserve("Counting the words", object_bytes(len(counts)))
         return counts
 
     def fitted(self, counts: Counter[str]) -> Self:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from separatrix.common.memory import reserve
+from separatrix.common.memory import object_bytes, reserve
 from separatrix.common.schema import Integers
 from separatrix.jit import compiled
 from separatrix.tables.libraries import pl
@@ -40,7 +40,7 @@ class Distinct(NamedTuple):
 
     def counted(self) -> Counter[Any]:
         """Count how often each non-empty cell occurs."""
-        reserve("Counting the values", 150 * len(self.values))
+        reserve("Counting the values", object_bytes(3 * len(self.values)))
         counts = Counter(dict(zip(self.values.to_list(), self.counts.tolist(), strict=True)))
         del counts[None]
         return counts
