@@ -7,7 +7,6 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Self
 
-from separatrix.common.memory import object_bytes, reserve
 from separatrix.common.schema import Floats
 from separatrix.features.readers.base import CellReader, Input, Reader
 from separatrix.tables.libraries import pl
@@ -57,7 +56,6 @@ class Measure(Reader):
     def read_texts(self, table: Table, texts: pl.Series) -> pl.Series:
         """Parse a column of text, reading each distinct text once."""
         distinct = list(Distinct.of(texts).counted())
-        reserve("Reading the column", object_bytes(len(distinct)))
         parsed: list[float | None] = []
         for text in distinct:
             try:
