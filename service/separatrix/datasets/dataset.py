@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 _USE_PARTS = f"{', '.join(SUMMABLE[:-1])} and {SUMMABLE[-1]} can train on a dataset part by part."
 
-MOST_WHOLE_VALUES = 25_000_000  # A larger matrix is made a block at a time, if the model needs only sums over it.
+MOST_WHOLE_VALUES = 16_000_000  # A larger matrix is made a block at a time, if the model needs only sums over it.
 BLOCK_VALUES = 2_000_000
 
 

@@ -66,7 +66,8 @@ def as_the_rule_sees(
 def _weigh_and_scale(options: Options, scaling: Scaling | None, min_margin: float, part: Problem) -> Problem:
     part = options.weigh(part)
     if scaling:
-        reserve_per_thread("Standardising the rows", part.nbytes)
+        copies = 4 if part.is_sparse and scaling.mean.any() else 1  # Centring may have to fill in sparse rows.
+        reserve_per_thread("Standardising the rows", copies * part.nbytes)
         part = replace(part, X=scaling.apply(part.X), scaling=scaling)
     return replace(part, min_margin=min_margin) if min_margin else part
 

@@ -1,5 +1,6 @@
 """Reads every file for training, prediction and evaluation. The format is detected from the content, not the name."""
 
+import re
 from dataclasses import replace
 
 import chardet
@@ -24,6 +25,7 @@ _ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1254", "cp1251", "gb18030", "big5", "cp932", "cp949"),
 ]
+_PRINTABLE = re.compile(rb"[ -~\t\r\n]+")
 
 
 def read_table(data: bytes, source: Source) -> Table:
@@ -66,8 +68,11 @@ def _read_text(data: bytes, source: Source) -> Table:
 
 def _as_utf8(data: bytes, source: Source) -> tuple[bytes, str]:
     """Return the text in UTF-8 with \\n line ends, and the encoding that it came in."""
-    examined = 10_000 if data.isascii() else len(data)
+    is_ascii = data.isascii()
+    examined = 10_000 if is_ascii else len(data)
     encoding = source.options.encoding
+    if not encoding and is_ascii and _PRINTABLE.fullmatch(data, 0, examined):
+        encoding = "ascii"  # This spares loading chardet's models.
     if not encoding:
         encoding = chardet.detect(data, max_bytes=examined, include_encodings=_ENCODINGS)["encoding"]
         known = source.earlier or source.expected

@@ -20,8 +20,8 @@ from separatrix.tables.source import Source
 from separatrix.tables.table import Table
 
 WHOLE_BYTES = 16 * MB  # A file up to this size is read whole.
-_SAMPLE_BYTES = MB
-_CHUNK_BYTES = MB
+_SAMPLE_BYTES = MB // 2
+_CHUNK_BYTES = MB // 4
 _HEAD_BYTES = MB // 4
 _NEWLINE, _QUOTE = b'\n"'
 
