@@ -302,12 +302,12 @@ def test_structs_are_as_json_objects(api):
 @pytest.mark.parametrize(
     "odd",
     [
-        pa.array([[1], [2, 3], [], None]),
+        pa.array([[0.5], [2.5, 3], [], None]),
         pa.array([[{"a": b"\xff"}]] * 4),
         pa.array([b"\xff\xd8"] * 4),
         pa.array([[("k", 1)]] * 4, pa.map_(pa.string(), pa.int8())),
     ],
-    ids=["list", "list of structs", "binary", "map"],
+    ids=["vector", "list of structs", "binary", "map"],
 )
 def test_an_odd_column_fails_only_a_fit_that_uses_it(api, odd):
     file = parquet({"odd": odd, **frame_of(SIMPLE).to_dict("list")})

@@ -83,7 +83,10 @@ def _from_values(name: str, values: list[Any]) -> pl.Series:
     if types == {dict} and any(values):
         return from_records(values).to_struct(name)
     if types == {list}:
-        return pl.Series(name, [value and list(map(str, value)) for value in values], pl.List(pl.String))
+        if {type(item) for value in values for item in value or ()} == {float}:
+            return pl.Series(name, values, pl.List(pl.Float64))
+        texts = [value and [_text(_plain(item), False) for item in value if item is not None] for value in values]
+        return pl.Series(name, texts, pl.List(pl.String))
     if types <= {int, float} and all(abs(value) < 2**53 for value in values if type(value) is int):
         return pl.Series(name, values, pl.Float64)
     if len(types) == 1 and types <= {str, bool, bytes, date, datetime, time, timedelta}:

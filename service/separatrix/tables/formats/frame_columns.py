@@ -10,7 +10,6 @@ from typing import Any
 from uuid import UUID
 
 import numpy as np
-import orjson
 
 from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.tables.formats.typed_values import TypedColumn, member_prefix, table_of, typed_column
@@ -81,11 +80,13 @@ def _typed(column: pl.Series) -> TypedColumn:
         with suppress(pl.exceptions.ComputeError):  # Older writers store text as plain bytes.
             return TypedColumn(column.cast(pl.String))
     values = column.to_list()
+    if isinstance(dtype, pl.List | pl.Array) and _are_choices(column.explode()):
+        return typed_column(column.name, values)
     if dtype == pl.Binary and (column.bin.size() == 16).all():
         texts = [value and str(UUID(bytes=value)) for value in values]
         return TypedColumn(pl.Series(column.name, texts, pl.String), "category")
-    # No type fits a list or an image. As unreadable numbers, they cause an error only if training uses the column.
-    texts = [None if value is None else _shown(value) for value in values]
+    # No type fits a vector or an image. As unreadable numbers, they cause an error only if training uses the column.
+    texts = [None if value is None else repr(value) for value in values]
     return TypedColumn(pl.Series(column.name, texts, pl.String), "number")
 
 
@@ -100,8 +101,8 @@ def _with_offset(column: pl.Series, dtype: pl.Datetime) -> pl.Series:
     return (instants + offset).cast(pl.String) + dtype.time_zone
 
 
-def _shown(value: object) -> str:
-    if isinstance(value, list):
-        with suppress(TypeError):
-            return orjson.dumps(value).decode()
-    return repr(value)
+def _are_choices(items: pl.Series) -> bool:
+    """Return whether the items of lists are plain values. Fractions are measurements, as in an embedding."""
+    if items.dtype.is_float():
+        return bool((items.drop_nans() % 1 == 0).all())
+    return not items.dtype.is_nested() and items.dtype != pl.Binary

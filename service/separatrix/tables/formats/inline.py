@@ -74,8 +74,8 @@ def _record(row: Any, names: list[str], place: str) -> dict[str, Any]:
     if len(row) != len(names):
         raise Invalid("shape_mismatch", f"{place} has {len(row)} values, but each row needs {len(names)}.")
     for j, cell in enumerate(row):
-        if type(cell) in (list, dict):
-            raise Invalid("odd_cell", f"{place}[{j}] is {quoted(cell)}. Send a number, text, true, false or null.")
+        if type(cell) is dict or (type(cell) is list and not all(type(item) is str for item in cell)):
+            raise Invalid("odd_cell", f"{place}[{j}] is {quoted(cell)}. Send a single value, or a list of texts.")
     return dict(zip(names, row, strict=True))
 
 

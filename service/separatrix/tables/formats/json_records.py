@@ -13,14 +13,14 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from separatrix.common.documents import parsed_bytes
 from separatrix.common.errors import Invalid, quoted
 from separatrix.common.memory import reserve
 from separatrix.limits import Limits
 from separatrix.tables.formats.matrices import all_finite, read_inline
-from separatrix.tables.formats.typed_values import TypedColumn, member_prefix, table_of, typed_column
+from separatrix.tables.formats.typed_values import TypedColumn, member_prefix, table_of, typed_column, written
 from separatrix.tables.source import Source
 from separatrix.tables.table import Format, Reading, Table, folded
 from separatrix.tables.verbatim import included_positions, parse_with_numerals, verbatim, with_verbatim
@@ -173,7 +173,7 @@ def _flattened(record: dict[str, Any], limits: Limits, depth: int, prefix: str =
             continue
         if type(value) is list:
             _check_depth(depth + _depth(value), limits)
-            value = to_json(value, inf_nan_mode="null").decode()
+            value = written(value)
         yield prefix + (name.strip() or "Unnamed: 0"), value
 
 

@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from separatrix.common.errors import TooLarge, quoted
 from separatrix.common.schema import Integers, Notice
@@ -36,7 +37,7 @@ class TypedColumn:
 
 
 def typed_column(name: str, values: Sequence[Any]) -> TypedColumn:
-    """Build a column from values that are None, text, numbers, booleans, or `datetime` types."""
+    """Build a column from values that are None, text, numbers, booleans, `datetime` types, or lists."""
     types = set(map(type, values)) - {type(None)}
     if types <= {int, float} and not any(abs(value) >= _inexact(value) for value in values if value):
         return TypedColumn(pl.Series(name, np.array(values, np.float64), nan_to_null=True))
@@ -79,9 +80,15 @@ def written(value: Any) -> str | None:
 
     >>> [written(value) for value in (2.0, True, date(2024, 2, 1), time(9, 30), timedelta(hours=-26.5), math.nan)]
     ['2', 'true', '2024-02-01', '09:30:00', '-26:30:00', None]
+    >>> written(["tea", None, 2.0]), written([]), written([[1], {"a": 2}])
+    ('tea; 2', '', '[[1],{"a":2}]')
     """
     if value is None or value != value:
         return None
+    if type(value) is list:
+        if not {list, dict}.isdisjoint(map(type, value)):
+            return to_json(value, inf_nan_mode="null").decode()
+        return "; ".join(filter(None, map(written, value)))
     if isinstance(value, timedelta):
         hours, rest = divmod(abs(value), timedelta(hours=1))
         clock = str(rest).removeprefix("0")
