@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from separatrix.api.renderers import csv_field, csv_fields
-from separatrix.tables.writing import Fields, written
+from separatrix.common.writing import Fields, written
 
 
 def test_a_column_of_cells_is_written_as_each_cell_alone_is():

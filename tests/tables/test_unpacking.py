@@ -11,8 +11,8 @@ import zstandard
 
 from separatrix.common.errors import Invalid, TooLarge
 from separatrix.common.memory import reserver
+from separatrix.datasets.pieces import from_pieces, to_pieces
 from separatrix.limits import Limits
-from separatrix.tables.pieces import from_pieces, to_pieces
 from separatrix.tables.reader import read_table
 from separatrix.tables.source import Source
 from separatrix.tables.table import ReadOptions

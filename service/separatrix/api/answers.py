@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from separatrix.api.bodies import JSON, NPY
 from separatrix.api.renderers import as_csv, csv_field, csv_fields
 from separatrix.common.schema import Notice
+from separatrix.common.writing import Fields, written
 from separatrix.features.included import Included
 from separatrix.limits import MB, Limits
 from separatrix.model.prediction import Prediction, Scored
 from separatrix.model.reasons import leading_reasons
 from separatrix.runtime.registry import StoredModel
 from separatrix.tables.verbatim import Numeral
-from separatrix.tables.writing import Fields, written
 from separatrix.workflows.prediction import explanations, predictions, warnings_of
 
 CSV = "text/csv"

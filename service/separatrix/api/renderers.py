@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import orjson
 
+from separatrix.common.writing import Fields
 from separatrix.tables.parsing.cells import text_of
-from separatrix.tables.writing import Fields
 
 Rows = Iterable[Iterable[object]]
 

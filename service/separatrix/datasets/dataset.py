@@ -15,6 +15,7 @@ from separatrix.additive.design import Design
 from separatrix.additive.terms import Term
 from separatrix.common.errors import TooLarge
 from separatrix.common.schema import Integers, Notice, Schema
+from separatrix.datasets.appending import of_parts
 from separatrix.datasets.executor import LOCAL, Executor
 from separatrix.datasets.parts import InMemory, Parts, by_part
 from separatrix.datasets.totals import FeatureMatrix
@@ -26,7 +27,6 @@ from separatrix.learning.compiled.rows import band, stacked
 from separatrix.learning.problem import Problem, Report, TrainingSet, ignore_progress
 from separatrix.learning.scaling import Role
 from separatrix.limits import Limits
-from separatrix.tables.appending import of_parts
 from separatrix.tables.table import Table
 
 T = TypeVar("T")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from separatrix.common.interruption import poll
 from separatrix.common.memory import evaluation_bytes, reserve
 from separatrix.common.schema import Notice, Omissible
+from separatrix.datasets.appending import of_parts
 from separatrix.datasets.overflow import column_blamed
 from separatrix.datasets.parts import Parts
 from separatrix.features.preprocessor import Examples, Preprocessor, no_rows
@@ -13,7 +14,6 @@ from separatrix.limits import Limits
 from separatrix.model.drift.monitor import FEWEST_ROWS, pooled
 from separatrix.model.model import Model
 from separatrix.model.rival import Rival, rival_blamed
-from separatrix.tables.appending import of_parts
 from separatrix.tables.table import Table
 from separatrix.validation.comparison import Comparison, compared, restated
 from separatrix.validation.figures import Metrics, Outcomes, figures_of

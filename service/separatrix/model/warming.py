@@ -13,6 +13,7 @@ from separatrix.additive.cells import Cells
 from separatrix.additive.design import Design
 from separatrix.additive.effects import EffectTables
 from separatrix.additive.terms import Term
+from separatrix.common.writing import Fields, written
 from separatrix.datasets.totals import totals_of
 from separatrix.features.cell_warnings import check_cells
 from separatrix.features.json_matrix import json_matrix
@@ -26,7 +27,6 @@ from separatrix.model.drift.loops import warm_loops
 from separatrix.tables.formats.delimited_lines import warm_splitting
 from separatrix.tables.formats.libsvm_lines import warm_scanning
 from separatrix.tables.parsing.distinct import warm_numbering
-from separatrix.tables.writing import Fields, written
 
 _MOST_PROCESSES = 4  # Each takes a few hundred megabytes.
 

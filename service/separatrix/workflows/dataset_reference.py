@@ -10,9 +10,11 @@ from typing import Self
 
 from sqlalchemy import Connection
 
+from separatrix.datasets.appending import with_all_columns
 from separatrix.datasets.dataset import EncodedDataset, PartitionSizes, encode
 from separatrix.datasets.executor import Executor
 from separatrix.datasets.parts import InMemory, Parts
+from separatrix.datasets.pieces import from_pieces, to_pieces
 from separatrix.features.columns import Selection
 from separatrix.features.fitting import ColumnChoice
 from separatrix.features.preprocessor import Preprocessor
@@ -25,8 +27,6 @@ from separatrix.store import datasets, pieces, staging
 from separatrix.store.database import Database
 from separatrix.store.datasets import DatasetRecord, PartRecord
 from separatrix.store.schema import new_id
-from separatrix.tables.appending import with_all_columns
-from separatrix.tables.pieces import from_pieces, to_pieces
 from separatrix.tables.source import Expected
 from separatrix.tables.table import Part, Table, column_type
 from separatrix.workflows.datasets import DatasetSummary, describe, store

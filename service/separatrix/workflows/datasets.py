@@ -6,14 +6,14 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from separatrix.common.schema import Label, Notice, Schema
+from separatrix.datasets.appending import as_part, check_decimal, joined_columns, joined_preview, of_parts
+from separatrix.datasets.pieces import Heading, to_pieces
 from separatrix.learning.compiled.rows import dense
 from separatrix.runtime.service import Service
 from separatrix.store import datasets, pieces
 from separatrix.store.database import Database
 from separatrix.store.datasets import DatasetRecord, PartRecord
 from separatrix.store.schema import created_at, new_id
-from separatrix.tables.appending import as_part, check_decimal, joined_columns, joined_preview, of_parts
-from separatrix.tables.pieces import Heading, to_pieces
 from separatrix.tables.source import Earlier
 from separatrix.tables.table import Column, Reading, Table, folded
 from separatrix.workflows.uploads import InlineDataset, Upload

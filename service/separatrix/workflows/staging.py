@@ -10,11 +10,11 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from separatrix.common.errors import Cancelled, Refusal
+from separatrix.datasets.pieces import to_pieces
 from separatrix.store import datasets, staging
 from separatrix.store.database import Database
 from separatrix.store.datasets import DatasetRecord
 from separatrix.store.schema import created_at
-from separatrix.tables.pieces import to_pieces
 from separatrix.tables.table import Table
 from separatrix.workflows.datasets import description_of, record_of
 
