@@ -107,6 +107,7 @@ def test_a_model_that_many_ask_for_at_once_is_loaded_once(monkeypatch):
 
 def test_a_long_answer_is_the_same_as_its_rows_in_short_ones(monkeypatch):
     monkeypatch.setattr("separatrix.model.model._BLOCK_SCORES", 20_000)
+    monkeypatch.setattr("separatrix.api.answers._BLOCK_BYTES", 500_000)
     X = np.random.default_rng(0).normal(size=(2_500, 2)).tolist()
     with running(max_scores=2_500 * 40) as api:
         model = api.train({"x": X[:400], "y": list(range(40)) * 10}, "logistic", max_epochs=3)
