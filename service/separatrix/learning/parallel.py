@@ -2,8 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
@@ -23,6 +24,16 @@ _threads = ContextVar("threads", default=0)  # Inside `in_parallel`, this many t
 def available_cores() -> int:
     """Return how many threads `in_parallel` would use here."""
     return 1 if _threads.get() else CORES
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Within this block, `in_parallel` starts no threads."""
+    token = _threads.set(_threads.get() or 1)
+    try:
+        yield
+    finally:
+        _threads.reset(token)
 
 
 def reserve_per_thread(purpose: str, nbytes: float) -> None:

@@ -6,7 +6,7 @@ that were kept then run on the whole sample. The work is bounded by counts, so a
 """
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -25,7 +25,7 @@ from separatrix.learning.algorithms.logistic import LogisticOptions
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.hyperplanes import decide
 from separatrix.learning.options import AutoOptions, Kind
-from separatrix.learning.parallel import in_parallel
+from separatrix.learning.parallel import in_parallel, on_one_thread
 from separatrix.learning.problem import Problem
 from separatrix.learning.run import Budget, BudgetExhausted
 from separatrix.learning.solvers.loss import row_losses
@@ -46,6 +46,7 @@ _LASTING = 2  # It lasts if its gain is this many times the standard error over 
 _MOST_CLASSES = 40  # With more classes, there are no curves and no pairs.
 _MOST_CURVE_VALUES = 200_000_000  # Curves double the values in each row.
 _COARSE_KNOTS = 6
+_WORTH_THREADS = 70_000  # With fewer multiply-adds in a pass, the folds would mostly wait for the interpreter.
 _TOLERANCE = 3e-3
 _LEAST_VARIANCE = 1e-12
 
@@ -114,7 +115,8 @@ def choose(
     """Choose the options. The columns that are `moving` with time get trends, and no curves."""
     check_monotone(options.monotone, data.preprocessor)
     search = _Search(data, folds, moving, options.balanced(data.problem), executor, budget)
-    with overflow_refused():
+    is_small = len(folds.sample) * data.problem.row_cost * data.problem.K < _WORTH_THREADS
+    with overflow_refused(), on_one_thread() if is_small else nullcontext():
         columns, rows = search.rows_of(folds.sample)
         with suppress(BudgetExhausted), budget.enforced():
             if folds.count:
