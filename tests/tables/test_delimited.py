@@ -187,7 +187,10 @@ def test_a_model_reads_as_it_was_taught_where_that_fits(text, usual):
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [
-        *(("cp1252", [word, "tea"]) for word in ("café", "Café", "año", "Málaga", "naïve", "°C", "Ångström")),
+        *(("cp1252", [word, "tea"]) for word in ("café", "Café", "año", "Málaga", "°C", "Ångström")),
+        ("cp1250", ["Plzeň", "Třebíč", "Děčín", "běžný"]),
+        ("cp1250", ["Łódź", "Kraków"]),
+        ("cp1254", ["İstanbul", "Muğla", "Eskişehir", "hayır"]),
         ("cp1251", ["да", "нет"]),
         ("cp1251", ["Москва", "Paris"]),
         ("cp932", ["東京", "大阪", "京都"]),

@@ -1,6 +1,5 @@
 """Reads every file for training, prediction and evaluation. The format is detected from the content, not the name."""
 
-import re
 from dataclasses import replace
 
 import chardet
@@ -18,14 +17,6 @@ from separatrix.tables.formats.parquet import read_parquet
 from separatrix.tables.formats.xls import XLS, read_xls
 from separatrix.tables.source import Source
 from separatrix.tables.table import Table
-
-# The encodings that spreadsheets and editors save. Rarer ones would only match by chance on a few accented letters.
-# With Turkish (cp1254) listed, chardet prefers Western (cp1252) unless some byte rules it out.
-_ENCODINGS = [
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1254", "cp1251", "gb18030", "big5", "cp932", "cp949"),
-]
-_PRINTABLE = re.compile(rb"[ -~\t\r\n]+")
 
 
 def read_table(data: bytes, source: Source) -> Table:
@@ -68,13 +59,10 @@ def _read_text(data: bytes, source: Source) -> Table:
 
 def _as_utf8(data: bytes, source: Source) -> tuple[bytes, str]:
     """Return the text in UTF-8 with \\n line ends, and the encoding that it came in."""
-    is_ascii = data.isascii()
-    examined = 10_000 if is_ascii else len(data)
     encoding = source.options.encoding
-    if not encoding and is_ascii and _PRINTABLE.fullmatch(data, 0, examined):
-        encoding = "ascii"  # This spares loading chardet's models.
     if not encoding:
-        encoding = chardet.detect(data, max_bytes=examined, include_encodings=_ENCODINGS)["encoding"]
+        # The start of a file with no byte above 127 tells all that the rest could.
+        encoding = chardet.detect(data, max_bytes=10_000 if data.isascii() else len(data))["encoding"]
         known = source.earlier or source.expected
         usual = known.reading.encoding if known and known.reading else None
         if encoding and usual and not any(name.lower().startswith(("ascii", "utf")) for name in (encoding, usual)):
