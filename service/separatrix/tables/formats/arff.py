@@ -5,7 +5,6 @@ SciPy's reader lacks strings and the sparse form, and liac-arff lacks dates, so 
 
 from __future__ import annotations
 
-import io
 import math
 import re
 from collections import Counter
@@ -17,6 +16,7 @@ import numpy as np
 
 from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.common.memory import reserve
+from separatrix.tables.formats.delimited_lines import UNIT, Quoting, unquote
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.column_types import typed_table
 from separatrix.tables.source import Source
@@ -25,8 +25,8 @@ from separatrix.tables.verbatim import included_positions, with_verbatim
 
 LOOKS_LIKE_ARFF = re.compile(rb"(?i)(?:\s*+%[^\n]*+)*+\s*+@relation\s")
 
-# Commas and spaces both separate values. A quote that is never closed is a token of its own.
-_TOKEN = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|%.*|[{}'"]|[^\s,{}%]++""")
+_QUOTED_OR_COMMENT = re.compile(r"""(?<![^\s,{}])('(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+"|['"])|%.*""")
+_AS_SPACES = str.maketrans({",": " ", "\t": " ", "\xa0": " ", "{": " { ", "}": " } "})
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 # The fields of Java's SimpleDateFormat, as strptime spells them.
 _DATE_FIELDS = {
@@ -71,19 +71,26 @@ def read_arff(data: bytes, source: Source) -> Table:
 
 
 def _lines(data: bytes) -> Lines:
-    """Yield the line number and the tokens of each line that holds more than a comment."""
-    for number, line in enumerate(io.BytesIO(data), 1):
-        tokens = _TOKEN.findall(line.decode())
-        if tokens and tokens[-1].startswith("%"):
-            tokens.pop()
+    """Yield the number and the tokens of each line, by respelling the file as text that is delimited by spaces.
+
+    A value keeps its own quotes inside those of the delimited text, since '?' and '{' differ from ? and {.
+    """
+    parts = _QUOTED_OR_COMMENT.split(data.decode() + "\n")
+    parts[::2] = [plain.translate(_AS_SPACES) for plain in parts[::2]]
+    parts[1::2] = ['"' + value.replace('"', '""') + '" ' if value else "" for value in parts[1::2]]
+    text = np.frombuffer(re.sub(r"(?<! ) ++\n", "\n", "".join(parts)).encode(), np.uint8)
+    output = np.empty_like(text)
+    numbers = np.empty(data.count(b"\n") + 1, np.int64)
+    size, count = unquote(text, Quoting(ord(" "), ord('"'), -1, False, False), output, numbers)
+    for number, record in zip(numbers[:count].tolist(), output[:size].tobytes().decode().split("\n"), strict=False):
+        tokens = record.split(UNIT)
         if "'" in tokens or '"' in tokens:
             raise _unreadable(number, "opens a quote that it does not close. Close it")
-        if tokens:
-            yield number, tokens
+        yield number, tokens
 
 
 def _unquoted(token: str) -> str:
-    if token[0] not in "'\"":
+    if not token.startswith(("'", '"')):
         return token
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])
 
