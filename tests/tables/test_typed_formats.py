@@ -306,8 +306,21 @@ def test_structs_are_as_json_objects(api):
         pa.array([[{"a": b"\xff"}]] * 4),
         pa.array([b"\xff\xd8"] * 4),
         pa.array([[("k", 1)]] * 4, pa.map_(pa.string(), pa.int8())),
+        pa.array([1, 2**31 - 1, 3, None], pa.date32()),
+        pa.array([1, 1 - 2**63, 3, None], pa.timestamp("us", "UTC")),
+        pa.array([1, 2**63 - 1, 3, None], pa.timestamp("ns")),
+        pa.array([[2**31 - 1]] * 4, pa.list_(pa.date32())),
     ],
-    ids=["vector", "list of structs", "binary", "map"],
+    ids=[
+        "vector",
+        "list of structs",
+        "binary",
+        "map",
+        "infinity",
+        "-infinity",
+        "infinite nanoseconds",
+        "list of infinity",
+    ],
 )
 def test_an_odd_column_fails_only_a_fit_that_uses_it(api, odd):
     file = parquet({"odd": odd, **frame_of(SIMPLE).to_dict("list")})

@@ -76,7 +76,7 @@ def _format_of(archive: zipfile.ZipFile) -> str | None:
     names = archive.namelist()
     if any(name.endswith(".npy") for name in names):
         return "npz"
-    if "xl/workbook.xml" in names:
+    if "[Content_Types].xml" in names or "xl/workbook.xml" in names:
         return "xlsx"
     return "ods" if "content.xml" in names else None
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import time
 from typing import Any
@@ -16,19 +16,22 @@ from separatrix.tables.formats.typed_values import TypedColumn, member_prefix, t
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import as_text
 from separatrix.tables.source import Source
-from separatrix.tables.table import Format, Reading, Table
+from separatrix.tables.table import ColumnType, Format, Reading, Table
 from separatrix.tables.verbatim import Numeral, included_positions, verbatim, with_verbatim
 
+# polars cannot write a date that is this far from 1970.
+_MOST_TICKS = {"day": 9e7, "ms": 8e15, "us": 8e18, "ns": 2.0**63}
 
-def frame_table(frame: pl.DataFrame, format: Format, source: Source, categorical: Container[str | None] = ()) -> Table:
-    """Convert a data frame to a table. The columns in `categorical` become categories, whatever their type."""
+
+def frame_table(frame: pl.DataFrame, format: Format, source: Source, declared: Mapping[str, ColumnType] = {}) -> Table:
+    """Convert a data frame to a table. A `declared` type overrides that of its column."""
     columns = list(_flattened(frame))
     source.limits.check("max_columns", len(columns), "Columns in the file", "Use .npz or LIBSVM")
     if repeated := [name for name, count in Counter(column.name for column in columns).items() if count > 1]:
         raise Invalid("duplicate_column", f"{listed(repeated)} is a column and also a field of a struct. Rename one.")
     reading = Reading(format=format, header=True, decimal=".")
     typed = (
-        TypedColumn(as_text(column.cells), "category") if column.cells.name in categorical else column
+        TypedColumn(as_text(column.cells), declared[name]) if (name := column.cells.name) in declared else column
         for column in map(_typed, columns)
     )
     table = table_of(typed, np.arange(frame.height), reading, source)
@@ -68,6 +71,9 @@ def _typed(column: pl.Series) -> TypedColumn:
         return TypedColumn(column.dt.total_seconds(fractional=True), "duration")
     if dtype == pl.Time:
         return TypedColumn(column.dt.to_string("%H:%M:%S%.f"), "time")
+    if (is_endless := _is_endless(column)).any():
+        dates = _typed(column.set(is_endless, None)).cells
+        return TypedColumn(dates.set(is_endless, "infinity"), "date")
     if isinstance(dtype, pl.Datetime) and (dtype.time_zone or "").startswith(("+", "-")):
         return TypedColumn(_with_offset(column, dtype), "date")
     if dtype.is_temporal():
@@ -79,9 +85,9 @@ def _typed(column: pl.Series) -> TypedColumn:
     if dtype in (pl.String, pl.Binary):
         with suppress(pl.exceptions.ComputeError):  # Older writers store text as plain bytes.
             return TypedColumn(column.cast(pl.String))
-    values = column.to_list()
     if isinstance(dtype, pl.List | pl.Array) and _are_choices(column.explode()):
-        return typed_column(column.name, values)
+        return typed_column(column.name, column.to_list())
+    values = column.to_physical().to_list()
     if dtype == pl.Binary and (column.bin.size() == 16).all():
         texts = [value and str(UUID(bytes=value)) for value in values]
         return TypedColumn(pl.Series(column.name, texts, pl.String), "category")
@@ -105,4 +111,12 @@ def _are_choices(items: pl.Series) -> bool:
     """Return whether the items of lists are plain values. Fractions are measurements, as in an embedding."""
     if items.dtype.is_float():
         return bool((items.drop_nans() % 1 == 0).all())
-    return not items.dtype.is_nested() and items.dtype != pl.Binary
+    return not items.dtype.is_nested() and items.dtype != pl.Binary and not _is_endless(items).any()
+
+
+def _is_endless(column: pl.Series) -> pl.Series:
+    """Mark the dates that no calendar holds. Databases write infinity as the largest or smallest integer."""
+    if column.dtype not in (pl.Date, pl.Datetime):
+        return pl.Series([False])
+    ticks = column.to_physical().cast(pl.Float64).abs()
+    return (ticks >= _MOST_TICKS[getattr(column.dtype, "time_unit", "day")]).fill_null(False)

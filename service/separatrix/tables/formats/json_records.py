@@ -1,4 +1,4 @@
-"""JSON files: an array of records, or one record on each line. Nested objects become dotted columns."""
+"""JSON files: a document that holds a table, or one record on each line. Nested objects become dotted columns."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ from separatrix.common.documents import parsed_bytes
 from separatrix.common.errors import Invalid, quoted
 from separatrix.common.memory import reserve
 from separatrix.limits import Limits
-from separatrix.tables.formats.matrices import all_finite, read_inline
+from separatrix.tables.formats.json_shapes import shape_of
+from separatrix.tables.formats.matrices import all_finite, inline_matrix, labelled_matrix
 from separatrix.tables.formats.typed_values import TypedColumn, member_prefix, table_of, typed_column, written
 from separatrix.tables.source import Source
 from separatrix.tables.table import Format, Reading, Table, folded
@@ -48,23 +49,18 @@ def read_json(data: bytes, source: Source) -> Table:
     document = _parsed(data)
     is_inline = isinstance(document, dict) and document.keys() <= {"x", "y", "feature_names"}
     if is_inline and all(isinstance(document.get(name), list) for name in "xy"):
-        table = read_inline(document["x"], document["y"], _names(document.get("feature_names")))
+        names = list(map(str, given)) if isinstance(given := document.get("feature_names"), list) else None
+        table = labelled_matrix(inline_matrix(document["x"]), document["y"], names)
         return replace(table, matrix=all_finite(table.matrix))
-    return _table("json", _records(document), lambda: _records(parse_with_numerals(data)), source)
+    reserve("Collecting the file's values", 2 * len(data) + 100 * data.count(b","))
+    records_of, header = shape_of(document, source)
+    numbered = enumerate(records_of(document), 1)
+    table = _table("json", numbered, lambda: enumerate(records_of(parse_with_numerals(data)), 1), source)
+    return replace(table, reading=table.reading.model_copy(update={"header": header}))
 
 
 def _lines(data: bytes) -> Iterator[tuple[int, bytes]]:
     return ((number, line.rstrip()) for number, line in enumerate(io.BytesIO(data), 1) if not line.isspace())
-
-
-def _records(document: Any) -> Records:
-    """Return the document's numbered records. An object either holds one list of records or is itself a record."""
-    if isinstance(document, dict):
-        lists = [
-            value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)
-        ]
-        document = lists[0] if len(lists) == 1 else [document]
-    return enumerate(document, 1)
 
 
 def _parsed(data: bytes, first_line: int = 1) -> Any:
@@ -76,10 +72,6 @@ def _parsed(data: bytes, first_line: int = 1) -> Any:
         where = f" (line {first_line + int(place[2]) - 1}, column {place[3]})" if place else ""
         detail = f"Could not read the file as JSON{where}: {place[1] if place else error}. Correct it there."
         raise Invalid("invalid_json", detail) from None
-
-
-def _names(names: Any) -> list[str] | None:
-    return list(map(str, names)) if isinstance(names, list) else None
 
 
 def _table(format: Format, records: Records, with_numerals: Callable[[], Records], source: Source) -> Table:

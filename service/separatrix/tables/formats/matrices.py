@@ -29,6 +29,7 @@ from separatrix.tables.sparse_columns import compacted, left_out_warnings
 from separatrix.tables.table import Column, Format, Reading, Table, positional_names
 
 _COLUMN_BYTES = 1_000
+_DAMAGE = (ValueError, EOFError, MemoryError, OverflowError, SyntaxError, TokenError, zlib.error, zipfile.BadZipFile)
 
 
 def matrix_table(
@@ -56,10 +57,6 @@ def matrix_table(
     return replace(table, warnings=left_out_warnings(table)) if sparse.issparse(X) else table
 
 
-def read_inline(x: Sequence[Any], y: Sequence[object], names: list[str] | None) -> Table:
-    return labelled_matrix(inline_matrix(x), y, names)
-
-
 def inline_matrix(x: Sequence[Any]) -> Floats:
     return numeric_rows(x, positional_names(len(x[0]) if x and isinstance(x[0], list) else 0), "dataset.x")
 
@@ -75,11 +72,11 @@ def check_label_count(rows: int, labels: int) -> None:
         raise Invalid("shape_mismatch", f"x has {rows} rows but y has {labels} labels. Give one label for each row.")
 
 
-def check_feature_names(names: list[str], width: int) -> None:
+def check_feature_names(names: list[str], width: int, what: str = "feature_names") -> None:
     if len(names) != width:
-        raise Invalid("shape_mismatch", f"feature_names has {len(names)} names, but rows have {width} values.")
+        raise Invalid("shape_mismatch", f"{what} has {len(names)} names, but rows have {width} values.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise Invalid("duplicate_column", f"feature_names repeats {listed(repeated)}. Give each its own name.")
+        raise Invalid("duplicate_column", f"{what} repeats {listed(repeated)}. Give each its own name.")
 
 
 def numeric_rows(rows: Sequence[Any], names: list[str], place: str, *, gaps: bool = False) -> Floats:
@@ -110,7 +107,7 @@ def check_widths(rows: Sequence[Any], width: int, place: str) -> None:
 
 
 def read_npy(data: bytes, source: Source) -> Table:
-    size = _size(io.BytesIO(data), len(data), "the .npy body")
+    size = math.prod(_header(io.BytesIO(data), len(data), "the .npy body")[0])
     source.admit_cells(size, peak=len(data) + 9 * size)
     return matrix_table("npz", _admit_columns(npy_matrix(data, source.limits), source), None)
 
@@ -141,13 +138,14 @@ def read_npz(data: bytes, source: Source) -> Table:
 
         def load(name: str) -> Any:
             with archive.open(members[name]) as member:
-                sizes[name] = _size(member, members[name].file_size, f"the array {name}")
+                sizes[name] = math.prod(_header(member, members[name].file_size, f"the array {name}")[0])
                 # Numbers are widened to 8 bytes, and each label passes through a Python object.
                 unpacked = sum(members[loaded].file_size for loaded in sizes)
                 peak = unpacked + 9 * sum(sizes.values()) + 80 * sizes.get("y", 0)
                 source.admit_cells(max(sizes.values()), peak=peak)
                 member.seek(0)
-                return _load(member, f"the array {name}")
+                with _reading(f"the array {name}"):
+                    return np.lib.format.read_array(member, allow_pickle=False)
 
         if "x" in members:
             X = _admit_columns(_floats(load("x"), 2, source.limits), source)
@@ -161,10 +159,6 @@ def read_npz(data: bytes, source: Source) -> Table:
         return matrix_table("npz", all_finite(X), _labels(load("y")) if "y" in members else None)
 
 
-def _size(file: IO[bytes], nbytes: int, what: str) -> int:
-    return math.prod(_header(file, nbytes, what)[0])
-
-
 def _header(file: IO[bytes], nbytes: int, what: str) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     """Return the shape, order and dtype of an .npy file. Refuse a header that claims more than `nbytes` of data."""
     with _reading(what):
@@ -176,25 +170,11 @@ def _header(file: IO[bytes], nbytes: int, what: str) -> tuple[tuple[int, ...], b
     return shape, is_fortran, dtype
 
 
-def _load(file: IO[bytes], what: str) -> Any:
-    with _reading(what):
-        return np.lib.format.read_array(file, allow_pickle=False)
-
-
 @contextmanager
 def _reading(what: str) -> Iterator[None]:
     try:
         yield
-    except (
-        ValueError,
-        EOFError,
-        MemoryError,
-        OverflowError,
-        SyntaxError,
-        TokenError,
-        zlib.error,
-        zipfile.BadZipFile,
-    ) as error:
+    except _DAMAGE as error:
         raise Invalid(
             "unreadable_file",
             f"Could not read {what}: it is damaged, or holds Python objects. Pickles are never loaded; "

@@ -5,19 +5,23 @@ from __future__ import annotations
 import io
 import os
 from dataclasses import replace
+from typing import Annotated
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from separatrix.common.errors import Invalid, quoted
 from separatrix.common.schema import Notice
 from separatrix.tables.formats.frame_columns import frame_table
-from separatrix.tables.formats.parquet_pages import DamagedFile, measure_pages
+from separatrix.tables.formats.parquet_pages import DamagedFile, measure_pages, without_types
 from separatrix.tables.libraries import pl
 from separatrix.tables.source import Source
-from separatrix.tables.table import Table, folded
+from separatrix.tables.table import ColumnType, Table, folded
 
 # polars cannot parse a zone such as +05:30. It is safe to ignore, since Parquet stores instants in UTC.
 os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+
+# This fills a column that cannot be read. As an unreadable number, it causes an error only if a model uses the column.
+_UNKNOWN = "<an unsupported Parquet type>"
 
 
 class PandasRange(BaseModel):
@@ -30,7 +34,7 @@ class PandasRange(BaseModel):
 
 
 class PandasColumn(BaseModel):
-    field_name: str | None = None
+    field_name: Annotated[str, BeforeValidator(str)] = ""
     pandas_type: str | None = None
 
 
@@ -43,14 +47,14 @@ def read_parquet(data: bytes, source: Source) -> Table:
     try:
         return _read(data, source)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, DamagedFile, ValidationError) as error:
-        detail = "The Parquet file is damaged or cut short, or has a type such as a decimal of over 38 digits."
-        raise Invalid("unreadable_file", f"{detail} Write it again.") from error
+        raise Invalid("unreadable_file", "The Parquet file is damaged or cut short. Write it again.") from error
 
 
 def _read(data: bytes, source: Source) -> Table:
     pages = measure_pages(data)
     source.admit_bytes(pages.nbytes, peak=pages.nbytes)
-    scan = pl.scan_parquet(data)
+    data = without_types(data, pages)
+    scan = pl.scan_parquet(data).with_columns(**dict.fromkeys(pages.unknown, pl.lit(_UNKNOWN)))
     schema = scan.collect_schema()
     source.limits.check("max_columns", len(schema), "Columns in the file", "Use .npz or LIBSVM")
     cells = max(pages.values, len(schema) * scan.select(pl.len()).collect().item())
@@ -60,9 +64,11 @@ def _read(data: bytes, source: Source) -> Table:
     # So far, the cells that repeat a text from a dictionary share one copy of it.
     text_bytes = sum(map(_text_bytes, frame))
     source.admit_cells(cells, text_bytes=text_bytes, peak=(48 if text_bytes else 24) * cells + 3 * text_bytes)
-    categorical = {column.field_name for column in notes.columns if column.pandas_type == "categorical"}
+    declared: dict[str, ColumnType] = {
+        c.field_name: "category" for c in notes.columns if c.pandas_type == "categorical"
+    }
     frame, warnings = _without_index(frame, notes, source)
-    table = frame_table(frame, "parquet", source, categorical)
+    table = frame_table(frame, "parquet", source, declared | dict.fromkeys(pages.unknown, "number"))
     return replace(table, warnings=table.warnings + warnings)
 
 

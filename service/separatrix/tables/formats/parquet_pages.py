@@ -1,15 +1,19 @@
-"""Measures the unpacked size of a Parquet file from its page headers. polars has no API for this.
+"""Measures the unpacked size of a Parquet file from its page headers, and finds the types that polars lacks.
 
 The footer and the headers are Thrift structs. The numbers of their fields are those of the format's parquet.thrift.
 """
 
 import io
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 _TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET = range(1, 11)
 _STRUCT = 12
 _FIXED_LEN_BYTE_ARRAY = 7
+_INTERVAL = 21
+_LAST_KNOWN_LOGICAL_TYPE = 15
 
 
 class DamagedFile(Exception):
@@ -21,6 +25,19 @@ class Pages:
     nbytes: int = 0  # Once decompressed.
     values: int = 0  # With the nulls, and with each item of a list.
     fixed_bytes: int = 0  # The size of the values in fixed-length binary columns.
+    # The columns that hold a type which polars lacks, and where in the file each such type is stated.
+    unknown: dict[str, list[int]] = field(default_factory=dict)
+
+
+def without_types(data: bytes, pages: Pages) -> bytes:
+    """Hide the unknown types, for which polars would refuse the file. A reader skips a field of an unknown number."""
+    if not pages.unknown:
+        return data
+    hidden = bytearray(data)
+    for places in pages.unknown.values():
+        for at in places:
+            hidden[at] |= 0xF0  # These bits are the step from the last field's number.
+    return bytes(hidden)
 
 
 def measure_pages(data: bytes) -> Pages:
@@ -31,6 +48,10 @@ def measure_pages(data: bytes) -> Pages:
         file.seek(len(data) - 8 - int.from_bytes(data[-8:-4], "little"))
         footer = _struct(file)
         leaves = [element for element in footer[2][1:] if not element.get(5)]  # schema, num_children
+        elements = iter(footer[2][1:])
+        for column in elements:
+            if places := list(_unknown_types(column, elements)):
+                pages.unknown[column[4].decode()] = places
         unread = len(data)
         for row_group in footer[4]:
             for leaf, chunk in zip(leaves, row_group[1], strict=True):
@@ -54,14 +75,25 @@ def measure_pages(data: bytes) -> Pages:
     return pages
 
 
+def _unknown_types(element: dict[int, Any], later: Iterator[dict[int, Any]]) -> Iterator[int]:
+    """Yield where an element of the schema, or one of its children, states a type that polars lacks."""
+    logical = max(element.get(10, [0]))
+    if element.get(6) == _INTERVAL or element.get(8, 0) > 38 or logical > _LAST_KNOWN_LOGICAL_TYPE:  # 8 is precision.
+        yield element[-min(number for number in element if number >= 6)]
+    for child in islice(later, element.get(5, 0)):
+        yield from _unknown_types(child, later)
+
+
 def _struct(file: io.BytesIO) -> dict[int, Any]:
-    """Read a struct in Thrift's compact protocol, and return its fields keyed by number."""
-    fields = {}
+    """Read a struct in Thrift's compact protocol, and return its fields by number. Key -n has where field n starts."""
+    fields: dict[int, Any] = {}
     number = 0
     while byte := file.read(1)[0]:
         step, kind = divmod(byte, 16)
+        start = file.tell() - 1
         number = number + step if step else _value(file, _I16)
-        fields[number] = kind == _TRUE if kind in (_TRUE, _FALSE) else _value(file, kind)
+        fields[-abs(number)] = start
+        fields[abs(number)] = kind == _TRUE if kind in (_TRUE, _FALSE) else _value(file, kind)
     return fields
 
 
