@@ -11,7 +11,7 @@ import pytest
 from separatrix.features.request_rows import encode_rows
 from separatrix.learning.compiled.rows import dense
 from separatrix.limits import Limits
-from separatrix.tables.parsing.dates import parse_date, parse_dates
+from separatrix.tables.parsing.dates import DateStyle, parse_date, parse_dates
 from separatrix.tables.parsing.words import words
 from tests.features.test_feature_map import fitted, table_of
 from tests.service import ok, running
@@ -61,9 +61,10 @@ def test_rows_alone_together_and_in_a_table_have_the_same_features(seed):
 def test_one_date_has_the_bits_that_it_has_in_a_column(spelling):
     moments = np.random.default_rng(0).integers(0, 2 * 10**15, 200).astype("datetime64[us]").tolist()
     texts = [moment.strftime(spelling) for moment in moments]
-    expected = parse_dates(pl.Series(texts), "day_first").values.to_list()
-    assert [parse_date(text, "day_first") for text in texts] == expected
-    assert [parse_dates(pl.Series([text]), "day_first").values[0] for text in texts[:20]] == expected[:20]
+    style = DateStyle("day_first")
+    expected = parse_dates(pl.Series(texts), style).values.to_list()
+    assert [parse_date(text, style) for text in texts] == expected
+    assert [parse_dates(pl.Series([text]), style).values[0] for text in texts[:20]] == expected[:20]
 
 
 def test_words_are_those_of_another_engine_for_every_character():

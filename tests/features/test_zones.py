@@ -12,7 +12,7 @@ import pytest
 
 from separatrix.estimator import Classifier
 from separatrix.features.readers import Date
-from separatrix.tables.parsing.dates import parse_dates_alone, parse_iso_date
+from separatrix.tables.parsing.dates import DateStyle, parse_dates
 from tests.export.test_exports import api, imported
 from tests.service import ok
 from tests.tables.test_typed_formats import sent
@@ -100,13 +100,15 @@ def test_a_cell_is_read_or_refused_exactly_as_in_a_table(as_written, order):
     rng = random.Random(0)
     texts = [nearly_iso(rng) for _ in range(10_000)]
     read = Date(order=order, is_settled=True, as_written=as_written).cell_reader()
-    quick = 0
-    for text, expected in zip(texts, parse_dates_alone(pl.Series(texts), order, as_written).values, strict=True):
+    dates = 0
+    for text, expected in zip(
+        texts, parse_dates(pl.Series(texts), DateStyle(order, as_written), alone=True).values, strict=True
+    ):
         if expected is None:
             with pytest.raises(ValueError):  # noqa: PT011
                 read(text)
         else:
             assert read(text) == expected, text
-            quick += parse_iso_date(text, as_written) is not None
-    assert 2_000 < quick < 8_000
+            dates += 1
+    assert 2_000 < dates < 8_000
     assert math.isnan(read(" NA "))

@@ -38,7 +38,8 @@ class Placement:
         """Return the terms that the options ask for."""
         axes: list[AnyAxis] = []
         if options.tf_idf:
-            axes += map(self._weighted_words, self.plain.words)
+            texts = (each for each in self.plain.words if self.plain.columns[each.column].type == "text")
+            axes += map(self._weighted_words, texts)
         if self.knots or options.clip or self.trends or self.monotone:
             axes += (
                 self._of_number(name, options).replaced(monotone=self.monotone.get(name)) for name in self._numbers

@@ -31,7 +31,7 @@ def exportable_weights(model: Model, language: str) -> Floats:
     if others := [column for column, term in feature_map.special.items() if isinstance(term, Text)]:
         raise Invalid(
             "not_exportable",
-            f"{language} cannot read the text in {listed(others)} as the service does. "
+            f"{language} cannot read the text or choices in {listed(others)} as the service does. "
             "Use /snapshot, or train without those columns.",
         )
     return boundary.W

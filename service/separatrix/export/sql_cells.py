@@ -247,14 +247,14 @@ class _Date:
     ) -> None:
         self._database = database
         self._feature_map = feature_map
-        self._as_written = reader.as_written
+        self._style = reader.style
         self.text = database.date_text(cell, reader.as_written)
 
     def parsed(self, text: Expression) -> Expression:
         return sa.case((_is_empty(self._feature_map, text), sa.null()), else_=with_clock(self._database.name, text))
 
     def value(self, text: Expression) -> Expression:
-        days = days_since_1970(self._database.name, text, self._as_written)
+        days = days_since_1970(self._database.name, text, self._style)
         return sa.case((text.is_(None), sa.null()), days, else_=self._database.error("not an ISO date", text))
 
 

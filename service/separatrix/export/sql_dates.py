@@ -9,6 +9,7 @@ import string
 import sqlalchemy as sa
 
 from separatrix.export.sql_quoting import Expression, number
+from separatrix.tables.parsing.dates import DateStyle
 
 # In a shape, # is any digit. The rest means the same to GLOB as to a regular expression.
 _DAY = "####-##-##"
@@ -37,7 +38,7 @@ def with_clock(dialect: str, text: Expression) -> Expression:
     return sa.case((_matches(dialect, text, _DAY), text.concat(" 00:00")), else_=sa.func.upper(text))
 
 
-def days_since_1970(dialect: str, text: Expression, as_written: bool) -> tuple[Expression, Expression]:
+def days_since_1970(dialect: str, text: Expression, style: DateStyle) -> tuple[Expression, Expression]:
     """Return whether the text from `with_clock` is an ISO date, and its days. Only then may they be computed."""
     rest = _part(text, 17)
     after_seconds = sa.func.ltrim(rest, f":.{string.digits}")
@@ -47,7 +48,7 @@ def days_since_1970(dialect: str, text: Expression, as_written: bool) -> tuple[E
     has_fraction = _matches(dialect, _part(seconds, 1, 5), ":[0-5]#[.]#") & (
         sa.func.ltrim(_part(seconds, 5), string.digits) == ""
     )
-    exists, day = _day(dialect, text)
+    exists, day = _day(dialect, text, style)
     is_iso = sa.and_(
         _matches(dialect, _part(text, 1, 10), _DAY),
         exists,
@@ -56,19 +57,19 @@ def days_since_1970(dialect: str, text: Expression, as_written: bool) -> tuple[E
         zone.in_(["", "Z", "UTC", "GMT"]) | has_offset,
     )
     whole = (_two_digits(text, 12) * 60 + _two_digits(text, 15)) * 60
-    if not as_written:
+    if not style.as_written:
         whole -= sa.case((has_offset, _offset(zone)), else_=0)
     elapsed = whole + sa.cast(sa.literal("0").concat(_part(seconds, 2)), sa.Double)
     return is_iso, day + elapsed * sa.literal_column("(CAST(1 AS DOUBLE PRECISION) / 86400)")
 
 
-def _day(dialect: str, text: Expression) -> tuple[Expression, Expression]:
-    """Return whether the date exists, and its whole days. As in the service, a year below 100 is one of two digits."""
+def _day(dialect: str, text: Expression, style: DateStyle) -> tuple[Expression, Expression]:
+    """Return whether the date exists, and its whole days. Without a `first_year`, a year below 100 has two digits."""
     century = sa.case((text < "0069", "20"), (text < "0100", "19"), else_=_part(text, 1, 2))
-    date = century.concat(_part(text, 3, 8))
+    date = _part(text, 1, 10) if style.first_year else century.concat(_part(text, 3, 8))
     if dialect == "sqlite":
         julian = sa.func.julianday(date, type_=sa.Double)
-        return sa.func.date(julian) == date, julian - number(_JULIAN_1970)
+        return (sa.func.date(julian) == date) & (date > "0001"), julian - number(_JULIAN_1970)
     # The cast raises an error of its own for 30 February.
     return sa.true(), sa.type_coerce(sa.cast(date, sa.Date) - sa.literal_column("DATE '1970-01-01'"), sa.Integer)
 

@@ -10,8 +10,11 @@ from pydantic import BeforeValidator, Field
 
 from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.common.schema import Label, Notice, Schema
+from separatrix.features.centuries import century_warnings
+from separatrix.features.readers.date import deciding_fields
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing import cells
+from separatrix.tables.parsing.choices import PAIR_OR_DECIMAL
 from separatrix.tables.table import ColumnType, Table, described
 
 _ID = re.compile(r"(?i:^(id|uuid|guid|row ?id|序号|编号)$|[_ .-](id|uuid)$|^id[_ .-])|[a-z](Id|ID)$")
@@ -106,7 +109,14 @@ def choose_columns(
         )
     if table.matrix is not None and not (types or table.part):  # There may be a million.
         return dict.fromkeys(names, "number")
-    return {name: _chosen_type(table, name, types.get(name)) for name in names}
+    chosen = {name: _chosen_type(table, name, types.get(name)) for name in names}
+    for name, kind in chosen.items():
+        if kind == "date":
+            warnings += century_warnings(name, deciding_fields(table, name))
+        elif kind == "choices" and name not in types and cells.texts(table, name).str.contains(PAIR_OR_DECIMAL).all():
+            message = f"Cells such as 1,3 in {quoted(name)} were read as choices. If they are decimals, send decimal=,"
+            warnings.append(Notice(code="read_as_choices", message=message))
+    return chosen
 
 
 def _chosen_type(table: Table, name: str, asked: ColumnType | None) -> ColumnType:
@@ -114,6 +124,8 @@ def _chosen_type(table: Table, name: str, asked: ColumnType | None) -> ColumnTyp
     found = table.type_of(name)
     if asked is None and found == "number" and table.matrix is None and _holds_codes(table, name):
         return "category"
+    if asked and found == "choices":  # Its basic type asks for words.
+        return asked
     return found if asked is None or asked == described("", found, 0)["type"] else asked
 
 

@@ -255,9 +255,9 @@ def usable_rows(
     weights = np.ones(len(table))
     warnings = []
     if not usable.all():
+        place = table.place(int(np.argmin(usable)), target)
         message = (
-            f"Rows without a label were left out: {(~usable).sum()}. "
-            f"The first is at {table.place(int(np.argmin(usable)), target).lower()}."
+            f"Rows without a label were left out: {(~usable).sum()}. The first is at {place[0].lower()}{place[1:]}."
         )
         warnings.append(Notice(code="unlabelled_rows", message=message))
     if labels.merged:

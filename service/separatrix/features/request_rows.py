@@ -14,7 +14,8 @@ from separatrix.common.schema import Floats
 from separatrix.features.encoded import Encoded
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.json_matrix import json_matrix
-from separatrix.features.readers import Measure
+from separatrix.features.readers import Choices, Measure
+from separatrix.features.readers.choices import joined
 from separatrix.limits import Limits
 from separatrix.tables.formats.matrices import check_widths, matrix_table, npy_matrix, numeric_rows
 from separatrix.tables.libraries import pl
@@ -93,8 +94,13 @@ def encode_array(feature_map: FeatureMap, data: bytes, limits: Limits) -> Encode
 
 
 def _plain_rows(feature_map: FeatureMap, rows: list[list[Any]]) -> list[list[Any]]:
-    """Replace the model's `missing_values` with None, and truth values in its 0/1 columns with 1 or 0."""
+    """Replace the model's `missing_values` with None, and truth values in its 0/1 columns with 1 or 0.
+
+    A list of choices becomes the text of its cell.
+    """
     conventions = feature_map.conventions
+    if lists := {j for j, reader in feature_map.text_readers.items() if isinstance(reader, Choices)}:
+        rows = [[joined(cell) if j in lists else cell for j, cell in enumerate(row)] for row in rows]
     if conventions and conventions.missing:
         rows = [[None if cell in conventions.missing else cell for cell in row] for row in rows]
     if conventions and conventions.truths:

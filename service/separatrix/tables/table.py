@@ -22,7 +22,7 @@ from separatrix.tables.parsing.vocabulary import Words
 
 BasicType = Literal["number", "category", "text", "date"]
 # These refine a basic type. The API shows the basic one as a column's `type`, and the finer one as its `kind`.
-Kind = Literal["truth", "time", "duration", "quantity"]
+Kind = Literal["truth", "time", "duration", "quantity", "choices"]
 ColumnType = Literal[BasicType, Kind]
 Decimal = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]
@@ -96,6 +96,8 @@ def described(name: str, type: ColumnType, missing: int) -> Column:
     match type:
         case "truth":
             return Column(name=name, type="category", missing=missing, kind=type)
+        case "choices":
+            return Column(name=name, type="text", missing=missing, kind=type)
         case "time" | "duration" | "quantity":
             return Column(name=name, type="number", missing=missing, kind=type)
     return Column(name=name, type=type, missing=missing)

@@ -8,11 +8,12 @@ from separatrix.common.errors import quoted
 from separatrix.common.schema import Floats, Integers, Notice
 from separatrix.features.feature_map import FeatureMap
 from separatrix.features.ranges import FEWEST_VALUES
-from separatrix.features.readers import Number, Quantity
+from separatrix.features.readers import Date, Number, Quantity
 
 _CODE = re.compile(r"-[1789]|-?(9+[6789]|777+|888+)(\.9+)?|-?3276[78]|65535|-?214748364[78]")
 _MOST_AT_ONE_END = 3
 _MOST_NAMED = 10
+_REAL_DAYS = (-354_285, 2_567_655)  # Programs write a date before the year 1000 or after 9000 for "none".
 _STRAY_GAP = 8  # An outlier's gap from the other values is over this many times their reach from their median.
 
 
@@ -25,6 +26,9 @@ def suspect_warnings(feature_map: FeatureMap, cells: Floats) -> list[Notice]:
             unsampled = [end for end in (extent.low, extent.high) if end not in values]
             if suspects := _suspects(np.append(values, unsampled)):
                 found.append(f"{quoted(reader.column)} has {' and '.join(map(_written, suspects))}")
+        elif isinstance(reader, Date) and (extent := feature_map.ranges.get(reader.column)):
+            ends = (end for end in (extent.low, extent.high) if not _REAL_DAYS[0] <= end < _REAL_DAYS[1])
+            found += (f"{quoted(reader.column)} has {reader.describe(end)}" for end in ends)
     if not found:
         return []
     message = (
@@ -54,6 +58,8 @@ def _set_apart(distinct: Floats, counts: Integers) -> list[float]:
         gap = abs(first_apart - last)
         if not quartile or gap <= reach or counts[:kept].sum() - counts[:kept].max() < FEWEST_VALUES:
             continue
+        if gap <= abs(last - distinct[kept - 2]):
+            continue  # It is the next step of a scale, as -1 is after 1 and 0.
         if kept < len(distinct) - 1 and counts[kept:].sum() > counts.sum() / 5:
             continue  # Several common values are the steps of a scale, such as the powers of ten.
         # Wide gaps are natural in a heavy tail, which reaches many times further than the quartiles do.

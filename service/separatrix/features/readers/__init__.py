@@ -6,6 +6,7 @@ from pydantic import Field
 
 from separatrix.features.readers.base import Reader
 from separatrix.features.readers.category import Category
+from separatrix.features.readers.choices import Choices
 from separatrix.features.readers.date import Date
 from separatrix.features.readers.measures import Duration, Measure, Quantity, Time
 from separatrix.features.readers.number import Number
@@ -18,17 +19,19 @@ READERS: dict[ColumnType, type[Reader]] = {
     "category": Category,
     "truth": Category,
     "text": Text,
+    "choices": Choices,
     "time": Time,
     "duration": Duration,
     "quantity": Quantity,
 }
 
 # A snapshot stores every reader except those of the plain numbers, of which there may be millions.
-StoredReader = Annotated[Category | Text | Date | Time | Duration | Quantity, Field(discriminator="type")]
+StoredReader = Annotated[Category | Text | Choices | Date | Time | Duration | Quantity, Field(discriminator="type")]
 
 __all__ = [
     "READERS",
     "Category",
+    "Choices",
     "Date",
     "Measure",
     "Number",

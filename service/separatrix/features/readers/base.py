@@ -38,6 +38,7 @@ class Input(TypedDict):
     decimal: NotRequired[str]
     """A comma, if the training file wrote this column's numbers with decimal commas."""
     categories: NotRequired[list[str]]
+    choices: NotRequired[list[str]]
 
 
 class Reader(Schema):
@@ -52,8 +53,7 @@ class Reader(Schema):
         """Return the unfitted reader, with what it needs to read the column, such as a unit."""
         return cls.model_validate({"column": column})
 
-    @classmethod
-    def count_values(cls, table: Table, column: str) -> Counter[str]:
+    def count_values(self, table: Table, column: str) -> Counter[str]:
         """Count the rows that have each category or word. Other kinds of reader count nothing."""
         return Counter()
 

@@ -30,8 +30,7 @@ class Category(Reader):
     truth: bool = False
     """Whether the values are truth values. Each then matches all of its usual spellings."""
 
-    @classmethod
-    def count_values(cls, table: Table, column: str) -> Counter[str]:
+    def count_values(self, table: Table, column: str) -> Counter[str]:
         return cells.distinct_texts(table, column).counted()
 
     def fitted(self, counts: Counter[str]) -> Self:

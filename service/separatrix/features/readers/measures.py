@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Self
 
-from separatrix.common.schema import Floats
+from separatrix.common.schema import Floats, Omissible
 from separatrix.features.readers.base import CellReader, Input, Reader
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing import cells
@@ -114,7 +114,7 @@ class Duration(Measure):
         return _clock(value, hour_digits=1)
 
     def parse(self, text: str) -> float:
-        if (self.takes_numbers or text == "0") and (amount := parse_amount(text)) and not amount.unit:
+        if (self.takes_numbers or text == "0") and (amount := parse_amount(text)) and not (amount.unit or amount.side):
             return amount.value(None if "," in text else ".")
         return parse_duration(text)
 
@@ -125,6 +125,8 @@ class Quantity(Measure):
     type: Literal["quantity"] = "quantity"
     unit: str = ""
     decimal: Decimal | None = None
+    negative: Omissible[Literal["dr", "cr"]] = None
+    """The side of an account that is below zero. If absent, DR and CR are units like any other."""
 
     @classmethod
     def of(cls, table: Table, column: str) -> Self:
@@ -134,7 +136,11 @@ class Quantity(Measure):
         # As among plain numbers, 1.234 is a fraction unless the file has semicolons.
         if not decimal and table.reading.delimiter != ";" and not texts.str.contains(",", literal=True).any():
             decimal = "."
-        return cls(column=column, unit=commonest_unit(amount.unit for amount in amounts), decimal=decimal)
+        unit = commonest_unit(amount.unit for amount in amounts)
+        sides = {amount.side.lower() for amount in amounts if amount.value(".")}
+        # A statement that marks only its credits leaves the debits bare.
+        negative = "cr" if sides == {"cr", ""} else "dr" if any(sides) else None
+        return cls.model_validate({"column": column, "unit": unit, "decimal": decimal, "negative": negative})
 
     @property
     def wanted(self) -> str:
@@ -149,9 +155,15 @@ class Quantity(Measure):
 
     def parse(self, text: str) -> float:
         amount = parse_amount(text)
-        if not amount or (amount.unit and unit_key(amount.unit) != unit_key(self.unit)):
+        if not amount:
             raise ValueError
-        return amount.value(self.decimal)
+        unit = amount.unit if self.negative else amount.unit + amount.side
+        if unit and unit_key(unit) != unit_key(self.unit):
+            raise ValueError
+        value = amount.value(self.decimal)
+        if self.negative and amount.side:  # The side decides, even if the amount has a sign too.
+            return -abs(value) if amount.side.lower() == self.negative else abs(value)
+        return value
 
     def read_texts(self, table: Table, texts: pl.Series) -> pl.Series:
         """Parse the column.

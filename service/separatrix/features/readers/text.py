@@ -33,9 +33,8 @@ class Text(Reader):
     type: Literal["text"] = "text"
     values: list[str] = []
 
-    @classmethod
-    def count_values(cls, table: Table, column: str) -> Counter[str]:
-        return cls(column=column).count_unknown(table)
+    def count_values(self, table: Table, column: str) -> Counter[str]:
+        return self.replaced(column=column, values=[]).count_unknown(table)
 
     def count_unknown(self, table: Table) -> Counter[str]:
         """Count the rows that have each word that the vocabulary lacks."""
@@ -89,7 +88,10 @@ class Text(Reader):
         as_stored = table.under(None)  # The size alone needs no search for missing values.
         size = sum(as_stored.cells(reader.column).estimated_size() for reader in readers)
         reserve("Splitting the text into words", _KEPT_BYTES_PER_CHARACTER * size)
-        return [Bags.joined(list(map(reader._bags, _split(table, reader.column, keep=False)))) for reader in readers]
+        return [reader.column_bags(table) for reader in readers]
+
+    def column_bags(self, table: Table) -> Bags:
+        return Bags.joined(list(map(self._bags, _split(table, self.column, keep=False))))
 
     def _bags(self, found: Words) -> Bags:
         positions = self.vocabulary.positions_of(found.distinct)

@@ -14,7 +14,7 @@ import numpy as np
 
 from separatrix.common.errors import Invalid, quoted
 from separatrix.tables.libraries import pl
-from separatrix.tables.parsing.dates import parse_dates, parse_dates_alone
+from separatrix.tables.parsing.dates import DateStyle, parse_dates
 from separatrix.tables.parsing.distinct import Distinct
 from separatrix.tables.parsing.numbers import (
     Evidence,
@@ -26,9 +26,10 @@ from separatrix.tables.parsing.numbers import (
 )
 from separatrix.tables.parsing.stacking import stacked, text_stacks, unstacked
 from separatrix.tables.parsing.truths import TRUTHS
-from separatrix.tables.table import Conventions, DateOrder, Decimal, Reading, Table
+from separatrix.tables.table import Conventions, Decimal, Reading, Table
 
 TWO_NUMBERS = "has two readings. Send decimal=. or decimal=, with the file"
+BEYOND_MEASURE = r"(?i)^(?:[<>≤≥]|[+−-]?(?:inf|infinity|∞)$)"
 WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:\.0*|,0{1,2})?")
 
 
@@ -129,21 +130,22 @@ def _numbers_by(conventions: Conventions, table: Table, cells: pl.Series) -> Par
     return parse_numbers_alone(cells, point_is, comma_is, Evidence(in_file or for_point, for_comma))
 
 
-def days(table: Table, name: str, usual_order: DateOrder | None, as_written: bool = False) -> pl.Series:
-    complaint = "has two readings"
-    written, codes, _ = distinct_texts(table, name)
-    if conventions := _binding(table):
-        given = table.overrides.date_order
-        order = given if given and given != conventions.overrides.date_order else usual_order
-        parsed = parse_dates_alone(written, order, as_written)
-        complaint = f"is not in the column's order, {order}" if order else complaint
-    else:
-        parsed = parse_dates(written, table.reading.date_order or usual_order, as_written)
-    remedy = "Send date_order=day_first or date_order=month_first with the file, or write the year first"
-    refuse(table, name, parsed.ambiguous.gather(codes), "ambiguous_date", f"{complaint}. {remedy}")
-    values = parsed.values.gather(codes)
-    refuse_odd(table, name, values, "a date")
-    return values
+def days(table: Table, name: str, style: DateStyle) -> pl.Series:
+    """Return a column of dates. The table keeps their distinct values, since training reads them twice."""
+    written, codes, counts = distinct_texts(table, name)
+    conventions = _binding(table)
+    given = table.overrides.date_order if conventions else table.reading.date_order
+    if given and not (conventions and given == conventions.overrides.date_order):
+        style = style._replace(order=given)
+    reading = name, style, bool(conventions), table.conventions and table.conventions.missing.keys
+    if reading not in table.distinct:
+        parsed = parse_dates(written, style, alone=bool(conventions))
+        complaint = f"is not in the column's order, {style.order}" if style.order else "has two readings"
+        remedy = "Send date_order=day_first or date_order=month_first with the file, or write the year first"
+        refuse(table, name, parsed.ambiguous.gather(codes), "ambiguous_date", f"{complaint}. {remedy}")
+        refuse_odd(table, name, parsed.values.gather(codes), "a date")
+        table.distinct[reading] = Distinct(parsed.values, codes, counts)
+    return table.distinct[reading].values.gather(codes)
 
 
 def number_columns(table: Table, names: list[str]) -> list[pl.Series]:
@@ -155,16 +157,16 @@ def number_columns(table: Table, names: list[str]) -> list[pl.Series]:
     return [plain[name] if name in plain else numbers(table, name) for name in names]
 
 
-def date_columns(table: Table, orders: dict[str, DateOrder | None], as_written: bool = False) -> list[pl.Series]:
+def date_columns(table: Table, styles: dict[str, DateStyle]) -> list[pl.Series]:
     """Return `days` for each column. Short columns of year-first dates are read together, for speed."""
 
     def year_first(stack: pl.Series) -> pl.Series:
         written, codes, _ = Distinct.of(stack)
-        written = written.set(~written.str.contains(r"^\d{4}").fill_null(False), None)
-        return parse_dates(written, None, as_written).values.gather(codes)
+        written = written.set(~written.str.contains(r"^[1-9]\d{3}").fill_null(False), None)
+        return parse_dates(written, styles[stack.name]).values.gather(codes)
 
-    plain = _read_together(table, list(orders), year_first)
-    return [plain[name] if name in plain else days(table, name, order, as_written) for name, order in orders.items()]
+    plain = _read_together(table, list(styles), year_first)
+    return [plain[name] if name in plain else days(table, name, style) for name, style in styles.items()]
 
 
 def _read_together(table: Table, names: list[str], parse: Callable[[pl.Series], pl.Series]) -> dict[str, pl.Series]:
@@ -206,14 +208,13 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def refuse_odd(table: Table, name: str, values: pl.Series, kind: str) -> None:
     """Refuse the first cell that is not empty and yet has no value."""
-    if values.has_nulls():
-        remedy = (
-            "Correct or empty the cell. When training, you can also name it in missing_values, "
-            "leave the column out with ignore, or set its type in types"
-        )
-        cells = table.cells(name)
-        if values.null_count() > cells.null_count():
-            refuse(table, name, values.is_null() & ~is_gap(cells), "odd_cell", f"is not {kind}. {remedy}")
+    if values.has_nulls() and values.null_count() > (cells := table.cells(name)).null_count():
+        is_odd = values.is_null() & ~is_gap(cells)
+        fault = f"is not {kind}. Correct or empty the cell"
+        if is_odd.any() and re.match(BEYOND_MEASURE, str(cells.filter(is_odd)[0])):
+            fault = f"is not {kind}, but infinite or a limit. Put a finite value in its place, or empty the cell"
+        remedy = "you can also name it in missing_values, leave the column out with ignore, or set its type in types"
+        refuse(table, name, is_odd, "odd_cell", f"{fault}. When training, {remedy}")
 
 
 def refuse(table: Table, name: str, marked: pl.Series, code: str, complaint: str) -> None:

@@ -13,14 +13,16 @@ from numpy.typing import NDArray
 from separatrix.common.errors import Invalid, listed
 from separatrix.common.schema import Integers, Notice
 from separatrix.tables.libraries import pl
-from separatrix.tables.parsing.cells import key, read_numbers
-from separatrix.tables.parsing.dates import could_be_dates, evident_order
+from separatrix.tables.parsing.cells import BEYOND_MEASURE, key, read_numbers
+from separatrix.tables.parsing.choices import SEPARATORS, are_choices
+from separatrix.tables.parsing.dates import could_be_dates, date_fields, evident_order
 from separatrix.tables.parsing.distinct import Distinct
 from separatrix.tables.parsing.kinds import (
     MEASURE_START,
     are_joined_words,
     are_mixed_codes,
     are_numeric_codes,
+    are_seasons,
     may_be_numeric_codes,
     measure_kind,
 )
@@ -71,13 +73,18 @@ def typed_table(
         message = f"The last row, number {lines[-1]} in the file, holds totals and was left out."
         warnings.append(Notice(code="totals_left_out", message=message))
         columns, lines = [cells[:-1] for cells in columns], lines[:-1]
-    stacks = {tuple(group): stacked([columns[at] for at in group]) for group in text_stacks(columns, declared, SAMPLE)}
-    written = (_sample(cells, _flags(cells.is_not_null(), len(group)))[0] for group, cells in stacks.items())
-    evidence = pl.concat([pl.Series(dtype=pl.String), *written]).unique()
+    samples = _samples(columns, declared)
+    # In a column of choices, 1,3 says nothing of the file's decimal mark.
+    choices: dict[str, ColumnType] = {name: "choices" for name, sample in samples if _has_choices(sample, source)}
+    evidence = pl.concat(
+        [pl.Series(dtype=pl.String), *(each for name, each in samples if name not in choices)]
+    ).unique()
+    declared = {**declared, **choices}
     dates = evidence.filter(could_be_dates(evidence))
+    usual = None if choices and reading.format == "delimited" and reading.decimal == "," else reading.decimal
     update = {
-        "decimal": source.options.decimal or reading.decimal or evident_decimal(evidence),
-        "date_order": source.options.date_order or (evident_order(dates) if len(dates) else None),
+        "decimal": source.options.decimal or usual or evident_decimal(evidence),
+        "date_order": source.options.date_order or (evident_order(date_fields(dates)) if len(dates) else None),
     }
     reading = reading.model_copy(update=update)
     # The numbers that a format has read already were written with a point.
@@ -87,8 +94,9 @@ def typed_table(
         for cells in columns
     ]
     if not source.expected:  # Otherwise the model has the types.
-        for group, stack in stacks.items():
-            found = _typed([columns[at] for at in group], _marked(stack, gaps), reading, source, decimals)
+        for group in text_stacks(columns, declared, SAMPLE):
+            texts = [columns[at] for at in group]
+            found = _typed(texts, _marked(stacked(texts), gaps), reading, source, decimals)
             for at, pair in zip(group, found, strict=True):
                 typed[at] = pair
         for cells, column in typed:
@@ -177,6 +185,24 @@ def _sample(stack: pl.Series, present: NDArray[np.bool_]) -> tuple[pl.Series, li
     return stack.gather(np.concatenate(chosen)), [slice(start, stop) for start, stop in pairwise(bounds)]
 
 
+def _samples(columns: list[pl.Series], declared: Mapping[str, ColumnType]) -> list[tuple[str, pl.Series]]:
+    """Return the name and a sample of each text column whose type is open."""
+    samples: list[tuple[str, pl.Series]] = []
+    for group in text_stacks(columns, declared, SAMPLE):
+        stack = stacked([columns[at] for at in group])
+        sample, spans = _sample(stack, _flags(stack.is_not_null(), len(group)))
+        samples += ((columns[at].name, sample[span]) for at, span in zip(group, spans, strict=True))
+    return samples
+
+
+def _has_choices(sample: pl.Series, source: Source) -> bool:
+    texts = sample.to_list()
+    joined = "".join(texts)
+    if source.options.decimal == ",":
+        joined = re.sub("(?<![0-9,])[0-9]+,[0-9]+(?![0-9,])", "", " ".join(texts))
+    return any(separator in joined for separator in SEPARATORS) and are_choices(texts)
+
+
 def _typed(
     columns: list[pl.Series], marked: pl.Series, reading: Reading, source: Source, decimals: dict[str, Decimal]
 ) -> Iterator[tuple[pl.Series, Column]]:
@@ -234,6 +260,7 @@ def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[
     is_whole = values.str.contains(r"^[+-]?\d+$").to_numpy()[codes]
     has_leading_zero = values.str.contains(LEADING_ZERO).to_numpy()[codes]
     starts_as_measure = values.str.contains(MEASURE_START).to_numpy()[codes]
+    is_beyond = values.str.contains(BEYOND_MEASURE).to_numpy()[codes]
     is_date = could_be_dates(values).to_numpy()[codes]
     words = word_counts(values).to_numpy()[codes]
     texts = values.to_numpy()[codes]
@@ -245,8 +272,11 @@ def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[
         whole = bool(is_whole[numeric].all())
         if not odd:
             return "category" if whole and has_leading_zero[span].any() else "number"
-        if 2 * len(numeric) < count <= 2 * is_date[span].sum():
+        if 2 * len(numeric) < count <= 2 * is_date[span].sum() and not are_seasons(texts[span][is_date[span]]):
             return "date"
+        is_scale = whole and len(set(texts[numeric])) <= min(20, max(2, len(numeric) / 2))
+        if not is_scale and 10 * (odd - is_beyond[span].sum()) < count and is_beyond[span].any():
+            return "number"  # However many measurements are under a limit, the others are no categories.
         distinct = set(texts[span])
         if are_truths(map(key, distinct)):
             return "truth"
@@ -254,8 +284,7 @@ def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[
             return measure
         if 2 * len(numeric) >= count:
             # A few typos among measurements must cause an error, but 1, 2, 3, "4+" and 007 are codes.
-            mixed = odd >= max(2, count / 10) and len(set(texts[numeric])) <= min(20, max(2, len(numeric) / 2))
-            if whole and (mixed or has_leading_zero[numeric].any()):
+            if (is_scale and odd >= max(2, count / 10)) or (whole and has_leading_zero[numeric].any()):
                 return "category"
             others = texts[span][~is_numeric[span]].tolist()
             return "category" if are_mixed_codes(others, count, whole=whole) else "number"

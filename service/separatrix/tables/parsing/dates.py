@@ -1,201 +1,203 @@
 """Dates in their common spellings, as days since 1970.
 
-A time with a zone is converted to UTC, unless it is read `as_written`, which ignores the zone.
+A column and a single cell share the patterns, which give numbered fields, and the arithmetic on those fields.
 """
 
 from __future__ import annotations
 
+import math
 import re
-from contextlib import suppress
-from datetime import date
+from collections.abc import Mapping
 from functools import cache
-from typing import get_args
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from separatrix.common.schema import Floats
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.numbers import SEVERAL, Parsed
 from separatrix.tables.table import DateOrder
 
-_MONTHS = {
-    name: str(number) for number, name in enumerate(re.findall("...", "janfebmaraprmayjunjulaugsepoctnovdec"), 1)
-}
+_MONTHS = re.findall("...", "janfebmaraprmayjunjulaugsepoctnovdec")
+_ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
+_ZONES |= {"msk": 3, "ist": 5.5, "sgt": 8, "hkt": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
+_ZONES |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8, "hst": -10}
+# The number that stands for each field that is not written in digits.
+_WORDS = {name: at for at, name in enumerate(_MONTHS, 1)} | _ZONES | {"a": 0, "p": 12, "+": 1, ".": 1, "-": -1, "/": -1}
+# Each field has this value where a cell lacks it. `between` is the separator of a day and a month in either order.
+_ABSENT = {"year": 0.0, "short_year": -1.0, "month": 0.0, "day": 1.0, "between": 0.0, "half": -1.0, "zone": 0.0}
+_ABSENT |= dict.fromkeys(["hour", "minute", "second", "sign", "zone_hour", "zone_minute", "zone_second"], 0.0)
+
 _NAME = rf"(?<month>{'|'.join(_MONTHS)})[a-z]*\.?"
 _DAY = r"(?<day>\d\d?)(?:st|nd|rd|th)?"
-_YEAR = r"(?<year>\d{4}|\d\d)"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_TIME = (
-    r"(?:[t ,]+(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:\.\d+)?))? ?(?<half>[ap]m)?"
-    r" ?(?:z|utc|gmt|(?<zone_sign>[+-])(?<zone_hour>\d\d):?"
-    r"(?:(?<zone_minute>\d\d)(?::(?<zone_second>[0-5]\d))?)?)?)?"
+_YEAR = r"(?:(?<year>\d{4})|(?<short_year>\d\d))"
+_RECENT = r"(?<year>(?:19|20)\d\d)"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_SECOND = r"(?<second>[0-5]\d(?:[.,]\d+)?)"
+_CLOCK = rf"(?<hour>[01]?\d|2[0-3])[:.](?<minute>[0-5]\d)(?:[:.]{_SECOND})?[ \u202f\xa0]?(?:(?<half>[ap])\.?m\.?)?"
+_ZONE = (
+    r" ?(?<zone>z|utc|msk|[a-z]{1,4}t)?"
+    r"(?: ?(?<sign>[+-])(?<zone_hour>\d\d?):?(?:(?<zone_minute>\d\d)(?::(?<zone_second>[0-5]\d))?)?"
+    r"(?: [a-z]{3,5}| ?[(\[][a-z /_]+[)\]])?)?"
 )
-_DOTTED = r"^\d\d?\."  # No country puts the month first and writes dots.
-_CLOCK = ("hour", "minute", "second", "zone_hour", "zone_minute", "zone_second")
-_ISO = re.compile(
-    r"([1-9]\d{3}-\d\d-\d\d)"
-    r"(?:[T ]([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?:Z|([+-])(\d\d):?(\d\d)?)?)?",
-    re.ASCII,
-)
-_EPOCH = date(1970, 1, 1).toordinal()
-_DAYS_PER_SECOND = 1 / 86_400  # polars divides by multiplying by the reciprocal, which can change the last bit.
-_CLEAR = [
-    r"(?<year>\d{4})[-/.年](?<month>\d\d?)[-/.月](?<day>\d\d?)日?",
+_TIME = rf"\.?(?:(?:[t ,:_]+|,? at | - ){_CLOCK}{_ZONE})?"
+_DATES = [
+    r"(?<year>\d{4})[-/.:年년] ?(?<month>\d\d?)[-/.:月월] ?(?<day>\d\d?)[日일]?",
+    rf"(?<month>\d\d?)(?<between>[-/])(?<day>\d\d?)[-/]{_YEAR}",
+    r"(?<month>\d\d?)(?<between>\.) ?(?<day>\d\d?)\. ?(?<year>\d{4})",
+    r"(?<month>\d\d)(?<between>\.)(?<day>\d\d)\.(?<short_year>\d\d)",  # It must be padded: 1.2.10 is a version.
     rf"{_DAY}[-./ ]*{_NAME}[-,/ ]*{_YEAR}",
-    rf"{_NAME}[- ]{_DAY}[-, ]+{_YEAR}",
+    rf"{_NAME}[-/ ]+{_DAY}[-,/ ]+{_YEAR}",
+    rf"(?<year>\d{{4}})[-/ ]{_NAME}(?:[-/ ]{_DAY})?",
 ]
-# With dots, a short year needs padded fields beside it: 1.2.10 is a version.
-_UNCLEAR = [
-    r"(?<{0}>\d\d?)[-/](?<{1}>\d\d?)[-/](?<year>\d{{4}}|\d\d)",
-    r"(?<{0}>\d\d?)\. ?(?<{1}>\d\d?)\. ?(?<year>\d{{4}})",
-    r"(?<{0}>\d\d)\.(?<{1}>\d\d)\.(?<year>\d\d)",
+_SHAPES = [
+    # The first is only the commonest case of the second, and is matched several times faster.
+    r"(?<year>\d{4})-(?<month>\d\d)-(?<day>\d\d)(?:[t ](?<hour>[01]\d|2[0-3]):(?<minute>[0-5]\d):(?<second>[0-5]\d))?",
+    *(f"{_WEEKDAY}{date}{_TIME}" for date in _DATES),
+    rf"{_WEEKDAY}{_NAME} +{_DAY},? {_CLOCK}{_ZONE} (?<year>\d{{4}})",
+    rf"{_RECENT}(?<month>\d\d)(?<day>\d\d)[t_ ](?<hour>[01]\d|2[0-3]):?(?<minute>[0-5]\d):?{_SECOND}{_ZONE}",
+    rf"{_RECENT}[-/m年](?<month>0?[1-9]|1[0-2])月?",
+    rf"(?<month>0?[1-9]|1[0-2])[-/]{_RECENT}",
+    rf"{_NAME}[-,/ ]*{_RECENT}",
 ]
+# In polars, \d takes the digits of any script.
+_PATTERNS = [f"^{shape}$".replace(r"\d", "[0-9]").replace("(?<", "(?P<") for shape in _SHAPES]
+_DAYS_PER_SECOND = 1 / 86_400  # Stored models and exports multiply by it. Dividing could change the last bit.
+
+Fields = Mapping[str, Floats]
 
 
-def parse_dates(cells: pl.Series, order: DateOrder | None, as_written: bool = False) -> Parsed:
-    """Parse a column of dates. 01/02/2024 takes the order of the other cells, or else `order`, or is ambiguous.
+class DateStyle(NamedTuple):
+    """What a date leaves open, and a model decides. The `Date` reader describes each field."""
 
-    >>> parse_dates(pl.Series(["1970-01-02 12:00", "3 Jan 1970", "01/02/1970", "13/01/70"]), None).values.to_list()
-    [1.5, 2.0, 31.0, 12.0]
-    """
-    day_first, month_first = _both_ways(cells, as_written)
-    order = _evident(day_first, month_first) or order or _dotted_order(cells)
-    if order:
-        return Parsed(day_first if order == "day_first" else month_first, pl.repeat(False, len(cells), eager=True))
-    ambiguous = (day_first != month_first).fill_null(False)
-    return Parsed(day_first.fill_null(month_first).set(ambiguous, None), ambiguous)
+    order: DateOrder | None = None
+    as_written: bool = False
+    first_year: int | None = None
 
 
-def parse_dates_alone(cells: pl.Series, order: DateOrder | None, as_written: bool = False) -> Parsed:
-    """Parse each date independently. A date that is valid only in the opposite `order` is also marked ambiguous.
+def parse_date(text: str, style: DateStyle) -> float:
+    """Parse one date to exactly the float that `parse_dates` returns. Raise ValueError if the style does not settle it.
 
-    Without an `order`, 01/02/2024 is read only if several different dates show one, and none shows the other.
-
-    >>> parse_dates_alone(pl.Series(["01/02/1970", "01/13/1970"]), "day_first").values.to_list()
-    [31.0, None]
-    """
-    day_first, month_first = _both_ways(cells, as_written)
-    either = day_first.fill_null(month_first)
-    if not order and either.filter(day_first.is_null() != month_first.is_null()).n_unique() >= SEVERAL:
-        order = _evident(day_first, month_first)
-    if order:
-        values = day_first if order == "day_first" else month_first
-    else:
-        values = either.set((day_first != month_first).fill_null(False) & ~cells.str.contains(_DOTTED), None)
-    return Parsed(values, values.is_null() & either.is_not_null())
-
-
-def column_order(cells: pl.Series, order: DateOrder | None) -> DateOrder | None:
-    """Return the order in which `parse_dates` reads this column."""
-    unclear = cells.filter(~cells.str.contains(r"^\d{4}"))
-    return (evident_order(unclear) or order or _dotted_order(unclear)) if len(unclear) else order
-
-
-def _dotted_order(cells: pl.Series) -> DateOrder | None:
-    return "day_first" if cells.str.contains(_DOTTED).any() else None
-
-
-def parse_iso_date(text: str, as_written: bool) -> float | None:
-    """Return what `parse_date` does for the usual ISO spellings, but sooner. Return None for any other text.
-
-    >>> [parse_iso_date("1970-01-02T12:00+06", as_written) for as_written in (False, True)]
-    [1.25, 1.5]
-    """
-    match = _ISO.fullmatch(text)
-    if not match:
-        return None
-    day, hour, minute, second, sign, zone_hour, zone_minute = match.groups("0")
-    minutes = int(hour) * 60 + int(minute)
-    if sign != "0" and not as_written:
-        minutes -= int(sign + zone_hour) * 60 + int(sign + zone_minute)
-    return date.fromisoformat(day).toordinal() - _EPOCH + (minutes * 60 + float(second)) * _DAYS_PER_SECOND
-
-
-def parse_date_alone(text: str, order: DateOrder | None, as_written: bool = False) -> float:
-    """Parse one date as `parse_dates_alone` does. Raise ValueError where that returns null."""
-    if order:
-        return parse_date(text, order, as_written)
-    readings = []
-    for each in get_args(DateOrder):
-        with suppress(ValueError):
-            readings.append(parse_date(text, each, as_written))
-    if not readings or (len(set(readings)) > 1 and not re.match(_DOTTED, text)):
-        raise ValueError
-    return readings[0]
-
-
-def parse_date(text: str, order: DateOrder | None, as_written: bool = False) -> float:
-    """Parse one date to exactly the float that `parse_dates` returns. Raise ValueError if it is invalid in `order`.
-
-    >>> parse_date("1970-01-02 12:00", None), parse_date("01/02/1970", "day_first")
+    >>> parse_date("1970-01-02 12:00", DateStyle()), parse_date("01/02/70", DateStyle("day_first"))
     (1.5, 31.0)
     """
-    match = next(filter(None, (pattern.fullmatch(text.lower()) for pattern in _patterns(order))), None)
-    if not match:
-        raise ValueError
-    year = int(match["year"])
-    year += 2000 if year < 69 else 1900 if year < 100 else 0
-    day = date(year, int(_MONTHS.get(match["month"], match["month"])), int(match["day"]))
-    hour, minute, second, zone_hour, zone_minute, zone_second = (float(match[name] or 0) for name in _CLOCK)
-    if match["half"]:
-        hour = hour % 12 + 12 * (match["half"] == "pm")
-    zone = ((zone_hour * 60 + zone_minute) * 60 + zone_second) * (-1 if match["zone_sign"] == "-" else 1)
-    return (
-        day.toordinal() - _EPOCH + ((hour * 60 + minute) * 60 - (0 if as_written else zone) + second) * _DAYS_PER_SECOND
-    )
+    text = text.lower()
+    for pattern in _compiled():
+        if match := pattern.fullmatch(text):
+            fields = _ABSENT | {name: _number(field) for name, field in match.groupdict().items() if field}
+            days, exists = _days(fields, style)
+            if exists and (style.order or not fields["between"]):
+                return float(days)
+            break
+    raise ValueError
 
 
-@cache
-def _patterns(order: DateOrder | None) -> list[re.Pattern[str]]:
-    fields = ("day", "month") if order == "day_first" else ("month", "day")
-    shapes = _CLEAR + [pattern.format(*fields) for pattern in _UNCLEAR if order]
-    return [re.compile(f"{_WEEKDAY}{shape}{_TIME}".replace("(?<", "(?P<"), re.ASCII) for shape in shapes]
+def parse_dates(cells: pl.Series, style: DateStyle, *, alone: bool = False) -> Parsed:
+    """Parse a column. 01/02/2024 takes the order of the other cells, or else the style's, or is ambiguous.
+
+    If each date is read `alone`, the style's order is final, and a date that contradicts it is ambiguous.
+    Without one, several different dates must show the order.
+
+    >>> cells = pl.Series(["3 Jan 1970", "01/02/1970", "01/13/70"])
+    >>> [parse_dates(cells, DateStyle("day_first"), alone=alone).values.to_list() for alone in (False, True)]
+    [[2.0, 1.0, 12.0], [2.0, 31.0, None]]
+    """
+    fields = date_fields(cells)
+    day_first, month_first = _both_ways(fields, style)
+    either = np.where(np.isnan(day_first), month_first, day_first)
+    order = style.order if alone else column_order(fields, style.order)
+    if not order and len(np.unique(either[np.isnan(day_first) != np.isnan(month_first)])) >= SEVERAL:
+        order = evident_order(fields)
+    is_open = (abs(day_first - month_first) > 0) & (fields["between"] < 0)
+    values = (day_first if order == "day_first" else month_first) if order else np.where(is_open, np.nan, either)
+    ambiguous = np.isnan(values) & ~np.isnan(either) & (alone or not order)
+    return Parsed(pl.Series(values, nan_to_null=True), pl.Series(ambiguous))
 
 
-def evident_order(cells: pl.Series) -> DateOrder | None:
-    return _evident(*_both_ways(cells))
+def evident_order(fields: Fields) -> DateOrder | None:
+    """Return the order that some dates need, unless others need the opposite one."""
+    if not fields["between"].any():
+        return None
+    day_first, month_first = map(np.isfinite, _both_ways(fields, DateStyle()))
+    needs_day = (day_first > month_first).any()
+    return None if needs_day == (month_first > day_first).any() else "day_first" if needs_day else "month_first"
+
+
+def column_order(fields: Fields, order: DateOrder | None) -> DateOrder | None:
+    """Return the order in which `parse_dates` reads this column. No country puts the month first and writes dots."""
+    return evident_order(fields) or order or ("day_first" if (fields["between"] > 0).any() else None)
 
 
 def could_be_dates(cells: pl.Series) -> pl.Series:
     """Return whether each cell matches a date pattern, without checking that the date exists."""
-    has_two_numbers = cells.str.contains("[0-9][^0-9]+[0-9]").fill_null(False)
-    if not has_two_numbers.any():  # The full pattern takes milliseconds to compile.
-        return has_two_numbers
-    shapes = "|".join(_CLEAR + [pattern.format("a", "b") for pattern in _UNCLEAR])
-    pattern = rf"(?i)^{_WEEKDAY}(?:{shapes}){_TIME}$"
-    return cells.str.contains(re.sub(r"\?<\w+>", "?:", pattern)).fill_null(False)
+    has_parts = cells.str.contains("[0-9][^0-9]+[0-9]|[A-Za-z]{3}.*[0-9]{4}|[0-9]{4}.[A-Za-z]{3}").fill_null(False)
+    if not has_parts.any():  # The full pattern takes milliseconds to compile.
+        return has_parts
+    return cells.str.to_lowercase().str.contains(re.sub(r"\?P<\w+>", "?:", "|".join(_PATTERNS))).fill_null(False)
 
 
-def _evident(day_first: pl.Series, month_first: pl.Series) -> DateOrder | None:
-    difference = day_first.null_count() - month_first.null_count()
-    only_one = (day_first.is_null() != month_first.is_null()).sum() == abs(difference)
-    return None if not difference or not only_one else "day_first" if difference < 0 else "month_first"
+def date_fields(cells: pl.Series) -> Fields:
+    """Return each field of each cell. A cell that is no date has the month 0."""
+    fields = {name: np.broadcast_to(absent, len(cells)) for name, absent in _ABSENT.items()}
+    rows = cells.str.contains("[0-9]").arg_true()
+    texts = cells.gather(rows).str.to_lowercase()
+    for pattern in _PATTERNS:
+        if len(rows) and (matches := texts.str.contains(pattern)).any():
+            for field in texts.filter(matches).str.extract_groups(pattern).struct.unnest():
+                if field.count():
+                    fields[field.name] = values = fields[field.name].copy()
+                    values[rows.filter(matches).to_numpy()] = _numbers(field).fill_null(_ABSENT[field.name]).to_numpy()
+            rows = rows.filter(~matches)
+            texts = texts.filter(~matches)
+    return fields
 
 
-def _both_ways(cells: pl.Series, as_written: bool = False) -> tuple[pl.Series, pl.Series]:
-    text = cells.str.to_lowercase()
-    clear = _days(text, _CLEAR, pl.repeat(None, len(text), dtype=pl.Float64, eager=True), as_written)
-    day_first = _days(text, [pattern.format("day", "month") for pattern in _UNCLEAR], clear, as_written)
-    return day_first, _days(text, [pattern.format("month", "day") for pattern in _UNCLEAR], clear, as_written)
+@cache
+def _compiled() -> list[re.Pattern[str]]:
+    return list(map(re.compile, _PATTERNS))
 
 
-def _days(text: pl.Series, patterns: list[str], found: pl.Series, as_written: bool) -> pl.Series:
-    """Fill the gaps in `found` from the cells that match a pattern."""
+def _number(field: str) -> float:
+    return float(field.replace(",", ".")) if field[0].isdigit() else _WORDS.get(field, math.nan)
 
-    def number(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
 
-    year = pl.col("year").cast(pl.Int32, strict=False)
-    half = pl.col("half")
-    year = pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
-    day = pl.format("{}-{}-{}", year, pl.col("month").replace(_MONTHS), "day").str.to_date("%Y-%m-%d", strict=False)
-    hour = pl.when(half.is_null()).then(number("hour")).otherwise(number("hour") % 12 + 12 * (half == "pm"))
-    seconds = (hour * 60 + number("minute")) * 60
-    if not as_written:
-        zone = (number("zone_hour") * 60 + number("zone_minute")) * 60 + number("zone_second")
-        seconds -= zone * (1 - 2 * pl.col("zone_sign").eq_missing("-"))
-    days = day.cast(pl.Float64) + (seconds + number("second")) / 86_400
-    for pattern in patterns:
-        if found.null_count() > text.null_count():
-            # In polars, \d takes the digits of any script, which the casts would then read as 0.
-            in_ascii = rf"^{_WEEKDAY}{pattern}{_TIME}$".replace(r"\d", "[0-9]")
-            fields = text.str.extract_groups(in_ascii).struct.unnest()
-            found = found.fill_null(fields.select(days).to_series())
-    return found
+def _numbers(field: pl.Series) -> pl.Series:
+    values = field.cast(pl.Float64, strict=False)
+    if others := field.filter(values.is_null()).drop_nulls().unique().to_list():
+        return values.fill_null(field.replace_strict(others, [float(_number(each)) for each in others], default=None))
+    return values
+
+
+def _both_ways(fields: Fields, style: DateStyle) -> tuple[Floats, Floats]:
+    def read(order: DateOrder) -> Floats:
+        days, exists = _days(fields, style._replace(order=order))
+        return np.where(exists, days, np.nan)
+
+    month_first = read("month_first")
+    return read("day_first") if fields["between"].any() else month_first, month_first
+
+
+def _days(fields: Mapping[str, Any], style: DateStyle) -> tuple[Any, Any]:
+    """Return the days, and whether the date exists. It has no branch on a field, so each may be a number or an array."""
+    swap = (fields["day"] - fields["month"]) * (fields["between"] != 0) * (style.order == "day_first")
+    month = fields["month"] + swap
+    day = fields["day"] - swap
+    year = fields["year"] + fields["short_year"] * (fields["short_year"] >= 0)
+    is_short = fields["short_year"] >= 0 if style.first_year else year < 100
+    first_year = style.first_year or 1969
+    year += is_short * (first_year + (year - first_year) % 100 - year)
+    days = _month_start(year * 12 + month) + day - 1
+    exists = (year > 0) & (month > 0) & (month <= 12) & (day > 0) & (days < _month_start(year * 12 + month + 1))
+    hour = fields["hour"] + (fields["half"] >= 0) * (fields["half"] - 12 * (fields["hour"] >= 12))
+    seconds = (hour * 60 + fields["minute"]) * 60
+    if not style.as_written:
+        offset = (fields["zone_hour"] * 60 + fields["zone_minute"]) * 60 + fields["zone_second"]
+        seconds -= offset * fields["sign"] + fields["zone"] * 3600 * (fields["sign"] == 0)
+    # A zone whose name is unknown is NaN.
+    return days + (seconds + fields["second"]) * _DAYS_PER_SECOND, exists & (abs(seconds) >= 0)
+
+
+def _month_start(months: Any) -> Any:
+    """Return the day on which a month begins. Counting years from March puts each leap day last."""
+    years, month = divmod(months.astype(np.int32) - 3 if isinstance(months, np.ndarray) else months - 3, 12)
+    return 365 * years + years // 4 - years // 100 + years // 400 + (153 * month + 2) // 5 - 719_468

@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from separatrix.common.schema import Floats
-from separatrix.tables.parsing.quantities import commonest_unit, is_common_unit, parse_amount, unit_key
+from separatrix.tables.parsing.quantities import MONEY, commonest_unit, is_common_unit, parse_amount, unit_key
 from separatrix.tables.parsing.times import parse_duration, parse_time
 from separatrix.tables.table import Kind
 
-MEASURE_START = r"^(?:[+−-]?[.,]?\d|-?P(?:T|\d+[WD]))"
+MEASURE_START = rf"^(?:(?:[DC][Rr]\.? )?[(+−-]?(?:(?:{MONEY}|[$€£¥₹]) ?[(+−-]?)?[.,]?\d|-?P(?:T|\d+[WD]))"
 _ORDINALS = {"st", "nd", "rd", "th"}
 _MULTIPLIERS = {"k", "m", "b", "mn", "bn"}  # Beside a bare 500, 5k is not 5.
 _CODE = re.compile(r"[A-Z].*\d|\d.*[A-Z]|^[a-z]+-?\d|\d-\d")
@@ -44,14 +44,17 @@ def measure_kind(texts: Sequence[str]) -> Kind | None:
     durations = readable(parse_duration)
     if times >= max(least, durations):
         return "duration" if times == durations and _are_race_times(counts) else "time"
-    units = [amount.unit for text, count in counts.items() if (amount := parse_amount(text)) for _ in range(count)]
+    amounts = [amount for text, count in counts.items() if (amount := parse_amount(text)) for _ in range(count)]
+    if len(amounts) >= least and any(amount.side for amount in amounts):
+        return "quantity"
+    units = [amount.unit for amount in amounts]
     unit = commonest_unit(units)
     key = unit_key(unit)
     bare = units.count("")
     same = sum(count for other, count in Counter(units).items() if other and unit_key(other) == key)
     if durations >= least and durations > same:
         return "duration"
-    if not unit or key in _ORDINALS or (bare and key.lower() in _MULTIPLIERS and unit != "m"):
+    if not unit.strip("$€£¥₹") or key in _ORDINALS or (bare and key.lower() in _MULTIPLIERS and unit != "m"):
         return None
     if is_common_unit(unit):
         fitting = same + bare if has_few_values else len(units)
@@ -82,6 +85,13 @@ def are_mixed_codes(others: Collection[str], count: int, *, whole: bool) -> bool
     different = {text for text in others if not text.startswith(tuple("<>~≤≥"))}
     codes = sum(map(bool, map(_CODE.search, different)))
     return codes >= 10 or (whole and (len(different) >= 10 or (codes >= 2 and 10 * len(others) >= count)))
+
+
+def are_seasons(texts: Collection[str]) -> bool:
+    """Return whether each cell names two years in a row, as 2010-11 does, and so is no month."""
+    return all(
+        re.fullmatch(r"[0-9]{4}[-/][0-9]{2}", text) and (int(text[:4]) + 1) % 100 == int(text[5:]) for text in texts
+    )
 
 
 def are_joined_words(texts: Sequence[str]) -> bool:

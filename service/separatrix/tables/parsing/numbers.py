@@ -23,9 +23,9 @@ GAPS = [
 # If a model does not know a format, this many distinct cells must show it. A single row is never enough.
 SEVERAL = 3
 
-_SPACE = r"[ \u00a0\u202f\u2009'’]"
-_CURRENCY = r"\s*(?:[$€£¥￥₹]|R\$|US\$)\s*"
-_MAY_BE_NUMBER = "^[^A-DF-QTV-Za-df-z]*[0-9０-９][^A-DF-QTV-Za-df-z]*$"  # Exponents and currencies have letters.
+CURRENCY = r"\s*(?:[$€£¥￥₹₩₽₺₪₫₱₦฿]|R\$|US\$)\s*"
+# Exponents and currencies have letters.
+_MAY_BE_NUMBER = "^[^A-DF-QTV-Za-df-z]*[0-9０-９$€£¥₹][^A-DF-QTV-Za-df-z]*$"
 
 
 @dataclass(frozen=True)
@@ -132,21 +132,30 @@ def _both_ways(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     bare = (
         cells.gather(rows)
         .str.replace_many(list("０１２３４５６７８９．，％＋－−"), list("0123456789.,%+--"))
-        .str.replace(r"^\((.*)\)$|^(.*[0-9])-$", "-${1}${2}")  # Accountants write -3 as (3) or 3-.
-        .str.replace(rf"^([+-]?){_CURRENCY}|{_CURRENCY}$", "${1}")
+        .str.replace(rf"^{CURRENCY}-$|^-{CURRENCY}$", "0")  # Accountants write 0 as $ -, and -3 as (3) or 3-.
+        .str.replace(rf"^([(+-]?){CURRENCY}|{CURRENCY}(\)?)$", "${1}${2}")
+        .str.replace(r"^\( *(.*?) *\)(%?)$|^(.*[0-9])-$", "-${1}${2}${3}")
         .str.replace(r"\s*%$", "e-2")
     )
 
-    def read(mark: str, group: str) -> pl.Series:
-        separator = rf"(?:[{group}]|{_SPACE})"
-        # A pattern with [0-9] compiles many times faster than one with every script's digits.
-        thousands = f"[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+"
-        lakhs = f"[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
-        valid = bare.str.contains(f"^[+-]?(?:{thousands}|{lakhs}|[0-9]*)(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?$")
-        digits = bare.str.replace_all(separator, "").str.replace(mark, ".", literal=True)
-        return empty.clone().scatter(rows, _finite(digits.cast(pl.Float64, strict=False).set(~valid, None)))
+    def read(mark: Decimal) -> pl.Series:
+        digits = bare.str.replace_all(group_separator(mark), "").str.replace(mark, ".", literal=True)
+        values = digits.cast(pl.Float64, strict=False).set(~bare.str.contains(number_pattern(mark)), None)
+        return empty.clone().scatter(rows, _finite(values))
 
-    return read(".", ","), read(",", ".")
+    return read("."), read(",")
+
+
+def group_separator(mark: Decimal) -> str:
+    return rf"[{'.,'.replace(mark, '')} \u00a0\u202f\u2009'’]"
+
+
+def number_pattern(mark: Decimal) -> str:
+    """Return the grammar of a bare number. With [0-9] it compiles many times faster than with every script's digits."""
+    group = ".,".replace(mark, "")
+    thousands = f"[1-9][0-9]{{0,2}}(?:{group_separator(mark)}[0-9]{{3}})+"
+    lakhs = f"[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
+    return f"^[+-]?(?:{thousands}|{lakhs}|[0-9]*)(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?$"
 
 
 def _has_read(values: pl.Series, cells: pl.Series) -> bool:

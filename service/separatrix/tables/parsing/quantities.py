@@ -1,4 +1,4 @@
-"""Numbers with a unit, such as 74.2 kg."""
+"""Numbers with a unit, such as 74.2 kg, and amounts of money, such as USD 5.10 DR."""
 
 from __future__ import annotations
 
@@ -8,20 +8,26 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from separatrix.tables.parsing.numbers import CURRENCY, group_separator, number_pattern
 from separatrix.tables.table import Decimal
 
 _LETTERS = r"[^\W\d_]{1,12}"
-_QUANTITY = re.compile(
-    rf"(?P<number>[+-]?(?!0\d)(?:\d[\d.,' ]{{0,30}}\d|\d|[.,]\d{{1,30}})(?:[eE][+-]?\d\d?)?) ?"
-    rf"(?P<unit>(?:° ?[CF]?|{_LETTERS}(?:[ /·]{_LETTERS})?[23]?)\.?)?"
+MONEY = (
+    "USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|RUB|TRY|BRL|MXN|ARS|CLP|COP|ZAR|NGN|KES|"
+    r"EGP|AED|SAR|ILS|SGD|HKD|TWD|KRW|THB|MYR|IDR|PHP|VND|PKR|BDT|UAH|Rs\.?|Rp|kr\.?|Fr\.|(?:A|AU|C|CA|NZ|HK|S|MX)\$"
 )
-_UNDER = {
-    mark: re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|\d*)(?:[{mark}]\d+)?(?:[eE][+-]?\d+)?")
-    for mark, group in (".,", ",.")
-}
+_SIDE = re.compile(r"(?i)^([dc]r)\.? (.+)|(.+?) ?(?<![a-z])([dc]r)\.?")
+_QUANTITY = re.compile(
+    rf"(?P<before>[(+-]?)(?:(?P<money>{MONEY}|{CURRENCY}) ?(?P<after>[(+-]?))?"
+    r"(?P<number>(?!0\d)(?:\d[\d.,'’ ]{0,30}\d|\d|[.,]\d{1,30})(?:[eE][+-]?\d\d?)?)(?P<closed>[)-]?) ?"
+    rf"(?P<unit>(?:° ?[CF]?|{CURRENCY}|{_LETTERS}(?:[ /·]{_LETTERS})?[23]?)\.?)?(?P<last>\)?)"
+)
+_SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
+_MARKS: tuple[Decimal, ...] = (".", ",")
+_UNDER = {mark: (re.compile(number_pattern(mark)), re.compile(group_separator(mark))) for mark in _MARKS}
 _COMMON_UNITS = re.compile(
     r"(?i)[kmcμ]?[gml]|lb|oz|mi|mile|ft|in|yd|°[cf]?|[kmgt]i?b|mph|km/h|m/s|[km]?wh?|[kmg]?hz|k?cal|k?pa|bar|psi|hp|cc"
-    r"|k?m[23]|sq ?ft|ms|sec|min|hr|hour|day|week|month|yr|year|usd|eur|gbp|chf"
+    r"|k?m[23]|sq ?ft|ms|sec|min|hr|hour|day|week|month|yr|year|" + MONEY
 )
 
 
@@ -34,13 +40,10 @@ class Amount:
     point: float | None  # Its value if the decimal mark is a point.
     comma: float | None
     unit: str  # As it is written. It is empty for a bare number.
-
-    @property
-    def has_two_readings(self) -> bool:
-        return None not in (self.point, self.comma) and self.point != self.comma
+    side: str = ""  # DR or CR, as it is written.
 
     def value(self, decimal: Decimal | None) -> float:
-        if self.has_two_readings and not decimal:
+        if not decimal and None not in (self.point, self.comma) and self.point != self.comma:
             raise TwoReadings
         first, second = (self.comma, self.point) if decimal == "," else (self.point, self.comma)
         return first if first is not None else second or 0.0
@@ -48,21 +51,24 @@ class Amount:
 
 def parse_amount(text: str) -> Amount | None:
     """
-    >>> parse_amount("1,250 kg"), parse_amount("-0.5"), parse_amount("kg")
-    (Amount(point=1250.0, comma=1.25, unit='kg'), Amount(point=-0.5, comma=None, unit=''), None)
+    >>> parse_amount("1,250 kg"), parse_amount("kg")
+    (Amount(point=1250.0, comma=1.25, unit='kg', side=''), None)
     """
     text = unicodedata.normalize("NFKC", text.replace("º", "°").replace("−", "-"))
-    if not (match := _QUANTITY.fullmatch(text)):
+    side = ""
+    if "r" in text.lower() and (sided := _SIDE.fullmatch(text)):
+        side = sided[1] or sided[4]
+        text = sided[2] or sided[3]
+    match = _QUANTITY.fullmatch(text)
+    sign = match and _SIGNS.get("".join(filter(None, match.group("before", "after", "closed", "last"))))
+    if not match or not sign or (match["money"] and match["unit"]):
         return None
-    point = _under(match["number"], ".")
-    comma = _under(match["number"], ",")
-    return None if point is None and comma is None else Amount(point, comma, match["unit"] or "")
-
-
-def _under(number: str, mark: str) -> float | None:
-    if not _UNDER[mark].fullmatch(number):
-        return None
-    return float(re.sub(rf"[^\deE+\-{mark}]", "", number).replace(mark, "."))
+    point, comma = (
+        sign * float(groups.sub("", match["number"]).replace(mark, ".")) if valid.match(match["number"]) else None
+        for mark, (valid, groups) in _UNDER.items()
+    )
+    unit = (match["money"] or match["unit"] or "").strip()
+    return None if point is None and comma is None else Amount(point, comma, unit, side)
 
 
 def unit_key(unit: str) -> str:
