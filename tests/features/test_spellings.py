@@ -53,6 +53,11 @@ def test_a_month_is_its_first_day_and_a_final_stop_is_nothing(api, spelling):
     assert column(api, model) == [(day - EPOCH.date()).days for day in days]
 
 
+def test_months_still_name_columns(api):
+    model = ok(api.upload("2023-01,2023-02,2023-03\n1.5,2,0\n3.5,1,1\n2.5,7,0\n"), 201)
+    assert model["features"] == ["2023-01", "2023-02"]
+
+
 def test_seasons_are_no_months(api):
     model = trained(api, table(f"{year}-{year % 100 + 1:02}" for year in range(2001, 2016)))
     assert model["columns"][0]["type"] == "category"
@@ -191,6 +196,10 @@ def test_a_default_model_explains_watches_and_learns_choices(api):
     assert answer["reasons"][0]["words"][0]["word"] == "Chat"
     drift = ok(api.post(f"{path}/drift", json={"x": [[[*each, "Post office"]] for each in lists]}))
     assert "Post office" in drift["columns"][0]["message"]
+    extra = ask(api, model, [[["Chat", "Fax"]], [["Chat"]]])
+    assert len(set(scores(extra))) == 1
+    assert "1, in 'v' (such as 'Chat; Fax')" in warned(ok(extra))["unseen_choices"]
+    assert "Chat;Fax" in warned(ok(predict(api, model, table(["Chat;Fax"]))))["unseen_choices"]
     for export in "sql", "onnx":
         refused(api.get(f"{path}/{export}"), "not_exportable", "choices")
     ok(api.form(f"{path}/learn", "v,y\nFax machine;Web,q\n"))

@@ -59,16 +59,25 @@ def _own_effect(columns: list[str]) -> str:
 
 
 def word_warnings(values: Floats, names: list[str], bags: Mapping[int, Bags], texts: Texts) -> list[Notice]:
-    """Warn about texts without any known word. `bags` is keyed by the position of each text column."""
-    rows = {}
+    """Warn about unknown choices, and texts without any known word. `bags` is keyed by the position of each column."""
+    wordless = {}
+    unknown = {}
     for j, (ends, _, _) in bags.items():
         [blank] = (ends[1:] == ends[:-1]).nonzero()
-        if len(blank) and len(written := blank[~np.isnan(values[blank, j])]):
-            rows[j] = written
-    if not rows:
-        return []
-    message = f"Texts with no word that the model knows: {_counted(rows, names, texts)}. They add nothing to the score."
-    return [Notice(code="unseen_words", message=message)]
+        if len(blank) and len(written := blank[values[blank, j] == 0]):
+            wordless[j] = written
+        if len(lacking := (values[:, j] == UNKNOWN).nonzero()[0]):
+            unknown[j] = lacking
+    warnings = []
+    if wordless:
+        found = _counted(wordless, names, texts)
+        message = f"Texts with no word that the model knows: {found}. They add nothing to the score."
+        warnings.append(Notice(code="unseen_words", message=message))
+    if unknown:
+        found = _counted(unknown, names, texts)
+        message = f"Cells with a choice that the model does not know: {found}. Only their other choices count."
+        warnings.append(Notice(code="unseen_choices", message=message))
+    return warnings
 
 
 def _counted(rows: Mapping[int, Integers], names: list[str], texts: Texts | None) -> str:

@@ -23,7 +23,7 @@ from separatrix.limits import Limits
 from separatrix.tables.parsing import cells
 from separatrix.tables.source import Expected
 from separatrix.tables.sparse_columns import counted_indices, indices_of
-from separatrix.tables.table import Table
+from separatrix.tables.table import Table, folded
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +153,7 @@ class Preprocessor(Schema, validate_by_name=True, serialize_by_alias=True):
             overrides=conventions.overrides if conventions else None,
             columns=columns,
             numbers=frozenset(columns).difference(special) if special and not has_commas else frozenset(),
+            choices=frozenset(folded(name) for name, reader in special.items() if reader.type == "choices"),
         )
 
     def with_feature_map(self, feature_map: FeatureMap) -> Self:

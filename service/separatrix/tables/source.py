@@ -27,6 +27,7 @@ class Expected:
     columns: list[str] = field(default_factory=list)  # The columns that a prediction needs.
     included: list[str] = field(default_factory=list)  # The columns whose cells are also wanted as they were written.
     numbers: frozenset[str] = frozenset()  # With `has_words`, these columns may still be parsed straight to floats.
+    choices: frozenset[str] = frozenset()  # The folded names of its columns of choices.
 
 
 @dataclass(frozen=True)

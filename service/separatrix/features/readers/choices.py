@@ -1,7 +1,8 @@
 """A cell of several choices is read as a bag, with each choice that it has counted once."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any, Literal, Self
@@ -10,8 +11,10 @@ import numpy as np
 from pydantic import Field
 
 from separatrix.additive.cells import Bags
+from separatrix.additive.positions import UNKNOWN
 from separatrix.common.memory import object_bytes, reserve
-from separatrix.features.readers.base import Input, commonest
+from separatrix.common.schema import Floats
+from separatrix.features.readers.base import CellReader, Input, commonest
 from separatrix.features.readers.text import MOST_WORDS, Text
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.choices import separator_of, split_choices
@@ -60,9 +63,25 @@ class Choices(Text):
     def positions(self) -> dict[str, int]:
         return {cells.key(value): position for position, value in enumerate(self.values)}
 
+    @classmethod
+    def read_columns(cls, table: Table, readers: Sequence[Self]) -> Iterator[Floats]:
+        for reader in readers:
+            texts, codes, _ = cells.distinct_texts(table, reader.column)
+            yield np.array(list(map(reader._read, texts)), float).take(codes)
+
+    def cell_reader(self) -> CellReader:
+        return self._read
+
+    def _read(self, cell: Any) -> float:
+        """Return NaN for an empty cell, UNKNOWN if the model lacks any of its choices, or else 0."""
+        text = cells.json_text(cell)
+        return math.nan if text is None else UNKNOWN if None in self._found(text) else 0.0
+
+    def _found(self, text: str) -> set[int | None]:
+        return {self.positions.get(cells.key(choice)) for choice in split_choices(text, self.separator)}
+
     def bags(self, texts: Sequence[str | None]) -> Bags:
-        keys = [set(map(cells.key, split_choices(text or "", self.separator))) for text in texts]
-        known = [sorted(self.positions[key] for key in each if key in self.positions) for each in keys]
+        known = [sorted(at for at in self._found(text or "") if at is not None) for text in texts]
         positions = np.fromiter(chain.from_iterable(known), np.int32)
         return Bags(np.cumsum([0, *map(len, known)]), positions, np.ones(len(positions)))
 

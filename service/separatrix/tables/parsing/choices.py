@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-SEPARATORS = ";|,\n"
+_SEPARATORS = ";|,\n"
 PAIR_OR_DECIMAL = r"^[0-9]+(?:,[0-9]+)?$"
 _MOST_CHOICES = 300
 
@@ -22,17 +22,18 @@ def split_choices(text: str, separator: str) -> list[str]:
 
 def separator_of(texts: Sequence[str]) -> str:
     """Return the first separator that a fair share of the cells have, since a choice may itself have a comma."""
-    counts = [sum(separator in text for text in texts) for separator in SEPARATORS]
-    return next(each for each, count in zip(SEPARATORS, counts, strict=True) if 5 * count >= max(counts))
+    counts = list(map("".join(texts).count, _SEPARATORS))
+    return next(each for each, count in zip(_SEPARATORS, counts, strict=True) if 5 * count >= max(counts))
 
 
 def are_choices(texts: Sequence[str]) -> bool:
-    """Return whether the cells combine a few recurring items that, unlike those of `Paris, France`, have no set place."""
-    counts = Counter(texts)
-    separator = separator_of(list(counts))
-    cells = {text: items for text in counts if (items := split_choices(text, separator))}
+    """Return whether the cells combine a few recurring items, which have no set place as in `Paris, France`."""
+    separator = separator_of(texts)
+    if separator not in "".join(texts):
+        return False
+    cells = {text: items for text in set(texts) if (items := split_choices(text, separator))}
     several = [items for items in cells.values() if len(items) > 1]
-    if not several or any(len(set(items)) < len(items) for items in several):
+    if not several or 50 * sum(len(set(items)) < len(items) for items in several) > len(several):
         return False
     rows = Counter(item for text in texts for item in cells.get(text, ()))
     common = {item for item, count in rows.items() if count > 1}

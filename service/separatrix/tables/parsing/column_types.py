@@ -14,7 +14,7 @@ from separatrix.common.errors import Invalid, listed
 from separatrix.common.schema import Integers, Notice
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import BEYOND_MEASURE, key, read_numbers
-from separatrix.tables.parsing.choices import SEPARATORS, are_choices
+from separatrix.tables.parsing.choices import PAIR_OR_DECIMAL, are_choices
 from separatrix.tables.parsing.dates import could_be_dates, date_fields, evident_order
 from separatrix.tables.parsing.distinct import Distinct
 from separatrix.tables.parsing.kinds import (
@@ -33,7 +33,17 @@ from separatrix.tables.parsing.stacking import map_text, stacked, text_stacks, u
 from separatrix.tables.parsing.truths import are_truths
 from separatrix.tables.parsing.words import word_counts
 from separatrix.tables.source import Source
-from separatrix.tables.table import SPREADSHEETS, Column, ColumnType, Decimal, Reading, Table, column_type, described
+from separatrix.tables.table import (
+    SPREADSHEETS,
+    Column,
+    ColumnType,
+    Decimal,
+    Reading,
+    Table,
+    column_type,
+    described,
+    folded,
+)
 
 SAMPLE = 2_000
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计|合計):?")
@@ -75,11 +85,9 @@ def typed_table(
         columns, lines = [cells[:-1] for cells in columns], lines[:-1]
     samples = _samples(columns, declared)
     # In a column of choices, 1,3 says nothing of the file's decimal mark.
-    choices: dict[str, ColumnType] = {name: "choices" for name, sample in samples if _has_choices(sample, source)}
-    evidence = pl.concat(
-        [pl.Series(dtype=pl.String), *(each for name, each in samples if name not in choices)]
-    ).unique()
-    declared = {**declared, **choices}
+    choices = [name for name, sample in samples.items() if _has_choices(name, sample, source)]
+    declared = {**declared, **dict.fromkeys(choices, "choices")}
+    evidence = pl.concat([pl.Series(dtype=pl.String), *(samples[name] for name in samples.keys() - choices)]).unique()
     dates = evidence.filter(could_be_dates(evidence))
     usual = None if choices and reading.format == "delimited" and reading.decimal == "," else reading.decimal
     update = {
@@ -185,22 +193,22 @@ def _sample(stack: pl.Series, present: NDArray[np.bool_]) -> tuple[pl.Series, li
     return stack.gather(np.concatenate(chosen)), [slice(start, stop) for start, stop in pairwise(bounds)]
 
 
-def _samples(columns: list[pl.Series], declared: Mapping[str, ColumnType]) -> list[tuple[str, pl.Series]]:
-    """Return the name and a sample of each text column whose type is open."""
-    samples: list[tuple[str, pl.Series]] = []
+def _samples(columns: list[pl.Series], declared: Mapping[str, ColumnType]) -> dict[str, pl.Series]:
+    """Return a sample of each text column whose type is open."""
+    samples: dict[str, pl.Series] = {}
     for group in text_stacks(columns, declared, SAMPLE):
         stack = stacked([columns[at] for at in group])
         sample, spans = _sample(stack, _flags(stack.is_not_null(), len(group)))
-        samples += ((columns[at].name, sample[span]) for at, span in zip(group, spans, strict=True))
+        samples |= {columns[at].name: sample[span] for at, span in zip(group, spans, strict=True)}
     return samples
 
 
-def _has_choices(sample: pl.Series, source: Source) -> bool:
-    texts = sample.to_list()
-    joined = "".join(texts)
+def _has_choices(name: str, sample: pl.Series, source: Source) -> bool:
+    if source.expected:
+        return folded(name) in source.expected.choices
     if source.options.decimal == ",":
-        joined = re.sub("(?<![0-9,])[0-9]+,[0-9]+(?![0-9,])", "", " ".join(texts))
-    return any(separator in joined for separator in SEPARATORS) and are_choices(texts)
+        sample = sample.filter(~sample.str.contains(PAIR_OR_DECIMAL))
+    return are_choices(sample.to_list())
 
 
 def _typed(
@@ -261,7 +269,7 @@ def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[
     has_leading_zero = values.str.contains(LEADING_ZERO).to_numpy()[codes]
     starts_as_measure = values.str.contains(MEASURE_START).to_numpy()[codes]
     is_beyond = values.str.contains(BEYOND_MEASURE).to_numpy()[codes]
-    is_date = could_be_dates(values).to_numpy()[codes]
+    is_date = could_be_dates(values, months=True).to_numpy()[codes]
     words = word_counts(values).to_numpy()[codes]
     texts = values.to_numpy()[codes]
 

@@ -9,7 +9,7 @@ import math
 import re
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from separatrix.tables.parsing.numbers import SEVERAL, Parsed
 from separatrix.tables.table import DateOrder
 
 _MONTHS = re.findall("...", "janfebmaraprmayjunjulaugsepoctnovdec")
-_ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
-_ZONES |= {"msk": 3, "ist": 5.5, "sgt": 8, "hkt": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
+_ZONES = {"z": 0, "ist": 5.5, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2}
+_ZONES |= {"eest": 3, "msk": 3, "sgt": 8, "hkt": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
 _ZONES |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8, "hst": -10}
 # The number that stands for each field that is not written in digits.
 _WORDS = {name: at for at, name in enumerate(_MONTHS, 1)} | _ZONES | {"a": 0, "p": 12, "+": 1, ".": 1, "-": -1, "/": -1}
@@ -48,7 +48,13 @@ _DATES = [
     r"(?<month>\d\d)(?<between>\.)(?<day>\d\d)\.(?<short_year>\d\d)",  # It must be padded: 1.2.10 is a version.
     rf"{_DAY}[-./ ]*{_NAME}[-,/ ]*{_YEAR}",
     rf"{_NAME}[-/ ]+{_DAY}[-,/ ]+{_YEAR}",
-    rf"(?<year>\d{{4}})[-/ ]{_NAME}(?:[-/ ]{_DAY})?",
+    rf"(?<year>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
+]
+_WHOLE_MONTHS = [
+    rf"{_RECENT}[-/m年](?<month>0?[1-9]|1[0-2])月?",
+    rf"(?<month>0?[1-9]|1[0-2])[-/]{_RECENT}",
+    rf"{_NAME}[-,/ ]*{_RECENT}",
+    rf"{_RECENT}[-/ ]{_NAME}",
 ]
 _SHAPES = [
     # The first is only the commonest case of the second, and is matched several times faster.
@@ -56,9 +62,7 @@ _SHAPES = [
     *(f"{_WEEKDAY}{date}{_TIME}" for date in _DATES),
     rf"{_WEEKDAY}{_NAME} +{_DAY},? {_CLOCK}{_ZONE} (?<year>\d{{4}})",
     rf"{_RECENT}(?<month>\d\d)(?<day>\d\d)[t_ ](?<hour>[01]\d|2[0-3]):?(?<minute>[0-5]\d):?{_SECOND}{_ZONE}",
-    rf"{_RECENT}[-/m年](?<month>0?[1-9]|1[0-2])月?",
-    rf"(?<month>0?[1-9]|1[0-2])[-/]{_RECENT}",
-    rf"{_NAME}[-,/ ]*{_RECENT}",
+    *_WHOLE_MONTHS,
 ]
 # In polars, \d takes the digits of any script.
 _PATTERNS = [f"^{shape}$".replace(r"\d", "[0-9]").replace("(?<", "(?P<") for shape in _SHAPES]
@@ -85,10 +89,10 @@ def parse_date(text: str, style: DateStyle) -> float:
     for pattern in _compiled():
         if match := pattern.fullmatch(text):
             fields = _ABSENT | {name: _number(field) for name, field in match.groupdict().items() if field}
-            days, exists = _days(fields, style)
-            if exists and (style.order or not fields["between"]):
-                return float(days)
-            break
+            orders = [style.order] if style.order or not fields["between"] else get_args(DateOrder)
+            found = {days for days, exists in (_days(fields, style, order) for order in orders) if exists}
+            if len(found) == 1:
+                return float(*found)
     raise ValueError
 
 
@@ -128,12 +132,13 @@ def column_order(fields: Fields, order: DateOrder | None) -> DateOrder | None:
     return evident_order(fields) or order or ("day_first" if (fields["between"] > 0).any() else None)
 
 
-def could_be_dates(cells: pl.Series) -> pl.Series:
-    """Return whether each cell matches a date pattern, without checking that the date exists."""
+def could_be_dates(cells: pl.Series, *, months: bool = False) -> pl.Series:
+    """Return whether each cell has the pattern of a date. `months` allows 2023-10, which often names a column."""
     has_parts = cells.str.contains("[0-9][^0-9]+[0-9]|[A-Za-z]{3}.*[0-9]{4}|[0-9]{4}.[A-Za-z]{3}").fill_null(False)
     if not has_parts.any():  # The full pattern takes milliseconds to compile.
         return has_parts
-    return cells.str.to_lowercase().str.contains(re.sub(r"\?P<\w+>", "?:", "|".join(_PATTERNS))).fill_null(False)
+    pattern = "|".join(_PATTERNS if months else _PATTERNS[: -len(_WHOLE_MONTHS)])
+    return cells.str.to_lowercase().str.contains(re.sub(r"\?P<\w+>", "?:", pattern)).fill_null(False)
 
 
 def date_fields(cells: pl.Series) -> Fields:
@@ -170,16 +175,16 @@ def _numbers(field: pl.Series) -> pl.Series:
 
 def _both_ways(fields: Fields, style: DateStyle) -> tuple[Floats, Floats]:
     def read(order: DateOrder) -> Floats:
-        days, exists = _days(fields, style._replace(order=order))
+        days, exists = _days(fields, style, order)
         return np.where(exists, days, np.nan)
 
     month_first = read("month_first")
     return read("day_first") if fields["between"].any() else month_first, month_first
 
 
-def _days(fields: Mapping[str, Any], style: DateStyle) -> tuple[Any, Any]:
-    """Return the days, and whether the date exists. It has no branch on a field, so each may be a number or an array."""
-    swap = (fields["day"] - fields["month"]) * (fields["between"] != 0) * (style.order == "day_first")
+def _days(fields: Mapping[str, Any], style: DateStyle, order: DateOrder | None) -> tuple[Any, Any]:
+    """Return the days, and whether the date exists. Fields may be numbers or arrays, so none decides a branch."""
+    swap = (fields["day"] - fields["month"]) * (fields["between"] != 0) * (order == "day_first")
     month = fields["month"] + swap
     day = fields["day"] - swap
     year = fields["year"] + fields["short_year"] * (fields["short_year"] >= 0)

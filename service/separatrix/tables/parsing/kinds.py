@@ -89,9 +89,8 @@ def are_mixed_codes(others: Collection[str], count: int, *, whole: bool) -> bool
 
 def are_seasons(texts: Collection[str]) -> bool:
     """Return whether each cell names two years in a row, as 2010-11 does, and so is no month."""
-    return all(
-        re.fullmatch(r"[0-9]{4}[-/][0-9]{2}", text) and (int(text[:4]) + 1) % 100 == int(text[5:]) for text in texts
-    )
+    pairs = (re.fullmatch(r"[0-9]{2}([0-9]{2})[-/]([0-9]{2})", text) for text in texts)
+    return all(pair and (int(pair[1]) + 1) % 100 == int(pair[2]) for pair in pairs)
 
 
 def are_joined_words(texts: Sequence[str]) -> bool:
