@@ -12,6 +12,7 @@ from separatrix.tables.source import Source
 from separatrix.tables.table import folded, positional_names
 
 Shape = Callable[[Any], Iterable[Any]]  # It takes the document, and gives its records.
+_UNNAMED_INDEX = re.compile(r"index|level_\d+")
 _ROW_LABEL = re.compile(r"[-(]?\d[-\d:.,TZ+ )]*")  # A number, a time, or a tuple of numbers.
 
 
@@ -25,22 +26,17 @@ def shape_of(document: Any, source: Source) -> tuple[Shape, bool]:
         return iter, True
     if _all(list, document.get("data")) and type(document.get("columns")) is list:
         return lambda whole: _named(whole["data"], whole["columns"]), True
-    if type(schema := document.get("schema")) is dict and "pandas_version" in schema and "data" in document:
-        index = [key for key in ("index", "level_0", "level_1", "level_2") if key in str(schema.get("primaryKey"))]
-        if _all(dict, document["data"]):
-            return lambda whole: ({key: row[key] for key in row if key not in index} for row in whole["data"]), True
+    if _all(dict, document.get("data")) and type(schema := document.get("schema")) is dict:
+        keys: Any = schema.get("primaryKey")
+        index = list(filter(_UNNAMED_INDEX.fullmatch, keys)) if _all(str, keys) else []
+        return lambda whole: ({key: row[key] for key in row if key not in index} for row in whole["data"]), True
     cells = list(document.values())
     is_record = any(folded(key) + "." in name for key in list(document)[:100] for name in names if "." in name)
     if _all(dict, cells) and not is_record and not cells[0].keys().isdisjoint(cells[-1]):
         return _of_columns if _has_columns_outside(document, names) else dict.values, True
-    if (
-        _all(list, cells)
-        and len(cells) > 1
-        and len(set(map(len, cells))) == 1
-        and not any(_all(dict, c) for c in cells)
-    ):
-        return lambda whole: (dict(zip(whole, row, strict=True)) for row in zip(*whole.values(), strict=True)), True
     tables = [key for key, cell in document.items() if type(cell) is list and cell and type(cell[0]) is dict]
+    if not tables and _all(list, cells) and len(cells) > 1 and len(set(map(len, cells))) == 1:
+        return lambda whole: (dict(zip(whole, row, strict=True)) for row in zip(*whole.values(), strict=True)), True
     tables = tables or [key for key, cell in document.items() if _all(list, cell) and folded(key) not in names]
     if len(tables) != 1:
         return lambda whole: [whole], True
