@@ -26,7 +26,7 @@ def column(api, model):
     [
         "%Y/%m/%d %I:%M:%S %p GMT+2",
         "%Y-%m-%d %H:%M:%S,000 EET",
-        "%Y-%m-%d %H:%M:%S.000000000 %z EET",
+        "%Y-%m-%d %H:%M:%S.000000000 %z EET m=+0.01",
         "%Y-%m-%dT%H:%M:%S+02:00[Europe/Athens]",
         "%a %b %d %Y %H:%M:%S GMT%z (Eastern European Standard Time)",
         "%a %b %e %H:%M:%S EET %Y",
@@ -58,9 +58,22 @@ def test_months_still_name_columns(api):
     assert model["features"] == ["2023-01", "2023-02"]
 
 
-def test_seasons_are_no_months(api):
-    model = trained(api, table(f"{year}-{year % 100 + 1:02}" for year in range(2001, 2016)))
-    assert model["columns"][0]["type"] == "category"
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"{year}-{year % 100 + 1:02}" for year in range(2001, 2016)],
+        [f"2023-{week:02}" for week in range(1, 20)],
+        ["2-year", "5-year", "10-year"],
+        ["CR 101", "CR 230", "CR 17"],
+    ],
+)
+def test_seasons_weeks_and_codes_are_no_months_or_amounts(api, cells):
+    assert trained(api, table(cells))["columns"][0]["type"] == "category"
+
+
+@pytest.mark.parametrize("cells", [["2dr", "4dr", "5dr"], ["2 dB", "4", "5 dB"], ["2.00 C", "4", "5.00 C"]])
+def test_a_unit_that_looks_like_a_side_of_an_account_has_no_sign(api, cells):
+    assert column(api, trained(api, table(cells), types={"v": "quantity"})) == [2, 4, 5]
 
 
 def test_a_zone_that_is_unknown_is_refused_where_it_would_count(api):
@@ -101,6 +114,9 @@ def test_the_year_1_is_not_2001_except_in_a_model_without_a_century(api):
     [
         ("{:.2f} CR", "{:.2f} DR", "0.00"),
         ("${:,.2f}Cr", "${:,.2f}Dr", "$0.00"),
+        ("{:.2f} CR", "{:.2f} DB", "0"),
+        ("{:.2f} Credit", "{:.2f} Debit", "0"),
+        ("{:.2f} C", "{:.2f} D", "0"),
         ("CR {:,.2f}", "DR {:,.2f}", "0"),
         ("{:,.2f}", "{:,.2f} CR", "0"),
         ("USD {:.2f}", "USD -{:.2f}", "USD 0"),

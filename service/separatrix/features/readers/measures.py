@@ -18,6 +18,7 @@ from separatrix.tables.parsing.quantities import (
     TwoReadings,
     commonest_unit,
     evident_mark,
+    negative_side,
     parse_amount,
     unit_key,
 )
@@ -136,11 +137,9 @@ class Quantity(Measure):
         # As among plain numbers, 1.234 is a fraction unless the file has semicolons.
         if not decimal and table.reading.delimiter != ";" and not texts.str.contains(",", literal=True).any():
             decimal = "."
-        unit = commonest_unit(amount.unit for amount in amounts)
-        sides = {amount.side.lower() for amount in amounts if amount.value(".")}
-        # A statement that marks only its credits leaves the debits bare.
-        negative = "cr" if sides == {"cr", ""} else "dr" if any(sides) else None
-        return cls.model_validate({"column": column, "unit": unit, "decimal": decimal, "negative": negative})
+        negative = negative_side(amounts)
+        unit = commonest_unit(amount.unit if negative else amount.unit + amount.side for amount in amounts)
+        return cls(column=column, unit=unit, decimal=decimal, negative=negative)
 
     @property
     def wanted(self) -> str:
@@ -162,7 +161,7 @@ class Quantity(Measure):
             raise ValueError
         value = amount.value(self.decimal)
         if self.negative and amount.side:  # The side decides, even if the amount has a sign too.
-            return -abs(value) if amount.side.lower() == self.negative else abs(value)
+            return -abs(value) if amount.side[0].lower() == self.negative[0] else abs(value)
         return value
 
     def read_texts(self, table: Table, texts: pl.Series) -> pl.Series:

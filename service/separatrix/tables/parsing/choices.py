@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 _SEPARATORS = ";|,\n"
 PAIR_OR_DECIMAL = r"^[0-9]+(?:,[0-9]+)?$"
+_ONLY_DECIMAL = re.compile(r"(?m)^(?:-[0-9]+,|(?:0|[1-9][0-9]*),0)[0-9]*$")
 _MOST_CHOICES = 300
 
 
@@ -29,7 +30,7 @@ def separator_of(texts: Sequence[str]) -> str:
 def are_choices(texts: Sequence[str]) -> bool:
     """Return whether the cells combine a few recurring items, which have no set place as in `Paris, France`."""
     separator = separator_of(texts)
-    if separator not in "".join(texts):
+    if separator not in "".join(texts) or (separator == "," and _ONLY_DECIMAL.search("\n".join(texts[:200]))):
         return False
     cells = {text: items for text in set(texts) if (items := split_choices(text, separator))}
     several = [items for items in cells.values() if len(items) > 1]

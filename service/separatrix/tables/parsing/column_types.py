@@ -22,7 +22,7 @@ from separatrix.tables.parsing.kinds import (
     are_joined_words,
     are_mixed_codes,
     are_numeric_codes,
-    are_seasons,
+    are_other_periods,
     may_be_numeric_codes,
     measure_kind,
 )
@@ -243,9 +243,8 @@ def _as_numbers(columns: list[pl.Series], reading: Reading, decimals: dict[str, 
     """Yield the numbers of each column, unless a float would lose some of their digits."""
     stack = stacked(columns)
     parsed = read_numbers(stack, reading, len(columns))
-    written, codes, _ = Distinct.of(stack)
-    is_inexact = _flags(written.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}").gather(codes), len(columns))
-    has_commas = _flags(written.str.contains(",", literal=True).gather(codes), len(columns))
+    is_inexact = _flags(stack.str.contains(f"{LEADING_ZERO}|{LONG_WHOLE}"), len(columns))
+    has_commas = _flags(stack.str.contains(",", literal=True), len(columns))
     for at, values in enumerate(unstacked(parsed.values, columns)):
         mark = parsed.marks.get(at, reading.decimal)
         if mark and (mark != reading.decimal or (mark == "." and has_commas[at].any())):
@@ -280,7 +279,7 @@ def _kinds(sample: pl.Series, spans: list[slice], reading: Reading) -> Iterator[
         whole = bool(is_whole[numeric].all())
         if not odd:
             return "category" if whole and has_leading_zero[span].any() else "number"
-        if 2 * len(numeric) < count <= 2 * is_date[span].sum() and not are_seasons(texts[span][is_date[span]]):
+        if 2 * len(numeric) < count <= 2 * is_date[span].sum() and not are_other_periods(texts[span]):
             return "date"
         is_scale = whole and len(set(texts[numeric])) <= min(20, max(2, len(numeric) / 2))
         if not is_scale and 10 * (odd - is_beyond[span].sum()) < count and is_beyond[span].any():

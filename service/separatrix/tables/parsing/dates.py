@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
+from datetime import date
 from functools import cache
 from typing import Any, NamedTuple, get_args
 
@@ -36,9 +37,9 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _SECOND = r"(?<second>[0-5]\d(?:[.,]\d+)?)"
 _CLOCK = rf"(?<hour>[01]?\d|2[0-3])[:.](?<minute>[0-5]\d)(?:[:.]{_SECOND})?[ \u202f\xa0]?(?:(?<half>[ap])\.?m\.?)?"
 _ZONE = (
-    r" ?(?<zone>z|utc|msk|[a-z]{1,4}t)?"
+    r" ?(?<zone>z|utc|msk|[a-z]{1,4}t|[a-z]+/[a-z/_]+)?"
     r"(?: ?(?<sign>[+-])(?<zone_hour>\d\d?):?(?:(?<zone_minute>\d\d)(?::(?<zone_second>[0-5]\d))?)?"
-    r"(?: [a-z]{3,5}| ?[(\[][a-z /_]+[)\]])?)?"
+    r"(?: [a-z]{3,5}(?: m=[+-][0-9.]+)?| ?[(\[][a-z /_]+[)\]])?)?"
 )
 _TIME = rf"\.?(?:(?:[t ,:_]+|,? at | - ){_CLOCK}{_ZONE})?"
 _DATES = [
@@ -58,14 +59,16 @@ _WHOLE_MONTHS = [
 ]
 _SHAPES = [
     # The first is only the commonest case of the second, and is matched several times faster.
-    r"(?<year>\d{4})-(?<month>\d\d)-(?<day>\d\d)(?:[t ](?<hour>[01]\d|2[0-3]):(?<minute>[0-5]\d):(?<second>[0-5]\d))?",
-    *(f"{_WEEKDAY}{date}{_TIME}" for date in _DATES),
+    r"(?<year>\d{4})-(?<month>\d\d)-(?<day>\d\d)"
+    r"(?:[t ](?<hour>[01]\d|2[0-3]):(?<minute>[0-5]\d):(?<second>[0-5]\d(?:\.\d+)?)z?)?",
+    *(f"{_WEEKDAY}{day}{_TIME}" for day in _DATES),
     rf"{_WEEKDAY}{_NAME} +{_DAY},? {_CLOCK}{_ZONE} (?<year>\d{{4}})",
     rf"{_RECENT}(?<month>\d\d)(?<day>\d\d)[t_ ](?<hour>[01]\d|2[0-3]):?(?<minute>[0-5]\d):?{_SECOND}{_ZONE}",
     *_WHOLE_MONTHS,
 ]
 # In polars, \d takes the digits of any script.
 _PATTERNS = [f"^{shape}$".replace(r"\d", "[0-9]").replace("(?<", "(?P<") for shape in _SHAPES]
+_EPOCH = date(1970, 1, 1).toordinal()
 _DAYS_PER_SECOND = 1 / 86_400  # Stored models and exports multiply by it. Dividing could change the last bit.
 
 Fields = Mapping[str, Floats]
@@ -86,6 +89,10 @@ def parse_date(text: str, style: DateStyle) -> float:
     (1.5, 31.0)
     """
     text = text.lower()
+    if text >= "1" and (iso := _compiled()[0].fullmatch(text)):  # Requests mostly send these, so they take a shortcut.
+        hour, minute, second = iso.groups("0")[3:]
+        seconds = (int(hour) * 60 + int(minute)) * 60 + float(second)
+        return date.fromisoformat(text[:10]).toordinal() - _EPOCH + seconds * _DAYS_PER_SECOND
     for pattern in _compiled():
         if match := pattern.fullmatch(text):
             fields = _ABSENT | {name: _number(field) for name, field in match.groupdict().items() if field}

@@ -7,7 +7,14 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from separatrix.common.schema import Floats
-from separatrix.tables.parsing.quantities import MONEY, commonest_unit, is_common_unit, parse_amount, unit_key
+from separatrix.tables.parsing.quantities import (
+    MONEY,
+    commonest_unit,
+    is_common_unit,
+    negative_side,
+    parse_amount,
+    unit_key,
+)
 from separatrix.tables.parsing.times import parse_duration, parse_time
 from separatrix.tables.table import Kind
 
@@ -45,9 +52,9 @@ def measure_kind(texts: Sequence[str]) -> Kind | None:
     if times >= max(least, durations):
         return "duration" if times == durations and _are_race_times(counts) else "time"
     amounts = [amount for text, count in counts.items() if (amount := parse_amount(text)) for _ in range(count)]
-    if len(amounts) >= least and any(amount.side for amount in amounts):
+    if len(amounts) >= least and negative_side(amounts):
         return "quantity"
-    units = [amount.unit for amount in amounts]
+    units = [amount.unit + amount.side for amount in amounts]
     unit = commonest_unit(units)
     key = unit_key(unit)
     bare = units.count("")
@@ -87,10 +94,11 @@ def are_mixed_codes(others: Collection[str], count: int, *, whole: bool) -> bool
     return codes >= 10 or (whole and (len(different) >= 10 or (codes >= 2 and 10 * len(others) >= count)))
 
 
-def are_seasons(texts: Collection[str]) -> bool:
-    """Return whether each cell names two years in a row, as 2010-11 does, and so is no month."""
-    pairs = (re.fullmatch(r"[0-9]{2}([0-9]{2})[-/]([0-9]{2})", text) for text in texts)
-    return all(pair and (int(pair[1]) + 1) % 100 == int(pair[2]) for pair in pairs)
+def are_other_periods(texts: Collection[str]) -> bool:
+    """Return whether cells such as 2010-11 are seasons or weeks, and so are no months."""
+    pairs = {(int(text[:4]), int(text[5:])) for text in texts if re.fullmatch(r"[0-9]{4}[-/][0-9]{2}", text)}
+    are_seasons = bool(pairs) and all((year + 1) % 100 == part for year, part in pairs)
+    return are_seasons or sum(part > 12 for _, part in pairs) > 1
 
 
 def are_joined_words(texts: Sequence[str]) -> bool:

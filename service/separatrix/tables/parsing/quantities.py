@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from separatrix.tables.parsing.numbers import CURRENCY, group_separator, number_pattern
 from separatrix.tables.table import Decimal
@@ -16,10 +17,10 @@ MONEY = (
     "USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|RUB|TRY|BRL|MXN|ARS|CLP|COP|ZAR|NGN|KES|"
     r"EGP|AED|SAR|ILS|SGD|HKD|TWD|KRW|THB|MYR|IDR|PHP|VND|PKR|BDT|UAH|Rs\.?|Rp|kr\.?|Fr\.|(?:A|AU|C|CA|NZ|HK|S|MX)\$"
 )
-_SIDE = re.compile(r"(?i)^([dc]r)\.? (.+)|(.+?) ?(?<![a-z])([dc]r)\.?")
+_SIDE = re.compile(r"(?i)([dc]r)\.? (.*[.,]\d\d)|(.+?) ?((?<![a-z/·])(?:[dc]r|db|debit|credit)|(?<=[.,]\d\d )[dc])\.?")
 _QUANTITY = re.compile(
     rf"(?P<before>[(+-]?)(?:(?P<money>{MONEY}|{CURRENCY}) ?(?P<after>[(+-]?))?"
-    r"(?P<number>(?!0\d)(?:\d[\d.,'’ ]{0,30}\d|\d|[.,]\d{1,30})(?:[eE][+-]?\d\d?)?)(?P<closed>[)-]?) ?"
+    r"(?P<number>(?!0\d)(?:\d[\d.,'’ ]{0,30}\d|\d|[.,]\d{1,30})(?:[eE][+-]?\d\d?)?)(?P<closed>\)|-(?!\w))? ?"
     rf"(?P<unit>(?:° ?[CF]?|{CURRENCY}|{_LETTERS}(?:[ /·]{_LETTERS})?[23]?)\.?)?(?P<last>\)?)"
 )
 _SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
@@ -40,7 +41,7 @@ class Amount:
     point: float | None  # Its value if the decimal mark is a point.
     comma: float | None
     unit: str  # As it is written. It is empty for a bare number.
-    side: str = ""  # DR or CR, as it is written.
+    side: str = ""  # DR, CR or the like, as it is written.
 
     def value(self, decimal: Decimal | None) -> float:
         if not decimal and None not in (self.point, self.comma) and self.point != self.comma:
@@ -56,7 +57,7 @@ def parse_amount(text: str) -> Amount | None:
     """
     text = unicodedata.normalize("NFKC", text.replace("º", "°").replace("−", "-"))
     side = ""
-    if "r" in text.lower() and (sided := _SIDE.fullmatch(text)):
+    if sided := _SIDE.fullmatch(text):
         side = sided[1] or sided[4]
         text = sided[2] or sided[3]
     match = _QUANTITY.fullmatch(text)
@@ -95,6 +96,14 @@ def commonest_unit(units: Iterable[str]) -> str:
     for unit, count in spellings.items():
         totals[unit_key(unit)] += count
     return max(sorted(spellings), key=lambda unit: (totals[unit_key(unit)], spellings[unit]), default="")
+
+
+def negative_side(amounts: Iterable[Amount]) -> Literal["dr", "cr"] | None:
+    """Return the side of an account that is below zero, or None if the marks are just a unit, as in 4dr."""
+    sides = {amount.side.lower() for amount in amounts if amount.value(".")}
+    if sides == {"cr", ""}:  # A statement that marks only its credits leaves the debits bare.
+        return "cr"
+    return "dr" if sides == {"dr", ""} or {side[:1] for side in sides} >= {"d", "c"} else None
 
 
 def evident_mark(amounts: Iterable[Amount]) -> Decimal | None:
