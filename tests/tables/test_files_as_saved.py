@@ -138,6 +138,7 @@ def test_the_description_says_how_the_file_was_read(api):
     assert dataset["reading"] == {
         **{"format": "delimited", "gzip": True, "encoding": "windows-1252", "delimiter": ";", "decimal": ","},
         **{"date_order": "day_first", "header": True, "skip_rows": 3, "sheet": None, "zero_based": None},
+        **{"header_rows": 1, "skip_footer": 0, "checksums": []},
     }
     assert [column["type"] for column in dataset["columns"]] == [
         *["number"] * 3,
@@ -219,14 +220,13 @@ def test_a_file_cut_short(api, way):
     [
         (b"", "no_rows", "empty"),
         ("a,b\n", "no_rows", "no rows"),
-        ("a,a,y\n1,2,3\n", "duplicate_column", "'a'"),
         ('a,y\n1,p\n2,"q\n3,p\n4,q\n', "unbalanced_quote", "Line 3"),
         ('{"a": 1, "y": 0}\n{"a": 2, "y": \n', "invalid_json", "line 2"),
         ('{"a": 1, "y": 0}\n{"a": 1, "y": 1}\n[1]\n', "unreadable_file", "Line 3"),
         ("+1 1:3 2:3\n-1 1:1 2:x\n", "odd_cell", "Line 2"),
         ("+1 1:3 2:3\n\n-1 1:1 1:2\n", "odd_cell", "Line 3"),
         (bytes(range(256)) * 4, "unreadable_file", "not text"),
-        (as_xlsx(data=[["a", "y"], [1, 0], [2, 1], [3, 1], [4, 0, "stray"]]), "ragged_row", "Row 5"),
+        ("a,y\n1,0\n2,1\n3,1\n4,0,stray\n", "ragged_row", "Line 5"),
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["clevercsv", "pl", "python_calamine", "xlrd"]
+__all__ = ["pl", "python_calamine", "xlrd"]
 
 
 class _Deferred:
@@ -19,10 +19,9 @@ class _Deferred:
 
 
 if TYPE_CHECKING:
-    import clevercsv
     import polars as pl
     import python_calamine
     import xlrd
 else:
-    clevercsv, pl = map(_Deferred, ("clevercsv", "polars"))
+    pl = _Deferred("polars")
     python_calamine, xlrd = map(_Deferred, ("python_calamine", "xlrd"))

@@ -21,6 +21,10 @@ def read_as_trained(data: bytes, source: Source) -> Table:
     usual = (
         expected.overrides.model_dump(include=_REMEMBERED, exclude_none=True) if expected and expected.overrides else {}
     )
+    # A longer header and a footer are known by their checksums. Only the choices that keep every row are made again.
+    overrides = expected and expected.overrides
+    usual |= {name: n for name, n in overrides or () if (name, n) in (("header_rows", 1), ("skip_footer", 0))}
+    usual |= {"header": False} if overrides and overrides.header_rows == 0 else {}
     options = source.options.model_copy(update=usual | source.options.model_dump(exclude_none=True))
     if not expected or options == source.options:
         return read_table(data, source)

@@ -42,11 +42,19 @@ class ReadOptions(Schema):
     header: bool | None = None
     skip_rows: Annotated[int, Field(ge=0, le=10**6)] | None = None
     """Lines above the header, or above the data if there is none."""
+    header_rows: Annotated[int, Field(ge=0, le=30)] | None = None
+    """Lines in the header. The names come from as many of them as it takes to tell the columns apart."""
+    skip_footer: Annotated[int, Field(ge=0, le=10**6)] | None = None
+    """Lines under the table, up to the last that is not blank. With 0, rows of totals are data too."""
     encoding: Annotated[str, Field(max_length=40)] | None = None
     sheet: str | None = None
     """A worksheet's name, or its number from 1."""
     zero_based: bool | None = None
     """Whether the indices of a LIBSVM file count from 0, as scikit-learn writes them, and not from 1."""
+
+    @property
+    def has_header(self) -> bool | None:
+        return self.header if self.header_rows is None else self.header_rows > 0
 
 
 class Reading(ReadOptions):
@@ -54,6 +62,8 @@ class Reading(ReadOptions):
 
     format: Format
     gzip: bool = False
+    checksums: list[int] = []
+    """Those of the header's further lines and the footer's first, by which later files are seen to have them too."""
 
     @property
     def has_decimal_points(self) -> bool:

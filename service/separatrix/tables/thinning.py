@@ -38,7 +38,7 @@ def read_sample(file: IO[bytes], source: Source) -> tuple[Table, int] | None:
     size = file.seek(0, 2)
     file.seek(0)
     start = file.read(_HEAD_BYTES)
-    if size <= WHOLE_BYTES or b"\0" in start or start.lstrip()[:1] in b"[{@%":
+    if size <= WHOLE_BYTES or source.options.skip_footer or b"\0" in start or start.lstrip()[:1] in b"[{@%":
         return None
     with suppress(Invalid, _Unsplittable, pl.exceptions.PolarsError):
         ends = _record_ends(start)

@@ -11,6 +11,8 @@ export const READING = {
     decimal: { enum: [".", ","] },
     date_order: { enum: ["day_first", "month_first"] },
     skip_rows: { type: "integer", description: "The lines above the table." },
+    header_rows: { type: "integer", description: "The lines in the header." },
+    skip_footer: { type: "integer", description: "The lines under the table." },
     encoding: { type: "string", description: "Such as utf-8 or cp1250." },
     sheet: { type: "string", description: "A worksheet's name, or its number from 1." },
     zero_based: { type: "boolean", description: "Whether the indices of a LIBSVM file count from 0." },

@@ -24,7 +24,7 @@ const PHRASES = [
   [/\bset its type in types\b/g, "choose another type for it"],
   [/\btime_column to false\b/g, "time_column to none"],
   [/\bleave out time_column\b/g, "set time_column to none"],
-  [/\bsend delimiter or skip_rows\b/g, "set “Delimiter” or skip_rows"],
+  [/\bsend delimiter, skip_rows\b/g, "set “Delimiter”, skip_rows"],
   [/\bSend a probability, or train again with like, and say in\b/g, "Use the slider, or train again and choose in"],
   [/\bSend threshold as a probability or as costs\b/g, "Aim for a threshold or for the least cost"],
   [/\bSend them to \/drift\b/g, "Use “Check a new file”"],

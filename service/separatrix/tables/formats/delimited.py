@@ -6,18 +6,20 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
-from separatrix.common.errors import Invalid
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Integers, Notice
 from separatrix.tables.formats.delimited_lines import UNIT, Rows, survey
 from separatrix.tables.formats.delimited_records import Records, as_records, find_delimiter
 from separatrix.tables.libraries import pl
+from separatrix.tables.parsing.body import Lines, find_body
 from separatrix.tables.parsing.column_types import typed_table
-from separatrix.tables.parsing.layout import HEAD_ROWS, Layout, Row, find_layout, head_of
+from separatrix.tables.parsing.grid import Row
+from separatrix.tables.parsing.layout import HEAD_ROWS, Layout, find_layout, head_of
 from separatrix.tables.parsing.numbers import evident_decimal
 from separatrix.tables.source import Source
 from separatrix.tables.table import Reading, Table
@@ -35,13 +37,8 @@ def read_delimited(data: bytes, source: Source) -> Table:
     sample = pl.Series([cell for row in layout.body for cell in row.filled], dtype=pl.String)
     known = source.earlier or source.expected
     usual = known.reading.decimal if known and known.reading and known.reading.delimiter == delimiter else None
-    reading = Reading(
-        format="delimited",
-        delimiter=delimiter,
-        decimal=source.options.decimal or evident_decimal(sample) or usual,
-        header=layout.header,
-        skip_rows=layout.skip_rows,
-    )
+    decimal = source.options.decimal or evident_decimal(sample) or usual
+    reading = Reading(format="delimited", delimiter=delimiter, decimal=decimal)
     if not layout.body:
         return typed_table([], np.empty(0, np.int64), reading, source)
     records = _with_aligned_headers(records, layout)
@@ -54,7 +51,13 @@ def read_delimited(data: bytes, source: Source) -> Table:
     rows = Rows.of(records.data, records.separator, skip, most, empty_rows=bool(source.expected or not source.target))
     rows = Rows(*(figures[: np.flatnonzero(rows.filled)[-1] + 1] for figures in rows))
     lines = _line_numbers(records, rows.positions)
-    _check_widths(rows, lines, len(layout.names))
+    body = find_body(layout, Lines(lines, rows.fields, rows.filled, partial(_row, records, rows)), source)
+    rows = Rows(*(figures[: body.height] for figures in rows))
+    lines = lines[: body.height]
+    reading = reading.model_copy(update=body.reading)
+    if not body.height:
+        return typed_table([], lines, reading, source)
+    layout = replace(layout, body=[row for row in layout.body if row.line <= lines[-1]])
     gaps = bool(reading.decimal or b"." not in records.data)
     plain = _plain_numbers(layout, reading, source, zeros=has_zeros, gaps=gaps)
     height = len(lines)
@@ -72,12 +75,12 @@ def read_delimited(data: bytes, source: Source) -> Table:
         skip = 0
     del rows  # Their memory is free for the columns.
     table = typed_table(_columns(records, skip, layout.names, plain, gaps=gaps), lines, reading, source)
-    if included := included_positions(layout.names, source, header=layout.header):
+    if included := included_positions(layout.names, source, header=bool(layout.header)):
         table = with_verbatim(table, _as_written(records, skip, layout.names, included, lines), lines)
     if source.expected and len(layout.names) == 1 and len(blanks := np.flatnonzero(np.diff(lines) > 1)):
         message = f'Blank lines, such as line {lines[blanks[0]] + 1}, got no answer. Write "" for an empty cell.'
-        return replace(table, warnings=[*table.warnings, Notice(code="blank_lines_left_out", message=message)])
-    return table
+        body.warnings.append(Notice(code="blank_lines_left_out", message=message))
+    return replace(table, warnings=body.warnings + table.warnings)
 
 
 def _position(records: Records, line: int) -> int:
@@ -92,12 +95,16 @@ def _line_numbers(records: Records, positions: Integers) -> Integers:
 def _rows(records: Records, source: Source) -> Iterator[Row]:
     """Yield the first rows that have a value."""
     head = Rows.of(records.data, records.separator, _position(records, (source.options.skip_rows or 0) + 1), HEAD_ROWS)
-    for line, start, end in zip(_line_numbers(records, head.positions).tolist(), head.starts, head.ends, strict=True):
-        text = records.data[start:end].decode()
-        if (fields := text.count(records.separator) + 1) > source.limits.max_columns + _SHEET_WIDTH:
-            source.limits.check("max_columns", fields, f"Fields in line {line}", "Use .npz or LIBSVM")
-        if any(cells := [cell.strip() for cell in text.split(records.separator)]):
-            yield Row(line, cells)
+    for at, fields in enumerate(head.fields.tolist()):
+        if fields > source.limits.max_columns + _SHEET_WIDTH:
+            source.limits.check("max_columns", fields, "Fields in one line", "Use .npz or LIBSVM")
+        if (row := _row(records, head, at)).filled:
+            yield row
+
+
+def _row(records: Records, rows: Rows, at: int) -> Row:
+    cells = records.data[rows.starts[at] : rows.ends[at]].decode().split(records.separator)
+    return Row(int(_line_numbers(records, rows.positions[at])), list(map(str.strip, cells)))
 
 
 def _with_aligned_headers(records: Records, layout: Layout) -> Records:
@@ -110,18 +117,6 @@ def _with_aligned_headers(records: Records, layout: Layout) -> Records:
         old, new = (f"\n{records.separator.join(cells)}\n".encode() for cells in (written, layout.names))
         data = data.replace(old, new) if old != new and old[1:2] in data else data
     return replace(records, data=data)
-
-
-def _check_widths(rows: Rows, lines: Integers, width: int) -> None:
-    fields = rows.fields
-    misfits = np.flatnonzero((rows.filled > 0) & ((fields < width) | (rows.filled > width)))
-    if len(misfits):
-        raise Invalid(
-            "ragged_row",
-            f"Line {lines[misfits[0]]} has {fields[misfits[0]]} fields, but the table has {width} columns. "
-            "Correct or remove the line, and quote any value that holds the delimiter. "
-            "If the table was misjudged, send delimiter or skip_rows.",
-        )
 
 
 def _plain_numbers(layout: Layout, reading: Reading, source: Source, *, zeros: bool, gaps: bool) -> set[int]:
@@ -183,8 +178,8 @@ def _read(
         skip_lines=skip,
         schema={f"c{j}": pl.Float64 if j in floats else pl.String for j in range(width)},
         ignore_errors=lenient,
-        truncate_ragged_lines=True,  # Only empty fields are left to cut.
+        truncate_ragged_lines=True,  # Only what is beside the table is left to cut.
         extra_columns="ignore",
-        missing_columns="insert",  # An empty row may be short.
+        missing_columns="insert",  # A row may be short.
     ).select(f"c{j}" for j in wanted).collect()  # fmt: skip
     return dict(zip(wanted, frame, strict=True))

@@ -139,13 +139,21 @@ def _after_padding(text: Integers, at: int, separator: int) -> int:
 
 
 @inline
+def _is_escape(text: Integers, at: int, quoting: Quoting) -> bool:
+    """Return whether this byte escapes the next. Programs that write double quotes escape only those and itself."""
+    return _byte(text, at) == quoting.escape and (
+        quoting.quote != _QUOTE or _byte(text, at + 1) in (_QUOTE, quoting.escape)
+    )
+
+
+@inline
 def _is_literal(text: Integers, at: int, quoting: Quoting) -> bool:
     """Return whether an opening quote is just text, since its field goes on after the closing quote or has none."""
     at += 1
     while _byte(text, at) not in (quoting.separator, _NEWLINE):
         if _byte(text, at) == _QUOTE and _byte(text, at + 1) != _QUOTE:
             return _byte(text, _after_padding(text, at + 1, quoting.separator)) not in (quoting.separator, _NEWLINE)
-        at += 1 + (_byte(text, at) == _QUOTE)
+        at += 1 + (_byte(text, at) == _QUOTE or _is_escape(text, at, quoting))
     return quoting.has_whole_lines
 
 
@@ -155,7 +163,7 @@ def unquote(text: Integers, quoting: Quoting, output: Integers, lines: Integers)
 
     Note the line on which each starts. Return the numbers of bytes and records, with -1 bytes if a quote is unclosed.
     """
-    separator, quote, escape, _, na_is_empty = quoting
+    separator, quote, _, _, na_is_empty = quoting
     last = len(text) - 1
     at = size = count = line = 0
     while at <= last:
@@ -171,7 +179,7 @@ def unquote(text: Integers, quoting: Quoting, output: Integers, lines: Integers)
             if _byte(text, at) == quote and not (quote == _QUOTE and _is_literal(text, at, quoting)):
                 at += 1
                 while _byte(text, at) != quote or _byte(text, at + 1) == quote:
-                    at += at < last and _byte(text, at) in (quote, escape)
+                    at += at < last and (_byte(text, at) == quote or _is_escape(text, at, quoting))
                     if at == last:
                         return -1, count
                     output[np.uintp(size)] = _RETURN if _byte(text, at) == _NEWLINE else _byte(text, at)
@@ -184,7 +192,7 @@ def unquote(text: Integers, quoting: Quoting, output: Integers, lines: Integers)
             elif na_is_empty and not is_padded and _byte(text, at) == _N and _byte(text, at + 1) == _A:
                 at += 2 * (_byte(text, at + 2) in (separator, _NEWLINE))
             while _byte(text, at) != separator and _byte(text, at) != _NEWLINE:
-                at += _byte(text, at) == escape and _byte(text, at + 1) != _NEWLINE
+                at += _is_escape(text, at, quoting) and _byte(text, at + 1) != _NEWLINE
                 output[np.uintp(size)] = _byte(text, at)
                 size += 1
                 at += 1

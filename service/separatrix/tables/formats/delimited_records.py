@@ -1,11 +1,10 @@
-"""Delimited text as plain records. clevercsv finds the delimiter, and the quotes are then taken off."""
+"""Delimited text as plain records. The delimiter is the one under which the first lines agree best."""
 
 from __future__ import annotations
 
-import csv
 import re
 from dataclasses import dataclass
-from statistics import mode
+from statistics import fmean, mode
 
 import numpy as np
 
@@ -13,21 +12,19 @@ from separatrix.common.errors import Invalid
 from separatrix.common.memory import reserve
 from separatrix.common.schema import Integers
 from separatrix.tables.formats.delimited_lines import UNIT, Quoting, survey, unquote
-from separatrix.tables.libraries import clevercsv, pl
+from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import key
 from separatrix.tables.parsing.na import quotes_all_text
 from separatrix.tables.source import Source
 from separatrix.tables.table import folded
 
-_SNIFFED_BYTES = 3_000  # clevercsv takes longer over 30 kB than polars does over 3 MB.
+_DELIMITERS = "\t;|,"  # The earlier wins a tie, since it is the rarer in ordinary text.
 _SAMPLE_BYTES = 30_000
 _NUMBER = r"(?:[+-]?[\d.]+(?:[eE][+-]?\d+)?|NA|nan|\?)"
 # Several numbers with spaces between them, and not one number such as 12 345.
 _NUMBERS = re.compile(rf"(?:^|\t) *(?![1-9]\d?( \d{{3}})+(\.\d+)?(\t|$)){_NUMBER}(?: +{_NUMBER})+ *(?:\t|$)")
-# A quoted field, whose commas and semicolons say nothing about the delimiter.
-_QUOTED = re.compile(r"""(?<![^,;\t| \n])(["'])(?:(?!\1)[^\t\n]|\1\1)*+\1(?![^,;\t| \n])""")
-
-csv.field_size_limit(1 << 26)
+# This is left in a cell by the wrong delimiter. A comma before a digit or a space is usual within a cell.
+_LEFTOVER = re.compile(r"[\t;|]|,(?![\d ])|^[^ ]*[^\d ],")
 
 
 @dataclass(frozen=True)
@@ -44,21 +41,21 @@ class Records:
 def find_delimiter(data: bytes, source: Source) -> str:
     if given := source.options.delimiter:
         return {"tab": "\t", " ": "whitespace"}.get(given, given)
-    if own := _delimiter_of_own_header(data, source):
-        return own
     head = data[: _SAMPLE_BYTES * 10].decode(errors="ignore").split("\n")
     lines = [line for line in head[: -1 if len(data) > _SAMPLE_BYTES * 10 else None] if line.strip()] or head
     lines = [line[:_SAMPLE_BYTES] for line in (lines[source.options.skip_rows or 0 :] or lines)[:90]]
     # Sample the later lines, since title lines at the top may have other delimiters.
     sample = lines[min(30, len(lines) // 2) :] if len(lines) > 12 else lines
-    text = "\n".join(sample[: min(20, 2 + _SNIFFED_BYTES // max(1, *map(len, sample)))]) + "\n"
-    dialect = clevercsv.Sniffer().sniff(_QUOTED.sub(r"\1_\1", text), delimiters=[",", ";", "\t", "|"])
-    delimiter = (dialect and dialect.delimiter) or "none"
+    sample = sample[: min(20, 2 + _SAMPLE_BYTES // max(1, *map(len, sample)))]
+    scores = {
+        mark: _agreement(lines[:1] + sample, mark) for mark in _DELIMITERS if any(mark in line for line in sample)
+    }
+    delimiter = max(scores, key=scores.__getitem__) if any(scores.values()) else "none"
     if delimiter in ("none", "\t") and _is_spaced(sample, lines[0], tabs=delimiter == "\t"):
         delimiter = "whitespace"
     if known := source.earlier or source.expected:
         usual = known.reading and known.reading.delimiter
-        if usual:
+        if usual and usual != delimiter:
             fit = _fit(lines, delimiter, known.names, source)
             usual_fit = _fit(lines, usual, known.names, source)
             # Where tabs fit as well as runs of spaces, they are better, since they keep the empty cells.
@@ -68,20 +65,24 @@ def find_delimiter(data: bytes, source: Source) -> str:
     return "none" if _is_one_column(lines, delimiter, source) else delimiter
 
 
-def _delimiter_of_own_header(data: bytes, source: Source) -> str | None:
-    """Return the delimiter of the model's training file if this file starts with the same header."""
-    expected = source.expected
-    usual = expected.reading.delimiter if expected and expected.reading else None
-    if not expected or usual not in (",", ";", "\t", "|") or len(expected.names) < 2 or source.options.skip_rows:
-        return None
-    return usual if data.startswith(f"{usual.join(expected.names)}\n".encode()) else None
+def _split(lines: list[str], delimiter: str) -> list[list[str]]:
+    """Return the fields of a sample's lines. The sample may start or end within quotes, which are then just text."""
+    text = "\n".join(lines).encode()
+    try:
+        records = _records(text, delimiter, Source())
+    except Invalid:
+        records = _records(text.translate(None, b"\"'"), delimiter, Source())
+    return [line.split(records.separator) for line in records.data.decode().removesuffix("\n").split("\n")]
 
 
-def _fields(line: str, delimiter: str) -> list[str]:
-    """Return the fields of one line of a sample."""
-    if delimiter == "whitespace":
-        line = " ".join(line.split())
-    return next(csv.reader([line], delimiter=_separator(delimiter), skipinitialspace=True))
+def _agreement(lines: list[str], delimiter: str) -> float:
+    """Score a delimiter by the share of lines that it gives one width, and of cells that it leaves clean."""
+    rows = _split(lines, delimiter)
+    widths = [len(row) for row in rows if len(row) > 1]
+    if len(widths) < 0.4 * len(rows):
+        return 0
+    cells = [cell for row in rows for cell in row[:20]]
+    return (len(widths) + widths.count(mode(widths))) / len(rows) - fmean(bool(_LEFTOVER.search(c)) for c in cells) / 2
 
 
 def _separator(delimiter: str) -> str:
@@ -91,7 +92,7 @@ def _separator(delimiter: str) -> str:
 def _is_spaced(sample: list[str], first: str, *, tabs: bool) -> bool:
     """Return whether runs of spaces separate the columns. If every row has as many tabs, they do only among numbers."""
     rows = [line for line in sample if not line.startswith("# ")] or sample
-    widths = [len(_fields(re.sub(r"(?<!\S)'[^']*'(?!\S)", "_", line), "whitespace")) for line in rows]
+    widths = list(map(len, _split(rows, "whitespace")))
     if len(rows) == 2 and _is_one_named_row(rows, "whitespace"):
         return True
     width = mode(widths)
@@ -108,7 +109,7 @@ def _is_one_named_row(lines: list[str], delimiter: str) -> bool:
 
     With a single row, only the quotes distinguish a row name from data.
     """
-    header, row = (_fields(line, delimiter) for line in lines)
+    header, row = (_split([line], delimiter)[0] for line in lines)
     is_quoted = all(line.startswith('"') for line in lines) and quotes_all_text("\n".join(lines))
     return is_quoted and len(row) == len(header) + 1 and bool(row[-1])
 
@@ -118,7 +119,7 @@ def _fit(lines: list[str], delimiter: str, names: list[str], source: Source) -> 
 
     Ties go against a comma, which may be a decimal mark, and against "none".
     """
-    rows = [_fields(line, delimiter) for line in lines]
+    rows = _split(lines, delimiter)
     sought = set(map(folded, names))
     named = max(len(sought.intersection(map(folded, row))) for row in rows[:30])
     widths = (len(names), len(names) - 1, source.expected.needed) if source.expected else (len(names),)
@@ -134,7 +135,7 @@ def _is_one_column(lines: list[str], delimiter: str, source: Source) -> bool:
     names = {folded(name) for name in expected.names}
     if folded(lines[0].strip('" ')) in names:
         return True
-    cells = [cell for line in lines[:30] for cell in _fields(line, delimiter)]
+    cells = [cell for row in _split(lines[:30], delimiter) for cell in row]
     return (
         expected.only_text
         and not any(folded(cell) in names for cell in cells)
@@ -143,6 +144,12 @@ def _is_one_column(lines: list[str], delimiter: str, source: Source) -> bool:
 
 
 def as_records(data: bytes, delimiter: str, source: Source) -> Records:
+    if len(data) < _SAMPLE_BYTES and len(lines := data.decode(errors="ignore").rstrip().split("\n")) == 2:
+        data = f'""{_separator(delimiter)}'.encode() + data if _is_one_named_row(lines, delimiter) else data
+    return _records(data, delimiter, source)
+
+
+def _records(data: bytes, delimiter: str, source: Source) -> Records:
     separator = _separator(delimiter)
     if separator == " ":
         reserve("Splitting the text", 3 * len(data))
@@ -151,12 +158,10 @@ def as_records(data: bytes, delimiter: str, source: Source) -> Records:
     if separator != " " and quote.encode() not in data:
         return Records(data, separator)
     reserve("Splitting the text", 4 * len(data) + 8 * (height := survey(data, separator)[0]))
-    if len(data) < _SAMPLE_BYTES and len(lines := data.decode(errors="ignore").rstrip().split("\n")) == 2:
-        data = f'""{separator}'.encode() + data if _is_one_named_row(lines, delimiter) else data
     quoting = Quoting(
         ord(separator),
         ord(quote),
-        escape=ord("\\") if quote == "'" and b"\\'" in data else -1,  # Weka escapes an apostrophe with a backslash.
+        escape=ord("\\") if _has_escapes(data, separator, quote) else -1,
         has_whole_lines=_has_whole_lines(data, separator),
         na_is_empty=not source.expected and quotes_all_text(data[:_SAMPLE_BYTES].decode(errors="ignore")),
     )
@@ -180,6 +185,17 @@ def _has_single_quotes(data: bytes, separator: str, source: Source) -> bool:
     if not found.head(1).collect(engine="streaming").to_series().any():  # The first such line usually settles it.
         return False
     return found.collect(engine="streaming").to_series().all()
+
+
+def _has_escapes(data: bytes, separator: str, quote: str) -> bool:
+    """Return whether a backslash escapes quotes. It does not where the lines are whole without that, as with paths."""
+    if b"\\" not in data or f"\\{quote}".encode() not in data:
+        return False
+    s = rf"\x{ord(separator):02x}"
+    lines = pl.scan_lines(data).filter(pl.col("line").str.contains(r"\"", literal=True)).collect().to_series()
+    fields = (rf'(?: *"(?:{inside})*" *|[^"{s}]*)' for inside in ('[^"]|""', r'[^"\\]|\\.'))
+    doubled, escaped = (lines.str.contains(f"^{field}(?:{s}{field})*$").sum() for field in fields)
+    return quote == "'" or escaped > doubled
 
 
 def _has_whole_lines(data: bytes, separator: str) -> bool:

@@ -21,6 +21,7 @@ from separatrix.common.memory import reserve
 from separatrix.tables.formats.sheets import (
     CELLS_FOR_COLUMN,
     ERROR,
+    Merged,
     admit_sheets,
     read_sheets,
     sheet_of,
@@ -60,7 +61,8 @@ def read_ods(data: bytes, source: Source) -> Table:
         raise Invalid("unreadable_file", "The workbook is damaged or encrypted. Save it again.") from error
     names = sheets_to_load(list(content.sheets), content.hidden, source)
     _admit({name: content.sheets[name] for name in names}, source)
-    return read_sheets("ods", [sheet_of(name, _expanded(content.sheets[name])) for name in names], source)
+    sheets = [sheet_of(name, _expanded(content.sheets[name]), content.merged[name], source) for name in names]
+    return read_sheets("ods", sheets, source)
 
 
 def _admit(sheets: dict[str, list[Run]], source: Source) -> None:
@@ -88,10 +90,12 @@ class _Content:
 
     def __init__(self) -> None:
         self.sheets: dict[str, list[Run]] = {}
+        self.merged: dict[str, list[Merged]] = {}
         self.hidden: set[str] = set()
         self._hiding_styles: set[str | None] = set()
         self._open: list[dict[str, str]] = []  # The attributes of the elements that have started and not ended.
         self._rows: list[Run] = []
+        self._merged: list[Merged] = []
         self._cells: list[Run] = []
         self._row = 0
         self._column = 0
@@ -134,6 +138,7 @@ class _Content:
     def _start_sheet(self, attributes: dict[str, str]) -> None:
         name = attributes.get(f"{_TABLE}name", f"Sheet{len(self.sheets) + 1}")
         self._rows = self.sheets[name] = []
+        self._merged = self.merged[name] = []
         self._row = 0
         if attributes.get(f"{_TABLE}style-name") in self._hiding_styles:
             self.hidden.add(name)
@@ -142,6 +147,9 @@ class _Content:
         stop = self._column + _repeats(attributes, "columns")
         if (value := _value(attributes, "".join(self._text))) is not None:
             self._cells.append(Run(self._column, stop, value))
+            height, width = (int(attributes.get(f"{_TABLE}number-{unit}-spanned", 1)) for unit in ("rows", "columns"))
+            if height > 1 or width > 1:
+                self._merged.append((range(self._row + 1, self._row + 1 + height), range(stop - 1, stop - 1 + width)))
         self._column = stop
         self._cell_depth = 0
         self._text = []

@@ -14,7 +14,9 @@ import numpy as np
 from separatrix.common.errors import Invalid, listed, quoted
 from separatrix.common.schema import Notice
 from separatrix.tables.formats.typed_values import table_of, typed_column, written
-from separatrix.tables.parsing.layout import Row, find_layout, head_of
+from separatrix.tables.parsing.body import Lines, find_body
+from separatrix.tables.parsing.grid import Row
+from separatrix.tables.parsing.layout import find_layout, head_of
 from separatrix.tables.source import Source
 from separatrix.tables.table import Format, Reading, Table, folded
 from separatrix.tables.verbatim import included_positions, verbatim, with_verbatim
@@ -25,6 +27,8 @@ ERROR = object()
 CELLS_FOR_SHEET = 2_000
 CELLS_FOR_COLUMN = 100
 _DAY_ZERO = date(1899, 12, 31)
+
+Merged = tuple[range, range]  # These are a merged cell's rows, from 1, and its columns, from 0.
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Sheet:
         return len(self.rows) * self.width
 
 
-def sheet_of(name: str, rows: Iterable[tuple[int, Sequence[Any]]]) -> Sheet:
+def sheet_of(name: str, rows: Iterable[tuple[int, Sequence[Any]]], merged: list[Merged], source: Source) -> Sheet:
     """Return a sheet of these numbered rows, without the empty cells around its values."""
     filled = {}
     for number, values in rows:
@@ -50,10 +54,29 @@ def sheet_of(name: str, rows: Iterable[tuple[int, Sequence[Any]]]) -> Sheet:
             cells.pop()
         if cells:
             filled[number] = cells
+    _fill_merged(Sheet(name, filled), merged, source)
     starts = (next(at for at, cell in enumerate(cells) if cell is not None) for cells in filled.values())
     if margin := min(starts, default=0):
         filled = {number: cells[margin:] for number, cells in filled.items()}
     return Sheet(name, filled)
+
+
+def _fill_merged(sheet: Sheet, merged: list[Merged], source: Source) -> None:
+    """Copy each merged cell's value over its range. A cell that is alone in its row is a title, and stays alone."""
+    last = max(sheet.rows, default=0)
+    size = text_bytes = 0
+    for numbers, columns in merged:
+        first = sheet.rows.get(numbers.start, [])
+        if not 0 <= columns.start < len(first) or first[columns.start] is None or first.count(None) == len(first) - 1:
+            continue
+        value = first[columns.start]
+        numbers, width = numbers[: last + 1 - numbers.start], len(columns[: sheet.width - columns.start])
+        size += len(numbers) * width
+        text_bytes += len(numbers) * width * len(_shown(value))
+        source.admit_cells(size, text_bytes=text_bytes, peak=120 * max(size, sheet.size) + 3 * text_bytes)
+        for cells in filter(None, map(sheet.rows.get, numbers)):
+            cells += [None] * (columns.start - len(cells))
+            cells[columns.start : columns.start + width] = [value] * width
 
 
 def sheets_to_load(names: list[str], hidden: Container[str], source: Source) -> list[str]:
@@ -81,17 +104,24 @@ def admit_sheets(names: list[str], source: Source, *, spanned: int, filled: int,
 def read_sheets(format: Format, sheets: list[Sheet], source: Source) -> Table:
     sheet, others = _choose(sheets, source)
     rows = {number: cells for number, cells in sheet.rows.items() if number > (source.options.skip_rows or 0)}
-    head = (Row(number, _padded(list(map(_shown, cells)), sheet.width)) for number, cells in rows.items())
-    layout = find_layout(head_of(head), source)
+
+    def row(number: int) -> Row:
+        cells = rows.get(number, [])
+        return Row(number, [*map(_shown, cells), *[""] * (sheet.width - len(cells))])
+
+    layout = find_layout(head_of(map(row, rows)), source)
     lines = [number for number in rows if number >= layout.first_line]
     if source.expected and lines:  # An empty row between others gets a prediction too.
         lines = list(range(layout.first_line if layout.header else lines[0], lines[-1] + 1))
-    body = [rows.get(number, []) for number in lines]
-    _refuse_strays(body, lines, len(layout.names))
-    warnings = _empty_errors(body, lines, layout.names)
+    extents = np.array([len(rows.get(number, ())) for number in lines])
+    below = Lines(np.array(lines), np.full(len(lines), sheet.width), extents, lambda at: row(lines[at]))
+    found = find_body(layout, below, source)
+    lines = lines[: found.height]
+    body = [rows.get(number, [])[: len(layout.names)] for number in lines]
+    warnings = found.warnings + _empty_errors(body, lines, layout.names)
     included = {
         layout.names[at]: [_verbatim(cells[at]) if at < len(cells) else None for cells in body]
-        for at in included_positions(layout.names, source, header=layout.header)
+        for at in included_positions(layout.names, source, header=bool(layout.header))
     }
     if format == "xlsx" and source.expected and not source.expected.reading:
         body = [list(map(_as_moment, cells)) for cells in body]
@@ -99,7 +129,7 @@ def read_sheets(format: Format, sheets: list[Sheet], source: Source) -> Table:
         message = f"The sheet {quoted(sheet.name)} was read. To read {listed(others)} instead, send sheet."
         warnings.append(Notice(code="other_sheets", message=message))
     columns = (typed_column(name, values) for name, *values in zip_longest(layout.names, *body))
-    reading = Reading(format=format, header=layout.header, skip_rows=layout.skip_rows, sheet=sheet.name)
+    reading = Reading(format=format, sheet=sheet.name).model_copy(update=found.reading)
     table = with_verbatim(table_of(columns, np.array(lines), reading, source), included, np.array(lines))
     return replace(table, warnings=table.warnings + warnings)
 
@@ -149,20 +179,6 @@ def _as_moment(value: Any) -> Any:
     if type(value) is time:
         return datetime.combine(_DAY_ZERO, value)
     return datetime.combine(value, time.min) if type(value) is date else value
-
-
-def _padded(cells: list[str], width: int) -> list[str]:
-    return cells + [""] * (width - len(cells))
-
-
-def _refuse_strays(body: list[list[Any]], lines: list[int], width: int) -> None:
-    for line, cells in zip(lines, body, strict=True):
-        if len(cells) > width:
-            raise Invalid(
-                "ragged_row",
-                f"Row {line} has {quoted(_shown(cells[-1]))} to the right of the table's {width} columns. "
-                "Give its column a header, or clear the cell.",
-            )
 
 
 def _empty_errors(body: list[list[Any]], lines: list[int], names: list[str]) -> list[Notice]:

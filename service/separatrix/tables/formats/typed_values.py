@@ -13,15 +13,13 @@ import numpy as np
 from pydantic_core import to_json
 
 from separatrix.common.errors import TooLarge, quoted
-from separatrix.common.schema import Integers, Notice
+from separatrix.common.schema import Integers
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import text_of
 from separatrix.tables.parsing.column_types import typed_table
-from separatrix.tables.parsing.na import without_na
 from separatrix.tables.parsing.numbers import is_gap
-from separatrix.tables.parsing.repeated_headers import without_repeated_headers
 from separatrix.tables.source import Source
-from separatrix.tables.table import SPREADSHEETS, ColumnType, Reading, Table
+from separatrix.tables.table import ColumnType, Reading, Table
 
 _DECLARED: list[tuple[set[type], ColumnType]] = [({bool}, "truth"), ({date, datetime}, "date"), ({time}, "time")]
 # Text that can make a reader of numbers take a point for a separator of thousands.
@@ -58,13 +56,8 @@ def table_of(columns: Iterable[TypedColumn], lines: Integers, reading: Reading, 
         cells = [_with_one_reading(column) for column in columns]
     respelled = [new.name for new, column in zip(cells, columns, strict=True) if new is not column.cells]
     declared = {column.cells.name: column.declared for column in columns if column.declared}
-    warnings: list[Notice] = []
-    if reading.format in SPREADSHEETS:  # Sheets are often pasted together from text files.
-        if reading.header:
-            cells, lines, warnings = without_repeated_headers(cells, lines, source)
-        cells = without_na(cells, source)
     table = typed_table(cells, lines, reading, source, declared)
-    return replace(table, warnings=warnings + table.warnings, respelled=respelled)
+    return replace(table, respelled=respelled)
 
 
 def member_prefix(prefix: str, name: str) -> str:

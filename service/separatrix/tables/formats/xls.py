@@ -81,7 +81,8 @@ def _sheets(book: Any, source: Source) -> Iterator[Sheet]:
         if cells.visibility and not source.options.sheet:
             continue
         rows = ([_value(book, cell) for cell in row] for row in cells.get_rows())
-        sheet = sheet_of(name, enumerate(rows, 1))
+        merged = [(range(top + 1, bottom + 1), range(left, right)) for top, bottom, left, right in cells.merged_cells]
+        sheet = sheet_of(name, enumerate(rows, 1), merged, source)
         spanned += (max(sheet.rows, default=0) + CELLS_FOR_COLUMN) * sheet.width
         filled += sum(len(row) - row.count(None) for row in sheet.rows.values())
         admit_sheets(names, source, spanned=spanned, filled=filled, text_bytes=text_bytes)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import accumulate, pairwise
@@ -28,8 +27,8 @@ from separatrix.tables.parsing.kinds import (
 )
 from separatrix.tables.parsing.na import without_na
 from separatrix.tables.parsing.numbers import ERROR_CELLS, evident_decimal, is_gap
-from separatrix.tables.parsing.repeated_headers import without_repeated_headers
 from separatrix.tables.parsing.stacking import map_text, stacked, text_stacks, unstacked
+from separatrix.tables.parsing.stray_rows import without_stray_rows
 from separatrix.tables.parsing.truths import are_truths
 from separatrix.tables.parsing.words import word_counts
 from separatrix.tables.source import Source
@@ -46,7 +45,6 @@ from separatrix.tables.table import (
 )
 
 SAMPLE = 2_000
-_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计|合計):?")
 _BEYOND_A_DAY = r"^(?:2[5-9]|[3-9]\d|\d{3,}):[0-5]\d:[0-5]\d"
 # Digits that a float would lose: a leading zero, or more than it can hold.
 LEADING_ZERO = r"^[+-]?0\d+$"
@@ -74,15 +72,11 @@ def typed_table(
     # An older model, which did not record how its file was read, may have an error cell as a category.
     if not gaps.isdisjoint(ERROR_CELLS) and (not source.expected or source.expected.reading):
         columns, warnings = _without_error_cells(columns)
-    if reading.format in ("delimited", *SPREADSHEETS) and reading.header:
-        columns, lines, repeats = without_repeated_headers(columns, lines, source)
-        warnings += repeats
+    if reading.format in ("delimited", *SPREADSHEETS):
+        columns, lines, strays = without_stray_rows(columns, lines, reading, source)
+        warnings += strays
     if "NA" in gaps and reading.format in ("delimited", "json", "jsonl", *SPREADSHEETS):
         columns = without_na(columns, source)
-    if reading.format in ("delimited", *SPREADSHEETS) and _ends_with_totals(columns):
-        message = f"The last row, number {lines[-1]} in the file, holds totals and was left out."
-        warnings.append(Notice(code="totals_left_out", message=message))
-        columns, lines = [cells[:-1] for cells in columns], lines[:-1]
     samples = _samples(columns, declared)
     # In a column of choices, 1,3 says nothing of the file's decimal mark.
     choices = [name for name, sample in samples.items() if _has_choices(name, sample, source)]
@@ -147,16 +141,6 @@ def _without_error_cells(columns: list[pl.Series]) -> tuple[list[pl.Series], lis
 
 def _stored_type(cells: pl.Series) -> ColumnType:
     return "text" if cells.dtype == pl.String else "number"
-
-
-def _ends_with_totals(columns: list[pl.Series]) -> bool:
-    """Return whether the last row has numbers and just one word, such as Total, that is unique in its column."""
-    last = [(cells, cells[-1]) for cells in columns if len(cells) > 2 and cells[-1] is not None]
-    words = [(cells, cell) for cells, cell in last if isinstance(cell, str) and re.search(r"[^\W\deE]", cell)]
-    if len(words) != 1 or len(last) == 1:
-        return False
-    cells, word = words[0]
-    return bool(_TOTAL.fullmatch(word)) and (cells == word).sum() == 1
 
 
 def _tidied(columns: list[pl.Series]) -> tuple[list[pl.Series], set[str]]:

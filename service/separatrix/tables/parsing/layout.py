@@ -1,20 +1,19 @@
-"""Where the table starts in a grid of cells, and whether its first row is a header."""
+"""Where the table starts in a grid of cells, and which lines are its header."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import islice, pairwise, takewhile
-from statistics import median_low
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice, pairwise, takewhile, zip_longest
+from statistics import median_low, mode
 
 from separatrix.common.errors import Invalid, listed
-from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import WHOLE, key
-from separatrix.tables.parsing.dates import could_be_dates
-from separatrix.tables.parsing.numbers import GAPS, parse_numbers
+from separatrix.tables.parsing.grid import PLAIN_NUMBER, Columns, Row, measures_in
+from separatrix.tables.parsing.numbers import GAPS
 from separatrix.tables.source import Earlier, Source
 from separatrix.tables.table import folded, positional_names
 
@@ -23,38 +22,19 @@ _HEAD_CELLS = 10_000
 _MOST_TITLES = 30
 _MOST_SKIPPED = 10**6  # The largest `skip_rows`.
 _COMMENT = re.compile(r"#+(\s+(?!of )|$)")
-_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
-_MAY_MEASURE = re.compile(r"(?![A-Za-z][A-Za-z_ .-]*\d+$)\D*\d")  # It has a digit, and is not a name such as x_1.
+_MOST_HEADER_ROWS = 5
+_YEAR = re.compile(r"(19|20)\d\d")
 _ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|text|time|basket")
 _ORANGE_ROLE = re.compile(r"(([cimw]|class|ignore|meta|weight|[^\s=]++=\S++)( ++|$))+")
 
 
 @dataclass(frozen=True)
-class Row:
-    line: int
-    cells: list[str]  # Trimmed, and not all empty.
-
-    @cached_property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
-
-    @cached_property
-    def text(self) -> str:
-        """The row as normalised text, for matching a header with its repeats."""
-        return "\t".join(self.filled).lstrip("# \t\ufeff").lower()
-
-    @cached_property
-    def extent(self) -> int:
-        """The width, less trailing separators."""
-        return next(at for at in range(len(self.cells), 0, -1) if self.cells[at - 1])
-
-
-@dataclass(frozen=True)
 class Layout:
     names: list[str]
-    header: bool
-    skip_rows: int
+    above: list[Row]
+    header: list[Row]
     body: list[Row]  # The rows of the head that are data.
+    skip_rows: int
     first_line: int  # Where the data starts, which may be with empty rows.
 
 
@@ -70,48 +50,135 @@ def find_layout(head: list[Row], source: Source) -> Layout:
         raise Invalid("no_rows", "The file is empty.")
     source.limits.check("max_columns", max(row.extent for row in head), "Columns in the file", "Use .npz or LIBSVM")
     comments = len(list(takewhile(lambda row: _COMMENT.match(row.cells[0]), head)))
-    if 1 < comments < len(head) and source.options.skip_rows is None:
-        head = head[comments - 1 :]  # The last may be the header.
-    top, header = _start(head, source)
-    first = head[top]
-    if first.line - 1 > _MOST_SKIPPED:
-        raise Invalid("no_rows", f"The table starts on line {first.line:,}. Remove the empty lines above it.")
-    first_line = first.line + header + (2 if header and _is_orange(head[top:]) else 0)
-    body = [row for row in head if row.line >= first_line]
-    length = Counter(len(row.cells) for row in body or [first]).most_common(1)[0][0]
+    remarks = comments - 1 if 1 < comments < len(head) and source.options.skip_rows is None else 0
+    top, has_header = _start(head[remarks:], source)  # The last comment may be the header.
+    top += remarks
+    if head[top].line - 1 > _MOST_SKIPPED:
+        raise Invalid("no_rows", f"The table starts on line {head[top].line:,}. Remove the empty lines above it.")
+    top, end = _header_span(head, top, source) if has_header else (top, top)
+    first, body = head[top], head[end:]
+    length = mode(len(row.cells) for row in body or [first])
     width = median_low(row.extent for row in body or [first])
-    if header and _COMMENT.match(first.cells[0]) and body:
-        first = _uncommented(first, length, source)
-        if first.cells[0] == "#" and not width <= first.extent <= length and source.options.header is None:
-            return find_layout(body, source)  # The line is a comment, not a header.
-    if not header:
+    if not has_header:
         width = max(row.extent for row in body if len(row.cells) == length)
         names = positional_names(length if source.expected else width)
         if source.earlier and width <= len(source.earlier.names) <= length:
             names = source.earlier.names
         starts_file = source.expected and not top and not comments
-        return Layout(
-            names, False, first.line - 1, body, (source.options.skip_rows or 0) + 1 if starts_file else first_line
-        )
-    # Keep an unnamed last column only if most rows fill it. Otherwise a stray cell there makes its row ragged.
-    titles = first.cells[: max(first.extent, width)]
+        first_line = (source.options.skip_rows or 0) + 1 if starts_file else first.line
+        return Layout(names, head[:top], [], body, first.line - 1, first_line)
+    if _COMMENT.match(first.cells[0]) and body:
+        first = _uncommented(first, length, source)
+        if first.cells[0] == "#" and not width <= first.extent <= length and source.options.has_header is None:
+            return replace(layout := find_layout(body, source), above=head[:end] + layout.above)  # It is a comment.
+    header = [first, *head[top + 1 : end]]
+    # Keep an unnamed last column only if most rows fill it. Otherwise its cells are beside the table.
+    titles = _titles(header)[: max(width, *(row.extent for row in header))]
     if len(titles) == width - 1 == length - 1 and _are_row_names(body, source):
         titles = ["", *titles]  # R writes no title over the row names.
-    names = [" ".join(title.split()) or f"Unnamed: {at}" for at, title in enumerate(titles)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise Invalid(
-            "duplicate_column",
-            f"Line {first.line}, the header, repeats {listed(repeated)}. Give each column its own name, "
-            "or send header=false if this line is data.",
-        )
-    return Layout(names, True, first.line - 1, body, first_line)
+    first_line = first.line + 3 if _is_orange(head[top:]) and end > top + 1 else header[-1].line + 1
+    names = _unique(titles[: _width_before_notes(titles, body, source)])
+    return Layout(names, head[:top], header, body, first.line - 1, first_line)
+
+
+def _header_span(head: list[Row], top: int, source: Source) -> tuple[int, int]:
+    """Return the positions of the header's first line and of the first row of data, given one line of the header."""
+    given = source.options.header_rows
+    end = top + 1 + (given != 1 and _further_lines(head[top:], source))
+    # The line above belongs to the header if this one needs it to tell the columns apart.
+    while top and head[top - 1].line + 1 == head[top].line and len(head[top - 1].cells) == len(head[top].cells):
+        titles = _titles(head[top:end])[1 : head[top].extent]
+        is_needed = end - top < given if given else not all(titles) or _repeats(_titles(head[top:end]))
+        if not is_needed or len(head[top - 1].filled) < (1 if given and top == 1 else 2):
+            break
+        top -= 1
+    return top, top + given if given else end
+
+
+def _further_lines(rows: list[Row], source: Source) -> int:
+    """Count the lines under the first that also belong to the header, such as units or a survey's questions."""
+    known = source.earlier or source.expected
+    checksums = known.reading.checksums if known and known.reading else []
+    if remembered := len(list(takewhile(lambda row: row.checksum in checksums, rows[1:]))):
+        return remembered
+    if _is_orange(rows):
+        return 1 + (rows[2].line == rows[1].line + 1)
+    years = [cell for row in rows[1:2] for cell in row.filled if PLAIN_NUMBER.fullmatch(cell)]
+    if years:
+        is_grouped = _repeats(rows[0].cells) or not all(rows[0].cells[1 : rows[1].extent])
+        return is_grouped and all(map(_YEAR.fullmatch, years)) and _consecutive(years)
+    lines = rows[1:_MOST_HEADER_ROWS]
+    for size in range(len(lines), 0, -1) if rows[0].extent > 1 else ():
+        if any(row.text == rows[0].text for row in lines[:size]) or measures_in(lines[:size]):
+            continue
+        columns = Columns([row for row in rows[size + 1 :] if row.text not in {line.text for line in rows[: size + 1]}])
+        if any(map(columns.recurs, lines[:size])):
+            continue
+        evidence = [2 * len(columns.clashes(row)) + sum(n > 2 for n in columns.strangers(row)) for row in lines[:size]]
+        if min(evidence) >= 2:
+            return size
+        is_unclear = size == 1 and (evidence[0] or len(columns.strangers(lines[0])) > 1)
+        if is_unclear and not known and not source.options.header_rows:
+            raise Invalid(
+                "ambiguous_header",
+                f"Line {lines[0].line} could be more of the header, or data: {listed(lines[0].filled, 6)}. "
+                "Send header_rows=1 if it is data, or else the number of lines in the header.",
+            )
+    return 0
+
+
+def _repeats(titles: list[str]) -> bool:
+    return any(title and times > 1 for title, times in Counter(titles).items())
+
+
+def _titles(header: list[Row]) -> list[str]:
+    """Return each column's title, from as many lines as it takes to tell the columns apart."""
+    titles = header[0].cells
+    for row in header[1:]:
+        pairs = list(zip_longest(titles, row.cells, fillvalue=""))
+        if not _repeats(titles) and all(upper or not lower for upper, lower in pairs):
+            break
+        titles = []
+        group = ""
+        for upper, lower in pairs:
+            group = (upper or group) if lower else ""  # A title also stands over the blanks to its right.
+            titles.append(" ".join(dict.fromkeys([upper or group, lower])).strip())
+    return [" ".join(title.split()) for title in titles]
+
+
+def _unique(titles: list[str]) -> list[str]:
+    """Name the columns as pandas does.
+
+    >>> _unique(["a", "", "a", "a.1"])
+    ['a', 'Unnamed: 1', 'a.2', 'a.1']
+    """
+    taken = set(titles)
+    times = Counter[str]()
+    names: dict[str, None] = {}
+    for at, title in enumerate(titles):
+        name = title = title or f"Unnamed: {at}"
+        while name in names or (name != title and name in taken):
+            times[title] += 1
+            name = f"{title}.{times[title]}"
+        names[name] = None
+    return list(names)
+
+
+def _width_before_notes(titles: list[str], body: list[Row], source: Source) -> int:
+    """Return the table's width, less what stands beside a few of its rows, beyond an empty column."""
+    for at in (at for at in range(2, len(titles)) if not titles[at]):
+        beyond = [row for row in body if row.extent > at]
+        is_wanted = not set(map(folded, titles[at:])).isdisjoint(map(folded, filter(None, _known_names(source))))
+        if 2 * len(beyond) < len(body) and not is_wanted and not any(row.cells[at] for row in beyond):
+            return at
+    return len(titles)
 
 
 def _start(head: list[Row], source: Source) -> tuple[int, bool]:
     """Return the first row of the table, and whether it is a header. A model's own header needs no search."""
     if source.earlier:
         return _Grid(head, source).start_of_part(source.earlier)
-    is_known = source.expected and head[0].cells == source.expected.names and source.options.header is not False
+    is_known = source.expected and head[0].cells == source.expected.names and source.options.has_header is not False
     if is_known and not any(row.text == head[0].text for row in head[1:_MOST_TITLES]):
         return 0, True
     return _Grid(head, source).start()
@@ -146,20 +213,12 @@ def _is_orange(rows: list[Row]) -> bool:
 
 
 def _are_row_names(body: list[Row], source: Source) -> bool:
-    """Return whether the first column holds row names: distinct values that are mostly whole numbers or words."""
+    """Return whether the first column holds row names: words, or distinct values that are mostly whole numbers."""
     cells = [row.cells[0] for row in takewhile(lambda row: len(row.cells) == len(body[0].cells), body)]
     is_enough = len(cells) > 1 or "Unnamed: 0" in _known_names(source)
     fractions = sum(bool(re.fullmatch(r"[+-]?\d*[.,]\d+", cell)) for cell in cells)
-    return is_enough and all(cells) and len(set(cells)) == len(cells) > 2 * fractions
-
-
-def _numbers_and_dates(texts: set[str]) -> set[str]:
-    """Return the texts that are numbers or dates. Plain numbers and texts without a digit skip the slower parsers."""
-    plain = set(filter(_PLAIN_NUMBER.fullmatch, texts))
-    cells = pl.Series(list(filter(_MAY_MEASURE.match, texts - plain)), dtype=pl.String)
-    if cells.is_empty():
-        return plain
-    return plain.union(cells.filter(parse_numbers(cells, ".").values.is_not_null() | could_be_dates(cells)))
+    are_words = len(body[0].cells) > 2 and not any(map(PLAIN_NUMBER.fullmatch, cells))
+    return is_enough and all(cells) and len(cells) > 2 * fractions and (are_words or len(set(cells)) == len(cells))
 
 
 class _Grid:
@@ -170,16 +229,16 @@ class _Grid:
         self._data_below = cache(self._find_data_below)
         self._recurring = cache(self._count_recurring)
         cells = set().union(*(row.filled for row in rows))
-        self.measures = _numbers_and_dates(cells)
+        self.measures = measures_in(rows)
         self.values = {cell for cell in cells if cell.lower() not in GAPS}
         later = rows[len(rows) // 2 :]
-        self.length = Counter(len(row.cells) for row in later).most_common(1)[0][0]
-        self.fullness = Counter(len(row.filled) for row in later).most_common(1)[0][0]
+        self.length = mode(len(row.cells) for row in later)
+        self.fullness = mode(len(row.filled) for row in later)
 
     def start(self) -> tuple[int, bool]:
         """Return the first row of the table, and whether it is a header."""
         top = self._top()
-        header = self.source.options.header
+        header = self.source.options.has_header
         return top, self._is_header(top) if header is None else header
 
     def start_of_part(self, earlier: Earlier) -> tuple[int, bool]:
@@ -188,7 +247,7 @@ class _Grid:
         If it does not, a row that has every field is not skipped as a title.
         """
         names = [folded(name) for name in earlier.names]
-        header = self.source.options.header
+        header = self.source.options.has_header
         full = next((at for at, row in enumerate(self.rows) if len(row.cells) >= len(names)), 0)
         below_titles = self._top()
         top = below_titles if earlier.reading.skip_rows or header else min(full, below_titles)
@@ -227,12 +286,20 @@ class _Grid:
                 words = not self.measures.intersection(other.filled) and not self._recurring(later)
                 apart = other.line > self.rows[later - 1].line + 1
                 fuller = len(other.filled) - len(row.filled)
+                if not words and (other.extent < self.fullness or self._is_preamble(later)):
+                    continue
                 if not words:
                     return False
                 if self._over_measures(later) or self._names_known(later):
                     return fuller > 0 or apart or len(row.cells) != len(other.cells) or self._names_known(later)
                 return fuller >= len(row.filled)
         return False
+
+    def _is_preamble(self, at: int) -> bool:
+        """Return whether the row is in a short first block without a header, above a blank line and a header."""
+        ends = range(at + 1, min(_MOST_TITLES, len(self.rows) // 2))
+        end = next((end for end in ends if self.rows[end].line > self.rows[end - 1].line + 1), None)
+        return end is not None and self._names_known(end) and not any(map(self._names_known, range(end)))
 
     def _is_header(self, at: int) -> bool:
         row = self.rows[at]
