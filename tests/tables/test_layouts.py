@@ -85,7 +85,8 @@ def trained(api, file, target="passed", **fields):
 
 def assert_alike(api, file, clean, **fields):
     """Check that the file gives the model of the clean rows, and that the model reads it again unchanged."""
-    model, wanted = (trained(api, each, clean[0][-1], **more) for each, more in ((file, fields), (as_csv(clean), {})))
+    model = trained(api, file, clean[0][-1], **fields)
+    wanted = trained(api, as_csv(clean), clean[0][-1], header_rows=1, skip_footer=0)
     assert (model["features"], model["classes"]) == (wanted["features"], wanted["classes"])
     assert plane(model) == pytest.approx(plane(wanted))
     assert len(ok(api.form(f"/models/{model['id']}/predict", file))["predictions"]) == len(clean) - 1
@@ -238,3 +239,10 @@ def test_a_header_without_a_first_title(api):
 def test_a_backslash_before_a_quote(api, written, value):
     file = f'length,item,passed\n1,{written},no\n2,"plain",yes\n3,"plain",no\n'
     assert [row[1] for row in ok(api.form("/datasets", file), 201)["preview"]] == [value, "plain", "plain"]
+
+
+@pytest.mark.parametrize("footer", [[], [[6.0, 21.0, "aim"]]])
+def test_like_passes_over_a_footer_only_where_there_is_one(api, footer):
+    first = trained(api, as_csv([*ROWS, [5.0, 20.0, "aim"]]), skip_footer=1)
+    model = ok(api.form("/models", as_csv([*ROWS, *footer]), like=first["id"]), 201)
+    assert (model["training"]["rows"], model["classes"]) == (40, ["no", "yes"])

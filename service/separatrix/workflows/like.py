@@ -91,13 +91,23 @@ def _read_alike(upload: Upload, earlier: Fields, preprocessor: Preprocessor, lim
         inherited["encoding"] = plain.reading.encoding  # A code page would garble Unicode, and raise no error.
     first = preprocessor.expected.reading
     is_same_format = first is None or first.format == plain.reading.format
-    gain = fit(_table(with_options(inherited), limits)) - fit(plain)
+    alike = _table(with_options(inherited), limits)
+    if alike and len(alike) < len(plain) and _contents(alike) == _contents(plain):
+        # The lines that would be passed over are ordinary rows in this file.
+        inherited = {name: value for name, value in inherited.items() if name not in ("header_rows", "skip_footer")}
+    gain = fit(alike) - fit(plain)
     if gain > 0 or (gain == 0 and is_same_format):
         return with_options(inherited)
     # The file is laid out in another way. Its dates, and with the same delimiter its numbers, are written as before.
     is_same_dialect = is_same_format and first is not None and first.delimiter == plain.reading.delimiter
     kept = ("date_order", "decimal", "encoding") if is_same_dialect else ("date_order",)
     return with_options({name: inherited[name] for name in kept if name in inherited})
+
+
+def _contents(table: Table) -> list[tuple[str, object, int]]:
+    """Return each column's name and storage, and its number of values if it is a category."""
+    counts = (table.cells(c["name"]).n_unique() if c["type"] == "category" else 0 for c in table.columns)
+    return list(zip(table.frame.columns, table.frame.dtypes, counts, strict=True))
 
 
 def _table(upload: Upload, limits: Limits) -> Table | None:

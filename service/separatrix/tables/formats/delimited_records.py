@@ -23,6 +23,8 @@ _SAMPLE_BYTES = 30_000
 _NUMBER = r"(?:[+-]?[\d.]+(?:[eE][+-]?\d+)?|NA|nan|\?)"
 # Several numbers with spaces between them, and not one number such as 12 345.
 _NUMBERS = re.compile(rf"(?:^|\t) *(?![1-9]\d?( \d{{3}})+(\.\d+)?(\t|$)){_NUMBER}(?: +{_NUMBER})+ *(?:\t|$)")
+# This is a quoted field, whose commas and semicolons say nothing about the delimiter.
+_QUOTED = re.compile(r"""(?<![^,;\t| \n])(["'])(?:(?!\1)[^\t\n]|\1\1)*+\1(?![^,;\t| \n])""")
 # This is left in a cell by the wrong delimiter. A comma before a digit or a space is usual within a cell.
 _LEFTOVER = re.compile(r"[\t;|]|,(?![\d ])|^[^ ]*[^\d ],")
 
@@ -47,9 +49,8 @@ def find_delimiter(data: bytes, source: Source) -> str:
     # Sample the later lines, since title lines at the top may have other delimiters.
     sample = lines[min(30, len(lines) // 2) :] if len(lines) > 12 else lines
     sample = sample[: min(20, 2 + _SAMPLE_BYTES // max(1, *map(len, sample)))]
-    scores = {
-        mark: _agreement(lines[:1] + sample, mark) for mark in _DELIMITERS if any(mark in line for line in sample)
-    }
+    bare = _QUOTED.sub("_", "\n".join(sample if len(lines) <= 12 else lines[:1] + sample))
+    scores = {mark: _agreement(bare.split("\n"), mark) for mark in _DELIMITERS if mark in bare}
     delimiter = max(scores, key=scores.__getitem__) if any(scores.values()) else "none"
     if delimiter in ("none", "\t") and _is_spaced(sample, lines[0], tabs=delimiter == "\t"):
         delimiter = "whitespace"
@@ -81,8 +82,8 @@ def _agreement(lines: list[str], delimiter: str) -> float:
     widths = [len(row) for row in rows if len(row) > 1]
     if len(widths) < 0.4 * len(rows):
         return 0
-    cells = [cell for row in rows for cell in row[:20]]
-    return (len(widths) + widths.count(mode(widths))) / len(rows) - fmean(bool(_LEFTOVER.search(c)) for c in cells) / 2
+    leftovers = fmean(bool(_LEFTOVER.search(cell)) for row in rows for cell in row[:8])
+    return (len(widths) + widths.count(mode(widths))) / len(rows) - leftovers / 2
 
 
 def _separator(delimiter: str) -> str:
@@ -111,7 +112,7 @@ def _is_one_named_row(lines: list[str], delimiter: str) -> bool:
     """
     header, row = (_split([line], delimiter)[0] for line in lines)
     is_quoted = all(line.startswith('"') for line in lines) and quotes_all_text("\n".join(lines))
-    return is_quoted and len(row) == len(header) + 1 and bool(row[-1])
+    return is_quoted and len(row) == len(header) + 1 and (bool(row[-1]) or lines[1].endswith("NA"))
 
 
 def _fit(lines: list[str], delimiter: str, names: list[str], source: Source) -> tuple[int, bool, bool]:

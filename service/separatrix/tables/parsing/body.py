@@ -38,7 +38,6 @@ class Body:
 
 
 def find_body(layout: Layout, lines: Lines, source: Source) -> Body:
-    options = source.options
     height = _height(layout, lines, source) if len(lines.numbers) else 0
     footer = lines.numbers[height:][lines.extents[height:] > 0]
     height = len(np.trim_zeros(lines.extents[:height], "b")) if len(footer) else height
@@ -47,8 +46,8 @@ def find_body(layout: Layout, lines: Lines, source: Source) -> Body:
     further = layout.header[1:]
     places = {
         "above the table": [row.line for row in layout.above],
-        "as more of the header": [] if options.header_rows else [row.line for row in further],
-        "under the table": footer if options.skip_footer is None else [],
+        "as more of the header": [row.line for row in further],
+        "under the table": footer,
         "beside the table": [row.line for row in layout.header if row.extent > len(layout.names)] + beside.tolist(),
     }
     warnings = []
@@ -103,8 +102,9 @@ def _height(layout: Layout, lines: Lines, source: Source) -> int:
             return True
         if columns.recurs(row) or (layout.header and row.text == layout.header[0].text):
             return False
-        if at >= apart and (SUMMARY.fullmatch(row.filled[0]) or columns.clashes(row)):
-            return not row.filled[0].isalpha() or bool(columns.clashes(row)) or not _recurs_in(row, tail[apart:])
+        is_summary = any(map(SUMMARY.fullmatch, row.filled)) and not _recurs_in(row, tail[apart:])
+        if at >= apart and (is_summary or columns.clashes(row)):
+            return True
         is_remark = row.extent == 1 < width and not row.cells[0].isalnum()
         if is_remark and (at >= apart or any(n > 1.5 for n in columns.strangers(row))):
             return any(map(str.isalpha, row.cells[0]))

@@ -73,7 +73,7 @@ def find_layout(head: list[Row], source: Source) -> Layout:
             return replace(layout := find_layout(body, source), above=head[:end] + layout.above)  # It is a comment.
     header = [first, *head[top + 1 : end]]
     # Keep an unnamed last column only if most rows fill it. Otherwise its cells are beside the table.
-    titles = _titles(header)[: max(width, *(row.extent for row in header))]
+    titles = _titles(header, source)[: max(width, *(row.extent for row in header))]
     if len(titles) == width - 1 == length - 1 and _are_row_names(body, source):
         titles = ["", *titles]  # R writes no title over the row names.
     first_line = first.line + 3 if _is_orange(head[top:]) and end > top + 1 else header[-1].line + 1
@@ -85,10 +85,11 @@ def _header_span(head: list[Row], top: int, source: Source) -> tuple[int, int]:
     """Return the positions of the header's first line and of the first row of data, given one line of the header."""
     given = source.options.header_rows
     end = top + 1 + (given != 1 and _further_lines(head[top:], source))
-    # The line above belongs to the header if this one needs it to tell the columns apart.
+    # The line above belongs to the header if this one needs it to tell the columns apart, or if it groups them.
     while top and head[top - 1].line + 1 == head[top].line and len(head[top - 1].cells) == len(head[top].cells):
-        titles = _titles(head[top:end])[1 : head[top].extent]
-        is_needed = end - top < given if given else not all(titles) or _repeats(_titles(head[top:end]))
+        titles = _titles(head[top:end], source)
+        is_incomplete = _repeats(titles) or not all(titles[1 : head[top].extent])
+        is_needed = end - top < given if given else is_incomplete or _repeats(head[top - 1].cells)
         if not is_needed or len(head[top - 1].filled) < (1 if given and top == 1 else 2):
             break
         top -= 1
@@ -131,18 +132,19 @@ def _repeats(titles: list[str]) -> bool:
     return any(title and times > 1 for title, times in Counter(titles).items())
 
 
-def _titles(header: list[Row]) -> list[str]:
+def _titles(header: list[Row], source: Source) -> list[str]:
     """Return each column's title, from as many lines as it takes to tell the columns apart."""
     titles = header[0].cells
     for row in header[1:]:
         pairs = list(zip_longest(titles, row.cells, fillvalue=""))
         if not _repeats(titles) and all(upper or not lower for upper, lower in pairs):
             break
+        known = {name for name, times in Counter(row.filled).items() if times == 1}.intersection(_known_names(source))
         titles = []
         group = ""
         for upper, lower in pairs:
             group = (upper or group) if lower else ""  # A title also stands over the blanks to its right.
-            titles.append(" ".join(dict.fromkeys([upper or group, lower])).strip())
+            titles.append(lower if lower in known else " ".join(dict.fromkeys([upper or group, lower])).strip())
     return [" ".join(title.split()) for title in titles]
 
 
