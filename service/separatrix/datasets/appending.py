@@ -9,9 +9,10 @@ from scipy import sparse
 from separatrix.common.errors import Invalid, listed
 from separatrix.common.schema import Label, Notice
 from separatrix.datasets.pieces import Heading
+from separatrix.features.sparse_matching import at_indices
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.column_types import LEADING_ZERO
-from separatrix.tables.sparse_columns import at_indices, indices_of, names_of, table_indices, width_of
+from separatrix.tables.sparse_columns import indices_of, names_of, table_indices, width_of
 from separatrix.tables.table import Column, Reading, Table
 
 _TABLE = "a table"

@@ -22,10 +22,10 @@ from separatrix.features.ranges import Range
 from separatrix.features.readers import Number, Quantity, Reader, StoredReader, Text
 from separatrix.features.readers.base import CellReader, Input, read_columns, side_by_side
 from separatrix.features.sentinels import as_nan
+from separatrix.features.sparse_matching import including
 from separatrix.features.statistics import ColumnStatistics
 from separatrix.limits import Limits
 from separatrix.tables.parsing.cells import texts
-from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, Conventions, Table
 
 

@@ -12,12 +12,13 @@ from separatrix.features.feature_map import FeatureMap
 from separatrix.features.labels import EXACT_LABELS, class_of, common_classes, read_labels
 from separatrix.features.preprocessor import Preprocessor, no_rows, usable_rows
 from separatrix.features.readers import READERS
+from separatrix.features.sparse_matching import including
 from separatrix.features.statistics import ColumnStatistics
 from separatrix.limits import Limits
 from separatrix.tables.parsing.column_types import retyped
 from separatrix.tables.parsing.json_labels import checked
 from separatrix.tables.parsing.missing import with_huge_numbers
-from separatrix.tables.sparse_columns import including, left_out_warnings
+from separatrix.tables.sparse_columns import left_out_warnings
 from separatrix.tables.table import ColumnType, Conventions, Table
 
 

@@ -20,8 +20,9 @@ from separatrix.features.matching import unknown_indices
 from separatrix.features.preprocessor import Labelled, Preprocessor
 from separatrix.features.readers import Category, Text
 from separatrix.features.readers.base import commonest, read_columns
+from separatrix.features.sparse_matching import including
 from separatrix.limits import Limits
-from separatrix.tables.sparse_columns import including, names_of
+from separatrix.tables.sparse_columns import names_of
 from separatrix.tables.table import Table
 
 T = TypeVar("T")

@@ -5,7 +5,8 @@ from scipy import sparse
 
 from separatrix.common.errors import Invalid, listed
 from separatrix.common.schema import Integers
-from separatrix.tables.sparse_columns import at_indices, table_indices, width_of
+from separatrix.features.sparse_matching import at_indices
+from separatrix.tables.sparse_columns import table_indices, width_of
 from separatrix.tables.table import Reading, Table
 
 

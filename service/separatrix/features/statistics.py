@@ -12,7 +12,7 @@ from separatrix.features.ranges import FEWEST_VALUES, MOST_RANGES, Range
 from separatrix.features.readers import READERS, Date, Number, Quantity, Reader
 from separatrix.features.readers.base import read_columns
 from separatrix.features.sentinels import as_nan, column_means
-from separatrix.tables.sparse_columns import including
+from separatrix.features.sparse_matching import including
 from separatrix.tables.table import ColumnType, Conventions, Table
 
 

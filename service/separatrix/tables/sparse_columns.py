@@ -6,19 +6,17 @@ keeps its first and last columns, so its names alone tell its first index, how w
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
-from itertools import filterfalse
 
 import numpy as np
 from scipy import sparse
 
 from separatrix.common.schema import Integers, Matrix, Notice
-from separatrix.tables.table import Table, folded
+from separatrix.tables.table import Table
 
 # A matrix keeps every column up to this width, and also if it has at least as many values as columns.
 ORDINARY_WIDTH = 1 << 16
 
-_NAME = re.compile(r"x(0|[1-9][0-9]{0,9})")
+INDEXED_NAME = re.compile(r"x(0|[1-9][0-9]{0,9})")
 
 
 def compacted(X: Matrix, first: int = 1) -> tuple[Matrix, list[str]]:
@@ -47,7 +45,7 @@ def indices_of(names: list[str]) -> Integers:
     [0, 7, 1000000]
     """
     counted = counted_indices(names)
-    if names[-1] == f"x{counted[-1]}" or not all(map(_NAME.fullmatch, names)):
+    if names[-1] == f"x{counted[-1]}" or not all(map(INDEXED_NAME.fullmatch, names)):
         return counted
     return np.array([int(name[1:]) for name in names])
 
@@ -71,34 +69,3 @@ def left_out_warnings(table: Table) -> list[Notice]:
         "their names, and later files are matched by index."
     )
     return [Notice(code="column_left_out", message=message)]
-
-
-def at_indices(table: Table, indices: Integers, names: list[str]) -> Table:
-    """Return the table with just the columns at these indices, under these names. Absent columns are zero."""
-    assert table.matrix is not None
-    X = table.matrix
-    present = table_indices(table)
-    warnings = [warning for warning in table.warnings if warning.code != "column_left_out"]
-    if not np.array_equal(present, indices):
-        _, source, destination = np.intersect1d(present, indices, assume_unique=True, return_indices=True)
-        moves = (np.ones(len(source)), (source.astype(np.int32), destination.astype(np.int32)))
-        before = sparse.csr_array(X)
-        X = sparse.csr_array(before @ sparse.csr_array(moves, shape=(len(present), len(indices)))).sorted_indices()
-        if lost := before.count_nonzero() - X.nnz:
-            message = f"Values at indices that the model does not have were passed over: {lost}."
-            warnings.append(Notice(code="unseen_features", message=message))
-    return replace(table, matrix=X, matrix_names=names, warnings=warnings)
-
-
-def including(table: Table, names: Iterable[str]) -> Table:
-    """Restore any of the named columns that a sparse table left out for being empty."""
-    if not sparse.issparse(table.matrix):
-        return table
-    unknown = filterfalse(table.positions.__contains__, names)
-    absent = [int(match[1]) for name in unknown if (match := _NAME.fullmatch(folded(name)))]
-    if not absent:
-        return table
-    present = table_indices(table)
-    indices = np.union1d(present, np.array(absent))
-    indices = indices[(indices >= present[0]) & (indices <= present[-1])]
-    return at_indices(table, indices, names_of(indices.tolist()))

@@ -13,9 +13,9 @@ from separatrix.datasets.parts import Parts, by_part
 from separatrix.datasets.sample import Sample
 from separatrix.features.columns import are_codes, is_named_as_id
 from separatrix.features.preprocessor import Preprocessor
+from separatrix.features.sparse_matching import including
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.numbers import is_gap
-from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import Conventions, Table
 from separatrix.validation.repeats import repeated_rows
 

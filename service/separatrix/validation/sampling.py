@@ -9,10 +9,10 @@ from separatrix.additive.cells import Cells
 from separatrix.common.memory import cell_bytes, reserve
 from separatrix.common.schema import Floats, Integers
 from separatrix.features.preprocessor import Examples, Labelled, Preprocessor
+from separatrix.features.sparse_matching import including
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.numbers import is_gap
-from separatrix.tables.sparse_columns import including
 from separatrix.validation.figures import Outcomes
 from separatrix.validation.groups import combined, left_out_ids
 from separatrix.validation.intervals import Sampling

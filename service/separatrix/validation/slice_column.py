@@ -10,12 +10,12 @@ from separatrix.features.preprocessor import Examples, Labelled, Preprocessor
 from separatrix.features.readers import READERS, Reader
 from separatrix.features.readers.base import read_columns
 from separatrix.features.sentinels import as_nan
+from separatrix.features.sparse_matching import including
 from separatrix.learning.compiled.rows import dense
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing import cells
 from separatrix.tables.parsing.column_types import typed_table
 from separatrix.tables.source import Source
-from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import ColumnType, Table, described, folded
 from separatrix.validation.cuts import Cut, by_category, by_date, by_label, by_number
 from separatrix.validation.figures import Outcomes

@@ -17,8 +17,8 @@ from separatrix.datasets.parts import Parts, by_part
 from separatrix.datasets.sample import Sample
 from separatrix.features.readers import READERS, Reader
 from separatrix.features.readers.base import read_columns
+from separatrix.features.sparse_matching import including
 from separatrix.learning.compiled.rows import dense
-from separatrix.tables.sparse_columns import including
 from separatrix.tables.table import Conventions, Table
 
 _BIRTH = re.compile(r"(?i)birth|born|(?<![a-z])(dob|bday)(?![a-z])|geb(urt|oort)|naissance|nacimiento|nascita|出生")
