@@ -12,7 +12,7 @@ import pytest
 from separatrix.common.errors import Invalid
 from separatrix.tables.formats.inline import read_rows
 from separatrix.tables.reader import read_table
-from separatrix.tables.source import Source
+from separatrix.tables.source import Expected, Source
 from tests.service import ok, refused, running
 from tests.tables.expanding import zipped
 from tests.tables.samples import as_csv, as_lines, as_parquet, as_records, as_xlsx, customers
@@ -45,12 +45,31 @@ def test_a_list_is_its_items_joined(way, a, b):
     assert table.cells("likes").to_list() == [f"{a}; {b}", None, f"{b}; {a}", None]
 
 
+def test_a_model_that_knows_lists_as_categories_still_gets_them_as_json():
+    older = Expected(["likes", "y"], 1, frozenset(['["tea"]']), has_words=True, only_text=True)
+    assert read('[{"likes": ["tea", "milk"]}]', expected=older).cells("likes").to_list() == ['["tea","milk"]']
+
+
+def test_lists_train_and_predict_as_choices():
+    likes = [[item for bit, item in enumerate(("tea", "milk", "rum")) if at >> bit & 1] for at in range(40)]
+    records = [{"likes": items} for items in likes]
+    labels = ["pq"["tea" in items] for items in likes]
+    with running() as api:
+        file = as_lines([["likes", "y"], *zip(likes, labels, strict=True)])
+        model = ok(api.upload(file), 201)
+        assert sorted(model["features"]) == ["likes:milk", "likes:rum", "likes:tea"]
+        from_file = ok(api.form(f"/models/{model['id']}/predict", file))["predictions"]
+        for answers in (from_file, api.predict(model, records), api.predict(model, [[items] for items in likes])):
+            assert [answer["label"] for answer in answers] == labels
+
+
 FRAME = pd.DataFrame(as_records(customers()))
 INDICES = {
     "counted": FRAME,
     "shuffled": FRAME.sample(frac=1, random_state=0),
     "worded": FRAME.set_axis([f"row {at}" for at in FRAME.index]),
     "dated": FRAME.set_axis(pd.date_range("2024-01-01", periods=len(FRAME))),
+    "levelled": FRAME.set_axis(pd.MultiIndex.from_product([range(10), range(3)])),
     "short": FRAME[:3],
 }
 
@@ -66,7 +85,16 @@ def test_each_orient_of_pandas_is_its_csv(orient, target, index):
     assert table.reading.header == (orient != "values")
 
 
-@pytest.mark.parametrize("document", [frame_of(SIMPLE).to_dict("list"), SIMPLE, {"range": "A:C", "values": SIMPLE}])
+@pytest.mark.parametrize(
+    "document",
+    [
+        frame_of(SIMPLE).to_dict("list"),
+        SIMPLE,
+        {"range": "A:C", "values": SIMPLE},
+        {"headers": SIMPLE[0], "rows": SIMPLE[1:]},
+        {"fields": [{"name": name} for name in SIMPLE[0]], "data": SIMPLE[1:]},
+    ],
+)
 def test_lists_of_columns_or_of_rows_are_their_csv(document):
     assert_same(read(json.dumps(document)), read(as_csv(SIMPLE)))
 

@@ -25,7 +25,12 @@ def parse_json(data: bytes, limits: Limits, what: str, first_line: int = 1) -> A
             f"Could not read {what} as JSON{path and f' at {path}'} (line {first_line + error.lineno - 1}, column "
             f"{error.colno}): {error.msg}. JSON must be UTF-8 text, and its numbers finite: no NaN or Infinity.",
         ) from None
-    if len(data) > 2 * limits.max_nesting:
+    return within_nesting(document, len(data), limits, what)
+
+
+def within_nesting(document: Any, nbytes: int, limits: Limits, what: str) -> Any:
+    """Return a document that was parsed from `nbytes` of JSON, unless it is nested too deeply."""
+    if nbytes > 2 * limits.max_nesting:
         _check_nesting(_depth(document), limits, what)
     return document
 

@@ -15,13 +15,13 @@ from typing import Any
 import numpy as np
 from pydantic_core import from_json
 
-from separatrix.common.documents import parsed_bytes
+from separatrix.common.documents import parsed_bytes, within_nesting
 from separatrix.common.errors import Invalid, quoted
 from separatrix.common.memory import reserve
 from separatrix.limits import Limits
 from separatrix.tables.formats.json_shapes import shape_of
 from separatrix.tables.formats.matrices import all_finite, inline_matrix, labelled_matrix
-from separatrix.tables.formats.typed_values import TypedColumn, member_prefix, table_of, typed_column, written
+from separatrix.tables.formats.typed_values import TypedColumn, as_json, member_prefix, table_of, typed_column, written
 from separatrix.tables.source import Source
 from separatrix.tables.table import Format, Reading, Table, folded
 from separatrix.tables.verbatim import included_positions, parse_with_numerals, verbatim, with_verbatim
@@ -30,6 +30,7 @@ LOOKS_LIKE_JSON = re.compile(rb'\s*(?:(?://|#|```)[^\n]*\n\s*)?(\[\s*[\[\]{]|\{\
 # Matches JSON Lines. Within a single document, objects would have a comma between them.
 _LINES = re.compile(rb"\s*\{[^\n]*\}[ \t]*\n\s*(\{|$)")
 _PLAIN_KEY = re.compile(r"[^\s.]+( [^\s.]+)*")
+_JSON_LIST = re.compile(r'\[(".*"|[-\d.,]*)\]')
 _PLACE = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
 
 Records = Iterable[tuple[int, Any]]  # Each record comes with its number in the file.
@@ -41,12 +42,12 @@ def read_json(data: bytes, source: Source) -> Table:
     reserve("Collecting the file's values", 2 * len(data) + 100 * data.count(b":"))
     if _LINES.match(data) and b"\n" in data.strip():
         reserve("Parsing the JSON", parsed_bytes(max(io.BytesIO(data), key=len)))
-        records = ((number, _parsed(line, number)) for number, line in _lines(data))
+        records = ((number, _parsed(line, limits, number)) for number, line in _lines(data))
         return _table("jsonl", records, lambda: ((n, parse_with_numerals(line)) for n, line in _lines(data)), source)
     # A document is parsed whole, into objects ten times its size.
     limits.check("max_file_bytes", 4 * len(data), "Four times the bytes in the JSON file", "Use JSON Lines")
     reserve("Parsing the JSON", parsed_bytes(data))
-    document = _parsed(data)
+    document = _parsed(data, limits)
     is_inline = isinstance(document, dict) and document.keys() <= {"x", "y", "feature_names"}
     if is_inline and all(isinstance(document.get(name), list) for name in "xy"):
         names = list(map(str, given)) if isinstance(given := document.get("feature_names"), list) else None
@@ -63,15 +64,16 @@ def _lines(data: bytes) -> Iterator[tuple[int, bytes]]:
     return ((number, line.rstrip()) for number, line in enumerate(io.BytesIO(data), 1) if not line.isspace())
 
 
-def _parsed(data: bytes, first_line: int = 1) -> Any:
+def _parsed(data: bytes, limits: Limits, first_line: int = 1) -> Any:
     """Parse JSON. NaN is accepted although it is not JSON, since Python writes it for an empty cell."""
     try:
-        return from_json(data, allow_inf_nan=True)
+        document = from_json(data, allow_inf_nan=True)
     except ValueError as error:
         place = _PLACE.fullmatch(str(error))
         where = f" (line {first_line + int(place[2]) - 1}, column {place[3]})" if place else ""
         detail = f"Could not read the file as JSON{where}: {place[1] if place else error}. Correct it there."
         raise Invalid("invalid_json", detail) from None
+    return within_nesting(document, len(data), limits, "the file")
 
 
 def _table(format: Format, records: Records, with_numerals: Callable[[], Records], source: Source) -> Table:
@@ -124,13 +126,16 @@ def _collected(format: Format, records: Records, source: Source) -> tuple[Column
     spellings: dict[str, str] = {}
     lines: list[int] = []
     most_columns = source.limits.max_columns
+    # An older model may know whole lists as categories, spelled as JSON.
+    known = source.expected.values if source.expected else ()
+    write_list = as_json if any(map(_JSON_LIST.fullmatch, known)) else written
     for number, record in records:
         if not isinstance(record, dict):
             place = "Line" if format == "jsonl" else "Record"
             raise Invalid(
                 "unreadable_file", f'{place} {number} is {quoted(record)}. Each must be an object: {{"a": 1}}.'
             )
-        fields = dict(islice(_flattened(record, source.limits, depth=2 if format == "json" else 1), most_columns + 1))
+        fields = dict(islice(_flattened(record, write_list), most_columns + 1))
         row = len(lines)
         for name, value in fields.items():
             if name not in columns:
@@ -157,26 +162,12 @@ def _collected(format: Format, records: Records, source: Source) -> tuple[Column
     return columns, lines
 
 
-def _flattened(record: dict[str, Any], limits: Limits, depth: int, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    _check_depth(depth, limits)
+def _flattened(record: dict[str, Any], write_list: Callable[[Any], Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in record.items():
         if type(value) is dict:
-            yield from _flattened(value, limits, depth + 1, member_prefix(prefix, name))
-            continue
-        if type(value) is list:
-            _check_depth(depth + _depth(value), limits)
-            value = written(value)
-        yield prefix + (name.strip() or "Unnamed: 0"), value
-
-
-def _depth(value: Any) -> int:
-    if not isinstance(value, list | dict):
-        return 0
-    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
-
-
-def _check_depth(depth: int, limits: Limits) -> None:
-    limits.check("max_nesting", depth, "Levels of nesting in the file", "Flatten it")
+            yield from _flattened(value, write_list, member_prefix(prefix, name))
+        else:
+            yield prefix + (name.strip() or "Unnamed: 0"), write_list(value) if type(value) is list else value
 
 
 def _spread(values: list[Any], rows: list[int], height: int) -> list[Any]:

@@ -12,6 +12,7 @@ from separatrix.tables.source import Source
 from separatrix.tables.table import folded, positional_names
 
 Shape = Callable[[Any], Iterable[Any]]  # It takes the document, and gives its records.
+_HEADER_KEYS = {"columns", "header", "headers", "fields", "names"}
 _UNNAMED_INDEX = re.compile(r"index|level_\d+")
 _ROW_LABEL = re.compile(r"[-(]?\d[-\d:.,TZ+ )]*")  # A number, a time, or a tuple of numbers.
 
@@ -24,8 +25,11 @@ def shape_of(document: Any, source: Source) -> tuple[Shape, bool]:
         return _of_rows(document, names, source)
     if type(document) is list:
         return iter, True
-    if _all(list, document.get("data")) and type(document.get("columns")) is list:
-        return lambda whole: _named(whole["data"], whole["columns"]), True
+    passed = {*names, *_HEADER_KEYS, "index"} - {"data"}  # These lists of lists hold cells or labels, not rows.
+    grids = [key for key, cell in document.items() if _all(list, cell) and folded(key) not in passed]
+    headers = [key for key in document if key.lower() in _HEADER_KEYS and type(document[key]) is list]
+    if len(grids) == len(headers) == 1:
+        return lambda whole: _named(whole[grids[0]], whole[headers[0]]), True
     if _all(dict, document.get("data")) and type(schema := document.get("schema")) is dict:
         keys: Any = schema.get("primaryKey")
         index = list(filter(_UNNAMED_INDEX.fullmatch, keys)) if _all(str, keys) else []
@@ -37,7 +41,7 @@ def shape_of(document: Any, source: Source) -> tuple[Shape, bool]:
     tables = [key for key, cell in document.items() if type(cell) is list and cell and type(cell[0]) is dict]
     if not tables and _all(list, cells) and len(cells) > 1 and len(set(map(len, cells))) == 1:
         return lambda whole: (dict(zip(whole, row, strict=True)) for row in zip(*whole.values(), strict=True)), True
-    tables = tables or [key for key, cell in document.items() if _all(list, cell) and folded(key) not in names]
+    tables = tables or grids
     if len(tables) != 1:
         return lambda whole: [whole], True
     inner, header = shape_of(document[tables[0]], source)
@@ -58,7 +62,7 @@ def _of_rows(rows: list[list[Any]], names: set[str], source: Source) -> tuple[Sh
 
 
 def _named(rows: list[list[Any]], header: list[Any]) -> Iterable[dict[str, Any]]:
-    names = list(map(str, header))
+    names = [str(name.get("name", name) if type(name) is dict else name) for name in header]
     check_widths(rows, len(names), "data")
     check_feature_names(names, len(names), "The header")
     return (dict(zip(names, row, strict=True)) for row in rows)

@@ -77,7 +77,7 @@ def scan(text: Integers, band: Band) -> tuple[int, int, int, int, int, int]:
                 pairs += 1
             else:
                 end = _field_end(text, at)
-                if pairs == first_pair and label_bytes == first_byte and not _has_colon(text[at:end]):
+                if pairs == first_pair and label_bytes == first_byte and _COLON not in text[at:end]:
                     label_bytes = _copy_line(text[at:end], band.labels, label_bytes)
                 elif not _is_query_id(text, at, end):
                     return rows, label_bytes, hard, hard_bytes, largest, at
@@ -156,14 +156,6 @@ def _is_too_long(digits: Integers) -> bool:
     for byte in digits[:-_MOST_DIGITS]:
         is_too_long |= byte != _ZERO
     return is_too_long
-
-
-@inline
-def _has_colon(field: Integers) -> bool:
-    has_colon = False
-    for byte in field:
-        has_colon |= byte == _COLON
-    return has_colon
 
 
 @inline

@@ -79,14 +79,17 @@ def written(value: Any) -> str | None:
     if value is None or value != value:
         return None
     if type(value) is list:
-        if not {list, dict}.isdisjoint(map(type, value)):
-            return to_json(value, inf_nan_mode="null").decode()
-        return "; ".join(filter(None, map(written, value)))
+        is_flat = {list, dict}.isdisjoint(map(type, value))
+        return "; ".join(filter(None, map(written, value))) if is_flat else as_json(value)
     if isinstance(value, timedelta):
         hours, rest = divmod(abs(value), timedelta(hours=1))
         clock = str(rest).removeprefix("0")
         return f"{'-' * (value.days < 0)}{hours}{clock}"
     return text_of(value)
+
+
+def as_json(items: list[Any]) -> str:
+    return to_json(items, inf_nan_mode="null").decode()
 
 
 def _inexact(number: float) -> float:
