@@ -25,8 +25,10 @@ from separatrix.tables.verbatim import included_positions, with_verbatim
 
 LOOKS_LIKE_ARFF = re.compile(rb"(?i)(?:\s*+%[^\n]*+)*+\s*+@relation\s")
 
-_QUOTED_OR_COMMENT = re.compile(r"""(?<![^\s,{}])('(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+"|['"])|%.*""")
-_AS_SPACES = str.maketrans({",": " ", "\t": " ", "\xa0": " ", "{": " { ", "}": " } "})
+_QUOTED_OR_COMMENT = re.compile(
+    r"""('(?<![^\s,{}]')(?:(?:[^'\\\n]++|\\.)*+')?|"(?<![^\s,{}]")(?:(?:[^"\\\n]++|\\.)*+")?|%.*)"""
+)
+_AS_SPACES = {",": " ", "\t": " ", "\xa0": " ", "{": " { ", "}": " } "}
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 # The fields of Java's SimpleDateFormat, as strptime spells them.
 _DATE_FIELDS = {
@@ -76,14 +78,15 @@ def _lines(data: bytes) -> Lines:
     A value keeps its own quotes inside those of the delimited text, since '?' and '{' differ from ? and {.
     """
     parts = _QUOTED_OR_COMMENT.split(data.decode() + "\n")
-    parts[::2] = [plain.translate(_AS_SPACES) for plain in parts[::2]]
-    parts[1::2] = ['"' + value.replace('"', '""') + '" ' if value else "" for value in parts[1::2]]
-    text = np.frombuffer(re.sub(r"(?<! ) ++\n", "\n", "".join(parts)).encode(), np.uint8)
+    for old, new in _AS_SPACES.items():
+        parts[::2] = [plain.replace(old, new) for plain in parts[::2]]
+    parts[1::2] = ["" if value[0] == "%" else '"' + value.replace('"', '""') + '" ' for value in parts[1::2]]
+    text = np.frombuffer("".join(parts).encode(), np.uint8)
     output = np.empty_like(text)
     numbers = np.empty(data.count(b"\n") + 1, np.int64)
     size, count = unquote(text, Quoting(ord(" "), ord('"'), -1, False, False), output, numbers)
     for number, record in zip(numbers[:count].tolist(), output[:size].tobytes().decode().split("\n"), strict=False):
-        tokens = record.split(UNIT)
+        tokens = record.removesuffix(UNIT).split(UNIT)
         if "'" in tokens or '"' in tokens:
             raise _unreadable(number, "opens a quote that it does not close. Close it")
         yield number, tokens
