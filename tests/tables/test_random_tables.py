@@ -16,6 +16,8 @@ HABITS = {
     "quoted decimal commas": {"decimal": ","},
     "day first": {"date_order": "day_first"},
 }
+# A few accents from several languages fit other code pages too. The model remembers this one for later files.
+ENCODINGS = {"windows-1252": {"encoding": "cp1252"}}
 # Spreadsheets keep a time as a fraction of a day, so its last digits differ.
 CLOSE = {"rel": 1e-6, "abs": 1e-6}
 
@@ -27,7 +29,8 @@ def api():
 
 
 def train(api, way, rows):
-    return ok(api.upload(WRITERS[way](rows), "y", "lms", options={"max_epochs": 2}), 201)
+    fields = ENCODINGS.get(way, {})
+    return ok(api.upload(WRITERS[way](rows), "y", "lms", options={"max_epochs": 2}, **fields), 201)
 
 
 def predict(api, model, way, rows, query="", **fields):
@@ -110,5 +113,5 @@ def test_a_score_does_not_depend_on_the_format(api, way):
         model = train(api, other, rows)
         for batch in (rows, [header, rng.choice(body)]):
             wanted = scores(api.predict(model, records(batch)))
-            actual = scores(predict(api, model, way, batch, **HABITS.get(way, {})))
+            actual = scores(predict(api, model, way, batch, **HABITS.get(way, {}), **ENCODINGS.get(way, {})))
             assert actual == pytest.approx(wanted, **CLOSE), f"trained on {other}"
