@@ -33,7 +33,10 @@ Multiclass = Annotated[
 class Options(Schema):
     standardize: Standardize = False
     class_weight: Literal["balanced"] | dict[str, Weight] | None = None
-    """How much the rows of each class count. `balanced` gives every class the same total."""
+    """How much the rows of each class count. `balanced` gives every class the same total.
+
+    The model shows `balanced` as the map that it came to.
+    """
 
     def resolve(self, problem: Any) -> Self:
         """Fill in the defaults that depend on the data."""
@@ -89,21 +92,39 @@ class TermOptions(Options):
     knots: Omissible[Annotated[Whole, Field(ge=2, le=256)]] = None
     """The most knots of a curve. By default 24 to 64, as the rows allow, and fewer in a wide table."""
     curve_variance: Omissible[Variance] = None
-    """How far a curve may stray from a straight line. By default 4."""
+    """How far a curve may stray from a straight line. By default 4.
+
+    It is the variance, from end to end, of a random walk that is added to the line.
+    """
     pairs: Omissible[
         Annotated[list[Annotated[list[str], Field(min_length=2, max_length=2)]], Field(max_length=200)]
     ] = None
-    """Two columns for each pair. By default the 20 most promising pairs."""
+    """Two columns for each pair. By default the 20 most promising pairs.
+
+    There are fewer by default beyond 200,000 rows, and none beyond 100 columns. Each side of a pair has up to 10 knots,
+    or the 8 commonest categories.
+    """
     pair_variance: Omissible[Variance] = None
     """How large the effects of pairs may be. By default 0.25."""
     variances: Omissible[dict[Kind, dict[str, Annotated[Number, Field(ge=0, le=1e12)]]]] = None
-    """The prior variance of single terms, by kind and then by name, as `auto` learns them. 0 drops a term."""
+    """The prior variance of single terms, by kind and then by name, as `auto` learns them. 0 drops a term.
+
+    An example is `{"curve": {"age": 1.5}, "pair": {"age × job": 0.1}}`. A line's variance is that of its slope per
+    standard deviation. A curve of 0 becomes a clipped line. Calendar terms are of the kind `curve`.
+    """
     trends: Omissible[dict[str, Annotated[Number, Field(ge=0, le=1e100)]]] = None
-    """Columns that move with time. Each has a line that goes on this far past its latest value, in days for a date."""
+    """Columns that move with time. Each has a line that goes on this far past its latest value, in days for a date.
+
+    With curves, the default is 0 for each such column that is found. `/learn` moves the end of a trend up to its latest
+    row, unless that lies over a whole training span ahead.
+    """
     clip: Omissible[Flag] = None
     """Keep each number within its training range, as curves always do."""
     tf_idf: Omissible[Flag] = None
-    """Weigh words by tf-idf, and not by their counts. It is on by default with curves and pairs."""
+    """Weigh words by tf-idf, and not by their counts. It is on by default with curves and pairs.
+
+    A word then counts (1 + log count) · idf, and each text is scaled to length 1.
+    """
     selected_columns: Omissible[Annotated[list[str], Field(min_length=1)]] = None
     """Use only these columns. `auto` sets it for `max_columns`."""
 
@@ -134,7 +155,10 @@ class AutoOptions(Options):
 
 class EpochOptions(Options):
     max_epochs: Annotated[Whole, Field(ge=0, le=10**9)] | None = None
-    """By default 1000, lowered (not under 5) so that a run visits at most 10^8 rows."""
+    """By default 1000, lowered (not under 5) so that a run visits at most 10^8 rows.
+
+    0 leaves the model untrained.
+    """
     seed: Seed = 0
     """Decides a shuffled order and random initial weights."""
 

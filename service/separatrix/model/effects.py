@@ -25,11 +25,20 @@ _QUANTILE = 1.959964  # A 95% interval reaches this many standard errors to each
 
 class Point(Schema):
     value: float | str | list[float | str]
-    """A number, a date, a category, a word, an hour, a weekday or a day of the year. A pair has one for each side."""
+    """A number, a date, a category, a word, an hour, a weekday or a day of the year. A pair has one for each side.
+
+    On a pair's side, `(other)` stands for the remaining categories and the empty cells. On a calendar side, `(empty)`
+    stands for the empty cells.
+    """
     effect: float
     """What the score gains here, against the mean of the training rows. For a word it is the word's weight."""
     lower: Omissible[float] = None
-    """With `upper`, a 95% interval for the effect. Only the first version of a logistic model has one."""
+    """With `upper`, a 95% interval for the effect. Only the first version of a logistic model has one.
+
+    It comes from the curvature of the fit, and allows for weights, repeated rows and groups. It is shrunk towards zero
+    with the effect, and is approximate for words and for several classes. There is none beyond 1,000 columns, or for a
+    fit that was not `solved`.
+    """
     upper: Omissible[float] = None
     rows: Count
     """The training rows that have the value. A row between two knots is shared, and the nearer gets more of it."""
@@ -52,11 +61,14 @@ class TermEffects(Schema):
     sides: Omissible[list[str]] = None
     """A pair's sides, as `options.pairs` names them. Each is a column, or a calendar term such as `date (hour)`."""
     importance: float
-    """The mean magnitude of its effect on the training rows."""
+    """The mean magnitude of its effect on the training rows.
+
+    Without the rows themselves, as after an import, a text's importance stays as it was at the first fit.
+    """
     points: list[Point]
     """Knots ascend, and the effect is straight between them. Categories and words have the most telling first."""
     empty: Omissible[EmptyCells] = None
-    """The effect of an empty cell. A pair has none."""
+    """The effect of an empty cell, and of an unknown category. A pair has none."""
 
 
 class Effects(Schema):

@@ -24,7 +24,11 @@ from separatrix.validation.slices import Slice, slices_of
 
 
 class RivalMetrics(Comparison, Metrics):
-    """The other model's figures on the same rows, for this model's classes and positive class."""
+    """The other model's figures on the same rows, for this model's classes and positive class.
+
+    Both use the labels and weights that this model reads. Rows without a header are in the order of this model's
+    columns. The `group_column` is this model's, or else the other's.
+    """
 
 
 class Review(Metrics):

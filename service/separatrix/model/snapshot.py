@@ -52,7 +52,10 @@ class Hyperplane(Schema):
     alpha: Omissible[list[float]] = None
     """The dual form's coefficient of each training row."""
     margin: Omissible[float] = None
-    """Of a support vector machine: the distance from the hyperplane to where g(x) = ±1."""
+    """Of a support vector machine: the distance from the hyperplane to where g(x) = ±1.
+
+    It is in your units, though with `standardize` the margin was made widest in standardised ones.
+    """
     support: Omissible[list[int]] = None
     """Its support vectors, as rows of the dataset."""
 
@@ -152,6 +155,7 @@ class Snapshot(Schema, validate_by_name=True, serialize_by_alias=True):
     cross_validation: Omissible[CrossValidation] = None
     kernel_sum: Omissible[KernelSum] = None
     state: Omissible[State] = None
+    """What /learn resumes. A logistic model has `precision`, the running means as `centre`, and `slope_precision`."""
     statistics: Omissible[TrainingStatistics] = None
     threshold: Omissible[Probability] = None
     """A row gets the positive class if that has at least this probability."""

@@ -103,6 +103,7 @@ class CrossValidationSummary(Schema):
     accuracy: float
     """The share of held-out rows that got the right label."""
     standard_error: float
+    """Of `accuracy`. It allows for groups and, with forward folds, for the spread between spans."""
     folds: int
     scheme: Omissible[Scheme] = None
     """How rows were held out: at random, in groups, by training on the past, or in blocks of neighbours."""

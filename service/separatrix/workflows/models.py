@@ -83,7 +83,11 @@ class ModelView(ModelSummary):
     request: dict[str, Any] | None
     """The fields of `POST /models` as they were sent, without the data and the name. Null if they were not stored."""
     time_column: str | None
-    """The column that says when each row arose, as named or as found."""
+    """The column that says when each row arose, as named or as found.
+
+    It is looked for if the model is validated or has curves, and has 100 rows or more. A date must be 95% filled, and
+    may be an ignored column. A date of birth is never taken.
+    """
     classes: list[Label]
     columns: list[Input]
     """The values that a prediction needs, in order."""

@@ -38,6 +38,12 @@ async def get_plot(
     step: Annotated[int | None, Query(ge=0, le=LARGEST, description="As it was after this step.")] = None,
     column: Annotated[str | None, Query(description="For `effects`. By default the leading terms are drawn.")] = None,
 ) -> Response:
+    """In `effects`, panels share one scale unless they say otherwise, and a dot's area shows the rows at its knot.
+
+    A pair's cell is small if its interval covers zero, and blank if it has no rows. With `step`, `boundary` rings the
+    rows that caused the step. The plots of the cross-validation mark the model's threshold.
+    """
+
     def draw() -> bytes:
         from separatrix.workflows.plots import plot
 

@@ -18,6 +18,10 @@ router = APIRouter(tags=["Predictions"])
     openapi_extra=body(PredictRequest, {"x": [[4, 3], [1, 1]]}, [], **{NPY: BINARY}),
 )
 async def check_drift(request: Request, service: TheService, model: TheModel) -> ModelDrift:
-    """Takes rows as `/predict` does. A column has drifted if a change beyond chance moves the scores."""
+    """Takes rows as `/predict` does. A column has drifted if a change beyond chance moves the scores.
+
+    Rows count by `weight_column`, if they have it. A model without histograms is compared with its stored rows, or
+    answers 409 `train_again` if it was imported. A nonlinear kernel answers 422 `no_weights`.
+    """
     read, _ = await read_rows(request, service, model, [])
     return await run_in_lane(request, lane_by_size(request), lambda: drift(service, model, read()[0]))

@@ -111,7 +111,11 @@ async def get_sql(
         bool, Query(description="Adds `reason_1` to `reason_3`, as a prediction's CSV has them.")
     ] = False,
 ) -> Response:
-    """The query returns the table's columns, then `label`, `score` and, for a logistic model, `probability_CLASS`."""
+    """The query returns the table's columns, then `label`, `score` and, for a logistic model, `probability_CLASS`.
+
+    `table` is one name, even if it holds a dot. PostgreSQL cuts a column's name at 63 bytes. With `reasons`, rows count
+    as dense, so a cell of 0 can be a reason, and terms and classes may number 1,596 together.
+    """
 
     def export() -> Response:
         return PlainTextResponse(
@@ -128,7 +132,11 @@ async def get_report(
     model: TheModel,
     label: Annotated[str | None, Query(description="Draws only this class's effects, so that more fit.")] = None,
 ) -> Response:
-    """One HTML file that needs no network and holds no training row."""
+    """One HTML file that needs no network and holds no training row.
+
+    It lists the first 200 columns and terms, and draws 120 panels, which the first 40 classes share. A panel shows up
+    to 30 categories or words. A word in fewer than 5 rows is left out, since it may identify a row.
+    """
 
     def write() -> Response:
         from separatrix.export.report.document import POLICY

@@ -1,4 +1,9 @@
-"""The whole comparison of a batch with the training rows, as /drift gives it."""
+"""The whole comparison of a batch with the training rows, as /drift gives it.
+
+A two-sample G-test of the bins says whether a column has changed. To find how far that moves a score, each quantile of
+a number goes to the same quantile of the batch, and rows go from the categories that shrank to those that grew. The
+effect tables give the mean distance. The score's standard deviation is taken as if the columns were independent.
+"""
 
 import sys
 
