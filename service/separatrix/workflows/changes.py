@@ -22,14 +22,28 @@ from separatrix.workflows.thresholds import at_threshold
 
 
 class ModelChange(Schema):
-    """A field that is left out stays as it is."""
+    """A field that is left out stays as it is.
+
+    A name and a threshold in one request change together or not at all.
+    """
 
     name: Name | None = None
     """null removes the name."""
     replace: Flag = False
-    """Take the name from the model that has it."""
+    """Take the name from the model that has it.
+
+    The answer warns of `columns_changed` if columns are added, dropped, reordered or of other types, of
+    `classes_changed` for other classes or another positive class, and of `threshold_changed`. A model without a
+    threshold counts as having 0.5.
+    """
     threshold: WantedThreshold | None = None
-    """A probability, a goal such as `{"recall": 0.8}`, or null for the default. It makes a new version."""
+    """A probability, a goal such as `{"recall": 0.8}`, or null for the default. It makes a new version.
+
+    A model that was cross-validated here gets the figures that training with this threshold gives. For one that was
+    imported, or trained by an earlier release, a goal is settled on `cross_validation.thresholds`. Its figures are then
+    stated at the nearest hundredth, without `spans` and with the warning `validation_not_exact`, and are left out below
+    0.01 and above 0.99. An import keeps its `training.accuracy`, with the warning `training_not_restated`.
+    """
 
     @property
     def has_name(self) -> bool:

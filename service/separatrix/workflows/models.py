@@ -72,7 +72,7 @@ class ModelSummary(Summary):
     created_at: datetime
     dataset_id: str | None
     replaced_id: str | None = None
-    """The model that this one took its name from."""
+    """The model that this one took its name from. Renaming this one clears it."""
 
 
 class ModelView(ModelSummary):
@@ -81,7 +81,11 @@ class ModelView(ModelSummary):
     options: TypedOptions
     """Every option, as resolved."""
     request: dict[str, Any] | None
-    """The fields of `POST /models` as they were sent, without the data and the name. Null if they were not stored."""
+    """The fields of `POST /models` as they were sent, without the data and the name. Null if they were not stored.
+
+    They include options for reading, and nothing that was chosen automatically. Send them with the same data to get the
+    same model. Snapshots and later versions keep them.
+    """
     time_column: str | None
     """The column that says when each row arose, as named or as found.
 

@@ -49,7 +49,15 @@ async def create_dataset(request: Request, response: Response, service: TheServi
 
 @router.post("/datasets/{id}/parts", summary="Append rows, giving a new dataset", status_code=201, openapi_extra=_BODY)
 async def append_part(request: Request, response: Response, service: TheService, id: str) -> Dataset:
-    """The old and new datasets share the earlier rows in the store. Deleting either leaves the other whole."""
+    """The old and new datasets share the earlier rows in the store. Deleting either leaves the other whole.
+
+    A part needs the dataset's columns, by name in any order, or by position if it has no header. Tables of any format
+    mix, but LIBSVM and sparse `.npz` go only with their own kind. A part is read with the first part's delimiter,
+    decimal mark, date order and encoding, unless it clearly uses others.
+
+    A column's type comes from the first part that has values in it, and the very first part decides which columns are
+    ids. Classes, categories, words and means come from all parts. Rows are numbered on from part to part.
+    """
     base = await run_in_threadpool(datasets.describe, service.database, id)
     sent = await _data(request)
     dataset = await run_in_lane(request, lane_by_size(request), lambda: datasets.append(service, base, sent))

@@ -50,6 +50,8 @@ async def _written(request: Request, lane: LaneName, model: StoredModel, write: 
 
 @router.get("/models/{id}/snapshot", summary="Export a model as one JSON document", response_model=Snapshot)
 async def get_snapshot(request: Request, service: TheService, model: TheModel, version: KeptVersion = None) -> Response:
+    """Versions from before an import answer 404. Of those that Separatrix 0.1.0 stored, only the last is kept."""
+
     def export() -> Response:
         stood = model_at(service, model, version or model.version)
         return Response(stood.snapshot.model_dump_json(), media_type=JSON)

@@ -35,7 +35,19 @@ _PARAMETERS = declared_parameters(LearnHeaders, "header")
     openapi_extra=body(LabelledData, {"dataset": THREE_POINTS}, ["target"]) | {"parameters": _PARAMETERS},
 )
 async def learn(request: Request) -> Response:
-    """For `logistic`, `perceptron`, `averaged_perceptron` and `lms`. New words and categories join the model."""
+    """For `logistic`, `perceptron`, `averaged_perceptron` and `lms`. New words and categories join the model.
+
+    They are added at the end of their column's features, with a weight of 0. Under tf-idf, a new word gets the idf of a
+    word seen once. A sparse file's new indices are added in order, unless training left out some columns by name.
+    `/trace`, `/rows` and `?step=` show every version under the present `features`, with 0 for later ones.
+
+    A column holds up to 20,000 words or 10,000 categories, and a model up to `SEPARATRIX_MAX_WEIGHTS` weights. Further
+    ones are ignored, with the warning `unseen_words`, `unseen_categories` or `unseen_features`. A row with nothing else
+    would move only the bias, so it is left out, with `unseen_rows`. If all are, no version is made.
+
+    A logistic model gives the same result for every ordering of a batch, and the other rules follow their `order`. In
+    `training`, `epochs` and `updates` are totals, and the other figures describe the latest batch.
+    """
     await check_query(request)
     key = validated(LearnHeaders, dict(request.headers)).key
     service = service_of(request)

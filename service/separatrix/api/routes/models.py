@@ -47,6 +47,18 @@ _FORM = [field for field in TrainRequest.model_fields if field not in ("dataset"
 async def create_model(
     request: Request, service: TheService, prefer: Prefer = "", idempotency_key: Key = None
 ) -> Response:
+    """A repeat with the same `Idempotency-Key` makes no second model, even if both requests run at once.
+
+    It gets the first model as it is now, with 201 if that is ready, and with 202 if not or with `respond-async`. Other
+    fields or another file get 422 `idempotency_key_reused`. A key lasts as long as its model, and a refused request
+    does not use it up. With `like`, the fields count as they were sent, so a repeat works after that model has changed
+    or gone.
+
+    With `like`, another algorithm takes those earlier options that it has, and refuses `monotone` or `threshold` if it
+    cannot keep them. Options for reading apply to a file of the same format, unless more of the earlier columns are
+    found without them. Another format takes only `date_order`, unless it needs the rest. A stored dataset stays as it
+    was read. The new model's `request` is the merged one.
+    """
     is_async = prefers(request, "respond-async")
     most = service.settings.max_queued_jobs
     if is_async and not idempotency_key and await run_in_threadpool(jobs.pending, service.database) >= most:

@@ -52,7 +52,11 @@ class PredictQuery(Schema):
     explain: bool = False
     """Add the reasons for each label. JSON also gets every class's score, and each feature's term of the score."""
     include: list[str] = Field(default_factory=list, max_length=1_000)
-    """Columns to copy into the answer as they were written, or `*` for all. By default, those left out as ids."""
+    """Columns to copy into the answer as they were written, or `*` for all. By default, those left out as ids.
+
+    A column that the data lacks is a 422. Cells keep their spelling, such as `007` or `1.50`. Those of delimited text
+    and ARFF are strings, and numbers from other formats stay numbers.
+    """
     threshold: Probability | None = None
     """Give the positive class from this probability on, whatever the model's own threshold is."""
 
@@ -69,7 +73,14 @@ _PARAMETERS = declared_parameters(PredictQuery, "query")
     openapi_extra=body(PredictRequest, {"x": [[4, 3], [1, 1]]}, [], **{NPY: BINARY}) | {"parameters": _PARAMETERS},
 )
 async def predict(request: Request) -> Response:
-    """`Accept: text/csv` gives a line for each row, and `application/x-npy` an array of indices into `classes`."""
+    """`Accept: text/csv` gives a line for each row, and `application/x-npy` an array of indices into `classes`.
+
+    A CSV has `label`, `score` and `distance`, then any `probability` and `probability_CLASS`, then the included
+    columns, and then any reasons. With `include=*`, the included columns come first. One whose name is already taken
+    gets the prefix `input_`. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+    `probability` is that of the predicted label, so with a threshold it may be below a half.
+    """
     service = service_of(request)
     reference = request.path_params["id"]
     model = await find_model(service, reference)

@@ -40,7 +40,12 @@ async def get_trace(
     handout: Annotated[bool, Query(description="Add y·g(x) before each update and, in a table, step 0.")] = False,
     format: Literal["json", TableFormat] = "json",
 ) -> Response:
-    """A page of wide rows may be shorter than `limit`. Follow `next`, or a table's `Link` header."""
+    """A page of wide rows may be shorter than `limit`. Follow `next`, or a table's `Link` header.
+
+    A step's `rows` are numbered as they were sent in the batch of its `version`. Its `loss` and `mistakes` are for the
+    hyperplane's label against the rest. A table calls the `margin` `y·g(x)`. Markdown and LaTeX round their numbers,
+    and show rounding residue such as 1e-17 as 0.
+    """
 
     def answer() -> Response:
         page = tracing.trace_page(service, model, k, window.offset, window.limit, space, metrics, handout)
