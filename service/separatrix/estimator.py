@@ -72,6 +72,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A linear classifier over arrays, sparse matrices, and pandas or polars frames.
 
     The parameters are those of `POST /models`. A frame may hold numbers, dates, categories and text.
+    `time_column` is a column's name, False for none, or None to find it from the data. An array's columns are named
+    `x1`, `x2` and so on. In `fit`, `sample_weight` is a number or one for each row, and acts as a `weight_column` does.
 
     >>> Classifier("perceptron").fit([[3, 3], [4, 3], [1, 1]], [1, 1, -1]).coef_.tolist()
     [[1.0, 1.0]]
@@ -93,7 +95,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def from_snapshot(cls, path: str | PathLike[str]) -> Self:
-        """Load a file from `GET /models/{id}/snapshot`. It scores bit for bit as the service does."""
+        """Load a file from `GET /models/{id}/snapshot`. It scores bit for bit as the service does.
+
+        It takes frames, arrays, and the lists and records that `/predict` takes. `classes_` is always sorted. So if the
+        `positive_label` is the first of two classes, `decision_function` and `coef_` have the opposite sign to the
+        service's scores and weights.
+        """
         snapshot = Snapshot.model_validate_json(Path(path).read_bytes())
         estimator = cls(snapshot.algorithm, snapshot.options.model_dump(mode="json"), snapshot.threshold)
         estimator.time_column = (snapshot.request or {}).get("time_column")

@@ -55,6 +55,7 @@ class Client(Catalogue):
         """Train a model and return it. `threshold` is a probability, or a goal such as `{"recall": 0.8}`.
 
         The request of the model `like` gives the defaults, except for the fields named in `reset`.
+        A field that is None is left out, and so does not reset one.
         `time_column` says when each row arose. It is found from the data, unless it is a name or False.
         With `progress`, the fit runs as a job and that function is called with its progress, from 0 to 1.
         A call that repeats a `key` returns the first one's model, so it is safe to retry.
