@@ -56,6 +56,8 @@ def check_peer(scope: Scope, headers: Headers, local_only: bool) -> None:
     """Refuse a request from another machine or through a proxy.
 
     A local proxy connects from loopback on behalf of anyone, so proxy headers are checked as well as the peer address.
+    Apache, Caddy and Traefik add one by default. HAProxy, SSH tunnels and nginx over HTTP/1.1, its default from 1.29.7,
+    add none. Their requests can pass for a local program's, so only a key keeps strangers out.
     """
     if scope["path"] in _PROBES:
         return

@@ -1,4 +1,7 @@
-"""Counts a model's predictions under its name, also when a request gives its id."""
+"""Counts a model's predictions under its name, also when a request gives its id.
+
+So a series continues when the name moves to a new model. No column name or cell appears in a label.
+"""
 
 import time
 from contextlib import suppress
