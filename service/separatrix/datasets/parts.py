@@ -1,4 +1,12 @@
-"""A dataset as parts that are loaded when they are needed. One file is a dataset of one part."""
+"""A dataset as parts that are loaded when they are needed. One file is a dataset of one part.
+
+Compared with one file of the same rows and types, `least_squares` is within 1e-9, and `logistic` within its tolerance.
+`auto` has the same folds, though rounding may move a score. The other rules give the same bits, or are within 1e-9 if
+standardised or filled with means.
+
+Between passes, one process keeps up to `data_cache_bytes` of parts for each fit, and reads the rest again. Dask's
+workers keep them all, and spill to their disks. With a store in memory, parts are trained on in the server.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

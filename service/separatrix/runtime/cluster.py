@@ -1,4 +1,8 @@
-"""Training on a dask.distributed cluster. Placing tasks, spilling parts to disk and retrying are left to Dask."""
+"""Training on a dask.distributed cluster. Placing tasks, spilling parts to disk and retrying are left to Dask.
+
+A fit's time limit counts from when a worker starts on it. A dataset of one file travels through the scheduler for each
+fit, whereas workers read parts from the store, and return only their sums.
+"""
 
 from __future__ import annotations
 
