@@ -23,6 +23,9 @@ def test_every_setting_is_documented():
     [
         ("README.md", "label,score"),
         ("docs/tutorial.md", "have drifted: monthly_charge"),
+        ("docs/api.md", "reason_1_effect"),
+        ("docs/operations.md", "ready"),
+        ("docs/architecture.md", "logistic"),
         ("docs/scaling.md", '"rows":4'),
         ("docs/algorithms.md", '"support":'),
         ("docs/validation.md", '"difference":'),

@@ -1,4 +1,8 @@
-"""What one online pass changed in a model. Each version is exactly the previous one with its difference applied."""
+"""What one online pass changed in a model. Each version is exactly the previous one with its difference applied.
+
+A difference holds the new words, the rule's state for the features that changed, and the summary figures. It names each
+feature by a key that stays the same when features are added.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

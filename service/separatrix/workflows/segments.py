@@ -1,4 +1,8 @@
-"""A segment is one version's part of a trace: its data, its settings and its updates."""
+"""A segment is one version's part of a trace: its data, its settings and its updates.
+
+The first chunk of a `/learn` has no checkpoint, so replay starts from the previous version. A segment is replayed with
+its own version's features, and then widened to the present ones. A change of threshold has no segment.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,6 +1,8 @@
 """Writes an uploaded table to the store while its model is being fitted.
 
 The rows are committed by themselves, so a long fit holds no lock. They become a dataset only with their model.
+A failed fit discards them. After a crash, the next start does, or another process once they are older than any fit.
+A fit whose rows were discarded writes them again.
 """
 
 import threading

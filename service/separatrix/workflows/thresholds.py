@@ -1,4 +1,7 @@
-"""Giving a stored model another threshold, with the figures that training would have given it."""
+"""Giving a stored model another threshold, with the figures that training would have given it.
+
+They come from the held-out scores, which are stored beside the first snapshot and are in no answer or export.
+"""
 
 from sqlalchemy import Connection
 

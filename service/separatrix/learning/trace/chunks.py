@@ -1,4 +1,8 @@
-"""A trace is a log of what caused each update, cut into chunks that each start from a checkpoint."""
+"""A trace is a log of what caused each update, cut into chunks that each start from a checkpoint.
+
+Reading a page replays the updates from there. Shuffled rows are stored in the order visited, so no trace depends on a
+random generator. The batch form stores only checkpoints, and solvers store each iterate.
+"""
 
 from dataclasses import dataclass, field
 
