@@ -26,6 +26,7 @@ def test_every_setting_is_documented():
         ("docs/api.md", "reason_1_effect"),
         ("docs/operations.md", "ready"),
         ("docs/architecture.md", "logistic"),
+        ("docs/data.md", "above the table, line 1; as more of the header, line 3"),
         ("docs/scaling.md", '"rows":4'),
         ("docs/algorithms.md", '"support":'),
         ("docs/validation.md", '"difference":'),

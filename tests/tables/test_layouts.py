@@ -38,12 +38,15 @@ def total(rows, title):
 ABOVE = {
     "title": [["Results of May"], []],
     "bank": [["Account:", "Everyday 000-111"], ["Balance", "1,250.00"], ["Ledger", "1,250.00"], [], ["History"]],
+    "settings": [["Run", 7, "of", 12, "today"], ["Gain", 2.5, "at", 40, "Hz"]],
+    "another table": [["Account", "Currency", "Balance"], [123, "EUR", 5.5], []],
     "wide preamble": [["From", "2024-01-01", "EUR"], ["To", "2024-02-01", "USD"], []],
 }
 UNDER_HEADER = {"units": [["cm", "kg", ""]], "questions": [QUESTIONS, IMPORT_IDS]}
 BELOW = {
     "end mark": [["***END OF FILE***"]],
     "source": [[], ["Source: the laboratory"], ["Printed on 2 May"]],
+    "source with commas": [["Source: the laboratory", 2020, "table 3", "revised"]],
     "count": [["Rows", 40]],
     "statistics": [[], [6.0, 27.0, "Average"], [1.4, 5.0, "SD"]],
     "statistics without a gap": [[6.0, 27.0, "Mean"], [1.4, 5.0, "Std. Dev."]],
@@ -65,6 +68,10 @@ LAYOUTS = {
             total(BODY, "Total"),
         ],
         "22, 43, 44",
+    ),
+    "subtotal, and a total apart": (
+        [NAMES, *BODY[:20], total(BODY[:20], "no Total"), *BODY[20:], [], total(BODY, "Total")],
+        "22",
     ),
     "equal subtotals": ([NAMES, *BODY[:20], total(BODY[:20], "Sum"), *BODY[20:], total(BODY[20:], "Sum")], "22, 43"),
     "side note": ([[*row, "", "check this" * (at == 5)] for at, row in enumerate(ROWS)], "6"),
@@ -225,6 +232,12 @@ def test_missing_last_cells_are_empty(api, step):
 def test_a_file_that_is_cut_short_is_refused(api, order, cut):
     file = as_csv([row[::order] for row in [*ROWS, [6.5, 22.5, "yes"]]])
     refused(api.upload(file[:-cut], "passed"), "ragged_row", "Line 42 ")
+
+
+def test_a_remark_among_the_rows_is_no_class(api):
+    rows = [row[::-1] for row in ROWS]
+    refused(api.upload(as_csv([*rows[:9], ["Page 2"], *rows[9:]]), "passed"), "ragged_row", "Line 10 ")
+    assert trained(api, as_csv([*rows, ["END"]]))["classes"] == ["no", "yes"]
 
 
 def test_a_header_without_a_first_title(api):

@@ -51,7 +51,8 @@ def read_delimited(data: bytes, source: Source) -> Table:
     rows = Rows.of(records.data, records.separator, skip, most, empty_rows=bool(source.expected or not source.target))
     rows = Rows(*(figures[: np.flatnonzero(rows.filled)[-1] + 1] for figures in rows))
     lines = _line_numbers(records, rows.positions)
-    body = find_body(layout, Lines(lines, rows.fields, rows.filled, partial(_row, records, rows)), source)
+    below = Lines(lines, rows.fields, rows.filled, partial(_row, records, rows), is_whole=data.endswith(b"\n"))
+    body = find_body(layout, below, source)
     rows = Rows(*(figures[: body.height] for figures in rows))
     lines = lines[: body.height]
     reading = reading.model_copy(update=body.reading)

@@ -11,7 +11,7 @@ import numpy as np
 
 from separatrix.common.errors import Invalid, listed
 from separatrix.common.schema import Integers, Notice
-from separatrix.tables.parsing.grid import Columns, Row
+from separatrix.tables.parsing.grid import Columns, Row, measures_in
 from separatrix.tables.parsing.layout import Layout
 from separatrix.tables.parsing.stray_rows import SUMMARY, numbered, unclear_footer
 from separatrix.tables.source import Source
@@ -28,6 +28,7 @@ class Lines:
     fields: Integers
     extents: Integers  # These count the fields up to the last one that is filled.
     row: Callable[[int], Row]
+    is_whole: bool = True  # Text that does not end with a line break may have been cut off.
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ def _height(layout: Layout, lines: Lines, source: Source) -> int:
     filled = (start + np.flatnonzero(lines.extents[start:])).tolist()
     breaks = (1 + np.flatnonzero(np.diff(numbers[filled]) > 1)).tolist()
     last = lines.row(len(numbers) - 1)
-    if len(layout.names) < 2 or (not breaks and len(last.filled) >= len(layout.names)):
+    is_sentence = " " in last.cells[0] and not any(" " in row.cells[0] for row in layout.body[:1])
+    if len(layout.names) < 2 or not (breaks or is_sentence or len(last.filled) < len(layout.names)):
         return len(numbers)
     tail = [lines.row(at) for at in filled]
     # A footer is shorter than the table. Blank lines set it apart, unless the table has them too.
@@ -105,10 +107,15 @@ def _height(layout: Layout, lines: Lines, source: Source) -> int:
         is_summary = any(map(SUMMARY.fullmatch, row.filled)) and not _recurs_in(row, tail[apart:])
         if at >= apart and (is_summary or columns.clashes(row)):
             return True
-        is_remark = row.extent == 1 < width and not row.cells[0].isalnum()
-        if is_remark and (at >= apart or any(n > 1.5 for n in columns.strangers(row))):
-            return any(map(str.isalpha, row.cells[0]))
-        return is_sparse and row.cells[0] in columns.clashes(row)
+        first = row.cells[0]
+        is_phrase = not first.isalnum() and any(n > 1.5 for n in columns.strangers(Row(row.line, [first])))
+        if row.extent == 1 < width and any(map(str.isalpha, first)) and not measures_in([row]):
+            is_cut = not lines.is_whole or any(value.startswith(first) for value in columns.values[0])
+            if is_phrase or (at >= apart and not first.isalnum()) or (len(row.cells) == 1 and not is_cut):
+                return True
+        clashes = columns.clashes(row)
+        is_prose = " " in first and (len(clashes) > 1 or row.extent > width or bool(columns.strangers(row)))
+        return (first in clashes and (is_sparse or is_prose)) or (is_phrase and bool(clashes))
 
     end = len(tail)
     while end > earliest and is_note(end - 1):

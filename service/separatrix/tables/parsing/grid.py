@@ -90,6 +90,7 @@ class Columns:
         ]
 
     def is_shifted(self, row: Row) -> bool:
-        """Return whether some cell of the row seems to belong to another column."""
+        """Return whether some cell of the row seems to belong to another column, or to none."""
         new = [cell for cell, values in self._words(row) if cell not in values]
-        return bool(self.clashes(row)) or any(values[cell] > 2 for cell in new for values in self.values)
+        is_remark = len(row.cells) == 1 and self.strangers(row)
+        return bool(is_remark or self.clashes(row)) or any(values[cell] > 2 for cell in new for values in self.values)

@@ -272,6 +272,8 @@ class _Grid:
             are_titles = all(len(row.cells) != self.length for row in self.rows[:at])
             if at < len(self.rows) and (self._names_known(at) if self.usual.header else are_titles):
                 return at
+        if at := self._after_preamble():
+            return at
         for at, row in enumerate(self.rows[: min(_MOST_TITLES, len(self.rows) - 1)]):
             lone = len(row.filled) == 1 < self.fullness and not (self.length == 2 and not row.cells[0])
             if lone and row.filled[0] not in self.measures and not self._recurring(at):
@@ -288,7 +290,7 @@ class _Grid:
                 words = not self.measures.intersection(other.filled) and not self._recurring(later)
                 apart = other.line > self.rows[later - 1].line + 1
                 fuller = len(other.filled) - len(row.filled)
-                if not words and (other.extent < self.fullness or self._is_preamble(later)):
+                if not words and other.extent < self.fullness:
                     continue
                 if not words:
                     return False
@@ -297,11 +299,17 @@ class _Grid:
                 return fuller >= len(row.filled)
         return False
 
-    def _is_preamble(self, at: int) -> bool:
-        """Return whether the row is in a short first block without a header, above a blank line and a header."""
-        ends = range(at + 1, min(_MOST_TITLES, len(self.rows) // 2))
-        end = next((end for end in ends if self.rows[end].line > self.rows[end - 1].line + 1), None)
-        return end is not None and self._names_known(end) and not any(map(self._names_known, range(end)))
+    def _after_preamble(self) -> int:
+        """Return the position of a header that is told from the lines above by its names or by a blank line, or 0."""
+        rows = self.rows
+        for at in range(min(_MOST_TITLES, len(rows) // 2)):
+            is_known = self._names_known(at)
+            is_apart = at and rows[at].line > rows[at - 1].line + 1 and self.measures.intersection(rows[at - 1].filled)
+            if is_known or (is_apart and self._over_measures(at)):
+                is_new = at and all(row.text != rows[at].text for row in rows[:at]) and not self._recurring(at)
+                is_full = len(rows[at].filled) >= max(2, self.fullness)
+                return at if is_new and is_full and self.measures.isdisjoint(rows[at].filled) else 0
+        return 0
 
     def _is_header(self, at: int) -> bool:
         row = self.rows[at]

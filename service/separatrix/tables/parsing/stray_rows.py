@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from separatrix.common.errors import Invalid, listed
+from separatrix.common.memory import reserve
 from separatrix.common.schema import Floats, Integers, Notice
 from separatrix.tables.libraries import pl
 from separatrix.tables.parsing.cells import as_text, read_numbers, text_of
@@ -25,6 +26,7 @@ _STATISTIC = (
     "|min(?:imum)?|max(?:imum)?|mittelwert|durchschnitt|moyenne|promedio|media|平均值?"
 )
 SUMMARY = re.compile(rf"(?i)(?:.+ )?(?:{_TOTAL}|{_STATISTIC})[.:]?|(?:{_TOTAL}):? .+")
+_NO_CLASS = re.compile(r"(?i)^s\.?d|std|dev|var|error|median|count")  # Unlike Average or Max, these name no class.
 _MOST_SUMMARIES = 1_000
 
 
@@ -68,37 +70,45 @@ def _cells_of(columns: list[pl.Series], at: int) -> list[str]:
 def _summaries(columns: list[pl.Series], lines: Integers, reading: Reading, source: Source) -> list[int]:
     """Return the rows that have numbers and one word such as Total, and more than that word to show that they sum up.
 
-    A table that has any such rows starts or ends with one.
+    A table that has any such rows starts or ends with one, or has a footer.
     """
-    texts = [cells for cells in columns if cells.dtype == pl.String]
-    titled = [cells for cells in texts if any(SUMMARY.fullmatch(cells[at] or "") for at in (0, -1))]
-    if not titled or len(lines) < 3 or source.options.skip_footer == 0:
+    texts = [cells for cells in columns if cells.dtype == pl.String and len(cells) > 2]
+    titled = [
+        cells for cells in texts if reading.skip_footer or any(SUMMARY.fullmatch(c or "") for c in cells[[0, -1]])
+    ]
+    if not titled or source.options.skip_footer == 0:
         return []
+    title = pl.select(pl.coalesce(cells.str.extract(f"^(?:{SUMMARY.pattern})$", 0) for cells in titled)).to_series()
+    if not 0 < title.count() <= min(_MOST_SUMMARIES, len(lines) / 2):
+        return []
+    reserve("Looking for rows of totals", 40 * len(columns) * len(lines))
     values = np.array([(read_numbers(c, reading).values if c.dtype == pl.String else c).to_numpy() for c in columns])
     is_word = np.array([cells.is_not_null().to_numpy() for cells in columns]) & np.isnan(values)
-    title = pl.select(pl.coalesce(cells.str.extract(f"^(?:{SUMMARY.pattern})$", 0) for cells in titled)).to_series()
     words = is_word.sum(axis=0) - sum((cells == title).fill_null(False).to_numpy() for cells in texts)
     is_titled = title.is_not_null().to_numpy()
     is_summary = is_titled & ~np.isnan(values).all(axis=0) & (words <= max(0, np.median(words) - 2))
     rows = np.flatnonzero(is_summary).tolist()
-    if not rows or len(rows) > min(_MOST_SUMMARIES, len(lines) / 2):
+    if not rows:
         return []
     data = np.ma.masked_invalid(values[:, ~is_summary])
     usual_words = np.median(is_word[:, ~is_summary].sum(axis=0))
     groups = {value for cells in titled for value in cells.filter(~is_titled).unique().drop_nulls()}
     footer = int(np.flatnonzero(~is_summary)[-1]) + 1
+    grand_total = data.sum(axis=1).filled(np.nan)
     found = []
     for before, at, after in zip([-1, *rows], rows, [*rows[1:], len(lines)], strict=False):
         spans = [span for span in (values[:, before + 1 : at], values[:, at + 1 : after]) if span.shape[1] > 1]
-        sums = [np.nansum(span, axis=1) for span in spans] + [data.sum(axis=1).filled(np.nan)]
+        sums = [np.nansum(span, axis=1) for span in spans] + [grand_total]
         is_sum = any(2 * _agreeing(values[:, at], each) > np.isfinite(values[:, at]).sum() for each in sums)
         first, _, last = title[at].rpartition(" ")
         is_alone = (title == title[at]).sum() == 1
         is_marked = words[at] + 1 != usual_words or (is_alone and (first in groups or (first and last in groups)))
         if at >= footer and is_alone and not (is_sum or is_marked):
-            is_beyond = (values[:, at] > data.max(axis=1)).filled(False).any() and re.search(_TOTAL, title[at].lower())
-            is_mean = _agreeing(values[:, at], data.mean(axis=1).filled(np.nan)) == np.isfinite(values[:, at]).sum()
-            is_marked = is_beyond or is_mean or len(lines) - footer > 1
+            is_beyond = (values[:, at] > 2 * abs(data).max(axis=1)).filled(False).any()
+            figures = (each(data, axis=1).filled(np.nan) for each in (np.ma.mean, np.ma.min, np.ma.max))
+            is_figure = any(_agreeing(values[:, at], each) == np.isfinite(values[:, at]).sum() for each in figures)
+            is_block = len(lines) - footer > 1 and any(map(_NO_CLASS.search, title[footer:]))
+            is_marked = (is_beyond and re.search(_TOTAL, title[at].lower())) or is_figure or is_block
             is_open = 2 * len(groups) > len(lines)  # In a column of names, one more is no surprise.
             if not (is_marked or is_open or source.expected or source.options.skip_footer):
                 raise unclear_footer(lines[at], _cells_of(columns, at), lines[-1])
