@@ -99,7 +99,7 @@ def _rows(records: Records, source: Source) -> Iterator[Row]:
     for at, fields in enumerate(head.fields.tolist()):
         if fields > source.limits.max_columns + _SHEET_WIDTH:
             source.limits.check("max_columns", fields, "Fields in one line", "Use .npz or LIBSVM")
-        if (row := _row(records, head, at)).filled:
+        if any((row := _row(records, head, at)).cells):
             yield row
 
 

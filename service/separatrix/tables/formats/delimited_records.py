@@ -177,6 +177,8 @@ def _has_single_quotes(data: bytes, separator: str, source: Source) -> bool:
     if b"'" not in data or (source.expected and any(re.fullmatch("'.*'", value) for value in source.expected.values)):
         return False
     s = rf"\x{ord(separator):02x}"
+    if len(data) < _SAMPLE_BYTES and not re.search(rf"[\n{s}] *'".encode(), b"\n" + data):
+        return False  # For a sample, this is much quicker than polars.
     line = pl.col("line")
     padding = "" if separator == " " else " *"
     quoted = rf"'(?:[^']|''|\\'|'{padding}[^' {s}])*'"

@@ -87,6 +87,7 @@ class Columns:
             len(cell) / max(map(len, values))
             for cell, values in self._words(row)
             if cell not in values and values.total() >= 10 and 10 * list(values.values()).count(1) <= values.total()
+            if not self._is_measured(values)
         ]
 
     def is_shifted(self, row: Row) -> bool:

@@ -73,9 +73,7 @@ def _summaries(columns: list[pl.Series], lines: Integers, reading: Reading, sour
     A table that has any such rows starts or ends with one, or has a footer.
     """
     texts = [cells for cells in columns if cells.dtype == pl.String and len(cells) > 2]
-    titled = [
-        cells for cells in texts if reading.skip_footer or any(SUMMARY.fullmatch(c or "") for c in cells[[0, -1]])
-    ]
+    titled = [c for c in texts if reading.skip_footer or any(SUMMARY.fullmatch(c[at] or "") for at in (0, -1))]
     if not titled or source.options.skip_footer == 0:
         return []
     title = pl.select(pl.coalesce(cells.str.extract(f"^(?:{SUMMARY.pattern})$", 0) for cells in titled)).to_series()
