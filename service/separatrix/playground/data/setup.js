@@ -172,7 +172,7 @@ function moreOptions() {
 function readingOptions(plain, hasFailed) {
   const { reading } = data.choices;
   const found = Object.entries(plain?.reading ?? {}).filter(
-    ([name, value]) => value !== null && (value || name === "header"),
+    ([name, value]) => value !== null && name !== "checksums" && (value || name === "header"),
   );
   const facts = found.map(([name, value]) => `${name.replaceAll("_", " ")} ${JSON.stringify(value)}`);
   return h(
