@@ -109,13 +109,15 @@ def _further_lines(rows: list[Row], source: Source) -> int:
         is_grouped = _repeats(rows[0].cells) or not all(rows[0].cells[1 : rows[1].extent])
         return is_grouped and all(map(_YEAR.fullmatch, years)) and _consecutive(years)
     lines = rows[1:_MOST_HEADER_ROWS]
-    header_texts = {row.text for row in rows[:2]}
+    # Joined files repeat the whole header. Without its first line, a copy of the second is a repeated row of data.
+    is_joined = any(row.text == rows[0].text for row in rows[1:])
+    header_texts = {row.text for row in rows[:2] if is_joined}
     below = (row for row in rows[_MOST_HEADER_ROWS:] if row.text not in header_texts)
     pairs = (pair for row in below for pair in zip(lines[0].cells, row.cells, strict=False))
     if rows[0].extent < 2 or any(a == b and a and a.lower() not in GAPS for a, b in pairs):
         return 0  # This spares an ordinary file the closer look.
     for size in range(len(lines), 0, -1):
-        header_texts = {row.text for row in rows[: size + 1]}
+        header_texts = {row.text for row in rows[: size + 1] if is_joined}
         columns = Columns([row for row in rows[size + 1 :] if row.text not in header_texts])
         if any(row.text == rows[0].text or measures_in([row]) or columns.recurs(row) for row in lines[:size]):
             continue
