@@ -21,6 +21,7 @@ class Limits(BaseModel):
     max_weights: PositiveInt = 10_000_000
     max_sparse_index: PositiveInt = 5_000_000
     max_kernel_rows: PositiveInt = 100_000
+    max_exact_work: PositiveInt = 5_000_000
     max_trace_bytes: PositiveInt = 1024 * MB
     max_page_size: PositiveInt = 10_000
     max_explained_terms: PositiveInt = 2_000_000

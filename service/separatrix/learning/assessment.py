@@ -8,6 +8,7 @@ import numpy as np
 
 from separatrix.common.schema import Floats, Integers
 from separatrix.learning.compiled.rows import WORK_PER_CALL
+from separatrix.learning.exact.runs import ExactBoundary, exact_rows
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes, decide
 from separatrix.learning.options import Options
@@ -50,7 +51,7 @@ class Assessment:
 
 def assess(
     given: TrainingSet,
-    model: Boundary,
+    model: Boundary | ExactBoundary,
     algorithm: Algorithm,
     options: Options,
     joint: bool = False,
@@ -92,24 +93,32 @@ def margins_of(scores: Floats, block: Problem, joint: bool, planes: slice = slic
     return margins
 
 
+def _standings(scores: Floats) -> Floats:
+    """Return floats that choose the same classes as these exact scores: 0 where a hyperplane wins, and otherwise -1."""
+    return np.where(scores >= (scores.max(axis=1, keepdims=True) if scores.shape[1] > 1 else 0), 0.0, -1.0)
+
+
 def _assess(
-    model: Boundary, algorithm: Algorithm, options: Options, joint: bool, planes: slice, block: Problem
+    model: Boundary | ExactBoundary, algorithm: Algorithm, options: Options, joint: bool, planes: slice, block: Problem
 ) -> Assessment:
     scores = model.scores(block.X)
-    weights = options.weigh(block).sample_weight
-    if not np.isfinite(largest := np.abs(scores).max()):
+    is_exact = isinstance(model, ExactBoundary)
+    weights = options.weigh(exact_rows(block) if is_exact else block).sample_weight
+    if not np.isfinite(largest := float(np.abs(scores).max())):
         raise FloatingPointError
     margins = margins_of(scores, block, joint, planes)
     if joint and algorithm.separates:
         margins = margins.min(axis=1, keepdims=True)
-    predictions = decide(scores, block.positive_classes).classes
+    if options.mistake_margin:
+        margins = margins - options.mistake_margin
+    predictions = decide(_standings(scores) if is_exact else scores, block.positive_classes).classes
     weight = 0.0 if algorithm.loss_is_sum else float(weights.sum())
     return Assessment(
         mistakes=(margins <= 0).sum(axis=0),
         predicted=np.bincount(predictions, minlength=len(block.labels)),
         right=float((block.sample_weight * (predictions == block.classes)).sum()),
         total=float(block.sample_weight.sum()),
-        largest_score=float(largest),
+        largest_score=largest,
         losses=algorithm.loss(margins, weights) * (weight or 1),
         weight=weight,
     )

@@ -15,6 +15,7 @@ from separatrix.common.schema import Integers
 from separatrix.learning.algorithms import ALGORITHMS
 from separatrix.learning.assessment import assess, seconds_to_assess
 from separatrix.learning.epochs.driver import CHUNK_STEPS, LOGGED_STEPS
+from separatrix.learning.exact.runs import ExactBoundary, exact_problem, rounded_run
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.hyperplanes import Hyperplanes
 from separatrix.learning.options import Options
@@ -69,6 +70,7 @@ def _weigh_and_scale(options: Options, scaling: Scaling | None, min_margin: floa
         copies = 4 if part.is_sparse and scaling.mean.any() else 1  # Centring may have to fill in sparse rows.
         reserve_per_thread("Standardising the rows", copies * part.nbytes)
         part = replace(part, X=scaling.apply(part.X), scaling=scaling)
+    min_margin += options.mistake_margin
     return replace(part, min_margin=min_margin) if min_margin else part
 
 
@@ -76,7 +78,7 @@ def _weigh_and_scale(options: Options, scaling: Scaling | None, min_margin: floa
 def fit(name: str, options: Options, given: TrainingSet, budget: Budget, scaling: Scaling | None = None) -> Fit:
     """Train on `given`, which is in the user's units. `scaling` is that of a run that is being resumed."""
     budget = replace(budget)
-    if not ALGORITHMS[name].summable:
+    if options.is_exact or not ALGORITHMS[name].summable:
         given = given.collect()
     reserve_per_thread("Training", _working_bytes(name, options, given))
     with budget.cancellable():
@@ -102,16 +104,20 @@ def _fit(name: str, options: Options, given: TrainingSet, budget: Budget, scalin
     # The model is assessed even if time runs out, so set time aside for that, up to 75% of what remains.
     budget.seconds -= min(seconds_to_assess(given, algorithm, options), 0.75 * max(0, budget.seconds_left))
     while True:
-        problem = as_the_rule_sees(given, options, scaling, min_margin)
+        problem = (
+            exact_problem(given, options) if options.is_exact else as_the_rule_sees(given, options, scaling, min_margin)
+        )
         options = options.resolve(problem)
         attempt = replace(budget)
         with attempt.cancellable():
             run = algorithm.train(problem, options, attempt)
         budget.progress = attempt.progress
+        exact = ExactBoundary(run.W, run.expansion) if options.is_exact else None
+        run = rounded_run(run) if exact else run
         model = run.expansion or Hyperplanes(scaling.to_user(run.W) if scaling else run.W)
         if not (np.isfinite(run.W).all() and np.isfinite(model.norms).all()):
             raise FloatingPointError
-        assessment = assess(given, model, algorithm, options, run.joint)
+        assessment = assess(given, exact or model, algorithm, options, run.joint)
         clean = np.broadcast_to(assessment.mistakes == 0, given.K)
         if all(ok for ok, stop in zip(clean, run.stops, strict=True) if stop == "separated"):
             break

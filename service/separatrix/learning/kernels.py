@@ -80,7 +80,8 @@ def gram_cache(X: Matrix, K: Kernel) -> Gram:
     n, d = X.shape
     slots = min(n, CACHE_BYTES // (8 * n)) + 1
     reserve_per_thread("Caching the Gram matrix", 8 * slots * n)
-    return Gram(formula_of(K), as_rows(X), np.empty((slots, n)), np.append(np.full(n, -1), 0), np.zeros(d + 1))
+    cached = np.empty((slots, n), X.dtype)
+    return Gram(formula_of(K), as_rows(X), cached, np.append(np.full(n, -1), 0), np.zeros(d + 1, X.dtype))
 
 
 @inline

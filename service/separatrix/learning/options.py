@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from separatrix.common.errors import Invalid, listed
 from separatrix.common.schema import Flag, Floats, Number, Omissible, Schema, Whole
+from separatrix.learning.exact.numbers import as_typed
 from separatrix.learning.problem import Problem, TrainingSet
 
 DEFAULT_VISITS = 10**8
@@ -37,6 +38,15 @@ class Options(Schema):
 
     The model shows `balanced` as the map that it came to.
     """
+
+    @property
+    def is_exact(self) -> bool:
+        return False
+
+    @property
+    def mistake_margin(self) -> float:
+        """Return the largest y·g(x) that is a mistake."""
+        return 0.0
 
     def resolve(self, problem: Any) -> Self:
         """Fill in the defaults that depend on the data."""
@@ -179,6 +189,43 @@ class OrderOptions(EpochOptions):
     order: Order = "cyclic"
 
 
+class ArithmeticOptions(EpochOptions):
+    """Options of the rules that can run in fractions. A default is not written, so that any release can read them."""
+
+    arithmetic: Annotated[Literal["float64", "exact"], Field(exclude_if=lambda value: value == "float64")] = "float64"
+    """`exact` takes decimals as typed and works in fractions, as a hand calculation does.
+
+    It is for small data. By default it runs as many epochs as take about a second, up to 1000.
+    """
+
+    @property
+    def is_exact(self) -> bool:
+        return self.arithmetic == "exact"
+
+    def inexact_choice(self) -> str | None:
+        """Return a choice among these options that leads to numbers other than the typed decimals, with its remedy."""
+        if self.standardize:
+            return "standardize, which takes square roots. Turn that off"
+        if self.class_weight == "balanced":
+            return 'class_weight "balanced", whose weights are rounded. Give each class its weight'
+        return None
+
+    @model_validator(mode="after")
+    def _check_can_be_exact(self) -> Self:
+        if self.is_exact and (choice := self.inexact_choice()):
+            raise ValueError(f'arithmetic "exact" cannot be used with {choice}, or use arithmetic "float64"')
+        return self
+
+
+class MarginOptions(ArithmeticOptions):
+    margin: Annotated[Number, Field(ge=0, exclude_if=lambda value: value == 0)] = 0.0
+    """A row is a mistake when y·g(x) ≤ margin."""
+
+    @property
+    def mistake_margin(self) -> float:
+        return self.margin
+
+
 class Start(Schema):
     weights: list[Number]
     bias: Number = 0.0
@@ -191,6 +238,10 @@ class StartOptions(EpochOptions):
     """Where every hyperplane starts. Random weights are uniform in [-1, 1)."""
 
     def start(self, problem: TrainingSet) -> Floats:
+        W = self._start(problem)
+        return as_typed(W) if self.is_exact else W
+
+    def _start(self, problem: TrainingSet) -> Floats:
         shape = (problem.K, problem.d + 1)
         if problem.resume:
             return problem.resume["w"].copy()
@@ -214,6 +265,11 @@ class PrimalOptions(StartOptions, OrderOptions):
     learning_rate: Rate = 1.0
 
 
-class BatchOptions(StartOptions):
+class BatchOptions(MarginOptions, StartOptions):
     learning_rate: Annotated[Number, Field(gt=0)] = 1.0
     schedule: Schedule = "constant"
+
+    def inexact_choice(self) -> str | None:
+        if self.schedule == "inverse_sqrt":
+            return 'the schedule "inverse_sqrt", which takes square roots. Choose "constant" or "inverse"'
+        return super().inexact_choice()

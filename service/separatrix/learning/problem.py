@@ -1,5 +1,6 @@
 """What an algorithm is given to learn from, and what counts as a mistake."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, reduce
@@ -14,7 +15,9 @@ from separatrix.common.interruption import poll
 from separatrix.common.packing import Arrays
 from separatrix.common.schema import Floats, Integers, Matrix
 from separatrix.jit import inline
+from separatrix.jit.interpreting import SLOWDOWN
 from separatrix.learning.compiled.rows import BLOCK_CELLS, Rows, as_rows, band, blocks, estimated_score, score
+from separatrix.learning.exact.numbers import is_exact
 from separatrix.learning.parallel import CORES, in_parallel
 from separatrix.learning.scaling import Moments, Role, Scaling, moments
 from separatrix.learning.solvers.bounds import Bound
@@ -125,7 +128,7 @@ class Problem(Dimensions):
     bounds: Sequence[Bound] = ()  # They keep a logistic model monotone in some columns.
     prior_of: PriorSource | None = None  # Terms such as curves give logistic regression their own prior.
     scaling: Scaling | None = None  # The scaling that was applied, if X has been standardised.
-    min_margin: float = 0.0  # Margins up to this are mistakes. `fit` raises it only to guard against rounding.
+    min_margin: float = 0.0  # Margins up to this are mistakes: the option `margin`, plus a guard against rounding.
     resume: Arrays | None = None  # The `state` of an earlier run, from which training resumes.
     first_checkpoint: bool = True  # If false, the trace omits its first checkpoint, which the caller has stored.
 
@@ -177,6 +180,15 @@ class Problem(Dimensions):
     @property
     def is_sparse(self) -> bool:
         return not isinstance(self.X, np.ndarray)
+
+    @property
+    def is_exact(self) -> bool:
+        """Return whether the rows and their weights are exact numbers, on which the rules are interpreted."""
+        return is_exact(self.sample_weight)
+
+    @property
+    def slowdown(self) -> int:
+        return SLOWDOWN if self.is_exact else 1
 
     @property
     def class_totals(self) -> Floats:
@@ -262,6 +274,8 @@ class Problem(Dimensions):
         `score` and `quick_score` each err by at most (d + 1)·ε/2·Σ|wⱼ·xⱼ|, and Σ|wⱼ·xⱼ| ≤ ‖w‖₁·peak. The last
         term covers underflow. If the sums could overflow, the bound is infinite and `quick_score` is never trusted.
         """
+        if self.is_exact:
+            return self.data._replace(error_bound=0.0)
         with np.errstate(over="ignore"):
             length = np.abs(W).sum(axis=1).max() + growth * (self.d + 1) * self.peak
             return self.data._replace(error_bound=float(4 * length * self.peak * ((self.d + 2) * 2.0**-53) + 1e-300))
@@ -275,7 +289,7 @@ def sign(data: Data, i: int, k: int) -> float:
 @inline
 def finite(value: float) -> float:
     # NaN <= 0 is false, so without this an overflow would pass for a clean epoch.
-    if not np.isfinite(value):
+    if not math.isfinite(value):
         raise FloatingPointError
     return value
 
@@ -288,7 +302,10 @@ def checked(data: Data, score: float) -> float:
 
 @inline
 def g(data: Data, i: int, w: Floats) -> float:
-    """Return w·xᵢ + b with the same sign as `score`, which is computed only if its estimate is near zero."""
+    """Return w·xᵢ + b with the same sign as `score`, which is computed only if its estimate is near zero.
+
+    A score within `min_margin` of zero is returned as zero. So y·g ≤ 0 is also the margin perceptron's test.
+    """
     estimate = estimated_score(data.X, i, w)
     if abs(estimate) > data.min_margin + data.error_bound:
         return estimate

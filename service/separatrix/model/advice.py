@@ -34,7 +34,7 @@ def advise(fit: Fit, preprocessor: Preprocessor, earlier: list[Notice]) -> list[
         return [*warnings, Notice(code="untrained", message="max_epochs is 0, so the model is untrained.")]
     if fit.stop in _WHY and (algorithm.converges or fit.stop not in ("cycle", "max_epochs")):
         message = _WHY[fit.stop]
-        if fit.stop != "cycle" and not fit.options.standardize:
+        if fit.stop != "cycle" and not (fit.options.standardize or fit.options.is_exact):
             message += " Standardising often converges far sooner: set options.standardize to true."
         if algorithm.separates:
             message += (

@@ -59,6 +59,12 @@ def check_online(model: Model) -> None:
     if not model.algorithm.online:
         online = listed(name for name, algorithm in ALGORITHMS.items() if algorithm.online)
         raise Invalid("not_online", f"{model.snapshot.algorithm} cannot go on with new rows. These can: {online}.")
+    if model.snapshot.options.is_exact:
+        raise Invalid(
+            "not_online",
+            "An exact model cannot go on with new rows, since it keeps its weights as floats. "
+            'Train it again on all the rows, or with options.arithmetic "float64".',
+        )
 
 
 def add_features(

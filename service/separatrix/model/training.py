@@ -29,6 +29,7 @@ from separatrix.learning.run import Budget, BudgetExhausted
 from separatrix.limits import Limits
 from separatrix.model.advice import NO_TIME_TO_CHOOSE, TOO_FEW_ROWS
 from separatrix.model.auto import MOST_PAIRS, choose
+from separatrix.model.exact_limit import within_exact_limit
 from separatrix.model.measurement import gets_errors
 from separatrix.model.results import snapshot_of, with_threshold
 from separatrix.model.snapshot import Snapshot
@@ -102,6 +103,7 @@ def train(
         check_threshold_applies(algorithm, len(data.preprocessor.classes))
     if isinstance(threshold, ThresholdGoal) and positive_label is None:
         check_positive_is_evident(data.preprocessor, data.problem.class_totals)
+    options = within_exact_limit(options, data.problem, data.limits)
     budget = Budget(data.limits.max_fit_seconds, data.limits.max_trace_bytes, report)
     validates = isinstance(options, AutoOptions) or cross_validate or isinstance(threshold, ThresholdGoal)
     folds = _folds_for(data, tables, options, validates, group_column, heeds_time)

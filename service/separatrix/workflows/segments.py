@@ -20,6 +20,8 @@ from separatrix.common.schema import Floats, Integers, Omissible, Schema
 from separatrix.datasets.dataset import EncodedDataset, PartitionSizes
 from separatrix.features.growth import Growth, widened
 from separatrix.features.preprocessor import Examples
+from separatrix.learning.exact.numbers import as_typed
+from separatrix.learning.exact.runs import exact_problem, rounded_step
 from separatrix.learning.fit import as_the_rule_sees
 from separatrix.learning.problem import TrainingSet
 from separatrix.learning.trace.chunks import Chunk, Step
@@ -121,17 +123,26 @@ class Segment:
             self.own_data.problem, settings.options, self.features.start.scaling, settings.min_margin
         )
 
+    @cached_property
+    def _exact_problem(self) -> TrainingSet:
+        return exact_problem(self.own_data.problem, self.settings.options)
+
     def replay(self, chunk: Chunk, k: int, skip: int) -> Iterator[tuple[int, ShownStep]]:
         """Yield the epoch and the step of each update in a chunk, after the first `skip`."""
         log = chunk.open()
         if self.difference:
             log = with_start(log, self.features.start, self.difference, k)
-        steps = self.model.algorithm.replay(self.problem, self.settings.options, k, log, skip)
+        options = self.settings.options
+        steps = self.model.algorithm.replay(
+            self._exact_problem if options.is_exact else self.problem, options, k, log, skip
+        )
+        steps = map(rounded_step, steps) if options.is_exact else steps
         return zip(map(int, log["epochs"][skip:]), map(self.features.shown, steps), strict=False)
 
     @property
     def nbytes(self) -> int:
         copies = 1 + bool(self.model.scaling) + (not self.features.are_all)
+        copies += 16 * self.settings.options.is_exact
         return self.own_data.nbytes * copies + self.model.nbytes * (1 if self.model.version == 1 else 2)
 
 
@@ -230,7 +241,8 @@ def initial_step(service: Service, model: StoredModel, k: int) -> ShownStep:
     record = _record(service, model, None)
     start, _ = start_of(service, model, record.version)
     W = unpack(record.initial)["initial"] if record.initial else start.state["w"]
-    return VersionFeatures(model, start).shown(Step(W[k]))
+    step = rounded_step(Step(as_typed(W[k]))) if model.snapshot.options.is_exact else Step(W[k])
+    return VersionFeatures(model, start).shown(step)
 
 
 def check_has_trace(service: Service, model: StoredModel) -> None:

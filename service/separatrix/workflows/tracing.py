@@ -10,8 +10,10 @@ from typing_extensions import TypedDict
 
 from separatrix.common.errors import Invalid
 from separatrix.common.schema import Floats, Integers, Label, Schema, Vector
+from separatrix.jit.interpreting import SLOWDOWN
 from separatrix.learning.assessment import assess
 from separatrix.learning.compiled.rows import dense
+from separatrix.learning.exact.runs import ExactBoundary
 from separatrix.learning.expansion import Boundary
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.trace.chunks import read_counts
@@ -150,7 +152,8 @@ def _within_budget(
         width = len(step.w) - 1
         numbers += 3 * width + 16 + len(step.rows) + (0 if step.alpha is None else problem.n)
         passes = metrics * (step.expansion.support.shape[0] if step.expansion else 1)
-        work += problem.n * problem.row_cost * (passes + (len(step.rows) > 1 or step.alpha is not None))
+        slowdown = SLOWDOWN // 5 if step.exact else 1  # An exact page may take a few times as long.
+        work += slowdown * problem.n * problem.row_cost * (passes + (len(step.rows) > 1 or step.alpha is not None))
         if numbers >= PAGE_NUMBERS or work >= PAGE_WORK:
             return
 
@@ -175,15 +178,13 @@ def _step(update: Update, k: int, space: Space, metrics: bool, before: ShownStep
         shown["x"] = dense(model.scaling.apply(example.X) if model.scaling and space == "training" else example.X)[0]
         shown["y"] = 1 if example.classes[0] == model.preprocessor.positive_classes[k] else -1
         if before:
-            shown["margin"] = shown["y"] * float(boundary_of(model, before).scores(example.X)[0, 0]) + 0.0
+            shown["margin"] = shown["y"] * float(_scorer(model, before).scores(example.X)[0, 0]) + 0.0
     if step.alpha is not None:
         shown["alpha"] = step.alpha
     if kept is not None:
         shown["kept"] = _weights(model, kept)
     if metrics:
-        assessment = assess(
-            segment.data.problem, boundary_of(model, step), model.algorithm, segment.settings.options, k=k
-        )
+        assessment = assess(segment.data.problem, _scorer(model, step), model.algorithm, segment.settings.options, k=k)
         shown["loss"] = assessment.loss
         shown["mistakes"] = int(assessment.mistakes[0])
     return shown
@@ -191,6 +192,11 @@ def _step(update: Update, k: int, space: Space, metrics: bool, before: ShownStep
 
 def boundary_of(model: StoredModel, step: ShownStep) -> Boundary:
     return step.expansion or EarlierHyperplanes(step.user_w[None], step.vocabulary_sizes)
+
+
+def _scorer(model: StoredModel, step: ShownStep) -> Boundary | ExactBoundary:
+    """Return a step's boundary in the arithmetic of its run."""
+    return ExactBoundary(step.exact.w[None], step.exact.expansion) if step.exact else boundary_of(model, step)
 
 
 def _weights(model: StoredModel, w: Floats) -> Weights:

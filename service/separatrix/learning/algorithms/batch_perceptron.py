@@ -11,6 +11,7 @@ from functools import partial
 
 from separatrix.common.schema import Floats
 from separatrix.jit import compiled, inline
+from separatrix.jit.interpreting import suited_to
 from separatrix.learning.compiled.rows import add_to_weights
 from separatrix.learning.epochs import full_batch
 from separatrix.learning.options import BatchOptions
@@ -40,7 +41,7 @@ def _run_epochs(block: full_batch.Block, state: full_batch.BatchState) -> None:
 
 def _rule(block: full_batch.Block, state: full_batch.BatchState) -> None:
     """Wrap `_run_epochs` in a plain function, which pickles by name. A cluster worker would recompile the original."""
-    _run_epochs(block, state)
+    suited_to(state.W, _run_epochs)(block, state)
 
 
 ALGORITHM = Algorithm(

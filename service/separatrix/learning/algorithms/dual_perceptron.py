@@ -17,12 +17,13 @@ import numpy as np
 from separatrix.common.packing import Arrays
 from separatrix.common.schema import Floats
 from separatrix.jit import compiled, inline
+from separatrix.jit.interpreting import suited_to
 from separatrix.learning.compiled.rows import add_rows
 from separatrix.learning.epochs import loops
 from separatrix.learning.epochs.driver import EpochDriver
 from separatrix.learning.expansion import Expansion, seconds_per_product
 from separatrix.learning.kernels import Gram, Kernel, Linear, Rbf, add_gram_row, gram_cache
-from separatrix.learning.options import OrderOptions, Rate
+from separatrix.learning.options import ArithmeticOptions, OrderOptions, Rate
 from separatrix.learning.problem import Data, Problem, checked
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.trace.chunks import Step
@@ -59,9 +60,14 @@ def _run_epochs(data: Data, dual: Dual, state: loops.EpochState) -> None:
     loops.run_epochs(learn, _end_epoch, data, dual, state)
 
 
-class DualOptions(OrderOptions):
+class DualOptions(ArithmeticOptions, OrderOptions):
     learning_rate: Rate = 1.0
     kernel: Kernel = Linear()
+
+    def inexact_choice(self) -> str | None:
+        if isinstance(self.kernel, Rbf):
+            return "the rbf kernel, whose values are not fractions. Choose a polynomial kernel"
+        return super().inexact_choice()
 
     def resolve(self, problem: Problem) -> Self:
         options = super().resolve(problem)
@@ -72,7 +78,7 @@ class DualOptions(OrderOptions):
 
 
 def train(problem: Problem, options: DualOptions, budget: Budget) -> Run:
-    A, sums = np.zeros((2, problem.K, problem.n + 1))
+    A, sums = np.zeros((2, problem.K, problem.n + 1), problem.X.dtype)
     dual = Dual(A, sums, gram_cache(problem.X, options.kernel))
     data = problem.data._replace(X=np.empty((problem.n, 0)))  # A visit reads no features, so none are prefetched.
     cycles_in = sums if isinstance(options.kernel, Linear) else None
@@ -81,9 +87,9 @@ def train(problem: Problem, options: DualOptions, budget: Budget) -> Run:
         problem, options, options.learning_rate, budget, {"a": A}, cycles_in=cycles_in, update_cost=cost
     )
     seconds = budget.seconds
-    pace = seconds_per_product(problem, options.kernel)
+    pace = 0.0 if problem.is_exact else seconds_per_product(problem, options.kernel)
     for state in driver:
-        _run_epochs(data, dual, state)
+        suited_to(A, _run_epochs)(data, dual, state)
         if pace:  # Leave time for assessment, which evaluates the kernel of each support row with all rows and support.
             support = np.count_nonzero(A.any(axis=0))
             budget.seconds = seconds - pace * support * (problem.n + support)
@@ -94,12 +100,12 @@ def train(problem: Problem, options: DualOptions, budget: Budget) -> Run:
 def _model(problem: Problem, K: Kernel, A: Floats, planes: Iterable[int]) -> tuple[Floats, Expansion | None]:
     """Return the weights w = Σ αⱼ·yⱼ·xⱼ for the linear kernel, or only the biases and an Expansion for any other."""
     support = np.flatnonzero(A[:, :-1].any(axis=0))
-    W = np.zeros((len(A), problem.d + 1))
+    W = np.zeros((len(A), problem.d + 1), A.dtype)
     C = A.take(np.append(support, -1), axis=1)
     C[:, :-1] *= [problem.signs_of(support, k) for k in planes]
     if isinstance(K, Linear):
         for w, c in zip(W, C, strict=True):
-            add_rows(problem.data.X, support, c, w)
+            suited_to(A, add_rows)(problem.data.X, support, c, w)
     W[:, -1] = A[:, -1]
     return W, None if isinstance(K, Linear) else Expansion(K, problem.X[support], C, problem.scaling)
 

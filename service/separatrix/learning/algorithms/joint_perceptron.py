@@ -10,6 +10,7 @@ import numpy as np
 
 from separatrix.common.schema import Floats
 from separatrix.jit import compiled, inline
+from separatrix.jit.interpreting import suited_to
 from separatrix.learning.compiled.rows import add, quick_score, score
 from separatrix.learning.epochs import loops
 from separatrix.learning.epochs.driver import EpochDriver
@@ -59,5 +60,5 @@ def train(problem: Problem, options: PrimalOptions, budget: Budget) -> Run:
     W = initial.copy()
     driver = EpochDriver(problem, options, options.learning_rate, budget, {"w": W}, cycles_in=W)
     for state in driver:
-        _run_epochs(driver.data(W), W, state)
+        suited_to(W, _run_epochs)(driver.data(W), W, state)
     return driver.result(initial, W, joint=True, steps_per_update=2)

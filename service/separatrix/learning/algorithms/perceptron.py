@@ -8,14 +8,17 @@ This is example 2.1 of Li Hang's Statistical Learning Methods, which ends at w =
 >>> run = train(problem, PerceptronOptions(max_epochs=10), Budget())
 >>> run.W.tolist(), run.updates, run.stops
 ([[1.0, 1.0, -3.0]], 7, ['separated'])
+
+With a `margin`, the test is y·g(x) ≤ margin, since `g` returns any score within the margin as zero.
 """
 
 from separatrix.common.schema import Floats
 from separatrix.jit import compiled, inline
+from separatrix.jit.interpreting import suited_to
 from separatrix.learning.algorithms import joint_perceptron
 from separatrix.learning.compiled.rows import add_to_weights
 from separatrix.learning.epochs import loops, one_vs_rest
-from separatrix.learning.options import Multiclass, PrimalOptions
+from separatrix.learning.options import MarginOptions, Multiclass, PrimalOptions
 from separatrix.learning.problem import Data, Problem, g
 from separatrix.learning.run import Algorithm, Budget, Run
 from separatrix.learning.trace.update_log import replay
@@ -38,14 +41,14 @@ def _run_epochs(data: Data, W: Floats, state: loops.EpochState) -> None:
     loops.run_epochs(learn, loops.stop_if_clean, data, W, state)
 
 
-class PerceptronOptions(PrimalOptions):
+class PerceptronOptions(MarginOptions, PrimalOptions):
     multiclass: Multiclass = "one_vs_rest"
 
 
 def train(problem: Problem, options: PerceptronOptions, budget: Budget) -> Run:
     if options.multiclass == "joint" and problem.K > 1:
         return joint_perceptron.train(problem, options, budget)
-    return one_vs_rest.train(_run_epochs, problem, options, budget)
+    return one_vs_rest.train(suited_to(problem.X, _run_epochs), problem, options, budget)
 
 
 ALGORITHM = Algorithm(

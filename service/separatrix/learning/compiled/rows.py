@@ -93,6 +93,7 @@ def _by_layout(for_dense: F, for_csr: F, for_with_gram: F | None = None, **optio
         layouts: dict[object, F | None] = {Csr: for_csr, WithGram: for_with_gram}
         return layouts.get(getattr(arguments[0], "instance_class", None), for_dense)
 
+    operation.py_func = for_dense  # type: ignore[attr-defined]  # Interpreted code calls this.
     overload(operation, jit_options={"forceinline": True, **OPTIONS, **options}, strict=False)(choose)
     return cast(F, operation)
 
@@ -202,6 +203,7 @@ add_to_weights = _by_layout(_dense_add, _csr_add, _with_gram_add)
 squared_gap = _by_layout(_dense_gap, _csr_gap)
 # Start loading a row that is needed soon. A misclassified row is a mispredicted branch, which stalls read-ahead.
 prefetch = _by_layout(_dense_prefetch, _csr_prefetch, _no_prefetch)
+prefetch.py_func = _no_prefetch  # type: ignore[attr-defined]
 
 
 def _dot(x: Floats, y: Floats) -> float:

@@ -18,6 +18,10 @@ class ScoreCache:
     def __init__(self, problem: Problem, W: Floats, epochs: int) -> None:
         n, d = problem.X.shape
         self.problem = problem
+        self.rows: WithGram | None = None
+        if problem.is_exact:  # Exact scores need no estimates.
+            self.W = self.extended = W.copy()
+            return
         is_cached = not problem.is_sparse and n <= min(8 * d, 1024, epochs) and problem.peak < 1e100
         self.rows = WithGram(problem.X, problem.X @ problem.X.T) if is_cached else None
         self.extended = aligned((len(W), d + 1 + (n if is_cached else 0 if problem.is_sparse else -(d + 1) % 8)))

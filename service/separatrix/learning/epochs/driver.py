@@ -70,9 +70,12 @@ class EpochDriver:
             max_epochs=options.epochs,
             shuffled=shuffled,
             block_rows=1 + min(CACHED_CELLS // problem.row_cost, WORK_PER_CALL // (1 + K * update_cost)),
-            visit_cost=K * problem.row_cost,
-            update_cost=update_cost,
+            visit_cost=K * problem.row_cost * problem.slowdown,
+            update_cost=update_cost * problem.slowdown,
         )
+        if problem.is_exact:  # Interpreted code can read fields as attributes only from records.
+            clock, status = (each.view((np.record, each.dtype)) for each in (self.state.clock, self.state.status))
+            self.state = self.state._replace(clock=clock, status=status)
         self.starts = [self._checkpoint(k) if problem.first_checkpoint else {} for k in range(K)]
         self.log = UpdateLog(K, problem.n, earlier_epochs, budget)
         self.interruption: Stop | None = None

@@ -7,7 +7,7 @@ differently, and if that moved one row across the boundary, every later update w
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,11 @@ from separatrix.common.interruption import poll
 from separatrix.common.packing import Arrays
 from separatrix.common.schema import Flags, Floats, Integers
 from separatrix.jit import compiled, inline
+from separatrix.jit.interpreting import suited_to
 from separatrix.learning.compiled.rows import WORK_PER_CALL
 from separatrix.learning.epochs.cycles import has_returned
 from separatrix.learning.epochs.schedules import DECAY, rate_at
+from separatrix.learning.exact.numbers import typed
 from separatrix.learning.options import BatchOptions
 from separatrix.learning.problem import Data, Problem, TrainingSet, sign
 from separatrix.learning.run import Budget, BudgetExhausted, Run, Stop
@@ -33,7 +35,7 @@ class BatchState(NamedTuple):
     updates: Integers  # (K,) These count the updates. A count below `epochs` means that an epoch had no mistake.
     cycled: Flags  # (K,)
     landmarks: Floats  # The saved states for cycle detection. The array is empty if the rate changes between epochs.
-    rate: float
+    rate: Any  # This is a float, or an exact number in an exact run.
     decay: float
 
 
@@ -87,7 +89,7 @@ def train(rule: RunEpochs, problem: TrainingSet, options: BatchOptions, budget: 
     state = _start(initial, problem.positive_classes, options, 0, finds_cycles=options.schedule == "constant")
     traces: list[list[Chunk]] = [[] for _ in initial]
     interruption: Stop | None = None
-    while _should_go_on(state, options.epochs) and not interruption:
+    while suited_to(initial, _should_go_on)(state, options.epochs) and not interruption:
         # Each pass is one chunk of the trace. It holds only the starting weights, from which replay recomputes it.
         before = state
         epoch = int(state.epochs[0])
@@ -116,24 +118,24 @@ def replay(
     problem = problem.persist()
     before = int(log["epochs"][0]) - 1
     state = _start(log["w"][None], problem.positive_classes[k : k + 1], options, before, finds_cycles=False)
-    while _should_go_on(state, before + skip):
+    while suited_to(state.W, _should_go_on)(state, before + skip):
         state, _ = _one_pass(rule, problem, state, before + skip)
     for epoch in log["epochs"][skip:].tolist():
         state, rows = _one_pass(rule, problem, state, epoch, lists_mistakes=True)
-        yield Step(state.W[0], rows, rate_at(state.rate, state.decay, epoch))
+        yield Step(state.W[0], rows, suited_to(state.W, rate_at)(state.rate, state.decay, epoch))
 
 
 def _start(W: Floats, positive_classes: Integers, options: BatchOptions, epochs: int, finds_cycles: bool) -> BatchState:
     return BatchState(
         W.copy(),
         positive_classes.copy(),
-        sums=np.zeros(W.shape),
+        sums=np.zeros(W.shape, W.dtype),
         erred=np.zeros(len(W), np.bool_),
         epochs=np.array([epochs]),
         updates=np.full(len(W), epochs),
         cycled=np.zeros(len(W), np.bool_),
         landmarks=W.copy() if finds_cycles else np.empty((0, 0)),
-        rate=float(options.learning_rate),
+        rate=typed(options.learning_rate) if options.is_exact else float(options.learning_rate),
         decay=DECAY[options.schedule],
     )
 
@@ -165,9 +167,9 @@ def _visit_partition(
         rows = slice(start, min(start + height, part.n))
         block = part if height >= part.n else part.band(rows)
         # A block that holds all n rows is repeated for as many epochs as one call has time for.
-        work = 4 * len(state.W) * (n * part.row_cost + part.d)
+        work = 4 * len(state.W) * (n * part.row_cost + part.d) * part.slowdown
         repeats = min(WORK_PER_CALL // work, until - epoch - 1) if block.n == n else 0
-        growth = repeats * state.rate * float(block.sample_weight.sum())
+        growth = repeats * float(state.rate) * float(block.sample_weight.sum())
         data = block.data_for(state.W, growth)._replace(positive_classes=state.positive_classes)
         wrong = np.empty((len(state.W), block.n), np.bool_)
         rule(Block(data, wrong, first_row + rows.stop == n, epoch + 1 + repeats), state)

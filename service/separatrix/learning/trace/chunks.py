@@ -10,6 +10,7 @@ import numpy as np
 
 from separatrix.common.packing import Arrays, narrowed, pack, unpack
 from separatrix.common.schema import Floats, Integers
+from separatrix.learning.exact.numbers import read, written
 from separatrix.learning.expansion import Expansion
 
 
@@ -26,12 +27,13 @@ class Chunk:
     @classmethod
     def of(cls, first_epoch: int, counts: Integers, log: Arrays) -> "Chunk":
         last_epoch = first_epoch + len(counts) - 1
+        log = {name: written(array) for name, array in log.items()}
         return cls(int(counts.sum()), first_epoch, last_epoch, pack({"counts": narrowed(counts)}), pack(log))
 
     def open(self) -> Arrays:
         """Return the log, with the epoch of each update as `epochs`."""
         epochs = np.repeat(np.arange(self.first_epoch, self.last_epoch + 1), read_counts(self.counts))
-        return unpack(self.log) | {"epochs": epochs}
+        return {name: read(array) for name, array in unpack(self.log).items()} | {"epochs": epochs}
 
 
 def read_counts(counts: bytes) -> Integers:
@@ -48,3 +50,4 @@ class Step:
     alpha: Floats | None = None
     kept: Floats | None = None  # The model if training ended here, where that differs from `w`.
     expansion: Expansion | None = None  # A nonlinear kernel sets this. Only the bias in `w` then means anything.
+    exact: "Step | None" = None  # In an exact run, this is the step before it was rounded.

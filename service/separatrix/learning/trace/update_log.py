@@ -9,6 +9,7 @@ import numpy as np
 from separatrix.common.packing import Arrays, narrowed
 from separatrix.common.schema import Integers
 from separatrix.jit import compiled
+from separatrix.jit.interpreting import suited_to
 from separatrix.learning.compiled.rows import add_rows
 from separatrix.learning.options import PrimalOptions
 from separatrix.learning.parallel import in_background
@@ -66,7 +67,8 @@ def replay(problem: Problem, options: PrimalOptions, k: int, log: Arrays, skip: 
     rows = logged_rows(log, problem.n)
     factors = options.learning_rate * problem.signs_of(rows, k) * problem.sample_weight[rows]
     w = log["w"].copy()
-    add_rows(problem.data.X, rows[:skip], factors[:skip], w)
+    add = suited_to(w, add_rows)
+    add(problem.data.X, rows[:skip], factors[:skip], w)
     for at in range(skip, len(rows)):
-        add_rows(problem.data.X, rows[at : at + 1], factors[at : at + 1], w)
+        add(problem.data.X, rows[at : at + 1], factors[at : at + 1], w)
         yield Step(w.copy(), rows[at : at + 1], options.learning_rate)
