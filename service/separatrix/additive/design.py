@@ -162,25 +162,24 @@ class Design:
         words = sum(len(bags.words) for bags in cells.bags) if self.is_sparse else 0
         return int(cells.values.shape[0] * self.values_per_row + words)
 
-    def expand(self, cells: Cells) -> tuple[Matrix, bool]:
-        """Return the features, and whether any cell was empty or unknown."""
+    def expand(self, cells: Cells) -> Matrix:
+        """Return the features."""
         if self.is_identity:
             return self._filled(cells.values)
         reserve("Making the features", matrix_bytes(self.most_values(cells), self.is_sparse))
         values, bags = self._weighed(cells)
         n = len(values)
         given = (*self.layout, values, *bags, *self._scratch())
-        has_gaps = positions.has_gaps(values, self.is_category)
         if not self.is_sparse:
             X = np.zeros((n, self.width))
             positions.expand(*given, X, _NO_INDICES, _NO_INDICES, _NO_VALUES, _NO_ROWS, _NO_ROWS)
-            return X, has_gaps
+            return X
         most = n * self.values_per_row + len(bags.words)
         starts = np.zeros(n + 1, np.int32)
         indices = np.empty(most, np.int32)
         data = np.empty(most)
         positions.expand(*given, _NO_ROWS, starts, indices, data, _NO_ROWS, _NO_ROWS)
-        return csr(starts, indices[: starts[-1]], data[: starts[-1]], self.width), has_gaps
+        return csr(starts, indices[: starts[-1]], data[: starts[-1]], self.width)
 
     def score(self, cells: Cells, W: Floats, scores: Floats) -> None:
         """Fill `scores` with exactly those of the expanded rows under the hyperplanes W, without expanding them."""
@@ -200,14 +199,14 @@ class Design:
         count = len(self.layout.axes)
         return np.empty(count, np.int64), np.empty((count, 2))
 
-    def _filled(self, X: Matrix) -> tuple[Matrix, bool]:
+    def _filled(self, X: Matrix) -> Matrix:
         is_dense = isinstance(X, np.ndarray)
         is_empty = np.isnan(X if is_dense else X.data)
         if not is_empty.any():
-            return X, False
+            return X
         if is_dense:
-            return np.where(is_empty, self.fills, X), True
-        return csr(X.indptr, X.indices, np.where(is_empty, self.fills[X.indices], X.data), self.width), True
+            return np.where(is_empty, self.fills, X)
+        return csr(X.indptr, X.indices, np.where(is_empty, self.fills[X.indices], X.data), self.width)
 
     def components(self, moments: Moments, standardizes: bool) -> tuple[Basis, list[Component]]:
         """Stack the terms' priors. With `standardizes`, a line's slope is per standard deviation of its column."""

@@ -73,7 +73,7 @@ class EffectTables:
         return replace(self.source, given=[*(each.term for each in self.tables), *empties])
 
     def features(self, cells: Cells) -> Csr:
-        return as_csr(self.design.expand(cells)[0])
+        return as_csr(self.design.expand(cells))
 
     def effects(self, features: Csr, planes: Integers) -> Floats:
         """Return each table's effect on each row, under the hyperplane that `planes` names for that row."""

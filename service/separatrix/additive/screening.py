@@ -44,7 +44,7 @@ class Contrasts:
     @classmethod
     def of(cls, placement: Placement, K: int) -> Self:
         design = replace(placement.plain, given=[Term.of(side) for side in placement.sides.values()])
-        X, _ = design.expand(placement.cells)
+        X = design.expand(placement.cells)
         means = placement.weights @ X / placement.weights.sum()
         blocks = []
         for term, span in zip(design.terms, design.spans, strict=True):

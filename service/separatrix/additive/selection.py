@@ -44,9 +44,7 @@ class TrainingRows:
     def stacked(self, design: Design) -> tuple[Problem, Basis, list[Component]]:
         """Return the rows under a design, and the directions of its prior."""
         cells = self.placement.cells
-        problem = replace(
-            self.labels, X=design.expand(cells)[0], roles=np.zeros(design.width, int), bounds=design.bounds
-        )
+        problem = replace(self.labels, X=design.expand(cells), roles=np.zeros(design.width, int), bounds=design.bounds)
         if design.is_identity and (design.width > MOST_NUMBERS or problem.is_sparse):
             deviations = np.sqrt(problem.moments.variance) if self.standardizes else np.ones(design.width)
             return problem, Basis.of([1 / np.where(deviations, deviations, 1)]), [Component("line", "", design.width)]
@@ -120,7 +118,7 @@ class Selection:
         return replace(self, design=replace(self.design, given=given))
 
     def scores(self, cells: Cells) -> Floats:
-        return scores_of(self.design.expand(cells)[0], self.fit.W)
+        return scores_of(self.design.expand(cells), self.fit.W)
 
     @property
     def pairs(self) -> list[list[str]]:

@@ -41,7 +41,7 @@ class Encoded:
     @property
     def X(self) -> Matrix:
         """Return the matrix of features. It is made anew each time."""
-        return self.design.expand(self.cells)[0] if self.design else self.values
+        return self.design.expand(self.cells) if self.design else self.values
 
     def band(self, rows: slice) -> Self:
         """Return a view of some rows, for their features or their scores."""

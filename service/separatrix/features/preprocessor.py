@@ -37,7 +37,7 @@ class Examples:
 
     @cached_property
     def X(self) -> Matrix:
-        return self.features.expand(self.cells)[0] if isinstance(self.features, Design) else self.features
+        return self.features.expand(self.cells) if isinstance(self.features, Design) else self.features
 
     def at(self, positions: Integers) -> "Examples":
         cells = self.cells.at(positions)

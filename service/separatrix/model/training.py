@@ -235,7 +235,7 @@ class _FoldModel:
     boundary: Boundary
 
     def scores(self, cells: Cells) -> Floats:
-        return self.boundary.scores(self.design.expand(cells)[0])
+        return self.boundary.scores(self.design.expand(cells))
 
 
 def _score_folds(

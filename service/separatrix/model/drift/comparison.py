@@ -124,7 +124,7 @@ def _shifts(model: Model, encoded: Encoded, weights: Floats) -> Floats:
     for start in range(0, len(weights), _BLOCK_ROWS):
         poll()
         rows = slice(start, start + _BLOCK_ROWS)
-        means += weights[rows] @ tables.design.expand(encoded.band(rows).cells)[0]
+        means += weights[rows] @ tables.design.expand(encoded.band(rows).cells)
     return np.asarray(tables.mean_effects(means) @ tables.column_shares)
 
 

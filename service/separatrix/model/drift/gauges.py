@@ -138,7 +138,7 @@ class Gauges:
 
     def _features(self, axis: AnyAxis, fill: float, cells: Floats) -> Floats:
         reader = self.preprocessor.feature_map.reader_of[axis.column]
-        X, _ = Design({axis.column: reader}, np.array([fill]), [Term.of(axis)]).expand(Cells(cells[:, None].copy()))
+        X = Design({axis.column: reader}, np.array([fill]), [Term.of(axis)]).expand(Cells(cells[:, None].copy()))
         return X if isinstance(X, np.ndarray) else np.asarray(X.toarray())
 
     def _scaled(self, values: Floats) -> Floats:
