@@ -32,7 +32,7 @@ def column(api, model):
         "%a %b %e %H:%M:%S EET %Y",
         "%a %b %d %H:%M:%S %z %Y",
         "%a, %d %b %Y %H:%M:%S %z",
-        "%Y-%m-%d_%H-%M-%S",
+        "%Y-%m-%d_%H-%M-%S%z",
         "%d/%b/%Y:%H:%M:%S %z",
         "%B %d, %Y at %I:%M:%S\u202f%p UTC+2",
         "%d-%b-%y %I.%M.%S.000000 %p +02:00",

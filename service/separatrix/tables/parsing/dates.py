@@ -64,7 +64,7 @@ _SHAPES = [
     *(f"{_WEEKDAY}{day}{_TIME}" for day in _DATES),
     rf"{_WEEKDAY}{_NAME} +{_DAY},? {_CLOCK}{_ZONE} (?<year>\d{{4}})",
     rf"{_RECENT}(?<month>\d\d)(?<day>\d\d)[t_ ](?<hour>[01]\d|2[0-3]):?(?<minute>[0-5]\d):?{_SECOND}{_ZONE}",
-    rf"{_DATES[0]}[-_](?<hour>[01]\d|2[0-3])[-.](?<minute>[0-5]\d)[-.]{_SECOND}",  # As in file names, and in Db2.
+    rf"{_DATES[0]}[-_](?<hour>[01]\d|2[0-3])[-.](?<minute>[0-5]\d)[-.]{_SECOND}{_ZONE}",  # As in a file's name.
     *_WHOLE_MONTHS,
 ]
 # In polars, \d takes the digits of any script.
