@@ -1,4 +1,4 @@
-"""What holds for every algorithm. The two laws that hold more loosely for some of them say why."""
+"""What holds for every algorithm. The laws that hold more loosely for some of them say why."""
 
 import numpy as np
 import pytest
@@ -29,13 +29,16 @@ OTHER_VALUES = {
     "c": 0.01,
     "tolerance": 0.5,
     "ridge": 10.0,
+    "margin": 2.0,
 }
 
 # These solvers use vectorised sums, whose order depends on the layout of the rows. The rules sum from left to right,
 # and least_squares makes sparse rows dense first, so all of those agree to the last bit.
-SUMS_IN_ANY_ORDER = {"logistic", "svm"}
+SUMS_IN_ANY_ORDER = {"logistic", "svm", "ho_kashyap", "fisher"}
 # A mean goes on moving towards the last weights during the visits after the last update, and those are no steps.
 MOVES_AFTER_ITS_LAST_STEP = {"averaged_perceptron"}
+# These have no penalty and no steps along a row, so standardising changes only the units of their traces.
+SAME_IN_ANY_UNITS = {"ho_kashyap", "fisher"}
 
 
 def own(algorithm, **options):
@@ -130,7 +133,8 @@ def test_every_option_has_an_effect(algorithm):
         setting = own(algorithm, max_epochs=20, ridge=1.0, **random)
         change = {name: (OTHER_VALUES | flipped)[name]}
         before, after = (trained(algorithm, X, y, **options) for options in (setting, setting | change))
-        assert not np.allclose(before.model.scores(X), after.model.scores(X), rtol=1e-9, atol=0), name
+        is_same = np.allclose(before.model.scores(X), after.model.scores(X), rtol=1e-9, atol=0)
+        assert is_same == (name == "standardize" and algorithm in SAME_IN_ANY_UNITS), name
 
 
 def test_class_weights_are_row_weights_and_the_trace_knows_them(api, algorithm):

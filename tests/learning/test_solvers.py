@@ -74,9 +74,17 @@ def test_many_blocks_sum_to_the_same():
     assert np.allclose(trained("logistic", X, y, standardize=False).model.W[:, :-1], peer.coef_, atol=1e-3)
 
 
-def test_only_the_four_textbook_rules_do_not_standardise_by_default():
+def test_only_the_textbook_rules_do_not_standardise_by_default():
     as_given = [name for name, algorithm in ALGORITHMS.items() if not algorithm.options().standardize]
-    assert as_given == ["perceptron", "dual_perceptron", "batch_perceptron", "least_squares"]
+    assert as_given == [
+        "perceptron",
+        "dual_perceptron",
+        "batch_perceptron",
+        "least_squares",
+        "relaxation",
+        "ho_kashyap",
+        "fisher",
+    ]
 
 
 @some

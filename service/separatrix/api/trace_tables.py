@@ -47,6 +47,9 @@ def _cells(step: TraceStep, features: list[str]) -> dict[str, object]:
     if "kept" in step and (kept := step["kept"]["weights"]) is not None:
         cells |= {f"kept w({name})": weight for name, weight in zip(features, kept.tolist(), strict=True)}
         cells["kept bias"] = step["kept"]["bias"]
+    if "errors" in step:
+        cells |= {f"b({row})": margin for row, margin in enumerate(step["margins"].tolist())}
+        cells |= {f"e({row})": error for row, error in enumerate(step["errors"].tolist())}
     if "alpha" in step:
         cells |= {f"alpha({row})": alpha for row, alpha in enumerate(step["alpha"].tolist())}
     return cells | {name: value for name, value in step.items() if name in ("loss", "mistakes")}
@@ -75,6 +78,8 @@ def _without_residue(steps: list[Any], final: Weights, magnitudes: Floats) -> li
 
     def cleaned(plane: Any) -> Any:
         changes = {name: 0.0 for name in ("bias", "margin", "loss") if abs(plane.get(name, np.inf)) <= least}
+        if "errors" in plane:  # The margins are 1 or more, whatever the size of the weights.
+            plane = plane | {"errors": np.where(np.abs(plane["errors"]) <= max(least, _RESIDUE), 0.0, plane["errors"])}
         if plane["weights"] is not None:
             plane = plane | {"weights": np.where(parts(plane)[:-1] <= least, 0.0, plane["weights"])}
         return plane | changes | ({"kept": cleaned(plane["kept"])} if "kept" in plane else {})

@@ -23,7 +23,7 @@ class Hyperplane(TypedDict):
 class Training(TypedDict):
     rows: int
     converged: bool
-    stop_reason: str
+    stop_reason: Literal["separated", "solved", "not_separable", "cycle", "max_epochs", "time_limit", "trace_limit"]
     epochs: int
     updates: int
     accuracy: float
@@ -197,6 +197,8 @@ class TraceStep(TypedDict):
     weights: list[float] | None
     bias: float
     alpha: NotRequired[list[float]]
+    margins: NotRequired[list[float]]
+    errors: NotRequired[list[float]]
     kept: NotRequired[dict[str, Any]]
     loss: NotRequired[float]
     mistakes: NotRequired[int]

@@ -20,7 +20,7 @@ from separatrix.learning.solvers.newton import Iterate
 from separatrix.learning.trace.chunks import Chunk, Step
 
 # The reasons to stop, from best to worst. A model reports the reason of its worst hyperplane.
-Stop = Literal["separated", "solved", "cycle", "max_epochs", "time_limit", "trace_limit"]
+Stop = Literal["separated", "solved", "not_separable", "cycle", "max_epochs", "time_limit", "trace_limit"]
 
 
 class BudgetExhausted(Exception):
@@ -89,7 +89,7 @@ class Run:
     stops: list[Stop]
     epochs: list[int]
     state: Arrays = field(default_factory=dict)  # What an online algorithm needs to resume training.
-    alpha: Floats | None = None  # (K, n)
+    alpha: list[Floats] | Floats | None = None  # By hyperplane, for each row of `support`, or else for every row.
     expansion: Expansion | None = None  # A nonlinear kernel sets this. Only the biases in W then mean anything.
     support: list[Integers] | None = None  # The positions of each hyperplane's support vectors.
     rank: int | None = None
@@ -135,7 +135,7 @@ class Algorithm:
     # Maps (n, K) scores to (n, classes) probabilities. If K is 1, the columns are the negative class and then the
     # positive class, so the caller must reverse them when the positive class is class 0.
     probabilities: Callable[[Floats], Floats] | None = None
-    matrix: Literal["gram", "correlation"] | None = None  # The textbook forms this matrix from the rows.
+    matrix: Literal["gram", "correlation", "scatter"] | None = None  # The textbook forms this matrix from the rows.
     uses_kernel: bool = False  # Whether it compares every row with every other, so that MAX_KERNEL_ROWS applies.
     learning_curve: Literal["updates", "loss"] = "updates"  # Its curve shows updates by epoch, or the loss by step.
     diverged_above: float = math.inf  # A loss above this means that the learning rate was too high.

@@ -42,6 +42,12 @@ def advise(fit: Fit, preprocessor: Preprocessor, earlier: list[Notice]) -> list[
                 "If none does, use the algorithm auto."
             )
         warnings.append(Notice(code="not_converged", message=f"Not converged. {message}"))
+    if fit.stop == "not_separable":
+        message = (
+            "Not converged. The errors prove that no hyperplane separates the rows, so more epochs cannot help. "
+            "GET /models/{id}/separability names rows that conflict. For such data, use the algorithm auto."
+        )
+        warnings.append(Notice(code="not_converged", message=message))
     if fit.loss > algorithm.diverged_above:
         message = "The loss is far above that of no model at all. Lower options.learning_rate, or leave it out."
         warnings.append(Notice(code="diverged", message=message))

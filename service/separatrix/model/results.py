@@ -46,10 +46,10 @@ def training_of(fit: Fit, rows: int) -> Training:
 
 def _snapshot(fit: Fit, data: EncodedDataset) -> Snapshot:
     run = fit.run
-    arrays = [run.W, run.alpha, *run.state.values(), *(run.support or [])]
+    arrays = [run.W, *run.state.values(), *(run.support or []), *([] if run.alpha is None else run.alpha)]
     if run.expansion:
         arrays += [run.expansion.C, run.expansion.support]
-    numbers = sum(array.size for array in arrays if array is not None)
+    numbers = sum(array.size for array in arrays)
     reserve("Describing the model", snapshot_bytes(numbers, data.problem.d, sampled_values(data)))
     scaling = fit.scaling
     preprocessor = data.preprocessor

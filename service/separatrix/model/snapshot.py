@@ -50,7 +50,11 @@ class Hyperplane(Schema):
     stop_reason: Stop
     epochs: int = Field(ge=0, le=2**53)
     alpha: Omissible[list[float]] = None
-    """The dual form's coefficient of each training row."""
+    """The dual coefficients, with w = Σ α·y·x in the units that the rule ran in.
+
+    Of `svm`, `alpha[j]` belongs to the row `support[j]`, and every other row has α = 0.
+    Of `dual_perceptron`, there is one for each training row, in the order of /rows.
+    """
     margin: Omissible[float] = None
     """Of a support vector machine: the distance from the hyperplane to where g(x) = ±1.
 

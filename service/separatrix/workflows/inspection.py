@@ -8,10 +8,12 @@ from separatrix.common.errors import Invalid, TooLarge
 from separatrix.common.memory import object_bytes, reserve
 from separatrix.common.schema import Label, Omissible, Schema
 from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.algorithms.fisher import within_classes
 from separatrix.learning.algorithms.least_squares import correlations
 from separatrix.learning.compiled.rows import dense
 from separatrix.learning.fit import overflow_refused
 from separatrix.learning.kernels import gram_matrix
+from separatrix.learning.solvers.numerics import cross_products
 from separatrix.runtime.registry import StoredModel
 from separatrix.runtime.service import Service
 from separatrix.workflows.segments import load_segment
@@ -42,8 +44,14 @@ class Matrices(Schema):
     """E[x·xᵀ], with a 1 appended to each row."""
     cross_correlation: Omissible[list[float]] = None
     """E[x·y], the bias last."""
+    means: Omissible[list[list[float] | None]] = None
+    """The mean of each class, in the order of `classes`. It is null for a class without rows."""
+    priors: Omissible[list[float]] = None
+    """Each class's share of the rows' weight."""
+    scatter: Omissible[list[list[float]]] = None
+    """The scatter within the classes: Σ (x − m)·(x − m)ᵀ, where m is the mean of the row's class."""
     rank: Omissible[int] = None
-    """The rank of the centred data."""
+    """The rank of the centred data, or of the scatter."""
 
 
 def row_page(
@@ -70,15 +78,23 @@ def row_page(
 def matrices(service: Service, model: StoredModel, k: int) -> Matrices:
     matrix = model.algorithm.matrix
     if not matrix:
-        others = " and ".join(name for name, each in ALGORITHMS.items() if each.matrix)
-        raise Invalid("no_matrices", f"{model.snapshot.algorithm} forms no matrix. {others} do.")
+        others = ", ".join(name for name, each in ALGORITHMS.items() if each.matrix)
+        raise Invalid("no_matrices", f"{model.snapshot.algorithm} forms no matrix. These do: {others}.")
     problem = load_segment(service, model).problem
     side = problem.n if matrix == "gram" else problem.d + 1
     if side > LONGEST_SIDE:
         message = f"The matrix is {side:,} a side, and up to {LONGEST_SIDE:,} are shown. Form it from /rows."
         raise TooLarge("too_large", message)
-    reserve("Showing the matrix", object_bytes(side**2))
+    reserve("Showing the matrix", object_bytes(side * (side + len(problem.labels))))
     if matrix == "gram":
         return Matrices(gram=gram_matrix(problem.collect().X, model.snapshot.kernel).tolist())
+    if matrix == "scatter":
+        Z = within_classes(problem.collect())
+        return Matrices(
+            means=[mean.tolist() if total else None for mean, total in zip(Z.means, Z.totals, strict=True)],
+            priors=(Z.totals / Z.totals.sum()).tolist(),
+            scatter=sum(map(cross_products, Z.bands()), np.zeros((problem.d, problem.d))).tolist(),
+            rank=model.snapshot.training.rank,
+        )
     R, p = correlations(problem)
     return Matrices(correlation=R.tolist(), cross_correlation=p[k].tolist(), rank=model.snapshot.training.rank)

@@ -48,6 +48,8 @@ class TraceStep(TypedDict):
     weights: Vector | None
     bias: float
     alpha: NotRequired[Vector]
+    margins: NotRequired[Annotated[Vector, Field(description="Of `ho_kashyap`: b, in the order of /rows.")]]
+    errors: NotRequired[Annotated[Vector, Field(description="Of `ho_kashyap`: e = y·g(x) − b, after this step.")]]
     kept: NotRequired[Annotated[Weights, Field(description="What the model would be, had training ended here.")]]
     loss: NotRequired[float]
     mistakes: NotRequired[int]
@@ -150,10 +152,11 @@ def _within_budget(
         before = before and step
         problem = update.segment.problem
         width = len(step.w) - 1
-        numbers += 3 * width + 16 + len(step.rows) + (0 if step.alpha is None else problem.n)
+        by_row = sum(each is not None for each in (step.alpha, step.margins, step.errors))
+        numbers += 3 * width + 16 + len(step.rows) + by_row * problem.n
         passes = metrics * (step.expansion.support.shape[0] if step.expansion else 1)
         slowdown = SLOWDOWN // 5 if step.exact else 1  # An exact page may take a few times as long.
-        work += slowdown * problem.n * problem.row_cost * (passes + (len(step.rows) > 1 or step.alpha is not None))
+        work += slowdown * problem.n * problem.row_cost * (passes + (len(step.rows) > 1 or by_row > 0))
         if numbers >= PAGE_NUMBERS or work >= PAGE_WORK:
             return
 
@@ -181,6 +184,9 @@ def _step(update: Update, k: int, space: Space, metrics: bool, before: ShownStep
             shown["margin"] = shown["y"] * float(_scorer(model, before).scores(example.X)[0, 0]) + 0.0
     if step.alpha is not None:
         shown["alpha"] = step.alpha
+    if step.margins is not None and step.errors is not None:
+        shown["margins"] = step.margins
+        shown["errors"] = step.errors
     if kept is not None:
         shown["kept"] = _weights(model, kept)
     if metrics:

@@ -80,7 +80,7 @@ async def get_rows(
 
 @router.get(
     "/models/{id}/matrices",
-    summary="Show the Gram matrix, or the correlations of least squares",
+    summary="Show the Gram matrix, the correlations of least squares, or Fisher's means and scatter",
     response_model=Matrices,
 )
 async def get_matrices(request: Request, service: TheService, model: TheModel, k: Plane) -> Response:

@@ -47,6 +47,6 @@ def trace(page: dict[str, Any]) -> None:
     steps = page["steps"]
     shown = f"Steps {steps[0]['step']:,} to {steps[-1]['step']:,}" if steps else "No steps here,"
     print(printable(f"{shown} of {page['total']:,}, for the hyperplane of {page['label']}"))
-    names = ["step", "epoch", "rows", "weights", "bias", "alpha", "loss", "mistakes"]
+    names = ["step", "epoch", "rows", "weights", "bias", "alpha", "margins", "errors", "loss", "mistakes"]
     if names := [name for name in names if any(step.get(name) not in (None, []) for step in steps)]:
         table([name.title() for name in names], ([step[name] for name in names] for step in steps))

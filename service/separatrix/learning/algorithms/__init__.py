@@ -4,11 +4,14 @@ from separatrix.learning.algorithms import (
     averaged_perceptron,
     batch_perceptron,
     dual_perceptron,
+    fisher,
+    ho_kashyap,
     least_squares,
     lms,
     logistic,
     perceptron,
     pocket,
+    relaxation,
     svm,
 )
 from separatrix.learning.run import Algorithm
@@ -21,6 +24,9 @@ ALGORITHMS: dict[str, Algorithm] = {
     "pocket": pocket.ALGORITHM,
     "averaged_perceptron": averaged_perceptron.ALGORITHM,
     "lms": lms.ALGORITHM,
+    "relaxation": relaxation.ALGORITHM,
+    "ho_kashyap": ho_kashyap.ALGORITHM,
+    "fisher": fisher.ALGORITHM,
     "logistic": logistic.ALGORITHM,
     "svm": svm.ALGORITHM,
 }

@@ -2,6 +2,7 @@
 
 Newton's method solves it while a matrix of features by features is cheap, and coordinate ascent beyond that.
 Either way it is `solved` only once the dual proves the objective to be within `tolerance` of its minimum.
+Each support vector has a dual coefficient 0 < α ≤ c, with w = Σ α·y·x and Σ α·y = 0.
 
 Cortes and Vapnik, Support-vector networks (1995).
 """
@@ -31,6 +32,7 @@ class SvmOptions(PenaltyOptions):
 def train(problem: Problem, options: SvmOptions, budget: Budget) -> Run:
     iterations = Iterations(problem, budget)
     support = []
+    alpha = []
     objective = 0.0
     c = options.c * problem.sample_weight
     stops: list[Stop] = []
@@ -38,6 +40,7 @@ def train(problem: Problem, options: SvmOptions, budget: Budget) -> Run:
         if stops and stops[-1] in ("time_limit", "trace_limit"):  # The remaining hyperplanes stay at zero.
             stops.append(stops[-1])
             support.append(np.empty(0, np.int64))
+            alpha.append(np.empty(0))
             objective += float(c.sum())
             continue
         bound = 0.0
@@ -56,9 +59,10 @@ def train(problem: Problem, options: SvmOptions, budget: Budget) -> Run:
             interruption = exhausted.reason
         stops.append(interruption or "solved")
         support.append(np.flatnonzero(iterate.alpha))
-        reserve_per_thread("Listing the support vectors", sum(rows.nbytes for rows in support))
+        alpha.append(iterate.alpha[support[-1]])
+        reserve_per_thread("Listing the support vectors", 2 * sum(rows.nbytes for rows in support))
         objective += iterate.objective
-    return iterations.run(stops, support=support, objective=objective)
+    return iterations.run(stops, support=support, alpha=alpha, objective=objective)
 
 
 def iterates(X: Matrix, y: Floats, c: Floats) -> Iterator[Iterate]:

@@ -51,6 +51,12 @@ def qr(A: Floats) -> Floats:
     return np.asarray(_call(_work(A) > 3e9, partial(np.linalg.qr, mode="r"), A))
 
 
+def svd(A: Floats) -> tuple[Floats, Floats]:
+    """Return the singular values, largest first, and the right singular vectors as rows."""
+    _, values, directions = _call(_work(A) > 2e8, partial(np.linalg.svd, full_matrices=False), A)
+    return values, directions
+
+
 def lstsq(A: Floats, B: Floats, rcond: float | None = None) -> tuple[Floats, int]:
     """Return the solution, and the rank of A."""
     solution, _, rank, _ = _call(_work(A) > 5e8, np.linalg.lstsq, A, B, rcond)

@@ -48,6 +48,8 @@ class Step:
     rows: Integers = field(default_factory=lambda: np.empty(0, np.int64))  # These rows caused it.
     rate: float | None = None
     alpha: Floats | None = None
+    margins: Floats | None = None  # (n,) Ho–Kashyap solved for these targets of y·g(x).
+    errors: Floats | None = None  # (n,) Each is y·g(x) less its target.
     kept: Floats | None = None  # The model if training ended here, where that differs from `w`.
     expansion: Expansion | None = None  # A nonlinear kernel sets this. Only the bias in `w` then means anything.
     exact: "Step | None" = None  # In an exact run, this is the step before it was rounded.

@@ -12,6 +12,7 @@ import { advice } from "./verdict.js";
 const STOPS = {
   separated: "It separated the classes.",
   solved: "It reached the minimum.",
+  not_separable: "Its errors prove that the classes cannot be separated.",
   cycle: "It went round in a cycle, so more epochs cannot help.",
   max_epochs: "It used all of its epochs.",
   time_limit: "It ran out of time.",
