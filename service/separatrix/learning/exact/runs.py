@@ -50,7 +50,7 @@ def rounded_run(run: Run) -> Run:
         initial=nearest(run.initial),
         W=nearest(run.W),
         state={name: nearest(array) if array.ndim else array for name, array in run.state.items()},
-        alpha=None if run.alpha is None else nearest(run.alpha),
+        alpha=None if run.alpha is None else nearest(np.asarray(run.alpha)),
         expansion=_rounded_expansion(run.expansion),
     )
 
