@@ -5,6 +5,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from tests.service import refused, running
+
 AND = {"x": [[0, 0], [0, 1], [1, 0], [1, 1]], "y": [-1, -1, -1, 1]}
 POINTS = {"x": [[3, 3], [4, 3], [1, 1]], "y": [1, 1, -1]}
 EPOCHS = 12
@@ -135,3 +137,61 @@ def test_shuffled_rows_come_in_the_order_of_a_float_run(api, algorithm):
         api.train({"x": np.round(10 * X), "y": y}, algorithm, **options, arithmetic=a) for a in ("exact", "float64")
     ]
     assert steps_of(api, models[0], label=2) == steps_of(api, models[1], label=2)
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("algorithm", ["perceptron", "dual_perceptron", "batch_perceptron"])
+def test_a_float_run_warns_when_its_mistakes_are_not_the_exact_ones(api, algorithm, seed):
+    X, y, options, *_ = exercise(seed)
+    exact = api.train({"x": X, "y": y}, algorithm, **options)
+    rounded = api.train({"x": X, "y": y}, algorithm, **options | {"arithmetic": "float64"})
+    last = min(model["training"]["epochs"] for model in (exact, rounded))
+    ours, theirs = (
+        [(step["epoch"], step["rows"]) for step in api.all(model, "/trace", "steps") if step["epoch"] <= last]
+        for model in (exact, rounded)
+    )
+    warned = [each["message"] for each in rounded["warnings"] if each["code"] == "rounding_decided"]
+    assert ['arithmetic: "exact"' in message for message in warned] == [True] * (ours != theirs)
+
+
+def test_a_difference_far_below_float_precision_is_no_tie(api):
+    start = {"weights": [1, 1e-30], "bias": -1}
+    data = {"x": [[1, 1], [1, -1]], "y": [1, -1]}
+    training = api.train(data, initial=start, arithmetic="exact")["training"]
+    assert (training["updates"], training["stop_reason"], training["accuracy"]) == (0, "separated", 1)
+
+
+@pytest.mark.parametrize("algorithm", ["perceptron", "batch_perceptron"])
+@pytest.mark.parametrize("standardize", [False, True])
+def test_a_float_run_clears_its_margin(api, algorithm, standardize):
+    model = api.train(POINTS, algorithm, margin=7.5, standardize=standardize)
+    [plane] = model["hyperplanes"]
+    assert min(POINTS["y"] * (np.array(POINTS["x"]) @ plane["weights"] + plane["bias"])) > 7.5
+    assert (plane["stop_reason"], model["training"]["loss"]) == ("separated", 0)
+    short = api.train(POINTS, algorithm, margin=7.5, max_epochs=0, initial={"weights": [1, 1], "bias": -3})
+    assert (short["training"]["stop_reason"], short["training"]["loss"]) == ("max_epochs", 4.5 + 3.5 + 6.5)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "options", "mention"),
+    [
+        ("perceptron", {"standardize": True}, "standardize"),
+        ("perceptron", {"class_weight": "balanced"}, "balanced"),
+        ("dual_perceptron", {"kernel": {"name": "rbf"}}, "rbf"),
+        ("batch_perceptron", {"schedule": "inverse_sqrt"}, "inverse_sqrt"),
+    ],
+)
+def test_what_cannot_be_exact_is_refused(api, algorithm, options, mention):
+    response = api.ask(algorithm=algorithm, arithmetic="exact", **options)
+    assert response.status_code == 422
+    assert mention in response.json()["detail"]
+
+
+def test_an_exact_model_takes_no_more_rows(api):
+    refused(api.learn(api.train(arithmetic="exact")), "not_online", "exact")
+
+
+def test_the_limit_refuses_a_long_run_and_shortens_the_default():
+    with running(max_exact_work=360) as api:
+        refused(api.ask(arithmetic="exact", max_epochs=10), "too_large", "MAX_EXACT_WORK", status=413)
+        assert api.train(arithmetic="exact")["options"]["max_epochs"] == 9

@@ -47,7 +47,7 @@ def test_the_seven_updates_a_link_to_one_and_the_handout(learn, server):
         sums = re.compile(f"= \\({w}, {w}\\)b ← .* = {str(b).replace('-', '−')}$")
         expect(learn.locator("#update")).to_contain_text(sums)
 
-    rows = list(csv.DictReader(downloaded(learn, "Download CSV").decode().splitlines()))
+    rows = list(csv.DictReader(downloaded(learn, "Download CSV").decode().split("\r\n\r\n")[0].splitlines()))
     assert [(float(row["w(x1)"]), float(row["bias"])) for row in rows] == [(0, 0), *textbook]
     assert [float(row["y·g(x)"]) for row in rows[1:]] == [0, -7, -4, -1, -2, -5, -2]
 

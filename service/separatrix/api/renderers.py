@@ -16,6 +16,7 @@ Rows = Iterable[Iterable[object]]
 
 _LATEX = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "·": r"$\cdot$"}
+_LATEX |= {"≤": r"$\le$", "Σ": r"$\Sigma$", "α": r"$\alpha$"} | {mark: f"\\{mark}" for mark in "&%$#_{}"}
 _NEEDS_CARE = re.compile(r'^[\s=+\-@＝＋－＠]|[,;"\t\r\n]')
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 # For each byte, these say whether a cell may need care if it starts with the byte, and if it has the byte anywhere.
@@ -88,18 +89,37 @@ def _inert(value: object) -> object:
 
 
 def as_markdown(header: list[str], rows: Rows) -> str:
-    names = [re.sub(r"[\\`*_\[\]<>|&!~$:@]", r"\\\g<0>", " ".join(name.split())) for name in header]
-    lines = [names, ["---:"] * len(header), *(map(_short, row) for row in rows)]
+    lines = [map(_markdown, header), ["---:"] * len(header), *(map(_markdown, row) for row in rows)]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def as_latex(header: list[str], rows: Rows) -> str:
-    def escaped(name: str) -> str:
-        return re.sub(r"[\\^~<>|\[&%$#_{}·]", lambda mark: _LATEX.get(mark[0], f"\\{mark[0]}"), " ".join(name.split()))
-
-    head, *body = (" & ".join(line) + r" \\" for line in (map(escaped, header), *(map(_short, row) for row in rows)))
+    head, *body = (" & ".join(map(_latex, line)) + r" \\" for line in (header, *rows))
     return "\n".join([rf"\begin{{tabular}}{{{'r' * len(header)}}}", head, r"\hline", *body, r"\end{tabular}", ""])
 
 
+def csv_notes(notes: dict[str, str]) -> str:
+    return as_csv([], notes.items())
+
+
+def markdown_notes(notes: dict[str, str]) -> str:
+    return "".join(f"- {_markdown(name)}: {_markdown(text)}\n" for name, text in notes.items())
+
+
+def latex_notes(notes: dict[str, str]) -> str:
+    items = (rf"\item {_latex(name)}: {_latex(text)}" for name, text in notes.items())
+    return "\n".join([r"\begin{itemize}", *items, r"\end{itemize}", ""])
+
+
+def _markdown(value: object) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&!~$:@]", r"\\\g<0>", _short(value))
+
+
+def _latex(value: object) -> str:
+    return "".join(_LATEX.get(mark, mark) for mark in _short(value))
+
+
 def _short(value: object) -> str:
-    return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    return "" if value is None else text_of(value) if isinstance(value, bool) else " ".join(str(value).split())

@@ -1,13 +1,18 @@
-"""A page of a trace as a table. CSV keeps every digit, and the tables that people read hide rounding residue."""
+"""A page of a trace as a table. Plain CSV keeps every digit.
+
+The tables that people read hide rounding residue, unless the run has none or the residue decided a mistake.
+"""
 
 from typing import Any, Literal
 
 import numpy as np
 from fastapi import Response
 
-from separatrix.api.renderers import as_csv, as_latex, as_markdown
+from separatrix.api.renderers import as_csv, as_latex, as_markdown, csv_notes, latex_notes, markdown_notes
 from separatrix.common.schema import Floats
+from separatrix.model.advice import ROUNDING_DECIDED
 from separatrix.model.model import Model
+from separatrix.workflows.exercise import Exercise
 from separatrix.workflows.tracing import Space, TracePage, TraceStep, Weights
 
 TableFormat = Literal["csv", "markdown", "latex"]
@@ -16,23 +21,42 @@ FORMATS = {
     "markdown": (as_markdown, "text/markdown"),
     "latex": (as_latex, "text/x-tex"),
 }
+_NOTES = {"csv": csv_notes, "markdown": markdown_notes, "latex": latex_notes}
 _RESIDUE = 1e-13  # A part of a score is shown as 0 if it is less than this share of the largest part on the page.
 
 
-def trace_table(model: Model, page: TracePage, format: TableFormat, space: Space, with_start: bool) -> Response:
-    """With `with_start`, the table begins with step 0, which has the initial weights."""
+def trace_table(
+    model: Model, page: TracePage, format: TableFormat, space: Space, is_handout: bool, exercise: Exercise | None
+) -> Response:
+    """A handout's first page has the `exercise`, and its steps begin with step 0, which has the initial weights."""
     features = model.preprocessor.feature_map.features
     steps: list[Any] = page["steps"]
-    if with_start:
+    if exercise:
         steps = [{"step": 0, **page["initial"]}, *steps]
-    if format != "csv":
+    residue_matters = any(each.code == ROUNDING_DECIDED for each in model.snapshot.warnings)
+    is_rounded = (is_handout or format != "csv") and not (residue_matters or model.snapshot.options.is_exact)
+    if is_rounded:
         steps = _without_residue(steps, page["final"], _magnitudes(model, space))
     rows = [_cells(step, features) for step in steps]
     header = list(max(rows, key=len, default=["step"]))
     write, media_type = FORMATS[format]
-    table = write(header, ([row.get(name) for name in header] for row in rows))
+    text = write(header, ([_shown(row.get(name), format, is_rounded) for name in header] for row in rows))
+    if exercise:
+        notes = _NOTES[format](exercise.notes)
+        points = write(exercise.header, ([_shown(cell, format, False) for cell in row] for row in exercise.points))
+        # A CSV file begins with the header of its steps, where a program looks for it.
+        text = "\r\n".join([text, notes, points]) if format == "csv" else "\n".join([notes, points, text])
     headers = {"Link": f'<{page["next"]}>; rel="next"'} if page["next"] else None
-    return Response(table, headers=headers, media_type=media_type)
+    return Response(text, headers=headers, media_type=media_type)
+
+
+def _shown(cell: object, format: TableFormat, is_rounded: bool) -> object:
+    """Return a number with ten digits or with all of them. In CSV it stays a number, since text is escaped there."""
+    if not isinstance(cell, float):
+        return cell
+    if is_rounded:
+        return float(f"{cell:.10g}")
+    return cell if format == "csv" else repr(float(cell)).removesuffix(".0")
 
 
 def _cells(step: TraceStep, features: list[str]) -> dict[str, object]:

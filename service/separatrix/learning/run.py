@@ -126,6 +126,8 @@ class Algorithm:
     # Called with a problem, the options, a hyperplane's index, an opened chunk, and the number of steps to skip.
     replay: Callable[[Any, Any, int, Arrays, int], Iterator[Step]]
     loss: Callable[[Floats, Floats], float] = perceptron_loss
+    # Given the options and the number of hyperplanes, states the rule for a handout, which otherwise has the summary.
+    rule: Callable[[Any, int], str] | None = None
     separates: bool = True  # Whether it aims to make no mistakes, and not to minimise an objective.
     converges: bool = True  # Whether it should stop by itself, so that reaching max_epochs deserves a warning.
     online: bool = False  # Whether it can resume from its `state` with new rows.

@@ -4,7 +4,9 @@ from separatrix.common.errors import listed
 from separatrix.common.schema import Integers, Notice
 from separatrix.features.preprocessor import Preprocessor
 from separatrix.learning.algorithms import ALGORITHMS
+from separatrix.learning.exact.rounding import first_rounded_epoch
 from separatrix.learning.fit import Fit
+from separatrix.learning.problem import TrainingSet
 from separatrix.learning.run import Algorithm
 
 TOO_FEW_ROWS = Notice(
@@ -17,6 +19,8 @@ NO_TIME_TO_CHOOSE = Notice(
     message="There was no time to cross-validate, so this is a logistic model with a moderate penalty, and its "
     "accuracy on new rows is unknown. Use fewer rows, or raise SEPARATRIX_MAX_FIT_SECONDS on the server.",
 )
+
+ROUNDING_DECIDED = "rounding_decided"
 
 _WHY = {
     "cycle": "The weights came back to an earlier value, so more epochs cannot help.",
@@ -52,6 +56,16 @@ def advise(fit: Fit, preprocessor: Preprocessor, earlier: list[Notice]) -> list[
         message = "The loss is far above that of no model at all. Lower options.learning_rate, or leave it out."
         warnings.append(Notice(code="diverged", message=message))
     return warnings + never_predicted(algorithm, preprocessor, fit.predicted)
+
+
+def rounding_warnings(fit: Fit, rows: TrainingSet) -> list[Notice]:
+    if (epoch := first_rounded_epoch(fit, rows)) is None:
+        return []
+    message = (
+        f"In epoch {epoch}, float64 rounding decided a tie, so from there this run differs from a hand calculation. "
+        'To match one, train with the option arithmetic: "exact".'
+    )
+    return [Notice(code=ROUNDING_DECIDED, message=message)]
 
 
 def never_predicted(algorithm: Algorithm, preprocessor: Preprocessor, predicted: Integers) -> list[Notice]:

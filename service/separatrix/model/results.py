@@ -13,7 +13,7 @@ from separatrix.learning.expansion import Boundary, Expansion
 from separatrix.learning.fit import Fit
 from separatrix.learning.hyperplanes import distance
 from separatrix.learning.problem import Problem, TrainingSet
-from separatrix.model.advice import advise, never_predicted
+from separatrix.model.advice import advise, never_predicted, rounding_warnings
 from separatrix.model.drift.summarising import sampled_values
 from separatrix.model.measurement import measure, with_errors
 from separatrix.model.snapshot import FeatureScaling, Hyperplane, KernelSum, Snapshot, State, Training
@@ -60,7 +60,7 @@ def _snapshot(fit: Fit, data: EncodedDataset) -> Snapshot:
         scaling=FeatureScaling(mean=scaling.mean.tolist(), scale=scaling.scale.tolist()) if scaling else None,
         hyperplanes=[_hyperplane(fit, k, data) for k in range(len(preprocessor.positive_classes))],
         training=training_of(fit, data.problem.n),
-        warnings=advise(fit, preprocessor, data.warnings),
+        warnings=advise(fit, preprocessor, data.warnings + rounding_warnings(fit, data.problem)),
         kernel_sum=_kernel_sum(run.expansion) if run.expansion else None,
         state=_state(fit) if ALGORITHMS[fit.algorithm].online else None,
     )

@@ -12,6 +12,7 @@ from separatrix.api.openapi import TEXT
 from separatrix.api.parameters import Paging, Plane, TheModel, TheService, Version
 from separatrix.api.trace_tables import FORMATS, TableFormat, trace_table
 from separatrix.workflows import inspection, tracing
+from separatrix.workflows.exercise import exercise_of
 from separatrix.workflows.inspection import Matrices, RowPage
 from separatrix.workflows.tracing import EpochPage, Space, TracePage
 
@@ -37,14 +38,15 @@ async def get_trace(
     window: Paging,
     space: Annotated[Space, Query(description="`training`: the units that a standardised run ran in.")] = "user",
     metrics: Annotated[bool, Query(description="Add the loss and mistakes after each step.")] = False,
-    handout: Annotated[bool, Query(description="Add y·g(x) before each update and, in a table, step 0.")] = False,
+    handout: Annotated[bool, Query(description="Add y·g(x) and, to a table, step 0, the rule and the points.")] = False,
     format: Literal["json", TableFormat] = "json",
 ) -> Response:
     """A page of wide rows may be shorter than `limit`. Follow `next`, or a table's `Link` header.
 
     A step's `rows` are numbered as they were sent in the batch of its `version`. Its `loss` and `mistakes` are for the
-    hyperplane's label against the rest. A table calls the `margin` `y·g(x)`. Markdown and LaTeX round their numbers,
-    and show rounding residue such as 1e-17 as 0.
+    hyperplane's label against the rest. A table calls the `margin` `y·g(x)`. Markdown, LaTeX and handouts round
+    their numbers and show residue such as 1e-17 as 0, unless the run is exact or has the warning `rounding_decided`.
+    A handout lists up to 200 points. In CSV, the rule and the points follow the steps, each after an empty line.
     """
 
     def answer() -> Response:
@@ -52,7 +54,8 @@ async def get_trace(
         page["next"] = window.next(len(page["steps"]), page["total"])
         if format == "json":
             return Response(orjson.dumps(page, option=orjson.OPT_SERIALIZE_NUMPY), media_type=JSON)
-        return trace_table(model, page, format, space, with_start=handout and not window.offset)
+        exercise = exercise_of(service, model, k, space, page["initial"]) if handout and not window.offset else None
+        return trace_table(model, page, format, space, handout, exercise)
 
     return await run_in_lane(request, "trace", answer)
 

@@ -44,11 +44,20 @@ def _rule(block: full_batch.Block, state: full_batch.BatchState) -> None:
     suited_to(state.W, _run_epochs)(block, state)
 
 
+def _in_words(options: BatchOptions, K: int) -> str:
+    rate = {"constant": "rate", "inverse": "(rate / t)", "inverse_sqrt": "(rate / sqrt(t))"}[options.schedule]
+    return (
+        "g(x) = w·x + b. In each epoch t, from 1, find all the rows with y·g(x) ≤ margin. Summing over them, add "
+        f"{rate}·Σ y·x to w and {rate}·Σ y to b. Stop when there are none."
+    )
+
+
 ALGORITHM = Algorithm(
     "Gradient descent: one update from all the mistakes of an epoch.",
     BatchOptions,
     partial(full_batch.train, _rule),
     partial(full_batch.replay, _rule),
+    rule=_in_words,
     summable=True,
     learning_curve="loss",
 )

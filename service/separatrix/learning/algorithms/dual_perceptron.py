@@ -122,11 +122,21 @@ def replay(problem: Problem, options: DualOptions, k: int, log: Arrays, skip: in
         yield Step(W[0], rows[at : at + 1], options.learning_rate, alpha=a[:-1].copy(), expansion=expansion)
 
 
+def _in_words(options: DualOptions, K: int) -> str:
+    kernel = {"linear": "x·z", "polynomial": "(x·z + offset)^degree", "rbf": "exp(-gamma·|x - z|^2)"}
+    return (
+        f"g(x) = Σ α·y·K(z, x) + b, summed over the rows z, where K(z, x) = {kernel[options.kernel.name]}. "
+        "Every α and b start at 0. Visit the rows in turn. When y·g(x) ≤ 0, add rate to the row's α and rate·y to b. "
+        "Stop after an epoch with no mistake."
+    )
+
+
 ALGORITHM = Algorithm(
     "The perceptron through inner products of rows. With a kernel its boundary curves.",
     DualOptions,
     train,
     replay,
+    rule=_in_words,
     matrix="gram",
     uses_kernel=True,
 )

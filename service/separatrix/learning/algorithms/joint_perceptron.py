@@ -18,6 +18,12 @@ from separatrix.learning.options import PrimalOptions
 from separatrix.learning.problem import Data, Problem, finite
 from separatrix.learning.run import Budget, Run
 
+IN_WORDS = (
+    "Each class has its own g(x) = w·x + b. Visit the rows in turn. The rival is the other class with the highest "
+    "g(x), or the first of those. When the row's own g(x) less the rival's is ≤ margin, add rate·x to its own w and "
+    "rate to its own b, and subtract them from the rival's. Stop after an epoch with no mistake."
+)
+
 
 @inline
 def learn(data: Data, i: int, rate: float, W: Floats) -> int:

@@ -51,6 +51,20 @@ def train(problem: Problem, options: PerceptronOptions, budget: Budget) -> Run:
     return one_vs_rest.train(suited_to(problem.X, _run_epochs), problem, options, budget)
 
 
+def _in_words(options: PerceptronOptions, K: int) -> str:
+    if options.multiclass == "joint" and K > 1:
+        return joint_perceptron.IN_WORDS
+    return (
+        "g(x) = w·x + b. Visit the rows in turn. When y·g(x) ≤ margin, add rate·y·x to w and rate·y to b. "
+        "Stop after an epoch with no mistake."
+    )
+
+
 ALGORITHM = Algorithm(
-    "The textbook's rule: correct the weights at each mistake.", PerceptronOptions, train, replay, online=True
+    "The textbook's rule: correct the weights at each mistake.",
+    PerceptronOptions,
+    train,
+    replay,
+    rule=_in_words,
+    online=True,
 )
