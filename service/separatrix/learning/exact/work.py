@@ -9,7 +9,7 @@ from separatrix.learning.kernels import formula_of
 from separatrix.learning.options import EpochOptions, Start
 from separatrix.learning.problem import TrainingSet
 
-DEFAULT_WORK = 500_000  # This takes about a second.
+DEFAULT_WORK = 1_000_000  # This takes up to about a second.
 _PER_VISIT = 10  # The loop around a rule costs as much as this many products.
 _SHORT_DIGITS = 300  # Up to this length, the time of a product hardly depends on the digits.
 
