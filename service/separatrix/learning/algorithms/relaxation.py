@@ -123,4 +123,14 @@ def replay(problem: Problem, options: RelaxationOptions, k: int, log: Arrays, sk
         yield Step(rule.W[0].copy(), rows[at : at + 1], rate)
 
 
-ALGORITHM = Algorithm("Moves each row that is short of a margin onto it.", RelaxationOptions, train, replay)
+def _in_words(options: RelaxationOptions, K: int) -> str:
+    return (
+        "g(x) = w·x + b. Visit the rows in turn. When y·g(x) < margin, let s = rate·(margin - y·g(x)) / (x·x + 1), and "
+        "add s·y·x to w and s·y to b. Stop after an epoch that leaves "
+        f"every y·g(x) at {1 - NEAR_ENOUGH}·margin or more."
+    )
+
+
+ALGORITHM = Algorithm(
+    "Moves each row that is short of a margin onto it.", RelaxationOptions, train, replay, rule=_in_words
+)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from separatrix.common.schema import Floats
 
@@ -104,7 +104,7 @@ def is_exact(array: NDArray[Any]) -> bool:
     return array.dtype.kind == "O"
 
 
-def nearest(array: NDArray[Any]) -> Floats:
+def nearest(array: ArrayLike) -> Floats:
     return np.asarray(array, np.float64)
 
 
