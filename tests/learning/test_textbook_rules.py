@@ -55,7 +55,7 @@ def test_relaxation_does_not_claim_xor(api):
     [("relaxation", "learning_rate", 2), ("relaxation", "margin", 0), ("ho_kashyap", "learning_rate", 1)],
 )
 def test_options_outside_the_theorems_are_refused(api, algorithm, option, value):
-    answer = api.post("/models", json=THREE | {"algorithm": algorithm, "options": {option: value}})
+    answer = api.post("/models", json={"dataset": THREE, "algorithm": algorithm, "options": {option: value}})
     refused(answer, "invalid_options", option)
 
 

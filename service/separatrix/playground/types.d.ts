@@ -49,6 +49,17 @@ export interface Weights {
 export interface Hyperplane extends Weights {
   label: Label;
   stop_reason: string;
+  /** An SVM's support vectors. Its `alpha` is in the same order. */
+  support?: number[];
+}
+
+export interface Matrices {
+  correlation?: number[][];
+  cross_correlation?: number[];
+  means?: (number[] | null)[];
+  priors?: number[];
+  scatter?: number[][];
+  rank?: number;
 }
 
 export interface ClassReport {
@@ -152,6 +163,8 @@ export interface Step extends Weights {
   y?: number;
   learning_rate?: number | null;
   margin?: number;
+  margins?: number[];
+  errors?: number[];
   kept?: Weights;
   loss?: number;
 }

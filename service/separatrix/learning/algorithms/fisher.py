@@ -66,6 +66,16 @@ def train(problem: Problem, options: FisherOptions, budget: Budget) -> Run:
     return iterations.run(["solved"] * problem.K, rank=inverse.rank, joint=problem.K > 1)
 
 
+def _in_words(options: FisherOptions, K: int) -> str:
+    other = "the other class" if K == 1 else "all the rows"
+    odds = "the ratio of the two classes' sizes" if K == 1 else "the class's share of the rows"
+    return (
+        f"g(x) = w·x + b. Let m be the mean of the class with y = +1, and m' that of {other}. S sums the outer product "
+        "of each row's deviation from its own class's mean. With n rows, solve S·w = n·(m - m'). "
+        f"Then b = ln(P) - w·(m + m')/2, where P is {odds}."
+    )
+
+
 ALGORITHM = Algorithm(
     "The direction that parts the class means most, for the scatter within the classes.",
     FisherOptions,
@@ -75,4 +85,5 @@ ALGORITHM = Algorithm(
     separates=False,
     learning_curve="loss",
     matrix="scatter",
+    rule=_in_words,
 )

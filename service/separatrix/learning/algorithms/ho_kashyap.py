@@ -137,10 +137,19 @@ def replay(problem: Problem, options: HoKashyapOptions, k: int, log: Arrays, ski
         b = raised(b, e, options.learning_rate)
 
 
+def _in_words(options: HoKashyapOptions, K: int) -> str:
+    return (
+        "g(x) = w·x + bias. Each row has a margin b, which starts at 1. Fit y·g(x) to the margins by least squares, "
+        "find each error e = y·g(x) - b, add rate·(e + |e|) to b, and repeat. Stop when every y·g(x) is above 0, or "
+        "when the positive errors vanish while some are negative, which proves that nothing separates the rows."
+    )
+
+
 ALGORITHM = Algorithm(
     "Least squares with margins that grow, until it separates the rows or proves that nothing can.",
     HoKashyapOptions,
     train,
     replay,
     learning_curve="loss",
+    rule=_in_words,
 )

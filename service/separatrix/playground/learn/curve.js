@@ -10,7 +10,7 @@ import { awaited, card, note } from "../ui/widgets.js";
 
 /** @typedef {{ axis: "epoch" | "step", title: string, points: number[][] }} Curve */
 
-const BY_MISTAKES = ["perceptron", "dual_perceptron", "pocket", "averaged_perceptron"];
+const BY_MISTAKES = ["perceptron", "dual_perceptron", "pocket", "averaged_perceptron", "relaxation"];
 const MOST_EPOCHS = 2000;
 const EPOCHS_IN_A_MEAN = 50;
 const SAMPLES = 30;

@@ -34,7 +34,7 @@ const marks = memo(
   (dots, classes, run, moment) => {
     const usual = dots.length > 300 ? 3.5 : dots.length > 20 ? 5 : 7;
     const final = run?.rows.length === run?.total && run?.model.hyperplanes.find(({ label }) => label === run.label);
-    const most = final && run.model.algorithm === "dual_perceptron" ? largest(final.alpha ?? []) : 0;
+    const most = final && run?.model.algorithm === "dual_perceptron" ? largest(final.alpha ?? []) : 0;
     const drawn = dots.map(({ label, pixel }, at) => {
       const radius = most ? usual * (0.7 + 1.2 * Math.sqrt((moment?.step.alpha?.[at] ?? 0) / most)) : usual;
       return mark(classes.indexOf(label), pixel, radius);

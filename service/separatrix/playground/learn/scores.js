@@ -68,7 +68,7 @@ export function kernelOf(model) {
  * @param {Model} model
  */
 export function isJoint({ algorithm, options, classes }) {
-  return classes.length > 2 && (algorithm === "logistic" || options.multiclass === "joint");
+  return classes.length > 2 && (["logistic", "fisher"].includes(algorithm) || options.multiclass === "joint");
 }
 
 /**

@@ -8,7 +8,15 @@ import { resource } from "../core/resource.js";
 import { awaited, button, card, note } from "../ui/widgets.js";
 import { chooseAlgorithm, setOption } from "./actions.js";
 
-const STOP_WHEN_SEPARATED = ["perceptron", "dual_perceptron", "batch_perceptron", "pocket", "averaged_perceptron"];
+const STOP_WHEN_SEPARATED = [
+  "perceptron",
+  "dual_perceptron",
+  "batch_perceptron",
+  "pocket",
+  "averaged_perceptron",
+  "relaxation",
+  "ho_kashyap",
+];
 
 export const proofOf = resource(
   /** @returns {Promise<Proof>} */
@@ -52,7 +60,8 @@ function adviceIfInseparable(run) {
     return tip(`${start}, and this kernel has not managed it either.`, next);
   }
   const canJoin = classes.length > 2 && options.multiclass === "one_vs_rest";
-  const neverStops = STOP_WHEN_SEPARATED.includes(algorithm) ? ", so the mistakes never end" : "";
+  const neverStops =
+    STOP_WHEN_SEPARATED.includes(algorithm) && algorithm !== "ho_kashyap" ? ", so the mistakes never end" : "";
   return tip(
     `${start}${neverStops}. A kernel lets the boundary bend.`,
     button("Try a kernel", () => chooseAlgorithm("dual_perceptron", { kernel: { name: "rbf" } })),
@@ -73,7 +82,8 @@ function adviceIfSeparable(run) {
     return tip(`${start}, but this algorithm lowers a loss, and that is not the number of mistakes.`, perceptron);
   }
   if (model.hyperplanes.find((plane) => plane.label === label)?.stop_reason !== "max_epochs") return null;
-  const standardise = !options.standardize && button("Standardize", () => setOption("standardize", true));
+  const standardise =
+    !options.standardize && algorithm !== "ho_kashyap" && button("Standardize", () => setOption("standardize", true));
   return tip(`${start}, but the run ended before it found one.`, moreEpochs(run), standardise);
 }
 

@@ -7,9 +7,13 @@ import { count, number, vector } from "../../core/format.js";
 import { note } from "../../ui/widgets.js";
 import { batchStep } from "./batch.js";
 import { dualStep } from "./dual.js";
+import { fisherStep } from "./fisher.js";
+import { hoKashyapStep } from "./ho-kashyap.js";
 import { leastSquaresStep } from "./least-squares.js";
 import { hasRowWeights, sums, weightsAround } from "./parts.js";
 import { primalStep } from "./primal.js";
+import { relaxationStep } from "./relaxation.js";
+import { supportSums } from "./svm.js";
 
 const PERCEPTRON = "At each mistake: w ← w + η·y·x and b ← b + η·y.";
 
@@ -22,8 +26,23 @@ const RULES = {
   dual_perceptron: { rule: "At a mistake on row i: αᵢ ← αᵢ + η and b ← b + η·yᵢ.", explain: dualStep },
   batch_perceptron: { rule: "Over an epoch's mistakes: w ← w + ρₜ·Σ y·x and b ← b + ρₜ·Σ y.", explain: batchStep },
   least_squares: { rule: "One step makes Σ (y − g(x))² as small as it can be.", explain: leastSquaresStep },
+  relaxation: {
+    rule: "At each row short of the margin: s = η·(margin − y·g(x)) / (‖x‖² + 1), w ← w + s·y·x and b ← b + s·y.",
+    explain: relaxationStep,
+  },
+  ho_kashyap: {
+    rule: "Each row of Y is y·(x, 1). Each step fits Y·(w, bias) to the rows' margins, and raises those that it exceeds.",
+    explain: hoKashyapStep,
+  },
+  fisher: {
+    rule: "One step finds the direction that parts the means most, for the scatter along it.",
+    explain: fisherStep,
+  },
   logistic: { rule: "Each step lowers ½‖w‖² + c·Σ −log P(y | x), over all the rows.", explain: solverStep },
-  svm: { rule: "The solver seeks the least ½‖w‖² + c·Σ max(0, 1 − y·g(x)), over all the rows.", explain: solverStep },
+  svm: {
+    rule: "The solver seeks the least ½‖w‖² + c·Σ max(0, 1 − y·g(x)), over all the rows.",
+    explain: (run, moment) => supportSums(run, moment) ?? solverStep(run, moment),
+  },
 };
 
 /**
