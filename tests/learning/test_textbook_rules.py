@@ -6,11 +6,12 @@ from scipy import sparse
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.svm import SVC
 
+from separatrix.cli.display import rows as display
 from separatrix.learning.algorithms import ho_kashyap
 from separatrix.learning.run import Budget
 from separatrix.learning.solvers import pseudo_inverse
 from tests.learning.problems import g, noisy, steps_of, trained
-from tests.service import plane, refused
+from tests.service import ok, plane, refused
 
 THREE = {"x": [[3, 3], [4, 3], [1, 1]], "y": [1, 1, -1]}
 XOR = {"x": [[0, 0], [0, 1], [1, 0], [1, 1]], "y": [0, 1, 1, 0]}
@@ -173,3 +174,22 @@ def test_alpha_is_that_of_svc(seed, c, shape):
 def test_the_three_points_have_the_books_alpha(api):
     [found] = api.train(THREE, "svm", standardize=False, c=1000)["hyperplanes"]
     assert (found["support"], found["alpha"]) == ([0, 2], pytest.approx([0.25, 0.25], abs=1e-5))
+
+
+@pytest.mark.parametrize("algorithm", ["relaxation", "ho_kashyap", "fisher"])
+@pytest.mark.parametrize(("classes", "y"), [([0, 1], [0] * 4), ([0, 1], [1] * 4), ([0, 1, 2], [1, 1, 2, 2])])
+def test_a_class_without_rows_is_not_predicted(api, algorithm, classes, y):
+    x = [[0, 0], [1, 2], [5, 1], [7, 0]]
+    request = {"dataset": {"x": x, "y": y}, "algorithm": algorithm, "classes": classes}
+    model = ok(api.post("/models", json=request), 201)
+    assert [each["label"] for each in api.predict(model, x)] == y
+    if algorithm == "fisher":
+        assert [mean is None for mean in api.read(model, "/matrices")["means"]] == [each not in y for each in classes]
+
+
+def test_the_new_stop_reason_and_the_errors_reach_openapi_and_the_command_line(api, capsys):
+    schemas = ok(api.get("/openapi.json"))["components"]["schemas"]
+    assert "not_separable" in schemas["Training"]["properties"]["stop_reason"]["enum"]
+    assert {"margins", "errors"} <= schemas["TraceStep"]["properties"].keys()
+    display.trace(api.read(api.train(XOR, "ho_kashyap"), "/trace"))
+    assert capsys.readouterr().out.splitlines()[1].split()[-2:] == ["Margins", "Errors"]

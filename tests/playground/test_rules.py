@@ -37,23 +37,23 @@ def test_relaxation_shows_the_shortfall_and_the_step(learn, shown):
 
 
 def test_ho_kashyap_shows_the_margins_grow(learn, shown):
-    x, y = np.array([[0, 0], [1, 1], [2, 0], [3, 1], [20, 0], [20, 1]]), np.array([-1, -1, 1, 1, 1, 1])
+    x, y = np.array([[0, 0], [1, 1], [2, 0], [3, 1], [20, 0], [20, 1]]), np.array([-1, -1, -1, 1, 1, 1])
     Y = np.column_stack([x, np.ones(6)]) * y[:, None]
     first = Y @ np.linalg.pinv(Y) @ np.ones(6) - 1
     b = 1 + first.clip(min=0)
     panel = shown("ho_kashyap", {"x": x.tolist(), "y": y.tolist()})
     expect(panel).to_contain_text("Every y·g(x) is above 0")
     go_to_step(learn, 2)
-    expect(panel).to_contain_text(f"b₄ ← 1 + 0.5·2·{first[4]:.4g} = {b[4]:.4g}")
+    expect(panel).to_contain_text(f"b₅ ← 1 + 0.5·2·{first[5]:.4g} = {b[5]:.4g}")
     assert line(panel, "margin b") == pytest.approx(b, rel=1e-3)
-    assert line(panel, "e =") == pytest.approx(Y @ np.linalg.pinv(Y) @ b - b, rel=1e-3)
+    assert line(panel, "error e") == pytest.approx(Y @ np.linalg.pinv(Y) @ b - b, abs=1e-3)
 
 
 def test_ho_kashyap_refutes_xor(learn, shown):
     panel = shown("ho_kashyap", {"x": [[0, 0], [0, 1], [1, 0], [1, 1]], "y": [0, 1, 1, 0]})
     expect(panel).to_contain_text("w = (0, 0), bias = 0")
     expect(panel).to_contain_text("No error is positive, and some are negative")
-    assert line(panel, "e =") == [-1] * 4
+    assert line(panel, "error e") == [-1] * 4
     expect(learn.locator("#outcome")).to_contain_text("Its errors prove")
 
 

@@ -11,7 +11,7 @@ import { advice } from "./verdict.js";
 /** @type {Record<string, string>} */
 const STOPS = {
   separated: "It separated the classes.",
-  solved: "It reached the minimum.",
+  solved: "It reached the optimum.",
   not_separable: "Its errors prove that the classes cannot be separated.",
   cycle: "It went round in a cycle, so more epochs cannot help.",
   max_epochs: "It used all of its epochs.",

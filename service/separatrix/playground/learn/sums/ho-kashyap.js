@@ -10,6 +10,12 @@ import { byRow } from "./tables.js";
 const MOST_RAISED = 3;
 
 /**
+ * Writes at most four decimals, so that more rows fit in the table.
+ * @param {number} value
+ */
+const brief = (value) => number(Number(value.toFixed(4)));
+
+/**
  * @param {Run} run
  * @param {Moment} moment
  * @param {number[]} errors
@@ -49,12 +55,13 @@ export function hoKashyapStep(run, moment) {
       raised.length > MOST_RAISED && `and ${count(raised.length - MOST_RAISED)} more`,
       "(w, bias) = Y⁺·b",
       `w = ${vector(now.w)}, bias = ${number(now.b)}`,
+      "e = y·g(x) − b",
     ),
     byRow("The margins and the errors", [...margins.keys()], {
       [isLoaded ? "row" : "training row"]: (at) => String(nameOf(at)),
-      "y·g(x)": (at) => number(withoutResidue(errors[at] + margins[at], scale)),
-      "margin b": (at) => number(margins[at]),
-      "e = y·g(x) − b": (at) => number(errors[at]),
+      "y·g(x)": (at) => brief(errors[at] + margins[at]),
+      "margin b": (at) => brief(margins[at]),
+      "error e": (at) => brief(errors[at]),
     }),
     h("p", conclusion(run, moment, errors)),
     hasRowWeights(run) && note("Least squares multiplies each row's e² by the row's weight."),

@@ -53,7 +53,7 @@ export function supportSums(run, moment) {
       length > 0 && `margin = 1/‖w‖ = 1/${number(length)} = ${number(1 / length)}`,
     ),
     note(
-      `A row with α below ${hasRowWeights(run) ? "c times its weight" : `c = ${number(model.options.c)}`} lies on the margin, where y·g(x) = 1.`,
+      `A support vector with α below ${hasRowWeights(run) ? "c times its weight" : `c = ${number(model.options.c)}`} lies on the margin, where y·g(x) = 1.`,
     ),
     !isWhole && note("The table has only the rows that are drawn."),
   ];
