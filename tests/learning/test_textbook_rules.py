@@ -192,4 +192,4 @@ def test_the_new_stop_reason_and_the_errors_reach_openapi_and_the_command_line(a
     assert "not_separable" in schemas["Training"]["properties"]["stop_reason"]["enum"]
     assert {"margins", "errors"} <= schemas["TraceStep"]["properties"].keys()
     display.trace(api.read(api.train(XOR, "ho_kashyap"), "/trace"))
-    assert capsys.readouterr().out.splitlines()[1].split()[-2:] == ["Margins", "Errors"]
+    assert capsys.readouterr().out.splitlines()[2].split()[-2:] == ["Margins", "Errors"]
