@@ -114,6 +114,8 @@ def test_each_classic_algorithm_shows_its_own_mathematics(learn):
     expect(update).to_contain_text("Σ weight·y·x = (3.75, 3) and Σ weight·y = 0")
 
     learn.select_option("#algorithm", "least_squares")
+    learn.get_by_label("Class weight").select_option("equal")
+    expect(update).to_contain_text("R⁻¹·E[xy]")
     rows = np.column_stack([x, np.ones(3)])
     assert numbers(update.get_by_label("R = E").inner_text()) == pytest.approx((rows.T @ rows / 3).ravel(), rel=1e-3)
     assert numbers(update.get_by_label("E[xy]").inner_text()) == pytest.approx(y @ rows / 3, rel=1e-3)

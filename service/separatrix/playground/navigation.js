@@ -66,6 +66,8 @@ export async function openAddress(hash) {
   pause();
   update(state, { view });
   if (view === "data") return openInData(model, saved?.data.id === model.id ? saved.data.request : null);
+  const versus = state.algorithms.find(({ name }) => name === address.get("versus"))?.name ?? "";
+  update(state.learn, { versus, versusStep: Infinity });
   const step = Number.parseInt(address.get("step") ?? "", 10);
   return openInLearn(model, setup, { label: address.get("label"), step: step >= 0 ? step : Infinity });
 }

@@ -32,6 +32,9 @@ export const state = {
     cursor: null,
     drag: null,
     plotSize: null,
+    typed: null,
+    versus: "",
+    versusStep: Infinity,
   },
   data: { source: null, choices: NO_CHOICES, request: null, isEditing: false, fit: null, result: null },
 };

@@ -315,6 +315,8 @@ export interface Setup {
   resolved: string[];
   /** Whether it was worked out from a stored model, and so is not exactly what was asked for. */
   isRecovered?: boolean;
+  /** The service's reason, if exact arithmetic was wanted and float64 was used. */
+  whyInexact?: string;
 }
 
 /** A training row. `x` holds its features, and `at` its place if the model has two axes. */
@@ -370,6 +372,12 @@ export interface LearnState {
   /** A press on the plot. `to` is set once it has dragged a point. */
   drag: { start: number[]; index: number | null; hasMoved: boolean; to?: number[] } | null;
   plotSize: Size | null;
+  /** The table of points while it is open: its cells as typed, and what is wrong with them. */
+  typed: { names: string[]; cells: string[][]; error?: string } | null;
+  /** The algorithm that is laid beside the chosen one, or empty for none. */
+  versus: string;
+  /** The step at which both are shown. */
+  versusStep: number;
 }
 
 export type Source = { file: File } | { file: null; datasetId: string };

@@ -4,11 +4,13 @@
 /** @import { Trained } from "./runs.js" */
 import { begin, CANCELLED, sleep, stop } from "../core/tasks.js";
 import { call, modelPath } from "../service/api.js";
-import { follow, train } from "../service/jobs.js";
+import { follow } from "../service/jobs.js";
 import { state, update } from "../state.js";
 import { withOption } from "../ui/options-form.js";
 import { discardDraft, keepDraft } from "./drafts.js";
-import { requestOf, trainedEarlier, trainedFrom, withoutResolved } from "./runs.js";
+import { refitted } from "./geometry.js";
+import { optionsOf } from "./rule.js";
+import { trainDraft, trainedEarlier, trainedFrom, withoutResolved } from "./runs.js";
 import { FIRST_SETUP } from "./samples.js";
 import { Trace } from "./trace.js";
 
@@ -43,16 +45,16 @@ async function show(trained, { label: wanted, step = Infinity }, signal) {
  * @param {{ delay?: number, keep?: (model: Model) => void }} how A model is a draft, unless there is a `keep`.
  */
 function fit(wanted, { delay = 0, keep } = {}) {
-  const { isRecovered: _, ...setup } = wanted;
+  const { isRecovered: _, whyInexact: _why, ...setup } = wanted;
   return begin("learn", async (signal) => {
     const isEmpty = setup.data.points?.length === 0;
     update(learn, { ...NO_RUN, setup, fit: isEmpty ? null : { stage: "training" } });
     discardDraft();
     if (isEmpty) return;
     await sleep(delay, signal);
-    const model = await train(requestOf(setup), null, { signal, report, isDraft: true });
+    const { model, setup: used } = await trainDraft(setup, { signal, report });
     update(learn, { draft: model.id });
-    await show(await trainedFrom(model, setup, signal), { label: learn.label }, signal);
+    await show(await trainedFrom(model, used, signal), { label: learn.label }, signal);
     keep?.(model);
   });
 }
@@ -75,7 +77,9 @@ export function setPoints(points, { selected = null, frame } = {}) {
   const { data } = learn.setup;
   if (!data.points) return;
   update(learn, { undo: withPresentData(), selected });
-  fit({ ...learn.setup, data: { ...data, sample: null, points, frame: frame ?? data.frame } }, { delay: 60 });
+  const [before, after] = [data.points, points].map((each) => each.map(({ x }) => x));
+  const changed = { ...data, sample: null, points, frame: frame ?? refitted(data.frame, before, after) };
+  fit({ ...learn.setup, data: changed }, { delay: 60 });
 }
 
 /** @param {Setup["data"]} data */
@@ -100,10 +104,13 @@ export function undo() {
 }
 
 /**
+ * The options that were set stay, for every algorithm that has them.
  * @param {string} algorithm
  * @param {Fields} options
  */
-export const chooseAlgorithm = (algorithm, options = {}) => fit({ ...learn.setup, algorithm, options, resolved: [] });
+export function chooseAlgorithm(algorithm, options = {}) {
+  fit({ ...learn.setup, algorithm, options: { ...withoutResolved(learn.setup), ...options }, resolved: [] });
+}
 
 /**
  * @param {string} name
@@ -159,7 +166,8 @@ export function resumeLearning() {
     report({ stage: "opening" });
     const model = id && (await call(modelPath(id), { signal }).catch(() => null));
     signal.throwIfAborted();
-    if (model?.version === 1) await show(await trainedFrom(model, FIRST_SETUP, signal), {}, signal);
+    const isCurrent = model?.version === 1 && model.options.arithmetic === optionsOf(FIRST_SETUP).arithmetic;
+    if (isCurrent) await show(await trainedFrom(model, FIRST_SETUP, signal), {}, signal);
     else fit(FIRST_SETUP, { keep });
   });
 }

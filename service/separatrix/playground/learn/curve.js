@@ -2,7 +2,7 @@
 
 /** @import { Moment, Run, TracePage } from "../types.js" */
 import { h } from "../core/dom.js";
-import { largest, number } from "../core/format.js";
+import { largest, number, withoutResidue } from "../core/format.js";
 import { memo } from "../core/memo.js";
 import { resource } from "../core/resource.js";
 import { chart, circle, line, picture } from "../ui/chart.js";
@@ -60,7 +60,7 @@ async function lossByStep({ trace, total: rows }, signal) {
   async function read(offset, limit) {
     /** @type {TracePage} */
     const page = await trace.read("/trace", { offset, limit, metrics: true }, signal);
-    return page.steps.map(({ step, loss = 0 }) => [step, loss]);
+    return page.steps.map(({ step, loss = 0 }) => [step, withoutResidue(loss, 1)]);
   }
   const most = rows <= 500 ? 1000 : SAMPLES;
   const all = trace.total <= most ? await read(0, most) : [];

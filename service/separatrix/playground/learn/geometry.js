@@ -51,6 +51,20 @@ export function frameOf(points) {
 }
 
 /**
+ * Returns the frame after an edit. It stays still under the pointer, unless a far point has gone or come back.
+ * @param {number[][]} frame
+ * @param {number[][]} before
+ * @param {number[][]} after
+ */
+export function refitted(frame, before, after) {
+  if (after.length < 2 || after.length > before.length) return frame;
+  const fitting = frameOf(after);
+  const isRoomy = (/** @type {number[][]} */ ranges) =>
+    ranges.some(([low, high], axis) => high - low > 1.5 * (fitting[axis][1] - fitting[axis][0]));
+  return isRoomy(frame) && isRoomy(frameOf(before)) ? fitting : frame;
+}
+
+/**
  * Returns a function from a normal to the main direction of the points at right angles to it, by power iteration.
  * Each search starts from the last answer, so that the picture turns smoothly from step to step.
  * @param {number[][]} points

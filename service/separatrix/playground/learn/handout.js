@@ -2,7 +2,7 @@
 
 /** @import { Moment, Run, Step, TracePage } from "../types.js" */
 import { h } from "../core/dom.js";
-import { count, largest, list, number, vector, withoutResidue } from "../core/format.js";
+import { count, list, number, vector } from "../core/format.js";
 import { resource } from "../core/resource.js";
 import { attempt } from "../core/tasks.js";
 import { download } from "../core/transfer.js";
@@ -55,12 +55,11 @@ async function save(run, format, extension) {
  */
 function stepTable({ model }, steps, current) {
   const isDual = model.algorithm === "dual_perceptron";
-  const scale = largest(steps.map(({ margin = 0 }) => margin));
   const rows = steps.map(({ step, epoch, rows: causes, margin, weights, alpha, bias }) => {
     const cells = [
       step ? count(epoch) : "",
       list(causes, 4),
-      margin === undefined ? "" : number(withoutResidue(margin, scale)),
+      margin === undefined ? "" : number(margin),
       isDual ? (alpha ? vector(alpha) : "all 0") : vector(weights ?? []),
       number(bias),
     ];

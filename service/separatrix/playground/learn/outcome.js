@@ -6,7 +6,7 @@ import { count } from "../core/format.js";
 import { accuracyFigures } from "../ui/accuracy.js";
 import { copyLink } from "../ui/sharing.js";
 import { card, figure, warnings } from "../ui/widgets.js";
-import { advice } from "./verdict.js";
+import { advice, hasOneClass, ONE_CLASS } from "./verdict.js";
 
 /** @type {Record<string, string>} */
 const STOPS = {
@@ -23,6 +23,17 @@ const STOPS = {
 const ADVISED = ["not_converged", "class_never_predicted", "diverged", "untrained"];
 
 /** @param {Run} run */
+export function ending(run) {
+  if (run.model.learned) return "It went on to learn from rows that are not drawn.";
+  return hasOneClass(run) ? ONE_CLASS : STOPS[run.model.training.stop_reason];
+}
+
+/** @param {Run} run */
+export function inexactNote({ setup: { whyInexact } }) {
+  return whyInexact && h("p.note.inexact", `This run is in float64, so rounding may decide a tie. ${whyInexact}`);
+}
+
+/** @param {Run} run */
 export function outcomeCard(run) {
   const { model } = run;
   const { training, cross_validation: validation, hyperplanes } = model;
@@ -31,16 +42,13 @@ export function outcomeCard(run) {
   return card(
     "outcome",
     "At the end",
-    h(
-      "p",
-      model.name && h("strong", `${model.name}: `),
-      hasLearned ? "It went on to learn from rows that are not drawn." : STOPS[training.stop_reason],
-    ),
+    h("p", model.name && h("strong", `${model.name}: `), ending(run)),
     h(
       "dl.figures",
       accuracyFigures(model),
       !validation && [figure("Epochs", count(training.epochs)), figure(updates, count(training.updates))],
     ),
+    inexactNote(run),
     !hasLearned && advice(run),
     warnings(model.warnings.filter(({ code }) => !ADVISED.includes(code))),
     h("div.row.spread", copyLink(), h("a", { href: `#model=${model.id}&view=data` }, "Predict and export")),

@@ -1,28 +1,56 @@
 // From a setup to its request, and from a model to the run that the Learn view shows.
 
+/** @import { Watch } from "../service/jobs.js" */
 /** @import { Model, PointSet, Row, Run, Setup, TrainingRequest } from "../types.js" */
+import { asError } from "../core/tasks.js";
 import { suiting } from "../service/fields.js";
+import { train } from "../service/jobs.js";
 import { storedRequest } from "../service/requests.js";
 import { schemaOf } from "../ui/options-form.js";
 import { hasTwoNumbers, loadAxes } from "./axes.js";
 import { frameOf } from "./geometry.js";
 import { loadRows } from "./rows.js";
+import { optionsOf, serviceDefaults } from "./rule.js";
 
 /** @typedef {Omit<Run, "label" | "trace">} Trained */
 
-const MOST_EDITABLE = 500;
+export const MOST_EDITABLE = 500;
 
 /**
  * @param {Setup} setup
  * @returns {TrainingRequest}
  */
-export function requestOf({ data, algorithm, options }) {
+function requestOf(setup) {
+  const { data, algorithm } = setup;
+  const options = optionsOf(setup);
   if (!data.points) return { fields: { algorithm, options, ...suiting(algorithm, data.fields) } };
   const { points, names, classes, positive } = data;
   const dataset = { x: points.map(({ x }) => x), y: points.map(({ label }) => label), feature_names: names };
   // The classes are declared, so that one of them may have no points.
   const fields = { algorithm, options, dataset, classes, ...suiting(algorithm, data.fields ?? {}) };
   return { fields: classes.length === 2 ? { ...fields, positive_label: positive } : fields };
+}
+
+/**
+ * Trains a draft. If the service cannot do so exactly, it trains in float64, and the setup that it returns says why.
+ * @param {Setup} wanted
+ * @param {Watch} watch
+ */
+export async function trainDraft(wanted, watch) {
+  const trained = async (/** @type {Setup} */ setup) => ({
+    setup,
+    model: await train(requestOf(setup), null, { ...watch, isDraft: true }),
+  });
+  const { whyInexact: _, ...setup } = wanted;
+  try {
+    return await trained(setup);
+  } catch (error) {
+    // Each refusal of an exact run offers float64 as a remedy, after a sentence that gives the cause.
+    const { message } = asError(error);
+    if (optionsOf(setup).arithmetic !== "exact" || !message.includes('"float64"')) throw error;
+    const [cause] = message.replace(/^options: (Value error, )?/, "").split(/(?<=\.) /);
+    return trained({ ...setup, whyInexact: cause[0].toUpperCase() + cause.slice(1) });
+  }
 }
 
 /**
@@ -85,7 +113,15 @@ export async function trainedEarlier(model, signal) {
     ? { ...pointSetOf(model, rows), fields: { threshold, cross_validate, time_column } }
     : { points: null, fields };
   const rule = model.request ? { algorithm, options, resolved: [] } : ruleOf(model);
-  return { model, setup: { data, ...rule, isRecovered: true }, request, ...placed };
+  const implied = Object.entries(serviceDefaults({ data, ...rule })).filter(([name]) => !(name in rule.options));
+  const setup = {
+    data,
+    algorithm: rule.algorithm,
+    options: { ...Object.fromEntries(implied), ...rule.options },
+    resolved: [...rule.resolved, ...implied.map(([name]) => name)],
+    isRecovered: true,
+  };
+  return { model, setup, request, ...placed };
 }
 
 /**
@@ -95,8 +131,11 @@ export async function trainedEarlier(model, signal) {
 function ruleOf({ algorithm, options, selection }) {
   if (selection) return { algorithm: "auto", options: {}, resolved: [] };
   const { properties = {} } = schemaOf(algorithm);
-  const resolved = Object.keys(options).filter((name) => properties[name]?.default == null || name === "kernel");
-  return { algorithm, options, resolved };
+  const chosen = Object.entries(options).filter(([name, value]) => value !== properties[name]?.default);
+  const resolved = chosen
+    .map(([name]) => name)
+    .filter((name) => properties[name]?.default == null || name === "kernel");
+  return { algorithm, options: Object.fromEntries(chosen), resolved };
 }
 
 /**

@@ -11,7 +11,7 @@ import { inTrainingUnits, linearScore, scorer, standardised } from "./scores.js"
 
 /**
  * @typedef {{ index: number, label: Label, pixel: number[] }} Dot
- * @typedef {ReturnType<typeof sceneOf>} Scene
+ * @typedef {ReturnType<ReturnType<typeof sceneMaker>>} Scene
  */
 
 const finderOf = memo((/** @type {Run} */ { model, rows }) =>
@@ -107,28 +107,30 @@ function boundaries(plot, run, { before, step }) {
   ];
 }
 
-export const sceneOf = memo(
-  /**
-   * @param {Size} size
-   * @param {Setup["data"]} data
-   * @param {Run | null} run
-   * @param {Moment | null} moment
-   */
-  (size, data, run, moment) => {
-    const laid = layout(size, data, run, moment);
-    if (!laid) return null;
-    const { plot, places, place } = laid;
-    const rows = data.points?.map(({ label }, index) => ({ label, index })) ?? run?.rows ?? [];
-    /** @type {Dot[]} */
-    const dots = rows.map(({ index, label }, at) => ({ index, label, pixel: plot.toPixel(places[at]) }));
+/** Returns a function that lays out one plot, and keeps its last scene. */
+export const sceneMaker = () =>
+  memo(
+    /**
+     * @param {Size} size
+     * @param {Setup["data"]} data
+     * @param {Run | null} run
+     * @param {Moment | null} moment
+     */
+    (size, data, run, moment) => {
+      const laid = layout(size, data, run, moment);
+      if (!laid) return null;
+      const { plot, places, place } = laid;
+      const rows = data.points?.map(({ label }, index) => ({ label, index })) ?? run?.rows ?? [];
+      /** @type {Dot[]} */
+      const dots = rows.map(({ index, label }, at) => ({ index, label, pixel: plot.toPixel(places[at]) }));
 
-    // Only the rules that answer to mistakes have rows that cause a step. A solver uses them all.
-    const step = moment?.step;
-    const causes = new Set(step?.x || run?.model.algorithm === "batch_perceptron" ? step?.rows : []);
-    const ringed =
-      step?.x && place
-        ? [plot.toPixel(place({ x: step.x, index: step.rows[0] }))]
-        : dots.filter(({ index }) => causes.has(index)).map(({ pixel }) => pixel);
-    return { plot, dots, ringed, boundary: h("g.boundaries", run && moment && boundaries(plot, run, moment)) };
-  },
-);
+      // Only the rules that answer to mistakes have rows that cause a step. A solver uses them all.
+      const step = moment?.step;
+      const causes = new Set(step?.x || run?.model.algorithm === "batch_perceptron" ? step?.rows : []);
+      const ringed =
+        step?.x && place
+          ? [plot.toPixel(place({ x: step.x, index: step.rows[0] }))]
+          : dots.filter(({ index }) => causes.has(index)).map(({ pixel }) => pixel);
+      return { plot, dots, ringed, boundary: h("g.boundaries", run && moment && boundaries(plot, run, moment)) };
+    },
+  );

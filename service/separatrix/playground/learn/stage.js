@@ -10,9 +10,10 @@ import { brushOf } from "./editor.js";
 import { inspector } from "./inspector.js";
 import { player } from "./player.js";
 import { plotArea } from "./plot.js";
-import { sceneOf } from "./scene.js";
+import { sceneMaker } from "./scene.js";
 
 const { learn } = state;
+const sceneOf = sceneMaker();
 
 /** @param {PointSet} data */
 function tools(data) {

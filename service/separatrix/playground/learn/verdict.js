@@ -18,6 +18,11 @@ const STOP_WHEN_SEPARATED = [
   "ho_kashyap",
 ];
 
+export const ONE_CLASS = "All the points are of one class, so there is nothing to separate yet.";
+
+/** @param {Run} run */
+export const hasOneClass = ({ setup }) => new Set(setup.data.points?.map(({ label }) => label)).size === 1;
+
 export const proofOf = resource(
   /** @returns {Promise<Proof>} */
   (signal, /** @type {Run} */ run) => run.trace.read("/separability", {}, signal),
@@ -136,6 +141,6 @@ export function verdictCard(run) {
   return card(
     "verdict",
     "Is it separable?",
-    awaited(proofOf(run), (proof) => verdict(run, proof)),
+    hasOneClass(run) ? h("p", ONE_CLASS) : awaited(proofOf(run), (proof) => verdict(run, proof)),
   );
 }

@@ -3,15 +3,18 @@
 import { h } from "../core/dom.js";
 import { isUnderWay } from "../service/jobs.js";
 import { state } from "../state.js";
-import { algorithmField, optionFields, schemaOf } from "../ui/options-form.js";
 import { curlCard } from "../ui/sharing.js";
-import { button, card, field, note, problem, progress, select, stageOf, submitted } from "../ui/widgets.js";
-import { cancel, chooseAlgorithm, chooseHyperplane, chooseSample, setOption, trainAndKeep } from "./actions.js";
+import { button, card, field, note, problem, progress, select, stageOf } from "../ui/widgets.js";
+import { labelOf } from "../ui/wording.js";
+import { cancel, chooseHyperplane, chooseSample, trainAndKeep } from "./actions.js";
+import { comparisonCard } from "./comparison.js";
 import { curveCard } from "./curve.js";
 import { handoutCard } from "./handout.js";
 import { plotKey } from "./inspector.js";
 import { outcomeCard } from "./outcome.js";
+import { openPointTable, pointTable } from "./point-table.js";
 import { SAMPLES } from "./samples.js";
+import { refusal, settings } from "./settings.js";
 import { stage } from "./stage.js";
 import { stepSums, stepTitle } from "./sums/step.js";
 import { verdictCard } from "./verdict.js";
@@ -28,19 +31,8 @@ function samples() {
   return card(
     "samples",
     "Samples",
-    h("div.choices", buttons),
+    h("div.choices", button("Type points…", openPointTable, { id: "type-points" }), buttons),
     !data.points && note("These are a stored model's rows."),
-  );
-}
-
-function settings() {
-  const { data, algorithm, options } = learn.setup;
-  return h(
-    "form.card.settings",
-    { "aria-label": "Algorithm and options", onsubmit: submitted(trainAndKeep) },
-    algorithmField(algorithm, chooseAlgorithm),
-    h("div.fields", { key: algorithm }, optionFields(schemaOf(algorithm), options, setOption)),
-    h("button.primary", { id: "train", disabled: data.points?.length === 0 }, "Train"),
   );
 }
 
@@ -48,6 +40,8 @@ function withoutRun() {
   const { fit } = learn;
   if (!fit) return note("There are no points yet. Click the plot to add some, or choose a sample.");
   if (isUnderWay(fit)) return h("div.slow", fit.stage === "opening" ? note(stageOf(fit)) : progress(fit, cancel));
+  const refused = refusal();
+  if (refused) return note(`There is no run until “${labelOf(refused.name)}” is put right.`);
   const again = h("div.row", button("Try again", trainAndKeep));
   return fit.error ? problem(fit.error.message, again) : [h("p", { role: "status" }, stageOf(fit)), again];
 }
@@ -74,6 +68,8 @@ export function learnView() {
     h("div.choosing", samples(), settings()),
     stage(),
     h("div.story", stepCard(), run && moment && [outcomeCard(run), curveCard(run, moment)]),
+    pointTable(),
+    h("div.beside", setup.data.points && comparisonCard(run)),
     h("div.more", run && moment && [verdictCard(run), handoutCard(run, moment), curlCard(run.model, run.request)]),
   );
 }

@@ -4,12 +4,12 @@
 /** @import { Fields, Schema } from "../types.js" */
 import { h } from "../core/dom.js";
 import { state } from "../state.js";
-import { field, note, select } from "./widgets.js";
+import { field, note, problem, select } from "./widgets.js";
 import { labelOf } from "./wording.js";
 
 /** @typedef {(name: string, value: unknown) => void} SetOption A value of undefined gives back the default. */
 
-const LEADING = ["kernel", "learning_rate", "schedule", "c", "terms", "max_epochs"];
+const LEADING = ["kernel", "learning_rate", "margin", "schedule", "c", "terms", "max_epochs"];
 
 /** @param {string} name */
 export const schemaOf = (name) => state.algorithms.find((each) => each.name === name)?.options ?? {};
@@ -40,9 +40,10 @@ export function algorithmField(chosen, choose) {
  * @param {Schema} schema
  * @param {Fields} values
  * @param {SetOption} set
+ * @param {{ name: string, message: string }} [refusal] What the service has said against one option.
  * @returns {Child}
  */
-export function optionFields(schema, values, set, definitions = schema.$defs ?? {}) {
+export function optionFields(schema, values, set, refusal, definitions = schema.$defs ?? {}) {
   const rank = (/** @type {string} */ name) => (LEADING.includes(name) ? LEADING.indexOf(name) : LEADING.length);
   const properties = Object.entries(schema.properties ?? {}).filter(([, property]) => !("const" in property));
   properties.sort(([first], [second]) => rank(first) - rank(second));
@@ -54,14 +55,17 @@ export function optionFields(schema, values, set, definitions = schema.$defs ?? 
     const usual = property.default ?? undefined;
     const value = values[name] ?? usual;
     const change = (/** @type {unknown} */ chosen) => set(name, chosen === usual ? undefined : chosen);
-    const labelled = (/** @type {Child} */ control) => field(labelOf(name), control, { title: property.description });
+    const labelled = (/** @type {Child} */ control) => [
+      field(labelOf(name), control, { title: property.description }),
+      refusal?.name === name && problem(refusal.message),
+    ];
 
     if (property.discriminator) {
       const names = kinds.map((kind) => String(kind.properties?.name.const));
       const variant = select(names, value.name, (chosen) => change({ name: chosen }), { name });
       /** @type {SetOption} */
       const setOwn = (own, chosen) => change(withOption(value, own, chosen));
-      return [labelled(variant), optionFields(kinds[names.indexOf(value.name)], value, setOwn, definitions)];
+      return [labelled(variant), optionFields(kinds[names.indexOf(value.name)], value, setOwn, undefined, definitions)];
     }
     const choices = kinds.flatMap(choicesOf);
     if (!choices.length) return labelled(input(name, kinds[0], value, change));

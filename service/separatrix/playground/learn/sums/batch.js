@@ -3,7 +3,7 @@
 /** @import { Moment, Run } from "../../types.js" */
 import { h } from "../../core/dom.js";
 import { counted, factor, list, number, vector } from "../../core/format.js";
-import { change, hasRowWeights, sums, weightsAround } from "./parts.js";
+import { change, hasRowWeights, mistakeBound, sums, weightsAround } from "./parts.js";
 
 /**
  * @param {Run} run
@@ -25,7 +25,10 @@ export function batchStep(run, moment) {
   const pullOnB = pull[pull.length - 1];
   const y = hasRowWeights(run) ? "weight·y" : "y";
   return [
-    h("p", `This epoch has ${counted(step.rows.length, "mistake")}, where y·g(x) ≤ 0. They make one update together.`),
+    h(
+      "p",
+      `This epoch has ${counted(step.rows.length, "mistake")}, where y·g(x) ≤ ${mistakeBound(run.model)}. They make one update together.`,
+    ),
     sums(
       `mistakes M = {${list(step.rows, 12)}}`,
       `Σ ${y}·x = ${pullOnW} and Σ ${y} = ${number(pullOnB)} over M`,

@@ -5,7 +5,7 @@ import { h } from "../../core/dom.js";
 import { count, factor, list, number, subscript, vector } from "../../core/format.js";
 import { note, scroller } from "../../ui/widgets.js";
 import { kernelOf, linearScore, signOf, standardised } from "../scores.js";
-import { mistakeTest, sign, sizeOf, sums, weightsAround } from "./parts.js";
+import { decidingScore, mistakeTest, residueNote, sign, sizeOf, sums, weightsAround } from "./parts.js";
 
 const MOST_COLUMNS = 40;
 const MOST_TERMS = 5;
@@ -66,7 +66,8 @@ export function dualStep(run, moment) {
   const entries = all.length <= MOST_TERMS ? all : all.filter((entry) => entry.alpha);
   const coefficients = entries.map((entry) => entry.alpha * entry.y);
   const similarities = entries.map((entry) => entry.similarity);
-  const g = linearScore(coefficients, old.b, similarities);
+  const sum = linearScore(coefficients, old.b, similarities);
+  const g = decidingScore(step, sum);
   const write = (/** @type {GramEntry} */ entry) => [entry.alpha, entry.y, entry.similarity].map(factor).join("·");
   const terms = list(entries, all.length <= MOST_TERMS ? MOST_TERMS : 2, write, " + ") || "0";
   return [
@@ -74,9 +75,10 @@ export function dualStep(run, moment) {
     entries.length > 0 && gramRow(entries, own),
     sums(
       `g(x${own}) = Σ αⱼ·yⱼ·K(xⱼ, x${own}) + b = ${terms} + ${factor(old.b)} = ${number(g)}`,
-      mistakeTest(y, g),
+      mistakeTest(model, y, g),
       ...updates,
     ),
+    residueNote(g, sum),
     entries.length < all.length && note(`The other ${count(all.length - entries.length)} rows have α = 0.`),
   ];
 }

@@ -1,8 +1,9 @@
 // What the explanations of all the rules share.
 
-/** @import { Moment, Run, Step } from "../../types.js" */
+/** @import { Model, Moment, Run, Step } from "../../types.js" */
 import { h } from "../../core/dom.js";
 import { factor, largest, number, vector, withoutResidue } from "../../core/format.js";
+import { note } from "../../ui/widgets.js";
 import { inTrainingUnits, tidied } from "../scores.js";
 
 /** @param {(string | false | null | undefined)[]} lines */
@@ -44,10 +45,31 @@ export function sizeOf({ learning_rate: rate }, weight) {
 }
 
 /**
+ * Writes the most that y·g(x) can be for a mistake.
+ * @param {Model} model
+ */
+export const mistakeBound = ({ options: { margin } }) => (margin ? `the margin ${number(margin)}` : "0");
+
+/**
+ * Returns the score that decided a step. It is the service's own, since the page's sum may round in another way.
+ * @param {Step} step
+ * @param {number} own
+ */
+export const decidingScore = ({ margin, y = 1 }, own) => (margin === undefined ? own : y * margin);
+
+/**
+ * @param {number} g
+ * @param {number} own The same score, without rounding residue.
+ */
+export const residueNote = (g, own) => g !== 0 && own === 0 && note("This score is tiny, but it is not 0.");
+
+/**
+ * @param {Model} model
  * @param {number} y
  * @param {number} g
  */
-export const mistakeTest = (y, g) => `y·g(x) = ${factor(y)}·${factor(g)} = ${number(y * g)} ≤ 0`;
+export const mistakeTest = (model, y, g) =>
+  `y·g(x) = ${factor(y)}·${factor(g)} = ${number(y * g)} ≤ ${number(model.options.margin ?? 0)}`;
 
 /**
  * Returns (after − before) / rate, without rounding residue.
