@@ -7,8 +7,10 @@ from playwright.sync_api import expect
 
 from tests.playground.pages import (
     click,
+    downloaded,
     go_to_step,
     open_link,
+    run_curl,
     set_option,
     shown_id,
     shown_model,
@@ -81,6 +83,45 @@ def test_homework_is_typed_or_pasted_and_shared_with_its_start(learn, server):
     expect(learn.get_by_label("Start w₁")).to_have_value("-1")
     click(learn, "Type points…")
     expect(learn.get_by_label("Row 2, a")).to_have_value("2")
+
+
+def test_the_page_its_command_and_its_handout_match_a_hand_calculation(learn, server):
+    set_option(learn, "Learning rate", "0.7")
+    learn.select_option("#algorithm", "batch_perceptron")
+    expect(learn.locator("#step-title")).to_contain_text("Step 12 of 12")
+    assert line_of(shown_model(learn, server)) == [2.1, 0.7, -4.9]
+
+    set_option(learn, "Learning rate", "0.1")
+    use_points(learn, "0, 0, -1\n0, 1, -1\n1, 0, -1\n1, 1, +1")
+    for algorithm in "dual_perceptron", "perceptron":
+        learn.select_option("#algorithm", algorithm)
+        expect(learn.locator("#step-title")).to_contain_text("Step 18 of 18")
+    assert line_of(run_curl(learn, server)) == [0.3, 0.2, -0.4]
+    assert not re.search(rb"\de-|0000|9999", downloaded(learn, "Download CSV"))
+
+    set_option(learn, "Margin", "0.25")
+    go_to_step(learn, 2)
+    expect(learn.locator("#update")).to_contain_text(re.compile("≤ the margin 0.25.* = 0.1 ≤ 0.25"))
+
+
+def test_float64_is_used_openly_and_its_tiny_scores_are_not_zero(learn, server):
+    inexact = learn.locator(".inexact")
+    learn.get_by_label("Standardize").select_option("yes")
+    expect(inexact).to_contain_text(re.compile("in float64.*standardize"))
+    assert "exact" not in learn.inner_text("#curl")
+    learn.get_by_label("Standardize").select_option("no")
+    expect(learn.locator("#curl")).to_contain_text('"arithmetic":"exact"')
+    expect(inexact).to_have_count(0)
+    set_option(learn, "Max epochs", "100000000")
+    expect(inexact).to_contain_text("The work of an exact run")
+
+    # In float64, 0.1 + 0.2 − 0.3 is not 0. A link to such a run shows it as it was.
+    options = {"initial": {"weights": [0.1, 0.2], "bias": -0.3}}
+    earlier = store(server, algorithm="perceptron", options=options, dataset={"x": [[1, 1], [5, 5]], "y": [-1, 1]})
+    open_link(learn, f"model={earlier['id']}&step=1")
+    expect(learn.get_by_label("Arithmetic")).to_have_value("float64")
+    expect(learn.locator("#update")).to_contain_text("= −5.55e−17 ≤ 0")
+    expect(learn.locator("#handout")).to_contain_text("−5.55e−17")
 
 
 def test_options_stay_errors_are_beside_their_fields_and_the_svm_is_the_books(learn, server):

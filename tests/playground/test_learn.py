@@ -122,18 +122,6 @@ def test_each_classic_algorithm_shows_its_own_mathematics(learn):
     expect(update).to_contain_text("R⁻¹·E[xy]w = (0, 1)b = −2")
 
 
-def test_rounding_residue_reads_as_zero_and_stays_exact_in_csv(learn, server):
-    set_option(learn, "Learning rate", "0.1")
-    steps = ok(server.http.get(f"/models/{shown_model(learn, server)['id']}/trace"))["steps"]
-    assert any(0 < abs(step["weights"][0]) < 1e-15 for step in steps)
-    expect(learn.locator("#handout")).to_contain_text("(0, 0)")
-    for step in steps:
-        go_to_step(learn, step["step"])
-        assert not re.search(r"\de−", learn.inner_text("main"))
-    assert not re.search(rb"\de-", downloaded(learn, "Download Markdown"))
-    assert re.search(rb"\de-17", downloaded(learn, "Download CSV"))
-
-
 def test_advice_is_for_a_student_and_has_a_button(learn, server):
     outcome = learn.locator("#outcome")
     for sample in "XOR", "Rings":

@@ -45,7 +45,7 @@ export class Trace {
    */
   async load(offset, limit, signal) {
     /** @type {TracePage} */
-    const page = await this.read("/trace", { offset, limit }, signal);
+    const page = await this.read("/trace", { offset, limit, handout: true }, signal);
     if (this.#steps.size > MOST_KEPT) this.#steps.clear();
     this.total = page.total;
     for (const step of withStart(page)) this.#steps.set(step.step, step);
