@@ -97,7 +97,10 @@ def test_the_page_its_command_and_its_handout_match_a_hand_calculation(learn, se
         learn.select_option("#algorithm", algorithm)
         expect(learn.locator("#step-title")).to_contain_text("Step 18 of 18")
     assert line_of(run_curl(learn, server)) == [0.3, 0.2, -0.4]
-    assert not re.search(rb"\de-|0000|9999", downloaded(learn, "Download CSV"))
+    handout = downloaded(learn, "Download CSV").decode()
+    assert not re.search(r"\de-|0000|9999", handout)
+    for fact in "Learning rate,0.1", "w = (0, 0), b = 0", "y = +1 for class 1", "not standardised", "row,x1,x2,class,y":
+        assert fact in handout
 
     set_option(learn, "Margin", "0.25")
     go_to_step(learn, 2)
