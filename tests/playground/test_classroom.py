@@ -134,7 +134,7 @@ def test_options_stay_errors_are_beside_their_fields_and_the_svm_is_the_books(le
     set_option(learn, "Learning rate", "0.5")
     learn.select_option("#algorithm", "svm")
     assert line_of(shown_model(learn, server)) == pytest.approx([0.5, 0.5, -2], abs=1e-5)
-    expect(learn.locator("#update")).to_contain_text(re.compile(r"→ \(0.5, 0.5\)b: \S+ → −2"))
+    expect(learn.locator("#update")).to_contain_text(re.compile(r"α0.250.25.* = \(0.5, 0.5\)b = −2"))
     learn.select_option("#algorithm", "least_squares")
     expect(learn.locator("#curve svg")).to_have_attribute("aria-label", re.compile(r"It ends at 0\.$"))
     learn.select_option("#algorithm", "dual_perceptron")
@@ -178,7 +178,9 @@ def test_two_rules_lie_side_by_side_and_leave_no_model(learn, server):
     expect(sides).to_have_text(["w = (3, 3), b = 1", "w = (6, 5), b = 1"])
     expect(learn.locator(".side .boundary")).to_have_count(2)
 
-    learn.get_by_label("Compare with").select_option("svm")
+    for algorithm in "ho_kashyap", "dual_perceptron", "svm":
+        learn.get_by_label("Compare with").select_option(algorithm)
+        expect(learn.locator(".side h3").last).to_contain_text(algorithm)
     learn.wait_for_url(re.compile("versus=svm"))
     expect(sides).to_have_count(2)
     wait(learn, lambda: stored(server) == before)
