@@ -106,6 +106,10 @@ def test_the_page_its_command_and_its_handout_match_a_hand_calculation(learn, se
     go_to_step(learn, 2)
     expect(learn.locator("#update")).to_contain_text(re.compile("≤ the margin 0.25.* = 0.1 ≤ 0.25"))
 
+    learn.select_option("#algorithm", "svm")
+    click(learn, "Make the margin hard")
+    assert line_of(shown_model(learn, server)) == pytest.approx([2, 2, -3], abs=1e-3)
+
 
 def test_float64_is_used_openly_and_its_tiny_scores_are_not_zero(learn, server):
     inexact = learn.locator(".inexact")

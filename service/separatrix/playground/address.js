@@ -22,8 +22,8 @@ export function link() {
   } else if (learn.run) {
     if (learn.run.model.hyperplanes.length > 1) parameters.set("label", String(learn.run.label));
     parameters.set("step", String(learn.position));
-    if (learn.versus) parameters.set("versus", learn.versus);
   }
+  if (state.view === "learn" && learn.versus) parameters.set("versus", learn.versus);
   const url = new URL(location.href);
   url.hash = String(parameters);
   return url.href;

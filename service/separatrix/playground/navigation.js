@@ -39,6 +39,8 @@ export async function openAddress(hash) {
   const address = new URLSearchParams(hash.slice(1));
   const reference = address.get("model");
   const namedView = address.get("view") === "data" ? "data" : "learn";
+  const versus = state.algorithms.find(({ name }) => name === address.get("versus"))?.name ?? "";
+  if (namedView === "learn") update(state.learn, { versus, versusStep: Infinity });
   if (!reference) return showView(namedView);
 
   /** @type {Saved | null} */
@@ -66,8 +68,6 @@ export async function openAddress(hash) {
   pause();
   update(state, { view });
   if (view === "data") return openInData(model, saved?.data.id === model.id ? saved.data.request : null);
-  const versus = state.algorithms.find(({ name }) => name === address.get("versus"))?.name ?? "";
-  update(state.learn, { versus, versusStep: Infinity });
   const step = Number.parseInt(address.get("step") ?? "", 10);
   return openInLearn(model, setup, { label: address.get("label"), step: step >= 0 ? step : Infinity });
 }

@@ -18,6 +18,8 @@ const STOP_WHEN_SEPARATED = [
   "ho_kashyap",
 ];
 
+const HARD_MARGIN_C = 1e6;
+
 export const ONE_CLASS = "All the points are of one class, so there is nothing to separate yet.";
 
 /** @param {Run} run */
@@ -83,6 +85,10 @@ function adviceIfSeparable(run) {
   if (!STOP_WHEN_SEPARATED.includes(algorithm)) {
     if (training.accuracy === 1 || model.classes.length > 2 || !run.setup.data.points) return null;
     if (run.axes?.encode) return null; // The proof is about this model's curves, which a perceptron does not have.
+    if (algorithm === "svm" && options.c < HARD_MARGIN_C) {
+      const harden = button("Make the margin hard", () => setOption("c", HARD_MARGIN_C));
+      return tip(`${start}, but at c = ${number(options.c)} a mistake costs less than a narrower margin.`, harden);
+    }
     const perceptron = button("Try the perceptron", () => chooseAlgorithm("perceptron"));
     return tip(`${start}, but this algorithm lowers a loss, and that is not the number of mistakes.`, perceptron);
   }
