@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import AfterValidator, Field
 
 from separatrix.additive import positions
@@ -111,6 +112,15 @@ class Line(Axis):
 
     def shapes(self, means: Floats, deviations: Floats) -> dict[Kind, Floats]:
         return {"line": 1 / np.where(deviations, deviations, 1)}
+
+
+def hats(values: ArrayLike, knots: Sequence[float]) -> Floats:
+    """Return each knot's weight in the linear interpolation at the values. The last axis has the knots.
+
+    >>> hats([0.5, 9], [0, 2]).tolist()
+    [[0.75, 0.25], [0.0, 1.0]]
+    """
+    return np.array([np.interp(np.asarray(values), knots, hat) for hat in np.eye(len(knots))]).T
 
 
 def _ascending(knots: list[float]) -> list[float]:

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from separatrix.additive.axes import AnyAxis, Curve, Empty, TableKind
+from separatrix.additive.axes import AnyAxis, Curve, Empty, TableKind, hats
 from separatrix.additive.cells import Cells
 from separatrix.additive.design import Design
 from separatrix.additive.terms import Term
@@ -164,7 +164,7 @@ def _features_at(design: Design, axis: AnyAxis, cells: list[float]) -> Floats:
     """Return the features of a pair's side, or of a curve, at these cells."""
     points = axis.points(design.columns[axis.column])
     if not axis.is_other(points[-1]):
-        return np.array([np.interp(cells, points, hat) for hat in np.eye(len(points))]).T
+        return hats(cells, points)
     is_listed = np.equal.outer(cells, points[:-1])
     return np.column_stack([is_listed, ~is_listed.any(axis=1)]).astype(float)
 

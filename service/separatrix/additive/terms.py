@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field
 
-from separatrix.additive.axes import AnyAxis, CommonCategories, Curve, Line
+from separatrix.additive.axes import AnyAxis, CommonCategories, Curve, Line, hats
 from separatrix.additive.cells import Column
 from separatrix.common.schema import Floats, Integers, Schema
 from separatrix.learning.options import Kind
@@ -87,8 +87,8 @@ class Term(Schema):
             table = own.reshape(pair.shape(columns))
             for side, other, cells in zip(pair.axes, pair.axes[::-1], (table, table.T), strict=True):
                 if side.name == axis.name and len(knots) > 1:
-                    hats = [np.interp(knots, side.points(columns[side.column]), hat) for hat in np.eye(len(cells))]
-                    bounds.append(PairBound(np.diff(hats).T, cells, other.with_others() != other))
+                    rises = np.diff(hats(knots, side.points(columns[side.column])), axis=0)
+                    bounds.append(PairBound(rises, cells, other.with_others() != other))
         return Bound(1.0 if axis.monotone == "increasing" else -1.0, features, bounds)
 
     def shapes(self, columns: Columns, means: Floats, deviations: Floats) -> dict[Kind, Floats]:

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 from pydantic import Field
 
-from separatrix.additive.axes import Period, TableKind
+from separatrix.additive.axes import Period, TableKind, hats
 from separatrix.additive.effects import EffectTable, EffectTables
 from separatrix.common.errors import Conflict, Invalid, listed, quoted
 from separatrix.common.memory import object_bytes, reserve
@@ -207,14 +207,14 @@ class _Describer:
             return table.shares, EmptyCells(effect=offset, rows=self._rows(1 - table.shares.sum()))
         design = self.tables.source
         fill = design.fills[self._places[table.term.name]]
-        shares = _hats(table.shares[0], knots) if table.kind == "line" else table.shares
+        shares = hats(table.shares[0], knots) if table.kind == "line" else table.shares
         effect = np.interp(fill, knots, heights)
         if table.kind == "line" and knots[0] <= fill <= knots[-1]:
             effect = table.values[self.k, 0] * fill + offset  # This is exactly zero if the fill is the mean.
         if table.if_empty is None:
             return shares, EmptyCells(effect=effect)
         empty = EmptyCells(effect=effect + table.if_empty[self.k], rows=self._rows(table.empty_share))
-        return shares - table.empty_share * _hats(fill, knots), empty  # The features count an empty cell at its fill.
+        return shares - table.empty_share * hats(fill, knots), empty  # The features count an empty cell at its fill.
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -243,8 +243,3 @@ class _Describer:
         """Return a share of the training rows as a whole number, unless the weights are too small for that."""
         rows = min(1.0, max(0.0, share)) * self.statistics.rows
         return round(rows) if self.statistics.rows > 1 and self.statistics.rows % 1 == 0 else rows
-
-
-def _hats(value: float, knots: list[float]) -> Floats:
-    """Return each knot's weight in the linear interpolation at `value`."""
-    return np.array([np.interp(value, knots, hat) for hat in np.eye(len(knots))])
