@@ -120,13 +120,13 @@ def _find_rows(text: Integers, separator: int, skip: int, empty_rows: bool, foun
 
 
 @inline
-def _byte(text: Integers, at: int) -> int:
+def byte_at(text: Integers, at: int) -> int:
     return text[np.uintp(at)]  # type: ignore[no-any-return]  # An unsigned index needs no test for a negative one.
 
 
 @inline
 def _after_spaces(text: Integers, at: int) -> int:
-    while _byte(text, at) == _SPACE:
+    while byte_at(text, at) == _SPACE:
         at += 1
     return at
 
@@ -135,14 +135,14 @@ def _after_spaces(text: Integers, at: int) -> int:
 def _after_padding(text: Integers, at: int, separator: int) -> int:
     """Skip spaces if nothing else follows them in the field."""
     end = _after_spaces(text, at)
-    return end if separator != _SPACE and _byte(text, end) in (separator, _NEWLINE) else at
+    return end if separator != _SPACE and byte_at(text, end) in (separator, _NEWLINE) else at
 
 
 @inline
 def _is_escape(text: Integers, at: int, quoting: Quoting) -> bool:
     """Return whether this byte escapes the next. Programs that write double quotes escape only those and itself."""
-    return _byte(text, at) == quoting.escape and (
-        quoting.quote != _QUOTE or _byte(text, at + 1) in (_QUOTE, quoting.escape)
+    return byte_at(text, at) == quoting.escape and (
+        quoting.quote != _QUOTE or byte_at(text, at + 1) in (_QUOTE, quoting.escape)
     )
 
 
@@ -150,10 +150,10 @@ def _is_escape(text: Integers, at: int, quoting: Quoting) -> bool:
 def _is_literal(text: Integers, at: int, quoting: Quoting) -> bool:
     """Return whether an opening quote is just text, since its field goes on after the closing quote or has none."""
     at += 1
-    while _byte(text, at) not in (quoting.separator, _NEWLINE):
-        if _byte(text, at) == _QUOTE and _byte(text, at + 1) != _QUOTE:
-            return _byte(text, _after_padding(text, at + 1, quoting.separator)) not in (quoting.separator, _NEWLINE)
-        at += 1 + (_byte(text, at) == _QUOTE or _is_escape(text, at, quoting))
+    while byte_at(text, at) not in (quoting.separator, _NEWLINE):
+        if byte_at(text, at) == _QUOTE and byte_at(text, at + 1) != _QUOTE:
+            return byte_at(text, _after_padding(text, at + 1, quoting.separator)) not in (quoting.separator, _NEWLINE)
+        at += 1 + (byte_at(text, at) == _QUOTE or _is_escape(text, at, quoting))
     return quoting.has_whole_lines
 
 
@@ -168,40 +168,40 @@ def unquote(text: Integers, quoting: Quoting, output: Integers, lines: Integers)
     at = size = count = line = 0
     while at <= last:
         line += 1
-        if _byte(text, _after_spaces(text, at)) == _NEWLINE:
+        if byte_at(text, _after_spaces(text, at)) == _NEWLINE:
             at = _after_spaces(text, at) + 1
             continue
         lines[count] = line
         start = size
         while True:
-            is_padded = _byte(text, at) == _SPACE and separator != _SPACE
+            is_padded = byte_at(text, at) == _SPACE and separator != _SPACE
             at = _after_spaces(text, at)
-            if _byte(text, at) == quote and not (quote == _QUOTE and _is_literal(text, at, quoting)):
+            if byte_at(text, at) == quote and not (quote == _QUOTE and _is_literal(text, at, quoting)):
                 at += 1
-                while _byte(text, at) != quote or _byte(text, at + 1) == quote:
-                    at += at < last and (_byte(text, at) == quote or _is_escape(text, at, quoting))
+                while byte_at(text, at) != quote or byte_at(text, at + 1) == quote:
+                    at += at < last and (byte_at(text, at) == quote or _is_escape(text, at, quoting))
                     if at == last:
                         return -1, count
-                    output[np.uintp(size)] = _RETURN if _byte(text, at) == _NEWLINE else _byte(text, at)
-                    line += _byte(text, at) == _NEWLINE
+                    output[np.uintp(size)] = _RETURN if byte_at(text, at) == _NEWLINE else byte_at(text, at)
+                    line += byte_at(text, at) == _NEWLINE
                     size += 1
                     at += 1
                 at = _after_padding(text, at + 1, separator)
-                if quote == _QUOTE and _byte(text, at) not in (separator, _NEWLINE):
+                if quote == _QUOTE and byte_at(text, at) not in (separator, _NEWLINE):
                     return -1, count
-            elif na_is_empty and not is_padded and _byte(text, at) == _N and _byte(text, at + 1) == _A:
-                at += 2 * (_byte(text, at + 2) in (separator, _NEWLINE))
-            while _byte(text, at) != separator and _byte(text, at) != _NEWLINE:
-                at += _is_escape(text, at, quoting) and _byte(text, at + 1) != _NEWLINE
-                output[np.uintp(size)] = _byte(text, at)
+            elif na_is_empty and not is_padded and byte_at(text, at) == _N and byte_at(text, at + 1) == _A:
+                at += 2 * (byte_at(text, at + 2) in (separator, _NEWLINE))
+            while byte_at(text, at) != separator and byte_at(text, at) != _NEWLINE:
+                at += _is_escape(text, at, quoting) and byte_at(text, at + 1) != _NEWLINE
+                output[np.uintp(size)] = byte_at(text, at)
                 size += 1
                 at += 1
             at += 1
             # A lone "" is a row with an empty cell, which must not turn into a blank line.
-            if _byte(text, at - 1) == separator or size == start:
+            if byte_at(text, at - 1) == separator or size == start:
                 output[np.uintp(size)] = _UNIT
                 size += 1
-            if _byte(text, at - 1) == _NEWLINE:
+            if byte_at(text, at - 1) == _NEWLINE:
                 break
         output[np.uintp(size)] = _NEWLINE
         size += 1

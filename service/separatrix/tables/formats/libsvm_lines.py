@@ -6,6 +6,7 @@ import numpy as np
 
 from separatrix.common.schema import Floats, Integers
 from separatrix.jit import compiled, inline
+from separatrix.tables.formats.delimited_lines import byte_at
 
 _NEWLINE, _SPACE, _TAB, _RETURN, _HASH, _COLON, _POINT, _PLUS, _MINUS, _ZERO, _NINE = b"\n \t\r#:.+-09"
 _Q, _I, _D = b"qid"
@@ -59,10 +60,10 @@ def scan(text: Integers, band: Band) -> tuple[int, int, int, int, int, int]:
         first_pair = pairs
         first_byte = label_bytes
         at = _after_spaces(text, at)
-        while _byte(text, at) != _NEWLINE and _byte(text, at) != _HASH:
-            digits = at + (_byte(text, at) == _PLUS)
+        while byte_at(text, at) != _NEWLINE and byte_at(text, at) != _HASH:
+            digits = at + (byte_at(text, at) == _PLUS)
             index, colon = _whole_number(text, digits, 0)
-            if colon > digits and _byte(text, colon) == _COLON and not _ends_field(_byte(text, colon + 1)):
+            if colon > digits and byte_at(text, colon) == _COLON and not _ends_field(byte_at(text, colon + 1)):
                 band.values[pairs], end = _easy_value(text, colon + 1)
                 if end < 0:
                     end = _field_end(text, colon)
@@ -88,16 +89,11 @@ def scan(text: Integers, band: Band) -> tuple[int, int, int, int, int, int]:
             band.lines[rows] = line
             band.counts[rows] = pairs - first_pair
             rows += 1
-        while _byte(text, at) != _NEWLINE:
+        while byte_at(text, at) != _NEWLINE:
             at += 1
         at += 1
         line += 1
     return rows, label_bytes, hard, hard_bytes, largest, -1
-
-
-@inline
-def _byte(text: Integers, at: int) -> int:
-    return text[np.uint64(at)]  # type: ignore[no-any-return]  # An unsigned index needs no sign test.
 
 
 @inline
@@ -112,14 +108,14 @@ def _ends_field(byte: int) -> bool:
 
 @inline
 def _after_spaces(text: Integers, at: int) -> int:
-    while _is_space(_byte(text, at)):
+    while _is_space(byte_at(text, at)):
         at += 1
     return at
 
 
 @inline
 def _field_end(text: Integers, at: int) -> int:
-    while not _ends_field(_byte(text, at)):
+    while not _ends_field(byte_at(text, at)):
         at += 1
     return at
 
@@ -127,8 +123,8 @@ def _field_end(text: Integers, at: int) -> int:
 @inline
 def _whole_number(text: Integers, at: int, number: int) -> tuple[int, int]:
     """Append the digits that start here to `number`. Return it, and where they end."""
-    while _byte(text, at) >= _ZERO and _byte(text, at) <= _NINE:
-        number = 10 * number + (_byte(text, at) - _ZERO)
+    while byte_at(text, at) >= _ZERO and byte_at(text, at) <= _NINE:
+        number = 10 * number + (byte_at(text, at) - _ZERO)
         at += 1
     return number, at
 
@@ -136,15 +132,15 @@ def _whole_number(text: Integers, at: int, number: int) -> tuple[int, int]:
 @inline
 def _easy_value(text: Integers, at: int) -> tuple[float, int]:
     """Return the plain decimal that starts here and where it ends, or -1 for its end if the field is anything else."""
-    is_negative = _byte(text, at) == _MINUS
+    is_negative = byte_at(text, at) == _MINUS
     start = at + is_negative
     number, point = _whole_number(text, start, 0)
     end = point
     places = 0
-    if _byte(text, point) == _POINT:
+    if byte_at(text, point) == _POINT:
         number, end = _whole_number(text, point + 1, number)
         places = end - point - 1
-    if not (0 < point - start + places <= _MOST_DIGITS and number <= 2**53 and _ends_field(_byte(text, end))):
+    if not (0 < point - start + places <= _MOST_DIGITS and number <= 2**53 and _ends_field(byte_at(text, end))):
         return 0.0, -1
     value = number / _POWERS_OF_TEN[places]  # Both are exact as floats, so the quotient is correctly rounded.
     return -value if is_negative else value, end
