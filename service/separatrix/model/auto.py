@@ -346,5 +346,6 @@ def _with_lines(options: LogisticOptions, clips: bool, **changes: float) -> Logi
     return options.model_copy(update={"terms": "linear", "knots": None, "clip": clip} | changes)
 
 
-def _rounded(variance: float) -> float:
-    return variance and float(f"{np.clip(variance, _LEAST_VARIANCE, 1e12):.3g}")
+def _rounded(value: float) -> float:
+    """Round a variance or a reach to three digits, within the bounds of a variance. Zero stays zero."""
+    return value and float(f"{np.clip(value, _LEAST_VARIANCE, 1e12):.3g}")

@@ -89,8 +89,8 @@ def room_after_curves(data: EncodedDataset, columns: int) -> float:
 def with_terms(data: EncodedDataset, options: LogisticOptions) -> tuple[EncodedDataset, LogisticOptions]:
     """Return the dataset with the terms that the options ask for, and the options with their defaults filled in."""
     options = resolved(options, data).balanced(data.problem)
-    wishes = (options.clip, options.trends, options.monotone, options.tf_idf, options.selected_columns)
-    if options.terms == "linear" and not any(wishes):
+    term_options = (options.clip, options.trends, options.monotone, options.tf_idf, options.selected_columns)
+    if options.terms == "linear" and not any(term_options):
         return data, options
     n = data.problem.n
     sample = Sample.read(data, np.arange(0, n, math.ceil(n / KNOT_ROWS))).only(options.selected_columns)
